@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: test lint install bench lock
+
+test: lint
+	$(BIN)/pytest -q -n 3 --dist worksteal
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+install: .venv/installed
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: requirements-dev.lock pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r requirements-dev.lock
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps -e .
+	touch $@
+
+bench: install
+	$(BIN)/python -m tests.benchmarks
+
+lock: | $(BIN)/uv
+	$(BIN)/uv export --quiet --no-emit-project --no-header --no-dev -o requirements.lock
+	$(BIN)/uv export --quiet --no-emit-project --no-header -o requirements-dev.lock

@@ -1,0 +1,1 @@
+"""The bot: front ends, the gate, commands and the path of a request."""

@@ -1,0 +1,47 @@
+display_information:
+  name: Loadpath
+  description: Answers under your firm's rules, and shows which ones.
+  background_color: "#16324f"
+features:
+  bot_user:
+    display_name: Loadpath
+    always_online: true
+  app_home:
+    home_tab_enabled: true
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: false
+  slash_commands:
+    - command: /loadpath
+      description: Rules, access and channels
+      usage_hint: help
+      should_escape: true
+oauth_config:
+  scopes:
+    bot:
+      - app_mentions:read
+      - channels:history
+      - channels:read
+      - chat:write
+      - commands
+      - groups:history
+      - groups:read
+      - im:history
+      - usergroups:read
+      - users:read
+settings:
+  event_subscriptions:
+    bot_events:
+      - app_home_opened
+      - app_mention
+      - channel_id_changed
+      - member_joined_channel
+      - member_left_channel
+      - message.im
+      - subteam_members_changed
+      - subteam_updated
+      - user_change
+  interactivity:
+    is_enabled: true
+  org_deploy_enabled: false
+  socket_mode_enabled: true
+  token_rotation_enabled: false

@@ -1,0 +1,1 @@
+"""Everything that persists. SQLAlchemy and files go in; tree values come out."""
