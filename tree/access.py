@@ -1,0 +1,130 @@
+"""Who may do what on a node. Every decision carries the grant or statement behind it."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from tree.errors import NoAccess, Refused
+from tree.nodes import Node
+from tree.org import Org
+from tree.people import ROLES, Action, Actor, Grant, is_crowd
+from tree.shelf import Shelf
+from tree.times import Instant, day_of
+
+Verdict = Literal["allow", "ask", "deny"]
+
+_ALLOWING = {
+    action: frozenset(role for role, actions in ROLES.items() if action in actions)
+    for action in frozenset().union(*ROLES.values())
+}
+ACTIONS = tuple(sorted(_ALLOWING))
+# Taking access away has to stay possible on an archived project, so `grant` is not barred.
+_BARRED = {"closed": {"ask"}, "archived": {"ask", "propose", "review", "approve", "manage"}}
+
+
+class Decision(NamedTuple):
+    verdict: Verdict
+    reason: str
+    grant: Grant | None = None
+    ungranted: bool = False
+
+    def __bool__(self) -> bool:
+        return self.verdict == "allow"
+
+
+def decide(org: Org, actor: Actor, action: Action, node: Node, now: Instant) -> Decision:
+    if not actor.active:
+        return Decision("deny", f"{actor.id} is deactivated.")
+    roles = _ALLOWING[action]
+    found = None
+    for grant, walled in held(org, actor, node, now):
+        if grant.role == "deny":
+            return Decision("deny", f"{_through(actor, grant)} is denied on {grant.home}.", grant)
+        if found is None and grant.role in roles and (not walled or _passes_wall(grant, action)):
+            found = grant
+    if found is None:
+        wall = " (it is restricted, and inherits no grants)" if node.restricted else ""
+        return Decision("deny", f"No grant allows {action} on {node.key}{wall}.", None, True)
+    if node.state != "open" and action in _BARRED[node.state]:
+        return Decision("deny", f"{node.key} is {node.state}.")
+    if action == "ask" and (paused := next((above for above in org.path(node) if above.paused), None)):
+        return Decision("deny", f"{paused.key} is paused: {paused.paused}")
+    until = "" if found.ends is None else f" until {day_of(found.ends)}"
+    return Decision("allow", f"{_through(actor, found)} is {found.role} on {found.home}{until}.", found)
+
+
+def held(org: Org, actor: Actor, node: Node, now: Instant) -> Iterator[tuple[Grant, bool]]:
+    """The actor's live grants and denies from `node` upwards, and whether a wall stands in their way."""
+    index, nodes = org.grants.view(_by_place), org.nodes.by_id
+    walled = False
+    while True:
+        if here := index.get(node.key):
+            for principal in actor.principals:
+                for grant in here.get(principal, ()):
+                    if grant.ends is None or now < grant.ends:
+                        yield grant, walled
+        if not node.parent:
+            return
+        walled = walled or node.restricted
+        node = nodes[node.parent]
+
+
+def holds(org: Org, actor: Actor, role: str, node: Node, now: Instant) -> bool:
+    """Whether the role is granted at or above `node`, walls aside, and no deny stands against it."""
+    roles = {grant.role for grant, _ in held(org, actor, node, now)}
+    return actor.active and role in roles and "deny" not in roles
+
+
+def require(org: Org, actor: Actor, action: Action, node: Node, now: Instant) -> Decision:
+    decision = decide(org, actor, action, node, now)
+    if decision:
+        return decision
+    cause = f"You may not {VERBS[action]} {node.key}. {decision.reason}"
+    if decision.ungranted:
+        role = next(role for role in ROLES if role in _ALLOWING[action])
+        raise NoAccess(cause, f"A lead of {node.key} can grant you the {role} role.", node.key)
+    raise Refused(cause, f"Ask a lead of {node.key} if that should change.")
+
+
+def holders(org: Org, action: Action, node: Node, now: Instant) -> list[list[str]]:
+    """The people who may, nearest first and owners last, one list for each distance."""
+    path = org.path(node)[::-1]
+    rings = [[grant for grant in org.grants.at(above.key) if grant.role != "owner"] for above in path]
+    rings.append([grant for above in path for grant in org.grants.at(above.key) if grant.role == "owner"])
+    seen: set[str] = set()
+    found = []
+    for ring in rings:
+        people = {g.principal for g in ring if g.role in _ALLOWING[action] and not is_crowd(g.principal)}
+        able = sorted(who for who in people - seen if decide(org, org.actor(who), action, node, now))
+        seen.update(able)
+        if able:
+            found.append(able)
+    return found
+
+
+VERBS: dict[Action, str] = {
+    "rules": "see the rules of",
+    "read": "read answers in",
+    "ask": "ask in",
+    "propose": "propose changes to",
+    "review": "review answers in",
+    "approve": "approve changes to",
+    "grant": "grant roles on",
+    "manage": "manage",
+    "audit": "audit",
+    "costs": "see the costs of",
+}
+
+
+def _passes_wall(grant: Grant, action: Action) -> bool:
+    return action == "costs" or (action == "grant" and grant.role == "owner")
+
+
+def _through(actor: Actor, grant: Grant) -> str:
+    return actor.id if grant.principal == actor.id else f"{actor.id}, through {grant.principal},"
+
+
+def _by_place(grants: Shelf[Grant]) -> dict[str, dict[str, list[Grant]]]:
+    index: dict[str, dict[str, list[Grant]]] = {}
+    for grant in grants:
+        index.setdefault(grant.home, {}).setdefault(grant.principal, []).append(grant)
+    return index

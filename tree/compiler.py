@@ -1,0 +1,144 @@
+"""Turns a node's lineage into the layers that Claude reads. Equal input gives equal bytes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tree.lineage import Placed, excused, exemptions_on, irreconcilable, layers, rules_of
+from tree.nodes import Node
+from tree.org import Org, in_order
+from tree.rules import Exemption, Rule
+from tree.times import Instant
+
+# A longer reference document is named in the prompt and read through a tool.
+INLINE_DOCUMENT_TOKENS = 600
+HEADINGS = {
+    "org": "Organization",
+    "line": "Business line",
+    "overlay": "Overlay",
+    "task": "Task type",
+    "project": "Project",
+}
+
+
+class Layer(NamedTuple):
+    home: Node
+    rules: tuple[Rule, ...]
+    text: str
+
+    @property
+    def tokens(self) -> int:
+        return tokens(self.text)
+
+
+class SetAside(NamedTuple):
+    rule: Rule
+    by: Rule
+    unsettled: bool = False  # the two may not meet, and the exception that kept them apart has ended
+
+
+class Compiled(NamedTuple):
+    layers: tuple[Layer, ...]
+    set_aside: tuple[SetAside, ...]
+    exemptions: tuple[Exemption, ...]
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for layer in self.layers for rule in layer.rules]
+
+
+def compile_rules(org: Org, node: Node, now: Instant, task: Node | None = None) -> Compiled:
+    homes = layers(org, node, [task] if task else [])
+    reaching = rules_of(org, homes, now)
+    names = {placed.rule.name for placed in reaching}
+    exemptions = [exemption for exemption in exemptions_on(org, node) if exemption.rule in names]
+    live = [exemption for exemption in exemptions if now < exemption.ends]
+    lapsed = {exemption.rule for exemption in exemptions} - {exemption.rule for exemption in live}
+    kept, set_aside = _settle(excused(reaching, live), lapsed)
+    by_home: dict[str, list[Rule]] = {home.key: [] for home in homes}
+    for placed in kept:
+        by_home[placed.home.key].append(placed.rule)
+    return Compiled(tuple(layer_of(home, by_home[home.key]) for home in homes), tuple(set_aside), tuple(live))
+
+
+def _settle(rules: list[Placed], lapsed: set[str]) -> tuple[list[Placed], list[SetAside]]:
+    """Keeps each rule unless it clashes with a stronger one that was kept."""
+    named = {name for placed in rules for name in placed.rule.overrides}
+    kept: list[Placed] = []
+    contested: list[Placed] = []
+    for placed in rules:
+        rule = placed.rule
+        (contested if rule.setting or rule.overrides or rule.name in named else kept).append(placed)
+    contested.sort(key=_strength)
+    set_aside = _relied_on_lapsed(contested, lapsed)
+    gone = {loser.rule.name for loser in set_aside}
+    by_key: dict[str, list[Placed]] = {}
+    naming: list[Placed] = []
+    for placed in contested:
+        rule = placed.rule
+        if rule.name in gone:
+            continue
+        same_key = by_key.setdefault(rule.setting.key, []) if rule.setting else []
+        in_prose = bool(rule.overrides) or rule.name in named
+        rivals = same_key + naming if in_prose else same_key
+        if winner := next((rival for rival in rivals if rival.rule.clashes(rule)), None):
+            set_aside.append(SetAside(rule, winner.rule, irreconcilable(placed, winner)))
+            continue
+        kept.append(placed)
+        same_key.append(placed)
+        if in_prose:
+            naming.append(placed)
+    return kept, set_aside
+
+
+def _strength(placed: Placed) -> tuple[bool, int, str]:
+    enforced = placed.rule.enforced
+    return not enforced, placed.nearness if enforced else -placed.nearness, placed.rule.name
+
+
+def _relied_on_lapsed(contested: list[Placed], lapsed: set[str]) -> list[SetAside]:
+    """Overlays have no rank against some rules. There, the rule whose exception ended stays."""
+    losers: dict[str, SetAside] = {}
+    for back in contested:
+        if back.rule.name not in lapsed or back.rule.name in losers:
+            continue
+        for other in contested:
+            if (
+                "overlay" in (back.home.kind, other.home.kind)
+                and back.rule.enforced == other.rule.enforced
+                and other is not back
+                and back.rule.clashes(other.rule)
+                and irreconcilable(back, other)
+            ):
+                losers.setdefault(other.rule.name, SetAside(other.rule, back.rule, unsettled=True))
+    return list(losers.values())
+
+
+def layer_of(home: Node, rules: Sequence[Rule]) -> Layer:
+    ordered = in_order(rules)
+    lines = [f"# {HEADINGS[home.kind]}: {_indented(home.title if home.kind == 'project' else home.name)}"]
+    lines += map(_stamped, ordered)
+    if home.template:
+        lines.append(f"Template: {_indented(home.template)}")
+    return Layer(home, tuple(ordered), "\n".join(lines))
+
+
+def is_large(rule: Rule) -> bool:
+    return bool(rule.title) and tokens(rule.text) > INLINE_DOCUMENT_TOKENS
+
+
+def _stamped(rule: Rule) -> str:
+    text = rule.text
+    if rule.title:
+        body = "Too long to include here: read it with the documents_read tool." if is_large(rule) else text
+        text = f"Reference document: {rule.title}\n{body}"
+    return f"[{rule.id}] {_indented(text)}" + (f" ({rule.setting})" if rule.setting else "")
+
+
+def _indented(text: str) -> str:
+    """Only the compiler starts a line, so no rule can pose as another rule or as a heading."""
+    return "\n    ".join(text.splitlines())
+
+
+def tokens(text: str) -> int:
+    """An estimate that needs no network and errs high: one token for three bytes."""
+    return -(-len(text.encode()) // 3)

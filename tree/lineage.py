@@ -1,0 +1,87 @@
+"""Which layers reach a node, which rules they bring, and how two such rules rank."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from tree.nodes import Kind, Node
+from tree.org import Org
+from tree.rules import Exemption, Rule
+from tree.times import Instant
+
+# An overlay beats the org and loses to the project. Against a line or a task type it is refused,
+# so its place among those two only matters once an exception has run out.
+NEARNESS: dict[Kind, int] = {"org": 0, "line": 1, "overlay": 2, "task": 3, "project": 4}
+
+
+class Placed(NamedTuple):
+    rule: Rule
+    home: Node
+
+    @property
+    def nearness(self) -> int:
+        return NEARNESS[self.home.kind]
+
+
+def layers(org: Org, node: Node, tasks: Sequence[Node] = ()) -> list[Node]:
+    """From most to least shared: org, line, its overlays, task type, the project's overlays, project."""
+    found = [org.root]
+    if line := org.line_of(node):
+        found += [line, *_overlays(org, line), *tasks]
+    if node.kind == "project":
+        found += _overlays(org, node)
+    if node.kind != "group":
+        found.append(node)
+    return list({layer.key: layer for layer in found}.values())
+
+
+def _overlays(org: Org, user: Node) -> list[Node]:
+    return [org.nodes[key] for key in sorted(user.uses)]
+
+
+def reached(org: Org, homes: Iterable[Node]) -> list[Node]:
+    """Every node that the rules of these homes apply to."""
+    tops: dict[str, Node] = {}
+    for home in homes:
+        users = [org.nodes[home.parent]] if home.kind == "task" else [home, *org.users_of(home)]
+        tops |= {user.key: user for user in users}
+    return list({node.key: node for top in tops.values() for node in org.subtree(top)}.values())
+
+
+def exemptions_on(org: Org, node: Node) -> list[Exemption]:
+    """From the widest to the nearest."""
+    if not org.exemptions:
+        return []
+    return [
+        exemption
+        for above in org.path(node)
+        for exemption in sorted(org.exemptions.at(above.key), key=lambda e: (e.ends, e.id))
+    ]
+
+
+def excused(rules: Iterable[Placed], live: Sequence[Exemption]) -> list[Placed]:
+    """The rules as the live exceptions leave them. Of two on one rule, the nearer holds."""
+    by_rule = {exemption.rule: exemption for exemption in live}
+    kept = []
+    for placed in rules:
+        exemption = by_rule.get(placed.rule.name)
+        if exemption is None:
+            kept.append(placed)
+        elif exemption.pinned:
+            kept.append(Placed(replace(exemption.pinned, home=placed.home.key), placed.home))
+    return kept
+
+
+def rules_of(org: Org, homes: Iterable[Node], at: Instant) -> list[Placed]:
+    return [Placed(rule, home) for home in homes for rule in org.rules_at(home.key, at)]
+
+
+def irreconcilable(one: Placed, other: Placed) -> bool:
+    """The conflict table: True if two clashing rules may not both reach a node."""
+    high, low = (one, other) if one.nearness <= other.nearness else (other, one)
+    if high.nearness == low.nearness or high.rule.enforced or low.rule.name in high.rule.overrides:
+        return True
+    if "overlay" not in (high.home.kind, low.home.kind):
+        return False
+    rival = low if high.home.kind == "overlay" else high
+    return rival.rule.enforced or rival.home.kind in ("line", "task")

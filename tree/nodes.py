@@ -1,0 +1,80 @@
+"""The places in a firm, what Claude may do in them, and the channels bound to them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["org", "line", "group", "project", "overlay", "task"]
+State = Literal["open", "closed", "archived"]
+
+TOKEN_BUDGET = 4_000
+MAX_GROUP_DEPTH = 6
+PARENTS: dict[Kind, tuple[Kind, ...]] = {
+    "line": ("org",),
+    "overlay": ("org",),
+    "group": ("line", "group"),
+    "project": ("line", "group"),
+    "task": ("line",),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """Tool patterns. `allow=None` passes the parent's allowance on; an empty tuple allows nothing."""
+
+    allow: tuple[str, ...] | None = None
+    ask: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """Groups and task types repeat between lines, so their keys carry the parent's: `geo/2026`."""
+
+    key: str
+    kind: Kind
+    name: str
+    parent: str = ""
+    policy: Policy = Policy()
+    uses: tuple[str, ...] = ()
+    state: State = "open"
+    restricted: bool = False
+    paused: str = ""  # the reason
+    model: str = ""
+    token_budget: int = TOKEN_BUDGET
+    template: str = ""
+    storage_root: str = ""
+    key_pattern: str = ""
+    source: str = ""  # `org/overlay`, for an overlay that another org shares
+
+    @property
+    def id(self) -> str:
+        return self.key
+
+    @property
+    def home(self) -> str:
+        return self.parent
+
+    @property
+    def short_key(self) -> str:
+        return self.key.rpartition("/")[2]
+
+    @property
+    def label(self) -> str:
+        return f"{'task type' if self.kind == 'task' else self.kind} {self.key}"
+
+    @property
+    def title(self) -> str:
+        return self.key if self.name == self.short_key else f"{self.key} {self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    """A channel, by id, and the line or project that it is about."""
+
+    id: str
+    home: str
+    outsiders: bool = False
+
+
+def child_key(kind: Kind, key: str, parent: str) -> str:
+    return f"{parent}/{key}" if kind in ("group", "task") else key

@@ -1,0 +1,153 @@
+"""One firm at one moment. Nothing in it refers to another, which is what seals it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tree.keys import fold, natural
+from tree.nodes import Binding, Kind, Node
+from tree.people import Actor, Grant, Person, Roster
+from tree.rules import Exemption, Rule
+from tree.shelf import Item, Shelf
+from tree.times import Instant
+
+SHELVES: dict[type, str] = {
+    Node: "nodes",
+    Rule: "rules",
+    Exemption: "exemptions",
+    Person: "people",
+    Roster: "rosters",
+    Grant: "grants",
+    Binding: "bindings",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Org:
+    key: str
+    nodes: Shelf[Node] = field(default_factory=Shelf)
+    rules: Shelf[Rule] = field(default_factory=Shelf)
+    exemptions: Shelf[Exemption] = field(default_factory=Shelf)
+    people: Shelf[Person] = field(default_factory=Shelf)
+    rosters: Shelf[Roster] = field(default_factory=Shelf)
+    grants: Shelf[Grant] = field(default_factory=Shelf)
+    bindings: Shelf[Binding] = field(default_factory=Shelf)
+    revision: int = field(default=0, compare=False)
+
+    def put(self, *items: Item) -> "Org":
+        return replace(self, **{name: getattr(self, name).put(*some) for name, some in _sorted(items)})
+
+    def drop(self, *items: Item) -> "Org":
+        return replace(self, **{name: getattr(self, name).drop(*some) for name, some in _sorted(items)})
+
+    @property
+    def root(self) -> Node:
+        return self.nodes[self.key]
+
+    def find(self, key: str) -> Node | None:
+        return self.nodes.get(key) or self.nodes.view(_folded).get(fold(key))
+
+    def path(self, node: Node) -> list[Node]:
+        """From the org down to `node`."""
+        nodes = self.nodes.by_id
+        path = [node]
+        while node.parent:
+            node = nodes[node.parent]
+            path.append(node)
+        path.reverse()
+        return path
+
+    def line_of(self, node: Node) -> Node | None:
+        return next((above for above in self.path(node) if above.kind == "line"), None)
+
+    def within(self, node: Node, key: str) -> bool:
+        return any(above.key == key for above in self.path(node))
+
+    def children(self, node: Node, kind: Kind | None = None) -> list[Node]:
+        found = [child for child in self.nodes.at(node.key) if kind in (None, child.kind)]
+        return sorted(found, key=lambda child: child.key)
+
+    def subtree(self, node: Node) -> Iterator[Node]:
+        yield node
+        if node.kind != "project":
+            for child in self.children(node):
+                yield from self.subtree(child)
+
+    def users_of(self, overlay: Node) -> Sequence[Node]:
+        return self.nodes.view(_users).get(overlay.key, ())
+
+    def history(self, name: str) -> Sequence[Rule]:
+        """Every version of a rule, oldest first."""
+        return self.rules.view(_histories).get(name.lower(), ())
+
+    def in_force(self, name: str, at: Instant) -> Rule | None:
+        for rule in reversed(self.history(name)):
+            if rule.effective <= at:
+                return None if rule.retired else rule
+        return None
+
+    def rules_at(self, home: str, at: Instant) -> list[Rule]:
+        """The versions in force whose home this is, in no set order."""
+        return [rule for rule in self.rules.at(home) if self.in_force(rule.name, at) is rule]
+
+    def person(self, who: str) -> Person | None:
+        """By handle or by chat account."""
+        known = self.people.view(_people)
+        return known.get(who) or known.get(fold(who))
+
+    def actor(self, who: str) -> Actor:
+        crowds = self.rosters.view(_crowds)
+        person = self.person(who)
+        if person is None:
+            return Actor(who, tuple(crowds.get(who, ())))
+        joined = dict.fromkeys(crowd for account in person.accounts for crowd in crowds.get(account, ()))
+        return Actor(person.id, (person.id, *joined), not person.deactivated)
+
+    def same_person(self, one: str, other: str) -> bool:
+        return self.actor(one).id == self.actor(other).id
+
+    def name_of(self, who: str) -> str:
+        known = self.person(who) or self.rosters.get(who)
+        return (known.name or known.id) if known else who
+
+
+def in_order(rules: Iterable[Rule]) -> list[Rule]:
+    return sorted(rules, key=lambda rule: (bool(rule.title), natural(rule.name), rule.name))
+
+
+def _sorted(items: Iterable[Item]) -> Iterable[tuple[str, list[Any]]]:
+    shelves: dict[str, list[Any]] = {}
+    for item in items:
+        shelves.setdefault(SHELVES[type(item)], []).append(item)
+    return shelves.items()
+
+
+def _folded(nodes: Shelf[Node]) -> dict[str, Node]:
+    return {fold(node.key): node for node in nodes}
+
+
+def _users(nodes: Shelf[Node]) -> dict[str, list[Node]]:
+    users: dict[str, list[Node]] = {}
+    for node in nodes:
+        for overlay in node.uses:
+            users.setdefault(overlay, []).append(node)
+    return users
+
+
+def _histories(rules: Shelf[Rule]) -> dict[str, list[Rule]]:
+    histories: dict[str, list[Rule]] = {}
+    for rule in sorted(rules, key=lambda rule: rule.version):
+        histories.setdefault(rule.name.lower(), []).append(rule)
+    return histories
+
+
+def _people(people: Shelf[Person]) -> dict[str, Person]:
+    return {name: person for person in people for name in (fold(person.id), *person.accounts)}
+
+
+def _crowds(rosters: Shelf[Roster]) -> dict[str, list[str]]:
+    crowds: dict[str, list[str]] = {}
+    for roster in rosters:
+        for account in roster.accounts:
+            crowds.setdefault(account, []).append(roster.id)
+    return crowds

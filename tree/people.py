@@ -1,0 +1,78 @@
+"""People, the groups they are in, and the roles granted to them."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from tree.times import Instant
+
+Role = Literal["viewer", "member", "reviewer", "lead", "auditor", "admin", "owner"]
+Action = Literal["rules", "read", "ask", "propose", "review", "approve", "grant", "manage", "audit", "costs"]
+
+_MEMBER: frozenset[Action] = frozenset({"rules", "read", "ask", "propose"})
+ROLES: dict[Role, frozenset[Action]] = {
+    "viewer": frozenset({"rules", "read"}),
+    "member": _MEMBER,
+    "reviewer": _MEMBER | {"review"},
+    "lead": _MEMBER | {"review", "approve", "grant", "manage", "audit", "costs"},
+    "auditor": frozenset({"rules", "read", "audit", "costs"}),
+    "admin": frozenset({"rules", "manage", "costs"}),
+    "owner": frozenset({"rules", "approve", "grant", "manage", "audit", "costs"}),
+}
+CROWD_ROLES: tuple[Role, ...] = ("viewer", "member")
+
+
+def is_crowd(principal: str) -> bool:
+    """A chat user group (`group:slack:S1`) or a private channel's members (`channel:slack:C1`)."""
+    return principal.startswith(("group:", "channel:"))
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """A member of staff, a guest or a service account. `id` is the handle."""
+
+    id: str
+    accounts: tuple[str, ...] = ()
+    name: str = ""
+    deactivated: tuple[str, ...] = ()
+
+    @property
+    def home(self) -> str:
+        return ""
+
+
+@dataclass(frozen=True, slots=True)
+class Roster:
+    """The accounts that the chat platform last reported for a group or a channel."""
+
+    id: str
+    accounts: tuple[str, ...] = ()
+    name: str = ""
+
+    @property
+    def home(self) -> str:
+        return ""
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    principal: str
+    role: Role | Literal["deny"]
+    home: str
+    ends: Instant | None = None
+    grantor: str = ""
+    break_glass: bool = False
+
+    @property
+    def id(self) -> str:
+        return f"{self.principal} {self.role} {self.home}"
+
+    def live(self, now: Instant) -> bool:
+        return self.ends is None or now < self.ends
+
+
+class Actor(NamedTuple):
+    """One human under all of their accounts, with every principal that stands for them."""
+
+    id: str
+    principals: tuple[str, ...]
+    active: bool = True

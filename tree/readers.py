@@ -1,0 +1,82 @@
+"""Everyone who can read a channel reads the answer. These checks decide whether they may."""
+
+from typing import NamedTuple
+
+from tree.access import decide
+from tree.errors import Refused
+from tree.nodes import Node
+from tree.org import Org
+from tree.people import Grant
+from tree.shelf import Shelf
+from tree.times import Instant
+
+
+class Audience(NamedTuple):
+    """Who can read a channel. A public one can also be read by every full member of the workspace."""
+
+    channel: str
+    name: str = ""
+    private: bool = True
+    direct: bool = False
+    shared: bool = False  # with another company, or about to be
+    members: frozenset[str] = frozenset()
+    outsiders: frozenset[str] = frozenset()
+
+
+def check_readers(org: Org, node: Node, audience: Audience, now: Instant) -> None:
+    """Refuses to post anything about `node` to this audience, unless all of it may read along."""
+    if audience.direct:
+        return
+    binding = org.bindings.get(audience.channel)
+    if binding is None or not org.within(node, binding.home):
+        raise Refused("This channel is no longer bound to that project.", "Start a new thread.")
+    direct = "Ask me in a direct message"
+    own_private = audience.private and binding.home == node.key
+    if node.restricted and not own_private:
+        raise Refused(
+            f"{node.key} is restricted, so I answer only in its own private channels.", f"{direct} instead."
+        )
+    if _denied_reader(org, node, audience, now):
+        raise Refused(
+            f"Someone who is denied on {node.key} can read this channel.",
+            f"{direct}, or in a private channel of {node.key} without them.",
+        )
+    if (audience.shared or audience.outsiders) and not binding.outsiders:
+        why = "is shared with another company" if audience.shared else "has guests"
+        raise Refused(
+            f"This channel {why}, so I do not answer here.",
+            f"{direct}, or have a lead allow it with `/loadpath outsiders allow`.",
+        )
+
+
+def without_grant(org: Org, node: Node, accounts: frozenset[str], now: Instant) -> int:
+    return sum(not decide(org, org.actor(account), "read", node, now) for account in accounts)
+
+
+def _denied_reader(org: Org, node: Node, audience: Audience, now: Instant) -> bool:
+    platform = audience.channel.partition(":")[0] + ":"
+    for above in org.path(node):
+        for grant in org.grants.view(_denies).get(above.key, ()):
+            if grant.live(now):
+                for account in _accounts(org, grant.principal):
+                    if account in audience.members or (not audience.private and account.startswith(platform)):
+                        return True
+    return False
+
+
+def _accounts(org: Org, principal: str) -> list[str]:
+    """Every working account of everyone that the principal stands for."""
+    roster = org.rosters.get(principal)
+    found = []
+    for who in roster.accounts if roster else (principal,):
+        person = org.person(who)
+        found += [a for a in person.accounts if a not in person.deactivated] if person else [who]
+    return found
+
+
+def _denies(grants: Shelf[Grant]) -> dict[str, list[Grant]]:
+    denies: dict[str, list[Grant]] = {}
+    for grant in grants:
+        if grant.role == "deny":
+            denies.setdefault(grant.home, []).append(grant)
+    return denies

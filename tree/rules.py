@@ -1,0 +1,81 @@
+"""Rules, their typed settings, and the exceptions that lift them."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+
+from tree.keys import fold
+from tree.times import Instant
+
+RULE_ID = re.compile(r"[A-Za-z][A-Za-z0-9._\-]{0,31}(?<![.\-])")
+MAX_RULE_LENGTH = 20_000
+
+# Plain decimals only: 0301 and 26E301 are job numbers, and must not equal 301 or 2.6e302.
+NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)")
+
+
+@lru_cache(maxsize=65_536)
+def meaning(value: str) -> str | Decimal:
+    text = fold(value)
+    return Decimal(text) if NUMBER.fullmatch(text) else text
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """`key` is stored folded; `value` is kept as it was written."""
+
+    key: str
+    value: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", fold(self.key))
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}"
+
+    def differs(self, other: "Setting") -> bool:
+        return self.key == other.key and meaning(self.value) != meaning(other.value)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """One immutable version of a rule. With a `title` it is a reference document."""
+
+    name: str
+    version: int
+    home: str
+    text: str
+    setting: Setting | None = None
+    enforced: bool = False
+    overrides: tuple[str, ...] = ()
+    effective: Instant = 0.0
+    retired: bool = False
+    title: str = ""
+    author: str = ""
+    approver: str = ""
+    approved: Instant = 0.0
+    checked: str = "exact"  # which kinds of conflict check this version had
+
+    @property
+    def id(self) -> str:
+        return f"{self.name} v{self.version}"
+
+    def clashes(self, other: "Rule") -> bool:
+        if self.setting and other.setting and self.setting.differs(other.setting):
+            return True
+        return other.name in self.overrides or self.name in other.overrides
+
+
+@dataclass(frozen=True, slots=True)
+class Exemption:
+    """An exception: lifts `rule` for `home` and all below it, or holds it at the `pinned` version."""
+
+    id: str
+    rule: str
+    home: str
+    ends: Instant
+    reason: str = ""
+    pinned: Rule | None = None
+    requester: str = ""
+    approver: str = ""
