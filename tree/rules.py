@@ -1,9 +1,11 @@
 """Rules, their typed settings, and the exceptions that lift them."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from itertools import count
 
 from tree.keys import fold
 from tree.times import Instant
@@ -79,3 +81,10 @@ class Exemption:
     pinned: Rule | None = None
     requester: str = ""
     approver: str = ""
+
+
+def fresh_names(series: str, taken: Iterable[str]) -> Iterator[str]:
+    """R-08, R-09 and so on, after the highest number taken."""
+    numbered = re.compile(rf"{series}-([0-9]+)", re.IGNORECASE)
+    highest = max((int(match[1]) for name in taken if (match := numbered.fullmatch(name))), default=0)
+    return (f"{series}-{number:02}" for number in count(highest + 1))

@@ -1,0 +1,129 @@
+"""Answers with their provenance and review, and the model calls that they cost."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Row, bindparam, insert, select, update
+
+from storage.database import Transaction
+from storage.orgs import adapter, dump
+from storage.tables import answers, calls
+from tree.times import Instant
+
+Review = Literal["open", "accepted", "returned"]
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """`input` is the uncached part of the prompt. `thinking` is part of `output`. No price is not zero."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write_5m: int = 0
+    cache_write_1h: int = 0
+    output: int = 0
+    thinking: int = 0
+    usd: float | None = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.cache_read + other.cache_read,
+            self.cache_write_5m + other.cache_write_5m,
+            self.cache_write_1h + other.cache_write_1h,
+            self.output + other.output,
+            self.thinking + other.thinking,
+            None if self.usd is None or other.usd is None else self.usd + other.usd,
+        )
+
+
+class Call(NamedTuple):
+    at: Instant
+    model: str
+    outcome: str
+    usage: Usage
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    tool: str
+    arguments: str
+    decision: str
+    reason: str
+    result: str
+    failed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """What stood behind an answer. Rules are named by version, as in `R-07 v3`."""
+
+    model: str
+    revision: int
+    prompt: str  # a digest, salted like the request's text
+    task: str = ""
+    supplied: tuple[str, ...] = ()
+    cited: tuple[str, ...] = ()
+    invented: tuple[str, ...] = ()
+    set_aside: tuple[tuple[str, str], ...] = ()
+    exemptions: tuple[str, ...] = ()
+    tools: tuple[ToolCall, ...] = ()
+    identities: tuple[str, ...] = ()
+    usage: Usage = Usage()
+    cut_off: str = ""  # why the text is not whole
+    caveats: tuple[str, ...] = ()
+    dry_run: bool = False
+
+
+class Answer(NamedTuple):
+    """It has the id of its request, so a request cannot have two."""
+
+    id: str
+    org: str
+    node: str
+    asker: str
+    at: Instant
+    text: str
+    record: Record
+    posted: str = ""
+    review: Review = "open"
+    reviewer: str = ""
+    reviewed: Instant | None = None
+    break_glass: bool = False
+
+
+_ADD = insert(answers)
+_GET = select(answers).where(answers.c.id == bindparam("answer"))
+_SET = update(answers).where(answers.c.id == bindparam("answer"))
+_POSTED = _SET.returning(answers.c.review)
+_CHARGE = insert(calls)
+
+
+def add(tx: Transaction, answer: Answer) -> None:
+    tx.execute(_ADD, answer._asdict() | {"record": dump(Record, answer.record)})
+
+
+def get(tx: Transaction, org: str, id: str) -> Answer | None:
+    row = tx.execute(_GET, {"answer": id}).first()
+    return _answer(row) if row and row.org == org else None
+
+
+def change(tx: Transaction, answer: Answer, **values: Any) -> Answer:
+    tx.execute(_SET, {"answer": answer.id, **values})
+    return answer._replace(**values)
+
+
+def mark_posted(tx: Transaction, id: str, posted: str) -> Review:
+    """Returns the review so far: a reviewer may have been quicker than this."""
+    review: Review = tx.execute(_POSTED, {"answer": id, "posted": posted}).scalar_one()
+    return review
+
+
+def charge(tx: Transaction, org: str, node: str, subject: str, call: Call) -> None:
+    usage = {name: getattr(call.usage, name) for name in Usage.__slots__}
+    row = {"org": org, "node": node, "subject": subject, "at": call.at, "model": call.model}
+    tx.execute(_CHARGE, row | usage | {"outcome": call.outcome})
+
+
+def _answer(row: Row[Any]) -> Answer:
+    return Answer._make(row)._replace(record=adapter(Record).validate_json(row.record))

@@ -1,0 +1,1 @@
+"""The firm file: YAML in, an org or a list of problems out."""

@@ -1,0 +1,184 @@
+"""Builds an org from a firm file, or refuses the whole file with the line of every problem."""
+
+import pathlib
+from typing import NamedTuple
+
+from storage.firm import schema
+from storage.firm.document import MAX_BYTES, BadFile, Document, Path, read
+from storage.firm.shape import validate
+from tree.conflicts import OVERRUN_REMEDY, conflicts, explain, overruns
+from tree.errors import Refused
+from tree.granting import check_shape
+from tree.keys import ACCOUNT, fold, suggest
+from tree.nodes import MAX_GROUP_DEPTH, TOKEN_BUDGET, Binding, Kind, Node, Policy, child_key
+from tree.org import Org
+from tree.people import Grant, Person, is_crowd
+from tree.rules import Rule, Setting, fresh_names
+from tree.times import Instant, start_of
+
+AUTHOR = "firm file"
+_BELOW: dict[str, Kind] = {
+    "overlays": "overlay",
+    "lines": "line",
+    "tasks": "task",
+    "groups": "group",
+    "projects": "project",
+}
+
+
+class FirmFile(NamedTuple):
+    org: Org
+    workspaces: tuple[str, ...]
+
+
+def load(path: pathlib.Path, now: Instant) -> FirmFile:
+    with path.open("rb") as file:
+        document = read(file.read(MAX_BYTES + 1))
+    if document.data is None and not document.problems:
+        document.report((), "The file is empty. It needs at least `key: your-firm`.")
+    firm = None if document.data is None else validate(document)
+    org = firm and _Draft(document, path.resolve().parent, now).build(firm)
+    if document.problems or not firm or not org:
+        raise BadFile(str(path), document.problems)
+    return FirmFile(org, tuple(dict.fromkeys(firm.workspaces)))
+
+
+class _Draft:
+    def __init__(self, document: Document, folder: pathlib.Path, now: Instant) -> None:
+        self.report, self.line_of = document.report, document.line_of
+        self.folder, self.now = folder, now
+        self.places: dict[tuple[str, str], Path] = {}
+        self.nodes: list[Node] = []
+        self.bindings: list[Binding] = []
+        self.grants: list[tuple[Grant, Path]] = []
+        self.rules: list[tuple[schema.RuleEntry, str, Path]] = []
+
+    def build(self, firm: schema.Firm) -> Org:
+        self.people = self.read_people(firm)
+        self.overlays = {fold(overlay.key): overlay.key for overlay in reversed(firm.overlays)}
+        self.add(firm, "org", "", ())
+        org = Org(firm.key).put(*self.nodes, *self.people.people, *self.bindings, *self.read_rules())
+        for grant, path in self.grants:
+            try:
+                check_shape(org, grant)
+            except Refused as refusal:
+                self.report(path, str(refusal))
+        org = org.put(*(grant for grant, _ in self.grants))
+        for clash in conflicts(Org(org.key), org, self.now):
+            self.report(self.places["rule", fold(clash.rule.rule.name)], " ".join(explain(clash)))
+        for overrun in overruns(Org(org.key), org, self.now):
+            self.report(self.places["key", fold(overrun.home.key)], f"{overrun} {OVERRUN_REMEDY}")
+        return org
+
+    def unique(self, what: str, name: str, path: Path) -> bool:
+        first = self.places.setdefault((what, fold(name)), path)
+        if first is not path:
+            self.report(path, f"The {what} {name} is already used on line {self.line_of(first)}.")
+        return first is path
+
+    def read_people(self, firm: schema.Firm) -> Org:
+        people = []
+        for handle, entry in firm.people.items():
+            path = ("people", handle)
+            accounts = [a for i, a in enumerate(entry.accounts) if self.unique("account", a, (*path, i))]
+            if self.unique("handle", handle, path):
+                people.append(Person(handle, tuple(accounts), entry.name or ""))
+        return Org(firm.key).put(*people)
+
+    def add(self, entry: schema.NodeEntry, kind: Kind, parent: str, path: Path) -> None:
+        key = child_key(kind, entry.key, parent)
+        if not self.unique("key", key, (*path, "key")):
+            key = f"{key} (line {self.line_of(path)})"
+        if key.count("/") > MAX_GROUP_DEPTH:
+            self.report(path, f"Groups nest at most {MAX_GROUP_DEPTH} deep.")
+        fields = vars(entry)
+        policy = fields.get("policy")
+        self.nodes.append(
+            Node(
+                key,
+                kind,
+                entry.name or entry.key,
+                parent,
+                policy=_policy(policy) if policy else Policy(),
+                uses=self.read_uses(fields.get("uses", []), path),
+                state=fields.get("state", "open"),
+                restricted=fields.get("restricted", False),
+                model=fields.get("model") or "",
+                token_budget=fields.get("token_budget", TOKEN_BUDGET),
+                template=fields.get("template") or "",
+                storage_root=self.located(fields.get("storage_root")),
+                key_pattern=fields.get("key_pattern") or "",
+            )
+        )
+        self.rules += [(rule, key, (*path, "rules", i)) for i, rule in enumerate(fields.get("rules", ()))]
+        for index, channel in enumerate(fields.get("channels", ())):
+            if self.unique("channel", channel, (*path, "channels", index)):
+                self.bindings.append(Binding(channel, key))
+        if isinstance(entry, schema.Guarded):
+            self.read_grants(entry, key, path)
+        for name, below in _BELOW.items():
+            for index, child in enumerate(fields.get(name, ())):
+                self.add(child, below, key, (*path, name, index))
+
+    def located(self, root: str | None) -> str:
+        return root or "" if not root or "://" in root else str(self.folder / pathlib.Path(root).expanduser())
+
+    def read_uses(self, uses: list[str], path: Path) -> tuple[str, ...]:
+        for index, key in enumerate(uses):
+            if fold(key) not in self.overlays:
+                hint = suggest(key, self.overlays.values(), "Define it under `overlays`.")
+                self.report((*path, "uses", index), f"There is no overlay {key}. {hint}")
+        return tuple(sorted({self.overlays[fold(key)] for key in uses if fold(key) in self.overlays}))
+
+    def read_grants(self, entry: schema.Guarded, home: str, path: Path) -> None:
+        for role, holders in (*entry.grants.items(), ("deny", entry.denies)):
+            for index, holder in enumerate(holders):
+                place = (*path, "denies", index) if role == "deny" else (*path, "grants", role, index)
+                if principal := self.principal(holder.who, place):
+                    ends = start_of(holder.until) if holder.until else None
+                    self.grants.append((Grant(principal, role, home, ends, AUTHOR), place))  # type: ignore[arg-type]
+
+    def principal(self, who: str, path: Path) -> str | None:
+        if person := self.people.person(who):
+            return person.id
+        if is_crowd(who) and ACCOUNT.fullmatch(who.partition(":")[2]):
+            return who
+        if ACCOUNT.fullmatch(who):
+            self.people = self.people.put(Person(who, (who,)))
+            return who
+        hint = suggest(who, self.people.people.by_id, "Add them under `people`.")
+        self.report(path, f"There is no person {who}. {hint}")
+        return None
+
+    def read_rules(self) -> list[Rule]:
+        named = {fold(entry.id): entry.id for entry, _, _ in reversed(self.rules) if entry.id}
+        fresh = fresh_names("R", named.values())
+        rules = []
+        for entry, home, path in self.rules:
+            name = entry.id or next(fresh)
+            for other in entry.overrides:
+                if fold(other) not in named or fold(other) == fold(name):
+                    self.report(
+                        (*path, "overrides"), f"{name} overrides {other}, but no other rule has that id."
+                    )
+            if self.unique("rule", name, path):
+                rules.append(
+                    Rule(
+                        name,
+                        1,
+                        home,
+                        entry.text,
+                        next((Setting(key, value) for key, value in entry.sets.items()), None),
+                        entry.enforced,
+                        tuple(named[fold(other)] for other in entry.overrides if fold(other) in named),
+                        start_of(entry.effective) if entry.effective else 0.0,
+                        author=AUTHOR,
+                        approver=AUTHOR,
+                        approved=self.now,
+                    )
+                )
+        return rules
+
+
+def _policy(entry: schema.PolicyEntry) -> Policy:
+    return Policy(None if entry.allow is None else tuple(entry.allow), tuple(entry.ask), tuple(entry.deny))

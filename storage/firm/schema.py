@@ -1,0 +1,168 @@
+"""The shape of a firm file. docs/firm.schema.json is generated from it."""
+
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from tree.nodes import TOKEN_BUDGET, State
+from tree.people import Role
+from tree.shapes import Account, Day, Key, Model, Name, Pattern, RuleId, RuleText, SettingKey, SettingValue
+
+T = TypeVar("T")
+Several = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    short: ClassVar[str] = ""  # the field that a bare value, in place of a mapping, stands for
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return {cls.short: data} if cls.short and data is not None else data
+        if None not in data.values():
+            return data
+        # A key with nothing after it is as good as absent, except where absent and empty differ.
+        blank = cls.model_fields.keys() - {"allow", "enforced", "restricted", "until", "effective"}
+        return {key: value for key, value in data.items() if value is not None or key not in blank}
+
+    @field_validator("allow", "until", "effective", mode="before", check_fields=False)
+    @classmethod
+    def _not_blank(cls, value: Any) -> Any:
+        if value is None:
+            raise ValueError("it is blank; give a value or remove the key (an empty list is written [])")
+        return value
+
+
+class RuleEntry(Entry):
+    """A rule: prose, and at most one setting that the exact conflict check can compare."""
+
+    short = "text"
+
+    id: RuleId | None = Field(None, description="Unique in the org. The next free R-number if left out.")
+    text: RuleText
+    sets: dict[SettingKey, SettingValue] = Field({}, max_length=1, description="One key and its value.")
+    enforced: bool = Field(False, description="No rule below may differ.")
+    overrides: Several[RuleId] = Field(
+        [], description="Higher rules, not enforced, that this one sets aside."
+    )
+    effective: Day | None = Field(None, description="The first day (UTC) on which it applies.")
+
+
+class PolicyEntry(Entry):
+    """Tool patterns. Deny beats ask, and ask beats allow, anywhere on the path."""
+
+    allow: Several[Pattern] | None = Field(None, description="Below the org, a list can only narrow.")
+    ask: Several[Pattern] = []
+    deny: Several[Pattern] = []
+
+
+class PersonEntry(Entry):
+    """A person's chat accounts, as a list or with a name to show."""
+
+    short = "accounts"
+
+    accounts: Several[Account] = []
+    name: Name | None = None
+
+
+class Holder(Entry):
+    """A handle from `people`, an account, `group:slack:S…` or `channel:slack:C…`."""
+
+    short = "who"
+
+    who: Name
+    until: Day | None = Field(None, description="The day (UTC) at whose start it ends.")
+
+
+class NodeEntry(Entry):
+    key: Key
+    name: Name | None = None
+
+
+class Guarded(NodeEntry):
+    grants: dict[Role, Several[Holder]] = {}
+    denies: Several[Holder] = Field([], description="Beats every grant, here and below.")
+
+
+class Ruled(NodeEntry):
+    rules: list[RuleEntry] = []
+    token_budget: int = Field(TOKEN_BUDGET, ge=1, le=200_000, description="The most that its layer may take.")
+
+
+class Governed(Ruled):
+    policy: PolicyEntry = PolicyEntry()
+    model: Model | None = None
+
+
+class Workplace(Governed, Guarded):
+    channels: Several[Account] = []
+    uses: Several[Key] = Field([], description="Keys of overlays.")
+
+
+class OverlayEntry(Ruled, Guarded):
+    """A rule set, such as a client's standard, that lines or projects use."""
+
+
+class TaskEntry(Governed):
+    """A task type: a layer that is compiled only for requests of that type."""
+
+    template: RuleText | None = None
+
+
+class ProjectEntry(Workplace):
+    """A job."""
+
+    state: State = "open"
+    restricted: bool = Field(False, description="Inherits rules but no grants.")
+
+
+class GroupEntry(Guarded):
+    """A year, series or region. It carries no rules."""
+
+    groups: list["GroupEntry"] = []
+    projects: list[ProjectEntry] = []
+
+
+class LineEntry(Workplace):
+    """A business line."""
+
+    storage_root: str | None = Field(None, description="The folder that holds its job folders.")
+    key_pattern: Name | None = None
+    tasks: list[TaskEntry] = []
+    groups: list[GroupEntry] = []
+    projects: list[ProjectEntry] = []
+
+
+class Firm(Governed, Guarded):
+    """A Loadpath firm file: one org and everything under it."""
+
+    workspaces: Several[Account] = []
+    people: dict[Key, PersonEntry] = {}
+    overlays: list[OverlayEntry] = []
+    lines: list[LineEntry] = []
+
+
+def json_schema() -> dict[str, Any]:
+    """Widened to what an editor sees: it reads 2026 as a number, and knows nothing of the short forms."""
+    schema = Firm.model_json_schema()
+    widened: dict[str, Any] = _widen(schema)
+    for entry in (RuleEntry, PersonEntry, Holder):
+        full = widened["$defs"][entry.__name__]
+        widened["$defs"][entry.__name__] = {"anyOf": [full, full["properties"][entry.short]]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **widened}
+
+
+def _widen(part: Any) -> Any:
+    if not isinstance(part, dict):
+        return [_widen(item) for item in part] if isinstance(part, list) else part
+    part = {
+        key: _widen(value) for key, value in part.items() if not (key == "title" and isinstance(value, str))
+    }
+    if part.get("type") == "string" and "enum" not in part:
+        part["type"] = ["string", "number", "boolean"]
+    elif part.get("type") == "array" and part["items"].get("$ref", "Holder").endswith("Holder"):
+        part["type"] = ["array", "string"]
+    return part

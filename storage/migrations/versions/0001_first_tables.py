@@ -1,0 +1,250 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "notices",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("thread", sa.Text(), nullable=False),
+        sa.Column("reader", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("posted", sa.Text(), nullable=False),
+        sa.Column("edition", sa.Integer(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notices")),
+    )
+    op.create_index(
+        "ix_notices_due",
+        "notices",
+        ["due"],
+        unique=False,
+        sqlite_where=sa.text("due IS NOT NULL"),
+        postgresql_where=sa.text("due IS NOT NULL"),
+    )
+    op.create_index("ix_notices_subject", "notices", ["org", "subject"], unique=False)
+    op.create_table(
+        "orgs",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_orgs")),
+    )
+    op.create_table(
+        "requests",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("workspace", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("thread", sa.Text(), nullable=False),
+        sa.Column("direct", sa.Boolean(), nullable=False),
+        sa.Column("asker", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("salt", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("literal", sa.Boolean(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("revises", sa.Text(), nullable=False),
+        sa.Column("starts", sa.Integer(), nullable=False),
+        sa.Column("draft", sa.Text(), nullable=False),
+        sa.Column("failure", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_requests")),
+        sa.UniqueConstraint(
+            "workspace", "channel", "message", name=op.f("uq_requests_workspace_channel_message")
+        ),
+    )
+    op.create_index("ix_requests_thread", "requests", ["channel", "thread"], unique=False)
+    op.create_index(
+        "ix_requests_unfinished",
+        "requests",
+        ["at"],
+        unique=False,
+        sqlite_where=sa.text("state IN ('pending', 'ready')"),
+        postgresql_where=sa.text("state IN ('pending', 'ready')"),
+    )
+    op.create_table(
+        "answers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("asker", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("record", sa.Text(), nullable=False),
+        sa.Column("posted", sa.Text(), nullable=False),
+        sa.Column("review", sa.Text(), nullable=False),
+        sa.Column("reviewer", sa.Text(), nullable=False),
+        sa.Column("reviewed", sa.Double(), nullable=True),
+        sa.Column("break_glass", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["requests.id"], name=op.f("fk_answers_id")),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_answers_org")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_answers")),
+    )
+    op.create_index("ix_answers_node", "answers", ["org", "node", "at"], unique=False)
+    op.create_table(
+        "bindings",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_bindings_org")),
+        sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_bindings")),
+    )
+    op.create_index("ix_bindings_project", "bindings", ["org", "project"], unique=False)
+    op.create_table(
+        "calls",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("input", sa.Integer(), nullable=False),
+        sa.Column("cache_read", sa.Integer(), nullable=False),
+        sa.Column("cache_write_5m", sa.Integer(), nullable=False),
+        sa.Column("cache_write_1h", sa.Integer(), nullable=False),
+        sa.Column("output", sa.Integer(), nullable=False),
+        sa.Column("thinking", sa.Integer(), nullable=False),
+        sa.Column("usd", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_calls_org")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_calls")),
+    )
+    op.create_table(
+        "exemptions",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_exemptions_org")),
+        sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_exemptions")),
+    )
+    op.create_index("ix_exemptions_project", "exemptions", ["org", "project"], unique=False)
+    op.create_table(
+        "grants",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_grants_org")),
+        sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_grants")),
+    )
+    op.create_index("ix_grants_project", "grants", ["org", "project"], unique=False)
+    op.create_table(
+        "log",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("entry", sa.Text(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("words", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_log_org")),
+        sa.PrimaryKeyConstraint("org", "seq", name=op.f("pk_log")),
+    )
+    op.create_table(
+        "nodes",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_nodes_org")),
+        sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_nodes")),
+    )
+    op.create_index("ix_nodes_project", "nodes", ["org", "project"], unique=False)
+    op.create_table(
+        "people",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_people_org")),
+        sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_people")),
+    )
+    op.create_index("ix_people_project", "people", ["org", "project"], unique=False)
+    op.create_table(
+        "petitions",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("asker", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("command", sa.Text(), nullable=False),
+        sa.Column("args", sa.Text(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("decider", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_petitions_org")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_petitions")),
+    )
+    op.create_index(
+        "ix_petitions_open",
+        "petitions",
+        ["org"],
+        unique=False,
+        sqlite_where=sa.text("state = 'open'"),
+        postgresql_where=sa.text("state = 'open'"),
+    )
+    op.create_table(
+        "revisions",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_revisions_org")),
+        sa.PrimaryKeyConstraint("org", "revision", name=op.f("pk_revisions")),
+    )
+    op.create_table(
+        "rosters",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_rosters_org")),
+        sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_rosters")),
+    )
+    op.create_index("ix_rosters_project", "rosters", ["org", "project"], unique=False)
+    op.create_table(
+        "rules",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_rules_org")),
+        sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_rules")),
+    )
+    op.create_index("ix_rules_project", "rules", ["org", "project"], unique=False)
+    op.create_table(
+        "workspaces",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_workspaces_org")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_workspaces")),
+    )

@@ -1,0 +1,151 @@
+"""Loads and saves whole orgs. Saving writes only what differs from the revision before."""
+
+from dataclasses import replace
+from functools import cache
+from hashlib import sha256
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import ColumnElement, Table, bindparam, func, insert, or_, select, update
+
+from storage.database import Transaction
+from storage.tables import orgs, revisions, shelves, workspaces
+from tree.errors import Refused
+from tree.keys import fold
+from tree.nodes import Node
+from tree.org import SHELVES, Org
+from tree.rules import Rule
+from tree.shelf import Item, Shelf
+from tree.times import Instant
+
+_REVISION = select(orgs.c.revision).where(orgs.c.key == bindparam("key"))
+_LOCKED_REVISION = _REVISION.with_for_update()
+_OF_WORKSPACE = select(workspaces.c.org).where(workspaces.c.id == bindparam("id"))
+
+
+def keys(tx: Transaction) -> list[str]:
+    return list(tx.execute(select(orgs.c.key).order_by(orgs.c.key)).scalars())
+
+
+def of_workspace(tx: Transaction, workspace: str) -> str:
+    return tx.execute(_OF_WORKSPACE, {"id": workspace}).scalar() or ""
+
+
+def workspaces_of(tx: Transaction, key: str) -> list[str]:
+    return sorted(tx.execute(select(workspaces.c.id).where(workspaces.c.org == key)).scalars())
+
+
+def claim(tx: Transaction, key: str, workspace: str) -> None:
+    holder = of_workspace(tx, workspace)
+    if holder and holder != key:
+        raise Refused(
+            f"The workspace {workspace} already belongs to another org.", "A workspace serves one org."
+        )
+    if not holder:
+        tx.execute(insert(workspaces).values(id=workspace, org=key))
+
+
+def create(tx: Transaction, key: str) -> Org:
+    if any(fold(key) == fold(taken) for taken in keys(tx)):
+        raise Refused(f"The org key {key} is taken.", "Choose another.")
+    tx.execute(insert(orgs).values(key=key, revision=0))
+    return load(tx, key)
+
+
+def load(tx: Transaction, key: str) -> Org:
+    """The org as it stands. One query when nothing has changed since this process last saw it."""
+    revision: int = tx.execute(_LOCKED_REVISION if tx.writes else _REVISION, {"key": key}).scalar_one()
+    known = tx.orgs.get(key)
+    if known is None or known.revision > revision:
+        known = _assemble(tx, key, revision, None)
+    elif known.revision < revision:
+        known = _catch_up(tx, known, revision)
+    tx.orgs[key] = known
+    return known
+
+
+def load_around(tx: Transaction, key: str, node: str) -> Org:
+    """The org without any project but `node`: enough to read about that one, and quick for a new process."""
+    return _assemble(tx, key, tx.execute(_REVISION, {"key": key}).scalar_one(), fold(node))
+
+
+def load_revision(tx: Transaction, key: str, revision: int) -> Org:
+    return _assemble(tx, key, revision, None)
+
+
+def revision_at(tx: Transaction, key: str, at: Instant) -> int | None:
+    latest = select(func.max(revisions.c.revision)).where(revisions.c.org == key, revisions.c.at <= at)
+    return tx.execute(latest).scalar()
+
+
+def save(tx: Transaction, before: Org, after: Org, now: Instant) -> dict[str, Any]:
+    """Returns what the log needs to vouch for the change; empty if there was none."""
+    revision = before.revision + 1
+    digest = sha256()
+    counts = {}
+    for kind, name in SHELVES.items():
+        table = shelves[name]
+        added, removed = getattr(after, name).since(getattr(before, name))
+        if removed:
+            close = update(table).where(table.c.org == after.key, table.c.id == bindparam("item"))
+            close = close.where(table.c.until.is_(None)).values(until=revision)
+            tx.execute(close, [{"item": item.id} for item in removed])
+        rows = [{"id": item.id, "project": _project(after, item), "body": dump(kind, item)} for item in added]
+        if rows:
+            tx.execute(insert(table).values(org=after.key, since=revision), rows)
+        for line in (*(f"-{item.id}" for item in removed), *(row["body"] for row in rows)):
+            digest.update(f"{name} {line}\n".encode())
+        if added or removed:
+            counts[name] = len({item.id for item in (*added, *removed)})
+    if not counts:
+        return {}
+    tx.execute(update(orgs).where(orgs.c.key == after.key).values(revision=revision))
+    tx.execute(insert(revisions).values(org=after.key, revision=revision, at=now))
+    tx.orgs[after.key] = replace(after, revision=revision)
+    return {"revision": revision, "changed": counts, "digest": digest.hexdigest()}
+
+
+@cache
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def dump(kind: Any, value: object) -> str:
+    """Defaults are written out too, so that a later change of default cannot change what was stored."""
+    return adapter(kind).dump_json(value).decode()
+
+
+def _project(org: Org, item: Item) -> str:
+    # A later version may have moved the rule away from its first home, so every reader needs it.
+    if isinstance(item, Rule) and item.version > 1:
+        return ""
+    home = item if isinstance(item, Node) else org.nodes.get(item.home)
+    return fold(home.key) if home and home.kind == "project" else ""
+
+
+def _assemble(tx: Transaction, key: str, revision: int, project: str | None) -> Org:
+    found = {}
+    for kind, name in SHELVES.items():
+        table = shelves[name]
+        around = [] if project is None else [table.c.project.in_(("", project))]
+        found[name] = Shelf(_items(tx, kind, table, key, revision, *around))
+    return Org(key, **found, revision=revision)
+
+
+def _catch_up(tx: Transaction, org: Org, revision: int) -> Org:
+    for kind, name in SHELVES.items():
+        table, shelf = shelves[name], getattr(org, name)
+        ended = select(table.c.id).where(
+            table.c.org == org.key, table.c.until.between(org.revision + 1, revision)
+        )
+        gone = [shelf[id] for id in tx.execute(ended).scalars() if id in shelf]
+        org = org.drop(*gone).put(*_items(tx, kind, table, org.key, revision, table.c.since > org.revision))
+    return replace(org, revision=revision)
+
+
+def _items(
+    tx: Transaction, kind: Any, table: Table, key: str, revision: int, *where: ColumnElement[bool]
+) -> list[Any]:
+    live = (table.c.since <= revision, or_(table.c.until.is_(None), table.c.until > revision))
+    bodies = tx.execute(select(table.c.body).where(table.c.org == key, *live, *where)).scalars().all()
+    return list(map(adapter(kind).validator.validate_json, bodies)) if bodies else []

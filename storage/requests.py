@@ -1,0 +1,87 @@
+"""A request's row: stored before the platform is acknowledged, and the only record of its progress."""
+
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import bindparam, select, text, update
+from sqlalchemy.dialects.sqlite import insert
+
+from storage.database import Transaction
+from storage.tables import answers, notices, requests
+from tree.times import Instant
+
+# pending: to be worked on. waiting: for the asker to choose. ready: has an answer or a failure to deliver.
+State = Literal["pending", "waiting", "ready", "done", "failed"]
+
+
+class Request(NamedTuple):
+    id: str
+    org: str
+    workspace: str
+    channel: str
+    message: str
+    thread: str
+    direct: bool
+    asker: str
+    text: str
+    salt: str
+    at: Instant
+    state: State = "pending"
+    literal: bool = False  # a question, even if it reads like a command
+    node: str = ""
+    task: str = ""
+    revises: str = ""  # the answer that a reviewer returned; `text` is then their reason
+    starts: int = 0  # how often it was taken up again, after a restart or a Retry
+    draft: str = ""  # the message that shows its progress
+    failure: str = ""
+
+
+class Turn(NamedTuple):
+    request: Request
+    answer: str | None
+
+
+_ADD = insert(requests).on_conflict_do_nothing(index_elements=["workspace", "channel", "message"])
+_GET = select(requests).where(requests.c.id == bindparam("request"))
+_SET = update(requests).where(requests.c.id == bindparam("request"))
+_THREAD = (
+    select(requests, answers.c.text)
+    .outerjoin(answers)
+    .where(requests.c.channel == bindparam("channel"), requests.c.thread == bindparam("thread"))
+    .order_by(requests.c.at)
+)
+# Written out, because a partial index is used only when the query repeats its condition to the letter.
+_UNFINISHED = select(requests).where(text("state IN ('pending', 'ready')")).order_by(requests.c.at)
+
+
+def add(tx: Transaction, request: Request) -> bool:
+    """False if this message is already stored."""
+    return bool(tx.execute(_ADD, request._asdict()).rowcount)
+
+
+def get(tx: Transaction, id: str) -> Request | None:
+    row = tx.execute(_GET, {"request": id}).first()
+    return Request._make(row) if row else None
+
+
+def change(tx: Transaction, request: Request, **values: Any) -> Request:
+    tx.execute(_SET, {"request": request.id, **values})
+    return request._replace(**values)
+
+
+def thread(tx: Transaction, channel: str, thread: str) -> list[Turn]:
+    rows = tx.execute(_THREAD, {"channel": channel, "thread": thread})
+    return [Turn(Request._make(row[:-1]), row[-1]) for row in rows]
+
+
+def pinned(turns: list[Turn]) -> Request | None:
+    """The request that chose the thread's project."""
+    return next((turn.request for turn in turns if turn.request.node), None)
+
+
+def unfinished(tx: Transaction) -> list[Request]:
+    return list(map(Request._make, tx.execute(_UNFINISHED)))
+
+
+def move_channel(tx: Transaction, old: str, new: str) -> None:
+    for table in (requests, notices):
+        tx.execute(update(table).where(table.c.channel == old).values(channel=new))

@@ -1,0 +1,191 @@
+"""The schema, in types that SQLite and PostgreSQL share. Instants are seconds since the epoch."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+from tree.org import SHELVES
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+def _text(name: str) -> Column[str]:
+    return Column(name, Text, nullable=False)
+
+
+def _whole(name: str) -> Column[int]:
+    return Column(name, Integer, nullable=False)
+
+
+def _instant(name: str) -> Column[float]:
+    return Column(name, Double, nullable=False)
+
+
+def _org(primary_key: bool = False) -> Column[str]:
+    return Column("org", Text, ForeignKey("orgs.key"), nullable=False, primary_key=primary_key)
+
+
+def _partial(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+orgs = Table("orgs", metadata, Column("key", Text, primary_key=True), _whole("revision"))
+
+workspaces = Table("workspaces", metadata, Column("id", Text, primary_key=True), _org())
+
+revisions = Table(
+    "revisions",
+    metadata,
+    _org(primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    _instant("at"),
+)
+
+# A row is never rewritten: it holds from revision `since` up to `until`, so any past org can be loaded.
+# `project` is the folded key of the one project that a row matters to, or empty.
+shelves = {
+    name: Table(
+        name,
+        metadata,
+        _org(primary_key=True),
+        Column("id", Text, primary_key=True),
+        Column("since", Integer, primary_key=True),
+        Column("until", Integer),
+        _text("project"),
+        _text("body"),
+        Index(f"ix_{name}_project", "org", "project"),
+    )
+    for name in SHELVES.values()
+}
+
+# `entry` is what the chain covers. `words` holds the free text that the entry has only a digest of.
+log = Table(
+    "log",
+    metadata,
+    _org(primary_key=True),
+    Column("seq", BigInteger, primary_key=True, autoincrement=False),
+    _instant("at"),
+    _text("actor"),
+    _text("action"),
+    _text("node"),
+    _text("entry"),
+    _text("hash"),
+    Column("words", Text),
+)
+
+# `org` is empty for a workspace that has not been set up, so it is no foreign key.
+requests = Table(
+    "requests",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _text("org"),
+    _text("workspace"),
+    _text("channel"),
+    _text("message"),
+    _text("thread"),
+    Column("direct", Boolean, nullable=False),
+    _text("asker"),
+    _text("text"),
+    _text("salt"),
+    _instant("at"),
+    _text("state"),
+    Column("literal", Boolean, nullable=False),
+    _text("node"),
+    _text("task"),
+    _text("revises"),
+    _whole("starts"),
+    _text("draft"),
+    _text("failure"),
+    UniqueConstraint("workspace", "channel", "message"),
+    Index("ix_requests_thread", "channel", "thread"),
+    _partial("ix_requests_unfinished", "at", where="state IN ('pending', 'ready')"),
+)
+
+answers = Table(
+    "answers",
+    metadata,
+    Column("id", Text, ForeignKey("requests.id"), primary_key=True),
+    _org(),
+    _text("node"),
+    _text("asker"),
+    _instant("at"),
+    _text("text"),
+    _text("record"),
+    _text("posted"),
+    _text("review"),
+    _text("reviewer"),
+    Column("reviewed", Double),
+    Column("break_glass", Boolean, nullable=False),
+    Index("ix_answers_node", "org", "node", "at"),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _org(),
+    _text("node"),
+    _text("subject"),
+    _instant("at"),
+    _text("model"),
+    _text("outcome"),
+    _whole("input"),
+    _whole("cache_read"),
+    _whole("cache_write_5m"),
+    _whole("cache_write_1h"),
+    _whole("output"),
+    _whole("thinking"),
+    Column("usd", Double),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _text("key"),
+    _text("org"),
+    _text("subject"),
+    _text("channel"),
+    _text("thread"),
+    _text("reader"),
+    _text("message"),
+    _text("posted"),
+    _whole("edition"),
+    _whole("tries"),
+    Column("due", Double),
+    Index("ix_notices_subject", "org", "subject"),
+    _partial("ix_notices_due", "due", where="due IS NOT NULL"),
+)
+
+petitions = Table(
+    "petitions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _org(),
+    _text("node"),
+    _text("asker"),
+    _instant("at"),
+    _text("command"),
+    _text("args"),
+    _text("summary"),
+    _text("state"),
+    _text("decider"),
+    _partial("ix_petitions_open", "org", where="state = 'open'"),
+)

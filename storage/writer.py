@@ -1,0 +1,72 @@
+"""Runs database work on one thread, off the event loop. Jobs that wait together share one commit."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+from storage.database import Database, Transaction
+
+T = TypeVar("T")
+MAX_GROUP = 64
+
+
+class _Job(NamedTuple):
+    work: Callable[[Transaction], Any]
+    done: asyncio.Future[Any]
+
+
+class Writer:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="writer")
+        self._waiting: list[_Job] = []
+        self._busy = False
+
+    def write(self, work: Callable[[Transaction], T]) -> asyncio.Future[T]:
+        """Resolves once the work is committed. It may be run twice, so it must touch only the database."""
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._waiting.append(_Job(work, done))
+        if not self._busy:
+            self._start_group()
+        return done
+
+    async def read(self, work: Callable[[Transaction], T]) -> T:
+        """On a snapshot, beside the writes."""
+
+        def run() -> T:
+            with self.database.transaction(writes=False) as tx:
+                return work(tx)
+
+        return await asyncio.to_thread(run)
+
+    def close(self) -> None:
+        self._waiting.clear()
+        self._thread.shutdown()
+
+    def _start_group(self) -> None:
+        group, self._waiting = self._waiting[:MAX_GROUP], self._waiting[MAX_GROUP:]
+        self._busy = bool(group)
+        if group:
+            self._thread.submit(self._run, group, asyncio.get_running_loop())
+
+    def _run(self, group: list[_Job], loop: asyncio.AbstractEventLoop) -> None:
+        loop.call_soon_threadsafe(self._finish, group, self._commit(group))
+
+    def _commit(self, group: list[_Job]) -> list[Any]:
+        try:
+            with self.database.transaction() as tx:
+                return [job.work(tx) for job in group]
+        except Exception as error:
+            # One job's failure must not be the others', so each gets a transaction of its own.
+            return [error] if len(group) == 1 else [self._commit([job])[0] for job in group]
+
+    def _finish(self, group: list[_Job], results: list[Any]) -> None:
+        for job, result in zip(group, results, strict=True):
+            if job.done.cancelled():
+                continue
+            if isinstance(result, Exception):
+                job.done.set_exception(result)
+            else:
+                job.done.set_result(result)
+        self._start_group()

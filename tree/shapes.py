@@ -1,0 +1,50 @@
+"""What a key, an account, a setting and the like must look like, for files and commands alike."""
+
+import re
+from datetime import date
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, StringConstraints
+
+from tree.keys import ACCOUNT, KEY, KEY_SHAPE, fold
+from tree.policy import PATTERN
+from tree.rules import MAX_RULE_LENGTH, RULE_ID
+
+
+def _shaped(pattern: re.Pattern[str], what: str, folded: bool = False) -> AfterValidator:
+    def check(text: str) -> str:
+        text = fold(text) if folded else text.strip()
+        if not pattern.fullmatch(text):
+            raise ValueError(f'"{text[:80]}" is not {what}')
+        return text
+
+    return AfterValidator(check)
+
+
+def _iso_day(value: Any) -> Any:
+    """Pydantic would read 20270301 as seconds since 1970."""
+    if isinstance(value, str) and not re.fullmatch(r"\d{4}-\d\d-\d\d", value.strip()):
+        raise ValueError(f'"{value[:80]}" is not a date in the form 2027-03-31')
+    return date.fromisoformat(value.strip()) if isinstance(value, str) else value
+
+
+def _straight(value: str) -> str:
+    if value[0] in "“”‘’„" and value[-1] in "“”‘’":
+        raise ValueError(f"{value[:80]} is in curly quotes, which would become part of it; use straight ones")
+    return value
+
+
+Key = Annotated[str, _shaped(KEY, f"a key: use {KEY_SHAPE}")]
+RuleId = Annotated[str, _shaped(RULE_ID, "a rule id such as R-07")]
+Account = Annotated[str, _shaped(ACCOUNT, "a chat id such as slack:U012AB3CD (an id, never a name)")]
+Pattern = Annotated[str, _shaped(PATTERN, "a tool pattern such as files.read or web.*", folded=True)]
+Model = Annotated[str, _shaped(re.compile(r"[\w.:/@\-]{1,200}"), "a model id such as claude-sonnet-5-6")]
+SettingKey = Annotated[str, _shaped(KEY, "a setting's key such as units.density")]
+SettingValue = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_straight)
+]
+Name = Annotated[
+    str, _shaped(re.compile(r"[^\x00-\x1f]{1,200}"), "a name of one line and up to 200 characters")
+]
+RuleText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_RULE_LENGTH)]
+Day = Annotated[date, BeforeValidator(_iso_day)]
