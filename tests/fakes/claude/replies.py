@@ -1,0 +1,42 @@
+"""The replies that a test can script."""
+
+import asyncio
+from dataclasses import dataclass
+
+
+class Say:
+    """Answer with text. A string is one delta; `then` spoils the stream after the last."""
+
+    calls = ()
+
+    def __init__(self, text, stop="end_turn", delay=0, wait=0, pause_after=None, then=None):
+        assert then in (None, "error", "close", "drop"), then
+        self.deltas = [delta for delta in ([text] if isinstance(text, str) else text) if delta]
+        assert pause_after is None or 0 <= pause_after < len(self.deltas), "pause_after names no delta"
+        self.stop, self.delay, self.wait, self.pause_after, self.then = stop, delay, wait, pause_after, then
+        self.paused = asyncio.Event()
+        self._resumed = asyncio.Event()
+
+    def resume(self):
+        self._resumed.set()
+
+    async def pause(self):
+        self.paused.set()
+        await self._resumed.wait()
+
+
+class Use(Say):
+    """Call a tool, and with it each further (tool, input) pair in `also`."""
+
+    def __init__(self, tool, input, text="", stop="tool_use", also=(), **pacing):
+        super().__init__(text, stop, **pacing)
+        self.calls = [(tool, input), *also]
+
+
+@dataclass
+class Fail:
+    status: int
+    type: str
+    error_code: str | None = None
+    retry_after: float | None = None
+    message: str = "A scripted failure."

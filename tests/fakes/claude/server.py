@@ -1,0 +1,166 @@
+"""The server: check each request, then play the next scripted reply."""
+
+import asyncio
+import json
+import uuid
+from collections import deque
+
+from aiohttp import web
+
+from tests.fakes.claude.cache import Cache
+from tests.fakes.claude.errors import Invalid, require
+from tests.fakes.claude.prompt import Prompt, count_tokens
+from tests.fakes.claude.replies import Fail, Say
+from tests.fakes.claude.rules import MAX_OUTPUT_TOKENS, check_request
+from tests.fakes.claude.streaming import stream
+from tests.fakes.loopback import hang_up, serve
+
+MODELS = ("sonnet-5-6", "opus-5-6", "fable-5-2", "haiku-5-5", "sonnet-5-5", "opus-5-5", "haiku-4-5")
+CONTEXT_TOKENS = 1_000_000
+
+
+class FakeClaude:
+    key = "fake-anthropic-key"
+
+    def __init__(self):
+        self.models = {f"claude-{name}" for name in MODELS}
+        self.default = Say("Here is a short answer.")
+        self.queue = deque()
+        self.requests, self.counted, self.usages, self.violations = [], [], [], []
+        self.cache, self.cache_minimum = Cache(), 512
+
+    async def __aenter__(self):
+        self._runner, self.url = await serve(
+            [
+                web.post("/v1/messages", self._guarded(self._create)),
+                web.post("/v1/messages/count_tokens", self._guarded(self._count)),
+                web.get("/v1/models/{id}", self._guarded(self._describe)),
+                web.route("*", "/{path:.*}", self._unknown),
+            ]
+        )
+        return self
+
+    async def __aexit__(self, *error):
+        await self._runner.cleanup()
+
+    def env(self):
+        return {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": self.key}
+
+    def script(self, *replies):
+        """Queue replies. Each may also be a string, or a function of the request body."""
+        self.queue.extend(replies)
+
+    def _guarded(self, handler):
+        async def guarded(request):
+            headers = request.headers
+            if self.key not in (
+                headers.get("x-api-key"),
+                headers.get("Authorization", "").removeprefix("Bearer "),
+            ):
+                return _failure(Fail(401, "authentication_error", message="The API key is not valid."))
+            try:
+                require("anthropic-version" in headers, "anthropic-version", "this header is required")
+                return await handler(request)
+            except Invalid as error:
+                self.violations.append(f"{request.path}: {error}")
+                return _failure(Fail(400, "invalid_request_error", message=str(error)))
+            except ConnectionError:
+                return hang_up(request)
+
+        return guarded
+
+    async def _unknown(self, request):
+        self.violations.append(f"{request.path}: no such endpoint for {request.method}")
+        return _not_found(request.path)
+
+    async def _describe(self, request):
+        id = request.match_info["id"]
+        if id not in self.models:
+            return _not_found(f"model: {id}")
+        model = {"type": "model", "id": id, "display_name": id, "lifecycle": "active"}
+        limits = {"max_input_tokens": CONTEXT_TOKENS, "max_tokens": MAX_OUTPUT_TOKENS}
+        return web.json_response({**model, **limits, "created_at": "2026-01-01T00:00:00Z"})
+
+    async def _count(self, request):
+        body, prompt = _read(await request.read(), self.counted, counting=True)
+        if body["model"] not in self.models:
+            return _not_found(f"model: {body['model']}")
+        return web.json_response({"input_tokens": prompt.tokens})
+
+    async def _create(self, request):
+        body, prompt = _read(await request.read(), self.requests)
+        if body["model"] not in self.models:
+            return _not_found(f"model: {body['model']}")
+        require(not prompt.prefilled, "messages", "prefill is not supported; end with a user message")
+        require(prompt.tokens <= CONTEXT_TOKENS, "messages", f"prompt is too long: {prompt.tokens} tokens")
+        reply = self._next_reply(body)
+        if isinstance(reply, Fail):
+            return _failure(reply)
+        usage, entries = self.cache.price(prompt, self.cache_minimum)
+        if reply.wait:
+            await asyncio.sleep(reply.wait)
+        self.cache.keep(entries)
+        message = _message(body, prompt, reply, usage)
+        self.usages.append(message["usage"])
+        return await (stream if body.get("stream") else _send_whole)(request, message, reply)
+
+    def _next_reply(self, body):
+        if body["max_tokens"] == 0:
+            return Say("", stop="max_tokens")
+        reply = self.queue.popleft() if self.queue else self.default
+        reply = reply(body) if callable(reply) else reply
+        return Say(reply) if isinstance(reply, str) else reply
+
+
+def _read(raw, log, counting=False):
+    try:
+        body = json.loads(raw)
+        log.append(body)
+        check_request(body, counting)
+        return body, Prompt(body)
+    except (ValueError, TypeError, AttributeError, KeyError) as error:
+        raise Invalid(f"request: a value has the wrong type or form ({error!r})") from error
+
+
+def _message(body, prompt, reply, usage):
+    id, text = uuid.uuid4().hex[:24], "".join(reply.deltas)
+    content = [{"type": "thinking", "thinking": "", "signature": prompt.sign(id, reply.stop == "pause_turn")}]
+    if text:
+        content.append({"type": "text", "text": text})
+    for index, (name, input) in enumerate(reply.calls):
+        content.append({"type": "tool_use", "id": f"toolu_{id}{index}", "name": name, "input": input})
+    output = 1 + count_tokens(text) + sum(count_tokens(json.dumps(call)) for call in reply.calls)
+    if body["max_tokens"] == 0:
+        content, output = [], 0
+    return {
+        "id": f"msg_{id}",
+        "type": "message",
+        "role": "assistant",
+        "model": body["model"],
+        "content": content,
+        "stop_reason": reply.stop,
+        "stop_sequence": None,
+        "stop_details": {"type": "refusal", "category": None} if reply.stop == "refusal" else None,
+        "usage": {**usage, "output_tokens": output, "service_tier": "standard"},
+    }
+
+
+async def _send_whole(request, message, reply):
+    if reply.pause_after is not None:
+        await reply.pause()
+    if reply.then == "error":
+        return _failure(Fail(529, "overloaded_error"))
+    return hang_up(request) if reply.then else web.json_response(message, headers={"request-id": "req_fake"})
+
+
+def _not_found(what):
+    return _failure(Fail(404, "not_found_error", message=what))
+
+
+def _failure(fail):
+    error = {"type": fail.type, "message": fail.message}
+    if fail.error_code:
+        error["details"] = {"error_code": fail.error_code}
+    headers = {} if fail.retry_after is None else {"retry-after": str(fail.retry_after)}
+    body = {"type": "error", "error": error, "request_id": "req_fake"}
+    return web.json_response(body, status=fail.status, headers=headers)

@@ -1,0 +1,75 @@
+"""Send a finished message as server-sent events, at the pace and with the ending that its reply asks for."""
+
+import asyncio
+import json
+
+from aiohttp import web
+
+from tests.fakes.loopback import hang_up
+
+
+async def stream(request, message, reply):
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "request-id": "req_fake"})
+    await response.prepare(request)
+    pending, spoken = [], 0
+
+    async def flush():
+        await response.write("".join(pending).encode())
+        pending.clear()
+
+    for event in _events(message, reply):
+        pending.append(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n")
+        if event.get("delta", {}).get("type") != "text_delta":
+            continue
+        if spoken == reply.pause_after:
+            await flush()
+            await reply.pause()
+        spoken += 1
+        if reply.delay and spoken < len(reply.deltas):
+            await flush()
+            await asyncio.sleep(reply.delay)
+    await flush()
+    if reply.then == "drop":
+        # A client that meets the cut in the same read as the deltas may never yield them.
+        await asyncio.sleep(0.05)
+        hang_up(request)
+    return response
+
+
+def _events(message, reply):
+    usage = message["usage"]
+    opening = {
+        "content": [],
+        "stop_reason": None,
+        "stop_details": None,
+        "usage": {**usage, "output_tokens": 1},
+    }
+    yield {"type": "message_start", "message": message | opening}
+    yield {"type": "ping"}
+    for index, block in enumerate(message["content"]):
+        last = index == len(message["content"]) - 1
+        empty, deltas = _split(block, reply, cut=last and reply.stop == "max_tokens")
+        yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+        for delta in deltas:
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        if not (last and reply.then):
+            yield {"type": "content_block_stop", "index": index}
+    if reply.then == "error":
+        yield {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    elif not reply.then:
+        ending = {key: message[key] for key in ("stop_reason", "stop_sequence", "stop_details")}
+        totals = {key: value for key, value in usage.items() if key.endswith("_tokens")}
+        yield {"type": "message_delta", "delta": ending, "usage": totals}
+        yield {"type": "message_stop"}
+
+
+def _split(block, reply, cut):
+    """What a block lacks when it starts, and the deltas that fill it."""
+    if block["type"] == "thinking":
+        return {"signature": ""}, [{"type": "signature_delta", "signature": block["signature"]}]
+    if block["type"] == "text":
+        return {"text": ""}, [{"type": "text_delta", "text": text} for text in reply.deltas]
+    encoded = json.dumps(block["input"]) if block["input"] else ""
+    third = len(encoded) // 3
+    parts = ["", encoded[:third], encoded[third : 2 * third], "" if cut else encoded[2 * third :]]
+    return {"input": {}}, [{"type": "input_json_delta", "partial_json": part} for part in parts]

@@ -1,0 +1,95 @@
+"""The Web API methods that only read: identity, conversations, users and groups."""
+
+from decimal import Decimal, InvalidOperation
+
+from tests.fakes.slack.errors import Malformed, Refused, require
+from tests.fakes.slack.objects import BOT, BOT_USER, TEAM
+
+
+def auth_test(slack, args):
+    return {
+        "url": slack.url + "/",
+        "team": "Acme",
+        "team_id": TEAM,
+        "user": slack.users[BOT_USER].name,
+        "user_id": BOT_USER,
+        "bot_id": BOT,
+        "is_enterprise_install": False,
+    }
+
+
+def conversations_info(slack, args):
+    channel = _readable(slack, args, "read")
+    count = {"num_members": len(channel.members)} if args.get("include_num_members") else {}
+    return {"channel": channel.wire() | count}
+
+
+def conversations_members(slack, args):
+    members, paging = _page(slack, sorted(_readable(slack, args, "read").members), args, 100)
+    return {"members": members, "response_metadata": paging}
+
+
+def conversations_replies(slack, args):
+    channel = _readable(slack, args, "history")
+    if not channel.bot_in:
+        raise Refused("not_in_channel")
+    first = channel.messages.get(args["ts"])
+    if not first or (first.deleted and not channel.thread(first.ts)):
+        raise Refused("thread_not_found")
+    oldest, latest = _bound(args, "oldest", "0"), _bound(args, "latest", "Infinity")
+    edges = (oldest, latest) if args.get("inclusive") else ()
+    wanted = [
+        each for each in channel.thread(first.ts) if oldest < (at := Decimal(each.ts)) < latest or at in edges
+    ]
+    replies, paging = _page(slack, wanted, args, 1000)
+    # The first message leads every page, whatever the bounds.
+    messages = [slack.wire(each, args.get("include_all_metadata")) for each in (first, *replies)]
+    if first.deleted:
+        messages[0] = {"type": "message", "subtype": "tombstone", "ts": first.ts, "thread_ts": first.ts}
+        messages[0] |= {"user": "USLACKBOT", "text": "This message was deleted."}
+    return {"messages": messages, "has_more": bool(paging["next_cursor"]), "response_metadata": paging}
+
+
+def users_info(slack, args):
+    if args["user"] not in slack.users:
+        raise Refused("user_not_found")
+    return {"user": slack.users[args["user"]].wire()}
+
+
+def users_list(slack, args):
+    users, paging = _page(slack, [user for user in slack.users.values() if user.team == TEAM], args, 1000)
+    return {"members": [user.wire() for user in users], "response_metadata": paging}
+
+
+def usergroups_list(slack, args):
+    groups = [group for group in slack.groups.values() if not group.disabled or args.get("include_disabled")]
+    return {"usergroups": [group.wire(args.get("include_users")) for group in groups]}
+
+
+def usergroups_users_list(slack, args):
+    group = slack.groups.get(args["usergroup"])
+    if not group or (group.disabled and not args.get("include_disabled")):
+        raise Refused("no_such_subteam")
+    return {"users": sorted(group.members)}
+
+
+def _readable(slack, args, access):
+    channel = slack.visible_channel(args["channel"])
+    slack.need_scope(f"{channel.kind}:{access}")
+    return channel
+
+
+def _bound(args, name, default):
+    try:
+        return Decimal(str(args.get(name) or default))
+    except InvalidOperation:
+        raise Malformed(f"invalid_ts_{name}", repr(args[name])) from None
+
+
+def _page(slack, items, args, default):
+    limit, cursor = str(args.get("limit", 0)), args.get("cursor") or "from:0"
+    require(limit.isdecimal(), "invalid_limit", limit)
+    require(cursor.startswith("from:") and cursor[5:].isdecimal(), "invalid_cursor", cursor)
+    start = int(cursor[5:])
+    end = start + min(int(limit) or default, slack.page_size)
+    return items[start:end], {"next_cursor": f"from:{end}" if end < len(items) else ""}
