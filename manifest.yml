@@ -31,7 +31,6 @@ oauth_config:
 settings:
   event_subscriptions:
     bot_events:
-      - app_home_opened
       - app_mention
       - channel_id_changed
       - member_joined_channel

@@ -10,7 +10,7 @@ from storage.orgs import adapter, dump
 from storage.tables import answers, calls
 from tree.times import Instant
 
-Review = Literal["open", "accepted", "returned"]
+Review = Literal["open", "accepted", "returned", "retried"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,8 +99,11 @@ _POSTED = _SET.returning(answers.c.review)
 _CHARGE = insert(calls)
 
 
-def add(tx: Transaction, answer: Answer) -> None:
-    tx.execute(_ADD, answer._asdict() | {"record": dump(Record, answer.record)})
+def add(tx: Transaction, answer: Answer) -> str:
+    """Returns the record as it was stored, for the log to take a digest of."""
+    record = dump(Record, answer.record)
+    tx.execute(_ADD, answer._asdict() | {"record": record})
+    return record
 
 
 def get(tx: Transaction, org: str, id: str) -> Answer | None:

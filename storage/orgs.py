@@ -20,7 +20,7 @@ from tree.times import Instant
 
 _REVISION = select(orgs.c.revision).where(orgs.c.key == bindparam("key"))
 _LOCKED_REVISION = _REVISION.with_for_update()
-_OF_WORKSPACE = select(workspaces.c.org).where(workspaces.c.id == bindparam("id"))
+_OF_WORKSPACE = select(orgs).join(workspaces).where(workspaces.c.id == bindparam("id"))
 
 
 def keys(tx: Transaction) -> list[str]:
@@ -54,7 +54,18 @@ def create(tx: Transaction, key: str) -> Org:
 
 def load(tx: Transaction, key: str) -> Org:
     """The org as it stands. One query when nothing has changed since this process last saw it."""
-    revision: int = tx.execute(_LOCKED_REVISION if tx.writes else _REVISION, {"key": key}).scalar_one()
+    return _current(
+        tx, key, tx.execute(_LOCKED_REVISION if tx.writes else _REVISION, {"key": key}).scalar_one()
+    )
+
+
+def for_workspace(tx: Transaction, workspace: str) -> Org:
+    """An org with no key if the workspace has none."""
+    row = tx.execute(_OF_WORKSPACE, {"id": workspace}).first()
+    return _current(tx, *row) if row else Org("")
+
+
+def _current(tx: Transaction, key: str, revision: int) -> Org:
     known = tx.orgs.get(key)
     if known is None or known.revision > revision:
         known = _assemble(tx, key, revision, None)

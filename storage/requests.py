@@ -1,5 +1,6 @@
 """A request's row: stored before the platform is acknowledged, and the only record of its progress."""
 
+import json
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import bindparam, select, text, update
@@ -10,7 +11,13 @@ from storage.tables import answers, notices, requests
 from tree.times import Instant
 
 # pending: to be worked on. waiting: for the asker to choose. ready: has an answer or a failure to deliver.
-State = Literal["pending", "waiting", "ready", "done", "failed"]
+# withheld: that could not be delivered, or was no longer allowed to be.
+State = Literal["pending", "waiting", "ready", "done", "withheld"]
+
+
+class Attachment(NamedTuple):
+    id: str
+    name: str
 
 
 class Request(NamedTuple):
@@ -25,6 +32,7 @@ class Request(NamedTuple):
     text: str
     salt: str
     at: Instant
+    files: str = ""  # the attachments, as JSON
     state: State = "pending"
     literal: bool = False  # a question, even if it reads like a command
     node: str = ""
@@ -34,17 +42,26 @@ class Request(NamedTuple):
     draft: str = ""  # the message that shows its progress
     failure: str = ""
 
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [Attachment(*file) for file in json.loads(self.files or "[]")]
+
+    @property
+    def in_thread(self) -> bool:
+        return self.thread != self.message
+
 
 class Turn(NamedTuple):
     request: Request
     answer: str | None
+    reviewer: str
 
 
 _ADD = insert(requests).on_conflict_do_nothing(index_elements=["workspace", "channel", "message"])
 _GET = select(requests).where(requests.c.id == bindparam("request"))
 _SET = update(requests).where(requests.c.id == bindparam("request"))
 _THREAD = (
-    select(requests, answers.c.text)
+    select(requests, answers.c.text, answers.c.reviewer)
     .outerjoin(answers)
     .where(requests.c.channel == bindparam("channel"), requests.c.thread == bindparam("thread"))
     .order_by(requests.c.at)
@@ -70,7 +87,7 @@ def change(tx: Transaction, request: Request, **values: Any) -> Request:
 
 def thread(tx: Transaction, channel: str, thread: str) -> list[Turn]:
     rows = tx.execute(_THREAD, {"channel": channel, "thread": thread})
-    return [Turn(Request._make(row[:-1]), row[-1]) for row in rows]
+    return [Turn(Request._make(row[:-2]), row[-2], row[-1] or "") for row in rows]
 
 
 def pinned(turns: list[Turn]) -> Request | None:

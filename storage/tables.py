@@ -105,6 +105,7 @@ requests = Table(
     _text("text"),
     _text("salt"),
     _instant("at"),
+    _text("files"),
     _text("state"),
     Column("literal", Boolean, nullable=False),
     _text("node"),

@@ -1,6 +1,7 @@
 """Who may do what on a node. Every decision carries the grant or statement behind it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from tree.errors import NoAccess, Refused
@@ -74,6 +75,16 @@ def holds(org: Org, actor: Actor, role: str, node: Node, now: Instant) -> bool:
     return actor.active and role in roles and "deny" not in roles
 
 
+def knows(org: Org, actor: Actor, node: Node, now: Instant) -> bool:
+    """Those outside a restricted project, or denied on a node, know its key if they see its parent."""
+    return any(decide(org, actor, "rules", org.nodes[key], now) for key in (node.key, node.parent) if key)
+
+
+def as_open(node: Node) -> Node:
+    """A closed project takes no new questions, but what is under way there may finish."""
+    return replace(node, state="open") if node.state == "closed" else node
+
+
 def require(org: Org, actor: Actor, action: Action, node: Node, now: Instant) -> Decision:
     decision = decide(org, actor, action, node, now)
     if decision:
@@ -81,7 +92,7 @@ def require(org: Org, actor: Actor, action: Action, node: Node, now: Instant) ->
     cause = f"You may not {VERBS[action]} {node.key}. {decision.reason}"
     if decision.ungranted:
         role = next(role for role in ROLES if role in _ALLOWING[action])
-        raise NoAccess(cause, f"A lead of {node.key} can grant you the {role} role.", node.key)
+        raise NoAccess(cause, f"A lead of {node.key} can grant you the {role} role.", node.key, role)
     raise Refused(cause, f"Ask a lead of {node.key} if that should change.")
 
 
@@ -99,6 +110,17 @@ def holders(org: Org, action: Action, node: Node, now: Instant) -> list[list[str
         if able:
             found.append(able)
     return found
+
+
+def places(org: Org, actor: Actor, action: Action, now: Instant) -> Iterator[Node]:
+    """Every node on which the actor may act, without looking at the rest."""
+    homes = org.grants.view(_homes)
+    seen: set[str] = set()
+    for key in sorted({home for principal in actor.principals for home in homes.get(principal, ())}):
+        for node in org.subtree(org.nodes[key]) if key not in seen else ():
+            if node.key not in seen and decide(org, actor, action, node, now):
+                yield node
+            seen.add(node.key)
 
 
 VERBS: dict[Action, str] = {
@@ -128,3 +150,10 @@ def _by_place(grants: Shelf[Grant]) -> dict[str, dict[str, list[Grant]]]:
     for grant in grants:
         index.setdefault(grant.home, {}).setdefault(grant.principal, []).append(grant)
     return index
+
+
+def _homes(grants: Shelf[Grant]) -> dict[str, list[str]]:
+    homes: dict[str, list[str]] = {}
+    for grant in grants:
+        homes.setdefault(grant.principal, []).append(grant.home)
+    return homes

@@ -17,6 +17,7 @@ class BadUsage(Refused):
 class NoAccess(Refused):
     """Refused for want of a grant on `key`, which the person can ask for."""
 
-    def __init__(self, cause: str, remedy: str, key: str) -> None:
+    def __init__(self, cause: str, remedy: str, key: str, role: str = "member") -> None:
         super().__init__(cause, remedy)
         self.key = key
+        self.role = role

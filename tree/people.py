@@ -19,6 +19,8 @@ ROLES: dict[Role, frozenset[Action]] = {
     "owner": frozenset({"rules", "approve", "grant", "manage", "audit", "costs"}),
 }
 CROWD_ROLES: tuple[Role, ...] = ("viewer", "member")
+# The log and the commands use these words for something else.
+RESERVED_HANDLES = ("operator", "system", "me", "i")
 
 
 def is_crowd(principal: str) -> bool:

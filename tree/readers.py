@@ -6,7 +6,7 @@ from tree.access import decide
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
-from tree.people import Grant
+from tree.people import Grant, is_crowd
 from tree.shelf import Shelf
 from tree.times import Instant
 
@@ -25,6 +25,11 @@ class Audience(NamedTuple):
 
 def check_readers(org: Org, node: Node, audience: Audience, now: Instant) -> None:
     """Refuses to post anything about `node` to this audience, unless all of it may read along."""
+    denied = _denied(org, node, now)
+    if any(is_crowd(principal) and principal not in org.rosters for principal in denied):
+        raise Refused(
+            f"I cannot tell who is in a group that is denied on {node.key}.", "Try again in a minute."
+        )
     if audience.direct:
         return
     binding = org.bindings.get(audience.channel)
@@ -36,7 +41,7 @@ def check_readers(org: Org, node: Node, audience: Audience, now: Instant) -> Non
         raise Refused(
             f"{node.key} is restricted, so I answer only in its own private channels.", f"{direct} instead."
         )
-    if _denied_reader(org, node, audience, now):
+    if any(_can_read(account, audience) for principal in denied for account in _accounts(org, principal)):
         raise Refused(
             f"Someone who is denied on {node.key} can read this channel.",
             f"{direct}, or in a private channel of {node.key} without them.",
@@ -53,15 +58,16 @@ def without_grant(org: Org, node: Node, accounts: frozenset[str], now: Instant) 
     return sum(not decide(org, org.actor(account), "read", node, now) for account in accounts)
 
 
-def _denied_reader(org: Org, node: Node, audience: Audience, now: Instant) -> bool:
-    platform = audience.channel.partition(":")[0] + ":"
-    for above in org.path(node):
-        for grant in org.grants.view(_denies).get(above.key, ()):
-            if grant.live(now):
-                for account in _accounts(org, grant.principal):
-                    if account in audience.members or (not audience.private and account.startswith(platform)):
-                        return True
-    return False
+def _denied(org: Org, node: Node, now: Instant) -> list[str]:
+    denies = org.grants.view(_denies)
+    return [
+        deny.principal for above in org.path(node) for deny in denies.get(above.key, ()) if deny.live(now)
+    ]
+
+
+def _can_read(account: str, audience: Audience) -> bool:
+    same_platform = account.partition(":")[0] == audience.channel.partition(":")[0]
+    return account in audience.members or (same_platform and not audience.private)
 
 
 def _accounts(org: Org, principal: str) -> list[str]:

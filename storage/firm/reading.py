@@ -12,7 +12,7 @@ from tree.granting import check_shape
 from tree.keys import ACCOUNT, fold, suggest
 from tree.nodes import MAX_GROUP_DEPTH, TOKEN_BUDGET, Binding, Kind, Node, Policy, child_key
 from tree.org import Org
-from tree.people import Grant, Person, is_crowd
+from tree.people import RESERVED_HANDLES, Grant, Person, is_crowd
 from tree.rules import Rule, Setting, fresh_names
 from tree.times import Instant, start_of
 
@@ -81,7 +81,9 @@ class _Draft:
         for handle, entry in firm.people.items():
             path = ("people", handle)
             accounts = [a for i, a in enumerate(entry.accounts) if self.unique("account", a, (*path, i))]
-            if self.unique("handle", handle, path):
+            if fold(handle) in RESERVED_HANDLES:
+                self.report(path, f"The handle {handle} is reserved. Choose another.")
+            elif self.unique("handle", handle, path):
                 people.append(Person(handle, tuple(accounts), entry.name or ""))
         return Org(firm.key).put(*people)
 
@@ -121,7 +123,9 @@ class _Draft:
                 self.add(child, below, key, (*path, name, index))
 
     def located(self, root: str | None) -> str:
-        return root or "" if not root or "://" in root else str(self.folder / pathlib.Path(root).expanduser())
+        if not root or "://" in root:
+            return root or ""
+        return str(self.folder / pathlib.Path(root).expanduser())
 
     def read_uses(self, uses: list[str], path: Path) -> tuple[str, ...]:
         for index, key in enumerate(uses):

@@ -1,0 +1,1 @@
+"""Talks to Claude: one streamed call, the tool loop around it, and the tools."""

@@ -1,0 +1,134 @@
+"""The tool loop, within limits on steps and time. It ends in an answer, a cut-off one, or a failure."""
+
+import asyncio
+import logging
+import random
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from bot.claude.client import CallFailed, Client, Turn
+from bot.prompt import Json
+from storage.answers import Call, ToolCall, Usage
+
+MAX_STEPS = 12
+MAX_SECONDS = 280
+ATTEMPTS = 3
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 30
+
+CUT_OFF = {
+    "max_tokens": "it reached the length limit",
+    "model_context_window_exceeded": "the thread is too long for Claude",
+}
+
+log = logging.getLogger(__name__)
+
+
+class Host(Protocol):
+    """The request that the loop works for."""
+
+    def show(self, pieces: list[str]) -> None:
+        """The text so far. The list grows in place, and a retry starts another."""
+
+    async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
+        """Decides and runs one tool call. Returns the record of it, and what Claude gets back."""
+
+    async def charge(self, call: Call) -> None:
+        """Records a call that is not the last. The last is saved with the outcome."""
+
+
+@dataclass
+class Outcome:
+    text: str = ""
+    cut_off: str = ""
+    failure: str = ""
+    tools: list[ToolCall] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    last_call: Call | None = None
+
+
+class Loop:
+    def __init__(self, client: Client, body: Json, host: Host) -> None:
+        # The system blocks and tools stay frozen: a thinking block is valid only under the same prefix.
+        self.client, self.host = client, host
+        self.body: Json = body | {"messages": list(body["messages"])}
+        self.outcome = Outcome()
+
+    async def run(self) -> Outcome:
+        try:
+            async with asyncio.timeout(MAX_SECONDS):
+                await self.steps()
+        except CallFailed as failure:
+            self.outcome.failure = str(failure)
+        except TimeoutError:
+            self.outcome.failure = "Claude took too long. Try again, or ask for less at once."
+        if not self.outcome.failure and not self.outcome.text.strip():
+            self.outcome.failure = (
+                f"Claude gave no answer{self.outcome.cut_off and ': '}{self.outcome.cut_off}."
+            )
+        return self.outcome
+
+    async def steps(self) -> None:
+        for step in range(1, MAX_STEPS + 1):
+            if step == MAX_STEPS and "tools" in self.body:
+                self.body["tool_choice"] = {"type": "none"}
+            turn = await self.call()
+            if turn.stop == "refusal":
+                raise CallFailed(
+                    "Claude declined to answer this. Rewording the question may help.", "refusal"
+                )
+            self.outcome.text = "\n\n".join(filter(None, (self.outcome.text, turn.text)))
+            if turn.stop not in ("tool_use", "pause_turn"):
+                if turn.stop not in ("end_turn", "stop_sequence"):
+                    self.outcome.cut_off = CUT_OFF.get(turn.stop, "Claude stopped before the end")
+                return
+            content = [block for block in turn.content if block["type"] != "text" or block["text"].strip()]
+            self.body["messages"].append({"role": "assistant", "content": content})
+            if step < MAX_STEPS and (uses := [block for block in content if block["type"] == "tool_use"]):
+                results = [await self.use(block) for block in uses]
+                self.body["messages"].append({"role": "user", "content": results})
+        raise CallFailed(f"Claude had not finished after {MAX_STEPS} steps. Ask for less at once.", "steps")
+
+    async def call(self) -> Turn:
+        attempt = 1
+        while True:
+            try:
+                return await self.attempt()
+            except CallFailed as failure:
+                log.warning("A call to Claude failed: %s", failure.kind)
+                if not failure.passing or attempt == ATTEMPTS or failure.wait > LONGEST_WAIT_SECONDS:
+                    raise
+                await asyncio.sleep(
+                    failure.wait or FIRST_WAIT_SECONDS * 4 ** (attempt - 1) * random.uniform(0.7, 1.3)
+                )
+                attempt += 1
+
+    async def attempt(self) -> Turn:
+        if earlier := self.outcome.last_call:
+            self.outcome.last_call = None
+            await self.host.charge(earlier)
+        pieces = [self.outcome.text, "\n\n"] if self.outcome.text else []
+        self.host.show(pieces)
+        turn, ended = Turn(self.body["model"]), "interrupted"
+        try:
+            await self.client.stream(self.body, turn, pieces.append)
+            ended = turn.stop
+        except CallFailed as failure:
+            ended = failure.kind
+            raise
+        finally:
+            self.outcome.last_call = turn.charge(ended)
+            self.outcome.usage += self.outcome.last_call.usage
+        if turn.stop == "schema_enforcement_failed":
+            raise CallFailed("Claude's reply was malformed.", turn.stop, passing=True)
+        return turn
+
+    async def use(self, block: Json) -> Json:
+        call, content = await self.host.use(block["name"], block["input"])
+        self.outcome.tools.append(call)
+        return {
+            "type": "tool_result",
+            "tool_use_id": block["id"],
+            "content": content,
+            "is_error": call.failed,
+        }

@@ -1,0 +1,39 @@
+"""Commands that run the program itself. They need no org, so they do not pass through the gate."""
+
+import json
+from pathlib import Path
+
+from bot.commands.base import Command
+from bot.commands.firm import census, read_firm, summary
+from bot.messages import Message, Reply, said
+from bot.settings import Settings
+
+
+class Program(Command):
+    where = "cli"
+
+    def run(self, settings: Settings) -> Reply:
+        raise NotImplementedError
+
+
+class Check(Program):
+    """Checks a firm file, conflicts included. It needs no database."""
+
+    words = "check"
+
+    file: Path
+
+    def run(self, settings: Settings) -> Reply:
+        org = read_firm(self.file).org
+        return said(f"{self.file} is valid: {summary(org)}.", org=org.key, counts=census(org))
+
+
+class Schema(Program):
+    """Prints the firm file's JSON Schema, for an editor to check against."""
+
+    words = "schema"
+
+    def run(self, settings: Settings) -> Reply:
+        from storage.firm.schema import json_schema
+
+        return Reply(Message(code=json.dumps(json_schema(), indent=1)), json_schema())

@@ -1,0 +1,75 @@
+"""Runs one catalogue command for the operator, with their own rights or with somebody's by `--as`."""
+
+import getpass
+import time
+from contextlib import closing
+
+from bot import gate
+from bot.commands.base import Command
+from bot.commands.context import Caller
+from bot.messages import Reply
+from bot.settings import Settings
+from storage import orgs
+from storage.database import FILE_NAME, Database, Transaction
+from tree.errors import BadUsage, Refused
+from tree.keys import ACCOUNT, fold, suggest
+from tree.org import Org
+
+
+def open_database(settings: Settings) -> Database:
+    if settings.loadpath_database_url:
+        raise Refused("This release stores its data in SQLite only.", "Unset LOADPATH_DATABASE_URL.")
+    return Database(settings.loadpath_home)
+
+
+def run(command: Command, settings: Settings, who: str, org_key: str) -> Reply:
+    command.prepare()
+    if not command.orgless and not (settings.loadpath_home / FILE_NAME).exists():
+        raise _nothing_loaded(settings)
+    with closing(open_database(settings)) as database, database.transaction(command.writes) as tx:
+        org = (
+            Org("")
+            if command.orgless and not command.org_key()
+            else _org(tx, command, settings, who, org_key)
+        )
+        if who and not org.person(who) and not ACCOUNT.fullmatch(who):
+            hint = suggest(who, org.people.by_id, "`--as` takes a handle from the firm file, or an account.")
+            raise Refused(f"There is no person {who}.", hint)
+        caller = Caller(who, "cli", org.key, operator=_operator(), model=settings.loadpath_model)
+        return gate.run(tx, command, caller, time.time(), org)
+
+
+def _org(tx: Transaction, command: Command, settings: Settings, who: str, wanted: str) -> Org:
+    keys, node = orgs.keys(tx), getattr(command, "node", "")
+    if own := command.org_key():
+        return next((orgs.load(tx, key) for key in keys if fold(key) == fold(own)), Org(""))
+    if not keys:
+        raise _nothing_loaded(settings)
+    if wanted and not (keys := [key for key in keys if fold(key) == fold(wanted)]):
+        raise Refused(f"There is no org {wanted}.", suggest(wanted, orgs.keys(tx)))
+    if len(keys) > 1:
+        keys = _narrowed([orgs.load_around(tx, key, node) for key in keys], who, node)
+    if command.local and node and (around := orgs.load_around(tx, keys[0], node)).find(node):
+        return around
+    return orgs.load(tx, keys[0])
+
+
+def _narrowed(candidates: list[Org], who: str, node: str) -> list[str]:
+    """The person comes first, so that they never find themselves in an org that is not theirs."""
+    fitting = [org for org in candidates if org.person(who)] or candidates
+    if len(fitting) > 1:
+        fitting = [org for org in fitting if org.find(node)] or fitting
+    if len(fitting) > 1:
+        raise BadUsage("This database holds several orgs.", "Put `--org KEY` before the command.")
+    return [fitting[0].key]
+
+
+def _nothing_loaded(settings: Settings) -> Refused:
+    return Refused(f"No firm is loaded in {settings.loadpath_home}.", "Run `loadpath apply FILE` first.")
+
+
+def _operator() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"

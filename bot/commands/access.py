@@ -1,0 +1,212 @@
+"""Explaining, giving and taking access."""
+
+import re
+from itertools import count
+from typing import Annotated, Literal
+
+from bot.commands.base import Command, Needs, NodeKey, Option, Takes, Who, Word
+from bot.commands.context import OPERATOR, Context
+from bot.messages import Message, Reply, said
+from bot.prompt import TOOLS
+from tree import granting
+from tree.access import ACTIONS, VERBS, decide
+from tree.errors import BadUsage, Refused
+from tree.keys import closest
+from tree.nodes import Node
+from tree.people import RESERVED_HANDLES, Grant, Person, Role, is_crowd
+from tree.policy import PATTERN, decide_tool
+from tree.shapes import Day
+from tree.times import day_of, start_of
+
+Until = Annotated[Day | None, Takes("date"), Option]
+
+
+class Can(Command):
+    """Explains whether someone may do something, and which grant or policy decides it.
+
+    ACTION is rules, read, ask, propose, review, approve, grant, manage, audit or costs, or the name of a
+    tool. PERSON may be `me`.
+    """
+
+    words = "can"
+    local = True
+
+    person: Who
+    action: Word
+    node: NodeKey = ""
+    task: Annotated[Word, Option] = ""
+
+    def meant(self, ctx: Context) -> bool:
+        action = self.action.lower()
+        named = action in ACTIONS or "." in action.strip(".") or any(tool.name == action for tool in TOOLS)
+        about_a_node = (
+            not self.node or ctx.find(self.node) is not None or not self.node.rstrip("?.").isalpha()
+        )
+        return named and about_a_node and ctx.principal(self.person) is not None
+
+    def needs(self, ctx: Context) -> Needs:
+        node = ctx.node(self.node)
+        return (
+            [] if ctx.is_me(ctx.principal(self.person) or "") or ctx.may("grant", node) else [("rules", node)]
+        )
+
+    def apply(self, ctx: Context) -> Reply:
+        node, action = ctx.node(self.node), self.action.lower()
+        actor = ctx.org.actor(ctx.somebody(self.person))
+        if is_crowd(actor.id) or not actor.principals:
+            actor = actor._replace(principals=(actor.id,))
+        if action in ACTIONS:
+            what = f"{VERBS[action]} {node.key}"
+            decision = decide(ctx.org, actor, action, node, ctx.now)
+        else:
+            _check_tool_name(action)
+            what = f"have Claude use {action} in {node.key}"
+            decision = decide_tool(ctx.org, actor, action, node, ctx.now, ctx.task(node, self.task))
+        name = ctx.org.name_of(actor.id)
+        verdict = {"allow": "may", "ask": "must confirm each time to", "deny": "may not"}[decision.verdict]
+        text = f"{decision.verdict.capitalize()}: {name} {verdict} {what}. {decision.reason}"
+        return said(text, decision=decision.verdict, reasons=[decision.reason])
+
+
+def _check_tool_name(name: str) -> None:
+    near = None if "." in name else closest(name, [*ACTIONS, *(tool.name for tool in TOOLS)])
+    if (near and near != name) or not PATTERN.fullmatch(name):
+        hint = f"Did you mean {near}?" if near else f"The actions are {', '.join(ACTIONS)}."
+        raise BadUsage(f'"{name}" is neither an action nor a tool.', hint)
+
+
+class Granting(Command):
+    writes = True
+
+    person: Who
+
+    def place(self, ctx: Context) -> Node:
+        node = ctx.node(getattr(self, "node", ""))
+        if node.kind == "task":
+            raise Refused("A task type holds no grants.", f"Use its line, {node.parent}.")
+        return node
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("grant", self.place(ctx))]
+
+    def give(self, ctx: Context, role: Role | Literal["deny"], until: Day | None) -> Reply:
+        node = self.place(ctx)
+        grant = Grant(enrol(ctx, self.person), role, node.key, start_of(until) if until else None, ctx.name)
+        ctx.org = granting.give(ctx.org, ctx.me, grant, ctx.now)
+        return said(f"{ctx.org.name_of(grant.principal)} is now {holding(grant)}.", grant=grant.id)
+
+
+class GrantRole(Granting):
+    """Gives a person, a user group or a private channel's members a role on a node and all below it.
+
+    ROLE is viewer, member, reviewer, lead, auditor, admin or owner. A lead grants the first four, and an
+    owner any. A group or channel holds at most member. Nobody grants to themselves.
+    """
+
+    words = "grant"
+    operator = True
+
+    role: Role
+    node: NodeKey = ""
+    until: Until = None
+
+    def apply(self, ctx: Context) -> Reply:
+        if ctx.actor is None and self.role == "owner" and not granting.owners(ctx.org, ctx.now):
+            # The way back in for an org whose last owner has left.
+            grant = Grant(enrol(ctx, self.person), "owner", self.place(ctx).key, None, OPERATOR)
+            granting.check_shape(ctx.org, grant)
+            ctx.org = ctx.org.put(grant)
+            return said(f"{grant.principal} is now {holding(grant)}.", grant=grant.id)
+        return self.give(ctx, self.role, self.until)
+
+
+class Deny(Granting):
+    """Shuts someone out of a node and all below it, whatever they were granted.
+
+    `revoke PERSON deny NODE` lifts it.
+    """
+
+    words = "deny"
+
+    node: NodeKey = ""
+    until: Until = None
+
+    def meant(self, ctx: Context) -> bool:
+        return ctx.principal(self.person) is not None
+
+    def apply(self, ctx: Context) -> Reply:
+        return self.give(ctx, "deny", self.until)
+
+
+class Revoke(Granting):
+    """Takes a role away, or lifts a deny."""
+
+    words = "revoke"
+
+    role: Literal["viewer", "member", "reviewer", "lead", "auditor", "admin", "owner", "deny"]
+    node: NodeKey = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        node, principal = self.place(ctx), ctx.somebody(self.person)
+        name = ctx.org.name_of(principal)
+        held = [ctx.org.grants.get(Grant(principal, self.role, above.key).id) for above in ctx.org.path(node)]
+        if (grant := held.pop()) is None:
+            above = next(filter(None, held), None)
+            remedy = f"It comes from {above.home}; revoke it there." if above else f"See `grants {node.key}`."
+            raise Refused(f"{name} holds no {self.role} on {node.key} itself.", remedy)
+        ctx.org = granting.take(ctx.org, ctx.me, grant, ctx.now)
+        still = decide(ctx.org, ctx.org.actor(principal), "rules", node, ctx.now)
+        also = f" {still.reason}" if still and self.role != "deny" else ""
+        return said(f"{name} is no longer {holding(grant)}.{also}", grant=grant.id)
+
+
+class Grants(Command):
+    """Lists who holds which role on a node, inherited grants included."""
+
+    words = "grants"
+    local = True
+
+    node: NodeKey = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        node = ctx.node(self.node)
+        return [("grant" if ctx.may("grant", node) else "rules", node)]
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        grants = [
+            grant
+            for above in reversed(ctx.org.path(node))
+            for grant in sorted(ctx.org.grants.at(above.key), key=lambda grant: grant.id)
+            if grant.live(ctx.now) and (above is node or not node.restricted or grant.role == "deny")
+        ]
+        facts = tuple((ctx.org.name_of(grant.principal), holding(grant)) for grant in grants)
+        rows = [{"principal": g.principal, "role": g.role, "node": g.home, "ends": g.ends} for g in grants]
+        message = Message(
+            f"Roles on {ctx.title(node)}", text="" if facts else "Nobody holds one.", facts=facts
+        )
+        return Reply(message, {"grants": rows})
+
+
+def holding(grant: Grant) -> str:
+    until = "" if grant.ends is None else f" until {day_of(grant.ends)}"
+    role = "denied" if grant.role == "deny" else grant.role
+    return f"{role} on {grant.home}{until}{' (break-glass)' if grant.break_glass else ''}"
+
+
+def enrol(ctx: Context, who: str) -> str:
+    """The principal for `who`. An account seen for the first time gets a handle, and a group its roster."""
+    principal = ctx.somebody(who)
+    if roster := ctx.caller.rosters.get(principal):
+        ctx.org = ctx.org.put(roster)
+        ctx.actor = ctx.actor and ctx.org.actor(ctx.actor.id)
+    if is_crowd(principal) or principal in ctx.org.people:
+        return principal
+    profile = ctx.caller.profiles.get(principal)
+    name = profile.name if profile else ""
+    stem = re.sub(r"\W+", "-", name.lower()).strip("-")[:50] or principal
+    handles = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    handle = next(h for h in handles if not ctx.org.person(h) and h not in RESERVED_HANDLES)
+    ctx.org = ctx.org.put(Person(handle, (principal,), name))
+    ctx.actor = ctx.actor and ctx.org.actor(ctx.actor.id)
+    return handle

@@ -1,0 +1,177 @@
+"""What every command is: fields for arguments, a docstring for help, `needs` and `apply`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from inspect import cleandoc
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from bot.messages import Button, Field, FieldKind, Form, Reply, Style
+from tree.errors import BadUsage
+from tree.keys import suggest
+from tree.nodes import Node
+from tree.people import Action
+
+if TYPE_CHECKING:
+    from bot.commands.context import Context
+
+ArgumentKind = Literal["word", "node", "who", "channel", "prose", "date", "flag"]
+Needs = Iterable[tuple[Action, Node]]
+
+
+@dataclass(frozen=True)
+class Takes:
+    kind: ArgumentKind
+
+
+class Option:
+    """Marks an argument that is given by name, as in `--until 2027-03-31`."""
+
+
+class Shown:
+    """Marks an argument that only a button supplies, such as the version that its card showed."""
+
+
+_WORD = StringConstraints(strip_whitespace=True, max_length=500)
+Word = Annotated[str, _WORD]
+NodeKey = Annotated[str, _WORD, Takes("node")]
+Who = Annotated[str, _WORD, Takes("who")]
+Channel = Annotated[str, _WORD, Takes("channel")]
+Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4_000), Takes("prose")]
+Flag = Annotated[bool, Takes("flag"), Option]
+
+
+def identifier(prefix: str) -> StringConstraints:
+    return StringConstraints(
+        strip_whitespace=True, to_upper=True, pattern=rf"(?i)^{prefix}-[0-9A-Z]{{1,12}}$"
+    )
+
+
+class Argument(NamedTuple):
+    name: str
+    kind: ArgumentKind
+    required: bool
+    option: bool
+    hidden: bool
+    choices: tuple[str, ...]
+    label: str
+
+    @property
+    def usage(self) -> str:
+        value = {"date": "DATE", "node": "NODE"}.get(self.kind, self.name.upper())
+        text = value if not self.option else f"--{self.name.replace('_', '-')}"
+        text += f" {value}" if self.option and self.kind != "flag" else ""
+        return text if self.required else f"[{text}]"
+
+
+class Command(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    words: ClassVar[str]
+    # button: never typed. cli: touches the operator's files. system: reports what a platform said.
+    where: ClassVar[Literal["anywhere", "button", "cli", "system"]] = "anywhere"
+    writes: ClassVar[bool] = False
+    operator: ClassVar[bool] = False  # a write that the operator may make without `--as`
+    orgless: ClassVar[bool] = False  # runs before any org exists
+    local: ClassVar[bool] = False  # reads nothing of any project but its `node`
+
+    def prepare(self) -> None:
+        """Slow work that needs no database, done before the write lock is taken."""
+
+    def org_key(self) -> str:
+        """The org that the command itself names, as a firm file does."""
+        return ""
+
+    def needs(self, ctx: "Context") -> Needs:
+        raise NotImplementedError
+
+    def apply(self, ctx: "Context") -> Reply:
+        raise NotImplementedError
+
+    def meant(self, ctx: "Context") -> bool:
+        """Whether a mention that parses as this command is one, and not a sentence that looks like it."""
+        return True
+
+    @classmethod
+    def build(cls, args: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(args)
+        except ValidationError as invalid:
+            raise BadUsage(*_explain(cls, invalid)) from None
+
+    @classmethod
+    def arguments(cls) -> dict[str, Argument]:
+        return _arguments(cls)
+
+    @classmethod
+    def usage(cls) -> str:
+        shown = sorted((a for a in cls.arguments().values() if not a.hidden), key=lambda a: a.option)
+        return " ".join([cls.words, *(argument.usage for argument in shown)])
+
+    @classmethod
+    def help(cls) -> list[str]:
+        """The docstring's paragraphs. The first is the summary."""
+        return [" ".join(part.split()) for part in cleandoc(cls.__doc__ or "").split("\n\n")]
+
+    @classmethod
+    def button(cls, label: str, style: Style = "", **args: Any) -> Button:
+        return Button(label, cls.words, args, style)
+
+    @classmethod
+    def form(cls, title: str, *asked: str, submit: str = "Send", **args: Any) -> Form:
+        """Asks for the named arguments. One that is also in `args` starts with that value."""
+        fields = tuple(_field(cls.arguments()[name.rstrip("!")], name, args) for name in asked)
+        fixed = {name: value for name, value in args.items() if name not in {field.name for field in fields}}
+        return Form(title, cls.words, fixed, fields, submit)
+
+
+Catalogue = Mapping[str, type[Command]]
+
+_FIELD_KINDS: dict[ArgumentKind, FieldKind] = {
+    "prose": "text",
+    "flag": "check",
+    "who": "person",
+    "channel": "channel",
+    "date": "date",
+}
+
+
+def _field(argument: Argument, asked: str, args: Mapping[str, Any]) -> Field:
+    kind = "choice" if argument.choices else _FIELD_KINDS.get(argument.kind, "line")
+    optional = not argument.required and not asked.endswith("!")
+    value = str(args.get(argument.name) or "")
+    return Field(argument.name, argument.label, kind, optional, value, argument.choices)
+
+
+@cache
+def _arguments(command: type[Command]) -> dict[str, Argument]:
+    return {
+        name: Argument(
+            name,
+            next((mark.kind for mark in reversed(field.metadata) if isinstance(mark, Takes)), "word"),
+            field.is_required(),
+            Option in field.metadata or Shown in field.metadata,
+            Shown in field.metadata,
+            get_args(field.annotation) if get_origin(field.annotation) is Literal else (),
+            field.title or name.replace("_", " ").capitalize(),
+        )
+        for name, field in command.model_fields.items()
+    }
+
+
+def _explain(command: type[Command], invalid: ValidationError) -> tuple[str, str]:
+    error = invalid.errors()[0]
+    name, given = str(error["loc"][0]), str(error["input"])[:80]
+    usage = f"Usage: {command.usage()}"
+    if error["type"] == "missing":
+        return f"{name.upper()} is missing.", usage
+    if error["type"] == "literal_error":
+        choices = command.arguments()[name].choices
+        return f'"{given}" is not a {name}.', suggest(
+            given, choices, f"Use one of {', '.join(choices)}. {usage}"
+        )
+    if error["type"] == "string_pattern_mismatch":
+        return f'"{given}" is not a valid {name}.', usage
+    return f"{name.upper()}: {error['msg'].removeprefix('Value error, ')}.", usage

@@ -1,0 +1,161 @@
+"""What a running command knows and may touch: its caller, its org and one open transaction."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from bot.commands.base import Catalogue
+from bot.messages import Message
+from storage import notices, requests
+from storage.database import Transaction
+from tree import access
+from tree.errors import BadUsage, NoAccess, Refused
+from tree.keys import ACCOUNT, closest, fold, suggest
+from tree.nodes import Node
+from tree.org import Org
+from tree.people import Action, Actor, Roster, is_crowd
+from tree.readers import Audience
+from tree.times import Instant
+
+OPERATOR = "operator"
+
+
+class Profile(NamedTuple):
+    """What the chat platform says about an account."""
+
+    account: str
+    name: str
+    outsider: bool = False  # a guest, or from another company
+    bot: bool = False
+    admin: bool = False
+    deactivated: bool = False
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who is asking and from where. The last three fields are looked up before the transaction opens."""
+
+    who: str = ""
+    via: Literal["chat", "cli", "system", "claude"] = "chat"
+    org: str = ""
+    workspace: str = ""
+    channel: str = ""
+    thread: str = ""
+    operator: str = ""
+    model: str = ""
+    audience: Audience | None = None
+    profiles: Mapping[str, Profile] = field(default_factory=dict)
+    rosters: Mapping[str, Roster] = field(default_factory=dict)
+
+
+class Context:
+    def __init__(self, tx: Transaction, org: Org, caller: Caller, now: Instant, catalogue: Catalogue) -> None:
+        self.tx, self.caller, self.now, self.catalogue = tx, caller, now, catalogue
+        self.org = self.stored = org  # a command changes the org by replacing `org`; the gate saves it
+        self.actor: Actor | None = org.actor(caller.who) if caller.who else None
+        self.subject = ""  # the node that the log entry is filed under
+        self.details: dict[str, Any] = {}
+
+    @property
+    def me(self) -> Actor:
+        if self.actor is None:
+            raise Refused("The operator cannot do that.", "Put `--as HANDLE` before the command.")
+        return self.actor
+
+    @property
+    def name(self) -> str:
+        return self.actor.id if self.actor else OPERATOR if self.caller.via == "cli" else "system"
+
+    def may(self, action: Action, node: Node) -> bool:
+        return self.actor is None or bool(access.decide(self.org, self.actor, action, node, self.now))
+
+    def sees(self, node: Node) -> bool:
+        return self.may("rules", node)
+
+    def knows(self, node: Node) -> bool:
+        return self.actor is None or access.knows(self.org, self.actor, node, self.now)
+
+    def title(self, node: Node) -> str:
+        return node.title if self.sees(node) else node.key
+
+    @cached_property
+    def here(self) -> Node | None:
+        """The thread's project, or else the channel's node."""
+        caller = self.caller
+        pin = caller.thread and requests.pinned(requests.thread(self.tx, caller.channel, caller.thread))
+        binding = self.org.bindings.get(caller.channel)
+        return self.org.nodes.get(pin.node if pin else binding.home if binding else "")
+
+    def find(self, key: str) -> Node | None:
+        """A group or task type may be named without its line, where that is unambiguous."""
+        if node := self.org.find(key):
+            return node if self.knows(node) else None
+        short = [
+            n for n in self.org.nodes if "/" in n.key and fold(n.short_key) == fold(key) and self.knows(n)
+        ]
+        return short[0] if len(short) == 1 else None
+
+    def node(self, key: str) -> Node:
+        """A node that does not exist and one that is hidden from the caller are refused alike."""
+        if key and (node := self.find(key)):
+            return node
+        if key:
+            near = closest(key, (node.key for node in self.org.nodes if self.knows(node)))
+            remedy = f"Did you mean {near}?" if near else "`tree` lists what you can see."
+            raise NoAccess(f"There is no node {key[:80]} that you can see.", remedy, key)
+        if self.here is None:
+            raise BadUsage(
+                "Name a node, since this is not a bound channel.", "`tree` lists what you can see."
+            )
+        if not self.knows(self.here):
+            raise no_role_here()
+        return self.here
+
+    def task(self, node: Node, key: str) -> Node | None:
+        if not key:
+            return None
+        line = self.org.line_of(node)
+        tasks = {fold(task.short_key): task for task in self.org.children(line, "task")} if line else {}
+        if task := tasks.get(fold(key.rpartition("/")[2])):
+            return task
+        raise Refused(
+            f"{node.key} has no task type {key}.",
+            suggest(key, tasks, f"It has: {', '.join(tasks) or 'none'}."),
+        )
+
+    def principal(self, who: str) -> str | None:
+        """A person's handle, or the id of an account, group or channel that has no handle."""
+        who = who.removeprefix("@")
+        if person := self.org.person(who):
+            return person.id
+        if who.lower() in ("me", "i") and self.actor:
+            return self.actor.id
+        return who if ACCOUNT.fullmatch(who.partition(":")[2] if is_crowd(who) else who) else None
+
+    def somebody(self, who: str) -> str:
+        if principal := self.principal(who):
+            return principal
+        hint = "Give a handle, an @mention, or an account such as slack:U012AB3CD."
+        raise Refused(f"I do not know anyone called {who}.", suggest(who, self.org.people.by_id, hint))
+
+    def is_me(self, who: str) -> bool:
+        return self.actor is not None and self.org.actor(who).id == self.actor.id
+
+    def notify(self, people: Iterable[str], message: Message, subject: str = "") -> None:
+        """A direct message to each, sent once this transaction has committed."""
+        for who in dict.fromkeys(people):
+            person = self.org.person(who)
+            for account in person.accounts if person else filter(ACCOUNT.fullmatch, [who]):
+                notices.add(
+                    self.tx, self.org.key, message.stored(), self.now, reader=account, subject=subject
+                )
+
+    def rewrite(self, subject: str, message: Message) -> None:
+        """Replaces a card everywhere it was posted."""
+        for notice in notices.about(self.tx, self.org.key, subject):
+            notices.rewrite(self.tx, notice, message.stored(), self.now)
+
+
+def no_role_here() -> NoAccess:
+    return NoAccess("You have no role on what this channel is bound to.", "A lead can grant you one.", "")

@@ -1,0 +1,50 @@
+"""Help, made from the commands' own classes."""
+
+from bot.commands.base import Catalogue, Command, Needs, Prose
+from bot.commands.context import Context
+from bot.messages import Message, Reply
+from tree.errors import BadUsage
+from tree.keys import suggest
+
+INTRODUCTION = (
+    "Mention me in a project's channel, or send me a direct message, and I answer under that project's "
+    "rules. Commands work as `/loadpath rules` or, in a thread, as a mention. NODE defaults to the channel's."
+)
+
+
+class Help(Command):
+    """Lists the commands, or explains one."""
+
+    words = "help"
+    orgless = True
+
+    command: Prose = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return ()
+
+    def meant(self, ctx: Context) -> bool:
+        return not self.command or bool(_about(self.command, ctx.catalogue))
+
+    def apply(self, ctx: Context) -> Reply:
+        return help_on(self.command, typed(ctx.catalogue, ctx.caller.via), INTRODUCTION)
+
+
+def typed(catalogue: Catalogue, via: str) -> Catalogue:
+    """The commands that can be typed on this front end."""
+    return {words: command for words, command in catalogue.items() if command.where in ("anywhere", via)}
+
+
+def help_on(topic: str, catalogue: Catalogue, introduction: str) -> Reply:
+    commands = _about(topic, catalogue) if topic else list(catalogue.values())
+    if not commands:
+        raise BadUsage(f"There is no command `{topic}`.", suggest(topic, catalogue, "`help` lists them all."))
+    data = {"commands": [{"usage": command.usage(), "help": command.help()} for command in commands]}
+    if topic:
+        return Reply(Message(facts=tuple((c.usage(), " ".join(c.help())) for c in commands)), data)
+    facts = tuple((command.words, command.help()[0]) for command in commands)
+    return Reply(Message("Loadpath", text=introduction, facts=facts, note="`help COMMAND` says more."), data)
+
+
+def _about(topic: str, catalogue: Catalogue) -> list[type[Command]]:
+    return [command for words, command in catalogue.items() if f"{words} ".startswith(f"{topic.lower()} ")]

@@ -1,0 +1,117 @@
+"""Turns typed words into a command, for chat and the command line alike."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from bot.commands.base import Argument, Catalogue, Command
+from tree.errors import BadUsage
+from tree.keys import closest, suggest
+
+# Phones send curly quotes, and turn two hyphens into a dash. A quote counts only around whole words.
+_TOKEN = re.compile(
+    r"""(?:["“„]([^"“”„]*(?:["”](?!\s|$)[^"“”„]*)*)["”“]|['‘]([^'‘’\n]*)['’]|«([^«»]*)»)(?:\s+|$)|(\S+)\s*"""
+)
+_OPTION = re.compile(r"(--|—|–)([A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
+
+
+class Token(NamedTuple):
+    text: str
+    raw: str  # with its quotes and the space after it
+    quoted: bool = False
+
+
+def tokenize(text: str) -> list[Token]:
+    return [
+        Token(match[match.lastindex or 0], match[0], match.lastindex != 4)
+        for match in _TOKEN.finditer(text.strip())
+    ]
+
+
+def from_argv(argv: Sequence[str]) -> list[Token]:
+    return [Token(word, word + " ", " " in word and not word.startswith("--")) for word in argv]
+
+
+def lookup(tokens: Sequence[Token], catalogue: Catalogue) -> type[Command] | None:
+    words = [token.text.lower() for token in tokens[:2]]
+    return catalogue.get(" ".join(words)) or catalogue.get("".join(words[:1]))
+
+
+def corrected(tokens: Sequence[Token], catalogue: Catalogue) -> list[Token] | None:
+    """The same tokens with a misspelt command put right."""
+    for length in (2, 1):
+        names = [name for name in catalogue if name.count(" ") == length - 1]
+        if len(tokens) >= length and (near := closest(" ".join(t.text for t in tokens[:length]), names)):
+            return [*(Token(word, word + " ") for word in near.split()), *tokens[length:]]
+    return None
+
+
+def parse(tokens: Sequence[Token], catalogue: Catalogue, is_node: Callable[[str], bool]) -> Command:
+    """`is_node` settles whether the first word of some prose is really the optional node before it."""
+    command = lookup(tokens, catalogue)
+    if command is None:
+        raise _unknown(tokens, catalogue)
+    args: dict[str, Any] = {}
+    rest = _take_options(command, list(tokens[len(command.words.split()) :]), args)
+    positional = [argument for argument in command.arguments().values() if not argument.option]
+    for index, argument in enumerate(positional):
+        if not rest:
+            break
+        if argument.kind == "prose":
+            args[argument.name] = rest[0].text if len(rest) == 1 else "".join(token.raw for token in rest)
+            rest = []
+        elif not _left_out(argument, positional[index + 1 :], rest, is_node):
+            word = rest.pop(0).text
+            args[argument.name] = word.lower() if argument.choices else word
+    if rest:
+        raise BadUsage(f'I did not expect "{rest[0].text[:80]}".', f"Usage: {command.usage()}")
+    return command.build(args)
+
+
+def _left_out(
+    argument: Argument, later: list[Argument], rest: list[Token], is_node: Callable[[str], bool]
+) -> bool:
+    if argument.required or not later:
+        return False
+    if len(rest) <= sum(other.required for other in later):
+        return rest[0].quoted or later[-1].kind != "prose" or not is_node(rest[0].text)
+    if later[-1].kind != "prose" or (len(rest) == len(later) + 1 and rest[-1].quoted):
+        return False
+    return rest[0].quoted or not is_node(rest[0].text)
+
+
+def _take_options(command: type[Command], tokens: list[Token], args: dict[str, Any]) -> list[Token]:
+    options = {name: a for name, a in command.arguments().items() if a.option and not a.hidden}
+    rest = []
+    stream = iter(tokens)
+    for token in stream:
+        match = None if token.quoted else _OPTION.fullmatch(token.text)
+        name = match[2].lower().replace("-", "_") if match else ""
+        if match is None or (match[1] != "--" and not closest(name, options)):
+            rest.append(token)
+        elif name not in options:
+            known = [f"--{name.replace('_', '-')}" for name in options]
+            hint = suggest(f"--{match[2]}", known, f"Usage: {command.usage()}")
+            raise BadUsage(f"{command.words} has no option --{match[2]}.", hint)
+        elif name in args:
+            raise BadUsage(f"--{match[2]} is given twice.", "Give it once.")
+        elif match[3] is not None or options[name].kind == "flag":
+            args[name] = True if match[3] is None else match[3]
+        elif (value := next(stream, None)) is None or (not value.quoted and value.text.startswith("--")):
+            raise BadUsage(f"--{match[2]} needs a value.", f"Usage: {command.usage()}")
+        else:
+            args[name] = value.text
+    return rest
+
+
+def _unknown(tokens: Sequence[Token], catalogue: Catalogue) -> BadUsage:
+    word = tokens[0].text.lower()[:80] if tokens else ""
+    hint = "`help` lists the commands."
+    if (fixed := corrected(tokens, catalogue)) and (command := lookup(fixed, catalogue)):
+        hint = f"Did you mean `{command.usage()}`?"
+    if family := [name for name in catalogue if name.startswith(word + " ")]:
+        asked = " ".join(token.text for token in tokens[:2])[:80]
+        return BadUsage(
+            f"There is no command `{asked}`.", suggest(asked, family, f"Try: {', '.join(family)}.")
+        )
+    return BadUsage(f"There is no command `{word}`.", hint)

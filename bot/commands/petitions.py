@@ -1,0 +1,142 @@
+"""Asking a lead to run a command that you may not: a role for yourself, or an admin's `bind`."""
+
+import json
+from contextlib import suppress
+from typing import Annotated
+
+from bot.commands.access import GrantRole, enrol
+from bot.commands.base import Channel, Command, Needs, NodeKey, Option, Shown, identifier
+from bot.commands.context import Context
+from bot.messages import Message, Reply, said
+from storage import petitions
+from storage.ids import new_id
+from storage.petitions import Petition
+from tree.access import holders
+from tree.errors import Refused
+from tree.nodes import Node
+from tree.people import Action, Role
+
+MAX_OPEN_PER_PERSON = 20
+
+
+def petition(ctx: Context, command: Command, node: Node, action: Action, summary: str) -> Petition:
+    """Sends the nearest people who hold `action` a card. Asking twice sends one."""
+    args = command.model_dump_json(exclude_defaults=True)
+    mine = [waiting for waiting in petitions.waiting(ctx.tx, ctx.org.key) if ctx.is_me(waiting.asker)]
+    if same := next((p for p in mine if (p.command, p.args) == (command.words, args)), None):
+        return same
+    if len(mine) >= MAX_OPEN_PER_PERSON:
+        raise Refused(f"You have {MAX_OPEN_PER_PERSON} requests waiting.", "Let a lead decide those first.")
+    rings = [[who for who in ring if not ctx.is_me(who)] for ring in holders(ctx.org, action, node, ctx.now)]
+    if not any(rings):
+        raise Refused(f"{node.key} has no lead to ask.", f"An owner can run `grant PERSON lead {node.key}`.")
+    made = Petition(new_id("Q"), ctx.org.key, node.key, ctx.me.id, ctx.now, command.words, args, summary)
+    petitions.add(ctx.tx, made)
+    ctx.notify(next(filter(None, rings)), petition_card(ctx, made), made.id)
+    ctx.subject, ctx.details["petition"] = node.key, made.id
+    return made
+
+
+def petition_card(ctx: Context, petition: Petition) -> Message:
+    if petition.state != "open":
+        outcome = "Approved" if petition.state == "permitted" else "Declined"
+        return Message(text=petition.summary, note=f"{outcome} by {ctx.org.name_of(petition.decider)}")
+    channel = json.loads(petition.args).get("channel", "")
+    buttons = (
+        Permit.button("Approve", "primary", id=petition.id, channel=channel),
+        Decline.button("Decline", id=petition.id),
+    )
+    return Message(text=petition.summary, note=petition.id, buttons=buttons)
+
+
+def wanted(ctx: Context, petition: Petition) -> Command:
+    return ctx.catalogue[petition.command].model_validate_json(petition.args)
+
+
+def may_decide(ctx: Context, petition: Petition) -> bool:
+    node = ctx.org.nodes[petition.node]
+    actions: list[Action] = ["grant"] if petition.command == GrantRole.words else ["manage", "read"]
+    return all(ctx.may(action, node) for action in actions) and not ctx.is_me(petition.asker)
+
+
+class RequestAccess(Command):
+    """Asks a node's leads to give you a role there."""
+
+    words = "request access"
+    writes = True
+
+    node: NodeKey = ""
+    role: Annotated[Role, Option] = "member"
+
+    def needs(self, ctx: Context) -> Needs:
+        return ()
+
+    def apply(self, ctx: Context) -> Reply:
+        """Whether a hidden node exists is not the asker's to learn, so the reply is the same either way."""
+        node = ctx.org.find(self.node) if self.node else ctx.here
+        if not ctx.me.active:
+            raise Refused(f"{ctx.me.id} is deactivated.")
+        if node and ctx.knows(node):
+            self.send(ctx, node)
+            return said(f"I have asked the leads of {node.key}. You will hear from me when they decide.")
+        if node:
+            with suppress(Refused):
+                self.send(ctx, node)
+        return said("If there is such a node and it has a lead, I have asked them. You will hear from me.")
+
+    def send(self, ctx: Context, node: Node) -> None:
+        profile = ctx.caller.profiles.get(ctx.caller.who)
+        handle = enrol(ctx, ctx.me.id)
+        guest = ", from outside the firm" if profile and profile.outsider else ""
+        who = f"{ctx.org.name_of(handle)} ({ctx.caller.who}{guest})"
+        grant = GrantRole(person=handle, role=self.role, node=node.key)
+        petition(ctx, grant, node, "grant", f"{who} asks for the {self.role} role on {node.key}.")
+
+
+class Deciding(Command):
+    writes = True
+
+    id: Annotated[str, identifier("Q")]
+
+    def petition(self, ctx: Context) -> Petition:
+        found = petitions.get(ctx.tx, ctx.org.key, self.id)
+        if found is None or not may_decide(ctx, found):
+            raise Refused(f"There is no request {self.id} that you can decide.")
+        return found
+
+    def needs(self, ctx: Context) -> Needs:
+        return wanted(ctx, self.petition(ctx)).needs(ctx)
+
+    def close(self, ctx: Context, state: petitions.State) -> Petition:
+        found = self.petition(ctx)
+        if found.state != "open":
+            raise Refused(f"{ctx.org.name_of(found.decider)} has already decided this.")
+        found = petitions.decide(ctx.tx, found, state, ctx.me.id)
+        ctx.details |= {"command": found.command, "with": json.loads(found.args), "for": found.asker}
+        ctx.rewrite(found.id, petition_card(ctx, found))
+        return found
+
+
+class Permit(Deciding):
+    """Approves a request for access or for a binding, with your own rights."""
+
+    words = "permit"
+
+    channel: Annotated[Channel, Shown] = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        found = self.close(ctx, "permitted")
+        reply = wanted(ctx, found).apply(ctx)
+        ctx.notify([found.asker], petition_card(ctx, found))
+        return reply
+
+
+class Decline(Deciding):
+    """Turns down a request for access or for a binding."""
+
+    words = "decline"
+
+    def apply(self, ctx: Context) -> Reply:
+        found = self.close(ctx, "declined")
+        ctx.notify([found.asker], petition_card(ctx, found))
+        return said("Declined.")

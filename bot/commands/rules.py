@@ -1,0 +1,148 @@
+"""Reading the rules: what applies to a node, and the request that Claude would get."""
+
+import json
+from typing import Annotated, Any
+
+from bot import prompt
+from bot.commands.base import Command, Needs, NodeKey, Option, Prose, Word
+from bot.commands.context import Context
+from bot.messages import Fact, Message, Reply, counted, dollars
+from bot.prices import priced
+from storage.answers import Usage
+from tree.compiler import HEADINGS, Compiled, compile_rules, tokens
+from tree.nodes import Node
+from tree.rules import Exemption, Rule
+from tree.times import Instant, day_of
+
+TYPICAL_ANSWER_TOKENS = 500
+
+
+class AboutRules(Command):
+    local = True
+
+    node: NodeKey = ""
+    task: Annotated[Word, Option] = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("rules", self.place(ctx)[0])]
+
+    def place(self, ctx: Context) -> tuple[Node, Node | None]:
+        node = ctx.node(self.node or (ctx.org.key if ctx.caller.via == "cli" else ""))
+        return (
+            (ctx.org.nodes[node.parent], node) if node.kind == "task" else (node, ctx.task(node, self.task))
+        )
+
+
+class Rules(AboutRules):
+    """Shows the rules that apply, in the order that Claude reads them.
+
+    Rules that lost to a nearer one are listed as set aside. `--task` adds a task type's layer.
+    """
+
+    words = "rules"
+
+    def apply(self, ctx: Context) -> Reply:
+        node, task = self.place(ctx)
+        compiled = compile_rules(ctx.org, node, ctx.now, task)
+        facts: list[Fact] = []
+        for layer in compiled.layers:
+            if layer.rules or layer.home.template:
+                facts.append((f"{HEADINGS[layer.home.kind]}: {layer.home.title}", ""))
+                facts += [(rule.id, wording(rule)) for rule in layer.rules]
+                facts += [("Template", layer.home.template)] if layer.home.template else []
+        facts += section(
+            "Set aside", [(s.rule.id, f"by {s.by.name}. {wording(s.rule)}") for s in compiled.set_aside]
+        )
+        facts += section("Exceptions", [(e.rule, effect(e)) for e in compiled.exemptions])
+        size = sum(layer.tokens for layer in compiled.layers)
+        note = f"{counted(len(compiled.rules), 'rule')}, about {size:,} tokens"
+        return Reply(Message(f"Rules for {node.title}", facts=tuple(facts), note=note), _data(node, compiled))
+
+
+class Preview(AboutRules):
+    """Shows the request that Claude would get, with its size and cost, and sends nothing."""
+
+    words = "preview"
+
+    question: Prose = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        node, task = self.place(ctx)
+        asker = ctx.actor if ctx.may("ask", node) else None
+        brief = prompt.brief(ctx.org, asker, node, task, ctx.now, ctx.caller.model)
+        asked = prompt.Line("message", self.question or "(your question)", ctx.org.name_of(ctx.name), ctx.now)
+        return dry_run(brief, prompt.request_body(brief, [asked]), ctx.now)
+
+
+def dry_run(brief: prompt.Brief, body: prompt.Json, now: Instant) -> Reply:
+    thread = [block["text"] for message in body["messages"] for block in message["content"]]
+    sizes = [
+        ("Instructions", tokens(prompt.PREAMBLE), ""),
+        *(
+            (
+                f"{HEADINGS[layer.home.kind]} {layer.home.short_key}",
+                layer.tokens,
+                counted(len(layer.rules), "rule"),
+            )
+            for layer in brief.compiled.layers
+        ),
+        (
+            "Tools",
+            tokens(json.dumps(body.get("tools", ""))),
+            ", ".join(t.name for t in brief.tools) or "none",
+        ),
+        ("Thread", tokens("".join(thread)), counted(len(thread), "turn")),
+    ]
+    total = sum(size for _, size, _ in sizes)
+    usd = priced(Usage(input=total, output=TYPICAL_ANSWER_TOKENS), brief.model, now).usd
+    facts = [(part, f"{what}{', ' if what else ''}about {size:,} tokens") for part, size, what in sizes]
+    estimate = f"{total:,} tokens to {brief.model}: {dollars(usd)} with no cache and a short answer"
+    message = Message(
+        "Dry run: nothing was sent to Claude",
+        facts=(*facts, ("Estimate", estimate)),
+        code="\n\n".join([*(layer.text for layer in brief.compiled.layers), thread[-1]]),
+    )
+    return Reply(message, {"request": body, "estimated_tokens": total, "estimated_usd": usd})
+
+
+def wording(rule: Rule) -> str:
+    marks = [str(rule.setting or ""), "enforced" if rule.enforced else ""]
+    marks += [f"overrides {name}" for name in rule.overrides]
+    text = f"Document: {rule.title}" if rule.title else rule.text
+    return f"{text} ({', '.join(filter(None, marks))})" if any(marks) else text
+
+
+def effect(exemption: Exemption) -> str:
+    what = f"held at v{exemption.pinned.version}" if exemption.pinned else "lifted"
+    return f"{what} for {exemption.home} until {day_of(exemption.ends)} ({exemption.id})"
+
+
+def section(heading: str, facts: list[Fact]) -> list[Fact]:
+    return [(heading, ""), *facts] if facts else []
+
+
+def rule_data(rule: Rule) -> dict[str, Any]:
+    return {
+        "id": rule.name,
+        "version": rule.version,
+        "text": rule.text,
+        "home": rule.home,
+        "title": rule.title,
+        "sets": {rule.setting.key: rule.setting.value} if rule.setting else {},
+        "enforced": rule.enforced,
+        "approver": rule.approver,
+        "checked": rule.checked,
+    }
+
+
+def _data(node: Node, compiled: Compiled) -> dict[str, Any]:
+    return {
+        "node": node.key,
+        "rules": [rule_data(rule) for rule in compiled.rules],
+        "set_aside": [{"id": loser.rule.name, "by": loser.by.name} for loser in compiled.set_aside],
+        "exceptions": [{"id": e.id, "rule": e.rule, "until": day_of(e.ends)} for e in compiled.exemptions],
+        "layers": [
+            {"home": layer.home.key, "kind": layer.home.kind, "name": layer.home.name, "tokens": layer.tokens}
+            for layer in compiled.layers
+        ],
+    }

@@ -1,0 +1,148 @@
+"""The one way to run a command: identify, authorize, apply and log, all in the caller's transaction."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from bot.commands import parsing
+from bot.commands.base import Command
+from bot.commands.catalogue import CATALOGUE
+from bot.commands.context import Caller, Context
+from bot.commands.help import Help, typed
+from bot.commands.petitions import RequestAccess
+from bot.messages import Button, Message, Reply
+from storage import audit, orgs
+from storage.database import Transaction
+from tree import access
+from tree.errors import BadUsage, NoAccess, Refused
+from tree.org import Org
+from tree.times import Instant
+
+IN_CHAT = typed(CATALOGUE, "chat")
+_FIRST_WORDS = {words.split()[0] for words in IN_CHAT}
+MAX_SLIP_WORDS = 5
+
+
+def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Org | None = None) -> Reply:
+    """A refusal undoes whatever the command had done, and a refused change is itself logged."""
+    ctx = _context(tx, caller, now, org)
+    try:
+        with tx.attempt():
+            _identify(command, ctx)
+            _authorize(command, ctx)
+            reply = command.apply(ctx)
+            if ctx.org is not ctx.stored and not command.writes:
+                raise RuntimeError(f"{command.words} changed the org without saying that it writes")
+            if command.writes and not reply.message.form:
+                _log(command, ctx, orgs.save(tx, ctx.stored, ctx.org, now))
+            return reply
+    except Refused as refusal:
+        if command.writes and ctx.stored.revision and not isinstance(refusal, BadUsage):
+            ctx.details = {}
+            _log(command, ctx, {"refused": True}, refusal.cause)
+        return refused(refusal)
+
+
+def refused(refusal: Refused) -> Reply:
+    buttons: tuple[Button, ...] = ()
+    if isinstance(refusal, NoAccess):
+        buttons = (RequestAccess.button("Request access", node=refusal.key[:200], role=refusal.role),)
+    return Reply(Message(text=str(refusal), buttons=buttons), {"error": str(refusal)}, refusal=refusal)
+
+
+def clicked(words: str, args: Mapping[str, Any]) -> Command:
+    command = CATALOGUE.get(words)
+    if command is None or command.where not in ("anywhere", "button"):
+        raise BadUsage("That button no longer does anything.", "`help` lists what I can do.")
+    return command.build(args)
+
+
+def parse(tx: Transaction, text: str, caller: Caller, now: Instant) -> Command:
+    ctx = _context(tx, caller, now)
+    tokens = parsing.tokenize(text)
+    return _parse(tokens, ctx) if tokens else Help()
+
+
+def might_be_command(text: str) -> bool:
+    """Spares most questions a trip to the database."""
+    words = text.split(maxsplit=MAX_SLIP_WORDS)
+    return len(words) <= MAX_SLIP_WORDS or words[0].lower() in _FIRST_WORDS
+
+
+def mentioned(tx: Transaction, text: str, caller: Caller, now: Instant) -> tuple[Command | None, str]:
+    """The command that a mention's whole text is. Failing that, the one that it is a slip for, as text."""
+    ctx = _context(tx, caller, now)
+    tokens = parsing.tokenize(text)
+    if command := _whole(tokens, ctx) or _whole(parsing.tokenize(text.rstrip("?.! ")), ctx):
+        return command, ""
+    fixed = parsing.corrected(tokens, IN_CHAT) if len(tokens) <= MAX_SLIP_WORDS else None
+    return None, "".join(token.raw for token in fixed).strip() if fixed and _whole(fixed, ctx) else ""
+
+
+def _whole(tokens: list[parsing.Token], ctx: Context) -> Command | None:
+    with suppress(BadUsage):
+        command = _parse(tokens, ctx) if parsing.lookup(tokens, IN_CHAT) else None
+        if command and command.meant(ctx) and not _reads_as_a_sentence(command, tokens, ctx):
+            return command
+    return None
+
+
+def _reads_as_a_sentence(command: Command, tokens: list[parsing.Token], ctx: Context) -> bool:
+    """`tree roots` and `preview the report` parse, but nothing in them marks a command."""
+    given = [a for name, a in command.arguments().items() if name in command.model_fields_set]
+    nodes = [getattr(command, a.name) for a in given if a.kind == "node"]
+    if any(key[-1] in "?.!" for key in nodes if key):
+        return True
+    if " " in command.words or isinstance(command, Help) or any(token.quoted for token in tokens):
+        return False
+    if not given or any(a.option or a.kind not in ("node", "prose") for a in given):
+        return False
+    return not any(ctx.find(key) or any(map(str.isdigit, key)) for key in nodes)
+
+
+def _parse(tokens: list[parsing.Token], ctx: Context) -> Command:
+    return parsing.parse(tokens, IN_CHAT, lambda word: ctx.here is None or ctx.find(word) is not None)
+
+
+def _context(tx: Transaction, caller: Caller, now: Instant, org: Org | None = None) -> Context:
+    if org is None:
+        org = orgs.load(tx, caller.org) if caller.org else orgs.for_workspace(tx, caller.workspace)
+    return Context(tx, org, caller, now, CATALOGUE)
+
+
+def _identify(command: Command, ctx: Context) -> None:
+    via = ctx.caller.via
+    if not ctx.org.key and not command.orgless:
+        raise not_set_up()
+    if command.where in ("cli", "system") and command.where != via:
+        raise Refused(f"`{command.words}` does not run from here.")
+    if ctx.actor is None and via != "system" and (via != "cli" or (command.writes and not command.operator)):
+        raise Refused(f"The operator cannot run `{command.words}`.", "Put `--as HANDLE` before the command.")
+
+
+def _authorize(command: Command, ctx: Context) -> None:
+    """The node comes from the command's stored object or its argument, never from a click's payload."""
+    for action, node in command.needs(ctx):
+        ctx.subject = ctx.subject or node.key
+        if ctx.actor:
+            decision = access.require(ctx.org, ctx.actor, action, node, ctx.now)
+            ctx.details.setdefault("authority", []).append(decision.reason)
+
+
+def _log(command: Command, ctx: Context, outcome: Mapping[str, Any], refusal: str = "") -> None:
+    args = command.model_dump(mode="json", exclude_defaults=True)
+    words = {
+        name: args.pop(name) for name, a in command.arguments().items() if a.kind == "prose" and name in args
+    }
+    details = {"via": ctx.caller.via, "args": args, **ctx.details, **outcome}
+    if ctx.caller.operator:
+        details["operator"] = ctx.caller.operator
+    if refusal:
+        words["refusal"] = refusal
+    audit.append(ctx.tx, ctx.stored.key, ctx.now, ctx.name, command.words, ctx.subject, details, words)
+
+
+def not_set_up() -> Refused:
+    return Refused(
+        "Loadpath is not set up for this workspace yet.", "A workspace admin can run `/loadpath setup`."
+    )

@@ -1,0 +1,123 @@
+"""The `loadpath` program. The SDKs take seconds to import, so only the commands that use them do."""
+
+import json
+import os
+import sys
+from contextlib import closing
+from typing import NamedTuple
+
+from bot.cli import session
+from bot.cli.programs import Check, Program, Schema
+from bot.cli.render import printable, text_of
+from bot.commands import parsing
+from bot.commands.base import Catalogue
+from bot.commands.catalogue import CATALOGUE
+from bot.commands.help import Help, help_on, typed
+from bot.messages import Reply, said
+from bot.settings import Settings
+from storage.database import Unavailable
+from tree.errors import BadUsage, Refused
+
+INTRODUCTION = (
+    "Usage: loadpath [--as HANDLE] [--org KEY] COMMAND [--json]\n"
+    "`--as` acts with that person's rights. Without it you can read, load and run, but not approve or accept."
+)
+
+
+class Serve(Program):
+    """Runs the bot until it is stopped."""
+
+    words = "serve"
+
+    def run(self, settings: Settings) -> Reply:
+        if missing := settings.missing():
+            raise Refused(
+                f"Not set: {', '.join(missing)}.", "Set them in the environment, or run `loadpath init`."
+            )
+        import asyncio
+
+        from bot.server import serve
+
+        _log_to_stderr()
+        with closing(session.open_database(settings)) as database:
+            asyncio.run(serve(settings, database))
+        return said("Stopped.")
+
+
+PROGRAMS: tuple[type[Program], ...] = (Serve, Check, Schema)
+ON_THE_COMMAND_LINE: Catalogue = {program.words: program for program in PROGRAMS} | dict(
+    typed(CATALOGUE, "cli")
+)
+
+
+class Invocation(NamedTuple):
+    words: list[str]
+    who: str
+    org: str
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    as_json = "--json" in argv
+    try:
+        reply = _run(_invocation([word for word in argv if word != "--json"]))
+        if reply.refusal:
+            raise reply.refusal
+        shown = "\n\n".join(map(text_of, reply.messages))
+        print(json.dumps(reply.data, default=str) if as_json else shown, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (Refused, Unavailable, OSError) as error:
+        text = (
+            f"{error.filename}: {error.strerror}."
+            if isinstance(error, OSError) and error.filename
+            else str(error)
+        )
+        print(printable(text), file=sys.stderr)
+        if as_json:
+            problems = [problem._asdict() for problem in getattr(error, "problems", ())]
+            print(json.dumps({"error": text} | ({"problems": problems} if problems else {})))
+        return 2 if isinstance(error, BadUsage) else 1
+    except KeyboardInterrupt:
+        return 130
+    return int(bool(reply.data.get("failed")))
+
+
+def _run(invocation: Invocation) -> Reply:
+    tokens = parsing.from_argv(invocation.words)
+    if invocation.words == ["--version"]:
+        from importlib.metadata import version
+
+        return said(version("loadpath"), version=version("loadpath"))
+    if not tokens or {"--help", "-h"} & set(invocation.words):
+        topic = parsing.lookup(tokens, ON_THE_COMMAND_LINE)
+        return help_on(topic.words if topic else "", ON_THE_COMMAND_LINE, INTRODUCTION)
+    command = parsing.parse(tokens, ON_THE_COMMAND_LINE, lambda _: True)
+    if isinstance(command, Help):
+        return help_on(command.command, ON_THE_COMMAND_LINE, INTRODUCTION)
+    settings = Settings.load()
+    if isinstance(command, Program):
+        return command.run(settings)
+    return session.run(command, settings, invocation.who, invocation.org or settings.loadpath_org)
+
+
+def _invocation(argv: list[str]) -> Invocation:
+    given = {"--as": "", "--org": ""}
+    words = []
+    stream = iter(argv)
+    for word in stream:
+        name, equals, value = word.partition("=")
+        if name not in given:
+            words.append(word)
+        elif not (value := value if equals else next(stream, "")):
+            raise BadUsage(f"{name} needs a value.", INTRODUCTION.splitlines()[0])
+        else:
+            given[name] = value
+    return Invocation(words, given["--as"], given["--org"])
+
+
+def _log_to_stderr() -> None:
+    import logging
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+    logging.getLogger("bot").setLevel(logging.INFO)

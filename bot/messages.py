@@ -1,0 +1,97 @@
+"""The platform-neutral message. Every field is literal text, except `markdown`, which is Claude's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from storage.orgs import adapter
+from tree.errors import Refused
+
+Style = Literal["", "primary", "danger"]
+FieldKind = Literal["line", "text", "choice", "check", "person", "channel", "date"]
+Fact = tuple[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    """Names a command and its arguments. It carries no authority: the gate checks whoever clicks."""
+
+    label: str
+    command: str
+    args: dict[str, Any] = field(default_factory=dict)
+    style: Style = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    label: str
+    kind: FieldKind = "line"
+    optional: bool = False
+    value: str = ""
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """Submitting it runs `command` with `args` and what was filled in."""
+
+    title: str
+    command: str
+    args: dict[str, Any]
+    fields: tuple[Field, ...]
+    submit: str = "Send"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Shown in this order. A fact with no value is a heading for the ones after it."""
+
+    title: str = ""
+    markdown: str = ""
+    text: str = ""
+    facts: tuple[Fact, ...] = ()
+    code: str = ""
+    note: str = ""
+    buttons: tuple[Button, ...] = ()
+    form: Form | None = None
+
+    def stored(self) -> str:
+        return adapter(Message).dump_json(self, exclude_defaults=True).decode()
+
+    @staticmethod
+    def restored(stored: str) -> "Message":
+        message: Message = adapter(Message).validate_json(stored)
+        return message
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What a command gives back to its caller alone: messages for a person, and `data` for a script."""
+
+    message: Message
+    data: Mapping[str, Any] = field(default_factory=dict)
+    more: tuple[Message, ...] = ()
+    refusal: Refused | None = None
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        return (self.message, *self.more)
+
+
+def said(text: str, **data: Any) -> Reply:
+    return Reply(Message(text=text), data)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: list[str], most: int = 8) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def dollars(usd: float | None) -> str:
+    if usd is None:
+        return "cost unknown"
+    return "under $0.001" if 0 < usd < 0.001 else f"${usd:,.3f}" if 0 < usd < 1 else f"${usd:,.2f}"

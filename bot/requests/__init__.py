@@ -1,0 +1,1 @@
+"""The path of a request: store, authorize, compile, ask Claude, save, deliver."""

@@ -1,0 +1,99 @@
+"""What the request path needs from a chat platform. Ids carry their platform: `slack:C012AB3CD`."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple, Protocol
+
+from bot.commands.context import Profile
+from bot.messages import Message
+from storage.requests import Attachment, Request
+from tree.people import Roster
+from tree.readers import Audience
+from tree.times import Instant
+
+# How a front end writes a person, group or channel into the text that it hands over.
+MENTION = re.compile(r"@((?:group:|channel:)?(?:slack|teams|demo):[\w\-]+)")
+
+
+class ChatError(Exception):
+    """`passing` says that the same call may work later. The text is the platform's error code."""
+
+    def __init__(self, code: str, passing: bool) -> None:
+        super().__init__(code)
+        self.code, self.passing = code, passing
+
+
+class Said(NamedTuple):
+    """A message in a thread that is not the bot's own."""
+
+    id: str
+    at: Instant
+    speaker: str  # an account, or the name of a bot that has none
+    text: str
+    files: tuple[Attachment, ...] = ()
+
+
+class Transcript(NamedTuple):
+    said: list[Said]
+    whole: bool = True
+
+
+class Draft(Protocol):
+    """The place in the thread where one request's answer appears."""
+
+    def show(self, pieces: list[str]) -> None:
+        """The text so far, in a list that goes on growing."""
+
+    def begin(self, announce: bool) -> None:
+        """The answer is taking a while: start showing progress. `announce` if the asker knows nothing yet."""
+
+    async def finish(self, message: Message, key: str) -> str:
+        """Puts the message in the thread, once for each key, and returns the id of its last part."""
+
+    async def recover(self, keep: str) -> None:
+        """Removes what an earlier run of the request left in the thread, except the message with this key."""
+
+    async def discard(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Chat(Protocol):
+    async def profile(self, account: str) -> Profile: ...
+
+    async def roster(self, principal: str) -> Roster: ...
+
+    async def audience(self, channel: str) -> Audience: ...
+
+    async def transcript(self, channel: str, thread: str) -> Transcript: ...
+
+    def draft(self, request: Request, remember: Callable[[str], Awaitable[object]]) -> Draft:
+        """`remember` stores the id of a message that shows progress, for `recover` to find."""
+
+    async def post(self, channel: str, thread: str, message: Message, key: str) -> tuple[str, str]:
+        """`channel` may be an account, for a direct message. Returns the channel and the message's id."""
+
+    async def edit(self, channel: str, posted: str, message: Message) -> None: ...
+
+    async def whisper(self, channel: str, thread: str, reader: str, message: Message) -> None:
+        """For one reader only. It fails sooner than fall back to the channel."""
+
+    async def hint(self, request: Request, message: Message) -> None:
+        """A passing word for the asker, dropped if it cannot be sent at once."""
+
+
+class Chats:
+    def __init__(self, by_platform: Mapping[str, Chat]) -> None:
+        self.by_platform = by_platform
+
+    def serves(self, id: str) -> bool:
+        return _platform(id) in self.by_platform
+
+    def __getitem__(self, id: str) -> Chat:
+        if not self.serves(id):
+            raise ChatError(f"{_platform(id)} is not connected", passing=False)
+        return self.by_platform[_platform(id)]
+
+
+def _platform(id: str) -> str:
+    return id.removeprefix("group:").removeprefix("channel:").partition(":")[0]

@@ -1,0 +1,70 @@
+"""Sends the notices in the outbox, in order for each destination, and tries again when the platform fails."""
+
+import asyncio
+import logging
+import time
+
+from bot.messages import Message
+from bot.requests.chat import ChatError, Chats
+from storage import notices
+from storage.notices import Notice
+from storage.writer import Writer
+
+MAX_TRIES = 40
+LONGEST_WAIT_SECONDS = 600
+
+log = logging.getLogger(__name__)
+
+
+def backoff(tries: int) -> float:
+    return float(min(0.5 * 2 ** min(tries, 20), LONGEST_WAIT_SECONDS))
+
+
+class Courier:
+    def __init__(self, writer: Writer, chats: Chats) -> None:
+        self.writer, self.chats = writer, chats
+        self.rounds: dict[tuple[str, str], asyncio.Task[None]] = {}
+
+    def send(self, due: list[Notice], wake: asyncio.Event) -> None:
+        """`due` must have been read through the writer, so that it holds nothing that has been sent."""
+        batches: dict[tuple[str, str], list[Notice]] = {}
+        for notice in due:
+            batches.setdefault(("", notice.reader) if notice.reader else (notice.channel, ""), []).append(
+                notice
+            )
+        for place, batch in batches.items():
+            if place not in self.rounds:
+                self.rounds[place] = asyncio.create_task(self._round(place, batch, wake))
+
+    async def _round(self, place: tuple[str, str], batch: list[Notice], wake: asyncio.Event) -> None:
+        try:
+            for notice in batch:
+                await self._deliver(notice)
+            wake.set()
+        except Exception:
+            log.exception("Could not work through the outbox")
+        finally:
+            del self.rounds[place]
+
+    async def _deliver(self, notice: Notice) -> None:
+        channel, posted = notice.channel, notice.posted
+        try:
+            channel, posted = await self._transmit(notice)
+        except Exception as error:
+            log.warning("Could not send notice %s: %r", notice.key, error)
+            if notice.tries < MAX_TRIES and (not isinstance(error, ChatError) or error.passing):
+                await self.writer.write(
+                    lambda tx: notices.postpone(tx, notice, time.time() + backoff(notice.tries))
+                )
+                return
+        await self.writer.write(lambda tx: notices.sent(tx, notice, channel, posted, time.time()))
+
+    async def _transmit(self, notice: Notice) -> tuple[str, str]:
+        chat, message = self.chats[notice.channel or notice.reader], Message.restored(notice.message)
+        if notice.posted:
+            await chat.edit(notice.channel, notice.posted, message)
+        elif notice.channel and notice.reader:
+            await chat.whisper(notice.channel, notice.thread, notice.reader, message)
+        else:
+            return await chat.post(notice.channel or notice.reader, notice.thread, message, notice.key)
+        return notice.channel, notice.posted

@@ -1,0 +1,88 @@
+"""Runs a command for a chat front end: looks up what it needs, passes it through the gate, wakes the rest."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from bot import gate
+from bot.commands.base import Command
+from bot.commands.channels import Bind, channel_meant
+from bot.commands.context import Caller
+from bot.messages import Reply
+from bot.requests.chat import ChatError, Chats
+from storage.database import Transaction
+from storage.ids import new_id
+from storage.writer import Writer
+from tree.errors import Refused
+from tree.keys import ACCOUNT
+from tree.people import is_crowd
+
+log = logging.getLogger(__name__)
+
+
+class Desk:
+    def __init__(self, writer: Writer, chats: Chats, model: str, wake: Callable[[], None]) -> None:
+        self.writer, self.chats, self.model, self.wake = writer, chats, model, wake
+
+    async def answer(self, caller: Caller, words: str, args: dict[str, object] | None = None) -> Reply:
+        """Typed text or, with `args`, a button or form. Whatever goes wrong, the caller gets a reply."""
+        try:
+            if args is not None:
+                return await self.run(gate.clicked(words, args), caller)
+            command = await self.writer.read(lambda tx: gate.parse(tx, words, caller, time.time()))
+            return await self.run(command, caller)
+        except Refused as refusal:
+            return gate.refused(refusal)
+        except Exception:
+            return gate.refused(Refused(apology("Nothing was changed.")))
+
+    async def run(
+        self, command: Command, caller: Caller, then: Callable[[Transaction, Reply], object] | None = None
+    ) -> Reply:
+        """`then` runs in the command's own transaction."""
+        caller = await self.informed(command, caller)
+
+        def work(tx: Transaction) -> Reply:
+            reply = gate.run(tx, command, caller, time.time())
+            if then:
+                then(tx, reply)
+            return reply
+
+        if not command.writes and not then:
+            return await self.writer.read(work)
+        reply = await self.writer.write(work)
+        self.wake()
+        return reply
+
+    async def informed(self, command: Command, caller: Caller) -> Caller:
+        """No transaction stays open across a network call, so the platform is asked first."""
+        arguments = command.arguments().values()
+        named = [getattr(command, a.name).removeprefix("@") for a in arguments if a.kind == "who"]
+        profiles, rosters, audience = {}, {}, None
+        for who in (caller.who, *named) if command.writes else ():
+            if ACCOUNT.fullmatch(who):
+                with suppress(ChatError):
+                    profiles[who] = await self.chats[who].profile(who)
+            elif is_crowd(who):
+                try:
+                    rosters[who] = await self.chats[who].roster(who)
+                except ChatError as error:
+                    raise Refused(
+                        f"I cannot see who is in {who} ({error}).", "Nothing was changed."
+                    ) from error
+        for argument in (a for a in arguments if a.kind == "channel"):
+            channel = channel_meant(
+                getattr(command, argument.name), caller.channel if isinstance(command, Bind) else ""
+            )
+            with suppress(ChatError):
+                audience = await self.chats[channel].audience(channel)
+        return replace(caller, profiles=profiles, rosters=rosters, audience=audience, model=self.model)
+
+
+def apology(consequence: str) -> str:
+    """Logs the exception being handled, under a reference that the person sees too."""
+    reference = new_id("E")
+    log.exception("Unexpected error %s", reference)
+    return f"Something went wrong on my side (reference {reference}). {consequence}"

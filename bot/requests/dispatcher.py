@@ -1,0 +1,164 @@
+"""Stores incoming requests, and runs them as tasks: in order within a thread, and again after a restart."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import NamedTuple
+
+from bot.messages import Message
+from bot.requests import rosters
+from bot.requests.answering import Ask
+from bot.requests.chat import ChatError, Chats
+from bot.requests.courier import MAX_TRIES, Courier, backoff
+from bot.requests.desk import Desk
+from bot.requests.path import Path
+from bot.requests.progress import Progress
+from storage import notices, orgs, requests
+from storage.database import Transaction, Unavailable
+from storage.notices import Notice
+from storage.requests import Request
+from storage.writer import Writer
+from tree.org import Org
+
+# Other processes, such as the command line, leave work in the database too.
+POLL_SECONDS = 1.0
+ROSTER_RETRY_SECONDS = 60
+DRAIN_SECONDS = 20
+
+log = logging.getLogger(__name__)
+
+
+class _Job(NamedTuple):
+    request: Request
+    progress: Progress
+    org: Org | None
+    resumed: bool
+
+
+class Dispatcher:
+    def __init__(self, writer: Writer, chats: Chats, ask: Ask | None, model: str) -> None:
+        self.writer, self.chats, self.ask = writer, chats, ask
+        self._wake = asyncio.Event()
+        self.desk = Desk(writer, chats, model, self._wake.set)
+        self._courier = Courier(writer, chats)
+        self._threads: dict[tuple[str, str], deque[_Job]] = {}
+        self._active: set[str] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._asked_rosters: dict[str, float] = {}
+
+    async def start(self) -> None:
+        """Queues what the last process left unfinished, ahead of anything new."""
+        await self._collect(resumed=True)
+        self._polling = asyncio.create_task(self._poll())
+
+    async def receive(self, request: Request) -> None:
+        """Returns once the row is durable, which is when the platform may be acknowledged."""
+        if stored := await self.writer.write(lambda tx: _store(tx, request)):
+            request, org = stored
+            self._queue(request, org, resumed=False)
+
+    async def stop(self) -> None:
+        """Whatever does not finish in time is taken up at the next start."""
+        self._polling.cancel()
+        if running := {*self._tasks, *self._courier.rounds.values()}:
+            await asyncio.wait(running, timeout=DRAIN_SECONDS)
+        for task in running:
+            task.cancel()
+        await asyncio.gather(self._polling, *running, return_exceptions=True)
+
+    def _queue(self, request: Request, org: Org | None, resumed: bool) -> None:
+        if request.id in self._active or not self.chats.serves(request.channel):
+            return
+        self._active.add(request.id)
+        place = request.channel, request.thread
+        if place in self._threads:
+            org = None  # it will be stale by the time this request's turn comes
+        else:
+            self._threads[place] = deque()
+            self._spawn(self._work_through(place))
+        self._threads[place].append(
+            _Job(request, Progress(self.chats[request.channel], request), org, resumed)
+        )
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _work_through(self, place: tuple[str, str]) -> None:
+        queue = self._threads[place]
+        while queue:
+            job = queue[0]
+            try:
+                await self._persist(job)
+            finally:
+                job.progress.stop()
+                self._active.discard(queue.popleft().request.id)
+        del self._threads[place]
+
+    async def _persist(self, job: _Job) -> None:
+        request, progress, org, resumed = job
+        for tries in range(MAX_TRIES):
+            try:
+                await Path(self.desk, self.ask, request, progress).run(org, resumed)
+                return
+            except ChatError as error:
+                log.warning("Could not deliver %s: %s", request.id, error)
+                if not error.passing:
+                    break
+            except Exception:
+                log.exception("Could not finish %s", request.id)
+            org, resumed = None, True
+            await asyncio.sleep(backoff(tries))
+        with suppress(Unavailable):
+            await self.writer.write(lambda tx: _give_up(tx, request))
+
+    async def _poll(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._wake.wait()
+            self._wake.clear()
+            try:
+                await self._collect(resumed=False)
+            except Exception:
+                log.exception("Could not look for work")
+
+    async def _collect(self, resumed: bool) -> None:
+        unfinished, due, known = await self.writer.write(_waiting_work)
+        for request in unfinished:
+            self._queue(request, None, resumed)
+        self._courier.send(due, self._wake)
+        for org in known:
+            now = time.monotonic()
+            missing = {
+                p
+                for p in rosters.crowds(org)
+                if p not in org.rosters and self._asked_rosters.get(p, 0) <= now
+            }
+            if missing:
+                self._asked_rosters |= dict.fromkeys(missing, now + ROSTER_RETRY_SECONDS)
+                self._spawn(rosters.refresh_all(self.desk, org, missing))
+
+
+def _store(tx: Transaction, request: Request) -> tuple[Request, Org] | None:
+    org = orgs.for_workspace(tx, request.workspace)
+    request = request._replace(org=org.key)
+    return (request, org) if requests.add(tx, request) else None
+
+
+def _waiting_work(tx: Transaction) -> tuple[list[Request], list[Notice], list[Org]]:
+    return (
+        requests.unfinished(tx),
+        notices.due(tx, time.time()),
+        [orgs.load(tx, key) for key in orgs.keys(tx)],
+    )
+
+
+def _give_up(tx: Transaction, request: Request) -> None:
+    requests.change(tx, request, state="withheld")
+    text = "I could not post in the channel where you asked me. Check that I am still in it, and ask again."
+    notices.add(tx, request.org, Message(text=text).stored(), time.time(), reader=request.asker)

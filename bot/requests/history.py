@@ -1,0 +1,121 @@
+"""The thread as Claude sees it: what people said, by name, with each earlier answer after its question."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bot.messages import counted, listed
+from bot.prompt import Line
+from bot.requests.chat import MENTION, Chat, ChatError, Said, Transcript
+from storage.requests import Attachment, Request, Turn
+from tree.org import Org
+from tree.people import is_crowd
+
+MAX_CHARACTERS = 300_000
+# Dropping in large steps keeps the start of the prompt, and so its cache entry, the same for many turns.
+DROP_STEP = 20
+
+
+class History(NamedTuple):
+    lines: list[Line]
+    caveats: list[str]
+
+
+async def history(chat: Chat, org: Org, request: Request, turns: list[Turn]) -> History:
+    earlier = [turn for turn in turns if turn.request.id != request.id and turn.request.at <= request.at]
+    transcript = await _transcript(chat, request, earlier)
+    said = [one for one in transcript.said if one.at < request.at and one.id != request.message]
+    reviewers = {turn.request.id: turn.reviewer for turn in turns}
+    lines = _weave(said, earlier, reviewers)
+    lines, dropped = _fit([*lines, _line(request, reviewers)])
+    caveats = []
+    if dropped:
+        caveats.append(f"This thread is long, so Claude did not see {counted(dropped, 'earlier message')}.")
+    if not transcript.whole:
+        caveats.append("I could not read all of this thread, so Claude may have missed part of it.")
+        lines.insert(-1, Line("gap", "Some messages of this thread could not be read."))
+    if files := [file.name for some in (*(one.files for one in said), request.attachments) for file in some]:
+        caveats.append(f"Claude did not read {listed(files, 4)}: paste what it needs as text.")
+    if lines[0].kind == "answer":
+        lines.insert(0, Line("gap", "The first question was deleted."))
+    return History(await _with_names(chat, org, lines), caveats)
+
+
+async def _transcript(chat: Chat, request: Request, earlier: list[Turn]) -> Transcript:
+    if not request.in_thread:
+        return Transcript([])
+    try:
+        transcript = await chat.transcript(request.channel, request.thread)
+    except ChatError:
+        transcript = Transcript([], whole=False)
+    if transcript.whole:
+        return transcript
+    have = {one.id for one in transcript.said}
+    stored = [
+        turn.request for turn in earlier if not turn.request.revises and turn.request.message not in have
+    ]
+    kept = [Said(r.message, r.at, r.asker, r.text, tuple(r.attachments)) for r in stored]
+    return Transcript([*transcript.said, *kept], whole=False)
+
+
+def _weave(said: list[Said], earlier: list[Turn], reviewers: dict[str, str]) -> list[Line]:
+    """An answer is placed by its question's time, not its own, so that later turns never reorder it."""
+    placed = [
+        (one.at, 0, Line("message", _with_files(one.text, one.files), one.speaker, one.at)) for one in said
+    ]
+    for turn in earlier:
+        if turn.request.revises:
+            placed.append((turn.request.at, 0, _line(turn.request, reviewers)))
+        if turn.answer and turn.request.state != "withheld":
+            placed.append((turn.request.at, 1, Line("answer", turn.answer)))
+    return [line for _, _, line in sorted(placed, key=lambda entry: entry[:2])]
+
+
+def _line(request: Request, reviewers: dict[str, str]) -> Line:
+    if request.revises:
+        return Line("review", request.text, reviewers.get(request.revises, ""), request.at)
+    return Line("message", _with_files(request.text, request.attachments), request.asker, request.at)
+
+
+def _with_files(text: str, files: Sequence[Attachment]) -> str:
+    return "\n".join([text, *(f"(attached, and not readable here: {file.name})" for file in files)])
+
+
+def _fit(lines: list[Line]) -> tuple[list[Line], int]:
+    """Keeps the first message, which sets the subject, and as many of the latest as fit."""
+    excess = sum(len(line.text) for line in lines) - MAX_CHARACTERS
+    dropped = 0
+    while excess > 0 and dropped < len(lines) - 2:
+        dropped += 1
+        excess -= len(lines[dropped].text)
+    if not dropped:
+        return lines, 0
+    if (stepped := -(-dropped // DROP_STEP) * DROP_STEP) < len(lines) // 2:
+        dropped = stepped
+    gap = Line("gap", f"{counted(dropped, 'message')} left out here, for length.")
+    return [lines[0], gap, *lines[1 + dropped :]], dropped
+
+
+async def _with_names(chat: Chat, org: Org, lines: list[Line]) -> list[Line]:
+    asked = [line for line in lines if line.kind != "answer"]
+    accounts = {line.speaker for line in asked} | {
+        who for line in asked for who in MENTION.findall(line.text)
+    }
+    names = {account: await _name(chat, org, account) for account in accounts}
+    return [
+        line._replace(speaker=names[line.speaker], text=MENTION.sub(lambda m: f"@{names[m[1]]}", line.text))
+        if line.kind != "answer"
+        else line
+        for line in lines
+    ]
+
+
+async def _name(chat: Chat, org: Org, who: str) -> str:
+    if not MENTION.fullmatch(f"@{who}") or is_crowd(who):
+        return org.name_of(who)
+    try:
+        profile = await chat.profile(who)
+    except ChatError:
+        return org.name_of(who)
+    return profile.name + (
+        " (a bot)" if profile.bot else " (from outside the firm)" if profile.outsider else ""
+    )

@@ -1,0 +1,208 @@
+"""Takes one stored request from wherever its row says it is to the end. Running it twice is harmless."""
+
+import time
+from dataclasses import dataclass
+
+from bot import gate
+from bot.commands.answers import Choose, Retry, answer_card, failure_card, refresh_card
+from bot.commands.context import Caller
+from bot.commands.help import Help
+from bot.messages import Message
+from bot.requests import routing
+from bot.requests.answering import Answering, Ask, Saved, log_request, save_failure
+from bot.requests.chat import ChatError
+from bot.requests.desk import Desk, apology
+from bot.requests.history import history
+from bot.requests.progress import Progress, whisper_thread
+from bot.requests.rosters import refresh_channel
+from storage import answers, notices, orgs, requests
+from storage.database import Transaction, Unavailable
+from storage.requests import Request, State, Turn
+from tree.access import as_open
+from tree.errors import Refused
+from tree.nodes import Node
+from tree.org import Org
+from tree.readers import Audience, check_readers
+
+MAX_INTERRUPTIONS = 25
+
+
+class ReadersUnknown(Refused):
+    def __init__(self, error: ChatError) -> None:
+        super().__init__(f"I cannot tell who can read this channel ({error}), so I have not answered.")
+
+
+@dataclass
+class Path:
+    desk: Desk
+    ask: Ask | None
+    request: Request
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        self.writer, self.chat = self.desk.writer, self.desk.chats[self.request.channel]
+
+    async def run(self, org: Org | None, resumed: bool) -> None:
+        """`org` is given when the row has only just been stored, which saves reading both again."""
+        turns: list[Turn] = []
+        if org is None or self.request.in_thread:
+            self.request, org, turns = await self.writer.write(lambda tx: _load(tx, self.request.id, resumed))
+        self.draft = self.chat.draft(self.request, self._remember)
+        try:
+            await self._advance(org, turns)
+        except routing.Doubt as doubt:
+            await self._tell((doubt.menu,), "waiting")
+        except Refused as refusal:
+            await self.draft.discard()
+            await self._refuse(refusal)
+        finally:
+            self.draft.close()
+
+    async def _advance(self, org: Org, turns: list[Turn]) -> None:
+        request = self.request
+        if request.state not in ("pending", "ready"):
+            return
+        if request.state == "pending" and not request.literal and await self._as_command(turns):
+            return
+        if not org.key:
+            raise gate.not_set_up()
+        if request.starts:
+            await self.draft.recover(keep=_key(request) if request.state == "ready" else "")
+        if request.state == "ready":
+            answer = await self.writer.read(lambda tx: answers.get(tx, org.key, request.id))
+            await self._deliver(Saved(request, answer, org), None)
+        else:
+            await self._answer(org, turns)
+
+    async def _as_command(self, turns: list[Turn]) -> bool:
+        request = self.request
+        if request.files or not gate.might_be_command(request.text):
+            return False
+        caller = Caller(
+            request.asker, workspace=request.workspace, channel=request.channel, thread=request.thread
+        )
+        command, slip = await self.writer.read(
+            lambda tx: gate.mentioned(tx, request.text, caller, time.time())
+        )
+        if not request.text and not request.in_thread:
+            command = Help()
+        if command:
+            await self.desk.run(command, caller, lambda tx, reply: _tell(tx, request, reply.messages, "done"))
+        elif slip and request.org and not requests.pinned(turns):
+            anyway = Choose.button("No, ask Claude", id=request.id)
+            await self._tell((Message(text=f"Did you mean `{slip}`?", buttons=(anyway,)),), "waiting")
+        else:
+            return False
+        return True
+
+    async def _answer(self, org: Org, turns: list[Turn]) -> None:
+        audience = None
+        if f"channel:{self.request.channel}" in org.rosters:
+            audience = await self._audience()
+            org = await refresh_channel(self.desk, org, audience)
+        pin = requests.pinned([turn for turn in turns if turn.request.id != self.request.id])
+        node = routing.route(org, self.request, pin.node if pin else "", time.time())
+        audience = await self._admit(org, node, audience)
+        request = self.request = self.request._replace(node=node.key)
+        self.progress.go_public(self.draft)
+        try:
+            if request.starts > MAX_INTERRUPTIONS:
+                raise RuntimeError(f"{request.id} was started {request.starts} times")
+            thread = await history(self.chat, org, request, turns)
+            saved = await Answering(self.writer, org, request, self.draft).run(
+                thread, self.ask, self.desk.model
+            )
+        except Unavailable:
+            raise
+        except Exception:
+            failure = apology("There is no answer.")
+            saved = await self.writer.write(lambda tx: save_failure(tx, request, failure))
+        await self._deliver(saved, None if self.progress.late else audience)
+
+    async def _admit(self, org: Org, node: Node, audience: Audience | None) -> Audience:
+        audience = audience or await self._audience()
+        check_readers(org, node, audience, time.time())
+        return audience
+
+    async def _audience(self) -> Audience:
+        if self.request.direct:
+            return Audience(self.request.channel, direct=True)
+        try:
+            return await self.chat.audience(self.request.channel)
+        except ChatError as error:
+            if self.request.state == "ready" and error.passing:
+                raise
+            raise ReadersUnknown(error) from error
+
+    async def _deliver(self, saved: Saved, audience: Audience | None) -> None:
+        """Rights and readers are checked again, since either may have changed while Claude worked."""
+        request, answer, org = saved
+        self.request = request
+        self.progress.stop()
+        if answer:
+            node = org.nodes[answer.node]
+            routing.authorize(org, request.asker, as_open(node), time.time())
+            await self._admit(org, node, audience)
+        card = answer_card(org, answer) if answer else failure_card(request)
+        posted = await self.draft.finish(card, _key(request))
+        await self.writer.write(lambda tx: _delivered(tx, request, posted))
+
+    async def _refuse(self, refusal: Refused) -> None:
+        request, message = self.request, gate.refused(refusal).message
+        again = isinstance(refusal, ReadersUnknown) and request.state == "pending"
+        if again:
+            message = Message(
+                text=message.text, buttons=(Retry.button("Retry", id=request.id, starts=request.starts),)
+            )
+
+        def record(tx: Transaction) -> None:
+            if request.org:
+                log_request(tx, request, "refusal", {}, {"refusal": refusal.cause})
+            if request.state == "pending":  # a choice that was refused must not pin the thread
+                requests.change(tx, request, node="", failure=refusal.cause if again else "")
+            _tell(tx, request, (message,), "withheld" if request.state == "ready" else "done")
+
+        await self.writer.write(record)
+        self.desk.wake()
+
+    async def _tell(self, messages: tuple[Message, ...], state: State) -> None:
+        await self.writer.write(lambda tx: _tell(tx, self.request, messages, state))
+        self.desk.wake()
+
+    async def _remember(self, posted: str) -> None:
+        await self.writer.write(lambda tx: requests.change(tx, self.request, draft=posted))
+
+
+def _key(request: Request) -> str:
+    return f"{request.id}:failure" if request.failure else request.id
+
+
+def _load(tx: Transaction, id: str, resumed: bool) -> tuple[Request, Org, list[Turn]]:
+    request = requests.get(tx, id)
+    assert request  # rows are never deleted
+    if resumed and request.state in ("pending", "ready"):
+        request = requests.change(tx, request, starts=request.starts + 1)
+    org = orgs.load(tx, request.org) if request.org else Org("")
+    return request, org, requests.thread(tx, request.channel, request.thread)
+
+
+def _tell(tx: Transaction, request: Request, messages: tuple[Message, ...], state: State) -> None:
+    """Ends the request with a private reply, which the outbox then sends."""
+    requests.change(tx, request, state=state)
+    reader = "" if request.direct else request.asker
+    for message in messages:
+        place = {"channel": request.channel, "thread": whisper_thread(request), "reader": reader}
+        notices.add(tx, request.org, message.stored(), time.time(), **place)
+
+
+def _delivered(tx: Transaction, request: Request, posted: str) -> None:
+    if request.failure:
+        current = requests.get(tx, request.id)
+        if current and current.state == "ready":  # Retry may have been pressed already
+            requests.change(tx, request, state="done")
+        return
+    requests.change(tx, request, state="done")
+    if answers.mark_posted(tx, request.id, posted) != "open" and (
+        answer := answers.get(tx, request.org, request.id)
+    ):
+        refresh_card(tx, orgs.load(tx, request.org), request, answer, time.time())

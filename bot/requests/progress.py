@@ -1,0 +1,45 @@
+"""Tells the asker within a second that their request is being worked on, unless it is done by then."""
+
+import asyncio
+from contextlib import suppress
+
+from bot.messages import Message
+from bot.requests.chat import Chat, ChatError, Draft
+from storage.requests import Request
+
+PATIENCE_SECONDS = 0.8
+
+
+def whisper_thread(request: Request) -> str:
+    """A private message in a thread that has no replies yet would never be seen."""
+    return request.thread if request.in_thread or request.direct else ""
+
+
+class Progress:
+    def __init__(self, chat: Chat, request: Request) -> None:
+        self.chat, self.request = chat, request
+        self.draft: Draft | None = None
+        self.late = False
+        self._timer = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, self._run_late)
+        self._telling: asyncio.Task[None] | None = None
+
+    def go_public(self, draft: Draft) -> None:
+        """Until the request has passed its checks, nothing about it may appear in the channel."""
+        self.draft = draft
+        if self.late:
+            draft.begin(announce=False)
+
+    def stop(self) -> None:
+        self._timer.cancel()
+
+    def _run_late(self) -> None:
+        self.late = True
+        if self.draft:
+            self.draft.begin(announce=True)
+        else:
+            self._telling = asyncio.create_task(announce(self.chat, self.request))
+
+
+async def announce(chat: Chat, request: Request) -> None:
+    with suppress(ChatError):
+        await chat.hint(request, Message(text="Working on it…"))

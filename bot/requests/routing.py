@@ -1,0 +1,141 @@
+"""Decides which project a question is about, and whether its asker may ask there."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+from bot.commands.answers import Choose
+from bot.commands.context import no_role_here
+from bot.messages import Message
+from storage.requests import Request
+from tree import access
+from tree.errors import Refused
+from tree.keys import fold
+from tree.nodes import Node
+from tree.org import Org
+from tree.people import Actor
+from tree.shelf import Shelf
+from tree.times import Instant
+
+MENU_SIZE = 8
+_WORD = re.compile(r"\w+")
+
+
+class Doubt(Exception):
+    def __init__(self, menu: Message) -> None:
+        self.menu = menu
+
+
+def route(org: Org, request: Request, pinned: str, now: Instant) -> Node:
+    actor = org.actor(request.asker)
+    binding = org.bindings.get(request.channel)
+    if binding is None and not request.direct:
+        raise Refused(
+            "This channel is not bound to a project, so I have no rules to answer under.",
+            "A lead can run `/loadpath bind PROJECT` here, or you can ask me in a direct message.",
+        )
+    scope = org.nodes[binding.home] if binding else org.root
+    if key := pinned or request.node:
+        node = org.nodes[key]
+        if scope.kind != "project" and not request.revises:
+            _check_unmixed(org, actor, node, request.text, now)
+    else:
+        node = scope if scope.kind == "project" else _choose(org, actor, scope, request, now)
+    authorize(org, request.asker, access.as_open(node) if request.revises else node, now)
+    return node
+
+
+def authorize(org: Org, asker: str, node: Node, now: Instant) -> None:
+    actor = org.actor(asker)
+    if node.kind not in ("line", "project"):
+        raise Refused(f"Questions go to a project or a line, and {node.key} is neither.")
+    decision = access.decide(org, actor, "ask", node, now)
+    if decision:
+        return
+    if not access.knows(org, actor, node, now):
+        raise no_role_here() if decision.ungranted else Refused("You may not ask here.", "Talk to a lead.")
+    access.require(org, actor, "ask", node, now)
+
+
+def _choose(org: Org, actor: Actor, scope: Node, request: Request, now: Instant) -> Node:
+    named = [node for node in _named(org, actor, request.text, now) if org.within(node, scope.key)]
+    if len(named) == 1:
+        return named[0]
+    askable = (node for node in access.places(org, actor, "ask", now) if org.within(node, scope.key))
+    choices = named or _offer(node for node in askable if node.kind in ("line", "project"))
+    if len(choices) == 1:
+        return choices[0]
+    if not choices and request.direct:
+        raise Refused(
+            "You have no role that lets you ask in an open project.", "Try `request access PROJECT`."
+        )
+    if not choices:
+        return scope
+    buttons = [
+        Choose.button(_label(org, actor, node, now), id=request.id, node=node.key)
+        for node in choices[:MENU_SIZE]
+    ]
+    buttons.append(Choose.button("Another…", id=request.id, other=True))
+    raise Doubt(Message(text="Which project is this about?", buttons=tuple(buttons)))
+
+
+def _offer(nodes: Iterable[Node]) -> list[Node]:
+    """Job numbers rise, so the highest keys are the likeliest."""
+    found = list(nodes)
+    lines = [node for node in found if node.kind == "line"][:3]
+    projects = sorted((node for node in found if node.kind == "project"), key=lambda n: n.key, reverse=True)
+    return [*islice(projects, MENU_SIZE - len(lines)), *lines]
+
+
+def _label(org: Org, actor: Actor, node: Node, now: Instant) -> str:
+    if node.kind == "line":
+        return f"{node.name} in general"
+    return node.title if access.decide(org, actor, "rules", node, now) else node.key
+
+
+def _check_unmixed(org: Org, actor: Actor, pinned: Node, text: str, now: Instant) -> None:
+    named = _named(org, actor, text, now, by_name=False)
+    if other := next((node for node in named if node.key != pinned.key), None):
+        about = pinned.key if access.knows(org, actor, pinned, now) else "something else"
+        raise Refused(
+            f"This thread is about {about}, and a thread never mixes projects.",
+            f"Start a new one for {other.key}.",
+        )
+
+
+def _named(org: Org, actor: Actor, text: str, now: Instant, by_name: bool = True) -> list[Node]:
+    """The projects that the text names and the asker can know by those words. The longest name wins."""
+    index = org.nodes.view(_phrases)
+    words = _WORD.findall(fold(text))
+    found: dict[str, Node] = {}
+    covered = 0
+    for start, word in enumerate(words):
+        for length in sorted(index.get(word, ()), reverse=True):
+            hits = [
+                node
+                for node, is_key in index[word][length].get(tuple(words[start : start + length]), ())
+                if (
+                    access.knows(org, actor, node, now)
+                    if is_key
+                    else by_name and access.decide(org, actor, "rules", node, now)
+                )
+            ]
+            if hits and start + length > covered:
+                found |= {node.key: node for node in hits}
+                covered = start + length
+    return list(found.values())
+
+
+Phrases = dict[tuple[str, ...], list[tuple[Node, bool]]]
+
+
+def _phrases(nodes: Shelf[Node]) -> dict[str, dict[int, Phrases]]:
+    """By first word and length: each project's key and name, and which of the two it is."""
+    index: dict[str, dict[int, Phrases]] = {}
+    for node in nodes:
+        if node.kind == "project":
+            for text, is_key in {node.name: False, node.key: True}.items():
+                if phrase := tuple(_WORD.findall(fold(text))):
+                    by_length = index.setdefault(phrase[0], {}).setdefault(len(phrase), {})
+                    by_length.setdefault(phrase, []).append((node, is_key))
+    return index

@@ -1,0 +1,1 @@
+"""The Slack front end: translates in, renders out, decides nothing."""

@@ -1,0 +1,130 @@
+"""Calls to Slack's Web API, paced by its rate limits. Final answers wait their turn; progress is dropped."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncIterator
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.requests.chat import ChatError
+
+Json = dict[str, Any]
+
+TIMEOUT_SECONDS = 30
+READ_ATTEMPTS = 3
+_PASSING = {"ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+
+
+class Allowance:
+    """How much of a per-minute limit has been used."""
+
+    def __init__(self, per_minute: int) -> None:
+        self.per_minute = per_minute
+        self._used: deque[float] = deque()
+
+    @property
+    def left(self) -> int:
+        while self._used and self._used[0] < time.monotonic() - 60:
+            self._used.popleft()
+        return self.per_minute - len(self._used)
+
+    def spend(self) -> None:
+        self._used.append(time.monotonic())
+
+
+class _Lane:
+    """After a 429, calls that share a limit go one at a time, so that they do not all hit it again."""
+
+    def __init__(self) -> None:
+        self.reopens = 0.0
+        self.turn = asyncio.Lock()
+
+    @property
+    def clear(self) -> bool:
+        return not self.turn.locked() and time.monotonic() >= self.reopens
+
+
+class Api:
+    def __init__(self, token: str, base_url: str, session: aiohttp.ClientSession) -> None:
+        # The SDK's default retry after a broken connection could post a message twice.
+        self.client = AsyncWebClient(
+            token, base_url.rstrip("/") + "/", TIMEOUT_SECONDS, session=session, retry_handlers=[]
+        )
+        self._lanes: dict[tuple[str, str], _Lane] = {}
+
+    async def call(self, method: str, **args: Any) -> Json:
+        """Waits out rate limits, and nothing else: a write that failed may still have happened."""
+        lane = self._lanes.get(_lane_of(method, args))
+        while True:
+            try:
+                if lane is None or lane.clear:
+                    return await self._send(method, args)
+                async with lane.turn:
+                    await asyncio.sleep(lane.reopens - time.monotonic())
+                    return await self._send(method, args)
+            except ChatError as error:
+                if error.code != "ratelimited":
+                    raise
+                lane = self._lanes[_lane_of(method, args)]
+
+    async def try_call(self, method: str, **args: Any) -> Json:
+        """For a call that is worth making only at once."""
+        lane = self._lanes.get(_lane_of(method, args))
+        if lane and not lane.clear:
+            raise ChatError("ratelimited", passing=True)
+        return await self._send(method, args)
+
+    async def read(self, method: str, **args: Any) -> Json:
+        for attempt in range(1, READ_ATTEMPTS):
+            try:
+                return await self.call(method, **args)
+            except ChatError as error:
+                if not error.passing:
+                    raise
+                await asyncio.sleep(0.2 * attempt)
+        return await self.call(method, **args)
+
+    async def pages(self, method: str, field: str, **args: Any) -> AsyncIterator[list[Any]]:
+        while True:
+            page = await self.read(method, **args)
+            yield page[field]
+            args["cursor"] = (page.get("response_metadata") or {}).get("next_cursor")
+            if not args["cursor"]:
+                return
+
+    async def _send(self, method: str, args: Json) -> Json:
+        try:
+            if method.startswith(("chat.", "views.")):
+                response = await self.client.api_call(method, json=args)
+            else:
+                response = await self.client.api_call(method, http_verb="GET", params=args)
+        except SlackApiError as error:
+            raise self._failure(method, args, error.response) from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise ChatError("no connection", passing=True) from error
+        return response.data  # type: ignore[return-value]
+
+    def _failure(self, method: str, args: Json, response: Any) -> ChatError:
+        status = getattr(response, "status_code", 502)
+        if status == 429:
+            lane = self._lanes.setdefault(_lane_of(method, args), _Lane())
+            lane.reopens = time.monotonic() + float(response.headers.get("Retry-After") or 1)
+            return ChatError("ratelimited", passing=True)
+        data = getattr(response, "data", None)
+        code = data.get("error") if isinstance(data, dict) else None
+        if code == "ratelimited":
+            code = "service_unavailable"  # with no Retry-After to wait for
+        return ChatError(code or f"HTTP {status}", passing=status >= 500 or not code or code in _PASSING)
+
+
+def _lane_of(method: str, args: Json) -> tuple[str, str]:
+    return method, args["channel"] if method == "chat.postMessage" else ""
+
+
+def native(id: str) -> str:
+    """`slack:C012` as Slack knows it."""
+    return id.rpartition(":")[2]

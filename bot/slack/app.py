@@ -1,0 +1,132 @@
+"""Connects to Slack, in Socket Mode or over signed HTTP, and routes what it sends."""
+
+import asyncio
+import logging
+import re
+
+import aiohttp
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.errors import SlackApiError
+
+from bot.commands.context import Caller
+from bot.commands.directory import WorkspaceJoined
+from bot.requests.chat import ChatError
+from bot.requests.dispatcher import Dispatcher
+from bot.settings import Settings, secret
+from bot.slack.api import Api
+from bot.slack.chat import SlackChat
+from bot.slack.events import Events
+from bot.slack.interactions import Interactions
+from storage import orgs
+from storage.database import Transaction
+from tree.errors import Refused
+
+PATH = "/slack/events"
+CATCH_UP_SECONDS = 1_800
+
+log = logging.getLogger(__name__)
+
+
+async def sign_in(settings: Settings, session: aiohttp.ClientSession) -> SlackChat:
+    api = Api(secret(settings.slack_bot_token), settings.slack_api_url, session)
+    try:
+        return SlackChat(api, await api.read("auth.test"))
+    except ChatError as error:
+        if error.passing:
+            raise Refused(
+                f"Slack does not answer at {settings.slack_api_url} ({error}).", "Check the network."
+            ) from None
+        raise Refused(
+            f"Slack refused SLACK_BOT_TOKEN ({error}).", "Copy the Bot User OAuth Token again."
+        ) from None
+
+
+class SlackApp:
+    def __init__(
+        self, settings: Settings, chat: SlackChat, dispatcher: Dispatcher, session: aiohttp.ClientSession
+    ) -> None:
+        self.settings, self.chat, self.desk = settings, chat, dispatcher.desk
+        self.events = Events(chat, dispatcher)
+        self.socket: AsyncSocketModeHandler | None = None
+        self._catching_up: asyncio.Task[None] | None = None
+        identity = AuthorizeResult(
+            enterprise_id=chat.identity.get("enterprise_id"),
+            team_id=chat.identity["team_id"],
+            bot_id=chat.identity.get("bot_id"),
+            bot_user_id=chat.identity["user_id"],
+            bot_token=chat.api.client.token,
+        )
+
+        async def authorize(team_id: str | None, enterprise_id: str | None) -> AuthorizeResult | None:
+            ours = team_id == identity.team_id or (enterprise_id and enterprise_id == identity.enterprise_id)
+            return identity if ours else None
+
+        # Bolt warns that it ignores the token in the environment, which is the one that its client has.
+        quiet = logging.getLogger("slack_bolt")
+        quiet.setLevel(logging.ERROR)
+        # By default Bolt acknowledges an event before its listener runs, and a crash then loses it.
+        self.bolt = AsyncApp(
+            name="loadpath",
+            logger=quiet,
+            client=chat.api.client,
+            authorize=authorize,  # type: ignore[arg-type]  # None is how Bolt is told to refuse
+            signing_secret=secret(settings.slack_signing_secret),
+            request_verification_enabled=not settings.slack_app_token,
+            process_before_response=True,
+        )
+        for name, listener in self.events.listeners().items():
+            self.bolt.event(name)(listener)
+        interactions = Interactions(chat, dispatcher.desk, session)
+        self.bolt.command(re.compile(r"/.*"))(interactions.slash)
+        self.bolt.action(re.compile(r"run:\d+"))(interactions.click)
+        self.bolt.view("form")(interactions.submit)
+
+    def mount(self, app: web.Application) -> None:
+        if not self.settings.slack_app_token:
+            app.router.add_post(PATH, self._handle)
+
+    async def start(self) -> None:
+        if key := await self.desk.writer.read(self._unattached_org):
+            await self.desk.run(WorkspaceJoined(workspace=self.chat.workspace), Caller(via="system", org=key))
+        self._catching_up = asyncio.create_task(self._catch_up())
+        if token := secret(self.settings.slack_app_token):
+            self.socket = AsyncSocketModeHandler(self.bolt, token)
+            try:
+                self.socket.client.wss_uri = await self.socket.client.issue_new_wss_url()
+            except SlackApiError as error:
+                raise Refused(
+                    f"Slack refused SLACK_APP_TOKEN ({error.response['error']}).",
+                    "It needs an app-level token with the scope connections:write.",
+                ) from None
+            await self.socket.connect_async()  # type: ignore[no-untyped-call]
+
+    async def stop(self) -> None:
+        if self._catching_up:
+            self._catching_up.cancel()
+        if self.socket:
+            await self.socket.close_async()  # type: ignore[no-untyped-call]
+
+    async def _handle(self, request: web.Request) -> web.Response:
+        try:
+            incoming = await to_bolt_request(request)
+        except (ValueError, AttributeError, TypeError):
+            raise web.HTTPBadRequest from None
+        return await to_aiohttp_response(await self.bolt.async_dispatch(incoming))
+
+    def _unattached_org(self, tx: Transaction) -> str:
+        """The only org there is, if its firm file named no Slack workspace and this one has no org."""
+        keys = orgs.keys(tx)
+        attached = any(id.startswith("slack:") for key in keys for id in orgs.workspaces_of(tx, key))
+        return keys[0] if len(keys) == 1 and not attached else ""
+
+    async def _catch_up(self) -> None:
+        while True:
+            try:
+                await self.events.catch_up()
+            except Exception as error:
+                log.warning("Could not catch up with Slack's directory: %r", error)
+            await asyncio.sleep(CATCH_UP_SECONDS)

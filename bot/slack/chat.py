@@ -1,0 +1,86 @@
+"""Slack as the request path sees it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from bot.messages import Message
+from bot.requests.chat import ChatError, Said, Transcript
+from bot.requests.progress import announce
+from bot.slack import render
+from bot.slack.api import Api, Json, native
+from bot.slack.directory import Directory
+from bot.slack.draft import SlackDraft, StreamBudget
+from bot.slack.posting import Posting
+from bot.slack.text import plain
+from storage.requests import Attachment, Request
+
+# An app that is distributed outside the Marketplace may read only 15 messages a minute.
+TRANSCRIPT_SECONDS = 10
+MAX_THREAD_MESSAGES = 5_000
+
+
+class SlackChat:
+    def __init__(self, api: Api, identity: Json) -> None:
+        self.api, self.identity = api, identity
+        self.workspace = f"slack:{identity['team_id']}"
+        self.directory = Directory(api, identity)
+        self.profile, self.roster = self.directory.profile, self.directory.roster
+        self.audience = self.directory.audience
+        self._posting = Posting(api, identity)
+        self._budget = StreamBudget()
+
+    async def transcript(self, channel: str, thread: str) -> Transcript:
+        messages: dict[str, Json] = {}
+        whole = False
+        try:
+            async with asyncio.timeout(TRANSCRIPT_SECONDS):
+                async for page in self._posting.replies(channel, thread):
+                    messages |= {message["ts"]: message for message in page}
+                    if len(messages) > MAX_THREAD_MESSAGES:
+                        break
+                else:
+                    whole = True
+        except (TimeoutError, ChatError):
+            pass
+        others = [
+            m for m in messages.values() if not self._posting.is_mine(m) and m.get("subtype") != "tombstone"
+        ]
+        return Transcript([self.said(message) for message in others], whole)
+
+    def said(self, message: Json) -> Said:
+        speaker = (
+            f"slack:{message['user']}"
+            if "user" in message
+            else f"{message.get('username', 'An app')} (a bot)"
+        )
+        quoted = [part.get("text") or part.get("fallback") or "" for part in message.get("attachments") or ()]
+        text = "\n".join(filter(None, (message.get("text"), *quoted)))
+        files = tuple(
+            Attachment(file["id"], file.get("name") or "a file") for file in message.get("files") or ()
+        )
+        return Said(
+            message["ts"], float(message["ts"]), speaker, plain(text, self.identity["user_id"]), files
+        )
+
+    def draft(self, request: Request, remember: Callable[[str], Awaitable[object]]) -> SlackDraft:
+        return SlackDraft(self._posting, self._budget, request, remember, lambda: announce(self, request))
+
+    async def post(self, channel: str, thread: str, message: Message, key: str) -> tuple[str, str]:
+        for part, page in enumerate(render.pages(message)):
+            sent = await self._posting.post(channel, thread, page, key, part)
+        return f"slack:{sent['channel']}", sent["ts"]
+
+    async def edit(self, channel: str, posted: str, message: Message) -> None:
+        await self._posting.update(channel, posted, render.pages(message)[-1])
+
+    async def whisper(self, channel: str, thread: str, reader: str, message: Message) -> None:
+        for page in render.pages(message):
+            await self.api.call("chat.postEphemeral", **_to(channel, thread, reader), **page.payload)
+
+    async def hint(self, request: Request, message: Message) -> None:
+        place = _to(request.channel, request.thread if request.in_thread else "", request.asker)
+        await self.api.try_call("chat.postEphemeral", **place, **render.pages(message)[0].payload)
+
+
+def _to(channel: str, thread: str, reader: str) -> Json:
+    return {"channel": native(channel), "user": native(reader)} | ({"thread_ts": thread} if thread else {})

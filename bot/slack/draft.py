@@ -1,0 +1,225 @@
+"""One answer's place in its thread: a stream while there is budget for one, and otherwise a single post."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from bot.markdown import harmless, settled
+from bot.messages import Message
+from bot.requests.chat import ChatError
+from bot.slack import render
+from bot.slack.api import Allowance, Json, native
+from bot.slack.posting import Posting, label, metadata
+from bot.slack.render import Page
+from storage.requests import Request
+
+STREAMS_PER_MINUTE = 18
+APPENDS_PER_MINUTE = 90
+APPEND_SECONDS = 0.6
+STREAMED_SIZE = 8_000  # within the first page, however the whole answer comes to be split
+
+
+class StreamBudget:
+    """Shared by the workspace. A stream starts only if its stop, which carries the answer, is sure to fit."""
+
+    def __init__(self) -> None:
+        self.open = 0
+        self._starts, self._stops = Allowance(STREAMS_PER_MINUTE), Allowance(STREAMS_PER_MINUTE)
+        self.appends = Allowance(APPENDS_PER_MINUTE)
+
+    def take(self) -> bool:
+        if self._starts.left <= 0 or self._stops.left <= self.open:
+            return False
+        self._starts.spend()
+        self.open += 1
+        return True
+
+    def release(self) -> None:
+        self._stops.spend()
+        self.open -= 1
+
+    @property
+    def pause(self) -> float:
+        """Brisk while the minute's appends are plentiful, then at a pace that all open streams can keep."""
+        plentiful = self.appends.left > APPENDS_PER_MINUTE / 2
+        return APPEND_SECONDS * (1 if plentiful else 2 * self.open)
+
+
+class SlackDraft:
+    def __init__(
+        self,
+        posting: Posting,
+        budget: StreamBudget,
+        request: Request,
+        remember: Callable[[str], Awaitable[object]],
+        announce: Callable[[], Awaitable[None]],
+    ) -> None:
+        self.posting, self.api, self.budget, self.request = posting, posting.api, budget, request
+        self.remember, self.announce = remember, announce
+        self.pieces: list[str] = []
+        self.ts = self.sent = ""
+        self.has_task = self.holds_budget = self.unsure = False
+        self.posted: dict[int, str] = {}
+        self.ending = asyncio.Event()
+        self.streaming: asyncio.Task[None] | None = None
+
+    def show(self, pieces: list[str]) -> None:
+        self.pieces = pieces
+
+    def begin(self, announce: bool) -> None:
+        if self.streaming is None and not self.ending.is_set():
+            self.streaming = asyncio.create_task(self._stream(announce))
+
+    async def finish(self, message: Message, key: str) -> str:
+        await self._end()
+        request, pages = self.request, render.pages(message)
+        if self.ts and await self._close_stream(pages[0], key):
+            self.posted[0] = self.ts
+        for part, page in enumerate(pages):
+            if part not in self.posted:
+                self.posted[part] = (
+                    await self.posting.post(request.channel, request.thread, page, key, part)
+                )["ts"]
+        return self.posted[max(self.posted)]
+
+    async def recover(self, keep: str) -> None:
+        """A thread's requests run in turn, so a last message of ours with no key is this one's stream."""
+        request = self.request
+        pages = self.posting.replies(request.channel, request.thread)
+        try:
+            mine = {m["ts"]: m async for page in pages for m in page if self.posting.is_mine(m)}
+        except ChatError as error:
+            if error.code != "thread_not_found":
+                raise
+            return
+        for ts, message in mine.items():
+            key, part = label(message)
+            if key and key == keep and part not in self.posted:
+                self.posted[part] = ts
+            elif key.partition(":")[0] == request.id:
+                await self.posting.delete(request.channel, ts)
+            elif not key and (
+                ts == request.draft or (ts == max(mine, key=float) and not _has_buttons(message))
+            ):
+                await self._remove_stream(ts)
+
+    async def discard(self) -> None:
+        await self._end()
+        if self.ts:
+            await self._remove_stream(self.ts)
+
+    def close(self) -> None:
+        self.ending.set()
+        if self.streaming:
+            self.streaming.cancel()
+        if self.holds_budget:
+            self.holds_budget = False
+            self.budget.release()
+
+    async def _end(self) -> None:
+        self.ending.set()
+        if self.streaming:
+            await self.streaming
+        if self.unsure and not self.ts:
+            self.unsure = False
+            await self.recover(keep="")
+
+    async def _stream(self, announce: bool) -> None:
+        if not await self._start():
+            if announce:
+                await self.announce()
+            return
+        await self.remember(self.ts)
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self.budget.pause):
+                    await self.ending.wait()
+                    return
+            if (more := self._more()) and self.budget.appends.left > 0 and not await self._append(more):
+                return
+
+    async def _start(self) -> bool:
+        self.holds_budget = self.budget.take()
+        if not self.holds_budget:
+            return False
+        request, text = self.request, self._more()
+        self.has_task = not text
+        try:
+            started = await self.api.try_call(
+                "chat.startStream",
+                channel=native(request.channel),
+                thread_ts=request.thread,
+                recipient_user_id=native(request.asker),
+                recipient_team_id=native(request.workspace),
+                chunks=[_text(text) if text else _task("Working on it", "in_progress")],
+            )
+        except ChatError as error:
+            self.unsure = error.passing and error.code != "ratelimited"  # it may have started all the same
+            return False
+        self.ts, self.sent = started["ts"], text
+        return True
+
+    async def _append(self, more: str) -> bool:
+        self.budget.appends.spend()
+        try:
+            await self.api.try_call("chat.appendStream", **self._place(), chunks=[_text(more)])
+        except ChatError as error:
+            self.unsure = error.code != "ratelimited"
+            return not self.unsure
+        self.sent += more
+        return True
+
+    def _more(self) -> str:
+        """The whole text is made harmless each time, so a mention split across events cannot slip through."""
+        text = "".join(self.pieces).lstrip()
+        if len(text) > STREAMED_SIZE:
+            return ""
+        text = harmless(settled(text))
+        fits = text.startswith(self.sent) and render.size(text) <= STREAMED_SIZE
+        return text[len(self.sent) :] if fits else ""
+
+    async def _close_stream(self, page: Page, key: str) -> bool:
+        """False if somebody deleted the message meanwhile."""
+        if page.markdown and page.markdown.startswith(self.sent) and not self.unsure:
+            rest = page.markdown[len(self.sent) :]
+            chunks = [
+                *([_task("Done", "complete")] if self.has_task else []),
+                *([_text(rest)] if rest else []),
+            ]
+            ending = {"chunks": chunks, "blocks": page.below, "metadata": metadata(key, 0)}
+            try:
+                await self.api.call(
+                    "chat.stopStream", **self._place(), **{k: v for k, v in ending.items() if v}
+                )
+            except ChatError as error:
+                if error.passing:
+                    raise
+            else:
+                return True
+        await self.posting.stop(self.request.channel, self.ts)
+        try:
+            await self.posting.update(self.request.channel, self.ts, page, metadata=metadata(key, 0))
+        except ChatError as error:
+            if error.code != "message_not_found":
+                raise
+            return False
+        return True
+
+    async def _remove_stream(self, ts: str) -> None:
+        await self.posting.stop(self.request.channel, ts)
+        await self.posting.delete(self.request.channel, ts)
+
+    def _place(self) -> Json:
+        return {"channel": native(self.request.channel), "ts": self.ts}
+
+
+def _text(text: str) -> Json:
+    return {"type": "markdown_text", "text": text}
+
+
+def _task(title: str, status: str) -> Json:
+    return {"type": "task_update", "id": "answer", "title": title, "status": status}
+
+
+def _has_buttons(message: Json) -> bool:
+    return any(block.get("type") == "actions" for block in message.get("blocks") or ())

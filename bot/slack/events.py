@@ -1,0 +1,92 @@
+"""Slack's events. Each is acknowledged only after its listener returns, so what it stored is durable."""
+
+import json
+from collections.abc import Awaitable, Callable
+
+from bot.commands.context import Caller
+from bot.commands.directory import ChannelMoved
+from bot.requests import rosters
+from bot.requests.dispatcher import Dispatcher
+from bot.slack.api import Json
+from bot.slack.chat import SlackChat
+from storage import audit, orgs
+from storage.ids import new_id
+from storage.requests import Request
+from tree.org import Org
+
+# The subtypes of a message that a person has just written.
+_WRITTEN = (None, "file_share", "thread_broadcast", "me_message")
+
+
+class Events:
+    def __init__(self, chat: SlackChat, dispatcher: Dispatcher) -> None:
+        self.chat, self.dispatcher, self.desk = chat, dispatcher, dispatcher.desk
+
+    def listeners(self) -> dict[str, Callable[[Json], Awaitable[None]]]:
+        return {
+            "app_mention": self.message,
+            "message": self.message,
+            "channel_id_changed": self.channel_id_changed,
+            "member_joined_channel": self.members_changed,
+            "member_left_channel": self.members_changed,
+            "subteam_members_changed": self.group_changed,
+            "subteam_updated": self.group_changed,
+            "user_change": self.user_changed,
+        }
+
+    async def message(self, event: Json) -> None:
+        direct = event.get("channel_type") == "im" or event["channel"].startswith("D")
+        from_a_bot = event.get("bot_id") or event.get("user") in (None, "USLACKBOT")
+        if (
+            from_a_bot
+            or event.get("subtype") not in _WRITTEN
+            or not (direct or event["type"] == "app_mention")
+        ):
+            return
+        said = self.chat.said(event)
+        await self.dispatcher.receive(
+            Request(
+                id=new_id("A"),
+                org="",
+                workspace=self.chat.workspace,
+                channel=f"slack:{event['channel']}",
+                message=said.id,
+                thread=event.get("thread_ts") or said.id,
+                direct=direct,
+                asker=said.speaker,
+                text=said.text,
+                salt=audit.new_salt(),
+                at=said.at,
+                files=json.dumps(said.files) if said.files else "",
+            )
+        )
+
+    async def channel_id_changed(self, event: Json) -> None:
+        moved = ChannelMoved(old=f"slack:{event['old_channel_id']}", new=f"slack:{event['new_channel_id']}")
+        await self.desk.run(moved, Caller(via="system", workspace=self.chat.workspace))
+
+    async def members_changed(self, event: Json) -> None:
+        channel = f"slack:{event['channel']}"
+        self.chat.directory.forget(channel)
+        await rosters.refresh(self.desk, await self.org(), f"channel:{channel}")
+
+    async def group_changed(self, event: Json) -> None:
+        group = event.get("subteam_id") or event["subteam"]["id"]
+        await rosters.refresh(self.desk, await self.org(), f"group:slack:{group}")
+
+    async def user_changed(self, event: Json) -> None:
+        profile, org = self.chat.directory.note(event["user"]), await self.org()
+        await rosters.set_deactivated(self.desk, org, profile.account, profile.deactivated)
+        if profile.outsider or profile.deactivated:
+            joined = {roster.id for roster in org.rosters if profile.account in roster.accounts}
+            await rosters.refresh_all(self.desk, org, joined)
+
+    async def catch_up(self) -> None:
+        """For whatever changed while the bot was not listening."""
+        org = await self.org()
+        await rosters.refresh_all(self.desk, org, {p for p in rosters.crowds(org) if ":slack:" in p})
+        for profile in await self.chat.directory.everyone():
+            await rosters.set_deactivated(self.desk, org, profile.account, profile.deactivated)
+
+    async def org(self) -> Org:
+        return await self.desk.writer.read(lambda tx: orgs.for_workspace(tx, self.chat.workspace))

@@ -1,0 +1,83 @@
+"""Every test gets a home of its own and an environment with no real key or address in it."""
+
+import os
+from contextlib import closing
+
+import pytest
+
+from bot.server import running
+from bot.settings import Settings
+from storage.database import Database
+from tests.fakes.claude import FakeClaude
+from tests.fakes.slack import FakeSlack
+from tests.world import FIRM, Office, Terminal, populate
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "SLACK_", "TEAMS_", "LOADPATH_")) or name.upper().endswith(
+            "_PROXY"
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("LOADPATH_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("LOADPATH_PORT", "0")
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def cli(home, capsys):
+    return Terminal(home, capsys)
+
+
+@pytest.fixture
+def firm_file():
+    return FIRM
+
+
+@pytest.fixture
+def acme(cli, firm_file):
+    cli.ok("apply", firm_file)
+    return cli
+
+
+@pytest.fixture
+async def workspace():
+    async with FakeSlack() as slack:
+        populate(slack)
+        slack.limited = False
+        yield slack
+        assert (slack.violations, slack.pings, slack.unfurls) == ([], [], [])
+
+
+@pytest.fixture
+async def model():
+    async with FakeClaude() as claude:
+        yield claude
+        assert claude.violations == []
+
+
+@pytest.fixture
+async def bare_office(workspace, model, cli, home, monkeypatch, caplog):
+    """The whole bot in this process, in Socket Mode, with nothing loaded."""
+    monkeypatch.setattr("bot.claude.loop.FIRST_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("bot.requests.dispatcher.DRAIN_SECONDS", 2)
+    for name, value in (workspace.env(socket=True) | model.env()).items():
+        monkeypatch.setenv(name, value)
+    with closing(Database(home)) as database:
+        async with running(Settings.load(), database):
+            await workspace.connected()
+            yield Office(workspace, model, cli)
+    assert [record.getMessage() for record in caplog.get_records("call") if record.levelname == "ERROR"] == []
+
+
+@pytest.fixture
+async def office(acme, bare_office):
+    return bare_office
+
+
+@pytest.fixture
+def brisk(monkeypatch):
+    """Streams start and grow without the waits that suit people."""
+    monkeypatch.setattr("bot.requests.progress.PATIENCE_SECONDS", 0.15)
+    monkeypatch.setattr("bot.slack.draft.APPEND_SECONDS", 0.02)
