@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree.rules import Rule
 
-_NAME = re.compile(r"(?<![\w.\-])([A-Za-z][\w.\-]*\w|[A-Za-z])(?: v(\d+)\b)?")
+_NAME = re.compile(r"(?<![\w.\-])([A-Za-z][\w.\-]*\w|[A-Za-z])(?:[ \u00a0][vV](\d+)\b)?")
 _BRACKETS = re.compile(r"\[[^\[\]\n]{1,200}\]")
 _NUMBERED = re.compile(r"(\D+)\d+")
 

@@ -68,15 +68,14 @@ def _settle(rules: list[Placed], lapsed: set[str]) -> tuple[list[Placed], list[S
     for placed in rules:
         rule = placed.rule
         (contested if rule.setting or rule.overrides or rule.name in named else kept).append(placed)
-    contested.sort(key=_strength)
-    set_aside = _relied_on_lapsed(contested, lapsed)
-    gone = {loser.rule.name for loser in set_aside}
+    contested.sort(key=lambda placed: _strength(placed, lapsed))
+    if lapsed:
+        contested = _winners_first(contested, lapsed)
+    set_aside: list[SetAside] = []
     by_key: dict[str, list[Placed]] = {}
     naming: list[Placed] = []
     for placed in contested:
         rule = placed.rule
-        if rule.name in gone:
-            continue
         same_key = by_key.setdefault(rule.setting.key, []) if rule.setting else []
         in_prose = bool(rule.overrides) or rule.name in named
         rivals = same_key + naming if in_prose else same_key
@@ -90,27 +89,55 @@ def _settle(rules: list[Placed], lapsed: set[str]) -> tuple[list[Placed], list[S
     return kept, set_aside
 
 
-def _strength(placed: Placed) -> tuple[bool, int, str]:
-    enforced = placed.rule.enforced
-    return not enforced, placed.nearness if enforced else -placed.nearness, placed.rule.name
+def _strength(placed: Placed, lapsed: set[str]) -> tuple[bool, int, bool, str]:
+    """Strongest first: enforced rules from the top down, then plain ones from the bottom up."""
+    rule = placed.rule
+    rank = placed.nearness if rule.enforced else -placed.nearness
+    return not rule.enforced, rank, rule.name not in lapsed, rule.name
 
 
-def _relied_on_lapsed(contested: list[Placed], lapsed: set[str]) -> list[SetAside]:
-    """Overlays have no rank against some rules. There, the rule whose exception ended stays."""
-    losers: dict[str, SetAside] = {}
-    for back in contested:
-        if back.rule.name not in lapsed or back.rule.name in losers:
-            continue
-        for other in contested:
+def _winners_first(by_strength: list[Placed], lapsed: set[str]) -> list[Placed]:
+    """Puts each rule after the rules that beat it, which a lapsed exception can make the weaker ones."""
+    returned = [placed for placed in by_strength if placed.rule.name in lapsed]
+    beaten_by: dict[str, list[Placed]] = {}
+    for back in returned:
+        for other in by_strength:
+            if other.rule.name not in lapsed and _relied_on_exception(other, back):
+                beaten_by.setdefault(other.rule.name, []).append(back)
+    if not beaten_by:
+        return by_strength
+    ordered: list[Placed] = []
+    seen: set[str] = set()
+    rank = {placed.rule.name: index for index, placed in enumerate(by_strength)}
+
+    def add(placed: Placed) -> None:
+        if placed.rule.name in seen:
+            return
+        seen.add(placed.rule.name)
+        for stronger in by_strength[: rank[placed.rule.name]]:
             if (
-                "overlay" in (back.home.kind, other.home.kind)
-                and back.rule.enforced == other.rule.enforced
-                and other is not back
-                and back.rule.clashes(other.rule)
-                and irreconcilable(back, other)
+                stronger.rule.name not in seen
+                and stronger.rule.clashes(placed.rule)
+                and placed not in beaten_by.get(stronger.rule.name, ())
             ):
-                losers.setdefault(other.rule.name, SetAside(other.rule, back.rule, unsettled=True))
-    return list(losers.values())
+                add(stronger)
+        for back in beaten_by.get(placed.rule.name, ()):
+            add(back)
+        ordered.append(placed)
+
+    for placed in by_strength:
+        add(placed)
+    return ordered
+
+
+def _relied_on_exception(placed: Placed, back: Placed) -> bool:
+    """Overlays have no rank against some rules. There, the rule whose exception ended stays."""
+    return (
+        back.rule.clashes(placed.rule)
+        and "overlay" in (back.home.kind, placed.home.kind)
+        and back.rule.enforced == placed.rule.enforced
+        and irreconcilable(back, placed)
+    )
 
 
 def layer_of(home: Node, rules: Sequence[Rule]) -> Layer:
@@ -131,7 +158,7 @@ def _stamped(rule: Rule) -> str:
     if rule.title:
         body = "Too long to include here: read it with the documents_read tool." if is_large(rule) else text
         text = f"Reference document: {rule.title}\n{body}"
-    return f"[{rule.id}] {_indented(text)}" + (f" ({rule.setting})" if rule.setting else "")
+    return f"[{rule.id}] {_indented(text)}" + (_indented(f" ({rule.setting})") if rule.setting else "")
 
 
 def _indented(text: str) -> str:

@@ -1,6 +1,6 @@
 """The exact check: the clashes that a change would bring, and the layers that it would overfill."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tree.compiler import layer_of
@@ -44,25 +44,26 @@ def clashes(before: Org, after: Org, now: Instant) -> list[Clash]:
 
     An exception that is live now counts as live on later dates too: its end is the compiler's business.
     """
-    written = after.rules.since(before.rules)[0]
+    written, dropped = after.rules.since(before.rules)
+    # A write can move a pinned version, or bring back an earlier one, so every version counts as changed.
+    names = {rule.name for rule in (*written, *dropped)}
+    changed = [rule for rule in after.rules if rule.name in names] if names else []
     rearranged = _rearranged(before, after)
-    places = _places(after, {rule.home for rule in written} | rearranged)
-    suspects = _suspects(after, list(after.rules) if rearranged else written)
+    places = _places(after, {rule.home for rule in changed} | rearranged)
+    suspects = _suspects(after, list(after.rules) if rearranged else changed)
     dates = sorted({rule.effective for rule in after.rules if rule.effective > now and rule.name in suspects})
-    fresh = {rule.id for rule in written}
-    found: dict[tuple[str, str, str], Clash] = {}
+    fresh = set(map(_identity, written))
+    found: dict[tuple[Identity, Identity, str], Clash] = {}
     for at in (now, *dates):
         new, old = _Meetings(after, suspects, at, now), _Meetings(before, suspects, at, now)
+        starts = at if at > now else None
         for place in places:
-            pairs = new.at(place)
-            known = old.ids_at(place.key) if pairs else set()
-            for low, high in pairs:
-                if _identity(low, high) not in known:
-                    rule, rival = (
-                        (high, low) if high.rule.id in fresh and low.rule.id not in fresh else (low, high)
-                    )
-                    clash = Clash(rule, rival, place, irreconcilable(low, high), at if at > now else None)
-                    found.setdefault((low.rule.id, high.rule.id, place.key), clash)
+            for low, high in new.at(place):
+                lower, higher = _identity(low.rule), _identity(high.rule)
+                if lower in fresh or higher in fresh or not old.meet(low, high, place.key):
+                    rule, rival = (high, low) if higher in fresh and lower not in fresh else (low, high)
+                    clash = Clash(rule, rival, place, irreconcilable(low, high), starts)
+                    found.setdefault((lower, higher, place.key), clash)
     return list(found.values())
 
 
@@ -120,22 +121,40 @@ def _rearranged(before: Org, after: Org) -> set[str]:
 
 
 def _places(org: Org, homes: set[str]) -> list[Node]:
-    places = list(org.nodes) if org.key in homes else reached(org, [org.nodes[key] for key in sorted(homes)])
-    return [place for place in places if place.kind not in ("group", "task")]
+    """A task type is examined with its line. A group has no rules, but it may have an exception."""
+    if org.key in homes:
+        places = list(org.nodes)
+    else:
+        places = reached(org, [org.nodes[key] for key in sorted(homes) if key in org.nodes])
+    return [place for place in places if place.kind != "task"]
 
 
 def _suspects(org: Org, changed: list[Rule]) -> set[str]:
     """The names of the rules that could clash with a changed one. Leaving out the rest is only for speed."""
     keys = {rule.setting.key for rule in changed if rule.setting}
-    names = {rule.name for rule in org.rules if rule.overrides or (rule.setting and rule.setting.key in keys)}
-    return names | {name for rule in org.rules for name in rule.overrides}
+    names = {rule.name for rule in changed}
+    found = {rule.name for rule in org.rules if rule.setting and rule.setting.key in keys}
+    for rule in org.rules:
+        if rule.overrides and (rule.name in names or not names.isdisjoint(rule.overrides)):
+            found.update((rule.name, *rule.overrides))
+    return found
 
 
 Pair = tuple[Placed, Placed]
+Identity = tuple[str, int, str]
 
 
-def _identity(low: Placed, high: Placed) -> frozenset[str]:
-    return frozenset((low.rule.id, high.rule.id))
+def _identity(rule: Rule) -> Identity:
+    """With the home, because a pinned version follows its rule to a new one and ranks differently there."""
+    return rule.name, rule.version, rule.home
+
+
+class _Reach(NamedTuple):
+    """The layers that reach a node, and their rules as the live exceptions leave them."""
+
+    homes: set[str]
+    live: list[Exemption]
+    rules: list[Placed]
 
 
 class _Meetings:
@@ -146,45 +165,38 @@ class _Meetings:
 
     def __init__(self, org: Org, suspects: set[str], at: Instant, now: Instant) -> None:
         self.org, self.suspects, self.date, self.now = org, suspects, at, now
+        self._excepted = {exemption.home for exemption in org.exemptions}
         self._own: dict[str, list[Placed]] = {}
-        self._passed: dict[str, tuple[set[str], list[Placed]]] = {}
-
-    def ids_at(self, key: str) -> set[frozenset[str]]:
-        node = self.org.nodes.get(key)
-        return {_identity(*pair) for pair in self.at(node)} if node else set()
+        self._reach = {"": _Reach(set(), [], [])}
 
     def at(self, node: Node) -> list[Pair]:
-        if not node.parent:
-            return list(_pairs([], excused(self.own(node), self.live(node))))
-        parent = self.org.nodes[node.parent]
-        homes, inherited = self.passed_down(parent)
-        if node.kind == "project":
-            own = self.own(node)
-            for key in node.uses:
-                own = own if key in homes else self.own(self.org.nodes[key]) + own
-        else:
-            own = [placed for home in self.layers(node) if home.key not in homes for placed in self.own(home)]
-        if not self.org.exemptions:
-            return list(_pairs(inherited, own))
-        # A pin here changes an inherited rule, which then has to meet the others afresh.
-        here = excused(inherited, self.live(node))
-        above = {placed.rule.id for placed in excused(inherited, self.live(parent))}
-        pinned = [placed for placed in here if placed.rule.id not in above]
-        settled = [placed for placed in here if placed.rule.id in above]
-        return list(_pairs(settled, pinned + excused(own, self.live(node))))
+        above = self.reach(node.parent)
+        if node.key in self._excepted or node.kind != "project":
+            # A pin here changes an inherited rule, which then has to meet the others afresh.
+            here = self.reach(node.key).rules
+            settled = {placed.rule.id for placed in above.rules}
+            return _pairs(
+                [placed for placed in here if placed.rule.id in settled],
+                [placed for placed in here if placed.rule.id not in settled],
+            )
+        own = self.own(node)
+        for key in node.uses:
+            own = own if key in above.homes else self.own(self.org.nodes[key]) + own
+        return _pairs(above.rules, excused(own, above.live) if above.live else own)
 
-    def live(self, node: Node) -> list[Exemption]:
-        return [exemption for exemption in exemptions_on(self.org, node) if self.now < exemption.ends]
+    def meet(self, one: Placed, other: Placed, key: str) -> bool:
+        rules = [placed.rule for placed in self.reach(key).rules] if key in self.org.nodes else []
+        return one.rule in rules and other.rule in rules
 
-    def layers(self, node: Node) -> list[Node]:
-        line = self.org.line_of(node)
-        return layers(self.org, node, self.org.children(line, "task") if line else [])
-
-    def passed_down(self, node: Node) -> tuple[set[str], list[Placed]]:
-        if node.key not in self._passed:
-            homes = self.layers(node)
-            self._passed[node.key] = {home.key for home in homes}, [p for h in homes for p in self.own(h)]
-        return self._passed[node.key]
+    def reach(self, key: str) -> _Reach:
+        if key not in self._reach:
+            node = self.org.nodes[key]
+            line = self.org.line_of(node)
+            homes = layers(self.org, node, self.org.children(line, "task") if line else [])
+            written = [placed for home in homes for placed in self.own(home)]
+            live = [exemption for exemption in exemptions_on(self.org, node) if self.now < exemption.ends]
+            self._reach[key] = _Reach({home.key for home in homes}, live, excused(written, live))
+        return self._reach[key]
 
     def own(self, home: Node) -> list[Placed]:
         if home.key not in self._own:
@@ -196,12 +208,14 @@ class _Meetings:
         return self._own[home.key]
 
 
-def _pairs(inherited: Sequence[Placed], own: Sequence[Placed]) -> Iterator[Pair]:
+def _pairs(inherited: Sequence[Placed], own: Sequence[Placed]) -> list[Pair]:
     """Each clash of an own rule, with the lower rule first."""
-    for index, mine in enumerate(own):
-        for other in (*inherited, *own[:index]):
-            if mine.rule.clashes(other.rule) and not _two_task_types(mine.home, other.home):
-                yield (mine, other) if mine.nearness >= other.nearness else (other, mine)
+    return [
+        (mine, other) if mine.nearness >= other.nearness else (other, mine)
+        for index, mine in enumerate(own)
+        for other in (*inherited, *own[:index])
+        if mine.rule.clashes(other.rule) and not _two_task_types(mine.home, other.home)
+    ]
 
 
 def _two_task_types(one: Node, other: Node) -> bool:

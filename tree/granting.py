@@ -29,7 +29,7 @@ def give(org: Org, actor: Actor, grant: Grant, now: Instant) -> Org:
         raise Refused("That end date has passed.", "Give a date in the future.")
     if grant.role != "deny":
         _check_own_rights(org, actor, grant, node, now)
-        limit = _granting_ends(org, actor, node, now)
+        limit = _granting_ends(org, actor, grant.role, node, now)
         if (grant.ends or NEVER) > limit:
             raise Refused(
                 f"Your own right to grant on {node.key} ends on {day_of(limit)}.",
@@ -95,12 +95,12 @@ def _check_own_rights(org: Org, actor: Actor, grant: Grant, node: Node, now: Ins
         raise Refused("Nobody raises their own rights.", "Ask another lead or an owner to grant it.")
 
 
-def _granting_ends(org: Org, actor: Actor, node: Node, now: Instant) -> Instant:
+def _granting_ends(org: Org, actor: Actor, role: str, node: Node, now: Instant) -> Instant:
     return max(
         (
             grant.ends or NEVER
             for grant, walled in held(org, actor, node, now)
-            if grant.role == "owner" or (grant.role == "lead" and not walled)
+            if grant.role == "owner" or (grant.role == "lead" and role in LEAD_GRANTS and not walled)
         ),
         default=now,
     )

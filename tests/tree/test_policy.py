@@ -1,0 +1,65 @@
+"""Tool policy: deny, then ask, then allow, each with the statement that decided."""
+
+import pytest
+
+from tests.tree.firm import FIRM, NOW, edit
+from tree.nodes import Policy
+from tree.people import Grant
+from tree.policy import decide_tool, tool_policy
+
+ALL = Policy(allow=("*",))
+CASES = {
+    "the org allows nothing unlisted": (
+        {"dam": ALL},
+        "deny",
+        "org acme does not list web.search under allow.",
+    ),
+    "no list passes the allowance on": ({"acme": ALL}, "allow", "org acme allows *."),
+    "an empty list allows nothing": (
+        {"acme": ALL, "geo": Policy(allow=())},
+        "deny",
+        "line geo does not list web.search under allow.",
+    ),
+    "a specific allow does not beat a deny": (
+        {"acme": Policy(("*",), deny=("web.*",)), "dam": Policy(("web.search",), ask=("web.search",))},
+        "deny",
+        "org acme denies web.*.",
+    ),
+    "a specific allow does not beat an ask": (
+        {"acme": Policy(("*",), ask=("web.*",)), "dam": Policy(("web.search",))},
+        "ask",
+        "org acme asks before web.*.",
+    ),
+    "ask allows nothing": (
+        {"acme": Policy(("files.*",), ask=("web.*",))},
+        "deny",
+        "org acme does not list web.search under allow.",
+    ),
+    "the task type in use counts": (
+        {"acme": ALL, "geo/report": Policy(deny=("*.search",))},
+        "deny",
+        "task type geo/report denies *.search.",
+    ),
+    "other task types do not": (
+        {"acme": ALL, "geo/letter": Policy(deny=("*",))},
+        "allow",
+        "org acme allows *.",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("tool", ["web.search", "Web.Search"])
+def test_policy(case, tool):
+    policies, verdict, reason = CASES[case]
+    org = FIRM
+    for key, policy in policies.items():
+        org = edit(org, key, policy=policy)
+    decision = tool_policy(org, tool, org.nodes["dam"], org.nodes["geo/report"])
+    assert (decision.verdict, decision.reason, bool(decision)) == (verdict, reason, verdict == "allow")
+
+
+@pytest.mark.parametrize(("role", "verdict"), [("member", "allow"), ("viewer", "deny"), ("owner", "deny")])
+def test_claude_has_no_right_that_the_asker_lacks(role, verdict):
+    org = edit(FIRM, "acme", policy=ALL).put(Grant("ana", role, "acme"))
+    assert decide_tool(org, org.actor("ana"), "files.read", org.nodes["dam"], NOW).verdict == verdict
