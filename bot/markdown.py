@@ -10,15 +10,15 @@ if TYPE_CHECKING:
 
 JOINER = "\u2060"  # shows as nothing, and breaks up whatever a platform would have acted on
 
+# Anything with a scheme, and any word that could be a host name. File names look fine as code too.
 _ADDRESS = (
-    r"(?<![^\W_])(?:[A-Za-z][A-Za-z0-9+]{0,15}://|mailto:)[^\s`<>|]+"
-    r"|(?<![^\W_])(?<![\w.@+\-][.@+\-_])[^\W_][\w\-@+]{0,200}(?:\.[\w\-@]{1,200}){0,20}?\.(?:[a-z]{2,24}|[A-Z]{3})\b"
-    r"(?![.\-@]?[^\W_])(?:[/?:][^\s`<>|]+)?"
+    r"(?:[A-Za-z][A-Za-z0-9+]{0,15}://|mailto:)[^\s`<>|]+"
+    r"|(?<![\w.@+\-])(?=[\w.@+\-]*?[^\W_]\.(?:[a-z]{2}|[A-Z]{3}))[\w.@+\-]++(?:[/?:][^\s`<>|]+)?"
 )
 _ADDRESSES = re.compile(_ADDRESS)
 _INLINE = re.compile(
     rf"""(?P<less>\\?<)
-    |(?P<escape>\\[!-/:-@\[-`{{-~])
+    |(?P<escape>\\[\\`*\[\]&])
     |(?P<code>(?P<ticks>`++)(?:[^`]++|(?!(?P=ticks)(?!`))`++)++(?P=ticks))
     |(?P<stray>`+)
     |(?P<address>{_ADDRESS})
@@ -89,12 +89,20 @@ def _inline(match: re.Match[str]) -> str:
         case "code":
             return unlinked(text) if "|" in text else text  # in a table, a bar ends the code
         case "address":
-            address = text.rstrip(_TRAILING)
-            while address.endswith(")") and address.count(")") > address.count("("):
-                address = address[:-1].rstrip(_TRAILING)
-            before = JOINER if match.string[: match.start()][-1:] in ("`", "\\") else ""
-            return f"{before}`{address}`{_INLINE.sub(_inline, text[len(address) :])}"
+            return _as_code(match)
     return text
+
+
+def _as_code(match: re.Match[str]) -> str:
+    """Leaves the punctuation and emphasis around an address outside the backticks."""
+    text, line = match[0], match.string
+    start = match.end() - len(text.lstrip("_.@+-"))
+    end = match.start() + len(text.rstrip(_TRAILING + ("" if "(" in text else ")")))
+    # A backtick or backslash next to the new backticks would undo them.
+    before = JOINER if line[start - 1 : start] in ("`", "\\") else ""
+    after = JOINER if line[end : end + 1] == "`" else ""
+    tail = _INLINE.sub(_inline, line[end : match.end()])
+    return f"{line[match.start() : start]}{before}`{line[start:end]}`{after}{tail}"
 
 
 def _lines(markdown: str) -> list[str]:

@@ -1,0 +1,102 @@
+"""Any text from the model comes out harmless, and whole."""
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from bot.markdown import JOINER, harmless, settled, split
+
+PARTS = [
+    *(
+        "<!here>",
+        "<@U1>",
+        "@channel",
+        "https://a.example/x",
+        "www.b.example",
+        "c.example/y",
+        "[t](",
+        "![i](",
+        ")",
+    ),
+    *(
+        "`",
+        "``",
+        "```",
+        "~~~",
+        "\\",
+        "\n",
+        "\n\n",
+        " ",
+        "    ",
+        "- ",
+        "> ",
+        "|",
+        "|-|-|",
+        "*",
+        "_",
+        "[r]: ",
+        "&#64;here",
+    ),
+    *("<", ">", "word", "&lt;", "."),
+]
+texts = st.lists(st.sampled_from(PARTS), max_size=14).map("".join)
+seeded = settings(derandomize=True, deadline=None, max_examples=1_500)
+reader = MarkdownIt("commonmark").enable("table")
+
+
+@seeded
+@given(texts)
+def test_nothing_pings_and_no_address_is_outside_code(text):
+    safe = harmless(text)
+    assert not re.search(r"<[!@#]|@(here|channel)\b", safe)
+    for token in (child for block in reader.parse(safe) for child in block.children or [block]):
+        assert token.type not in ("link_open", "image", "html_inline", "html_block")
+        assert token.type != "text" or not re.search(
+            r"https://\w|(www\.b|c)\.example\b|@here\b", token.content
+        )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Lead <0.5 mg/L and pH >7",
+        "2*3*4 m and (a+b)*(c+d)*2",
+        "w_opt, γ_d_max and f'_c",
+        "[R-01 v1]: pcf",
+        "R&D &amp; 2**3**2",
+    ],
+)
+def test_measurements_read_as_they_were_written(text):
+    [_, inline, _] = reader.parse(harmless(text))
+    assert [(child.type, child.content) for child in inline.children] == [("text", text)]
+
+
+def test_formatting_and_code_are_left_alone():
+    text = "# Title\n\n**Bold**, *slanted*, `a < b*c*d`.\n\n| a | b |\n|---|---|\n| 1 | 2 |"
+    text += "\n\n```py\nx = a<b & c\n```"
+    assert harmless(text) == text
+
+
+def test_ordinary_text_only_grows_as_it_streams():
+    text = "See `a <b` and https://a.example/x, <!here> 2*3.\n\n```\nif a < b:\n```\n| a | b |\n|-|-|\nEnd."
+    for end in range(len(text)):
+        assert harmless(text).startswith(harmless(settled(text[:end])))
+
+
+@settings(seeded, max_examples=200)
+@given(st.lists(texts, max_size=40).map(" ".join))
+def test_splitting_keeps_every_word_within_the_limit(text):
+    parts = split(text, len, 300)
+    assert all(len(part) <= 300 for part in parts)
+    assert "".join(parts).replace(JOINER, "").count("word") >= text.count("word")
+
+
+def test_a_cut_table_repeats_its_header_and_a_cut_fence_reopens():
+    table = "| n | value |\n|---|---|\n" + "".join(f"| {n} | row |\n" for n in range(200))
+    parts = split(table + "\n```\n" + "code\n" * 400 + "```", len, 1_000)
+    html = "".join(reader.render(part) for part in parts)
+    assert html.count("<td>row</td>") == 200
+    assert "".join(re.findall(r"<code>(.*?)</code>", html, re.DOTALL)) == "code\n" * 400
