@@ -1,0 +1,30 @@
+"""What the tool loop asks of a request and gives back to it. Importing this does not load the SDK."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from bot.prompt import Json
+from storage.answers import Call, ToolCall, Usage
+
+
+class Host(Protocol):
+    """The request that the loop works for."""
+
+    def show(self, pieces: list[str]) -> None:
+        """The text so far. The list grows in place, and a retry starts another."""
+
+    async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
+        """Decides and runs one tool call. Returns the record of it, and what Claude gets back."""
+
+    async def charge(self, call: Call) -> None:
+        """Records a call that is not the last. The last is saved with the outcome."""
+
+
+@dataclass
+class Outcome:
+    text: str = ""
+    cut_off: str = ""
+    failure: str = ""
+    tools: list[ToolCall] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    last_call: Call | None = None

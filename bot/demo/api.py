@@ -1,0 +1,121 @@
+"""The calls that the page makes. Each is a POST, so that each carries an Origin to check."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+from aiohttp import web
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic_core import to_json
+
+from bot.demo import render, views
+from bot.demo.board import Board
+from bot.demo.directory import Directory, direct_channel, is_member
+from bot.demo.render import Json
+from bot.demo.visits import Visit
+from bot.messages import Reply
+from bot.requests.dispatcher import Dispatcher
+from tree.errors import BadUsage, Refused
+from tree.org import Org
+
+WATCH_SECONDS = 25
+MAX_CHARACTERS = 40_000  # as in Slack
+
+
+class Call(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    person: str = ""
+    channel: str = ""
+    thread: str = ""
+    text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_CHARACTERS)] = ""
+    after: int = -1  # the version of the board that the page has
+    card: str = ""  # the message whose button was pressed
+    command: str = ""
+    args: dict[str, Any] = {}
+    submitted: bool = False  # from a form
+
+
+@dataclass
+class Api:
+    dispatcher: Dispatcher
+    directory: Directory
+    board: Board
+    about: Json
+
+    def mount(self, app: web.Application) -> None:
+        for handler in (self.firm, self.channels, self.watch, self.read, self.say, self.run):
+            app.router.add_post(f"/api/{handler.__name__}", partial(_respond, handler))
+
+    async def firm(self, call: Call) -> Json:
+        org = await self.directory.org()
+        return self.about | {"name": org.root.name, "key": org.key, "people": views.people(org)}
+
+    async def channels(self, call: Call) -> Json:
+        org, visit = await self._visit(call)
+        return views.channels(org, self.directory, visit.person, call.text)
+
+    async def watch(self, call: Call) -> Json:
+        """Answers as soon as there is something that the page has not seen."""
+        await self.board.changed_since(call.after, WATCH_SECONDS)
+        version = self.board.version
+        org, visit = await self._visit(call)
+        channel = self.directory.channels.get(call.channel)
+        return {
+            "version": version,
+            "revision": org.revision,
+            "unread": self.board.unread,
+            "channel": channel and views.channel(org, channel),
+            "posts": views.posts(org, self.board, visit.person, call.channel),
+        }
+
+    async def read(self, call: Call) -> Json:
+        _, visit = await self._visit(call)
+        if self.board.unread.pop(visit.person.id, 0):
+            self.board.touch()
+        return {}
+
+    async def say(self, call: Call) -> Json:
+        _, visit = await self._visit(call)
+        if not call.text or not call.channel:
+            raise BadUsage("A message needs text and a channel.")
+        reply = await visit.say(call.text)
+        return _shown(reply) if reply else {}
+
+    async def run(self, call: Call) -> Json:
+        """A button, a form or a view. A form that is refused stays open, and shows the refusal itself."""
+        _, visit = await self._visit(call)
+        reply = await visit.run(call.command, call.args)
+        if call.channel and not reply.message.form and not (call.submitted and reply.refusal):
+            visit.tell(reply, call.card)
+        elif call.card or call.submitted:
+            self.board.touch()  # nothing was posted, but the firm may have changed
+        return _shown(reply) | {"data": reply.data}
+
+    async def _visit(self, call: Call) -> tuple[Org, Visit]:
+        org = await self.directory.org()
+        person = org.person(call.person)
+        if person is None or not person.accounts:
+            raise Refused(f"There is no person {call.person[:80]}.")
+        if call.channel not in ("", direct_channel(person)):
+            channel = self.directory.channels.get(call.channel)
+            if channel is None or not is_member(org, person, channel):
+                raise Refused(f"{org.name_of(person.id)} is not in that channel.")
+        if call.thread and not self.board.find(call.channel, call.thread):
+            raise Refused("There is no such thread.")
+        return org, Visit(self.dispatcher, self.directory, self.board, person, call.channel, call.thread)
+
+
+def _shown(reply: Reply) -> Json:
+    return {"messages": list(map(render.message, reply.messages)), "refused": bool(reply.refusal)}
+
+
+async def _respond(handler: Callable[[Call], Awaitable[Json]], request: web.Request) -> web.Response:
+    try:
+        result = await handler(Call.model_validate_json(await request.read()))
+    except ValidationError as invalid:
+        raise web.HTTPBadRequest(text=f"{invalid.errors()[0]['msg']}.") from None
+    except Refused as refusal:
+        raise web.HTTPBadRequest(text=str(refusal)) from None
+    return web.Response(body=to_json(result, fallback=str), content_type="application/json")

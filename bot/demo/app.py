@@ -1,0 +1,80 @@
+"""The demo as a web application, on a database and job folders that last only as long as it does."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from aiohttp import web
+
+from bot import gate
+from bot.commands.context import Caller
+from bot.demo import tour
+from bot.demo.api import Api
+from bot.demo.board import Board
+from bot.demo.chat import DemoChat
+from bot.demo.directory import Directory
+from bot.demo.firm import SAMPLE, WORKSPACE, Stage
+from bot.demo.guard import guarded
+from bot.requests.answering import Ask
+from bot.requests.chat import Chats
+from bot.requests.dispatcher import Dispatcher
+from storage import orgs
+from storage.database import Database
+from storage.writer import Writer
+from tree.org import Org
+
+PAGE = Path(__file__).parent / "page"
+# A firm file's own accounts and channels are served here too, so that nothing is sent to the real ones.
+PLATFORMS = ("demo", "slack", "teams")
+# Named here because the system's table, which would otherwise decide, is wrong on some computers.
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+class Site(NamedTuple):
+    app: web.Application
+    left_out: list[str]
+
+
+@asynccontextmanager
+async def site(firm: Path | None, ask: Ask | None, model: str) -> AsyncIterator[Site]:
+    """With no `firm` it is the fictional one, and with no `ask` every answer is a dry run."""
+    async with AsyncExitStack() as stack:
+        home = Path(stack.enter_context(TemporaryDirectory(prefix="loadpath-demo-")))
+        stage = Stage(file=firm or SAMPLE, folders=home / "files")
+        stage.prepare()
+        database = stack.enter_context(closing(Database(home)))
+        writer = stack.enter_context(closing(Writer(database)))
+        loaded = await writer.write(lambda tx: gate.run(tx, stage, Caller(via="cli"), time.time(), Org("")))
+        if loaded.refusal:
+            raise loaded.refusal
+        org = partial(writer.read, partial(orgs.for_workspace, workspace=WORKSPACE))
+        directory, board = Directory(await org(), org), Board()
+        chats = Chats(dict.fromkeys(PLATFORMS, DemoChat(directory, board)))
+        dispatcher = Dispatcher(writer, chats, ask, model)
+        await dispatcher.start()
+        stack.push_async_callback(dispatcher.stop)
+        about = {"fictional": not firm, "model": model if ask else "", "tour": [] if firm else tour.steps()}
+        yield Site(_app(Api(dispatcher, directory, board, about)), stage.left_out)
+
+
+def _app(api: Api) -> web.Application:
+    async def release_watchers(_: web.Application) -> None:
+        api.board.touch()
+
+    app = guarded()
+    api.mount(app)
+    app.router.add_get("/healthz", partial(_send, b"ok", "text/plain"))
+    for file in PAGE.iterdir():
+        if kind := _TYPES.get(file.suffix):
+            path = "/" if file.name == "index.html" else f"/{file.name}"
+            app.router.add_get(path, partial(_send, file.read_bytes(), kind))
+    app.on_shutdown.append(release_watchers)
+    return app
+
+
+async def _send(body: bytes, kind: str, _: web.Request) -> web.Response:
+    return web.Response(body=body, content_type=kind, charset="utf-8")

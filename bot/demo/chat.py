@@ -1,0 +1,102 @@
+"""The demo's workspace as the request path sees it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from bot.demo.board import Board, Post
+from bot.demo.directory import DIRECT, Directory, direct_channel
+from bot.markdown import settled
+from bot.messages import Message
+from bot.requests.chat import ChatError, Said, Transcript
+from storage.requests import Request
+
+FRAME_SECONDS = 0.08
+
+
+class DemoChat:
+    def __init__(self, directory: Directory, board: Board) -> None:
+        self.directory, self.board = directory, board
+        self.profile, self.roster, self.audience = directory.profile, directory.roster, directory.audience
+
+    async def transcript(self, channel: str, thread: str) -> Transcript:
+        posts = [p for p in self.board.posts(channel) if p.speaker and thread in (p.id, p.thread)]
+        return Transcript([Said(post.id, post.at, post.speaker, post.message.text) for post in posts])
+
+    def draft(self, request: Request, remember: Callable[[str], Awaitable[object]]) -> "DemoDraft":
+        return DemoDraft(self.board, request)
+
+    async def post(self, channel: str, thread: str, message: Message, key: str) -> tuple[str, str]:
+        if channel not in self.directory.channels and not channel.startswith(DIRECT):
+            person = (await self.directory.org()).person(channel)
+            if person is None:
+                raise ChatError("channel_not_found", passing=False)
+            if channel != person.accounts[0]:
+                return channel, ""  # a notice goes to each of their accounts, and the page shows the first
+            channel = direct_channel(person)
+        post = self.board.keyed(channel, key)
+        if post is None:
+            if channel.startswith(DIRECT):
+                self.board.unread[channel.removeprefix(DIRECT)] += 1
+            post = self.board.put(Post(channel, thread, message, key=key))
+        return channel, post.id
+
+    async def edit(self, channel: str, posted: str, message: Message) -> None:
+        if post := self.board.find(channel, posted):
+            self.board.put(replace(post, message=message))
+
+    async def whisper(self, channel: str, thread: str, reader: str, message: Message) -> None:
+        handle = (await self.directory.org()).actor(reader).id
+        self.board.put(Post(channel, thread, message, reader=handle))
+
+    async def hint(self, request: Request, message: Message) -> None:
+        await self.whisper(request.channel, request.thread, request.asker, message)
+
+
+class DemoDraft:
+    def __init__(self, board: Board, request: Request) -> None:
+        self.board, self.request = board, request
+        self.pieces: list[str] = []
+        self._post: Post | None = None
+        self._streaming: asyncio.Task[None] | None = None
+
+    def show(self, pieces: list[str]) -> None:
+        self.pieces = pieces
+
+    def begin(self, announce: bool) -> None:
+        if self._streaming is None:
+            self._streaming = asyncio.create_task(self._stream())
+
+    async def finish(self, message: Message, key: str) -> str:
+        post = self.board.keyed(self.request.channel, key)
+        if post is None:
+            post = self.board.put(replace(self._place(), message=message, key=key, streaming=False))
+            self._post = None
+        self.close()
+        return post.id
+
+    async def recover(self, keep: str) -> None:
+        for post in self.board.posts(self.request.channel):
+            if post.request == self.request.id and not (keep and post.key == keep):
+                self.board.remove(post)
+
+    async def discard(self) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._streaming:
+            self._streaming.cancel()
+        if self._post:
+            self.board.remove(self._post)
+            self._post = None
+
+    def _place(self) -> Post:
+        request = self.request
+        return self._post or Post(request.channel, request.thread, Message(), request=request.id)
+
+    async def _stream(self) -> None:
+        while True:
+            message = Message(markdown=settled("".join(self.pieces)))
+            if self._post is None or self._post.message != message:
+                self._post = self.board.put(replace(self._place(), message=message, streaming=True))
+            await asyncio.sleep(FRAME_SECONDS)

@@ -1,0 +1,77 @@
+// What buttons and forms do: send their command to the server, and show a form or a reply if one comes back.
+
+import { byId, el } from "./dom.js";
+import { drawField, filledIn } from "./fields.js";
+import { drawMessage, withCode } from "./message.js";
+import { call, complain, emit, explained } from "./state.js";
+
+/** `origin` is the channel, thread and card. With no channel to post in, the reply opens in a dialog. */
+export function actionsAt(origin) {
+  return {
+    open: (form) => openForm(form, origin),
+    async press({ label, command, args }) {
+      try {
+        const reply = await call("run", { ...origin, command, args });
+        complain("");
+        follow(reply, origin);
+        emit("acted", { press: label });
+      } catch (error) {
+        complain(explained(error));
+      }
+    },
+  };
+}
+
+export function follow(reply, origin) {
+  const [first] = reply.messages;
+  if (first.form) openForm(first.form, origin);
+  else if (!origin.channel) {
+    const messages = reply.messages.map((message) => drawMessage(message, actionsAt(origin)));
+    openDialog("Loadpath", el("div.replies", {}, messages, el("div.buttons.last", {}, closer("Close"))));
+  }
+}
+
+function openForm(form, origin) {
+  const problem = el("p.problem", { role: "alert" });
+  const submit = el("button.button.primary", {}, form.submit);
+  const buttons = el("div.buttons.last", {}, closer("Cancel"), submit);
+  const element = el("form", { onsubmit: send }, form.fields.map(drawField), problem, buttons);
+  const dialog = openDialog(form.title, element);
+
+  async function send(event) {
+    event.preventDefault();
+    if (submit.hasAttribute("aria-busy")) return;
+    submit.setAttribute("aria-busy", "true");
+    try {
+      const args = { ...form.args, ...filledIn(form.fields, element) };
+      const reply = await call("run", { ...origin, command: form.command, args, submitted: true });
+      const [first] = reply.messages;
+      // The form stays open, so that nothing which was typed into it is lost.
+      if (reply.refused || first.form?.title === form.title) problem.replaceChildren(...withCode(first.text));
+      else {
+        dialog.close();
+        follow(reply, origin);
+      }
+    } catch (error) {
+      problem.textContent = explained(error);
+    } finally {
+      submit.removeAttribute("aria-busy");
+    }
+  }
+}
+
+function closer(label) {
+  return el("button.button", { type: "button", onclick: (event) => event.target.closest("dialog").close() }, label);
+}
+
+function openDialog(title, content) {
+  document.querySelector("dialog[open]")?.close();
+  const dialog = el("dialog", { "aria-label": title }, el("h2", {}, title), content);
+  dialog.addEventListener("close", () => {
+    dialog.remove();
+    if (document.activeElement === document.body) byId("scroller").focus(); // its opener is gone
+  });
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}

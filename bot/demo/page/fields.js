@@ -1,0 +1,39 @@
+// Draws a form's fields, one way for each kind, and reads them back.
+
+import { el } from "./dom.js";
+import { state } from "./state.js";
+
+const CONTROLS = {
+  line: (field) => el("input", { type: "text", value: field.value }),
+  text: (field) => el("textarea", { rows: 4 }, field.value),
+  date: (field) => el("input", { type: "date", value: field.value }),
+  check: (field) => el("input", { type: "checkbox", checked: Boolean(field.value) }),
+  choice: (field) => menu(field, field.choices.map((choice) => [choice, choice])),
+  person: (field) => menu(field, state.firm.people.map((person) => [person.handle, person.name])),
+  channel: (field) => menu(field, state.channels.map((channel) => [channel.id, `#${channel.name}`])),
+};
+
+function menu(field, choices) {
+  const unlisted = field.value && !choices.some(([value]) => value === field.value);
+  const all = [["", "Choose…"], ...(unlisted ? [[field.value, field.value]] : []), ...choices];
+  const options = all.map(([value, label]) => el("option", { value, selected: value === field.value }, label));
+  return el("select", {}, options);
+}
+
+export function drawField(field) {
+  const control = CONTROLS[field.kind](field);
+  control.name = `field-${field.name}`;
+  if (field.kind === "check") return el("label.field.check", {}, control, field.label);
+  control.required = !field.optional;
+  const label = el("span", {}, field.label, field.optional && el("small", {}, " (optional)"));
+  return el("label.field", {}, label, control);
+}
+
+/** As in Slack, a field that was left empty is not sent. */
+export function filledIn(fields, form) {
+  const values = fields.map(({ name, kind }) => {
+    const control = form.elements[`field-${name}`];
+    return [name, kind === "check" ? control.checked : control.value];
+  });
+  return Object.fromEntries(values.filter(([, value]) => value !== ""));
+}

@@ -1,0 +1,126 @@
+# A fictional firm. Its people, clients, jobs, specifications and data are all made up.
+key: acme
+name: Acme Engineering
+people:
+  tech: {name: Maya Okafor, accounts: [demo:tech]}
+  checker: {name: Daniel Reyes, accounts: [demo:checker]}
+  geo-lead: {name: Lena Fischer, accounts: [demo:geo-lead]}
+  chemist: {name: Kim Tran, accounts: [demo:chemist]}
+  env-lead: {name: Noor Haddad, accounts: [demo:env-lead]}
+  structures-lead: {name: Sam Whitlock, accounts: [demo:structures-lead]}
+  quality: {name: Priya Nair, accounts: [demo:quality]}
+  it: {name: Ivo Marek, accounts: [demo:it]}
+  auditor: {name: Ruth Adler, accounts: [demo:auditor]}
+  owner: {name: Olga Lindqvist, accounts: [demo:owner]}
+grants: {owner: [owner], admin: [it], lead: [quality], auditor: [auditor]}
+policy: {allow: ["files.*", calculate, "documents.*", "rules.*"]}
+rules:
+  - id: R-01
+    text: Use US customary units. Give densities in pcf.
+    sets: {units.density: US}
+    enforced: true
+  - id: R-02
+    text: Never estimate a missing measurement. Say what is missing.
+    enforced: true
+  - id: R-03
+    text: Compacted fill must reach 95 % of maximum dry density.
+    sets: {compaction.min: 95}
+
+overlays:
+  - key: county-roads
+    name: County road specification
+    grants: {lead: [geo-lead]}
+    rules:
+      - id: R-30
+        text: Subgrade must reach 98 % of maximum dry density.
+        sets: {compaction.min: 98}
+      - id: R-31
+        text: Moisture must be within 2 points of optimum.
+        sets: {moisture.tolerance: 2}
+
+lines:
+  - key: geo
+    name: Geotechnical
+    channels: [demo:geotechnical]
+    storage_root: files/Geotechnical
+    key_pattern: "{YY}GT{NNN}_{Name}"
+    grants: {lead: [geo-lead], reviewer: [checker], member: [tech]}
+    rules:
+      - id: R-07
+        text: Give compaction to one decimal, and flag any result within one point of its limit.
+    tasks:
+      - key: density-report
+        name: Density report
+        template: A table with one row for each test, then a verdict and the retests that are due.
+        rules:
+          - {id: R-10, text: Name the gauge and the Proctor sample behind each result.}
+      - key: boring-summary
+        name: Boring summary
+        template: The strata from the top down, then groundwater, then what they mean for the foundations.
+        rules:
+          - {id: R-11, text: Classify soils with USCS group symbols.}
+    projects:
+      - key: 26GT301
+        name: Harbor Road
+        channels: [demo:harbor-road]
+        uses: [county-roads]
+        rules:
+          - {id: R-40, text: Locate each test by station and offset.}
+      - key: 26GT302
+        name: Cedar School
+        channels: [demo:cedar-school]
+        rules:
+          - {id: R-41, text: Give depths from the finished floor at elevation 412.0 ft.}
+      - key: 26GT310
+        name: Falcon Data Center
+        channels: [demo:falcon]
+        restricted: true
+        grants: {lead: [geo-lead], reviewer: [checker]}
+        rules:
+          - {id: R-42, text: 'Call the client "the Owner", and never name the site.', enforced: true}
+      - key: 25GT288
+        name: Mill Street Wall
+        channels: [demo:mill-street]
+        state: closed
+
+  - key: env
+    name: Environmental
+    channels: [demo:environmental]
+    storage_root: files/Environmental
+    key_pattern: "{YY}EN{NNN}_{Name}"
+    grants: {lead: [env-lead], member: [chemist]}
+    rules:
+      - id: R-20
+        text: Report a non-detect as less than its reporting limit, never as zero.
+        enforced: true
+      - {id: R-21, text: Give concentrations in water in µg/L., sets: {units.water: µg/L}}
+    tasks:
+      - key: monitoring-summary
+        name: Monitoring summary
+        template: A table of results by well against the action levels, then each exceedance.
+    projects:
+      - key: 26EN114
+        name: Depot Wells
+        channels: [demo:depot-wells]
+        rules:
+          - {id: R-43, text: MW-1 is upgradient. Compare every other well with it.}
+
+  - key: str
+    name: Structural
+    channels: [demo:structural]
+    storage_root: files/Structural
+    key_pattern: "{YY}ST{NNN}_{Name}"
+    grants: {lead: [structures-lead], reviewer: [checker]}
+    rules:
+      - {id: R-25, text: Say whether each load is factored or service.}
+      - {id: R-26, text: Judge concrete strength at 28 days., sets: {concrete.age: 28}}
+    tasks:
+      - key: break-report
+        name: Cylinder break report
+        template: A table of breaks by set and age, then each set's average against the specified strength.
+    projects:
+      - key: 26ST042
+        name: Quarry Footbridge
+        channels: [demo:quarry-footbridge]
+        rules:
+          - {id: R-44, text: Judge the slag mix at 56 days., sets: {concrete.age: 56}}

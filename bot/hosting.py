@@ -1,0 +1,55 @@
+"""What `serve` and `demo` both need: Claude, a port to listen on, and the signal to stop."""
+
+import asyncio
+import gc
+import signal
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+
+from bot.prices import priced
+from bot.requests.answering import Ask
+from bot.settings import Settings, secret
+from storage.answers import Usage
+from tree.errors import Refused
+
+
+@asynccontextmanager
+async def claude(settings: Settings) -> AsyncIterator[Ask]:
+    from bot.claude.client import Client  # the SDK takes seconds to import, and a dry run needs none of it
+    from bot.claude.loop import Loop
+
+    client = Client(secret(settings.anthropic_api_key), settings.anthropic_base_url)
+    client.sdk.messages.with_streaming_response  # noqa: B018 - loads now what the first asker would wait for
+    priced(Usage(), settings.loadpath_model, time.time())
+    try:
+        yield lambda body, host: Loop(client, body, host).run()
+    finally:
+        await client.close()
+
+
+@asynccontextmanager
+async def listening(app: web.Application, settings: Settings) -> AsyncIterator[str]:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=3)
+    await runner.setup()
+    try:
+        host, port = settings.loadpath_host, settings.loadpath_port
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise Refused(
+                f"Cannot listen on {host}:{port}: {error.strerror}.", "Set another LOADPATH_PORT."
+            ) from None
+        yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
+
+
+async def until_stopped() -> None:
+    gc.freeze()  # what was loaded at the start lives to the end, and need not be scanned again
+    stopped, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))
+    await stopped.wait()
