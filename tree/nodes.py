@@ -45,6 +45,7 @@ class Node:
     storage_root: str = ""
     key_pattern: str = ""
     source: str = ""  # `org/overlay`, for an overlay that another org shares
+    folder: str = ""  # a project's, relative to its line's storage root
 
     @property
     def id(self) -> str:

@@ -1,0 +1,1 @@
+"""The firm's file server: its job folders as projects, and the files in them as text."""

@@ -1,0 +1,67 @@
+"""A file as pages of bounded size, and how those travel from the worker and lie in the cache."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from storage.folders import limits
+from tree.errors import Refused
+
+
+class Page(NamedTuple):
+    where: str  # such as "sheet Lab" or "PDF page 14"
+    text: str
+    context: str = ""  # a table's first rows, repeated above its later pages and not searched
+    source: int = 0  # the index of the PDF page or the picture that this came from
+    picture: bool = False  # it has to be looked at, not read
+
+
+class Document(NamedTuple):
+    pages: list[Page]
+    notes: list[str]  # what a reader should know is missing or uncertain
+
+    def pack(self) -> bytes:
+        return json.dumps(self, ensure_ascii=False).encode(errors="replace")
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Document":
+        pages, notes = json.loads(packed)
+        return cls([Page(*page) for page in pages], notes)
+
+
+def collect(pages: Iterable[Page], notes: list[str]) -> Document:
+    kept, size = [], 0
+    for page in pages:
+        size += len(page.text)
+        if size > limits.MAX_TEXT_CHARS:
+            raise Refused(f"it holds over {limits.MAX_TEXT_CHARS:,} characters.", "Split it up.")
+        kept.append(page)
+    return Document(kept or [Page("", "")], notes if kept else [*notes, "The file holds no text."])
+
+
+def paginate(where: str, lines: Iterable[str], headed: bool = False) -> Iterator[Page]:
+    """Breaks between lines. If `headed`, the first lines go above each later page as its context."""
+    page: list[str] = []
+    context = head = ""
+    size = 0
+    for line in lines:
+        for piece in (line,) if len(line) <= limits.PAGE_CHARS else _pieces(line):
+            if page and size + len(piece) > limits.PAGE_CHARS:
+                yield Page(where, "\n".join(page), context)
+                head = head or "\n".join(page[:6])[: limits.PAGE_CHARS // 8].rpartition("\n")[0]
+                page, size, context = [], 0, head if headed else ""
+            page.append(piece)
+            size += len(piece) + 1
+    if page:
+        yield Page(where, "\n".join(page), context)
+
+
+def _pieces(line: str) -> Iterator[str]:
+    """Cut at spaces where there are any, so that a value stays whole."""
+    start = 0
+    while len(line) - start > limits.PAGE_CHARS:
+        end = start + limits.PAGE_CHARS
+        cut = line.rfind(" ", end - limits.PAGE_CHARS // 2, end) + 1 or end
+        yield line[start:cut]
+        start = cut
+    yield line[start:]

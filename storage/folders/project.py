@@ -1,0 +1,170 @@
+"""One project's folder, with no way out of it."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from storage.folders import limits
+from storage.folders.paths import check_new, is_protected, shown, split
+from storage.folders.shares import Entry, Options, open_share, trouble
+from storage.folders.stores import LocalStore, RemoteStore
+from tree.errors import Refused
+from tree.keys import fold, natural, suggest
+from tree.nodes import Node
+
+_CLUTTER = ("~$", "._", ".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+class Exists(Refused):
+    """The name is taken, and what holds it was left alone."""
+
+
+class Item(NamedTuple):
+    path: str
+    is_folder: bool
+    size: int
+    modified: float
+
+
+class Contents(NamedTuple):
+    path: str
+    items: tuple[Item, ...]
+    page: int
+    pages: int
+    total: int
+
+
+class File(NamedTuple):
+    path: str  # as the folder spells it
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """An entry, and the exact names that lead to it."""
+
+    parts: tuple[str, ...] = ()
+    entry: Entry = field(default=Entry("", "folder"))
+
+    @property
+    def path(self) -> str:
+        return "/".join(map(shown, self.parts))
+
+
+class ProjectFolder:
+    """Only a name that came from a listing is ever opened, and errors name nothing above the folder."""
+
+    def __init__(self, line: Node, project: Node, options: Options | None = None) -> None:
+        self._base = tuple(project.folder.split("/"))
+        share = open_share(line.storage_root, options) if line.storage_root and project.folder else None
+        if share is None or not all(map(share.addressable, self._base)):
+            raise Refused(f"{project.key} has no folder.", "It gets one when a scan finds its key.")
+        self._store = LocalStore(share.base) if share.protocol == "file" else RemoteStore(share)
+
+    def list(self, path: str = "", page: int = 1) -> Contents:
+        folder = self._find(path)
+        if folder.entry.kind != "folder":
+            raise Refused(f"{folder.path} is a file.", "Read it instead.")
+        children = self._children(folder)
+        pages = max(1, math.ceil(len(children) / limits.LISTING_ENTRIES))
+        if not 1 <= page <= pages:
+            raise Refused(f"The listing has no page {page}.", f"Ask for 1 to {pages}.")
+        items = tuple(
+            Item(child.path, child.entry.kind == "folder", child.entry.size, child.entry.modified)
+            for child in children[(page - 1) * limits.LISTING_ENTRIES : page * limits.LISTING_ENTRIES]
+        )
+        return Contents(folder.path, items, page, pages, len(children))
+
+    def read(self, path: str | Found, most: int = limits.MAX_FILE_BYTES) -> File:
+        found = self._find(path) if isinstance(path, str) else path
+        if found.entry.kind != "file":
+            raise Refused(f"{found.path or 'That'} is a folder.", "List it instead.")
+        data = b""
+        if 0 < found.entry.size <= most:
+            with _explained(found.path, "read"):
+                data = self._store.read(self._base + found.parts, most + 1)
+        if max(found.entry.size, len(data)) > most:
+            raise Refused(f"{found.path} is over the limit of {most / limits.MB:g} MB.", "Split it up.")
+        return File(found.path, data)
+
+    def create(self, path: str, data: bytes) -> str:
+        """Makes the folders on the way, and returns the path as filed. Raises `Exists` if it is taken."""
+        parts = split(path)
+        reached = self._descend(parts)
+        new = parts[len(reached.parts) :]
+        filed = "/".join(filter(None, (reached.path, *new)))
+        taken = Exists(f"{filed or 'That'} already exists.", "Nothing is overwritten: choose another name.")
+        if not new:
+            raise taken
+        if reached.entry.kind != "folder":
+            raise Refused(f"{reached.path} is a file, not a folder.")
+        for name in new:
+            check_new(name)
+        with _explained(filed, "written"):
+            try:
+                self._store.create(self._base + reached.parts, new, data)
+            except FileExistsError:
+                raise taken from None
+        return filed
+
+    def walk(self, path: str = "") -> Iterator[Found | Refused]:
+        """Everything at or below `path`, nearest first, with a refusal for each folder that will not list."""
+        waiting = deque([self._find(path)])
+        while waiting:
+            yield (found := waiting.popleft())
+            try:
+                waiting += self._children(found) if found.entry.kind == "folder" else ()
+            except Refused as refusal:
+                if not found.parts:
+                    raise
+                yield refusal
+
+    def _find(self, path: str) -> Found:
+        parts = split(path)
+        reached = self._descend(parts)
+        if len(reached.parts) == len(parts):
+            return reached
+        beside = self._children(reached) if reached.entry.kind == "folder" else ()
+        hint = suggest(
+            parts[len(reached.parts)], (shown(near.entry.name) for near in beside), "List it to see what is."
+        )
+        raise Refused(f"{'/'.join(parts)} is not in the project's folder.", hint)
+
+    def _descend(self, parts: Sequence[str]) -> Found:
+        """As far along `parts` as there is something."""
+        reached = Found()
+        for name in parts:
+            children = self._children(reached) if reached.entry.kind == "folder" else ()
+            wanted = fold(name)
+            alike = [child for child in children if fold(shown(child.entry.name)) == wanted]
+            alike = [child for child in alike if child.entry.name == name] or alike
+            if len(alike) > 1:
+                names = " or ".join(child.path for child in alike)
+                raise Refused(f"{name} could be {names}.", "Give the exact name.")
+            if not alike:
+                break
+            reached = alike[0]
+        return reached
+
+    def _children(self, folder: Found) -> tuple[Found, ...]:
+        with _explained(folder.path or "The project's folder", "listed"):
+            entries = self._store.entries(self._base + folder.parts)
+        entries.sort(key=lambda entry: (entry.kind != "folder", natural(fold(entry.name)), entry.name))
+        return tuple(
+            Found((*folder.parts, entry.name), entry)
+            for entry in entries
+            if entry.kind != "other" and not is_protected(entry.name) and not entry.name.startswith(_CLUTTER)
+        )
+
+
+@contextmanager
+def _explained(what: str, done: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refused(
+            f"{what} could not be {done}: {trouble(error)}.", "If that lasts, tell an admin."
+        ) from None

@@ -1,0 +1,126 @@
+"""Finds a phrase in one file or across a project's folder, and says what was not searched."""
+
+import re
+import time
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from storage.folders import limits
+from storage.folders.documents import Page
+from storage.folders.formats import kind_of
+from storage.folders.project import Found, ProjectFolder
+from storage.folders.reading import Reader
+from tree.errors import Refused
+
+_AROUND = 200
+_ALIKE = ("'‘’", '"“”', "-‐‑–—−", "µμ")
+
+
+class Hit(NamedTuple):
+    path: str
+    page: int  # to pass to `Reader.read`; 0 if it is the name that matched
+    where: str
+    text: str
+
+
+@dataclass(slots=True)
+class Findings:
+    hits: list[Hit] = field(default_factory=list)
+    searched: dict[str, str] = field(default_factory=dict)  # each file's sha256, by path
+    unread: list[str] = field(default_factory=list)  # a sentence naming each thing that was not searched
+    more: list[str] = field(default_factory=list)  # files with more hits than are given
+    stopped: str = ""  # why the search ended early, if it did
+
+
+def search_file(reader: Reader, name: str, data: bytes, query: str) -> Findings:
+    findings = Findings()
+    _search(findings, reader, name, data, _phrase(query), limits.MAX_HITS)
+    return findings
+
+
+def search_folder(reader: Reader, folder: ProjectFolder, query: str, path: str = "") -> Findings:
+    """Searches names and contents at or below `path`, which may also be one file."""
+    findings, phrase = Findings(), _phrase(query)
+    deadline = time.monotonic() + limits.SEARCH_SECONDS
+    for count, found in enumerate(folder.walk(path)):
+        if count and (limit := _limit_reached(findings, count, deadline)):
+            findings.stopped = f"The search stopped {limit}. Narrow it to a subfolder or a longer phrase."
+            break
+        if isinstance(found, Refused):
+            findings.unread.append(found.cause)
+            continue
+        if count and phrase.search(unicodedata.normalize("NFC", found.entry.name)):
+            findings.hits.append(Hit(found.path, 0, "name", found.path))
+        if found.entry.kind == "file":
+            room = limits.MAX_HITS - len(findings.hits)
+            _visit(
+                findings, reader, folder, found, phrase, min(room, limits.HITS_PER_FILE) if count else room
+            )
+    return findings
+
+
+def _limit_reached(findings: Findings, count: int, deadline: float) -> str:
+    if len(findings.hits) >= limits.MAX_HITS:
+        return f"at {limits.MAX_HITS} hits"
+    if count > limits.SEARCH_ENTRIES:
+        return f"after {limits.SEARCH_ENTRIES:,} files and folders"
+    return f"after {limits.SEARCH_SECONDS:g} seconds" if time.monotonic() > deadline else ""
+
+
+def _visit(
+    findings: Findings,
+    reader: Reader,
+    folder: ProjectFolder,
+    found: Found,
+    phrase: re.Pattern[str],
+    most: int,
+) -> None:
+    try:
+        if kind_of(found.path) == "photo":
+            raise Refused(f"{found.path} is a picture, with no text to search.")
+        _search(findings, reader, *folder.read(found), phrase, most)
+    except Refused as refusal:
+        findings.unread.append(refusal.cause)
+
+
+def _search(
+    findings: Findings, reader: Reader, name: str, data: bytes, phrase: re.Pattern[str], most: int
+) -> None:
+    parsed = reader.parse(name, data)
+    pages = parsed.document.pages
+    hits = list(islice(_hits(name, pages, phrase), most + 1))
+    findings.hits += hits[:most]
+    findings.more += [name] * (len(hits) > most)
+    findings.searched[name] = parsed.sha256
+    if pictures := [str(number) for number, page in enumerate(pages, 1) if page.picture]:
+        listed = ", ".join(pictures[:10]) + (f" and {len(pictures) - 10} more" if pictures[10:] else "")
+        findings.unread.append(f"{name} has pages that are pictures, with no text to search: {listed}.")
+
+
+def _hits(name: str, pages: list[Page], phrase: re.Pattern[str]) -> Iterator[Hit]:
+    """One for each line, with as much of the line as is near, and its row or line number."""
+    for number, page in enumerate(pages, 1):
+        text, end = page.text, 0
+        while match := phrase.search(text, end):
+            line_start = text.rfind("\n", 0, match.start()) + 1
+            line_end = text.find("\n", match.end()) % (len(text) + 1)
+            start, end = max(line_start, match.start() - _AROUND), min(line_end, match.end() + _AROUND)
+            label = re.match(r"(\d+: )?", text[line_start:start])
+            lead = f"{label[0]}…" if label and start > line_start else ""
+            yield Hit(name, number, page.where, lead + text[start:end] + "…" * (end < line_end))
+
+
+def _phrase(query: str) -> re.Pattern[str]:
+    """Literal, but for case, spacing, the style of quotes and dashes, and the decimal mark."""
+    query = " ".join(unicodedata.normalize("NFC", query).split())
+    if not 0 < len(query) <= limits.MAX_QUERY_CHARS:
+        raise Refused(f"A search needs a phrase of 1 to {limits.MAX_QUERY_CHARS} characters.")
+    parts = []
+    for at, char in enumerate(query):
+        decimal = re.fullmatch(r"\d[.,]\d", query[max(at - 1, 0) : at + 2])
+        alike = ".," if decimal else next((chars for chars in _ALIKE if char in chars), char)
+        parts.append(r"\s+" if char == " " else f"[{re.escape(alike)}]" + r"\n?" * (char == "-"))
+    return re.compile("".join(parts), re.IGNORECASE)
