@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint install bench lock
+.PHONY: test lint install demo bench docs lock
 
 test: lint
 	$(BIN)/pytest -q -n 3 --dist worksteal
@@ -22,6 +22,13 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r requirements-dev.lock
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps -e .
 	touch $@
+
+demo: install
+	$(BIN)/loadpath demo
+
+docs: install
+	$(BIN)/loadpath schema > docs/firm.schema.json
+	$(BIN)/python -m tests.reference > docs/commands.md
 
 bench: install
 	$(BIN)/python -m tests.benchmarks

@@ -15,6 +15,11 @@ features:
       description: Rules, access and channels
       usage_hint: help
       should_escape: true
+  shortcuts:
+    - name: Propose as a rule
+      type: message
+      callback_id: propose
+      description: Sends this message to the leads as a proposed rule
 oauth_config:
   scopes:
     bot:
@@ -31,6 +36,7 @@ oauth_config:
 settings:
   event_subscriptions:
     bot_events:
+      - app_home_opened
       - app_mention
       - channel_id_changed
       - member_joined_channel

@@ -1,5 +1,6 @@
 """The one way to run a command: identify, authorize, apply and log, all in the caller's transaction."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -7,25 +8,30 @@ from typing import Any
 from bot.commands import parsing
 from bot.commands.base import Command
 from bot.commands.catalogue import CATALOGUE
-from bot.commands.context import Caller, Context
+from bot.commands.context import Caller, Context, Offer
+from bot.commands.deciding import reconsider
 from bot.commands.help import Help, typed
 from bot.commands.petitions import RequestAccess
-from bot.messages import Button, Message, Reply
+from bot.messages import Message, Reply
 from storage import audit, orgs
 from storage.database import Transaction
 from tree import access
 from tree.errors import BadUsage, NoAccess, Refused
+from tree.granting import without_orphaned_deputies
 from tree.org import Org
 from tree.times import Instant
 
 IN_CHAT = typed(CATALOGUE, "chat")
 _FIRST_WORDS = {words.split()[0] for words in IN_CHAT}
+_JOB_NUMBER = re.compile(r"\d\D+\d")
 MAX_SLIP_WORDS = 5
+_QUESTIONS = ("can ", "help", "rules", "why ")  # commands that people end with a question mark
+_COMMON = ("help", "rules", "tree", "unbind")  # any other lone word is likelier meant as it stands
 
 
 def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Org | None = None) -> Reply:
     """A refusal undoes whatever the command had done, and a refused change is itself logged."""
-    ctx = _context(tx, caller, now, org)
+    ctx = context(tx, caller, now, org)
     try:
         with tx.attempt():
             _identify(command, ctx)
@@ -34,7 +40,7 @@ def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Or
             if ctx.org is not ctx.stored and not command.writes:
                 raise RuntimeError(f"{command.words} changed the org without saying that it writes")
             if command.writes and not reply.message.form:
-                _log(command, ctx, orgs.save(tx, ctx.stored, ctx.org, now))
+                _commit(command, ctx)
             return reply
     except Refused as refusal:
         if command.writes and ctx.stored.revision and not isinstance(refusal, BadUsage):
@@ -44,7 +50,7 @@ def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Or
 
 
 def refused(refusal: Refused) -> Reply:
-    buttons: tuple[Button, ...] = ()
+    buttons = refusal.buttons if isinstance(refusal, Offer) else ()
     if isinstance(refusal, NoAccess):
         buttons = (RequestAccess.button("Request access", node=refusal.key[:200], role=refusal.role),)
     return Reply(Message(text=str(refusal), buttons=buttons), {"error": str(refusal)}, refusal=refusal)
@@ -52,13 +58,13 @@ def refused(refusal: Refused) -> Reply:
 
 def clicked(words: str, args: Mapping[str, Any]) -> Command:
     command = CATALOGUE.get(words)
-    if command is None or command.where not in ("anywhere", "button"):
+    if command is None or not command.clickable():
         raise BadUsage("That button no longer does anything.", "`help` lists what I can do.")
     return command.build(args)
 
 
 def parse(tx: Transaction, text: str, caller: Caller, now: Instant) -> Command:
-    ctx = _context(tx, caller, now)
+    ctx = context(tx, caller, now)
     tokens = parsing.tokenize(text)
     return _parse(tokens, ctx) if tokens else Help()
 
@@ -71,12 +77,15 @@ def might_be_command(text: str) -> bool:
 
 def mentioned(tx: Transaction, text: str, caller: Caller, now: Instant) -> tuple[Command | None, str]:
     """The command that a mention's whole text is. Failing that, the one that it is a slip for, as text."""
-    ctx = _context(tx, caller, now)
-    tokens = parsing.tokenize(text)
-    if command := _whole(tokens, ctx) or _whole(parsing.tokenize(text.rstrip("?.! ")), ctx):
+    ctx = context(tx, caller, now)
+    asks = text.endswith("?")
+    tokens = parsing.tokenize(text.rstrip("?") if text.lower().startswith(_QUESTIONS) else text)
+    if (command := _whole(tokens, ctx)) and not (asks and command.writes and " " not in command.words):
         return command, ""
-    fixed = parsing.corrected(tokens, IN_CHAT) if len(tokens) <= MAX_SLIP_WORDS else None
-    return None, "".join(token.raw for token in fixed).strip() if fixed and _whole(fixed, ctx) else ""
+    fixed = parsing.corrected(tokens, IN_CHAT) if len(tokens) <= MAX_SLIP_WORDS and not asks else None
+    if not fixed or (len(fixed) == 1 and fixed[0].text not in _COMMON) or not _whole(fixed, ctx):
+        return None, ""
+    return None, "".join(token.raw for token in fixed).strip()
 
 
 def _whole(tokens: list[parsing.Token], ctx: Context) -> Command | None:
@@ -97,14 +106,14 @@ def _reads_as_a_sentence(command: Command, tokens: list[parsing.Token], ctx: Con
         return False
     if not given or any(a.option or a.kind not in ("node", "prose") for a in given):
         return False
-    return not any(ctx.find(key) or any(map(str.isdigit, key)) for key in nodes)
+    return not any(ctx.find(key) or _JOB_NUMBER.search(key) for key in nodes)
 
 
 def _parse(tokens: list[parsing.Token], ctx: Context) -> Command:
     return parsing.parse(tokens, IN_CHAT, lambda word: ctx.here is None or ctx.find(word) is not None)
 
 
-def _context(tx: Transaction, caller: Caller, now: Instant, org: Org | None = None) -> Context:
+def context(tx: Transaction, caller: Caller, now: Instant, org: Org | None = None) -> Context:
     if org is None:
         org = orgs.load(tx, caller.org) if caller.org else orgs.for_workspace(tx, caller.workspace)
     return Context(tx, org, caller, now, CATALOGUE)
@@ -127,6 +136,18 @@ def _authorize(command: Command, ctx: Context) -> None:
         if ctx.actor:
             decision = access.require(ctx.org, ctx.actor, action, node, ctx.now)
             ctx.details.setdefault("authority", []).append(decision.reason)
+            ctx.on_break_glass |= bool(decision.grant and decision.grant.break_glass)
+
+
+def _commit(command: Command, ctx: Context) -> None:
+    before = ctx.stored
+    if ctx.org is not before:
+        ctx.org = without_orphaned_deputies(ctx.org, ctx.now)
+    saved = orgs.save(ctx.tx, before, ctx.org, ctx.now)
+    if saved or ctx.details or ctx.caller.via != "system":
+        _log(command, ctx, saved | ({"break_glass_role": True} if ctx.on_break_glass else {}))
+    if saved.get("changed", {}).keys() & {"rules", "nodes", "exemptions"}:
+        reconsider(context(ctx.tx, Caller(via="system", org=before.key), ctx.now))
 
 
 def _log(command: Command, ctx: Context, outcome: Mapping[str, Any], refusal: str = "") -> None:

@@ -4,13 +4,17 @@ import json
 import os
 import sys
 from contextlib import closing
-from typing import NamedTuple
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
+from pydantic import StringConstraints
+
+from bot import porting
 from bot.cli import session
 from bot.cli.programs import Check, Program, Schema
 from bot.cli.render import printable, text_of
 from bot.commands import parsing
-from bot.commands.base import Catalogue
+from bot.commands.base import Catalogue, Option
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.help import Help, help_on, typed
 from bot.messages import Reply, said
@@ -44,7 +48,71 @@ class Serve(Program):
         return said("Stopped.")
 
 
-PROGRAMS: tuple[type[Program], ...] = (Serve, Check, Schema)
+class Init(Program):
+    """Prints the link that creates the Slack app, and stores its tokens and the Claude key.
+
+    `--url` is your public address, if Slack is to reach the bot over HTTP and not in Socket Mode.
+    """
+
+    words = "init"
+
+    url: Annotated[str, StringConstraints(pattern=r"^https://\S+$"), Option] = ""
+
+    def run(self, settings: Settings) -> Reply:
+        from bot.guide import guide
+
+        return guide(settings, self.url)
+
+
+class Doctor(Program):
+    """Checks the tokens, scopes, key, models, database and folders, and names the remedy for each fault."""
+
+    words = "doctor"
+
+    def run(self, settings: Settings) -> Reply:
+        import asyncio
+
+        from bot.doctor import diagnose
+
+        return asyncio.run(diagnose(settings))
+
+
+class Demo(Program):
+    """Runs a local chat page to try the bot in, with a throw-away database. It needs no Slack and no key.
+
+    It loads a fictional firm, or yours with `--firm`. With ANTHROPIC_API_KEY set, Claude answers.
+    """
+
+    words = "demo"
+
+    firm: Annotated[Path | None, Option] = None
+
+    def run(self, settings: Settings) -> Reply:
+        import asyncio
+
+        from bot.demo.running import demo
+
+        _log_to_stderr()
+        asyncio.run(demo(settings, self.firm))
+        return said("Stopped. The demo's data is deleted.")
+
+
+class Evaluate(Program):
+    """Scores a model on the prose check's model-labelled evaluation set, with 36 real calls."""
+
+    words = "evaluate"
+
+    model: Annotated[str, Option] = ""
+
+    def run(self, settings: Settings) -> Reply:
+        import asyncio
+
+        from bot.evaluation import evaluate
+
+        return asyncio.run(evaluate(settings, self.model or settings.loadpath_model))
+
+
+PROGRAMS: tuple[type[Program], ...] = (Demo, Init, Doctor, Serve, Check, Schema, Evaluate, *porting.PROGRAMS)
 ON_THE_COMMAND_LINE: Catalogue = {program.words: program for program in PROGRAMS} | dict(
     typed(CATALOGUE, "cli")
 )
@@ -78,7 +146,7 @@ def main(argv: list[str] | None = None) -> int:
             problems = [problem._asdict() for problem in getattr(error, "problems", ())]
             print(json.dumps({"error": text} | ({"problems": problems} if problems else {})))
         return 2 if isinstance(error, BadUsage) else 1
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, EOFError):
         return 130
     return int(bool(reply.data.get("failed")))
 

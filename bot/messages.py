@@ -11,6 +11,8 @@ Style = Literal["", "primary", "danger"]
 FieldKind = Literal["line", "text", "choice", "check", "person", "channel", "date"]
 Fact = tuple[str, str]
 
+OPEN_FORM = "open form"
+
 
 @dataclass(frozen=True, slots=True)
 class Button:
@@ -41,6 +43,11 @@ class Form:
     args: dict[str, Any]
     fields: tuple[Field, ...]
     submit: str = "Send"
+
+    def opener(self) -> Button:
+        """For a platform that can open a form only on a click, where there was none."""
+        args = self.args | {field.name: field.value for field in self.fields if field.value}
+        return Button(f"{self.title}…", OPEN_FORM, {"command": self.command, "args": args})
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,6 +56,31 @@ TOOLS = (
         "exp, ln, log10, sin, cos, tan, asin, acos, atan, radians and degrees. Angles are in radians.",
         {"expression": {"type": "string", "description": "For example: round(112.3 / 115.8 * 100, 1)"}},
     ),
+    Tool(
+        "documents.read",
+        "Reads one page of a reference document that is named in the rules, or finds text in it.",
+        {
+            "id": {"type": "string", "description": "Such as D-01"},
+            "page": {"type": "integer"},
+            "find": {"type": "string"},
+        },
+        ("page", "find"),
+    ),
+    Tool(
+        "rules.propose",
+        "Proposes a rule for this project in the asker's name. Use it only when they ask you to remember "
+        "something or to make it a rule: you have no other memory. It has no effect until a lead approves "
+        "it, so never say that it has been saved.",
+        {
+            "text": {"type": "string", "description": "The rule, as one instruction that stands alone"},
+            "sets": {
+                "type": "string",
+                "description": "KEY=VALUE if it fixes one value; reuse a key in the rules",
+            },
+            "reason": {"type": "string"},
+        },
+        ("sets", "reason"),
+    ),
 )
 
 

@@ -1,29 +1,20 @@
 """Wires the running bot together: the database, Claude, the front ends and the HTTP server."""
 
-import asyncio
-import gc
 import logging
-import signal
-import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import aiohttp
 from aiohttp import web
 
-from bot.claude.client import Client
-from bot.claude.loop import Loop
-from bot.prices import priced
-from bot.requests.answering import Ask
+from bot.hosting import claude, listening, until_stopped
 from bot.requests.chat import Chats
 from bot.requests.dispatcher import Dispatcher
-from bot.settings import Settings, secret
+from bot.settings import Settings
 from bot.slack.api import TIMEOUT_SECONDS
 from bot.slack.app import SlackApp, sign_in
-from storage.answers import Usage
 from storage.database import Database
 from storage.writer import Writer
-from tree.errors import Refused
 
 log = logging.getLogger(__name__)
 
@@ -63,42 +54,6 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
             "in Socket Mode" if slack.socket else "over HTTP",
         )
         yield address
-
-
-@asynccontextmanager
-async def claude(settings: Settings) -> AsyncIterator[Ask]:
-    client = Client(secret(settings.anthropic_api_key), settings.anthropic_base_url)
-    client.sdk.messages.with_streaming_response  # noqa: B018 - loads now what the first asker would wait for
-    priced(Usage(), settings.loadpath_model, time.time())
-    try:
-        yield lambda body, host: Loop(client, body, host).run()
-    finally:
-        await client.close()
-
-
-@asynccontextmanager
-async def listening(app: web.Application, settings: Settings) -> AsyncIterator[str]:
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=3)
-    await runner.setup()
-    try:
-        host, port = settings.loadpath_host, settings.loadpath_port
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise Refused(
-                f"Cannot listen on {host}:{port}: {error.strerror}.", "Set another LOADPATH_PORT."
-            ) from None
-        yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()
-
-
-async def until_stopped() -> None:
-    gc.freeze()  # what was loaded at the start lives to the end, and need not be scanned again
-    stopped, loop = asyncio.Event(), asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))
-    await stopped.wait()
 
 
 async def _healthy(_: web.Request) -> web.Response:

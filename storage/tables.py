@@ -190,3 +190,78 @@ petitions = Table(
     _text("decider"),
     _partial("ix_petitions_open", "org", where="state = 'open'"),
 )
+
+proposals = Table(
+    "proposals",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _org(primary_key=True),
+    _text("author"),
+    _instant("at"),
+    _text("via"),
+    _text("reason"),
+    _text("change"),
+    _text("state"),
+    _whole("edition"),
+    _text("course"),
+    Index("ix_proposals_org", "org"),
+    _partial("ix_proposals_open", "org", where="state = 'open'"),
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _org(primary_key=True),
+    _text("node"),
+    _text("asker"),
+    Column("due", Double),
+    _whole("tries"),
+    _text("findings"),
+    _partial("ix_checks_due", "due", where="due IS NOT NULL"),
+)
+
+break_glass = Table(
+    "break_glass",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _org(),
+    _text("node"),
+    _text("who"),
+    _instant("at"),
+    _text("what"),
+    _text("reason"),
+    _text("reviewer"),
+)
+
+# Either `sealed` holds the encrypted secret, or `reference` says where the operator keeps it.
+secrets = Table(
+    "secrets", metadata, Column("id", Text, primary_key=True), _org(), _text("sealed"), _text("reference")
+)
+
+# A tool loop that is waiting for a person, or has a call with side effects under way.
+loops = Table(
+    "loops", metadata, Column("id", Text, ForeignKey("requests.id"), primary_key=True), _text("state")
+)
+
+confirmations = Table(
+    "confirmations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _org(),
+    _text("node"),
+    _text("request"),
+    _text("call"),
+    _text("asker"),
+    _text("role"),
+    _text("tool"),
+    _text("arguments"),
+    _text("digest"),
+    _text("why"),
+    _instant("expires"),
+    _text("state"),
+    _text("decider"),
+    UniqueConstraint("request", "call"),
+    Index("ix_confirmations_tool", "org", "node", "tool"),
+    _partial("ix_confirmations_open", "org", where="state = 'open'"),
+)

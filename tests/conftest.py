@@ -1,6 +1,7 @@
 """Every test gets a home of its own and an environment with no real key or address in it."""
 
 import os
+import time
 from contextlib import closing
 
 import pytest
@@ -10,7 +11,8 @@ from bot.settings import Settings
 from storage.database import Database
 from tests.fakes.claude import FakeClaude
 from tests.fakes.slack import FakeSlack
-from tests.world import FIRM, Office, Terminal, populate
+from tests.world import FIRM, Office, Terminal, populate, verdict
+from tree.times import DAY
 
 
 @pytest.fixture(autouse=True)
@@ -53,6 +55,8 @@ async def workspace():
 @pytest.fixture
 async def model():
     async with FakeClaude() as claude:
+        plain = claude.default
+        claude.default = lambda body: verdict() if "output_config" in body else plain
         yield claude
         assert claude.violations == []
 
@@ -81,3 +85,15 @@ def brisk(monkeypatch):
     """Streams start and grow without the waits that suit people."""
     monkeypatch.setattr("bot.requests.progress.PATIENCE_SECONDS", 0.15)
     monkeypatch.setattr("bot.slack.draft.APPEND_SECONDS", 0.02)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """`clock(days)` moves the time on."""
+    real, offset = time.time, [0.0]
+    monkeypatch.setattr(time, "time", lambda: real() + offset[0])
+
+    def advance(days):
+        offset[0] += days * DAY
+
+    return advance

@@ -1,12 +1,15 @@
 """The sample firm, its Slack workspace, and short ways to act in both."""
 
+import asyncio
 import json
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
 from bot.main import main
+from tree.times import DAY, day_of
 
 FIRM = Path(__file__).parent / "samples" / "firm.yaml"
 
@@ -41,6 +44,21 @@ def populate(slack):
     slack.add_channel(BACKROOM, "backroom", {LEAD, TECH, STRANGER, IT}, private=True)
 
 
+def in_days(days):
+    return day_of(time.time() + days * DAY)
+
+
+def verdict(*pairs, **said):
+    """Claude's reply to a prose check: (proposed id, existing id) for each suspicion."""
+    blank = dict.fromkeys(
+        ("proposed_quote", "existing_quote", "setting_key", "proposed_value", "existing_value"), ""
+    )
+    found = [
+        blank | {"proposed_id": new, "existing_id": old, "why": "They differ."} | said for new, old in pairs
+    ]
+    return json.dumps({"conflicts": found})
+
+
 class Terminal:
     """Runs the command line in this process."""
 
@@ -62,6 +80,15 @@ class Terminal:
         result = self(*argv)
         assert (result.status, result.out) == (1, "")
         return result.err
+
+    def land(self, author, approver, *argv):
+        """Proposes and approves, with no prose check."""
+        id = self.ok("--as", author, *argv)["proposal"]
+        assert self.ok("--as", approver, "approve", id, "--unchecked")["state"] == "approved"
+        return id
+
+    def rules(self, node):
+        return {rule["id"]: rule for rule in self.ok("rules", node)["rules"]}
 
     def sql(self, query, *parameters):
         with closing(sqlite3.connect(self.home / "loadpath.db", timeout=10)) as database, database:
@@ -130,12 +157,20 @@ class Office:
         )
         await self.slack.until(lambda: not self.cli.sql(unfinished))
 
+    async def run(self, *argv):
+        """The command line, in a thread: it may call the fake Claude, which lives on this loop."""
+        return await asyncio.to_thread(self.cli, *argv)
+
     def posts(self, channel):
         public = ("chat.postMessage", "chat.startStream")
         return sum(method in public and args["channel"] == channel for method, args, _ in self.slack.calls)
 
     def calls(self, method):
         return [args for name, args, _ in self.slack.calls if name == method]
+
+    def checks(self):
+        """What Claude was asked to compare, call by call."""
+        return [json.loads(r["messages"][0]["content"]) for r in self.claude.requests if "output_config" in r]
 
     def system(self, index=-1):
         return "\n".join(block["text"] for block in self.claude.requests[index]["system"])

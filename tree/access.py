@@ -80,6 +80,20 @@ def knows(org: Org, actor: Actor, node: Node, now: Instant) -> bool:
     return any(decide(org, actor, "rules", org.nodes[key], now) for key in (node.key, node.parent) if key)
 
 
+def reads_rules_of(org: Org, actor: Actor, home: Node, now: Instant) -> bool:
+    """Whoever sees a node sees the rules that reach it, though not the homes that they come from."""
+    if decide(org, actor, "rules", home, now):
+        return True
+    if home.kind == "task":
+        return reads_rules_of(org, actor, org.nodes[home.parent], now)
+    if home.kind == "overlay":
+        return any(reads_rules_of(org, actor, user, now) for user in org.users_of(home))
+    granted = (org.nodes[key] for who in actor.principals for key in org.grants.view(_homes).get(who, ()))
+    return home.kind != "project" and any(
+        org.within(node, home.key) and decide(org, actor, "rules", node, now) for node in granted
+    )
+
+
 def as_open(node: Node) -> Node:
     """A closed project takes no new questions, but what is under way there may finish."""
     return replace(node, state="open") if node.state == "closed" else node

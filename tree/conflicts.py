@@ -116,17 +116,22 @@ def _rearranged(before: Org, after: Org) -> set[str]:
     return {exemption.home for exemption in (*added, *removed)} | {
         node.key
         for node in after.nodes.since(before.nodes)[0]
-        if (old := before.nodes.get(node.key)) is None or (old.parent, old.uses) != (node.parent, node.uses)
+        if (old := before.nodes.get(node.key)) is None
+        or (old.parent, old.uses) != (node.parent, node.uses)
+        or old.state == "archived"
     }
 
 
 def _places(org: Org, homes: set[str]) -> list[Node]:
-    """A task type is examined with its line. A group has no rules, but it may have an exception."""
+    """A task type is examined with its line. A group has no rules, but it may have an exception.
+
+    An archived project can neither answer nor change its rules, so it is examined when it is restored.
+    """
     if org.key in homes:
         places = list(org.nodes)
     else:
         places = reached(org, [org.nodes[key] for key in sorted(homes) if key in org.nodes])
-    return [place for place in places if place.kind != "task"]
+    return [place for place in places if place.kind != "task" and place.state != "archived"]
 
 
 def _suspects(org: Org, changed: list[Rule]) -> set[str]:
@@ -185,7 +190,8 @@ class _Meetings:
         return _pairs(above.rules, excused(own, above.live) if above.live else own)
 
     def meet(self, one: Placed, other: Placed, key: str) -> bool:
-        rules = [placed.rule for placed in self.reach(key).rules] if key in self.org.nodes else []
+        examined = key in self.org.nodes and self.org.nodes[key].state != "archived"
+        rules = [placed.rule for placed in self.reach(key).rules] if examined else []
         return one.rule in rules and other.rule in rules
 
     def reach(self, key: str) -> _Reach:

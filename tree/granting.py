@@ -5,6 +5,7 @@ from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
 from tree.people import CROWD_ROLES, ROLES, Actor, Grant, is_crowd
+from tree.shelf import Shelf
 from tree.times import NEVER, Instant, day_of
 
 LEAD_GRANTS = ("viewer", "member", "reviewer", "lead", "deny")
@@ -22,6 +23,16 @@ def check_shape(org: Org, grant: Grant) -> None:
 
 
 def give(org: Org, actor: Actor, grant: Grant, now: Instant) -> Org:
+    check_give(org, actor, grant, now)
+    return keeping_an_owner(org, org.put(grant), now)
+
+
+def take(org: Org, actor: Actor, grant: Grant, now: Instant) -> Org:
+    check_take(org, actor, grant, now)
+    return keeping_an_owner(org, org.drop(grant), now)
+
+
+def check_give(org: Org, actor: Actor, grant: Grant, now: Instant) -> None:
     node = org.nodes[grant.home]
     check_shape(org, grant)
     _check_rank(org, actor, grant, node, now)
@@ -35,14 +46,26 @@ def give(org: Org, actor: Actor, grant: Grant, now: Instant) -> Org:
                 f"Your own right to grant on {node.key} ends on {day_of(limit)}.",
                 "Give this grant an end no later than that.",
             )
-    return keeping_an_owner(org, org.put(grant), now)
 
 
-def take(org: Org, actor: Actor, grant: Grant, now: Instant) -> Org:
+def check_take(org: Org, actor: Actor, grant: Grant, now: Instant) -> None:
     _check_rank(org, actor, grant, org.nodes[grant.home], now)
     if grant.role == "deny" and grant.principal in actor.principals:
         raise Refused("Nobody raises their own rights.", "Ask another lead or an owner to lift this deny.")
-    return keeping_an_owner(org, org.drop(grant), now)
+
+
+def without_orphaned_deputies(org: Org, now: Instant) -> Org:
+    def backed(deputy: Grant) -> bool:
+        grantor, node = org.actor(deputy.grantor), org.nodes[deputy.home]
+        leads = (g for g, walled in held(org, grantor, node, now) if g.role == "lead" and not walled)
+        return holds(org, grantor, "lead", node, now) and any(not lead.deputy for lead in leads)
+
+    orphans = [grant for grant in org.grants.view(_deputies) if not backed(grant)]
+    return org.drop(*orphans) if orphans else org
+
+
+def _deputies(grants: Shelf[Grant]) -> list[Grant]:
+    return [grant for grant in grants if grant.deputy]
 
 
 def owners(org: Org, now: Instant) -> list[str]:

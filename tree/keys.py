@@ -14,11 +14,12 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip().casefold()
 
 
-def closest(word: str, known: Iterable[str]) -> str | None:
+def closest(word: str, known: Iterable[str], slips: int | None = None) -> str | None:
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
-    slips = 1 if len(word) < 5 else 2 if len(word) < 12 else 3
+    if slips is None:
+        slips = 1 if len(word) < 5 else 2 if len(word) < 12 else 3
     found = process.extractOne(word, list(known), scorer=OSA.distance, processor=fold, score_cutoff=slips)
     return found[0] if found else None
 

@@ -48,6 +48,13 @@ def reached(org: Org, homes: Iterable[Node]) -> list[Node]:
     return list({node.key: node for top in tops.values() for node in org.subtree(top)}.values())
 
 
+def reaches(org: Org, home: str, node: Node) -> bool:
+    """Whether rules with this home apply at the node or anywhere below it, for some task type or none."""
+    line = org.line_of(node)
+    above = layers(org, node, org.children(line, "task") if line else [])
+    return any(layer.key == home for layer in above) or any(home in below.uses for below in org.subtree(node))
+
+
 def exemptions_on(org: Org, node: Node) -> list[Exemption]:
     """From the widest to the nearest."""
     if not org.exemptions:

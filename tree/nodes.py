@@ -6,6 +6,9 @@ from typing import Literal
 Kind = Literal["org", "line", "group", "project", "overlay", "task"]
 State = Literal["open", "closed", "archived"]
 
+Mode = Literal["default", "plan", "unattended"]
+Confirmer = Literal["asker", "reviewer", "lead"]
+
 TOKEN_BUDGET = 4_000
 MAX_GROUP_DEPTH = 6
 PARENTS: dict[Kind, tuple[Kind, ...]] = {
@@ -24,6 +27,21 @@ class Policy:
     allow: tuple[str, ...] | None = None
     ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+    domains: tuple[str, ...] | None = None  # for the web tools; it narrows like `allow`
+    mode: Mode = "default"
+    confirmer: Confirmer = "asker"
+
+    def __str__(self) -> str:
+        allow, ask, deny = (", ".join(patterns or ()) for patterns in (self.allow, self.ask, self.deny))
+        parts = [
+            f"allow {allow or 'nothing'}" * (self.allow is not None),
+            ask and f"ask {ask}",
+            deny and f"deny {deny}",
+        ]
+        parts += [] if self.domains is None else [f"domains {', '.join(self.domains) or 'none'}"]
+        parts += [] if self.mode == "default" else [f"mode {self.mode}"]
+        parts += [] if self.confirmer == "asker" else [f"confirmed by a {self.confirmer}"]
+        return "; ".join(filter(None, parts)) or "nothing of its own"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +62,7 @@ class Node:
     template: str = ""
     storage_root: str = ""
     key_pattern: str = ""
+    remount: Literal["", "levels", "compiled"] = ""  # of a line: mount again after each change
     source: str = ""  # `org/overlay`, for an overlay that another org shares
     folder: str = ""  # a project's, relative to its line's storage root
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tree.accounts import Connector, Identity
 from tree.keys import fold, natural
 from tree.nodes import Binding, Kind, Node
 from tree.people import Actor, Grant, Person, Roster
@@ -19,6 +20,8 @@ SHELVES: dict[type, str] = {
     Roster: "rosters",
     Grant: "grants",
     Binding: "bindings",
+    Identity: "identities",
+    Connector: "connectors",
 }
 
 
@@ -32,6 +35,8 @@ class Org:
     rosters: Shelf[Roster] = field(default_factory=Shelf)
     grants: Shelf[Grant] = field(default_factory=Shelf)
     bindings: Shelf[Binding] = field(default_factory=Shelf)
+    identities: Shelf[Identity] = field(default_factory=Shelf)
+    connectors: Shelf[Connector] = field(default_factory=Shelf)
     revision: int = field(default=0, compare=False)
 
     def put(self, *items: Item) -> "Org":
@@ -89,6 +94,12 @@ class Org:
     def rules_at(self, home: str, at: Instant) -> list[Rule]:
         """The versions in force whose home this is, in no set order."""
         return [rule for rule in self.rules.at(home) if self.in_force(rule.name, at) is rule]
+
+    def standing(self, home: str, now: Instant) -> list[Rule]:
+        """The versions at this home that are in force now, or will be on their effective date."""
+        return [
+            rule for rule in self.rules.at(home) if self.in_force(rule.name, max(rule.effective, now)) is rule
+        ]
 
     def person(self, who: str) -> Person | None:
         """By handle or by chat account."""

@@ -63,6 +63,7 @@ class Grant:
     ends: Instant | None = None
     grantor: str = ""
     break_glass: bool = False
+    deputy: bool = False  # it stands in for the grantor, and ends if their role does
 
     @property
     def id(self) -> str:
@@ -70,6 +71,9 @@ class Grant:
 
     def live(self, now: Instant) -> bool:
         return self.ends is None or now < self.ends
+
+    def in_file(self, now: Instant) -> bool:
+        return self.live(now) and not self.break_glass and not self.deputy
 
 
 class Actor(NamedTuple):

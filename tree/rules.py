@@ -10,8 +10,9 @@ from itertools import count
 from tree.keys import fold
 from tree.times import Instant
 
-RULE_ID = re.compile(r"[A-Za-z][A-Za-z0-9._\-]{0,31}(?<![.\-])")
+RULE_ID = re.compile(r"[A-Za-z][A-Za-z0-9._\-]{0,99}(?<![.\-])")
 MAX_RULE_LENGTH = 20_000
+MAX_DOCUMENT_LENGTH = 1_000_000
 
 # Plain decimals only: 0301 and 26E301 are job numbers, and must not equal 301 or 2.6e302.
 NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)")
@@ -58,6 +59,7 @@ class Rule:
     approver: str = ""
     approved: Instant = 0.0
     checked: str = "exact"  # which kinds of conflict check this version had
+    break_glass: bool = False
 
     @property
     def id(self) -> str:

@@ -1,14 +1,15 @@
 """What a key, an account, a setting and the like must look like, for files and commands alike."""
 
 import re
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, StringConstraints, WithJsonSchema
 
 from tree.keys import ACCOUNT, KEY, KEY_SHAPE, fold
 from tree.policy import PATTERN
-from tree.rules import MAX_RULE_LENGTH, RULE_ID
+from tree.rules import MAX_DOCUMENT_LENGTH, MAX_RULE_LENGTH, RULE_ID
+from tree.times import start_of
 
 
 def _shaped(pattern: re.Pattern[str], what: str, folded: bool = False) -> AfterValidator:
@@ -26,6 +27,12 @@ def _iso_day(value: Any) -> Any:
     if isinstance(value, str) and not re.fullmatch(r"\d{4}-\d\d-\d\d", value.strip()):
         raise ValueError(f'"{value[:80]}" is not a date in the form 2027-03-31')
     return date.fromisoformat(value.strip()) if isinstance(value, str) else value
+
+
+def _instant(value: Any) -> Any:
+    if isinstance(value, str) and "T" in value and (moment := datetime.fromisoformat(value)).tzinfo:
+        return moment.timestamp()
+    return start_of(_iso_day(value)) if isinstance(value, str) else value
 
 
 def _straight(value: str) -> str:
@@ -48,3 +55,11 @@ Name = Annotated[
 ]
 RuleText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_RULE_LENGTH)]
 Day = Annotated[date, BeforeValidator(_iso_day)]
+DocumentText = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_DOCUMENT_LENGTH)
+]
+Moment = Annotated[float, BeforeValidator(_instant), WithJsonSchema({"type": "string"})]
+Domain = Annotated[
+    str,
+    _shaped(re.compile(r"(?:[a-z0-9\-]{1,63}\.){1,8}[a-z]{2,63}"), "a domain such as astm.org", folded=True),
+]

@@ -18,3 +18,8 @@ def day_of(instant: Instant) -> str:
 
 def minute_of(instant: Instant) -> str:
     return datetime.fromtimestamp(instant, UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def stamp_of(instant: Instant) -> str:
+    """A date, with the time only where it is not the start of that day."""
+    return day_of(instant) if instant % DAY == 0 else datetime.fromtimestamp(instant, UTC).isoformat()

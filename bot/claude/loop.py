@@ -3,12 +3,10 @@
 import asyncio
 import logging
 import random
-from dataclasses import dataclass, field
-from typing import Protocol
 
 from bot.claude.client import CallFailed, Client, Turn
+from bot.claude.outcome import Host, Outcome
 from bot.prompt import Json
-from storage.answers import Call, ToolCall, Usage
 
 MAX_STEPS = 12
 MAX_SECONDS = 280
@@ -22,29 +20,6 @@ CUT_OFF = {
 }
 
 log = logging.getLogger(__name__)
-
-
-class Host(Protocol):
-    """The request that the loop works for."""
-
-    def show(self, pieces: list[str]) -> None:
-        """The text so far. The list grows in place, and a retry starts another."""
-
-    async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
-        """Decides and runs one tool call. Returns the record of it, and what Claude gets back."""
-
-    async def charge(self, call: Call) -> None:
-        """Records a call that is not the last. The last is saved with the outcome."""
-
-
-@dataclass
-class Outcome:
-    text: str = ""
-    cut_off: str = ""
-    failure: str = ""
-    tools: list[ToolCall] = field(default_factory=list)
-    usage: Usage = field(default_factory=Usage)
-    last_call: Call | None = None
 
 
 class Loop:
@@ -62,6 +37,10 @@ class Loop:
             self.outcome.failure = str(failure)
         except TimeoutError:
             self.outcome.failure = "Claude took too long. Try again, or ask for less at once."
+        except asyncio.CancelledError:
+            if self.outcome.last_call:
+                await self.host.charge(self.outcome.last_call)
+            raise
         if not self.outcome.failure and not self.outcome.text.strip():
             self.outcome.failure = (
                 f"Claude gave no answer{self.outcome.cut_off and ': '}{self.outcome.cut_off}."

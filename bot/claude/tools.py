@@ -1,22 +1,30 @@
 """Runs a tool for Claude. Policy is decided here, at every call, whatever the model was offered."""
 
 import json
+import re
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from bot import gate
 from bot.calculator import calculate
+from bot.commands.context import Caller
+from bot.commands.rule_changes import RulePropose
 from bot.prompt import TOOLS, Json
-from storage import audit, orgs
+from storage import audit, notices, orgs
 from storage.answers import ToolCall
 from storage.database import Transaction
 from storage.requests import Request
 from tree.access import Decision, as_open
+from tree.compiler import compile_rules
 from tree.errors import Refused
+from tree.keys import fold
 from tree.org import Org
 from tree.policy import decide_tool
 
 RECORDED_LENGTH = 500
+PAGE_LENGTH = 12_000
+MAX_MATCHES = 20
 _BY_WIRE_NAME = {tool.wire_name: tool for tool in TOOLS}
 
 
@@ -32,8 +40,54 @@ class Use(NamedTuple):
             raise Refused(f"{name} must be given, as a string.")
         return value
 
+    def number(self, name: str, default: int) -> int:
+        value = self.arguments.get(name, default)
+        if not isinstance(value, int) or value < 1:
+            raise Refused(f"{name} must be a whole number from 1.")
+        return value
 
-RUNNERS: dict[str, Callable[[Use], str]] = {"calculate": lambda use: calculate(use.text("expression"))}
+
+def read_document(use: Use) -> str:
+    """Only a document that is in this request's own prompt."""
+    org, request = use.org, use.request
+    rules = compile_rules(org, org.nodes[request.node], time.time(), org.nodes.get(request.task)).rules
+    wanted = fold(use.text("id")).strip("[]")
+    document = next(
+        (rule for rule in rules if rule.title and wanted in (fold(rule.name), fold(rule.id))), None
+    )
+    if document is None:
+        raise Refused("There is no such reference document here.")
+    text, pages = document.text, -(-len(document.text) // PAGE_LENGTH)
+    if needle := use.text("find", "").strip():
+        places = [match.start() for match in re.finditer(re.escape(needle), text, re.IGNORECASE)]
+        found = [
+            f"Page {at // PAGE_LENGTH + 1}: …{text[max(at - 200, 0) : at + 300]}…"
+            for at in places[:MAX_MATCHES]
+        ]
+        return "\n\n".join([f"[{document.id}] has {len(places)} matches; {len(found)} follow.", *found])
+    page = use.number("page", 1)
+    return f"[{document.id}] page {page} of {pages}\n{text[(page - 1) * PAGE_LENGTH : page * PAGE_LENGTH]}"
+
+
+def propose_rule(use: Use) -> str:
+    """It counts as the asker's. Claude's words are read by the channel, so they get only what concerns it."""
+    request, now = use.request, time.time()
+    given = {name: use.text(name, "") for name in ("sets", "reason")}
+    command = RulePropose.build({"node": request.node, "text": use.text("text"), **given})
+    reply = gate.run(use.tx, command, Caller(request.asker, "claude", request.org), now)
+    if reply.refusal and use.org.nodes[request.node].kind == "project":
+        raise Refused(reply.refusal.cause)
+    if reply.refusal:
+        notices.add(use.tx, request.org, reply.message.stored(), now, reader=request.asker)
+        raise Refused("It was refused. The asker has been sent the reason privately.")
+    return f"Proposed as {reply.data['proposal']}. It does not apply until somebody else approves it."
+
+
+RUNNERS: dict[str, Callable[[Use], str]] = {
+    "calculate": lambda use: calculate(use.text("expression")),
+    "documents.read": read_document,
+    "rules.propose": propose_rule,
+}
 
 
 def use_tool(tx: Transaction, request: Request, wire_name: str, arguments: Json) -> tuple[ToolCall, str]:

@@ -35,7 +35,7 @@ def printable(text: str) -> str:
 
 def _typed(button: Button) -> str:
     command = CATALOGUE[button.command]
-    if command.where != "anywhere":
+    if command.where != "anywhere" or not button.args:
         return ""
     words = [command.words]
     for name, argument in command.arguments().items():

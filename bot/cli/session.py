@@ -3,10 +3,13 @@
 import getpass
 import time
 from contextlib import closing
+from dataclasses import replace
 
 from bot import gate
 from bot.commands.base import Command
 from bot.commands.context import Caller
+from bot.commands.deciding import Approve, ShowProposal
+from bot.commands.prose_checks import Lint, ShowFindings
 from bot.messages import Reply
 from bot.settings import Settings
 from storage import orgs
@@ -26,17 +29,47 @@ def run(command: Command, settings: Settings, who: str, org_key: str) -> Reply:
     command.prepare()
     if not command.orgless and not (settings.loadpath_home / FILE_NAME).exists():
         raise _nothing_loaded(settings)
-    with closing(open_database(settings)) as database, database.transaction(command.writes) as tx:
-        org = (
-            Org("")
-            if command.orgless and not command.org_key()
-            else _org(tx, command, settings, who, org_key)
-        )
-        if who and not org.person(who) and not ACCOUNT.fullmatch(who):
-            hint = suggest(who, org.people.by_id, "`--as` takes a handle from the firm file, or an account.")
-            raise Refused(f"There is no person {who}.", hint)
-        caller = Caller(who, "cli", org.key, operator=_operator(), model=settings.loadpath_model)
-        return gate.run(tx, command, caller, time.time(), org)
+    with closing(open_database(settings)) as database:
+        return Session(database, settings, who, org_key).run(command)
+
+
+class Session:
+    def __init__(self, database: Database, settings: Settings, who: str, org_key: str) -> None:
+        self.database, self.settings, self.who, self.org_key = database, settings, who, org_key
+
+    def run(self, command: Command) -> Reply:
+        """A prose check that the command calls for is run here, so that its result is in the reply."""
+        if isinstance(command, Approve) and not command.unchecked:
+            self.check(ShowProposal(id=command.id))
+        reply = self.through_gate(command)
+        if isinstance(command, Lint) and "check" in reply.data:
+            return self.check(ShowFindings(id=reply.data["check"]))
+        if command.writes and (id := reply.data.get("proposal")):
+            return replace(reply, more=(self.check(ShowProposal(id=id)).message,))
+        return reply
+
+    def check(self, show: ShowProposal | ShowFindings) -> Reply:
+        shown = self.through_gate(show)
+        if not shown.data.get("unchecked"):
+            return shown
+        from bot.cli.claude import check_now
+
+        check_now(self.settings, self.database, self.org_key, show.id)
+        return self.through_gate(show)
+
+    def through_gate(self, command: Command) -> Reply:
+        who, settings = self.who, self.settings
+        with self.database.transaction(command.writes) as tx:
+            orgless = command.orgless and not command.org_key()
+            org = Org("") if orgless else _org(tx, command, settings, who, self.org_key)
+            self.org_key = org.key
+            if who and not org.person(who) and not ACCOUNT.fullmatch(who):
+                hint = suggest(
+                    who, org.people.by_id, "`--as` takes a handle from the firm file, or an account."
+                )
+                raise Refused(f"There is no person {who}.", hint)
+            caller = Caller(who, "cli", org.key, operator=_operator(), model=settings.loadpath_model)
+            return gate.run(tx, command, caller, time.time(), org)
 
 
 def _org(tx: Transaction, command: Command, settings: Settings, who: str, wanted: str) -> Org:

@@ -16,7 +16,9 @@ from tree.nodes import Node
 from tree.people import RESERVED_HANDLES, Grant, Person, Role, is_crowd
 from tree.policy import PATTERN, decide_tool
 from tree.shapes import Day
-from tree.times import day_of, start_of
+from tree.times import DAY, day_of, start_of
+
+GUEST_DAYS = 90
 
 Until = Annotated[Day | None, Takes("date"), Option]
 
@@ -89,21 +91,35 @@ class Granting(Command):
     def needs(self, ctx: Context) -> Needs:
         return [("grant", self.place(ctx))]
 
-    def give(self, ctx: Context, role: Role | Literal["deny"], until: Day | None) -> Reply:
-        node = self.place(ctx)
-        grant = Grant(enrol(ctx, self.person), role, node.key, start_of(until) if until else None, ctx.name)
+    def give(
+        self, ctx: Context, role: Role | Literal["deny"], until: Day | None, deputy: bool = False
+    ) -> Reply:
+        node, principal = self.place(ctx), enrol(ctx, self.person)
+        ends = start_of(until) if until else None
+        accounts = ctx.org.people[principal].accounts if principal in ctx.org.people else ()
+        if (
+            ends is None
+            and role != "deny"
+            and any(p.outsider for a, p in ctx.caller.profiles.items() if a in accounts)
+        ):
+            ends = (ctx.now // DAY + GUEST_DAYS) * DAY
+        grant = Grant(principal, role, node.key, ends, ctx.name, deputy=deputy)
+        if deputy and (held := ctx.org.grants.get(grant.id)) and held.in_file(ctx.now):
+            raise Refused(f"{ctx.org.name_of(principal)} is already {holding(held)}.")
         ctx.org = granting.give(ctx.org, ctx.me, grant, ctx.now)
-        return said(f"{ctx.org.name_of(grant.principal)} is now {holding(grant)}.", grant=grant.id)
+        return said(f"{ctx.org.name_of(principal)} is now {holding(grant)}.", grant=grant.id)
 
 
 class GrantRole(Granting):
     """Gives a person, a user group or a private channel's members a role on a node and all below it.
 
     ROLE is viewer, member, reviewer, lead, auditor, admin or owner. A lead grants the first four, and an
-    owner any. A group or channel holds at most member. Nobody grants to themselves.
+    owner any. A group or channel holds at most member. Nobody grants to themselves. A guest's role
+    ends after 90 days, unless `--until` says otherwise.
     """
 
     words = "grant"
+    form_title, form_fields, form_submit = "Grant a role", ("person", "role", "node!", "until"), "Grant"
     operator = True
 
     role: Role
@@ -118,6 +134,20 @@ class GrantRole(Granting):
             ctx.org = ctx.org.put(grant)
             return said(f"{grant.principal} is now {holding(grant)}.", grant=grant.id)
         return self.give(ctx, self.role, self.until)
+
+
+class Delegate(Granting):
+    """Makes someone your deputy as lead until a date. It ends sooner if your own role does."""
+
+    words = "delegate"
+
+    node: NodeKey = ""
+    until: Annotated[Day, Takes("date"), Option]
+
+    def apply(self, ctx: Context) -> Reply:
+        if not any(grant.role == "lead" and not grant.deputy for grant in ctx.held(self.place(ctx))):
+            raise Refused("Only a lead in their own right names a deputy.")
+        return self.give(ctx, "lead", self.until, deputy=True)
 
 
 class Deny(Granting):
@@ -191,7 +221,8 @@ class Grants(Command):
 def holding(grant: Grant) -> str:
     until = "" if grant.ends is None else f" until {day_of(grant.ends)}"
     role = "denied" if grant.role == "deny" else grant.role
-    return f"{role} on {grant.home}{until}{' (break-glass)' if grant.break_glass else ''}"
+    why = " (break-glass)" if grant.break_glass else f" (deputy for {grant.grantor})" if grant.deputy else ""
+    return f"{role} on {grant.home}{until}{why}"
 
 
 def enrol(ctx: Context, who: str) -> str:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bot.commands.base import Command, Needs, NodeKey, Prose, Shown, identifier
-from bot.commands.context import Context
-from bot.commands.rules import rule_data, section, wording
+from bot.commands.base import Command, Needs, NodeKey, Option, Prose, Shown, identifier
+from bot.commands.break_glass import break_glass
+from bot.commands.context import Context, Offer
+from bot.commands.rules import approval, rule_data, section, wording
 from bot.messages import Button, Fact, Message, Reply, counted, dollars, listed, said
 from storage import answers, audit, notices, requests
 from storage.answers import Answer, Review
@@ -22,11 +23,6 @@ from tree.rules import Rule
 from tree.times import Instant, minute_of
 
 AnswerId = Annotated[str, identifier("A")]
-CHECKS = {
-    "exact": "exact check",
-    "prose": "exact and prose checks",
-    "unchecked": "exact check; prose not checked",
-}
 
 
 def answer_card(org: Org, answer: Answer) -> Message:
@@ -37,6 +33,7 @@ def answer_card(org: Org, answer: Answer) -> Message:
     if record.invented:
         warnings.append(f"Claude named {listed(list(record.invented))}, which it was not given.")
     cited = f"cites {listed(list(record.cited))}" if record.cited else "cites no rule"
+    cited = f"{counted(len(record.supplied), 'rule')} compiled" if record.dry_run else cited
     cost = "dry run, no cost" if record.dry_run else dollars(record.usage.usd)
     note = [
         org.nodes[answer.node].title,
@@ -71,7 +68,7 @@ def _buttons(answer: Answer) -> tuple[Button, ...]:
 
 
 def _review(org: Org, answer: Answer) -> str:
-    alone = " alone (break-glass)" if answer.break_glass else ""
+    alone = " (break-glass)" if answer.break_glass else ""
     return f"{answer.review.capitalize()} by {org.name_of(answer.reviewer)}{alone}"
 
 
@@ -151,10 +148,7 @@ class Why(OnAnswer):
 
 
 def _provenance(org: Org, rule: Rule) -> Fact:
-    origin = (
-        f"{org.nodes[rule.home].label} · approved by {org.name_of(rule.approver)} · {CHECKS[rule.checked]}"
-    )
-    return rule.id, f"{wording(rule)}\n{origin}"
+    return rule.id, f"{wording(rule)}\n{approval(org, rule)}"
 
 
 def _lifted(org: Org, id: str) -> str:
@@ -168,24 +162,39 @@ class Reviewing(OnAnswer):
     def needs(self, ctx: Context) -> Needs:
         return [("review", self.answer(ctx)[1])]
 
-    def reviewable(self, ctx: Context) -> Answer:
+    def reviewable(self, ctx: Context, alone: bool = False) -> Answer:
         answer = self.answer(ctx)[0]
         if answer.review != "open":
             raise Refused(f"Nothing changed: this answer is settled. {_review(ctx.org, answer)}.")
-        if ctx.is_me(answer.asker):
-            raise Refused("You asked for this answer, so you cannot review it.", "Ask another reviewer.")
+        if ctx.is_me(answer.asker) and not alone:
+            offer = [Accept.form_button("Accept alone…", id=self.id)] * ctx.is_owner()
+            raise Offer(
+                "You asked for this answer, so you cannot review it.", "Ask another reviewer.", *offer
+            )
         return answer
 
 
 class Accept(Reviewing):
-    """Accepts an answer as its reviewer. Nobody accepts an answer to their own question."""
+    """Accepts an answer as its reviewer. Nobody accepts an answer to their own question.
+
+    An owner who holds `review` may accept `--alone "REASON"`, which is labelled, announced and listed.
+    """
 
     words = "accept"
+    form_title, form_fields, form_submit = "Accept alone", ("alone!",), "Accept"
+
+    alone: Annotated[Prose, Option, Field(title="Why can nobody else review this?")] = ""
 
     def apply(self, ctx: Context) -> Reply:
-        answer = self.reviewable(ctx)
+        answer = self.reviewable(ctx, bool(self.alone))
         if answer.record.cut_off:
             raise Refused("This answer is cut off, so it cannot be accepted.", "Press Retry.")
+        if self.alone:
+            node = ctx.org.nodes[answer.node]
+            if not ctx.is_owner(node):
+                raise Refused("Only an owner may accept alone.", "Ask another reviewer.")
+            break_glass(ctx, node, f"accepted {answer.id} alone", self.alone)
+            ctx.on_break_glass = True
         _settle(ctx, answer, "accepted")
         return said("Accepted.", answer=answer.id)
 
@@ -194,14 +203,14 @@ class Return(Reviewing):
     """Sends an answer back with a reason, and Claude revises it in the same thread."""
 
     words = "return"
+    form_title, form_fields, form_submit = "Return this answer", ("reason!",), "Return"
 
     reason: Annotated[Prose, Field(title="What should change?")] = ""
 
     def apply(self, ctx: Context) -> Reply:
         answer = self.reviewable(ctx)
         if not self.reason:
-            form = self.form("Return this answer", "reason!", submit="Return", id=self.id)
-            return Reply(Message(text=f"Give a reason: `return {self.id} REASON`.", form=form))
+            return ctx.ask_for(self.form(id=self.id), f"Give a reason: `return {self.id} REASON`.")
         request = _settle(ctx, answer, "returned")
         node = ctx.org.nodes[answer.node]
         if not (still := decide(ctx.org, ctx.org.actor(answer.asker), "ask", as_open(node), ctx.now)):
@@ -254,6 +263,7 @@ class Choose(OnRequest):
     """Says which project a waiting question is about, or that it is a question and not a command."""
 
     words = "choose"
+    form_title, form_fields, form_submit = "Which project?", ("node!",), "Ask"
 
     node: Annotated[NodeKey, Field(title="Project key")] = ""
     other: Annotated[bool, Shown] = False
@@ -263,7 +273,7 @@ class Choose(OnRequest):
         if request.state != "waiting":
             raise Refused("Nothing changed: you have already chosen.")
         if self.other:
-            return Reply(Message(form=self.form("Which project?", "node!", submit="Ask", id=self.id)))
+            return Reply(Message(form=self.form(id=self.id)))
         key = ctx.node(self.node).key if self.node else ""
         pin = requests.pinned(requests.thread(ctx.tx, request.channel, request.thread))
         if key and pin and pin.node != key:
@@ -280,7 +290,9 @@ def _request(ctx: Context, answer: Answer) -> Request:
 
 
 def _settle(ctx: Context, answer: Answer, review: Review) -> Request:
-    answer = answers.change(ctx.tx, answer, review=review, reviewer=ctx.me.id, reviewed=ctx.now)
+    answer = answers.change(
+        ctx.tx, answer, review=review, reviewer=ctx.me.id, reviewed=ctx.now, break_glass=ctx.on_break_glass
+    )
     request = _request(ctx, answer)
     ctx.subject, ctx.details["text"] = answer.node, audit.digest(request.salt, answer.text)
     refresh_card(ctx.tx, ctx.org, request, answer, ctx.now)

@@ -1,6 +1,6 @@
 """What every command is: fields for arguments, a docstring for help, `needs` and `apply`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from inspect import cleandoc
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple,
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
-from bot.messages import Button, Field, FieldKind, Form, Reply, Style
+from bot.messages import OPEN_FORM, Button, Field, FieldKind, Form, Reply, Style
 from tree.errors import BadUsage
 from tree.keys import suggest
 from tree.nodes import Node
@@ -70,12 +70,20 @@ class Command(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 
     words: ClassVar[str]
+    topic: ClassVar[str] = "Running"  # its heading in help, which the catalogue sets
     # button: never typed. cli: touches the operator's files. system: reports what a platform said.
-    where: ClassVar[Literal["anywhere", "button", "cli", "system"]] = "anywhere"
+    where: ClassVar[Literal["anywhere", "chat", "button", "cli", "system"]] = "anywhere"
     writes: ClassVar[bool] = False
     operator: ClassVar[bool] = False  # a write that the operator may make without `--as`
     orgless: ClassVar[bool] = False  # runs before any org exists
     local: ClassVar[bool] = False  # reads nothing of any project but its `node`
+    form_title: ClassVar[str] = ""
+    form_fields: ClassVar[tuple[str, ...]] = ()  # all of them by default; a form insists on one marked `!`
+    form_submit: ClassVar[str] = "Send"
+
+    @classmethod
+    def clickable(cls) -> bool:
+        return cls.where in ("anywhere", "chat", "button")
 
     def prepare(self) -> None:
         """Slow work that needs no database, done before the write lock is taken."""
@@ -119,16 +127,26 @@ class Command(BaseModel):
     def button(cls, label: str, style: Style = "", **args: Any) -> Button:
         return Button(label, cls.words, args, style)
 
+    def again(self, label: str, **changes: Any) -> Button:
+        """A button that runs this command once more, with these arguments changed."""
+        return Button(label, self.words, self.model_dump(mode="json", exclude_unset=True) | changes)
+
     @classmethod
-    def form(cls, title: str, *asked: str, submit: str = "Send", **args: Any) -> Form:
-        """Asks for the named arguments. One that is also in `args` starts with that value."""
+    def form_button(cls, label: str, style: Style = "", **args: Any) -> Button:
+        return Button(label, OPEN_FORM, {"command": cls.words, "args": args}, style)
+
+    @classmethod
+    def form(cls, only: Sequence[str] = (), **args: Any) -> Form:
+        """An argument that the form asks for starts with its value in `args`. The others are fixed."""
+        asked = only or cls.form_fields or [name for name, a in cls.arguments().items() if not a.hidden]
         fields = tuple(_field(cls.arguments()[name.rstrip("!")], name, args) for name in asked)
         fixed = {name: value for name, value in args.items() if name not in {field.name for field in fields}}
-        return Form(title, cls.words, fixed, fields, submit)
+        return Form(cls.form_title or cls.words.capitalize(), cls.words, fixed, fields, cls.form_submit)
 
 
 Catalogue = Mapping[str, type[Command]]
 
+_LABELS = {"node": "Key of the project, line or org", "under": "Key of its parent", "task": "Task type"}
 _FIELD_KINDS: dict[ArgumentKind, FieldKind] = {
     "prose": "text",
     "flag": "check",
@@ -155,7 +173,7 @@ def _arguments(command: type[Command]) -> dict[str, Argument]:
             Option in field.metadata or Shown in field.metadata,
             Shown in field.metadata,
             get_args(field.annotation) if get_origin(field.annotation) is Literal else (),
-            field.title or name.replace("_", " ").capitalize(),
+            field.title or _LABELS.get(name) or name.replace("_", " ").capitalize(),
         )
         for name, field in command.model_fields.items()
     }

@@ -57,6 +57,7 @@ class Bind(OnChannel):
     """
 
     words = "bind"
+    form_title, form_fields, form_submit = "Bind a channel", ("channel!", "node"), "Bind"
 
     node: NodeKey
 

@@ -1,12 +1,12 @@
 """What a running command knows and may touch: its caller, its org and one open transaction."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from bot.commands.base import Catalogue
-from bot.messages import Message
+from bot.messages import Button, Form, Message, Reply
 from storage import notices, requests
 from storage.database import Transaction
 from tree import access
@@ -14,11 +14,20 @@ from tree.errors import BadUsage, NoAccess, Refused
 from tree.keys import ACCOUNT, closest, fold, suggest
 from tree.nodes import Node
 from tree.org import Org
-from tree.people import Action, Actor, Roster, is_crowd
+from tree.people import Action, Actor, Grant, Roster, is_crowd
 from tree.readers import Audience
+from tree.rules import Rule
 from tree.times import Instant
 
 OPERATOR = "operator"
+
+
+class Offer(Refused):
+    """A refusal that comes with buttons for the ways forward."""
+
+    def __init__(self, cause: str, remedy: str, *buttons: Button) -> None:
+        super().__init__(cause, remedy)
+        self.buttons = buttons
 
 
 class Profile(NamedTuple):
@@ -56,6 +65,21 @@ class Context:
         self.actor: Actor | None = org.actor(caller.who) if caller.who else None
         self.subject = ""  # the node that the log entry is filed under
         self.details: dict[str, Any] = {}
+        self.on_break_glass = False  # a right that the command needs comes from a break-glass role
+        self._base: Context | None = None
+        self._after: Org | None = None
+        self._reads: dict[str, bool] = {}
+
+    def seen_by(self, who: str) -> "Context":
+        """For wording a card for somebody else. With no `who`, the reader is the operator."""
+        return Context(self.tx, self.org, replace(self.caller, who=who), self.now, self.catalogue)
+
+    def looking_at(self, after: Org) -> "Context":
+        """For describing a change: its new nodes exist, but nobody has gained a right by it."""
+        new = (node for node in after.nodes.since(self.org.nodes)[0] if node.key not in self.org.nodes)
+        ahead = Context(self.tx, self.org.put(*new), self.caller, self.now, self.catalogue)
+        ahead._base, ahead._after = self, replace(after, grants=self.org.grants)
+        return ahead
 
     @property
     def me(self) -> Actor:
@@ -75,6 +99,25 @@ class Context:
 
     def knows(self, node: Node) -> bool:
         return self.actor is None or access.knows(self.org, self.actor, node, self.now)
+
+    def reads(self, key: str) -> bool:
+        """Whether the rules of this home may be shown. Those of one that is only proposed go by its parent."""
+        if self.actor is None:
+            return True
+        if key not in self._reads:
+            node = self.org.nodes[key]
+            if self._base and key not in self._base.org.nodes:
+                self._reads[key] = self.reads(node.parent)
+            else:
+                org = self._after if self._after and node.kind == "overlay" else self.org
+                self._reads[key] = access.reads_rules_of(org, self.actor, node, self.now)
+        return self._reads[key]
+
+    def is_owner(self, node: Node | None = None) -> bool:
+        return bool(self.actor) and access.holds(self.org, self.me, "owner", node or self.org.root, self.now)
+
+    def held(self, node: Node) -> list[Grant]:
+        return [grant for grant, walled in access.held(self.org, self.me, node, self.now) if not walled]
 
     def title(self, node: Node) -> str:
         return node.title if self.sees(node) else node.key
@@ -123,6 +166,25 @@ class Context:
             f"{node.key} has no task type {key}.",
             suggest(key, tasks, f"It has: {', '.join(tasks) or 'none'}."),
         )
+
+    def rule(self, name: str) -> Rule:
+        """The latest version."""
+        history = self.org.history(name)
+        if history and self.reads(history[-1].home):
+            return history[-1]
+        raise Refused(f"There is no rule {name} that you can see.", "`rules` lists those that apply.")
+
+    def version(self, rule: Rule, number: str) -> Rule:
+        found = self.org.rules.get(f"{rule.name} v{int(number.lstrip('vV'))}")
+        if found is None or found.retired or not self.reads(found.home):
+            raise Refused(f"{rule.name} has no such wording that you can see.", f"See `history {rule.name}`.")
+        return found
+
+    def ask_for(self, form: Form, usage: str) -> Reply:
+        """Something is missing: chat can ask for it, and a script must be told that nothing happened."""
+        if self.caller.via == "cli":
+            raise BadUsage(usage)
+        return Reply(Message(text=usage, form=form))
 
     def principal(self, who: str) -> str | None:
         """A person's handle, or the id of an account, group or channel that has no handle."""

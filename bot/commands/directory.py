@@ -74,4 +74,5 @@ class WorkspaceJoined(Reported):
 
     def apply(self, ctx: Context) -> Reply:
         orgs.claim(ctx.tx, ctx.org.key, self.workspace)
+        ctx.details["workspaces"] = [self.workspace]
         return said("Noted.")

@@ -1,6 +1,7 @@
-"""Loading a firm file."""
+"""The firm as a file: loading it, comparing it with what is stored, and writing it out."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,10 +9,14 @@ from pydantic import PrivateAttr
 
 from bot.commands.base import Command, Needs
 from bot.commands.context import Context
-from bot.messages import Reply, counted, said
+from bot.commands.proposal_cards import described
+from bot.commands.proposing import Reason, check_exactly, propose, taken_ids
+from bot.messages import Message, Reply, counted, listed, said
+from bot.progress_bar import progress_bar
 from storage import orgs
 from tree.errors import Refused
 from tree.org import Org
+from tree.planning import Plan, plan
 
 if TYPE_CHECKING:
     from storage.firm.reading import FirmFile
@@ -20,7 +25,8 @@ if TYPE_CHECKING:
 def read_firm(path: Path) -> "FirmFile":
     from storage.firm.reading import load  # building its schema would slow every other command's start
 
-    return load(path, time.time())
+    with progress_bar(f"Reading {path.name}") as advance:
+        return load(path, time.time(), advance)
 
 
 def census(org: Org) -> dict[str, int]:
@@ -37,12 +43,18 @@ def summary(org: Org) -> str:
     return ", ".join(counted(number, noun) for noun, number in census(org).items())
 
 
-class Apply(Command):
-    """Loads a firm file as a new org."""
+def whole_org(ctx: Context) -> Needs:
+    """A file speaks of every node, so whoever works with one has to see them all."""
+    if ctx.actor and ctx.org.key and not all(map(ctx.sees, ctx.org.nodes)):
+        raise Refused(
+            "A firm file covers nodes that you cannot see.", "Run this as the operator, without --as."
+        )
+    return ()
 
-    words = "apply"
+
+class OnFile(Command):
     where = "cli"
-    writes = operator = orgless = True
+    operator = orgless = True
 
     file: Path
     _firm: "FirmFile" = PrivateAttr()
@@ -54,14 +66,89 @@ class Apply(Command):
         return self._firm.org.key
 
     def needs(self, ctx: Context) -> Needs:
-        return ()
+        return whole_org(ctx)
+
+    def planned(self, ctx: Context) -> Plan:
+        found = plan(ctx.org, self._firm.org, self._firm.unnamed, taken_ids(ctx), ctx.now)
+        held = orgs.workspaces_of(ctx.tx, ctx.org.key)
+        new = tuple(workspace for workspace in self._firm.workspaces if workspace not in held)
+        return found._replace(change=replace(found.change, workspaces=new))
+
+
+def _unlisted(found: Plan) -> str:
+    return f"Not in the file, and left as they are: {listed(found.unlisted)}." if found.unlisted else ""
+
+
+class PlanFile(OnFile):
+    """Shows what `apply` would propose, and changes nothing."""
+
+    words = "plan"
 
     def apply(self, ctx: Context) -> Reply:
         org = self._firm.org
-        if ctx.org.key:
-            raise Refused(f"The org {org.key} is already loaded.")
+        if not ctx.org.key:
+            return said(f"{org.key} is a new org: {summary(org)}.", new=True, changes=[])
+        found = self.planned(ctx)
+        if not found.change:
+            return Reply(Message(text="No changes.", note=_unlisted(found)), {"new": False, "changes": []})
+        after = check_exactly(ctx, found.change)
+        facts = described(ctx.looking_at(after), found.change, None)
+        return Reply(
+            Message("`apply` would propose", facts=tuple(facts), note=_unlisted(found)),
+            {"new": False, "changes": facts},
+        )
+
+
+class Apply(OnFile):
+    """Loads a firm file as a new org. After that, its differences become one proposal, to be approved."""
+
+    words = "apply"
+    writes = True
+
+    reason: Reason = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        whole_org(ctx)
+        root = ctx.org.nodes.get(ctx.org.key)
+        return [("manage" if ctx.may("manage", root) else "propose", root)] if root else []
+
+    def apply(self, ctx: Context) -> Reply:
+        if not ctx.org.key:
+            return self.load(ctx)
+        found = self.planned(ctx)
+        if not found.change:
+            return Reply(
+                Message(text="No changes.", note=_unlisted(found)), {"org": ctx.org.key, "proposal": None}
+            )
+        reply = propose(ctx, found.change, self.reason or f"From {self.file.name}")
+        return replace(reply, message=replace(reply.message, note=_unlisted(found)))
+
+    def load(self, ctx: Context) -> Reply:
+        org = self._firm.org
         ctx.stored, ctx.org, ctx.subject = orgs.create(ctx.tx, org.key), org, org.key
         for workspace in self._firm.workspaces:
             orgs.claim(ctx.tx, org.key, workspace)
         ctx.details["workspaces"] = self._firm.workspaces
         return said(f"Loaded {org.root.title}: {summary(org)}.", org=org.key, counts=census(org))
+
+
+class Export(Command):
+    """Prints the org as a firm file, or writes it to FILE."""
+
+    words = "export"
+    where = "cli"
+
+    file: Path | None = None
+
+    def needs(self, ctx: Context) -> Needs:
+        return whole_org(ctx)
+
+    def apply(self, ctx: Context) -> Reply:
+        from storage.firm.writing import firm_text
+
+        text = firm_text(ctx.org, orgs.workspaces_of(ctx.tx, ctx.org.key), ctx.now)
+        if self.file is None:
+            return Reply(Message(code=text.rstrip("\n")), {"yaml": text})
+        with self.file.open("x", encoding="utf-8") as file:
+            file.write(text)
+        return said(f"Wrote {self.file}.", file=str(self.file))

@@ -1,5 +1,7 @@
 """Help, made from the commands' own classes."""
 
+from itertools import groupby
+
 from bot.commands.base import Catalogue, Command, Needs, Prose
 from bot.commands.context import Context
 from bot.messages import Message, Reply
@@ -42,9 +44,14 @@ def help_on(topic: str, catalogue: Catalogue, introduction: str) -> Reply:
     data = {"commands": [{"usage": command.usage(), "help": command.help()} for command in commands]}
     if topic:
         return Reply(Message(facts=tuple((c.usage(), " ".join(c.help())) for c in commands)), data)
-    facts = tuple((command.words, command.help()[0]) for command in commands)
-    return Reply(Message("Loadpath", text=introduction, facts=facts, note="`help COMMAND` says more."), data)
+    facts = tuple(
+        (name, ", ".join(command.words for command in some))
+        for name, some in groupby(commands, lambda c: c.topic)
+    )
+    note = "For more, add a command or a heading: help grant, help proposing"
+    return Reply(Message("Loadpath", text=introduction, facts=facts, note=note), data)
 
 
 def _about(topic: str, catalogue: Catalogue) -> list[type[Command]]:
-    return [command for words, command in catalogue.items() if f"{words} ".startswith(f"{topic.lower()} ")]
+    named = [command for words, command in catalogue.items() if f"{words} ".startswith(f"{topic.lower()} ")]
+    return named or [command for command in catalogue.values() if command.topic.lower() == topic.lower()]

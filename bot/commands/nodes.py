@@ -22,6 +22,7 @@ class Tree(Command):
     """
 
     words = "tree"
+    form_title, form_submit = "Browse the tree", "Show"
 
     node: NodeKey = ""
 
@@ -77,6 +78,7 @@ class NodeAdd(Command):
     """
 
     words = "node add"
+    form_title, form_submit = "Add to the tree", "Add"
     writes = operator = True
 
     kind: Literal["project", "line", "group", "overlay"]

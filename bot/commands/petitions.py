@@ -1,6 +1,7 @@
 """Asking a lead to run a command that you may not: a role for yourself, or an admin's `bind`."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated
 
@@ -59,10 +60,15 @@ def may_decide(ctx: Context, petition: Petition) -> bool:
     return all(ctx.may(action, node) for action in actions) and not ctx.is_me(petition.asker)
 
 
+def waiting_petitions(ctx: Context) -> Iterator[Message]:
+    return (petition_card(ctx, p) for p in petitions.waiting(ctx.tx, ctx.org.key) if may_decide(ctx, p))
+
+
 class RequestAccess(Command):
     """Asks a node's leads to give you a role there."""
 
     words = "request access"
+    form_fields = ("node!", "role")
     writes = True
 
     node: NodeKey = ""
@@ -88,7 +94,7 @@ class RequestAccess(Command):
         profile = ctx.caller.profiles.get(ctx.caller.who)
         handle = enrol(ctx, ctx.me.id)
         guest = ", from outside the firm" if profile and profile.outsider else ""
-        who = f"{ctx.org.name_of(handle)} ({ctx.caller.who}{guest})"
+        who = f"{ctx.org.name_of(handle)} ({ctx.caller.who}{guest})"  # a name alone proves nothing
         grant = GrantRole(person=handle, role=self.role, node=node.key)
         petition(ctx, grant, node, "grant", f"{who} asks for the {self.role} role on {node.key}.")
 

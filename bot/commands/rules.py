@@ -11,10 +11,16 @@ from bot.prices import priced
 from storage.answers import Usage
 from tree.compiler import HEADINGS, Compiled, compile_rules, tokens
 from tree.nodes import Node
+from tree.org import Org
 from tree.rules import Exemption, Rule
 from tree.times import Instant, day_of
 
 TYPICAL_ANSWER_TOKENS = 500
+CHECKS = {
+    "exact": "exact check",
+    "prose": "exact and prose checks",
+    "unchecked": "exact check; prose not checked before approval",
+}
 
 
 class AboutRules(Command):
@@ -40,6 +46,7 @@ class Rules(AboutRules):
     """
 
     words = "rules"
+    form_title, form_fields, form_submit = "See rules", ("node!", "task"), "Show"
 
     def apply(self, ctx: Context) -> Reply:
         node, task = self.place(ctx)
@@ -112,6 +119,11 @@ def wording(rule: Rule) -> str:
     return f"{text} ({', '.join(filter(None, marks))})" if any(marks) else text
 
 
+def approval(org: Org, rule: Rule) -> str:
+    approver = org.name_of(rule.approver) + " (break-glass)" * rule.break_glass
+    return f"{org.nodes[rule.home].label} · approved by {approver} · {CHECKS[rule.checked]}"
+
+
 def effect(exemption: Exemption) -> str:
     what = f"held at v{exemption.pinned.version}" if exemption.pinned else "lifted"
     return f"{what} for {exemption.home} until {day_of(exemption.ends)} ({exemption.id})"
@@ -140,6 +152,7 @@ def _data(node: Node, compiled: Compiled) -> dict[str, Any]:
         "node": node.key,
         "rules": [rule_data(rule) for rule in compiled.rules],
         "set_aside": [{"id": loser.rule.name, "by": loser.by.name} for loser in compiled.set_aside],
+        "set_aside_rules": [rule_data(loser.rule) for loser in compiled.set_aside],
         "exceptions": [{"id": e.id, "rule": e.rule, "until": day_of(e.ends)} for e in compiled.exemptions],
         "layers": [
             {"home": layer.home.key, "kind": layer.home.kind, "name": layer.home.name, "tokens": layer.tokens}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic_core import to_json
 
 from bot import prompt
-from bot.claude.loop import Host, Outcome
+from bot.claude.outcome import Host, Outcome
 from bot.claude.tools import use_tool
 from bot.commands.rules import dry_run
 from bot.requests.chat import Draft
@@ -38,21 +38,33 @@ class Answering:
         self.writer, self.org, self.request = writer, org, request
         self.show = draft.show
 
-    async def run(self, history: History, ask: Ask | None, model: str) -> Saved:
+    async def ask(self, history: History, ask: Ask | None, model: str) -> None:
         org, request, now = self.org, self.request, time.time()
         node = as_open(org.nodes[request.node])
-        brief = prompt.brief(org, org.actor(request.asker), node, org.nodes.get(request.task), now, model)
-        body = prompt.request_body(brief, history.lines)
-        outcome = await ask(body, self) if ask else Outcome(dry_run(brief, body, now).message.stored())
+        self.brief = prompt.brief(
+            org, org.actor(request.asker), node, org.nodes.get(request.task), now, model
+        )
+        self.body, self.caveats, self.dry = (
+            prompt.request_body(self.brief, history.lines),
+            history.caveats,
+            not ask,
+        )
+        if ask:
+            self.outcome = await ask(self.body, self)
+        else:
+            self.outcome = Outcome(dry_run(self.brief, self.body, now).message.stored())
+
+    async def save(self) -> Saved:
+        org, request, brief, outcome = self.org, self.request, self.brief, self.outcome
         if outcome.failure:
             return await self.writer.write(
                 lambda tx: save_failure(tx, request, outcome.failure, outcome.last_call)
             )
-        named = citations(outcome.text if ask else "", brief.compiled.rules)
+        named = citations("" if self.dry else outcome.text, brief.compiled.rules)
         record = Record(
             model=brief.model,
             revision=org.revision,
-            prompt=audit.digest(request.salt, to_json(body).decode()),
+            prompt=audit.digest(request.salt, to_json(self.body).decode()),
             task=request.task,
             supplied=tuple(rule.id for rule in brief.compiled.rules),
             cited=named.cited,
@@ -60,14 +72,14 @@ class Answering:
             set_aside=tuple((loser.rule.id, loser.by.id) for loser in brief.compiled.set_aside),
             exemptions=tuple(exemption.id for exemption in brief.compiled.exemptions),
             tools=tuple(outcome.tools),
-            identities=(DEFAULT_IDENTITY,) if ask else (),
+            identities=() if self.dry else (DEFAULT_IDENTITY,),
             usage=outcome.usage,
             cut_off=outcome.cut_off,
-            caveats=tuple(history.caveats),
-            dry_run=ask is None,
+            caveats=tuple(self.caveats),
+            dry_run=self.dry,
         )
         answer = Answer(
-            request.id, org.key, node.key, request.asker, time.time(), outcome.text.strip(), record
+            request.id, org.key, request.node, request.asker, time.time(), outcome.text.strip(), record
         )
         return await self.writer.write(lambda tx: _save_answer(tx, request, answer, outcome.last_call))
 

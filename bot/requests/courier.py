@@ -6,6 +6,7 @@ import time
 
 from bot.messages import Message
 from bot.requests.chat import ChatError, Chats
+from bot.requests.tasks import Tasks
 from storage import notices
 from storage.notices import Notice
 from storage.writer import Writer
@@ -21,9 +22,9 @@ def backoff(tries: int) -> float:
 
 
 class Courier:
-    def __init__(self, writer: Writer, chats: Chats) -> None:
-        self.writer, self.chats = writer, chats
-        self.rounds: dict[tuple[str, str], asyncio.Task[None]] = {}
+    def __init__(self, writer: Writer, chats: Chats, tasks: Tasks) -> None:
+        self.writer, self.chats, self.tasks = writer, chats, tasks
+        self.rounds: set[tuple[str, str]] = set()
 
     def send(self, due: list[Notice], wake: asyncio.Event) -> None:
         """`due` must have been read through the writer, so that it holds nothing that has been sent."""
@@ -34,17 +35,16 @@ class Courier:
             )
         for place, batch in batches.items():
             if place not in self.rounds:
-                self.rounds[place] = asyncio.create_task(self._round(place, batch, wake))
+                self.rounds.add(place)
+                self.tasks.start(self._round(place, batch, wake))
 
     async def _round(self, place: tuple[str, str], batch: list[Notice], wake: asyncio.Event) -> None:
         try:
             for notice in batch:
                 await self._deliver(notice)
             wake.set()
-        except Exception:
-            log.exception("Could not work through the outbox")
         finally:
-            del self.rounds[place]
+            self.rounds.remove(place)
 
     async def _deliver(self, notice: Notice) -> None:
         channel, posted = notice.channel, notice.posted

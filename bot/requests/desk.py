@@ -12,6 +12,7 @@ from bot.commands.channels import Bind, channel_meant
 from bot.commands.context import Caller
 from bot.messages import Reply
 from bot.requests.chat import ChatError, Chats
+from bot.requests.tasks import Tasks
 from storage.database import Transaction
 from storage.ids import new_id
 from storage.writer import Writer
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 class Desk:
     def __init__(self, writer: Writer, chats: Chats, model: str, wake: Callable[[], None]) -> None:
         self.writer, self.chats, self.model, self.wake = writer, chats, model, wake
+        self.tasks = Tasks()
 
     async def answer(self, caller: Caller, words: str, args: dict[str, object] | None = None) -> Reply:
         """Typed text or, with `args`, a button or form. Whatever goes wrong, the caller gets a reply."""
@@ -73,9 +75,8 @@ class Desk:
                         f"I cannot see who is in {who} ({error}).", "Nothing was changed."
                     ) from error
         for argument in (a for a in arguments if a.kind == "channel"):
-            channel = channel_meant(
-                getattr(command, argument.name), caller.channel if isinstance(command, Bind) else ""
-            )
+            here = caller.channel if isinstance(command, Bind) else ""
+            channel = channel_meant(getattr(command, argument.name), here)
             with suppress(ChatError):
                 audience = await self.chats[channel].audience(channel)
         return replace(caller, profiles=profiles, rosters=rosters, audience=audience, model=self.model)

@@ -2,21 +2,24 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import deque
-from collections.abc import Coroutine
 from contextlib import suppress
 from typing import NamedTuple
 
+from bot.commands.context import Caller
+from bot.commands.upkeep import Upkeep
 from bot.messages import Message
 from bot.requests import rosters
 from bot.requests.answering import Ask
 from bot.requests.chat import ChatError, Chats
+from bot.requests.checking import run_check
 from bot.requests.courier import MAX_TRIES, Courier, backoff
 from bot.requests.desk import Desk
 from bot.requests.path import Path
 from bot.requests.progress import Progress
-from storage import notices, orgs, requests
+from storage import notices, orgs, proposals, requests
 from storage.database import Transaction, Unavailable
 from storage.notices import Notice
 from storage.requests import Request
@@ -26,6 +29,7 @@ from tree.org import Org
 # Other processes, such as the command line, leave work in the database too.
 POLL_SECONDS = 1.0
 ROSTER_RETRY_SECONDS = 60
+UPKEEP_SECONDS = 60
 DRAIN_SECONDS = 20
 
 log = logging.getLogger(__name__)
@@ -43,10 +47,13 @@ class Dispatcher:
         self.writer, self.chats, self.ask = writer, chats, ask
         self._wake = asyncio.Event()
         self.desk = Desk(writer, chats, model, self._wake.set)
-        self._courier = Courier(writer, chats)
+        self._courier = Courier(writer, chats, self.desk.tasks)
         self._threads: dict[tuple[str, str], deque[_Job]] = {}
         self._active: set[str] = set()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._paths: dict[str, Path] = {}
+        self._checking: set[tuple[str, str]] = set()
+        self._last_upkeep = -math.inf
+        self._revisions: dict[str, int] = {}
         self._asked_rosters: dict[str, float] = {}
 
     async def start(self) -> None:
@@ -63,11 +70,12 @@ class Dispatcher:
     async def stop(self) -> None:
         """Whatever does not finish in time is taken up at the next start."""
         self._polling.cancel()
-        if running := {*self._tasks, *self._courier.rounds.values()}:
-            await asyncio.wait(running, timeout=DRAIN_SECONDS)
-        for task in running:
-            task.cancel()
-        await asyncio.gather(self._polling, *running, return_exceptions=True)
+        await self.desk.tasks.drain(DRAIN_SECONDS)
+
+    def readers_changed(self, channel: str) -> None:
+        for path in self._paths.values():
+            if path.request.channel == channel:
+                self.desk.tasks.start(path.recheck(readers=True))
 
     def _queue(self, request: Request, org: Org | None, resumed: bool) -> None:
         if request.id in self._active or not self.chats.serves(request.channel):
@@ -78,15 +86,10 @@ class Dispatcher:
             org = None  # it will be stale by the time this request's turn comes
         else:
             self._threads[place] = deque()
-            self._spawn(self._work_through(place))
+            self.desk.tasks.start(self._work_through(place))
         self._threads[place].append(
             _Job(request, Progress(self.chats[request.channel], request), org, resumed)
         )
-
-    def _spawn(self, work: Coroutine[None, None, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
 
     async def _work_through(self, place: tuple[str, str]) -> None:
         queue = self._threads[place]
@@ -96,6 +99,7 @@ class Dispatcher:
                 await self._persist(job)
             finally:
                 job.progress.stop()
+                self._paths.pop(job.request.id, None)
                 self._active.discard(queue.popleft().request.id)
         del self._threads[place]
 
@@ -103,7 +107,8 @@ class Dispatcher:
         request, progress, org, resumed = job
         for tries in range(MAX_TRIES):
             try:
-                await Path(self.desk, self.ask, request, progress).run(org, resumed)
+                self._paths[request.id] = Path(self.desk, self.ask, request, progress)
+                await self._paths[request.id].run(org, resumed)
                 return
             except ChatError as error:
                 log.warning("Could not deliver %s: %s", request.id, error)
@@ -127,12 +132,30 @@ class Dispatcher:
             except Exception:
                 log.exception("Could not look for work")
 
+    async def _check(self, org: str, id: str) -> None:
+        try:
+            await run_check(self.writer, self.ask, org, id, self.desk.model)
+            self._wake.set()
+        finally:
+            self._checking.remove((org, id))
+
     async def _collect(self, resumed: bool) -> None:
-        unfinished, due, known = await self.writer.write(_waiting_work)
+        unfinished, due, checks, known = await self.writer.write(_waiting_work)
         for request in unfinished:
             self._queue(request, None, resumed)
         self._courier.send(due, self._wake)
+        for check in set(checks) - self._checking:
+            self._checking.add(check)
+            self.desk.tasks.start(self._check(*check))
+        if upkeep := time.monotonic() >= self._last_upkeep + UPKEEP_SECONDS:
+            self._last_upkeep = time.monotonic()
         for org in known:
+            if upkeep:
+                self.desk.tasks.start(self.desk.run(Upkeep(), Caller(via="system", org=org.key)))
+            if self._revisions.get(org.key) != org.revision:
+                self._revisions[org.key] = org.revision
+                for path in (path for path in self._paths.values() if path.request.org == org.key):
+                    self.desk.tasks.start(path.recheck(org))
             now = time.monotonic()
             missing = {
                 p
@@ -141,7 +164,7 @@ class Dispatcher:
             }
             if missing:
                 self._asked_rosters |= dict.fromkeys(missing, now + ROSTER_RETRY_SECONDS)
-                self._spawn(rosters.refresh_all(self.desk, org, missing))
+                self.desk.tasks.start(rosters.refresh_all(self.desk, org, missing))
 
 
 def _store(tx: Transaction, request: Request) -> tuple[Request, Org] | None:
@@ -150,12 +173,9 @@ def _store(tx: Transaction, request: Request) -> tuple[Request, Org] | None:
     return (request, org) if requests.add(tx, request) else None
 
 
-def _waiting_work(tx: Transaction) -> tuple[list[Request], list[Notice], list[Org]]:
-    return (
-        requests.unfinished(tx),
-        notices.due(tx, time.time()),
-        [orgs.load(tx, key) for key in orgs.keys(tx)],
-    )
+def _waiting_work(tx: Transaction) -> tuple[list[Request], list[Notice], list[tuple[str, str]], list[Org]]:
+    now, known = time.time(), [orgs.load(tx, key) for key in orgs.keys(tx)]
+    return requests.unfinished(tx), notices.due(tx, now), proposals.due_checks(tx, now), known
 
 
 def _give_up(tx: Transaction, request: Request) -> None:

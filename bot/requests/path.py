@@ -1,5 +1,6 @@
 """Takes one stored request from wherever its row says it is to the end. Running it twice is harmless."""
 
+import asyncio
 import time
 from dataclasses import dataclass
 
@@ -33,6 +34,16 @@ class ReadersUnknown(Refused):
 
 
 @dataclass
+class Working:
+    """The grounds on which Claude is working, and the means to stop it when they no longer hold."""
+
+    org: Org
+    audience: Audience
+    brake: asyncio.Timeout
+    refusal: Refused | None = None
+
+
+@dataclass
 class Path:
     desk: Desk
     ask: Ask | None
@@ -41,6 +52,7 @@ class Path:
 
     def __post_init__(self) -> None:
         self.writer, self.chat = self.desk.writer, self.desk.chats[self.request.channel]
+        self.working: Working | None = None
 
     async def run(self, org: Org | None, resumed: bool) -> None:
         """`org` is given when the row has only just been stored, which saves reading both again."""
@@ -106,18 +118,46 @@ class Path:
         request = self.request = self.request._replace(node=node.key)
         self.progress.go_public(self.draft)
         try:
-            if request.starts > MAX_INTERRUPTIONS:
-                raise RuntimeError(f"{request.id} was started {request.starts} times")
-            thread = await history(self.chat, org, request, turns)
-            saved = await Answering(self.writer, org, request, self.draft).run(
-                thread, self.ask, self.desk.model
-            )
-        except Unavailable:
+            saved = await self._work(org, audience, turns)
+        except (Unavailable, Refused):
             raise
         except Exception:
             failure = apology("There is no answer.")
             saved = await self.writer.write(lambda tx: save_failure(tx, request, failure))
         await self._deliver(saved, None if self.progress.late else audience)
+
+    async def _work(self, org: Org, audience: Audience, turns: list[Turn]) -> Saved:
+        request = self.request
+        if request.starts > MAX_INTERRUPTIONS:
+            raise RuntimeError(f"{request.id} was started {request.starts} times")
+        answering = Answering(self.writer, org, request, self.draft)
+        working = self.working = Working(org, audience, asyncio.timeout(None))
+        try:
+            async with working.brake:
+                await answering.ask(await history(self.chat, org, request, turns), self.ask, self.desk.model)
+        except TimeoutError as stopped:
+            raise working.refusal or stopped from None
+        finally:
+            self.working = None
+        return await answering.save()
+
+    async def recheck(self, org: Org | None = None, readers: bool = False) -> None:
+        """A pause, a revoked role or a new guest stops an answer in mid-stream."""
+        if not (working := self.working):
+            return
+        working.org = org or working.org
+        try:
+            working.audience = await self._audience() if readers else working.audience
+            await self._still_allowed(working.org, working.audience)
+        except Refused as refusal:
+            if self.working is working and not working.refusal:
+                working.refusal = refusal
+                working.brake.reschedule(0)
+
+    async def _still_allowed(self, org: Org, audience: Audience | None) -> None:
+        node = org.nodes[self.request.node]
+        routing.authorize(org, self.request.asker, as_open(node), time.time())
+        await self._admit(org, node, audience)
 
     async def _admit(self, org: Org, node: Node, audience: Audience | None) -> Audience:
         audience = audience or await self._audience()
@@ -140,9 +180,7 @@ class Path:
         self.request = request
         self.progress.stop()
         if answer:
-            node = org.nodes[answer.node]
-            routing.authorize(org, request.asker, as_open(node), time.time())
-            await self._admit(org, node, audience)
+            await self._still_allowed(org, audience)
         card = answer_card(org, answer) if answer else failure_card(request)
         posted = await self.draft.finish(card, _key(request))
         await self.writer.write(lambda tx: _delivered(tx, request, posted))

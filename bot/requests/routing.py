@@ -1,6 +1,5 @@
 """Decides which project a question is about, and whether its asker may ask there."""
 
-import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -10,15 +9,13 @@ from bot.messages import Message
 from storage.requests import Request
 from tree import access
 from tree.errors import Refused
-from tree.keys import fold
+from tree.naming import named
 from tree.nodes import Node
 from tree.org import Org
 from tree.people import Actor
-from tree.shelf import Shelf
 from tree.times import Instant
 
 MENU_SIZE = 8
-_WORD = re.compile(r"\w+")
 
 
 class Doubt(Exception):
@@ -58,11 +55,11 @@ def authorize(org: Org, asker: str, node: Node, now: Instant) -> None:
 
 
 def _choose(org: Org, actor: Actor, scope: Node, request: Request, now: Instant) -> Node:
-    named = [node for node in _named(org, actor, request.text, now) if org.within(node, scope.key)]
-    if len(named) == 1:
-        return named[0]
+    meant = [node for node in named(org, actor, request.text, now) if org.within(node, scope.key)]
+    if len(meant) == 1:
+        return meant[0]
     askable = (node for node in access.places(org, actor, "ask", now) if org.within(node, scope.key))
-    choices = named or _offer(node for node in askable if node.kind in ("line", "project"))
+    choices = meant or _offer(node for node in askable if node.kind in ("line", "project"))
     if len(choices) == 1:
         return choices[0]
     if not choices and request.direct:
@@ -94,48 +91,10 @@ def _label(org: Org, actor: Actor, node: Node, now: Instant) -> str:
 
 
 def _check_unmixed(org: Org, actor: Actor, pinned: Node, text: str, now: Instant) -> None:
-    named = _named(org, actor, text, now, by_name=False)
-    if other := next((node for node in named if node.key != pinned.key), None):
+    keyed = named(org, actor, text, now, by_name=False)
+    if other := next((node for node in keyed if node.key != pinned.key), None):
         about = pinned.key if access.knows(org, actor, pinned, now) else "something else"
         raise Refused(
             f"This thread is about {about}, and a thread never mixes projects.",
             f"Start a new one for {other.key}.",
         )
-
-
-def _named(org: Org, actor: Actor, text: str, now: Instant, by_name: bool = True) -> list[Node]:
-    """The projects that the text names and the asker can know by those words. The longest name wins."""
-    index = org.nodes.view(_phrases)
-    words = _WORD.findall(fold(text))
-    found: dict[str, Node] = {}
-    covered = 0
-    for start, word in enumerate(words):
-        for length in sorted(index.get(word, ()), reverse=True):
-            hits = [
-                node
-                for node, is_key in index[word][length].get(tuple(words[start : start + length]), ())
-                if (
-                    access.knows(org, actor, node, now)
-                    if is_key
-                    else by_name and access.decide(org, actor, "rules", node, now)
-                )
-            ]
-            if hits and start + length > covered:
-                found |= {node.key: node for node in hits}
-                covered = start + length
-    return list(found.values())
-
-
-Phrases = dict[tuple[str, ...], list[tuple[Node, bool]]]
-
-
-def _phrases(nodes: Shelf[Node]) -> dict[str, dict[int, Phrases]]:
-    """By first word and length: each project's key and name, and which of the two it is."""
-    index: dict[str, dict[int, Phrases]] = {}
-    for node in nodes:
-        if node.kind == "project":
-            for text, is_key in {node.name: False, node.key: True}.items():
-                if phrase := tuple(_WORD.findall(fold(text))):
-                    by_length = index.setdefault(phrase[0], {}).setdefault(len(phrase), {})
-                    by_length.setdefault(phrase, []).append((node, is_key))
-    return index

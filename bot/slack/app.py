@@ -21,11 +21,11 @@ from bot.slack.api import Api
 from bot.slack.chat import SlackChat
 from bot.slack.events import Events
 from bot.slack.interactions import Interactions
+from bot.slack.manifest import PATH
 from storage import orgs
 from storage.database import Transaction
 from tree.errors import Refused
 
-PATH = "/slack/events"
 CATCH_UP_SECONDS = 1_800
 
 log = logging.getLogger(__name__)
@@ -45,12 +45,24 @@ async def sign_in(settings: Settings, session: aiohttp.ClientSession) -> SlackCh
         ) from None
 
 
+async def socket_url(chat: SlackChat, settings: Settings) -> str:
+    try:
+        opened = await chat.api.client.apps_connections_open(app_token=secret(settings.slack_app_token))
+    except SlackApiError as error:
+        raise Refused(
+            f"Slack refused SLACK_APP_TOKEN ({error.response.get('error')}).",
+            "It needs an app-level token with the scope connections:write.",
+        ) from None
+    return str(opened["url"])
+
+
 class SlackApp:
     def __init__(
         self, settings: Settings, chat: SlackChat, dispatcher: Dispatcher, session: aiohttp.ClientSession
     ) -> None:
         self.settings, self.chat, self.desk = settings, chat, dispatcher.desk
-        self.events = Events(chat, dispatcher)
+        interactions = Interactions(chat, dispatcher.desk, session)
+        self.events = Events(chat, dispatcher, interactions)
         self.socket: AsyncSocketModeHandler | None = None
         self._catching_up: asyncio.Task[None] | None = None
         identity = AuthorizeResult(
@@ -80,7 +92,7 @@ class SlackApp:
         )
         for name, listener in self.events.listeners().items():
             self.bolt.event(name)(listener)
-        interactions = Interactions(chat, dispatcher.desk, session)
+        self.bolt.shortcut("propose")(interactions.shortcut)
         self.bolt.command(re.compile(r"/.*"))(interactions.slash)
         self.bolt.action(re.compile(r"run:\d+"))(interactions.click)
         self.bolt.view("form")(interactions.submit)
@@ -95,13 +107,7 @@ class SlackApp:
         self._catching_up = asyncio.create_task(self._catch_up())
         if token := secret(self.settings.slack_app_token):
             self.socket = AsyncSocketModeHandler(self.bolt, token)
-            try:
-                self.socket.client.wss_uri = await self.socket.client.issue_new_wss_url()
-            except SlackApiError as error:
-                raise Refused(
-                    f"Slack refused SLACK_APP_TOKEN ({error.response['error']}).",
-                    "It needs an app-level token with the scope connections:write.",
-                ) from None
+            self.socket.client.wss_uri = await socket_url(self.chat, self.settings)
             await self.socket.connect_async()  # type: ignore[no-untyped-call]
 
     async def stop(self) -> None:

@@ -5,10 +5,12 @@ from collections.abc import Awaitable, Callable
 
 from bot.commands.context import Caller
 from bot.commands.directory import ChannelMoved
+from bot.commands.setup import Invited
 from bot.requests import rosters
 from bot.requests.dispatcher import Dispatcher
 from bot.slack.api import Json
 from bot.slack.chat import SlackChat
+from bot.slack.interactions import Interactions
 from storage import audit, orgs
 from storage.ids import new_id
 from storage.requests import Request
@@ -19,11 +21,13 @@ _WRITTEN = (None, "file_share", "thread_broadcast", "me_message")
 
 
 class Events:
-    def __init__(self, chat: SlackChat, dispatcher: Dispatcher) -> None:
+    def __init__(self, chat: SlackChat, dispatcher: Dispatcher, interactions: Interactions) -> None:
         self.chat, self.dispatcher, self.desk = chat, dispatcher, dispatcher.desk
+        self.interactions = interactions
 
     def listeners(self) -> dict[str, Callable[[Json], Awaitable[None]]]:
         return {
+            "app_home_opened": self.home_opened,
             "app_mention": self.message,
             "message": self.message,
             "channel_id_changed": self.channel_id_changed,
@@ -61,6 +65,10 @@ class Events:
             )
         )
 
+    async def home_opened(self, event: Json) -> None:
+        if event.get("tab") == "home":
+            self.interactions.spawn(self.interactions.show_home(self.interactions.caller(event["user"])))
+
     async def channel_id_changed(self, event: Json) -> None:
         moved = ChannelMoved(old=f"slack:{event['old_channel_id']}", new=f"slack:{event['new_channel_id']}")
         await self.desk.run(moved, Caller(via="system", workspace=self.chat.workspace))
@@ -68,7 +76,12 @@ class Events:
     async def members_changed(self, event: Json) -> None:
         channel = f"slack:{event['channel']}"
         self.chat.directory.forget(channel)
+        self.dispatcher.readers_changed(channel)
         await rosters.refresh(self.desk, await self.org(), f"channel:{channel}")
+        if event["user"] == self.chat.identity["user_id"] and event.get("inviter"):
+            self.interactions.unprompted(
+                event["inviter"], event["channel"], Invited.button("", channel=channel)
+            )
 
     async def group_changed(self, event: Json) -> None:
         group = event.get("subteam_id") or event["subteam"]["id"]

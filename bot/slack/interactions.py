@@ -12,11 +12,13 @@ import aiohttp
 from slack_bolt.async_app import AsyncAck
 
 from bot.commands.context import Caller
-from bot.messages import Reply
+from bot.commands.home import Home
+from bot.commands.rule_changes import ProposeFrom
+from bot.messages import Button, Reply
 from bot.requests.chat import ChatError
 from bot.requests.desk import Desk
 from bot.slack import render
-from bot.slack.api import Json
+from bot.slack.api import Json, native
 from bot.slack.chat import SlackChat
 from bot.slack.text import plain
 from storage.ids import new_id
@@ -31,55 +33,87 @@ log = logging.getLogger(__name__)
 class Interactions:
     def __init__(self, chat: SlackChat, desk: Desk, session: aiohttp.ClientSession) -> None:
         self.chat, self.desk, self.session = chat, desk, session
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._tasks = desk.tasks
 
     async def slash(self, ack: AsyncAck, command: Json) -> None:
         caller = self.caller(command["user_id"], command["channel_id"])
-        reply = self.spawn(
-            self.desk.answer(caller, plain(command.get("text", ""), self.chat.identity["user_id"]))
-        )
-        await asyncio.wait([reply], timeout=ACK_SECONDS)
-        pages = _pages(reply.result()) if reply.done() and not reply.result().message.form else []
+        text = plain(command.get("text", ""), self.chat.identity["user_id"])
+        pending, reply = await self.start(caller, text)
+        pages = _pages(reply) if reply and not reply.message.form else []
         if len(pages) == 1:
             await ack(response_type="ephemeral", **pages[0].payload)
         else:
             await ack()
-            self.spawn(self.respond(reply, caller, command))
+            self.spawn(self.respond(pending, caller, command))
 
     async def click(self, ack: AsyncAck, body: Json) -> None:
         container = body.get("container") or {}
         thread = container.get("thread_ts") or (body.get("message") or {}).get("thread_ts") or ""
         caller = self.caller(body["user"]["id"], container.get("channel_id", ""), thread)
         order = json.loads(body["actions"][0]["value"])
-        reply = self.spawn(self.desk.answer(caller, order["command"], order["args"]))
-        await asyncio.wait([reply], timeout=ACK_SECONDS)
+        pending, _ = await self.start(caller, order["command"], order["args"])
         await ack()
-        self.spawn(self.respond(reply, caller, body))
+        self.spawn(self.respond(pending, caller, body))
+
+    async def shortcut(self, ack: AsyncAck, body: Json) -> None:
+        message = body["message"]
+        caller = self.caller(body["user"]["id"], body["channel"]["id"], message.get("thread_ts", ""))
+        pending, _ = await self.start(caller, ProposeFrom.words, {"text": self.chat.said(message).text})
+        await ack()
+        self.spawn(self.respond(pending, caller, body))
 
     async def submit(self, ack: AsyncAck, body: Json) -> None:
         view = body["view"]
         order = json.loads(view["private_metadata"])
         caller = replace(self.caller(body["user"]["id"]), channel=order["channel"], thread=order["thread"])
         filled = {name: _filled(block["value"]) for name, block in view["state"]["values"].items()}
-        args = order["args"] | {name: value for name, value in filled.items() if value}
-        reply = self.spawn(self.desk.answer(caller, order["command"], args))
-        await asyncio.wait([reply], timeout=ACK_SECONDS)
-        if reply.done() and filled and (reply.result().refusal or reply.result().message.form):
+        args = order["args"] | {name: value for name, value in filled.items() if value != ""}
+        pending, reply = await self.start(caller, order["command"], args)
+        if reply and (reply.refusal or reply.message.form):
             # The form stays open, so that nothing which was typed into it is lost.
-            await ack(
-                response_action="errors",
-                errors={view["blocks"][0]["block_id"]: reply.result().message.text[:2_000]},
-            )
+            field = view["blocks"][0]["block_id"]
+            await ack(response_action="errors", errors={field: reply.message.text[:2_000]})
+        elif reply and not caller.channel:
+            await ack(response_action="update", view=render.dialog(reply.messages))
+            self.spawn(self.show_home(caller))
         else:
             await ack()
-            self.spawn(self.respond(reply, caller, {}))
+            self.spawn(self.respond(pending, caller, {}))
+
+    def unprompted(self, user: str, channel: str, button: Button) -> None:
+        """Shows someone what they would get if they had pressed this button."""
+        caller = self.caller(user, channel)
+        self.spawn(
+            self.respond(self.spawn(self.desk.answer(caller, button.command, button.args)), caller, {})
+        )
+
+    async def show_home(self, caller: Caller) -> None:
+        reply = await self.desk.answer(caller, Home.words, {})
+        await self.chat.api.call(
+            "views.publish", user_id=native(caller.who), view=render.home(reply.messages)
+        )
+
+    async def start(
+        self, caller: Caller, words: str, args: Json | None = None
+    ) -> tuple[asyncio.Task[Reply], Reply | None]:
+        """Runs the command before the acknowledgement if it can, since Slack sends none of these twice."""
+        pending = self.spawn(self.desk.answer(caller, words, args))
+        await asyncio.wait([pending], timeout=ACK_SECONDS)
+        return pending, pending.result() if pending.done() else None
 
     async def respond(self, pending: asyncio.Task[Reply], caller: Caller, body: Json) -> None:
         reply = await pending
-        if (form := reply.message.form) and body.get("trigger_id"):
-            view = render.modal(form, {"channel": caller.channel, "thread": caller.thread})
+        form, source = reply.message.form, body.get("view") or {}
+        if source:
+            self.spawn(self.show_home(caller))
+        if (form or source) and body.get("trigger_id"):
+            place = {"channel": caller.channel, "thread": caller.thread}
+            view = render.modal(form, place) if form else render.dialog(reply.messages)
             with suppress(ChatError):
-                await self.chat.api.try_call("views.open", trigger_id=body["trigger_id"], view=view)
+                if source.get("type") == "modal":
+                    await self.chat.api.try_call("views.update", view_id=source["id"], view=view)
+                else:
+                    await self.chat.api.try_call("views.open", trigger_id=body["trigger_id"], view=view)
                 return
         try:
             await self.send(reply, caller, body)
@@ -113,10 +147,7 @@ class Interactions:
         return Caller(f"slack:{user}", workspace=self.chat.workspace, channel=place, thread=thread)
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+        return self._tasks.start(work)
 
 
 def _pages(reply: Reply) -> list[render.Page]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bot.markdown import defused, split, unlinked
@@ -64,13 +65,27 @@ def as_plain(page: Page) -> Page:
 
 
 def home(messages: Sequence[Message]) -> Json:
+    return {"type": "home", "blocks": _view_blocks(messages)}
+
+
+def dialog(messages: Sequence[Message]) -> Json:
+    """A reply to something that was done outside any channel."""
+    title, close = _plain("Loadpath", TITLE_LENGTH), _plain("Close", TITLE_LENGTH)
+    return {"type": "modal", "title": title, "close": close, "blocks": _view_blocks(messages)}
+
+
+def _view_blocks(messages: Sequence[Message]) -> list[Json]:
+    """A view takes no Markdown, so Claude's text is shown as it was written."""
     blocks: list[Json] = []
     for message in messages:
-        if message.title:
-            blocks += [{"type": "divider"}] if blocks else []
-            blocks.append({"type": "header", "text": _plain(message.title, 150)})
-        blocks += _blocks(message, titled=False)
-    return {"type": "home", "blocks": blocks[:MAX_VIEW_BLOCKS]}
+        blocks += [{"type": "divider"}] if blocks else []
+        heading = bool(message.title) and not (message.note and message.buttons and message.text)
+        blocks += [{"type": "header", "text": _plain(message.title, 150)}] if heading else []
+        text = "\n\n".join(filter(None, (message.markdown, message.text)))
+        blocks += _blocks(replace(message, markdown="", text=text), titled=not heading)
+    if len(blocks) > MAX_VIEW_BLOCKS:
+        blocks[MAX_VIEW_BLOCKS - 1 :] = _blocks(Message(note="There is more. Run the command in a channel."))
+    return blocks
 
 
 def modal(form: Form, place: Json) -> Json:
@@ -86,16 +101,6 @@ def modal(form: Form, place: Json) -> Json:
     }
 
 
-def notice(title: str, message: Message) -> Json:
-    blocks = list(_blocks(message))[:MAX_VIEW_BLOCKS]
-    return {
-        "type": "modal",
-        "title": _plain(title, TITLE_LENGTH),
-        "close": _plain("Close", 24),
-        "blocks": blocks,
-    }
-
-
 def size(value: object) -> int:
     return len(_encode(value))
 
@@ -105,11 +110,7 @@ def _blocks(message: Message, titled: bool = True) -> Iterator[Json]:
     yield from _packed(map(_text, _pieces(message.code)), "rich_text_preformatted")
     if message.note:
         yield {"type": "context", "elements": [_plain(unlinked(message.note), NOTE_LENGTH)]}
-    buttons = message.buttons
-    if form := message.form:
-        # A form can be opened only by a click, so where there was none it needs a button.
-        kept = {field.name: field.value for field in form.fields if field.value}
-        buttons += (Button(f"{form.title}…", form.command, form.args | kept),)
+    buttons = message.buttons + ((message.form.opener(),) if message.form else ())
     for start in range(0, len(buttons), MAX_BUTTONS):
         row = buttons[start : start + MAX_BUTTONS]
         yield {"type": "actions", "elements": [_button(button, start + i) for i, button in enumerate(row)]}

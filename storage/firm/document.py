@@ -5,6 +5,7 @@ decides what a value means, and whatever else could change one unnoticed is repo
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -50,14 +51,14 @@ class _Stop(Exception):
     pass
 
 
-def read(raw: bytes) -> Document:
+def read(raw: bytes, advance: Callable[[float], None]) -> Document:
     document = Document()
     try:
         if len(raw) > MAX_BYTES:
             raise _Stop(1, f"The file is over {MAX_BYTES // 1_000_000} MB.")
         # PyYAML's reader knows UTF-8 and UTF-16, and refuses anything else.
         text = yaml.reader.Reader(raw).prefix(len(raw)).rstrip("\0").removeprefix("\ufeff")
-        document.data = _Builder(text, document).build()
+        document.data = _Builder(text, document, advance).build()
     except _Stop as stop:
         document.problems.append(Problem(*stop.args))
     except yaml.reader.ReaderError as error:
@@ -82,8 +83,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
 
 
 class _Builder:
-    def __init__(self, text: str, document: Document) -> None:
-        self.text = text
+    def __init__(self, text: str, document: Document, advance: Callable[[float], None]) -> None:
+        self.text, self.advance = text, advance
         self.document = document
         self.next = yaml.CBaseLoader(text).get_event
         self.anchors: dict[str, tuple[Any, int]] = {}
@@ -114,6 +115,8 @@ class _Builder:
             self.problem(line, f"YAML reads {event.tag} as a tag. Remove it, or put quotes around the text.")
         before = self.values
         self.values += 1
+        if not self.values % 5_000:
+            self.advance(event.start_mark.index / len(self.text))
         found: Any
         if isinstance(event, yaml.ScalarEvent):
             found = self.scalar(event)

@@ -1,10 +1,13 @@
 """Builds an org from a firm file, or refuses the whole file with the line of every problem."""
 
 import pathlib
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from storage.firm import schema
 from storage.firm.document import MAX_BYTES, BadFile, Document, Path, read
+from storage.firm.rules import AUTHOR, RuleReader
 from storage.firm.shape import validate
 from tree.conflicts import OVERRUN_REMEDY, conflicts, explain, overruns
 from tree.errors import Refused
@@ -13,10 +16,8 @@ from tree.keys import ACCOUNT, fold, suggest
 from tree.nodes import MAX_GROUP_DEPTH, TOKEN_BUDGET, Binding, Kind, Node, Policy, child_key
 from tree.org import Org
 from tree.people import RESERVED_HANDLES, Grant, Person, is_crowd
-from tree.rules import Rule, Setting, fresh_names
-from tree.times import Instant, start_of
+from tree.times import NEVER, Instant
 
-AUTHOR = "firm file"
 _BELOW: dict[str, Kind] = {
     "overlays": "overlay",
     "lines": "line",
@@ -29,18 +30,21 @@ _BELOW: dict[str, Kind] = {
 class FirmFile(NamedTuple):
     org: Org
     workspaces: tuple[str, ...]
+    unnamed: frozenset[str] = frozenset()  # the ids that were made up for rules with none
 
 
-def load(path: pathlib.Path, now: Instant) -> FirmFile:
+def load(path: pathlib.Path, now: Instant, advance: Callable[[float], None] = lambda _: None) -> FirmFile:
     with path.open("rb") as file:
-        document = read(file.read(MAX_BYTES + 1))
+        document = read(file.read(MAX_BYTES + 1), lambda share: advance(0.6 * share))
     if document.data is None and not document.problems:
         document.report((), "The file is empty. It needs at least `key: your-firm`.")
     firm = None if document.data is None else validate(document)
-    org = firm and _Draft(document, path.resolve().parent, now).build(firm)
+    advance(0.8)
+    draft = _Draft(document, path.resolve().parent, now)
+    org = firm and draft.build(firm)
     if document.problems or not firm or not org:
         raise BadFile(str(path), document.problems)
-    return FirmFile(org, tuple(dict.fromkeys(firm.workspaces)))
+    return FirmFile(org, tuple(dict.fromkeys(firm.workspaces)), frozenset(draft.rules.unnamed))
 
 
 class _Draft:
@@ -51,20 +55,23 @@ class _Draft:
         self.nodes: list[Node] = []
         self.bindings: list[Binding] = []
         self.grants: list[tuple[Grant, Path]] = []
-        self.rules: list[tuple[schema.RuleEntry, str, Path]] = []
+        self.rules = RuleReader(self.report, self.unique, folder, now)
 
     def build(self, firm: schema.Firm) -> Org:
         self.people = self.read_people(firm)
         self.overlays = {fold(overlay.key): overlay.key for overlay in reversed(firm.overlays)}
         self.add(firm, "org", "", ())
-        org = Org(firm.key).put(*self.nodes, *self.people.people, *self.bindings, *self.read_rules())
+        org = Org(firm.key).put(*self.nodes, *self.people.people, *self.bindings, *self.rules.rules())
+        org = org.put(*self.rules.exemptions(org))
         for grant, path in self.grants:
             try:
                 check_shape(org, grant)
             except Refused as refusal:
                 self.report(path, str(refusal))
         org = org.put(*(grant for grant, _ in self.grants))
-        for clash in conflicts(Org(org.key), org, self.now):
+        # An exception's end is not a fault of the file, so here none has ended.
+        lasting = org.put(*(replace(exemption, ends=NEVER) for exemption in org.exemptions))
+        for clash in conflicts(Org(org.key), lasting, self.now):
             self.report(self.places["rule", fold(clash.rule.rule.name)], " ".join(explain(clash)))
         for overrun in overruns(Org(org.key), org, self.now):
             self.report(self.places["key", fold(overrun.home.key)], f"{overrun} {OVERRUN_REMEDY}")
@@ -109,13 +116,14 @@ class _Draft:
                 token_budget=fields.get("token_budget", TOKEN_BUDGET),
                 template=fields.get("template") or "",
                 storage_root=self.located(fields.get("storage_root")),
+                remount=fields.get("remount") or "",
                 key_pattern=fields.get("key_pattern") or "",
             )
         )
-        self.rules += [(rule, key, (*path, "rules", i)) for i, rule in enumerate(fields.get("rules", ()))]
+        self.rules.collect(fields, key, path)
         for index, channel in enumerate(fields.get("channels", ())):
-            if self.unique("channel", channel, (*path, "channels", index)):
-                self.bindings.append(Binding(channel, key))
+            if self.unique("channel", channel.id, (*path, "channels", index)):
+                self.bindings.append(Binding(channel.id, key, channel.outsiders))
         if isinstance(entry, schema.Guarded):
             self.read_grants(entry, key, path)
         for name, below in _BELOW.items():
@@ -139,8 +147,7 @@ class _Draft:
             for index, holder in enumerate(holders):
                 place = (*path, "denies", index) if role == "deny" else (*path, "grants", role, index)
                 if principal := self.principal(holder.who, place):
-                    ends = start_of(holder.until) if holder.until else None
-                    self.grants.append((Grant(principal, role, home, ends, AUTHOR), place))  # type: ignore[arg-type]
+                    self.grants.append((Grant(principal, role, home, holder.until, AUTHOR), place))  # type: ignore[arg-type]
 
     def principal(self, who: str, path: Path) -> str | None:
         if person := self.people.person(who):
@@ -154,35 +161,7 @@ class _Draft:
         self.report(path, f"There is no person {who}. {hint}")
         return None
 
-    def read_rules(self) -> list[Rule]:
-        named = {fold(entry.id): entry.id for entry, _, _ in reversed(self.rules) if entry.id}
-        fresh = fresh_names("R", named.values())
-        rules = []
-        for entry, home, path in self.rules:
-            name = entry.id or next(fresh)
-            for other in entry.overrides:
-                if fold(other) not in named or fold(other) == fold(name):
-                    self.report(
-                        (*path, "overrides"), f"{name} overrides {other}, but no other rule has that id."
-                    )
-            if self.unique("rule", name, path):
-                rules.append(
-                    Rule(
-                        name,
-                        1,
-                        home,
-                        entry.text,
-                        next((Setting(key, value) for key, value in entry.sets.items()), None),
-                        entry.enforced,
-                        tuple(named[fold(other)] for other in entry.overrides if fold(other) in named),
-                        start_of(entry.effective) if entry.effective else 0.0,
-                        author=AUTHOR,
-                        approver=AUTHOR,
-                        approved=self.now,
-                    )
-                )
-        return rules
-
 
 def _policy(entry: schema.PolicyEntry) -> Policy:
-    return Policy(None if entry.allow is None else tuple(entry.allow), tuple(entry.ask), tuple(entry.deny))
+    values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in vars(entry).items()}
+    return Policy(**values)

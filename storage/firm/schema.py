@@ -1,12 +1,25 @@
 """The shape of a firm file. docs/firm.schema.json is generated from it."""
 
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from tree.nodes import TOKEN_BUDGET, State
+from tree.nodes import TOKEN_BUDGET, Confirmer, Mode, State
 from tree.people import Role
-from tree.shapes import Account, Day, Key, Model, Name, Pattern, RuleId, RuleText, SettingKey, SettingValue
+from tree.shapes import (
+    Account,
+    DocumentText,
+    Domain,
+    Key,
+    Model,
+    Moment,
+    Name,
+    Pattern,
+    RuleId,
+    RuleText,
+    SettingKey,
+    SettingValue,
+)
 
 T = TypeVar("T")
 Several = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -25,10 +38,10 @@ class Entry(BaseModel):
         if None not in data.values():
             return data
         # A key with nothing after it is as good as absent, except where absent and empty differ.
-        blank = cls.model_fields.keys() - {"allow", "enforced", "restricted", "until", "effective"}
+        blank = cls.model_fields.keys() - {"allow", "domains", "enforced", "restricted", "until", "effective"}
         return {key: value for key, value in data.items() if value is not None or key not in blank}
 
-    @field_validator("allow", "until", "effective", mode="before", check_fields=False)
+    @field_validator("allow", "domains", "until", "effective", mode="before", check_fields=False)
     @classmethod
     def _not_blank(cls, value: Any) -> Any:
         if value is None:
@@ -36,19 +49,60 @@ class Entry(BaseModel):
         return value
 
 
-class RuleEntry(Entry):
-    """A rule: prose, and at most one setting that the exact conflict check can compare."""
+class Wording(Entry):
+    """Prose, and at most one setting that the exact conflict check can compare."""
 
-    short = "text"
-
-    id: RuleId | None = Field(None, description="Unique in the org. The next free R-number if left out.")
     text: RuleText
     sets: dict[SettingKey, SettingValue] = Field({}, max_length=1, description="One key and its value.")
     enforced: bool = Field(False, description="No rule below may differ.")
     overrides: Several[RuleId] = Field(
         [], description="Higher rules, not enforced, that this one sets aside."
     )
-    effective: Day | None = Field(None, description="The first day (UTC) on which it applies.")
+    effective: Moment | None = Field(None, description="The first day (UTC) on which it applies.")
+
+
+class RuleEntry(Wording):
+    """A rule."""
+
+    short = "text"
+
+    id: RuleId | None = Field(None, description="Unique in the org. The next free R-number if left out.")
+    earlier: list[Wording] = Field(
+        [], description="Older wordings that are still in force or kept somewhere."
+    )
+
+
+class DocumentWording(Entry):
+    text: DocumentText | None = None
+    effective: Moment | None = None
+
+
+class DocumentEntry(DocumentWording):
+    """A reference document, given as `text` or as a UTF-8 `file`."""
+
+    id: RuleId | None = Field(None, description="Unique in the org. The next free D-number if left out.")
+    title: Name
+    file: str | None = None
+    earlier: list[DocumentWording] = []
+
+
+class ExceptionEntry(Entry):
+    """Lifts one rule here and below, or keeps an earlier wording of it."""
+
+    id: RuleId
+    rule: RuleId
+    until: Moment
+    reason: RuleText
+    keep: int | None = Field(None, ge=1, description="The number of one of the rule's `earlier` wordings.")
+
+
+class ChannelEntry(Entry):
+    """A channel's id, such as slack:C012AB3CD."""
+
+    short = "id"
+
+    id: Account
+    outsiders: bool = Field(False, description="Answer even while guests or another company can read it.")
 
 
 class PolicyEntry(Entry):
@@ -57,6 +111,9 @@ class PolicyEntry(Entry):
     allow: Several[Pattern] | None = Field(None, description="Below the org, a list can only narrow.")
     ask: Several[Pattern] = []
     deny: Several[Pattern] = []
+    domains: Several[Domain] | None = Field(None, description="Where the web tools may go. It narrows too.")
+    mode: Mode = Field("default", description="plan: change nothing. unattended: ask means deny.")
+    confirmer: Confirmer = Field("asker", description="Who confirms a tool that asks.")
 
 
 class PersonEntry(Entry):
@@ -74,7 +131,7 @@ class Holder(Entry):
     short = "who"
 
     who: Name
-    until: Day | None = Field(None, description="The day (UTC) at whose start it ends.")
+    until: Moment | None = Field(None, description="The day (UTC) at whose start it ends.")
 
 
 class NodeEntry(Entry):
@@ -85,10 +142,12 @@ class NodeEntry(Entry):
 class Guarded(NodeEntry):
     grants: dict[Role, Several[Holder]] = {}
     denies: Several[Holder] = Field([], description="Beats every grant, here and below.")
+    exceptions: list[ExceptionEntry] = []
 
 
 class Ruled(NodeEntry):
     rules: list[RuleEntry] = []
+    documents: list[DocumentEntry] = []
     token_budget: int = Field(TOKEN_BUDGET, ge=1, le=200_000, description="The most that its layer may take.")
 
 
@@ -98,7 +157,7 @@ class Governed(Ruled):
 
 
 class Workplace(Governed, Guarded):
-    channels: Several[Account] = []
+    channels: Several[ChannelEntry] = []
     uses: Several[Key] = Field([], description="Keys of overlays.")
 
 
@@ -131,6 +190,7 @@ class LineEntry(Workplace):
 
     storage_root: str | None = Field(None, description="The folder that holds its job folders.")
     key_pattern: Name | None = None
+    remount: Literal["levels", "compiled"] | None = Field(None, description="Mount again after each change.")
     tasks: list[TaskEntry] = []
     groups: list[GroupEntry] = []
     projects: list[ProjectEntry] = []
@@ -149,7 +209,7 @@ def json_schema() -> dict[str, Any]:
     """Widened to what an editor sees: it reads 2026 as a number, and knows nothing of the short forms."""
     schema = Firm.model_json_schema()
     widened: dict[str, Any] = _widen(schema)
-    for entry in (RuleEntry, PersonEntry, Holder):
+    for entry in (RuleEntry, PersonEntry, Holder, ChannelEntry):
         full = widened["$defs"][entry.__name__]
         widened["$defs"][entry.__name__] = {"anyOf": [full, full["properties"][entry.short]]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **widened}
@@ -163,6 +223,8 @@ def _widen(part: Any) -> Any:
     }
     if part.get("type") == "string" and "enum" not in part:
         part["type"] = ["string", "number", "boolean"]
-    elif part.get("type") == "array" and part["items"].get("$ref", "Holder").endswith("Holder"):
+    elif part.get("type") == "array" and part["items"].get("$ref", "Holder").endswith(
+        ("Holder", "ChannelEntry")
+    ):
         part["type"] = ["array", "string"]
     return part

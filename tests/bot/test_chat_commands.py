@@ -29,7 +29,8 @@ async def test_a_command_gives_the_same_private_reply_either_way(office, text, w
 @pytest.mark.parametrize(
     "text",
     ["can you check this", "can I ask something?", "help me with lift 3", "tree roots", "rules for concrete?",
-     "preview the report", "grant writing tips", "why not", "answer this", "deny everything", "bind them"],
+     "preview the report", "grant writing tips", "why not", "answer this", "deny everything", "bind them",
+     "Lift?", "lift", "move 5 cm", "exceptions?", "pause geo work until Monday, or not?"],
 )  # fmt: skip
 async def test_a_sentence_that_starts_like_a_command_is_a_question(office, text):
     assert "Accept" in (await office.ask(TECH, HARBOR, text)).buttons

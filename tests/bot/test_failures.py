@@ -85,10 +85,10 @@ async def test_the_last_step_asks_for_an_answer_without_tools(office):
 
 
 async def test_the_loop_has_a_time_limit(office, monkeypatch):
-    monkeypatch.setattr("bot.claude.loop.MAX_SECONDS", 0.3)
+    monkeypatch.setattr("bot.claude.loop.MAX_SECONDS", 1.5)
     office.claude.script(Say(["Half", " an answer"], pause_after=0))
     assert "took too long" in (await office.ask(TECH, HARBOR, "Well?")).shown
-    assert office.cli.sql("SELECT outcome, input > 0 FROM calls") == [("interrupted", 1)]
+    assert office.cli.sql("SELECT outcome, usd > 0 FROM calls") == [("interrupted", 1)]
 
 
 @pytest.mark.parametrize("fault", [{"status": 500}, {"status": 429}, {}, {"error": "internal_error"}])

@@ -15,7 +15,7 @@ EVENTS = MANIFEST["settings"]["event_subscriptions"]["bot_events"]
 
 
 def test_every_event_has_a_listener_and_every_listener_an_event():
-    assert {event.partition(".")[0] for event in EVENTS} == set(Events(Mock(), Mock()).listeners())
+    assert {event.partition(".")[0] for event in EVENTS} == set(Events(Mock(), Mock(), Mock()).listeners())
 
 
 def test_the_scopes_are_exactly_those_that_the_methods_and_events_need():

@@ -13,7 +13,7 @@ people:
   chemist: [slack:U0CHEMIST]
   insider: [slack:U0INSIDER]
 grants: {owner: [owner], admin: [it], lead: [quality], auditor: [auditor]}
-policy: {allow: ["files.*", calculate, "web.*"]}
+policy: {allow: ["files.*", calculate, "web.*", "documents.*", rules.propose]}
 rules:
   - {id: R-01, text: Give densities in pcf., sets: {units.density: US}, enforced: true}
   - {id: R-02, text: Write in English., sets: {language: en}}
@@ -58,7 +58,7 @@ lines:
   - key: env
     name: Environmental
     grants: {lead: [env-lead], member: [chemist]}
-    policy: {deny: [calculate]}
+    policy: {allow: []}
     projects:
       - key: 26EN201
         name: Tannery Wells

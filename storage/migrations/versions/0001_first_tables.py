@@ -107,6 +107,19 @@ def upgrade() -> None:
     )
     op.create_index("ix_bindings_project", "bindings", ["org", "project"], unique=False)
     op.create_table(
+        "break_glass",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("who", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("what", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("reviewer", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_break_glass_org")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_break_glass")),
+    )
+    op.create_table(
         "calls",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("org", sa.Text(), nullable=False),
@@ -125,6 +138,67 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_calls_org")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_calls")),
     )
+    op.create_table(
+        "checks",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("asker", sa.Text(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=True),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("findings", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_checks_org")),
+        sa.PrimaryKeyConstraint("id", "org", name=op.f("pk_checks")),
+    )
+    op.create_index(
+        "ix_checks_due",
+        "checks",
+        ["due"],
+        unique=False,
+        sqlite_where=sa.text("due IS NOT NULL"),
+        postgresql_where=sa.text("due IS NOT NULL"),
+    )
+    op.create_table(
+        "confirmations",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("call", sa.Text(), nullable=False),
+        sa.Column("asker", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("tool", sa.Text(), nullable=False),
+        sa.Column("arguments", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("why", sa.Text(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("decider", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_confirmations_org")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_confirmations")),
+        sa.UniqueConstraint("request", "call", name=op.f("uq_confirmations_request_call")),
+    )
+    op.create_index(
+        "ix_confirmations_open",
+        "confirmations",
+        ["org"],
+        unique=False,
+        sqlite_where=sa.text("state = 'open'"),
+        postgresql_where=sa.text("state = 'open'"),
+    )
+    op.create_index("ix_confirmations_tool", "confirmations", ["org", "node", "tool"], unique=False)
+    op.create_table(
+        "connectors",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_connectors_org")),
+        sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_connectors")),
+    )
+    op.create_index("ix_connectors_project", "connectors", ["org", "project"], unique=False)
     op.create_table(
         "exemptions",
         sa.Column("org", sa.Text(), nullable=False),
@@ -150,6 +224,18 @@ def upgrade() -> None:
     )
     op.create_index("ix_grants_project", "grants", ["org", "project"], unique=False)
     op.create_table(
+        "identities",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_identities_org")),
+        sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_identities")),
+    )
+    op.create_index("ix_identities_project", "identities", ["org", "project"], unique=False)
+    op.create_table(
         "log",
         sa.Column("org", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -162,6 +248,13 @@ def upgrade() -> None:
         sa.Column("words", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_log_org")),
         sa.PrimaryKeyConstraint("org", "seq", name=op.f("pk_log")),
+    )
+    op.create_table(
+        "loops",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["requests.id"], name=op.f("fk_loops_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_loops")),
     )
     op.create_table(
         "nodes",
@@ -211,6 +304,30 @@ def upgrade() -> None:
         postgresql_where=sa.text("state = 'open'"),
     )
     op.create_table(
+        "proposals",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("via", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("change", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("edition", sa.Integer(), nullable=False),
+        sa.Column("course", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_proposals_org")),
+        sa.PrimaryKeyConstraint("id", "org", name=op.f("pk_proposals")),
+    )
+    op.create_index(
+        "ix_proposals_open",
+        "proposals",
+        ["org"],
+        unique=False,
+        sqlite_where=sa.text("state = 'open'"),
+        postgresql_where=sa.text("state = 'open'"),
+    )
+    op.create_index("ix_proposals_org", "proposals", ["org"], unique=False)
+    op.create_table(
         "revisions",
         sa.Column("org", sa.Text(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
@@ -242,6 +359,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_rules")),
     )
     op.create_index("ix_rules_project", "rules", ["org", "project"], unique=False)
+    op.create_table(
+        "secrets",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.Text(), nullable=False),
+        sa.Column("reference", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_secrets_org")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_secrets")),
+    )
     op.create_table(
         "workspaces",
         sa.Column("id", sa.Text(), nullable=False),

@@ -1,0 +1,21 @@
+"""The command line's own use of Claude: it runs a prose check itself, with no server to wait for."""
+
+import asyncio
+from contextlib import closing
+
+from bot.hosting import claude
+from bot.requests.checking import run_check
+from bot.settings import Settings
+from storage.database import Database
+from storage.writer import Writer
+
+
+def check_now(settings: Settings, database: Database, org: str, id: str) -> None:
+    async def run() -> None:
+        with closing(Writer(database)) as writer:
+            if not settings.anthropic_api_key:
+                return await run_check(writer, None, org, id, settings.loadpath_model)
+            async with claude(settings) as ask:
+                return await run_check(writer, ask, org, id, settings.loadpath_model)
+
+    asyncio.run(run())

@@ -1,0 +1,31 @@
+"""Opens the form of any command that can be typed."""
+
+from typing import Any
+
+from bot.commands.base import Command, Needs
+from bot.commands.context import Context
+from bot.messages import OPEN_FORM, Message, Reply
+from tree.errors import BadUsage
+
+
+class OpenForm(Command):
+    """Asks for a command's arguments. Rights are checked when the form is sent."""
+
+    words = OPEN_FORM
+    where = "button"
+    orgless = True
+
+    command: str
+    args: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
+
+    def needs(self, ctx: Context) -> Needs:
+        return ()
+
+    def apply(self, ctx: Context) -> Reply:
+        command = ctx.catalogue.get(self.command)
+        if command is None or not command.clickable():
+            raise BadUsage("That form no longer exists.")
+        try:
+            return Reply(Message(form=command.form(**self.args)))
+        except (KeyError, TypeError, AttributeError):
+            raise BadUsage("That form no longer exists.") from None

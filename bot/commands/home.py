@@ -1,0 +1,114 @@
+"""A person's overview: what waits for them, their projects and, if they manage any of it, the tree."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from bot.commands.access import GrantRole
+from bot.commands.base import Command, Needs
+from bot.commands.break_glass import waiting_uses
+from bot.commands.channels import Bind
+from bot.commands.context import Context
+from bot.commands.deciding import waiting_proposals
+from bot.commands.nodes import NodeAdd, Tree
+from bot.commands.petitions import RequestAccess, waiting_petitions
+from bot.commands.rule_changes import RulePropose
+from bot.commands.rules import Rules
+from bot.commands.setup import Setup
+from bot.messages import Button, Message, Reply, counted
+from tree.access import places
+from tree.nodes import Node
+
+MAX_CARDS = 12
+MAX_PROJECTS = 10
+MAX_BRANCHES = 25
+
+QUEUES: tuple[Callable[[Context], Iterator[Message]], ...] = (
+    waiting_proposals,
+    waiting_petitions,
+    waiting_uses,
+)
+
+
+class Waiting(Command):
+    """Lists what is waiting for your decision."""
+
+    words = "waiting"
+
+    def needs(self, ctx: Context) -> Needs:
+        return ()
+
+    def apply(self, ctx: Context) -> Reply:
+        cards = list(islice((card for queue in QUEUES for card in queue(ctx)), MAX_CARDS + 1))
+        text = "" if cards else "Nothing is waiting for you."
+        more = [Message(note="More are waiting. They appear here as you decide these.")] * (
+            len(cards) > MAX_CARDS
+        )
+        data = {"waiting": [{"title": card.title, "text": card.text, "note": card.note} for card in cards]}
+        return Reply(Message("Waiting for you", text=text), data, (*cards[:MAX_CARDS], *more))
+
+
+class Home(Command):
+    """Shows what is waiting for you, your projects and what you manage. It is also the app's Home tab."""
+
+    words = "home"
+    where = "chat"
+    orgless = True
+
+    def needs(self, ctx: Context) -> Needs:
+        return ()
+
+    def apply(self, ctx: Context) -> Reply:
+        if not ctx.org.key:
+            text = "Loadpath answers under your firm's rules. A workspace admin sets it up with two names."
+            return Reply(
+                Message("Welcome", text=text, buttons=(Setup.form_button("Set up Loadpath", "primary"),))
+            )
+        waiting = Waiting().apply(ctx)
+        managed = list(places(ctx.org, ctx.me, "manage", ctx.now))
+        return Reply(waiting.message, waiting.data, (*waiting.more, _projects(ctx), *_tree(ctx, managed)))
+
+
+def _projects(ctx: Context) -> Message:
+    """Those granted by name come first, and then the highest keys, since job numbers rise."""
+    askable = list(places(ctx.org, ctx.me, "ask", ctx.now))
+    mine = [node for node in askable if node.kind == "project"]
+
+    def by_name(node: Node) -> bool:
+        return any(grant.principal in ctx.me.principals for grant in ctx.org.grants.at(node.key))
+
+    shown = heapq.nlargest(MAX_PROJECTS, mine, key=lambda node: (by_name(node), node.key))
+    buttons: tuple[Button, ...] = (
+        (Rules.form_button("See rules"), RulePropose.form_button("Propose a rule")) if askable else ()
+    )
+    return Message(
+        "Your projects",
+        text="" if mine else "You are on no open project yet.",
+        facts=tuple((node.key, node.name) for node in shown),
+        note=f"And {len(mine) - len(shown):,} more. Name any of them in a direct message."
+        * (len(mine) > len(shown)),
+        buttons=(*buttons, RequestAccess.form_button("Request access")),
+    )
+
+
+def _tree(ctx: Context, managed: list[Node]) -> list[Message]:
+    if not managed:
+        return []
+    keys = {node.key for node in managed}
+    tops = [node for node in managed if node.kind in ("line", "overlay") or node.parent not in keys]
+    facts = tuple((node.key, _size(ctx, node)) for node in tops[:MAX_BRANCHES])
+    buttons = (
+        NodeAdd.form_button("Add to the tree", kind="project"),
+        GrantRole.form_button("Grant a role", role="member"),
+        Bind.form_button("Bind a channel"),
+        Tree.form_button("Browse"),
+    )
+    note = f"And {len(tops) - MAX_BRANCHES:,} more." if len(tops) > MAX_BRANCHES else ""
+    return [Message("What you manage", facts=facts, note=note, buttons=buttons)]
+
+
+def _size(ctx: Context, node: Node) -> str:
+    if node.kind == "overlay":
+        return f"{node.name}, an overlay"
+    projects = sum(below.kind == "project" for below in ctx.org.subtree(node))
+    return node.name if node.kind == "project" else f"{node.name}, {counted(projects, 'project')}"

@@ -1,0 +1,246 @@
+"""Closing, archiving, restoring, moving, restricting and pausing. A group or a line stands for its projects."""
+
+from dataclasses import replace
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from bot.commands.base import Command, Needs, NodeKey, Prose, Takes
+from bot.commands.context import Context
+from bot.commands.proposing import Resolving, check_exactly, conflicts_of
+from bot.messages import Reply, counted, listed, said
+from tree.access import decide
+from tree.approvals import shed_homes
+from tree.changes import Change
+from tree.errors import Refused
+from tree.nodes import Node, State
+from tree.people import ROLES
+from tree.shapes import Name
+from tree.times import NEVER
+
+
+def projects_in(ctx: Context, node: Node) -> list[Node]:
+    if node.kind not in ("project", "group", "line"):
+        raise Refused(f"{node.key} is not a project, or a group or line of them.")
+    return [below for below in ctx.org.subtree(node) if below.kind == "project"]
+
+
+def _done(verb: str, changed: list[Node], walled: int = 0) -> Reply:
+    keys = [node.key for node in changed]
+    left = f" {counted(walled, 'project')} that you cannot manage stayed as it was." * bool(walled)
+    return said(
+        f"{verb} {listed(keys)}.{left}" if keys else f"There was nothing to change.{left}", changed=keys
+    )
+
+
+class OnProjects(Command):
+    writes = True
+    starts: ClassVar[tuple[State, ...]]
+    ends: ClassVar[State]
+    verb: ClassVar[str]
+
+    node: NodeKey
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", ctx.node(self.node))]
+
+    def apply(self, ctx: Context) -> Reply:
+        fitting = [
+            project for project in projects_in(ctx, ctx.node(self.node)) if project.state in self.starts
+        ]
+        mine = [replace(project, state=self.ends) for project in fitting if ctx.may("manage", project)]
+        ctx.org = ctx.org.put(*mine)
+        return _done(self.verb, mine, len(fitting) - len(mine))
+
+
+class Close(OnProjects):
+    """Closes a project, or all in a group: no new questions, but reviews may finish."""
+
+    words, starts, ends, verb = "close", ("open",), "closed", "Closed"
+
+
+class Reopen(OnProjects):
+    """Opens a closed project, or all in a group, again."""
+
+    words, starts, ends, verb = "reopen", ("closed",), "open", "Reopened"
+
+
+class Archive(OnProjects):
+    """Makes a project, or all in a group, read-only. Only an owner restores it."""
+
+    words, starts, ends, verb = "archive", ("open", "closed"), "archived", "Archived"
+
+
+class Rearranging(Resolving):
+    """Done at once if it needs nobody else's word, and otherwise as a proposal."""
+
+    operator = False
+
+    def needs_approval(self, ctx: Context, change: Change) -> bool:
+        return self.retire_conflicts or self.except_until is not None
+
+    def apply(self, ctx: Context) -> Reply:
+        change = self.change(ctx)
+        if self.needs_approval(ctx, change):
+            return super().apply(ctx)
+        self.refuse_conflicts(ctx, change, conflicts_of(ctx, change))
+        ctx.org = check_exactly(ctx, change)
+        return _done(f"{self.words.capitalize()}d", [new for _, new in change.nodes])
+
+
+class Restore(Rearranging):
+    """Lets an owner bring an archived project back, if its rules still fit those above it."""
+
+    words = "restore"
+
+    node: NodeKey
+
+    def needs(self, ctx: Context) -> Needs:
+        if not ctx.is_owner(ctx.node(self.node)):
+            raise Refused("Only an owner restores an archived project.", "Ask an owner.")
+        return [("grant", ctx.node(self.node))]
+
+    def change(self, ctx: Context) -> Change:
+        archived = [
+            p for p in projects_in(ctx, ctx.node(self.node)) if p.state == "archived" and ctx.is_owner(p)
+        ]
+        return Change(
+            nodes=tuple((project, replace(project, state="open")) for project in archived), managed=True
+        )
+
+
+class Move(Rearranging):
+    """Moves a project, or all in a group, to another line or group. It takes `manage` on both parents.
+
+    If the project would shed an enforced rule, an approver at that rule's home decides.
+    """
+
+    words = "move"
+
+    node: NodeKey
+    to: NodeKey
+
+    def needs(self, ctx: Context) -> Needs:
+        node = ctx.node(self.node)
+        source = ctx.org.nodes[node.parent] if node.kind == "project" else node
+        return [("manage", source), ("manage", ctx.node(self.to))]
+
+    def change(self, ctx: Context) -> Change:
+        node, to = ctx.node(self.node), ctx.node(self.to)
+        if to.kind not in ("line", "group"):
+            raise Refused(f"A project goes under a line or a group, and {to.key} is neither.")
+        if node.state == "archived":
+            raise Refused(f"{node.key} is archived.", "An owner can restore it first.")
+        movable = (p for p in projects_in(ctx, node) if p.parent != to.key and p.state != "archived")
+        pairs = [(p, self.moved(ctx, p, to)) for p in movable if ctx.may("manage", ctx.org.nodes[p.parent])]
+        return Change(nodes=tuple(pairs), managed=not any(_gains(ctx, old, new) for old, new in pairs))
+
+    def moved(self, ctx: Context, project: Node, to: Node) -> Node:
+        """A folder lies in its line's storage, so it does not follow to another."""
+        same_line = ctx.org.line_of(project) == ctx.org.line_of(to)
+        return replace(project, parent=to.key, folder=project.folder if same_line else "")
+
+    def needs_approval(self, ctx: Context, change: Change) -> bool:
+        sheds = any(old and shed_homes(ctx.org, old, new, ctx.now) for old, new in change.nodes)
+        return sheds or not change.managed or super().needs_approval(ctx, change)
+
+
+def _gains(ctx: Context, old: Node, new: Node) -> bool:
+    """Nobody raises their own rights, even by moving a project to where they hold more."""
+    return any(
+        decide(ctx.org, ctx.me, action, new, ctx.now) and not decide(ctx.org, ctx.me, action, old, ctx.now)
+        for action in ROLES["lead"]
+    )
+
+
+class OnNode(Command):
+    writes = True
+
+    node: NodeKey
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", ctx.node(self.node))]
+
+
+class Rename(OnNode):
+    """Changes a node's name. Its key never changes."""
+
+    words = "node rename"
+    operator = True
+
+    name: Annotated[Name, Takes("prose")]
+
+    def apply(self, ctx: Context) -> Reply:
+        node = replace(ctx.node(self.node), name=self.name)
+        ctx.org = ctx.org.put(node)
+        return said(f"Renamed to {node.title}.")
+
+
+class Restrict(OnNode):
+    """Puts a wall around a project: it keeps its inherited rules but no inherited grants. You stay its lead."""
+
+    words = "restrict"
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", ctx.node(self.node)), ("grant", ctx.node(self.node))]
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        if node.kind != "project" or node.restricted:
+            raise Refused(f"{node.key} is not an unrestricted project.")
+        leads = sorted((g for g in ctx.held(node) if g.role == "lead"), key=lambda grant: grant.ends or NEVER)
+        kept = [replace(grant, home=node.key) for grant in leads[-1:]]
+        ctx.org = ctx.org.put(replace(node, restricted=True), *kept)
+        inside = sorted({grant.principal for grant in ctx.org.grants.at(node.key) if grant.role != "deny"})
+        who = (
+            listed([ctx.org.name_of(principal) for principal in inside])
+            or "nobody, until an owner grants a lead"
+        )
+        return said(
+            f"{node.key} is restricted. Inside the wall: {who}. I answer only in its own private channels."
+        )
+
+
+class Unrestrict(Restrict):
+    """Takes the wall around a project down, so that it inherits grants again."""
+
+    words = "unrestrict"
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        if not node.restricted:
+            raise Refused(f"{node.key} is not restricted.")
+        ctx.org = ctx.org.put(replace(node, restricted=False))
+        return said(f"{node.key} inherits grants again.")
+
+
+class Pause(OnNode):
+    """Stops all answers in a subtree at once, those under way included, until `resume`."""
+
+    words = "pause"
+    operator = True
+
+    reason: Annotated[Prose, Field(max_length=200)] = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        if node.kind in ("overlay", "task"):
+            raise Refused("Only the org, a line, a group or a project can be paused.")
+        ctx.org = ctx.org.put(replace(node, paused=self.reason or f"{ctx.name} gave no reason."))
+        return said(f"{node.key} and all below it are paused. `resume {node.key}` ends that.")
+
+
+class Resume(OnNode):
+    """Ends a pause."""
+
+    words = "resume"
+    operator = True
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        above = next((other.key for other in ctx.org.path(node)[:-1] if other.paused), "")
+        still = f"It is still paused from above, on {above}." if above else ""
+        if not node.paused:
+            raise Refused(f"{node.key} itself is not paused.", still)
+        ctx.org = ctx.org.put(replace(node, paused=""))
+        return said(f"Resumed {node.key}. {still}".strip())

@@ -1,0 +1,126 @@
+"""Proposing changes to a node: its tool policy, task types, model and token budget."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from bot.commands.base import Command, Needs, NodeKey, Option, Takes, Word
+from bot.commands.context import Context
+from bot.commands.proposing import Proposing
+from bot.messages import Message, Reply
+from tree.changes import Change
+from tree.errors import BadUsage, Refused
+from tree.nodes import Node, child_key
+from tree.shapes import Key, Model, Pattern, RuleText
+
+Patterns = Annotated[Word, Option]
+INHERIT = "inherit"
+
+
+def node_change(old: Node, **edits: Any) -> Change:
+    new = replace(old, **edits)
+    return Change(nodes=((old, new),)) if new != old else Change()
+
+
+class ShowPolicy(Command):
+    """Shows the tool policy on the path to a node. Deny beats ask, and ask beats allow."""
+
+    words = "policy"
+    local = True
+
+    node: NodeKey = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("rules", ctx.node(self.node))]
+
+    def apply(self, ctx: Context) -> Reply:
+        path = [above for above in ctx.org.path(ctx.node(self.node)) if above.kind != "group"]
+        facts = tuple((above.label, str(above.policy)) for above in path)
+        data = [
+            {"node": n.key, "allow": n.policy.allow, "ask": n.policy.ask, "deny": n.policy.deny} for n in path
+        ]
+        return Reply(Message(f"Tool policy for {path[-1].title}", facts=facts), {"policy": data})
+
+
+class OnNode(Proposing):
+    node: NodeKey = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("propose", ctx.node(self.node))]
+
+
+class PolicyPropose(OnNode):
+    """Proposes a node's tool policy. Each list that you give replaces the node's own.
+
+    Separate patterns with commas. `none` empties a list, and `--allow inherit` passes the parent's on.
+    """
+
+    words = "policy propose"
+    form_title, form_submit = "Propose a policy", "Propose"
+
+    allow: Patterns = ""
+    ask: Patterns = ""
+    deny: Patterns = ""
+
+    def change(self, ctx: Context) -> Change:
+        node = ctx.node(self.node)
+        if node.kind in ("group", "overlay"):
+            raise Refused(f"{node.label} holds no policy.", "Use the org, a line, a project or a task type.")
+        lists: dict[str, Any] = {
+            name: None if (name, text.lower()) == ("allow", INHERIT) else _patterns(text)
+            for name in ("allow", "ask", "deny")
+            if (text := getattr(self, name))
+        }
+        return node_change(node, policy=replace(node.policy, **lists))
+
+
+def _patterns(text: str) -> tuple[str, ...]:
+    try:
+        words = [word for word in text.replace(",", " ").split() if word.lower() != "none"]
+        return TypeAdapter(tuple[Pattern, ...]).validate_python(words)
+    except ValidationError as invalid:
+        raise BadUsage(invalid.errors()[0]["msg"].removeprefix("Value error, ") + ".") from None
+
+
+class NodePropose(OnNode):
+    """Proposes another model or token budget for a node. `--model inherit` unpins the model."""
+
+    words = "node propose"
+
+    model: Annotated[Model | None, Option] = None
+    token_budget: Annotated[int | None, Field(ge=1, le=200_000), Option] = None
+
+    def change(self, ctx: Context) -> Change:
+        node = ctx.node(self.node)
+        if node.kind == "group" or (node.kind == "overlay" and self.model):
+            raise Refused(f"{node.label} has no such setting.")
+        model = "" if self.model == INHERIT else self.model or node.model
+        return node_change(node, model=model, token_budget=self.token_budget or node.token_budget)
+
+
+class TaskPropose(Proposing):
+    """Proposes a line's new task type, or a new template for one that it has."""
+
+    words = "task propose"
+    form_title, form_submit = "Propose a task type", "Propose"
+
+    node: NodeKey
+    key: Annotated[Key, Field(title="Key of the task type")]
+    template: Annotated[RuleText, Takes("prose")]
+
+    def needs(self, ctx: Context) -> Needs:
+        """A project's members may offer their template to its line."""
+        return [("propose", ctx.node(self.node))]
+
+    def change(self, ctx: Context) -> Change:
+        line = ctx.org.line_of(ctx.node(self.node))
+        if line is None:
+            raise Refused("A task type belongs to a line.", "Name a line, or one of its projects.")
+        key = child_key("task", self.key, line.key)
+        old = ctx.org.find(key)
+        if old and old.kind != "task":
+            raise Refused(f"The key {key} is taken.")
+        if old:
+            return node_change(old, template=self.template)
+        return Change(nodes=((None, Node(key, "task", self.key, line.key, template=self.template)),))

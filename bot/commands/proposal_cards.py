@@ -1,0 +1,318 @@
+"""A proposal as each reader may see it. What they may not see is only counted."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from bot.commands.access import holding
+from bot.commands.context import Context
+from bot.commands.rules import effect, section, wording
+from bot.messages import OPEN_FORM, Button, Fact, Message, counted, listed
+from storage import notices, proposals
+from storage.proposals import Findings, Proposal
+from tree import prose
+from tree.access import holders
+from tree.approvals import Approvals
+from tree.changes import Change, edited, landed, previous
+from tree.compiler import layer_of
+from tree.conflicts import Clash, clashes
+from tree.lineage import reached
+from tree.nodes import Node
+from tree.org import Org
+from tree.prose import Suspicion
+from tree.rules import Rule
+from tree.times import day_of
+
+CARD_ITEMS = 10
+CARD_TEXT = 1_500
+SETTLE_BUTTONS = 5
+
+
+class Case:
+    """A proposal against the org as it now stands. Worked out once, whoever the readers are."""
+
+    def __init__(self, ctx: Context, proposal: Proposal) -> None:
+        self.proposal, self.change, self.org, self.now = proposal, proposal.change, ctx.org, ctx.now
+        self.check = proposals.get_check(ctx.tx, proposal.org, proposal.id)
+        self.findings = self.check.findings if self.check else Findings()
+
+    @cached_property
+    def after(self) -> Org:
+        return landed(self.org, self.change, self.now) if self.proposal.state == "open" else self.org
+
+    @cached_property
+    def approvals(self) -> Approvals:
+        return Approvals(self.org, self.change, self.proposal.author, self.now)
+
+    @cached_property
+    def clashes(self) -> list[Clash]:
+        return clashes(self.org, self.after, self.now)
+
+    @cached_property
+    def uncompared(self) -> list[prose.Comparison]:
+        return prose.comparisons(self.org, self.after, self.now, set(self.findings.compared))
+
+    @cached_property
+    def unsettled(self) -> dict[int, Suspicion]:
+        numbered = enumerate(self.findings.suspicions, 1)
+        return {n: s for n, s in numbered if not s.settled and prose.still_stands(self.after, s, self.now)}
+
+    @cached_property
+    def projects(self) -> list[Node]:
+        homes = {rule.home for rule in self.change.rules} | {new.key for _, new in self.change.nodes}
+        homes |= {old.home for rule in self.change.rules if (old := previous(self.org, rule))}
+        homes |= {new.home for _, new in self.change.exemptions}
+        nodes = reached(self.after, [self.after.nodes[key] for key in sorted(homes)])
+        return [node for node in nodes if node.kind == "project" and node.state != "archived"]
+
+    @cached_property
+    def token_change(self) -> int:
+        def size(org: Org, key: str) -> int:
+            rules = {rule.name: rule for rule in sorted(org.standing(key, self.now), key=lambda r: r.version)}
+            return layer_of(org.nodes[key], list(rules.values())).tokens if key in org.nodes else 0
+
+        homes = {rule.home for rule in self.change.rules} | {new.key for _, new in self.change.nodes}
+        total = sum(size(self.after, key) - size(self.org, key) for key in homes)
+        for old, new in self.change.nodes:
+            was = set(old.uses if old else ())
+            total += sum(
+                size(self.after, key) * (1 if key in new.uses else -1) for key in was ^ set(new.uses)
+            )
+        return total
+
+
+def card(ctx: Context, case: Case, most: int | None = CARD_ITEMS) -> Message:
+    proposal = case.proposal
+    ctx = ctx.looking_at(case.after if proposal.state == "open" else case.approvals.org)
+    origin = f"{ctx.org.name_of(proposal.author)}{' through Claude' * (proposal.via == 'claude')}"
+    facts = [*described(ctx, case.change, most), ("Proposed by", origin)]
+    facts += [("Reason", proposal.reason)] if proposal.reason else []
+    if proposal.state != "open":
+        return Message(
+            f"Proposal {proposal.id}: {proposal.state}", facts=tuple(facts), note=_outcome(ctx, proposal)
+        )
+    facts += [*_impact(ctx, case), ("Checks", _checks(case)), *suspicions(ctx, case.unsettled.items())]
+    facts += [
+        (f"Dismissed by {ctx.org.name_of(s.settler)}", _dismissed(ctx, s))
+        for s in case.findings.suspicions
+        if s.reason
+    ]
+    signed = listed([ctx.org.name_of(who) for who in proposal.course.signers])
+    note = f"Approved in part by {signed}" if signed else ""
+    return Message(f"Proposal {proposal.id}", facts=tuple(facts), note=note, buttons=_buttons(ctx, case))
+
+
+def send(ctx: Context, case: Case, people: Iterable[str] = ()) -> None:
+    """Rewrites every card of the proposal, and gives one to each of these people who has none."""
+    posted = notices.about(ctx.tx, ctx.org.key, case.proposal.id)
+    for notice in posted:
+        notices.rewrite(ctx.tx, notice, card(ctx.seen_by(notice.reader), case).stored(), ctx.now)
+    have = {ctx.org.actor(notice.reader).id for notice in posted}
+    for who in (who for who in dict.fromkeys(people) if who not in have):
+        ctx.notify([who], card(ctx.seen_by(who), case), case.proposal.id)
+
+
+def described(ctx: Context, change: Change, most: int | None) -> list[Fact]:
+    """`ctx` must know the change's new nodes."""
+    items = list(_items(ctx, change, most is None))
+    shown = list(islice(filter(None, items), most))
+    hidden = sum(not item for item in items)
+    facts = [fact for item in shown for fact in item]
+    if more := len(items) - hidden - len(shown):
+        facts.append(("And", f"{counted(more, 'more change')}; `proposal ID` lists them"))
+    return facts + ([("And", f"{counted(hidden, 'change')} that you cannot see")] if hidden else [])
+
+
+def suspicions(ctx: Context, numbered: Iterable[tuple[int, Suspicion]]) -> list[Fact]:
+    facts: list[Fact] = []
+    hidden = 0
+    for number, found in numbered:
+        if not (ctx.reads(found.rival.home) and ctx.reads(found.subject.home)):
+            hidden += 1
+            continue
+        enforced = ", enforced" if found.rival.enforced else ""
+        lines = [
+            f"{found.subject.name} ({found.subject.home}): “{found.subject_quote}”",
+            f"{found.rival.name} ({found.rival.home}{enforced}): “{found.rival_quote}”",
+            *((found.why, found.suggestion) if ctx.reads(found.scope) else ()),
+        ]
+        facts.append((f"{number}.", "\n".join(filter(None, lines))))
+    facts += [("And", f"{hidden:,} with rules that you cannot see")] if hidden else []
+    return section("Claude suspects a conflict", facts)
+
+
+def _items(ctx: Context, change: Change, whole: bool) -> Iterator[list[Fact]]:
+    """An empty item stands for one that the reader may not see."""
+    for rule in change.rules:
+        yield _rule(ctx, rule, whole) if ctx.reads(rule.home) else []
+    for old, new in change.nodes:
+        if old is None:
+            made = [
+                (f"New {new.label}", new.name),
+                *_fields(Node(new.key, new.kind, new.name, new.parent), new),
+            ]
+            yield made if ctx.reads(new.parent) else []
+        elif ctx.reads(new.key):
+            yield _fields(old, new)
+        else:  # somebody outside a project can still be asked about the rules that it would shed
+            yield [fact for fact in _fields(old, new) if fact[0].startswith(("Uses", "Parent", "State"))]
+    for _, exemption in change.exemptions:
+        excepted = ctx.org.history(exemption.rule)[-1:]
+        text = f"{wording(excepted[0])}\n" if excepted and ctx.reads(excepted[0].home) else ""
+        yield [(f"Exception to {exemption.rule}", f"{text}To be {effect(exemption)}")]
+    for was, grant in change.grants:
+        either = grant or was
+        assert either
+        shown = ctx.reads(either.home) or ctx.may("grant", ctx.org.nodes[either.home])
+        yield [
+            ("Grant" if grant else "Revoke", f"{ctx.org.name_of(either.principal)}: {holding(either)}")
+        ] * shown
+    for bound, binding in change.bindings:
+        opened = ", open to outsiders" if binding and binding.outsiders else ""
+        yield [
+            ("Bind", f"{binding.id} to {binding.home}{opened}")
+            if binding
+            else ("Unbind", getattr(bound, "id", ""))
+        ]
+    for known, person in change.people:
+        before = f" (was {', '.join(known.accounts) or 'none'})" if known else ""
+        yield [(f"Person {person.id}", f"{', '.join(person.accounts) or 'no account'}{before}")]
+    yield from ([("Workspace", workspace)] for workspace in change.workspaces)
+
+
+def _rule(ctx: Context, rule: Rule, whole: bool) -> list[Fact]:
+    def text(version: Rule) -> str:
+        full = f"{version.title}\n{version.text}" if version.title else wording(version)
+        return (
+            full
+            if whole or len(full) <= CARD_TEXT
+            else f"{full[:CARD_TEXT]}… (`proposal ID` shows all of it)"
+        )
+
+    home, old = ctx.org.nodes[rule.home].label, previous(ctx.org, rule)
+    starts = f", from {day_of(rule.effective)}" if rule.effective > ctx.now else ""
+    if rule.retired:
+        return [(f"Retire {rule.name} ({home})", text(rule))]
+    if old is None or old.retired:
+        return [(f"Add {rule.name} to {home}{starts}", text(rule))]
+    verb = (
+        f"Edit {rule.name} ({home})"
+        if old.home == rule.home
+        else f"Move {rule.name} from {old.home} to {home}"
+    )
+    if (text(old) == text(rule) and old.text == rule.text) or not ctx.reads(old.home):
+        return [(verb + starts, text(rule))]
+    return [(verb + starts, f"Old: {text(old)}\nNew: {text(rule)}")]
+
+
+def _fields(old: Node, new: Node) -> list[Fact]:
+    return [
+        (
+            f"{name.replace('_', ' ').capitalize()} of {new.key}",
+            f"Old: {_value(getattr(old, name))}\nNew: {_value(getattr(new, name))}",
+        )
+        for name in edited(old, new)
+    ]
+
+
+def _value(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return (", ".join(value) if isinstance(value, tuple) else str(value or "")) or "none"
+
+
+def _impact(ctx: Context, case: Case) -> Iterator[Fact]:
+    ours = {rule.name for rule in case.change.rules}
+    overrides: dict[str, list[str]] = {"Overrides": [], "Gives way to": [], "Cannot land beside": []}
+    for clash in case.clashes:
+        rule, rival = clash.rule, clash.rival
+        label = (
+            "Cannot land beside"
+            if clash.refused
+            else "Overrides"
+            if rule.nearness > rival.nearness
+            else "Gives way to"
+        )
+        winner = "" if rule.rule.name in ours or not ctx.reads(rule.home.key) else f", by {rule.rule.name}"
+        seen = ctx.reads(rival.home.key)
+        overrides[label].append(
+            f"{rival.rule.name} ({rival.home.key}){winner}: {wording(rival.rule)}" if seen else ""
+        )
+    for label, found in overrides.items():
+        shown = list(dict.fromkeys(filter(None, found)))
+        rest = len(shown[3:]) + found.count("")
+        if found:
+            yield label, "\n".join([*shown[:3], *([counted(rest, "other rule")] if rest else [])])
+    known = list(islice((node.key for node in case.projects if ctx.knows(node)), 5))
+    names = f": {', '.join(known)}{'…' * (len(known) < len(case.projects))}" if known else ""
+    yield "Affects", counted(len(case.projects), "project") + names
+    yield "Tokens", f"{case.token_change:+,}"
+    keys = (
+        {rule.setting.key for rule in case.org.rules if rule.setting and ctx.reads(rule.home)}
+        if case.change.rules
+        else set()
+    )
+    for key in {
+        rule.setting.key for rule in case.change.rules[:CARD_ITEMS] if rule.setting and ctx.reads(rule.home)
+    }:
+        if near := prose.lookalike(key, keys):
+            yield "Question", f"The new key {key} is nearly {near}. The exact check treats them as unrelated."
+
+
+def _checks(case: Case) -> str:
+    exact = "Exact check failed" if any(clash.refused for clash in case.clashes) else "Exact check passed"
+    if not case.uncompared:
+        return f"{exact}. " + (
+            "Prose checked by Claude." if case.findings.compared else "No prose to compare."
+        )
+    failure = case.findings.failure
+    return f"{exact}. Prose not checked" + (f": {failure}" if failure else " yet; Claude is about to.")
+
+
+def _dismissed(ctx: Context, found: Suspicion) -> str:
+    return (
+        f"{found.rival.name}: {found.reason}" if ctx.reads(found.rival.home) else "a rule that you cannot see"
+    )
+
+
+def _outcome(ctx: Context, proposal: Proposal) -> str:
+    course = proposal.course
+    if proposal.state == "outdated":
+        return "What it was to change, or a rule that it meets, has changed since."
+    who = listed([ctx.org.name_of(person) for person in dict.fromkeys((*course.signers, course.decider))])
+    marks = " alone (break-glass)" * course.alone + ", without the prose check" * course.unchecked
+    who = who if proposal.state == "approved" else ctx.org.name_of(course.decider)
+    return f"{proposal.state.capitalize()} by {who}{marks}" + (
+        f": {course.verdict}" if course.verdict else ""
+    )
+
+
+def _buttons(ctx: Context, case: Case) -> tuple[Button, ...]:
+    id, shown = case.proposal.id, {"id": case.proposal.id, "edition": case.proposal.edition}
+    if ctx.is_me(case.proposal.author):
+        alone = [Button("Approve alone…", OPEN_FORM, {"command": "approve", "args": shown})] * ctx.is_owner()
+        return *alone, Button("Withdraw", "withdraw", {"id": id})
+    approve = Button("Approve", "approve", shown, "primary")
+    if case.uncompared and case.findings.failure:
+        approve = Button("Approve unchecked", "approve", shown | {"unchecked": True})
+    visible = [number for number, found in case.unsettled.items() if ctx.reads(found.rival.home)]
+    settle = (
+        Button(f"{label} {number}{dots}", "settle", {"id": id, "number": number, "how": label.lower()})
+        for number in visible[:SETTLE_BUTTONS]
+        for label, dots in (("Override", ""), ("Dismiss", "…"))
+    )
+    return approve, Button("Reject", "reject", {"id": id}), *settle
+
+
+def report(ctx: Context, id: str, found: Iterable[Suspicion]) -> None:
+    """Tells the homes of the rules concerned about suspicions that nobody settled before approval."""
+    by_person: dict[str, list[Suspicion]] = {}
+    for suspicion in found:
+        homes = (ctx.org.nodes[rule.home] for rule in (suspicion.subject, suspicion.rival))
+        for who in {
+            who for home in homes for ring in holders(ctx.org, "approve", home, ctx.now)[:1] for who in ring
+        }:
+            by_person.setdefault(who, []).append(suspicion)
+    text = f"{id} is in force, and Claude suspects a conflict that nobody has settled. Edit or retire one of the rules."
+    for who, theirs in by_person.items():
+        ctx.notify([who], Message(text=text, facts=tuple(suspicions(ctx.seen_by(who), enumerate(theirs, 1)))))

@@ -1,0 +1,154 @@
+"""The results of the prose check, for a proposal or for a whole subtree."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from bot.commands.base import Command, Needs, NodeKey, identifier
+from bot.commands.context import Context
+from bot.commands.directory import Reported
+from bot.commands.proposal_cards import Case, report, send, suspicions
+from bot.messages import Message, Reply, counted, said
+from storage import orgs, proposals
+from storage.ids import new_id
+from storage.proposals import Check, Findings
+from tree import prose
+from tree.approvals import Duty
+from tree.errors import Refused
+from tree.prose import Comparison, Suspicion
+
+MAX_CALLS = 300
+LONGEST_WAIT_SECONDS = 3_600
+
+
+def to_compare(ctx: Context, check: Check) -> list[Comparison]:
+    """What a check still has to put to Claude."""
+    proposal, done = proposals.get(ctx.tx, check.org, check.id), set(check.findings.compared)
+    if proposal is None:
+        reader = ctx.seen_by(check.asker)
+        homes = [
+            n for n in ctx.org.subtree(ctx.org.nodes[check.node]) if n.state != "archived" and reader.sees(n)
+        ]
+        return [found for found in prose.lint(ctx.org, homes, ctx.now) if not done.issuperset(found.marks)]
+    if proposal.state == "open":
+        return Case(ctx, proposal).uncompared
+    if not proposal.course.unchecked:
+        return []
+    revision = proposal.course.revision
+    before, after = (orgs.load_revision(ctx.tx, check.org, number) for number in (revision, revision + 1))
+    return prose.comparisons(before, after, proposal.course.decided or ctx.now, done)
+
+
+class Lint(Command):
+    """Has Claude look for conflicts in the prose of every rule in a subtree.
+
+    It makes a call for each node that has rules of its own. In chat the findings come as a direct message.
+    """
+
+    words = "lint"
+    writes = operator = True
+
+    node: NodeKey = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("approve", ctx.node(self.node))]
+
+    def apply(self, ctx: Context) -> Reply:
+        check = Check(new_id("L"), ctx.org.key, ctx.node(self.node).key, ctx.caller.who, ctx.now)
+        calls = len(to_compare(ctx, check))
+        if not calls:
+            return said(f"{check.node} has no two rules to compare.", suspicions=[])
+        if calls > MAX_CALLS:
+            raise Refused(
+                f"That would take {calls:,} calls, and the limit is {MAX_CALLS}.", "Lint a line or a group."
+            )
+        proposals.add_check(ctx.tx, check)
+        return said(
+            f"Checking {check.node} in {counted(calls, 'call')}. I will send you what I find.", check=check.id
+        )
+
+
+class ShowFindings(Command):
+    """Shows again what a `lint` found."""
+
+    words = "findings"
+
+    id: Annotated[str, identifier("L")]
+
+    def check(self, ctx: Context) -> Check:
+        check = proposals.get_check(ctx.tx, ctx.org.key, self.id)
+        if check is None or not ctx.sees(ctx.org.nodes[check.node]):
+            raise Refused(f"There is no lint {self.id} that you can see.")
+        return check
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("rules", ctx.org.nodes[self.check(ctx).node])]
+
+    def apply(self, ctx: Context) -> Reply:
+        check = self.check(ctx)
+        found = check.findings.suspicions
+        pairs = [
+            [s.subject.name, s.rival.name]
+            for s in found
+            if ctx.reads(s.subject.home) and ctx.reads(s.rival.home)
+        ]
+        text = f"{counted(len(found), 'suspected conflict')}."
+        if check.due is not None:
+            text = f"Not checked in full yet. {check.findings.failure} So far: {text}"
+        message = Message(
+            f"Prose check of {check.node}",
+            text=text,
+            facts=tuple(suspicions(ctx, enumerate(found, 1))),
+            note=self.id,
+        )
+        return Reply(
+            message,
+            {
+                "check": self.id,
+                "suspicions": pairs,
+                "unchecked": check.due is not None,
+                "failed": bool(found) or check.due is not None,
+            },
+        )
+
+
+class CheckRan(Reported):
+    """Claude compared some rules, or could not be reached."""
+
+    words = "prose checked"
+
+    id: str
+    compared: Annotated[tuple[str, ...], Field(exclude=True)] = ()
+    found: Annotated[tuple[Suspicion, ...], Field(exclude=True)] = ()
+    failure: str = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        check = proposals.get_check(ctx.tx, ctx.org.key, self.id)
+        assert check
+        known = {_pair(found) for found in check.findings.suspicions}
+        new = list({_pair(found): found for found in self.found if _pair(found) not in known}.values())
+        compared = tuple({*check.findings.compared, *self.compared})
+        findings = Findings(compared, (*check.findings.suspicions, *new), self.failure)
+        news = bool(self.compared) or self.failure != check.findings.failure
+        wait = min(15 * 2 ** min(check.tries, 10), LONGEST_WAIT_SECONDS) if self.failure else 0
+        due = ctx.now + wait if to_compare(ctx, check._replace(findings=findings)) else None
+        check = proposals.change_check(ctx.tx, check, findings=findings, due=due, tries=check.tries + 1)
+        if news:
+            ctx.subject, ctx.details["suspicions"] = check.node, [sorted(_pair(found)) for found in new]
+            self.tell(ctx, check, new)
+        return said("Noted.")
+
+    def tell(self, ctx: Context, check: Check, new: list[Suspicion]) -> None:
+        proposal = proposals.get(ctx.tx, check.org, check.id)
+        if proposal is None:
+            ctx.notify([check.asker], ShowFindings(id=check.id).apply(ctx.seen_by(check.asker)).message)
+        elif proposal.state == "approved":
+            report(ctx, proposal.id, new)
+        elif proposal.state == "open":
+            case = Case(ctx, proposal)
+            guards = [Duty(found.rival.home) for found in case.unsettled.values() if found.rival.enforced]
+            send(ctx, case, [who for duty in guards for who in case.approvals.deciders([duty])[0]])
+
+
+def _pair(found: Suspicion) -> frozenset[str]:
+    return frozenset((found.subject.id, found.rival.id))

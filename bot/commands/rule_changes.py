@@ -1,0 +1,290 @@
+"""Proposing to add, edit, move, retire, roll back or promote a rule or a reference document."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, TypeAdapter
+
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Shown, Takes, Word
+from bot.commands.context import Context, Offer
+from bot.commands.proposing import BUTTON_ARGUMENTS, Date, Proposing, Resolving, taken_ids
+from bot.messages import Message, Reply
+from tree.changes import Change, retired, revised
+from tree.errors import Refused
+from tree.keys import fold
+from tree.nodes import Node
+from tree.prose import lookalike
+from tree.rules import Rule, Setting, fresh_names, meaning
+from tree.shapes import DocumentText, Name, RuleId, RuleText, SettingKey, SettingValue
+from tree.times import start_of
+
+FORM_TEXT = 3_000
+NONE = "none"
+
+
+def _setting(text: str) -> Setting | None:
+    key, equals, value = text.partition("=")
+    if text.strip().lower() in ("", NONE):
+        return None
+    if not equals:
+        raise ValueError(f'"{text[:80]}" is not KEY=VALUE, such as units.density=US')
+    return Setting(
+        *TypeAdapter(tuple[SettingKey, SettingValue]).validate_python((key, value.strip("\"'“”‘’ ")))
+    )
+
+
+def _checked_setting(text: str) -> str:
+    _setting(text)
+    return text
+
+
+Text = Annotated[RuleText, Takes("prose"), Field(title="The rule")]
+Sets = Annotated[
+    Word, AfterValidator(_checked_setting), Option, Field(title="Setting, such as units.density=US")
+]
+Overrides = Annotated[Word, Option, Field(title="Ids of the rules that it overrides")]
+Effective = Annotated[Date, Field(title="Applies from")]
+
+
+class Worded(Resolving):
+    sets: Sets = ""
+    enforced: Flag = False
+    overrides: Overrides = ""
+    effective: Effective = None
+    new_key: Flag = False
+
+    def edits(self, ctx: Context) -> dict[str, Any]:
+        given = self.model_fields_set
+        edits: dict[str, Any] = {"enforced": self.enforced} if "enforced" in given else {}
+        if self.sets:
+            edits["setting"] = self.setting(ctx)
+        if self.overrides:
+            names = set(self.overrides.replace(",", " ").split()) - {NONE}
+            edits["overrides"] = tuple(sorted(ctx.rule(name).name for name in names))
+        return edits | ({"effective": start_of(self.effective)} if self.effective else {})
+
+    def setting(self, ctx: Context) -> Setting | None:
+        setting = _setting(self.sets)
+        if setting is None or self.new_key:
+            return setting
+        homes: dict[str, set[str]] = {}
+        for rule in ctx.org.rules:
+            if rule.setting:
+                homes.setdefault(rule.setting.key, set()).add(rule.home)
+        if near := lookalike(setting.key, [key for key in homes if any(map(ctx.reads, homes[key]))]):
+            ways = (
+                self.again(f"Use {near}", sets=f"{near}={setting.value}"),
+                self.again("It is a new key", new_key=True),
+            )
+            raise Offer(
+                f"Did you mean {near}? No rule sets {setting.key}, so the exact check would compare it with nothing.",
+                "If it really is a new key, add --new-key.",
+                *ways * (len(self.model_dump_json()) < BUTTON_ARGUMENTS),
+            )
+        return setting
+
+
+class RulePropose(Worded):
+    """Proposes a new rule. One that contradicts the rules that it would meet is refused at once.
+
+    `--sets KEY=VALUE` gives it a setting that can be compared exactly. `--enforced` stops any rule below
+    from differing. NODE may also be an overlay, or a task type as LINE/TYPE.
+    """
+
+    words = "rule propose"
+    form_title, form_submit = "Propose a rule", "Propose"
+    form_fields = ("text", "node!", "sets", "enforced", "effective", "reason")
+
+    node: NodeKey = ""
+    text: Text
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("propose", home(ctx, self.node))]
+
+    def change(self, ctx: Context) -> Change:
+        name = next(fresh_names("R", taken_ids(ctx)))
+        return Change((Rule(name, 1, home(ctx, self.node).key, self.text, **self.edits(ctx)),))
+
+
+class ProposeFrom(Command):
+    """Opens the form for a new rule, with a message's text in it."""
+
+    words = "propose from"
+    where = "button"
+
+    text: Annotated[str, Shown] = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("propose", ctx.node(""))] if ctx.here else []
+
+    def apply(self, ctx: Context) -> Reply:
+        if len(self.text) > FORM_TEXT:
+            raise Refused(
+                f"That message is over {FORM_TEXT:,} characters.", "Use `rule propose` with its gist."
+            )
+        return Reply(Message(form=RulePropose.form(text=self.text, node=ctx.here.key if ctx.here else "")))
+
+
+class OnRule(Proposing):
+    rule: RuleId
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("propose", ctx.org.nodes[ctx.rule(self.rule).home])]
+
+    def latest(self, ctx: Context) -> Rule:
+        rule = ctx.rule(self.rule)
+        if rule.retired:
+            raise Refused(f"{rule.name} is retired.", f"`rule rollback {rule.name} VERSION` brings it back.")
+        return rule
+
+
+class RuleEdit(OnRule, Worded):
+    """Proposes a new version of a rule. What you leave out stays as it is.
+
+    `--sets none` and `--overrides none` clear those, and `--enforced=no` relaxes the rule.
+    """
+
+    words = "rule edit"
+
+    text: Text = ""
+
+    def change(self, ctx: Context) -> Change:
+        rule = self.latest(ctx)
+        edits: dict[str, Any] = self.edits(ctx) | ({"text": self.text} if self.text else {})
+        if rule.name in edits.get("overrides", ()):
+            raise Refused("A rule cannot override itself.")
+        return Change((revised(ctx.org, rule, **edits),)) if replace(rule, **edits) != rule else Change()
+
+
+class RuleMove(OnRule, Resolving):
+    """Proposes to give a rule another home. Both homes must approve."""
+
+    words = "rule move"
+
+    node: NodeKey
+
+    def change(self, ctx: Context) -> Change:
+        rule, to = self.latest(ctx), home(ctx, self.node)
+        return Change((revised(ctx.org, rule, home=to.key),)) if to.key != rule.home else Change()
+
+
+class RuleRetire(OnRule):
+    """Proposes to end a rule or a document. Its versions stay in the history."""
+
+    words = "rule retire"
+
+    def change(self, ctx: Context) -> Change:
+        return Change((retired(ctx.org, self.latest(ctx).name),))
+
+
+class RuleRollback(OnRule, Resolving):
+    """Proposes an earlier version of a rule as its next one."""
+
+    words = "rule rollback"
+
+    version: Annotated[str, Field(pattern=r"^[vV]?\d{1,6}$")]
+
+    def change(self, ctx: Context) -> Change:
+        latest = ctx.rule(self.rule)
+        old = ctx.version(latest, self.version)
+        return (
+            Change((revised(ctx.org, old, home=latest.home, effective=0.0),))
+            if old is not latest
+            else Change()
+        )
+
+
+class Promote(OnRule):
+    """Proposes a project's rule or document to its line. On approval, identical copies in its projects retire."""
+
+    words = "promote"
+
+    def meant(self, ctx: Context) -> bool:
+        return bool(ctx.org.history(self.rule)) or not self.rule.isalpha()
+
+    def change(self, ctx: Context) -> Change:
+        rule = self.latest(ctx)
+        project = ctx.org.nodes[rule.home]
+        line = ctx.org.line_of(project)
+        if project.kind != "project" or line is None:
+            raise Refused(
+                f"{rule.name} is not a project's own.", f"`rule move {rule.name} NODE` moves any rule."
+            )
+        # Behind a wall, and in the archive, a project's rules are not the line's to touch.
+        siblings = (
+            n
+            for n in ctx.org.subtree(line)
+            if n.kind == "project" and not n.restricted and n.state != "archived"
+        )
+        copies = [
+            retired(ctx.org, other.name)
+            for sibling in siblings
+            for other in ctx.org.rules_at(sibling.key, ctx.now)
+            if other.name != rule.name
+            and other is ctx.org.history(other.name)[-1]
+            and _sense(other) == _sense(rule)
+        ]
+        return Change((revised(ctx.org, rule, home=line.key), *copies), promotion=True)
+
+
+class DocPropose(Proposing):
+    """Proposes a reference document, or a new version of the one with that title.
+
+    It is inherited, versioned and cited like a rule. Claude reads a large one through `documents.read`.
+    """
+
+    words = "doc propose"
+    form_title, form_submit = "Propose a document", "Propose"
+
+    node: NodeKey
+    title: Name
+    text: Annotated[DocumentText, Takes("prose")]
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("propose", home(ctx, self.node))]
+
+    def change(self, ctx: Context) -> Change:
+        return _document(ctx, home(ctx, self.node), self.title, self.text)
+
+
+class DocLoad(Proposing):
+    """Like `doc propose`, with the text from a UTF-8 file."""
+
+    words = "doc load"
+    where = "cli"
+
+    node: NodeKey
+    title: Name
+    file: Path
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("propose", home(ctx, self.node))]
+
+    def change(self, ctx: Context) -> Change:
+        from storage.firm.rules import read_document
+
+        return _document(ctx, home(ctx, self.node), self.title, read_document(self.file))
+
+
+def home(ctx: Context, key: str) -> Node:
+    node = ctx.node(key)
+    if node.kind == "group":
+        raise Refused(
+            f"{node.key} is a group, which carries no rules.", "Use its line or one of its projects."
+        )
+    return node
+
+
+def _document(ctx: Context, node: Node, title: str, text: str) -> Change:
+    old = next(
+        (rule for rule in ctx.org.standing(node.key, ctx.now) if fold(rule.title) == fold(title)), None
+    )
+    if old:
+        return Change((revised(ctx.org, old, text=text, effective=0.0),)) if old.text != text else Change()
+    return Change((Rule(next(fresh_names("D", taken_ids(ctx))), 1, node.key, text, title=title),))
+
+
+def _sense(rule: Rule) -> tuple[object, ...]:
+    setting = rule.setting and (rule.setting.key, meaning(rule.setting.value))
+    return rule.title, rule.text.split(), setting, rule.enforced, set(rule.overrides)

@@ -1,0 +1,117 @@
+"""Guided set-up: an org and its first line with no firm file, and the offer to bind a new channel."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field
+
+from bot.commands.access import enrol
+from bot.commands.base import Channel, Command, Needs, Option, Shown, Takes
+from bot.commands.channels import Bind
+from bot.commands.context import Context
+from bot.commands.nodes import NodeAdd
+from bot.messages import Message, Reply
+from storage import orgs
+from tree.errors import Refused
+from tree.keys import fold
+from tree.naming import named
+from tree.nodes import Node, Policy
+from tree.people import Grant
+from tree.shapes import Name
+
+# Nothing here reaches outside the firm.
+FIRST_POLICY = Policy(allow=("calculate", "documents.*", "files.*", "rules.propose"))
+MAX_OFFERS = 3
+
+
+class Setup(Command):
+    """Creates your firm and its first business line, with you as their owner and lead.
+
+    Only an admin or owner of the chat workspace can run it, and only once. With no arguments it opens a form.
+    """
+
+    words = "setup"
+    where = "chat"
+    writes = orgless = True
+    form_title = "Set up Loadpath"
+    form_fields = ("firm!", "line!")
+
+    firm: Annotated[Name, Takes("prose"), Field(title="Your firm's name")] = ""
+    line: Annotated[Name, Option, Field(title="Its first business line, such as Geotechnical")] = ""
+
+    def meant(self, ctx: Context) -> bool:
+        return not ctx.org.key or not self.firm
+
+    def needs(self, ctx: Context) -> Needs:
+        profile = ctx.caller.profiles.get(ctx.caller.who)
+        if ctx.org.key:
+            raise Refused("Loadpath is already set up here.", "`help` lists what you can do.")
+        if not profile or not profile.admin:
+            raise Refused(
+                "Only an admin or owner of this workspace can set Loadpath up.", "Ask one to run `setup`."
+            )
+        return ()
+
+    def apply(self, ctx: Context) -> Reply:
+        if not self.firm or not self.line:
+            return Reply(
+                Message(text="Two names are all it takes.", form=self.form(firm=self.firm, line=self.line))
+            )
+        taken = {fold(key) for key in orgs.keys(ctx.tx)}
+        root = Node(_key(self.firm, taken), "org", self.firm, policy=FIRST_POLICY)
+        line = Node(_key(self.line, {root.key}), "line", self.line, root.key)
+        ctx.stored, ctx.subject = orgs.create(ctx.tx, root.key), root.key
+        orgs.claim(ctx.tx, root.key, ctx.caller.workspace)
+        ctx.org = ctx.stored.put(root, line)
+        me = enrol(ctx, ctx.caller.who)
+        ctx.org = ctx.org.put(Grant(me, "owner", root.key, None, me), Grant(me, "lead", root.key, None, me))
+        text = (
+            f"{root.name} is set up, with the line {line.title}, and you are its owner and lead. "
+            "Send me a direct message now for a first answer, or invite me to a channel and bind it. "
+            "My Home tab has forms for rules, projects and roles."
+        )
+        buttons = (
+            Bind.form_button("Bind a channel", node=line.key),
+            NodeAdd.form_button("Add a project", kind="project", under=line.key),
+        )
+        return Reply(Message(text=text, buttons=buttons), {"org": root.key, "line": line.key})
+
+
+def _key(name: str, taken: set[str]) -> str:
+    words = re.findall(r"[^\W_]+", fold(name)) or ["main"]
+    candidates = ("-".join(words[:length])[:60] for length in range(1, len(words) + 1))
+    numbered = (f"{words[0][:50]}-{number}" for number in range(2, len(taken) + 3))
+    return next(key for key in (*candidates, *numbered) if key not in taken)
+
+
+class Invited(Command):
+    """Offers to bind a channel that the bot has just been invited to, if its name holds a project's key."""
+
+    words = "invited"
+    where = "button"
+    orgless = True
+
+    channel: Annotated[Channel, Shown]
+
+    def needs(self, ctx: Context) -> Needs:
+        return ()
+
+    def apply(self, ctx: Context) -> Reply:
+        if not ctx.org.key:
+            return Reply(
+                Message(text="Loadpath is not set up yet.", buttons=(Setup.form_button("Set it up"),))
+            )
+        if self.channel in ctx.org.bindings:
+            return Reply(Message(text="This channel is already bound. Mention me to ask."))
+        name = ctx.caller.audience.name if ctx.caller.audience else ""
+        found = named(ctx.org, ctx.me, name, ctx.now, by_name=False)[:MAX_OFFERS]
+        if not found:
+            return Reply(Message(text="To get answers here, a lead runs `/loadpath bind PROJECT`."))
+        text = (
+            f"This looks like the channel for {' or '.join(map(ctx.title, found))}. If you bind it, "
+            "everyone who can read the channel will read my answers."
+        )
+        buttons = tuple(
+            Bind.button(f"Bind {node.key}", "primary", node=node.key, channel=self.channel) for node in found
+        )
+        return Reply(Message(text=text, buttons=buttons))

@@ -1,0 +1,100 @@
+"""What the passing of time calls for: reminders, and word of exceptions that are ending or have ended."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from bot.commands.context import Context
+from bot.commands.deciding import close
+from bot.commands.directory import Reported
+from bot.commands.exceptions import ExceptionRequest
+from bot.commands.proposal_cards import Case, card
+from bot.messages import Message, Reply, counted, said
+from storage import notices, proposals
+from tree.access import holders
+from tree.compiler import compile_rules
+from tree.rules import Exemption
+from tree.times import DAY, day_of
+
+REMIND_AFTER_DAYS = (2, 5, 12)
+WARN_DAYS = 7
+TELL_WITHIN_DAYS = 30
+
+
+def remind(ctx: Context) -> None:
+    """Each reminder reaches one ring of approvers further up."""
+    for proposal in proposals.waiting(ctx.tx, ctx.org.key):
+        days = (ctx.now - proposal.at) / DAY
+        due = sum(days >= after for after in REMIND_AFTER_DAYS)
+        if any(old is None and new.ends <= ctx.now for old, new in proposal.change.exemptions):
+            close(ctx, proposal, "outdated")
+            ctx.details.setdefault("outdated", []).append(proposal.id)
+        elif due > proposal.course.reminders:
+            case = Case(
+                ctx, proposals.change(ctx.tx, proposal, course=replace(proposal.course, reminders=due))
+            )
+            for who in case.approvals.deciders(
+                case.approvals.outstanding(proposal.course.signers), rings=due
+            )[0]:
+                text = f"Reminder: this has waited {counted(int(days), 'day')}."
+                ctx.notify([who], replace(card(ctx.seen_by(who), case), text=text), proposal.id)
+            ctx.details.setdefault("reminded", []).append(proposal.id)
+
+
+def watch_exceptions(ctx: Context) -> None:
+    for exemption in ctx.org.exemptions:
+        left = (exemption.ends - ctx.now) / DAY
+        subject = f"{exemption.id} {'ends' if left > 0 else 'ended'} {exemption.ends}"
+        if -TELL_WITHIN_DAYS < left <= WARN_DAYS and not notices.about(ctx.tx, ctx.org.key, subject):
+            people, message = _ending(ctx, exemption) if left > 0 else _ended(ctx, exemption)
+            ctx.notify(people, message, subject)
+
+
+def _ending(ctx: Context, exemption: Exemption) -> tuple[list[str], Message]:
+    text = (
+        f"The exception {exemption.id} ends on {day_of(exemption.ends)}. "
+        f"{exemption.rule} then applies to {exemption.home} again."
+    )
+    renew = ExceptionRequest.form_button("Ask to renew…", rule=exemption.rule, node=exemption.home)
+    return [exemption.requester, *_leads(ctx, exemption.home)], Message(text=text, buttons=(renew,))
+
+
+def _ended(ctx: Context, exemption: Exemption) -> tuple[list[str], Message]:
+    org = ctx.org
+    places = (node for node in org.subtree(org.nodes[exemption.home]) if node.kind != "task")
+    clashes = {
+        (loser.rule.home, loser.by.home)
+        for place in places
+        for task in (None, *org.children(org.line_of(place) or place, "task"))
+        for loser in compile_rules(org, place, ctx.now, task).set_aside
+        if loser.unsettled and exemption.rule in (loser.rule.name, loser.by.name)
+    }
+    text = f"The exception {exemption.id} has ended, and {exemption.rule} applies to {exemption.home} again."
+    homes = {exemption.home}
+    if clashes:
+        text += f" A rule that relied on it is now set aside: `rules {exemption.home}` shows which."
+    if with_overlay := {
+        key for pair in clashes if any(org.nodes[k].kind == "overlay" for k in pair) for key in pair
+    }:
+        text += " The clash involves an overlay, so deliverable checks on that setting stop until a lead settles it."
+        homes |= with_overlay
+    return [exemption.requester, *(who for home in sorted(homes) for who in _leads(ctx, home))], Message(
+        text=text
+    )
+
+
+def _leads(ctx: Context, key: str) -> list[str]:
+    return [who for ring in holders(ctx.org, "approve", ctx.org.nodes[key], ctx.now)[:1] for who in ring]
+
+
+CHORES: tuple[Callable[[Context], None], ...] = (remind, watch_exceptions)
+
+
+class Upkeep(Reported):
+    """A minute has passed."""
+
+    words = "upkeep"
+
+    def apply(self, ctx: Context) -> Reply:
+        for chore in CHORES:
+            chore(ctx)
+        return said("Done.")

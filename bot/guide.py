@@ -1,0 +1,71 @@
+"""`loadpath init`: takes the operator from no Slack app to stored tokens."""
+
+import getpass
+import re
+import sys
+from typing import NamedTuple
+
+from dotenv import set_key
+
+from bot.messages import Reply, said
+from bot.settings import FILE_NAME, Settings
+from bot.slack.manifest import creation_link
+from tree.errors import Refused
+
+TRIES = 3
+
+
+class Wanted(NamedTuple):
+    name: str
+    where: str
+    prefix: str = ""
+
+
+BOT_TOKEN = Wanted(
+    "SLACK_BOT_TOKEN", "Under Install App, install it and copy the Bot User OAuth Token", "xoxb-"
+)
+APP_TOKEN = Wanted(
+    "SLACK_APP_TOKEN", "Under Basic Information, generate an App-Level Token with connections:write", "xapp-"
+)
+SIGNING_SECRET = Wanted("SLACK_SIGNING_SECRET", "Under Basic Information, copy the Signing Secret")
+CLAUDE_KEY = Wanted("ANTHROPIC_API_KEY", "In the Claude Console, create an API key")
+
+
+def guide(settings: Settings, public_url: str) -> Reply:
+    """Each value is stored as soon as it is given: Slack and the Console show some of them only once."""
+    _say(f"1. Open this link to create the Slack app:\n\n{creation_link(public_url)}")
+    path = settings.loadpath_home / FILE_NAME
+    settings.loadpath_home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    path.chmod(0o600)
+    stored = []
+    for step, wanted in enumerate((BOT_TOKEN, SIGNING_SECRET if public_url else APP_TOKEN, CLAUDE_KEY), 2):
+        _say(f"\n{step}. {wanted.where}.")
+        if value := _ask(wanted, known=getattr(settings, wanted.name.lower()) is not None):
+            set_key(path, wanted.name, value)
+            stored.append(wanted.name)
+    if public_url and settings.slack_app_token:
+        set_key(path, APP_TOKEN.name, "")  # with it, `serve` would use Socket Mode
+    text = (
+        f"\nSaved in {path}, which only you can read.\n"
+        "Next: `loadpath doctor`, `loadpath serve`, and then `/loadpath setup` in Slack."
+    )
+    return said(text, file=str(path), stored=stored)
+
+
+def _ask(wanted: Wanted, known: bool) -> str:
+    prompt = f"{wanted.name} (not shown{'; Enter keeps the current one' if known else ''}): "
+    for _ in range(TRIES):
+        value = (getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline()).strip().strip("\"'")
+        if (known and not value) or (
+            value.startswith(wanted.prefix) and re.fullmatch(r"[\w.\-]{4,500}", value)
+        ):
+            return value
+        _say(f"That is not a {wanted.name}" + (f": it starts with {wanted.prefix}" if wanted.prefix else "."))
+    raise Refused(
+        f"No {wanted.name} was given.", "What you entered before it is saved. Run `loadpath init` again."
+    )
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,5 @@
+"""The commands that import and mount rules outside the gate, because they need no org or call Claude."""
+
+from bot.cli.programs import Program
+
+PROGRAMS: tuple[type[Program], ...] = ()

@@ -1,0 +1,80 @@
+"""Runs a prose check that is due. It always uses the org's own key and model."""
+
+import asyncio
+import time
+
+from bot import gate
+from bot.claude import prose
+from bot.claude.outcome import Outcome
+from bot.commands.context import Caller
+from bot.commands.prose_checks import MAX_CALLS, CheckRan, to_compare
+from bot.prompt import Json
+from bot.requests.answering import Ask
+from storage import answers, proposals
+from storage.answers import Call, ToolCall
+from storage.database import Transaction
+from storage.proposals import Check
+from storage.writer import Writer
+from tree.errors import Refused
+from tree.prose import Comparison, Suspicion
+
+CALLS_AT_ONCE = 4
+
+
+class Errand:
+    """A call that nobody watches and that has no tools. Its costs go to `node`."""
+
+    def __init__(self, writer: Writer | None, org: str = "", node: str = "", subject: str = "") -> None:
+        self.writer, self.account = writer, (org, node, subject)
+
+    def show(self, pieces: list[str]) -> None:
+        pass
+
+    async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str]:
+        return ToolCall(name, "", "deny", "No tools here.", "", failed=True), "No tools here."
+
+    async def charge(self, call: Call) -> None:
+        if self.writer:
+            await self.writer.write(lambda tx: answers.charge(tx, *self.account, call))
+
+    async def run(self, ask: Ask, body: Json) -> Outcome:
+        outcome = await ask(body, self)
+        if outcome.last_call:
+            await self.charge(outcome.last_call)
+        if outcome.failure or outcome.cut_off:
+            raise Refused(outcome.failure or "Claude's reply was cut off.")
+        return outcome
+
+
+async def compare(errand: Errand, ask: Ask, comparison: Comparison, model: str) -> list[Suspicion]:
+    return prose.suspicions(comparison, (await errand.run(ask, prose.request_body(comparison, model))).text)
+
+
+async def run_check(writer: Writer, ask: Ask | None, org: str, id: str, model: str) -> None:
+    caller = Caller(via="system", org=org)
+
+    def plan(tx: Transaction) -> tuple[Check | None, list[Comparison], str]:
+        ctx, check = gate.context(tx, caller, time.time()), proposals.get_check(tx, org, id)
+        return check, to_compare(ctx, check) if check else [], ctx.org.root.model or model
+
+    check, comparisons, chosen = await writer.read(plan)
+    if check is None:
+        return
+    compared: list[str] = []
+    found: list[Suspicion] = []
+    failures = [] if ask or not comparisons else ["No Claude key is set."]
+    if len(comparisons) > MAX_CALLS:
+        failures.append(f"It would take more than {MAX_CALLS} calls.")
+    queue = iter(comparisons)
+
+    async def work(ask: Ask) -> None:
+        while not failures and (comparison := next(queue, None)):
+            try:
+                found.extend(await compare(Errand(writer, org, check.node, id), ask, comparison, chosen))
+                compared.extend(comparison.marks)
+            except Refused as failure:
+                failures.append(failure.cause)
+
+    await asyncio.gather(*(work(ask) for _ in range(CALLS_AT_ONCE) if ask))
+    ran = CheckRan(id=id, compared=tuple(compared), found=tuple(found), failure="".join(failures[:1]))
+    await writer.write(lambda tx: gate.run(tx, ran, caller, time.time()))

@@ -1,0 +1,152 @@
+"""Walks the whole catalogue: outsiders are refused, change nothing and learn nothing."""
+
+import json
+import time
+from contextlib import closing
+
+import pytest
+
+from bot import gate
+from bot.commands.catalogue import CATALOGUE
+from bot.commands.context import Caller
+from storage.database import Database
+from tests.world import CHEMIST, HARBOR, IT, OWNER, STRANGER, TECH, in_days
+
+SECRETS = (
+    "Harbor",
+    "Geotechnical",
+    "Spanish",
+    "one point",
+    "compaction",
+    "Confidential",
+    "geo-lead",
+    "checker",
+)
+# Each command, aimed at the geo line or something in it. A new command fails this suite until it is here.
+AIMED = {
+    "answer": {"id": "ANSWER"},
+    "why": {"id": "ANSWER"},
+    "accept": {"id": "ANSWER"},
+    "return": {"id": "ANSWER", "reason": "x"},
+    "retry": {"id": "ANSWER"},
+    "choose": {"id": "ANSWER"},
+    **{
+        words: {"node": "26GT301"}
+        for words in (
+            *("rules", "preview", "policy", "exceptions", "proposals", "lint", "tree", "grants", "bind"),
+            *("close", "reopen", "archive", "restore", "restrict", "unrestrict", "pause", "resume"),
+        )
+    },
+    **{words: {"rule": "R-40"} for words in ("history", "rule retire", "promote")},
+    "rule propose": {"node": "26GT301", "text": "x"},
+    "rule edit": {"rule": "R-40", "text": "x"},
+    "rule move": {"rule": "R-40", "node": "env"},
+    "rule rollback": {"rule": "R-40", "version": "1"},
+    "doc propose": {"node": "26GT301", "title": "x", "text": "x"},
+    "policy propose": {"node": "26GT301", "deny": "x"},
+    "task propose": {"node": "26GT301", "key": "x", "template": "x"},
+    "node propose": {"node": "26GT301", "token_budget": 9_000},
+    "overlay use": {"overlay": "county-roads", "node": "26GT301"},
+    "overlay drop": {"overlay": "county-roads", "node": "26GT301"},
+    "overlay share": {"overlay": "county-roads", "recipient": "bolt"},
+    "exception request": {"rule": "R-01", "node": "26GT301", "reason": "x", "until": in_days(5)},
+    "exception end": {"id": "X-01"},
+    **{words: {"id": "P-2"} for words in ("proposal", "approve", "withdraw")},
+    "reject": {"id": "P-2", "reason": "x"},
+    "settle": {"id": "P-2", "number": 1, "how": "override"},
+    "findings": {"id": "LINT"},
+    "node add": {"kind": "project", "key": "x", "under": "geo"},
+    "node rename": {"node": "26GT301", "name": "x"},
+    "move": {"node": "26GT301", "to": "env"},
+    "unbind": {"channel": f"slack:{HARBOR}"},
+    "outsiders": {"choice": "allow", "channel": f"slack:{HARBOR}"},
+    "can": {"person": "tech", "action": "ask", "node": "26GT301"},
+    "grant": {"person": "slack:U0NEW", "role": "viewer", "node": "26GT301"},
+    "revoke": {"person": "tech", "role": "member", "node": "geo"},
+    "deny": {"person": "tech", "node": "26GT301"},
+    "delegate": {"person": "tech", "node": "26GT301", "until": in_days(5)},
+    "permit": {"id": "PETITION"},
+    "decline": {"id": "PETITION"},
+    "break-glass": {"role": "lead", "node": "26GT301", "reason": "x"},
+    "break-glass review": {"id": "GLASS"},
+}
+# These take no aim: anyone may run them, and each gets only their own part.
+OPEN = {
+    **{words: {} for words in ("help", "setup", "home", "waiting", "break-glass list", "propose from")},
+    "invited": {"channel": f"slack:{HARBOR}"},
+    "open form": {"command": "rules"},
+    "request access": {"node": "26GT301"},
+    "audit verify": {},
+}
+OUTSIDERS = {
+    "a stranger": Caller(f"slack:{STRANGER}", workspace="slack:T0ACME"),
+    "a sibling branch's member": Caller(f"slack:{CHEMIST}", workspace="slack:T0ACME"),
+    "another org's owner, at home": Caller("slack:U9", workspace="slack:T0BOLT"),
+    "another org's owner, visiting": Caller("slack:U9", workspace="slack:T0ACME"),
+}
+
+
+def test_every_command_that_chat_can_reach_is_walked():
+    assert {words for words, command in CATALOGUE.items() if command.clickable()} == {*AIMED, *OPEN}
+
+
+@pytest.mark.parametrize("outsider", OUTSIDERS)
+async def test_outsiders_are_refused_and_cannot_tell_what_exists(office, tmp_path, home, outsider):
+    cli = office.cli
+    (tmp_path / "bolt.yaml").write_text(
+        "key: bolt\nworkspaces: slack:T0BOLT\ngrants: {owner: slack:U9, lead: slack:U9}"
+    )
+    office.claude.script("Confidential answer.")
+    await office.ask(TECH, HARBOR, "Confidential question")
+    cli.land(
+        "tech", "quality", "exception", "request", "R-07", "26GT301", "Confidential", "--until", in_days(30)
+    )
+    for user, text in (
+        (TECH, "rule propose Confidential rule."),
+        (IT, "request access 26GT301"),
+        (OWNER, "break-glass viewer 26GT301 Confidential"),
+        (OWNER, "lint geo"),
+    ):
+        await office.command(user, HARBOR, text)
+    cli.ok("apply", tmp_path / "bolt.yaml")
+    await office.slack.until(lambda: not cli.sql("SELECT 1 FROM checks WHERE due"))
+    tables = {
+        "ANSWER": "answers",
+        "PETITION": "petitions",
+        "GLASS": "break_glass",
+        "LINT": "checks WHERE id LIKE 'L%'",
+    }
+    ids = {name: cli.sql(f"SELECT id FROM {table}")[0][0] for name, table in tables.items()}
+    ghosts = {id: id[:2] + "0" * 12 for id in ids.values()}
+    ghosts |= {
+        "26GT301": "99ZZ999",
+        "geo": "zzz",
+        "R-40": "R-99",
+        "P-2": "P-9",
+        "X-01": "X-99",
+        HARBOR: "C0NONE",
+    }
+
+    def state():
+        return [cli.sql(f"SELECT * FROM {table}") for table in ("orgs", "answers", "proposals", "petitions")]
+
+    def run(words, args):
+        with database.transaction() as tx:
+            return gate.run(tx, gate.clicked(words, json.loads(args)), OUTSIDERS[outsider], time.time())
+
+    def swapped(text, names):
+        for name, other in names.items():
+            text = text.replace(name, other)
+        return text
+
+    with closing(Database(home)) as database:
+        before = state()
+        for words, args in AIMED.items():
+            aimed = swapped(json.dumps(args), ids)
+            real, ghost = run(words, aimed), run(words, swapped(aimed, ghosts))
+            assert real.refusal, words
+            assert swapped(real.message.text, ghosts) == ghost.message.text, words
+            assert not any(secret in repr(real) for secret in SECRETS), words
+        assert state() == before
+        for words, args in OPEN.items():
+            assert not any(secret in repr(run(words, json.dumps(args))) for secret in SECRETS), words
