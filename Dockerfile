@@ -12,7 +12,7 @@ RUN /opt/loadpath/bin/pip install --no-cache-dir --no-deps .
 FROM python:3.11-slim
 RUN useradd --uid 10001 --no-create-home loadpath && install -d -o loadpath -m 700 /data
 COPY --from=build /opt/loadpath /opt/loadpath
-ENV PATH=/opt/loadpath/bin:$PATH LOADPATH_HOME=/data LOADPATH_HOST=0.0.0.0 LOADPATH_PORT=3000
+ENV PATH=/opt/loadpath/bin:$PATH HOME=/data LOADPATH_HOME=/data LOADPATH_HOST=0.0.0.0 LOADPATH_PORT=3000
 USER 10001
 VOLUME /data
 EXPOSE 3000

@@ -13,7 +13,7 @@ JOINER = "\u2060"  # shows as nothing, and breaks up whatever a platform would h
 # Anything with a scheme, and any word that could be a host name. File names look fine as code too.
 _ADDRESS = (
     r"(?:[A-Za-z][A-Za-z0-9+]{0,15}://|mailto:)[^\s`<>|]+"
-    r"|(?<![\w.@+\-])(?=[\w.@+\-]*?[^\W_]\.(?:[a-z]{2}|[A-Z]{3}))[\w.@+\-]++(?:[/?:][^\s`<>|]+)?"
+    r"|(?<![\w.@+\-])(?=[\w.@+\-]*?[^\W_]\.(?:[a-z]{2}|[A-Z]{3}|(?i:com|org|net|gov|edu|io)\b)|(?i:www)\.)[\w.@+\-]++(?:[/?:][^\s`<>|]+)?"
 )
 _ADDRESSES = re.compile(_ADDRESS)
 _INLINE = re.compile(
@@ -24,7 +24,8 @@ _INLINE = re.compile(
     |(?P<address>{_ADDRESS})
     |(?P<link>\][(:])
     |(?P<entity>&(?=\#?\w{{1,32}};))
-    |(?P<times>(?<=[^\W_])\*(?=[^\W_]|\()|(?<=\))\*(?=[\d(])|(?<=\d)\*\*(?=\d))""",
+    |(?P<greater>^(?:[ \t]*(?:[-*+]|\d{{1,9}}[.)])[ \t])*[ \t]*>(?=[ ]?[\d.=]))
+    |(?P<times>(?<=[^\W_]|[)%])\*(?=[^\W_]|[(√]|[.\-−]\d)|(?<=\d)\*\*(?=\d))""",
     re.VERBOSE,
 )
 _PINGS = re.compile(
@@ -80,6 +81,8 @@ def _inline(match: re.Match[str]) -> str:
     match match.lastgroup:
         case "less":
             return "&lt;"
+        case "greater":  # ">50 blows" is no quotation
+            return text[:-1] + "&gt;"
         case "entity":
             return "&amp;"
         case "stray" | "times":

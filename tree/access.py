@@ -61,7 +61,9 @@ def held(org: Org, actor: Actor, node: Node, now: Instant) -> Iterator[tuple[Gra
         if here := index.get(node.key):
             for principal in actor.principals:
                 for grant in here.get(principal, ()):
-                    if grant.ends is None or now < grant.ends:
+                    # What someone granted to a group is not theirs by being in it, or by joining it later.
+                    own_doing = principal != actor.id == grant.grantor and grant.role != "deny"
+                    if (grant.ends is None or now < grant.ends) and not own_doing:
                         yield grant, walled
         if not node.parent:
             return

@@ -36,6 +36,7 @@ class Person:
     accounts: tuple[str, ...] = ()
     name: str = ""
     deactivated: tuple[str, ...] = ()
+    outsider: bool = False  # a guest, or from another company
 
     @property
     def home(self) -> str:

@@ -1,6 +1,7 @@
 """Explaining, giving and taking access."""
 
 import re
+from dataclasses import replace
 from itertools import count
 from typing import Annotated, Literal
 
@@ -96,18 +97,20 @@ class Granting(Command):
     ) -> Reply:
         node, principal = self.place(ctx), enrol(ctx, self.person)
         ends = start_of(until) if until else None
-        accounts = ctx.org.people[principal].accounts if principal in ctx.org.people else ()
-        if (
-            ends is None
-            and role != "deny"
-            and any(p.outsider for a, p in ctx.caller.profiles.items() if a in accounts)
-        ):
+        person = ctx.org.people.get(principal)
+        if ends is None and role != "deny" and person and person.outsider:
             ends = (ctx.now // DAY + GUEST_DAYS) * DAY
+        if role != "deny" and (roster := ctx.caller.rosters.get(principal)) and not roster.accounts:
+            raise Refused(
+                f"{roster.name or principal} would give nobody a role.", "It is empty, or a public channel."
+            )
         grant = Grant(principal, role, node.key, ends, ctx.name, deputy=deputy)
         if deputy and (held := ctx.org.grants.get(grant.id)) and held.in_file(ctx.now):
             raise Refused(f"{ctx.org.name_of(principal)} is already {holding(held)}.")
         ctx.org = granting.give(ctx.org, ctx.me, grant, ctx.now)
-        return said(f"{ctx.org.name_of(principal)} is now {holding(grant)}.", grant=grant.id)
+        sees = decide(ctx.org, ctx.org.actor(principal), "rules", node, ctx.now)
+        but = f" That has no effect for now: {sees.reason}" if person and role != "deny" and not sees else ""
+        return said(f"{ctx.org.name_of(principal)} is now {holding(grant)}.{but}", grant=grant.id)
 
 
 class GrantRole(Granting):
@@ -231,13 +234,16 @@ def enrol(ctx: Context, who: str) -> str:
     if roster := ctx.caller.rosters.get(principal):
         ctx.org = ctx.org.put(roster)
         ctx.actor = ctx.actor and ctx.org.actor(ctx.actor.id)
-    if is_crowd(principal) or principal in ctx.org.people:
+    person = ctx.org.people.get(principal)
+    if person and any(p.outsider for account, p in ctx.caller.profiles.items() if account in person.accounts):
+        ctx.org = ctx.org.put(replace(person, outsider=True))
+    if person or is_crowd(principal):
         return principal
     profile = ctx.caller.profiles.get(principal)
     name = profile.name if profile else ""
     stem = re.sub(r"\W+", "-", name.lower()).strip("-")[:50] or principal
     handles = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
     handle = next(h for h in handles if not ctx.org.person(h) and h not in RESERVED_HANDLES)
-    ctx.org = ctx.org.put(Person(handle, (principal,), name))
+    ctx.org = ctx.org.put(Person(handle, (principal,), name, outsider=bool(profile and profile.outsider)))
     ctx.actor = ctx.actor and ctx.org.actor(ctx.actor.id)
     return handle

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 from typing import Annotated
 
 from bot.commands.access import GrantRole, enrol
@@ -16,6 +17,7 @@ from tree.access import holders
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.people import Action, Role
+from tree.times import day_of
 
 MAX_OPEN_PER_PERSON = 20
 
@@ -52,6 +54,14 @@ def petition_card(ctx: Context, petition: Petition) -> Message:
 
 def wanted(ctx: Context, petition: Petition) -> Command:
     return ctx.catalogue[petition.command].model_validate_json(petition.args)
+
+
+def _within_own_term(ctx: Context, command: Command, node: Node) -> Command:
+    """A lead whose role has an end, such as a deputy, grants until then."""
+    ends = [grant.ends for grant in ctx.held(node) if grant.role == "lead"]
+    if not isinstance(command, GrantRole) or ctx.is_owner(node) or not ends or None in ends:
+        return command
+    return command.model_copy(update={"until": date.fromisoformat(day_of(max(filter(None, ends))))})
 
 
 def may_decide(ctx: Context, petition: Petition) -> bool:
@@ -131,8 +141,17 @@ class Permit(Deciding):
     channel: Annotated[Channel, Shown] = ""
 
     def apply(self, ctx: Context) -> Reply:
+        found = self.petition(ctx)
+        command = wanted(ctx, found)
+        if ctx.caller.via == "chat" and getattr(command, "channel", "") != self.channel:
+            # Only the button says which channel's readers to look up.
+            return Reply(
+                Message(text="Use this button, so that I can check who is in the channel."),
+                {},
+                (petition_card(ctx, found),),
+            )
         found = self.close(ctx, "permitted")
-        reply = wanted(ctx, found).apply(ctx)
+        reply = _within_own_term(ctx, command, ctx.org.nodes[found.node]).apply(ctx)
         ctx.notify([found.asker], petition_card(ctx, found))
         return reply
 

@@ -2,7 +2,21 @@
 
 import pytest
 
-from tests.world import BACKROOM, CHEMIST, GEO, HARBOR, IT, LEAD, LOBBY, OWNER, QUALITY, STRANGER, TECH
+from tests.world import (
+    BACKROOM,
+    CHEMIST,
+    GEO,
+    GUEST,
+    HARBOR,
+    IT,
+    LEAD,
+    LOBBY,
+    OWNER,
+    QUALITY,
+    STRANGER,
+    TECH,
+    in_days,
+)
 
 
 @pytest.mark.parametrize(
@@ -123,3 +137,32 @@ async def test_a_workspace_with_no_org_is_told_so(bare_office):
     assert "not set up" in (await bare_office.refused(TECH, HARBOR, "What is the limit here today?")).shown
     assert "not set up" in (await bare_office.command(TECH, HARBOR, "tree")).shown
     assert "node add" in (await bare_office.command(TECH, HARBOR, "")).shown
+
+
+async def test_a_guests_role_ends_however_it_was_given(office):
+    await office.slack.join(GUEST, HARBOR)
+    await office.command(GUEST, HARBOR, "request access")
+    await office.slack.click(LEAD, await office.card(LEAD, "from outside the firm"), "Approve")
+    await office.card(LEAD, f"member on 26GT301 until {in_days(90)}")
+    assert "until" in (await office.command(LEAD, HARBOR, "grant gus-guest viewer geo")).shown
+
+
+async def test_a_deputy_approves_a_request_for_as_long_as_their_own_role_lasts(office):
+    office.cli.ok("--as", "geo-lead", "delegate", "tech", "26GT301", "--until", in_days(5))
+    await office.command(CHEMIST, HARBOR, "request access")
+    await office.slack.click(TECH, await office.card(TECH, "asks for the member role"), "Approve")
+    await office.card(TECH, f"chemist is now member on 26GT301 until {in_days(5)}")
+
+
+async def test_nobody_gains_by_joining_a_group_that_they_granted_to(office):
+    office.slack.add_group("S0BOSSES", {QUALITY})
+    await office.command(OWNER, LOBBY, "grant <!subteam^S0BOSSES> member 26GT399")
+    await office.slack.set_group("S0BOSSES", {QUALITY, OWNER})
+    verdicts = [office.cli.ok("can", who, "read", "26GT399")["decision"] for who in ("quality", "owner")]
+    assert verdicts == ["allow", "deny"]
+
+
+async def test_a_grant_that_would_do_nothing_says_so(office):
+    assert "public channel" in (await office.command(LEAD, HARBOR, f"grant <#{HARBOR}> member")).shown
+    await office.command(LEAD, HARBOR, "deny chemist")
+    assert "no effect for now" in (await office.command(LEAD, HARBOR, "grant chemist member")).shown

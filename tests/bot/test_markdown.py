@@ -66,12 +66,18 @@ def test_nothing_pings_and_no_address_is_outside_code(text):
         "2*3*4 m and (a+b)*(c+d)*2",
         "w_opt, γ_d_max and f'_c",
         "[R-01 v1]: pcf",
+        ">50 blows",
+        "(a+b)*h*.5, (a+b)*h*√2 and (w*L)*x*-1",
         "R&D &amp; 2**3**2",
     ],
 )
 def test_measurements_read_as_they_were_written(text):
     [_, inline, _] = reader.parse(harmless(text))
     assert [(child.type, child.content) for child in inline.children] == [("text", text)]
+
+
+def test_a_host_name_is_code_in_any_case():
+    assert harmless("See www.Astm.Org or Astm.Org.") == "See `www.Astm.Org` or `Astm.Org`."
 
 
 def test_formatting_and_code_are_left_alone():
