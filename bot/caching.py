@@ -1,0 +1,90 @@
+"""Places the prompt's cache breakpoints, and chooses their lifetimes from the traffic that it has seen."""
+
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from tree.compiler import Compiled, tokens
+from tree.times import DAY, Instant
+
+SHORT, LONG = 300, 3_600
+# In multiples of the input price: an hour costs 2 to write, five minutes 1.25, and a read about 0.1.
+SAVED, WASTED = 1.25 - 0.1, 2 - 1.25
+HALF_LIFE = 5 * DAY
+# The long lifetime is taken once it would have saved this much, and dropped only once it loses.
+MARGIN = 2 * SAVED
+MAX_PREFIXES = 20_000
+
+Block = dict[str, Any]
+
+
+def marked(blocks: list[Block], compiled: Compiled) -> list[Block]:
+    """`blocks` end with one for each layer. The API's fourth breakpoint follows the end of the thread."""
+    homes = [layer.home for layer in compiled.layers]
+    first = len(blocks) - len(homes)
+    kinds = {home.kind: index for index, home in enumerate(homes)}
+    line_end = kinds["line"] + len(homes[kinds["line"]].uses) if "line" in kinds else 0
+    # With an org rule left out, only what comes before the org's layer is still shared across the firm.
+    altered = any(loser.rule.home == homes[0].key for loser in compiled.set_aside)
+    for index in (-1 if altered and first else 0, line_end, kinds.get("task", len(homes) - 1)):
+        blocks[first + index]["cache_control"] = {"type": "ephemeral"}
+    return blocks
+
+
+@dataclass(slots=True)
+class _Prefix:
+    used: Instant
+    gain: float = 0.0  # what the long lifetime would lately have saved on each token
+    long: int = 0  # how many breakpoints live an hour, in the prompts whose last one this is
+
+    def use(self, now: Instant) -> None:
+        gap = max(0.0, now - self.used)
+        self.gain *= 0.5 ** (gap / HALF_LIFE)
+        self.gain += 0 if gap < SHORT else SAVED if gap < LONG else -WASTED
+        self.used = now
+
+
+class Traffic:
+    """Knows a prefix by its bytes, as the cache does, so a layer with a rule set aside has its own record."""
+
+    def __init__(self) -> None:
+        self._prefixes: OrderedDict[int, _Prefix] = OrderedDict()
+
+    def choose(self, system: list[Block], scope: Hashable, now: Instant) -> None:
+        """Notes a request and sets its lifetimes. `scope` is what else parts caches: org, model and tools."""
+        marks: list[tuple[Block, _Prefix, int]] = []
+        key, size = hash(scope), 0
+        for block in system:
+            key, size = hash((key, block["text"])), size + tokens(block["text"])
+            if "cache_control" in block:
+                marks.append((block, self._prefix(key, now), size))
+                size = 0
+        last = marks[-1][1]
+        paused = now - last.used >= SHORT
+        for _, prefix, _ in marks:
+            prefix.use(now)
+        if paused:  # so the choice never changes under a conversation that is going on
+            last.long = _best([(prefix.gain, size) for _, prefix, size in marks], last.long)
+        for block, _, _ in marks[: last.long]:
+            block["cache_control"] = {"type": "ephemeral", "ttl": "1h"}
+
+    def _prefix(self, key: int, now: Instant) -> _Prefix:
+        if key not in self._prefixes:
+            self._prefixes[key] = _Prefix(now - LONG)  # its first write would have been wasted too
+            if len(self._prefixes) > MAX_PREFIXES:
+                self._prefixes.popitem(last=False)
+        self._prefixes.move_to_end(key)
+        return self._prefixes[key]
+
+
+def _best(segments: list[tuple[float, int]], current: int) -> int:
+    """The API wants the long lifetimes first, so the choice is how many of the breakpoints get one."""
+    totals = [0.0]
+    for index, (gain, size) in enumerate(segments):
+        totals.append(totals[-1] + size * (gain - (MARGIN if index >= current else 0)))
+    return totals.index(max(totals))
+
+
+# One for the process. It is only a guide, so after a restart it is simply learnt again.
+TRAFFIC = Traffic()
