@@ -1,0 +1,122 @@
+"""The `import` command: reads and drafts outside any transaction, then writes a file or opens a proposal."""
+
+import os
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from bot.cli import session
+from bot.cli.programs import Program
+from bot.commands.base import Command, Flag, Option
+from bot.commands.porting.importing import ImportTarget, ProposeImport
+from bot.commands.proposing import Reason
+from bot.messages import Message, Reply
+from bot.progress_bar import progress_bar
+from bot.settings import Settings
+from storage.database import FILE_NAME
+from tree.errors import BadUsage, Refused
+from tree.nodes import Node
+from tree.org import Org
+from tree.rules import Rule
+from tree.shapes import Key
+
+if TYPE_CHECKING:
+    from storage.porting.drafts import Draft
+
+
+class Import(Program):
+    """Drafts rules from a folder of CLAUDE.md and AGENTS.md files, from pasted copies, or from a manual.
+
+    `--to FILE` writes a new firm file. Without it, the rules become one proposal to the loaded org.
+
+    `--node` is the line that a folder stands for, or the home of a manual's rules. `--copies` takes each
+    instruction file for one project's pasted copy, and lifts what they share. Only a manual needs Claude.
+    """
+
+    words = "import"
+    topic = "Import and mount"
+
+    source: Path
+    to: Annotated[Path | None, Option] = None
+    node: Annotated[Key, Option] = ""
+    copies: Flag = False
+    reason: Reason = ""
+
+    def run(self, settings: Settings) -> Reply:
+        from bot.porting import report
+
+        self.source.stat()
+        if self.copies and not self.source.is_dir():
+            raise BadUsage(f"{self.source} is not a folder.", "--copies takes a folder of them.")
+        draft, outcome = self.to_file(settings, self.to) if self.to else self.to_proposal(settings)
+        return Reply(
+            report.message(draft, self.source), report.data(draft) | dict(outcome.data), outcome.messages
+        )
+
+    def to_file(self, settings: Settings, to: Path) -> tuple["Draft", Reply]:
+        from storage.porting import drafts
+
+        if os.path.lexists(to):
+            raise drafts.taken(to)
+        to.parent.stat()
+        if self.source.is_dir():
+            draft = self.from_folder(self._org, self.node)
+        else:
+            root = drafts.Keys([self.node]).node("org", self._org or "firm")
+            line = [Node(self.node, "line", self.node, root.key)] if self.node else []
+            draft = self.from_manual(settings, [root, *line], [], charged=False)
+        with progress_bar(f"Checking {to.name}") as advance:
+            drafts.write(draft, to, time.time(), advance)
+        text = f"Wrote {to}. Review it, add its people and grants, and then `apply` it."
+        return draft, Reply(Message(text=text), {"file": str(to), "org": draft.org.key})
+
+    def to_proposal(self, settings: Settings) -> tuple["Draft", Reply]:
+        if not (settings.loadpath_database_url or (settings.loadpath_home / FILE_NAME).exists()):
+            raise Refused(
+                "No firm is loaded to propose these rules to.", "Add `--to FILE` to draft a firm file."
+            )
+        if self.source.is_dir():
+            draft = self.from_folder("", self.node)
+        else:
+            target = self.through_gate(settings, ImportTarget(node=self.node)).data
+            draft = self.from_manual(settings, target["path"], target["rules"], charged=True)
+        reason = self.reason or f"Imported from {self.source.resolve().name}"
+        return draft, self.through_gate(settings, ProposeImport.of(draft, reason))
+
+    def through_gate(self, settings: Settings, command: Command) -> Reply:
+        reply = session.run(command, settings, self._who, self._org)
+        if reply.refusal:
+            raise reply.refusal
+        return reply
+
+    def from_folder(self, org: str, line: str) -> "Draft":
+        from storage.porting.importing import from_folder
+
+        with progress_bar(f"Reading {self.source}") as advance:
+            return from_folder(self.source, org, line, self.copies, advance)
+
+    def from_manual(
+        self, settings: Settings, path: list[Node], reaching: list[Rule], charged: bool
+    ) -> "Draft":
+        """`path` runs from the org down to the rules' home."""
+        import asyncio
+
+        from bot.porting.manual import read_manual, replies
+        from bot.requests.checking import Errand
+        from storage.writer import Writer
+
+        manual, root, home = read_manual(self.source), path[0], path[-1]
+        model, keys = root.model or settings.loadpath_model, [r.setting.key for r in reaching if r.setting]
+
+        async def ask() -> list[str]:
+            if not charged:
+                return await replies(manual, settings, Errand(None), model, keys)
+            with closing(session.open_database(settings)) as database, closing(Writer(database)) as writer:
+                return await replies(
+                    manual, settings, Errand(writer, root.key, home.key, "import"), model, keys
+                )
+
+        org = Org(root.key).put(*(replace(node, uses=()) for node in path))
+        return manual.draft(asyncio.run(ask()), org, home, reaching)

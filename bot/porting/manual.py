@@ -1,0 +1,50 @@
+"""Has Claude draft rules from a manual, a few parts at a time."""
+
+import asyncio
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from bot.hosting import claude
+from bot.progress_bar import progress_bar
+from bot.requests.answering import Ask
+from bot.requests.checking import CALLS_AT_ONCE, Errand
+from bot.settings import Settings
+from storage.folders.limits import MAX_FILE_BYTES
+from storage.folders.reading import Reader
+from storage.porting.manuals import Manual
+from tree.errors import Refused
+
+
+def read_manual(path: Path) -> Manual:
+    with path.open("rb") as file, tempfile.TemporaryDirectory() as cache:
+        return Manual(path.name, Reader(Path(cache)).parse(path.name, file.read(MAX_FILE_BYTES + 1)))
+
+
+async def replies(
+    manual: Manual, settings: Settings, errand: Errand, model: str, keys: Iterable[str]
+) -> list[str]:
+    """One for each part. A failed call ends it, since a draft with a gap would look complete."""
+    if not settings.anthropic_api_key:
+        raise Refused(
+            "Drafting rules from a manual takes Claude, and ANTHROPIC_API_KEY is not set.",
+            "Set it, or give a folder of instruction files, which needs no model.",
+        )
+    found: dict[int, str] = {}
+    failures: list[Refused] = []
+    queue, known = iter(range(len(manual.parts))), set(keys)
+
+    async def work(ask: Ask) -> None:
+        while not failures and (number := next(queue, None)) is not None:
+            try:
+                found[number] = (await errand.run(ask, manual.request_body(number, model, known))).text
+            except Refused as failure:
+                failures.append(failure)
+            advance(len(found) / len(manual.parts))
+
+    with progress_bar(f"Drafting from {manual.name}") as advance:
+        async with claude(settings) as ask:
+            await asyncio.gather(*(work(ask) for _ in range(CALLS_AT_ONCE)))
+    if failures:
+        raise Refused(failures[0].cause, "Nothing was drafted.")
+    return [found[number] for number in sorted(found)]

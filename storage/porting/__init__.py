@@ -1,0 +1,1 @@
+"""Instruction files, in both directions: read into a draft of a firm, and written from the tree."""

@@ -1,0 +1,127 @@
+"""A project's tool policy as Claude Code's .claude/settings.json, and what that cannot express."""
+
+import json
+import re
+from fnmatch import fnmatchcase
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from tree.nodes import Node
+from tree.org import Org
+from tree.policy import confirmer_of, domains_of, modes_of, tool_policy
+
+# For each tool, the rules that allow it and those that deny it or ask. Without a path, Read would reach the
+# whole disk. Loadpath never changes a file, so no policy lets Claude Code do that unasked.
+_TOOLS = {
+    "files.read": (("Read(./**)",), ("Read",)),
+    "files.list": (("Glob",), ("Glob",)),
+    "files.search": (("Grep",), ("Grep",)),
+    "files.write": ((), ("Edit", "Write", "NotebookEdit")),
+    "web.search": (("WebSearch",), ("WebSearch",)),
+    "web.fetch": (("WebFetch",), ("WebFetch",)),
+}
+_OWN = ("files", "web", "documents", "rules", "calculate")
+_CONNECTOR = re.compile(r"([a-z0-9_\-]+)\.([a-z0-9_\-*]+)")
+# Claude Code documents no place for a comment, so the marker is a variable that nothing reads.
+_MARKER = "LOADPATH_MOUNT"
+LISTS = ("deny", "ask", "allow")
+
+
+class Translation(NamedTuple):
+    text: str
+    gaps: tuple[str, ...]
+
+
+def translate(org: Org, project: Node) -> Translation:
+    lists: dict[str, list[str]] = {name: [] for name in LISTS}
+    gaps = [*_built_in(org, project, lists), *_connectors(org, project, lists)]
+    permissions: dict[str, Any] = {name: list(dict.fromkeys(rules)) for name, rules in lists.items()}
+    if modes := modes_of(org, project, None) - {"default"}:
+        permissions["defaultMode"] = "plan" if "plan" in modes else "dontAsk"
+        gaps.append("A mode is only the one that Claude Code starts in, and its user can change it.")
+    if confirmer_of(org, project, None) != "asker":
+        gaps.append("A reviewer or lead cannot confirm a tool: Claude Code asks whoever runs it.")
+    gaps.append("Bash is not in the policy, and keeps Claude Code's own prompts. So do edits, unless denied.")
+    marker = f"org={org.key} sum={_sum({'permissions': permissions, 'env': {}})}"
+    text = json.dumps({"permissions": permissions, "env": {_MARKER: marker}}, indent=2, ensure_ascii=False)
+    return Translation(text + "\n", tuple(gaps))
+
+
+def org_of(text: str) -> str:
+    """Found in the text, so that a file is still known as ours when an edit has broken its JSON."""
+    return match[1] if (match := re.search(rf'"{_MARKER}":\s*"org=(\S+) sum=', text)) else ""
+
+
+def is_edited(text: str) -> bool:
+    settings = _loaded(text)
+    env = settings.get("env")
+    return not isinstance(env, dict) or not str(env.pop(_MARKER, "")).endswith(f" sum={_sum(settings)}")
+
+
+def same(one: str, other: str) -> bool:
+    return _loaded(one) == _loaded(other)
+
+
+def differences(actual: str, wanted: str) -> list[str]:
+    has, wants = _loaded(actual), _loaded(wanted)
+    if not has:
+        return ["it is not valid JSON"]
+    found = [f"{key} added" for key in has if key not in wants]
+    for name in LISTS:
+        here, there = _listed(has, name), _listed(wants, name)
+        found += [f"{name} has {rule}" for rule in here if rule not in there]
+        found += [f"{name} lacks {rule}" for rule in there if rule not in here]
+    return found or ["a setting differs"]
+
+
+def _built_in(org: Org, project: Node, lists: dict[str, list[str]]) -> list[str]:
+    gaps, domains = [], domains_of(org, project, None)
+    for tool, (allowed, names) in _TOOLS.items():
+        verdict = tool_policy(org, tool, project).verdict
+        if verdict != "deny" and tool.startswith("web.") and domains is not None:
+            gaps.append("Claude Code asks before a search or another domain, where `domains` would refuse.")
+            if verdict == "allow" and tool == "web.fetch" and domains:
+                lists["allow"] += [f"WebFetch(domain:{star}{d})" for d in domains for star in ("", "*.")]
+                continue
+            verdict = "ask" if domains else "deny"
+        lists[verdict] += allowed if verdict == "allow" else names
+    return gaps
+
+
+def _connectors(org: Org, project: Node, lists: dict[str, list[str]]) -> list[str]:
+    """A connector is an MCP server of the same name. Nothing is allowed past a deny that cannot be said."""
+    gaps, unsaid = [], False
+    policies = [node.policy for node in org.path(project)]
+    for name in LISTS:
+        for pattern in (pattern for policy in policies for pattern in getattr(policy, name) or ()):
+            match = _CONNECTOR.fullmatch(pattern)
+            if match and match[1] not in _OWN:
+                verdict = tool_policy(org, pattern, project).verdict
+                if name != "allow" or verdict != "deny":
+                    said = name if name != "allow" else "ask" if unsaid else verdict
+                    lists[said].append(f"mcp__{match[1]}__{match[2]}")
+                    gaps.append(f"The rules for {match[1]} apply only to an MCP server of that name.")
+            elif "*" in pattern.partition(".")[0]:
+                unsaid |= name != "allow"
+                gaps.append(f"{name} {pattern} covers the file and web tools, but no connector.")
+            elif not any(fnmatchcase(tool, pattern) for tool in _TOOLS):
+                gaps.append(f"{pattern} is not a tool of Claude Code.")
+    return gaps
+
+
+def _loaded(text: str) -> dict[str, Any]:
+    try:
+        settings = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def _listed(settings: dict[str, Any], name: str) -> list[str]:
+    permissions = settings.get("permissions")
+    rules = permissions.get(name) if isinstance(permissions, dict) else None
+    return list(map(str, rules)) if isinstance(rules, list) else []
+
+
+def _sum(settings: dict[str, Any]) -> str:
+    return sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
