@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from tree import granting
 from tree.access import decide, holders, holds
-from tree.changes import Change, edited, previous
+from tree.changes import Change, displaced, edited, landed, merged, previous
+from tree.conflicts import conflicts
 from tree.errors import Refused
-from tree.lineage import layers
+from tree.lineage import exemptions_on, layers
 from tree.nodes import Node
 from tree.org import Org
-from tree.people import Action, Actor, Grant
+from tree.people import ROLES, Action, Actor, Grant
+from tree.rules import Exemption, Rule
+from tree.shelf import Shelf
 from tree.times import Instant
 
 
@@ -24,10 +27,15 @@ class Duty(NamedTuple):
     taking: bool = False
     not_by: str = ""
 
+    @property
+    def plain(self) -> bool:
+        return not self.owner and self.grant is None
+
 
 class Approvals:
     def __init__(self, org: Org, change: Change, author: str, now: Instant) -> None:
-        self.author, self.now, self.before = org.actor(author).id, now, org
+        self.author, self.now, self.before, self.change = org.actor(author).id, now, org, change
+        self._homes = {rule.name: rule.home for rule in change.rules}
         # New nodes and people have to exist, and restored nodes be open, for rights on them to be decided.
         self.org = org.put(
             *(new for old, new in change.nodes if old is None),
@@ -35,7 +43,10 @@ class Approvals:
             *(new for old, new in change.people if old is None),
             *(new for _, new in change.bindings if new),
         )
-        self.duties = list(dict.fromkeys(self._duties(change)))
+        duties = list(dict.fromkeys(self._duties(change)))
+        self.needed = bool(duties)
+        # A move or restore that waits as a proposal is still decided by someone, whatever has changed since.
+        self.duties = duties or list(dict.fromkeys(self.at(new.parent) for _, new in change.nodes))
 
     def covered_by(self, actor: Actor) -> list[Duty]:
         """Leaves the question of authorship to the caller."""
@@ -46,13 +57,31 @@ class Approvals:
         actors = [actor for actor in map(self.org.actor, signers) if actor.id != self.author]
         return [duty for duty in self.duties if not any(self.covers(actor, duty) for actor in actors)]
 
+    def signer(self, item: Rule | Exemption | Grant, signers: Sequence[str]) -> str:
+        """Who answers for one item: the last of the signers with the right to approve it."""
+        if isinstance(item, Grant):
+            duty = Duty(item.home, grant=item)
+        elif isinstance(item, Rule):
+            duty = self.at(item.home)
+        else:
+            duty = self.at(self._homes.get(item.rule) or self.before.history(item.rule)[-1].home)
+        able = (who for who in reversed(signers) if self.covers(self.org.actor(who), duty))
+        return next(able, signers[-1])
+
+    def on_break_glass(self, signers: Sequence[str]) -> bool:
+        """Whether some part would lack approval but for a role that was taken by break-glass."""
+        borrowed = [grant for grant in self.org.grants if grant.break_glass and grant.live(self.now)]
+        if not borrowed:
+            return False
+        without = Approvals(self.before.drop(*borrowed), self.change, self.author, self.now)
+        return bool(without.outstanding(signers))
+
     def covers(self, actor: Actor, duty: Duty) -> bool:
         node = self.org.nodes[duty.node]
         if duty.grant:
+            check = granting.check_take if duty.taking else granting.check_give
             try:
-                (granting.check_take if duty.taking else granting.check_give)(
-                    self.org, actor, duty.grant, self.now
-                )
+                check(self.org, actor, duty.grant, self.now)
             except Refused:
                 return False
             return bool(decide(self.org, actor, "grant", node, self.now))
@@ -70,79 +99,139 @@ class Approvals:
             if not any(self.covers(self.org.actor(who), duty) for who in people):
                 able = self._able([duty], rings)
                 people |= dict.fromkeys(able)
-                uncovered += [] if able else [duty]
+                if not able:
+                    uncovered.append(duty)
         return list(people), uncovered
 
-    def _able(self, duties: Sequence[Duty], rings: int) -> list[str]:
-        first = duties[0]
-        action: Action = "grant" if first.grant or first.owner else "approve"
-        found = [
-            [
-                who
-                for who in ring
-                if who != self.author and all(self.covers(self.org.actor(who), duty) for duty in duties)
-            ]
-            for ring in holders(self.org, action, self.org.nodes[first.node], self.now)
-        ]
-        return [who for ring in [ring for ring in found if ring][:rings] for who in ring]
-
-    def _duties(self, change: Change) -> Iterator[Duty]:
-        org = self.before
-        if change.offer or change.workspaces:
-            yield Duty(org.key, owner=True)
-        if change.offer:
-            return
-        for rule in change.rules[: 1 if change.promotion else None]:
-            yield self._at(rule.home)
-            if (earlier := previous(org, rule)) and not change.promotion:
-                yield self._at(earlier.home)
-        homes = {rule.name: rule.home for rule in change.rules}
-        for _, exemption in change.exemptions:
-            standing = [org.in_force(exemption.rule, self.now), *org.history(exemption.rule)[-1:]]
-            for home in [rule.home for rule in standing if rule] or [homes[exemption.rule]]:
-                yield self._at(home)
-        for old, new in change.nodes:
-            yield from self._of_node(old, new, change.managed)
-        for was, grant in change.grants:
-            if either := grant or was:
-                yield Duty(either.home, grant=either, taking=grant is None)
-        for pair in change.bindings:
-            yield from (self._at(binding.home) for binding in pair if binding)
-        for known, person in change.people:
-            # Whoever can add an account to a person can act as them.
-            yield Duty(org.key, owner=True, not_by=person.id) if known else Duty(org.key)
-
-    def _of_node(self, old: Node | None, new: Node, managed: bool) -> Iterator[Duty]:
-        if old is None:
-            yield self._at(new.parent)
-            return
-        changed = set(edited(old, new))
-        if _restores(old, new):
-            changed.discard("state")
-            yield from () if managed else [Duty(new.key, owner=True)]
-        if "parent" in changed and not managed:
-            yield from (self._at(old.parent), self._at(new.parent))
-        if changed - {"parent"}:
-            yield self._at(new.key)
-        if changed & {"parent", "uses"}:
-            yield from map(self._at, shed_homes(self.org, old, new, self.now))
-
-    def _at(self, key: str) -> Duty:
+    def at(self, key: str) -> Duty:
         """A node that the change creates is answered for by the one that it goes under."""
         while key not in self.before.nodes:
             key = self.org.nodes[key].parent
         return Duty(key)
 
+    def _able(self, duties: Sequence[Duty], rings: int) -> list[str]:
+        def covers_all(who: str) -> bool:
+            actor = self.org.actor(who)
+            return who != self.author and all(self.covers(actor, duty) for duty in duties)
 
-def shed_homes(org: Org, old: Node, new: Node, now: Instant) -> list[str]:
-    """The homes of the enforced rules, present or scheduled, that would stop reaching the node."""
+        action: Action = "approve" if duties[0].plain else "grant"
+        candidates = holders(self.org, action, self.org.nodes[duties[0].node], self.now)
+        found = [able for ring in candidates if (able := list(filter(covers_all, ring)))]
+        return [who for ring in found[:rings] for who in ring]
 
-    def reaching(node: Node) -> set[str]:
-        line = org.line_of(node)
-        return {home.key for home in layers(org, node, org.children(line, "task") if line else [])}
+    def _duties(self, change: Change) -> Iterator[Duty]:
+        org = self.before
+        if change.offer or change.workspaces:
+            yield Duty(org.key, owner=True)
+        for rule in change.rules:
+            yield from self._of_rule(rule)
+        for pair in change.exemptions:
+            for exemption in filter(None, pair):
+                homes = [rule.home for rule in displaced(org, exemption.rule, self.now)]
+                yield from map(self.at, homes or [self._homes[exemption.rule]])
+        if not change.offer:
+            yield from self._of_nodes(change)
+        yield from map(self.at, outlasted_homes(org, change, self.now))
+        for was, grant in change.grants:
+            if either := grant or was:
+                yield Duty(either.home, grant=either, taking=grant is None)
+        for bindings in change.bindings:
+            yield from (self.at(binding.home) for binding in bindings if binding)
+        for known, person in change.people:
+            # Whoever can add an account to a person can act as them.
+            yield Duty(org.key, owner=True, not_by=person.id) if known else Duty(org.key)
 
-    lost = reaching(old) - reaching(new)
-    return sorted(key for key in lost if any(rule.enforced for rule in org.standing(key, now)))
+    def _of_rule(self, rule: Rule) -> Iterator[Duty]:
+        earlier = [previous(self.before, rule), *displaced(self.before, rule.name, self.now)]
+        homes = [rule.home, *(old.home for old in earlier if old and old.version < rule.version)]
+        for home in (self.org.nodes[key] for key in homes):
+            if not (self.change.offer and home.source) and not self._promoted_from(home):
+                yield self.at(home.key)
+
+    def _promoted_from(self, home: Node) -> bool:
+        """A line answers for a promotion, but only for the projects that are still its own to touch."""
+        if not self.change.promotion or home.kind != "project":
+            return False
+        line = self.change.rules[0].home
+        return self.org.within(home, line) and not home.restricted and home.state != "archived"
+
+    def _of_nodes(self, change: Change) -> Iterator[Duty]:
+        """Judged by where each node stands now, which may not be where it stood when this was proposed."""
+        yield from (self.at(new.parent) for old, new in change.nodes if old is None)
+        edits = [(old, new) for old, new in change.nodes if old]
+        after = self.org.put(*(merged(self.before.nodes[new.key], old, new) for old, new in edits))
+        for old, new in edits:
+            current, coming = self.before.nodes[new.key], after.nodes[new.key]
+            changed = set(edited(old, new))
+            if _restores(old, new):
+                changed.remove("state")
+                if not self._author_restores(current):
+                    yield Duty(new.key, owner=True)
+            if "parent" in changed and not self._author_moves(current, coming):
+                yield from (self.at(old.parent), self.at(new.parent))
+            if changed - {"parent"}:
+                yield self.at(new.key)
+            if changed & {"parent", "uses"}:
+                yield from map(self.at, shed_homes(self.org, after, new.key, self.now))
+
+    def _author_restores(self, node: Node) -> bool:
+        return self.change.managed and holds(self.org, self.org.actor(self.author), "owner", node, self.now)
+
+    def _author_moves(self, old: Node, new: Node) -> bool:
+        """Nobody raises their own rights, even by moving a project to where they hold more."""
+        author = self.org.actor(self.author)
+
+        def may(action: Action, node: Node) -> bool:
+            return bool(decide(self.org, author, action, node, self.now))
+
+        if not self.change.managed or not all(may("manage", self.org.nodes[n.parent]) for n in (old, new)):
+            return False
+        return not any(may(action, new) and not may(action, old) for action in ROLES["lead"])
+
+
+def shed_homes(before: Org, after: Org, key: str, now: Instant) -> list[str]:
+    """The homes of the enforced rules, present or scheduled, that a node would leave or be excused from."""
+
+    def reaching(org: Org) -> set[str]:
+        line = org.line_of(org.nodes[key])
+        return {home.key for home in layers(org, org.nodes[key], org.children(line, "task") if line else [])}
+
+    def excusing(org: Org) -> set[Exemption]:
+        return {exemption for exemption in exemptions_on(org, org.nodes[key]) if exemption.ends > now}
+
+    had = reaching(before)
+    lost = [rule for home in had - reaching(after) for rule in before.standing(home, now)]
+    for exemption in excusing(after) - excusing(before):
+        lost += [rule for rule in displaced(before, exemption.rule, now) if rule.home in had]
+    return sorted({rule.home for rule in lost if rule.enforced and not rule.retired})
+
+
+def outlasted_homes(org: Org, change: Change, now: Instant) -> list[str]:
+    """The homes of the enforced rules that would give way to another when that one's exception ends.
+
+    Against an overlay, the rule that returns wins whatever its rank. So without this, a lead could excuse
+    their own enforced rule for a day, and from then on have it set aside somebody else's.
+    """
+    asked = {new.rule for _, new in change.exemptions}
+    excepted = asked | {exemption.rule for exemption in org.exemptions}
+    versions = [rule for name in excepted for rule in displaced(org, name, now)]
+    versions += [rule for rule in change.rules if rule.name in excepted]
+    if not any(rule.enforced and rule.home != org.key for rule in versions):
+        return []
+    try:
+        after = replace(landed(org, change, now), exemptions=Shelf())
+    except Refused:  # decided or outdated
+        return []
+    # A rule that gets a new exception counts as new, so that the clashes which it already had are found too.
+    before = replace(org, exemptions=Shelf()).drop(*(rule for name in asked for rule in org.history(name)))
+    homes = set()
+    for clash in conflicts(before, after, now):
+        pair = clash.rule, clash.rival
+        if all(placed.rule.enforced for placed in pair) and any(p.home.kind == "overlay" for p in pair):
+            for returning, other in (pair, pair[::-1]):
+                if returning.rule.name in excepted and returning.home.kind != "org":
+                    homes.add(other.home.key)
+    return sorted(homes)
 
 
 def _restores(old: Node | None, new: Node) -> bool:

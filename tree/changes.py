@@ -1,6 +1,6 @@
 """A proposed change to an org, as data, and what the org becomes if it lands."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
@@ -13,8 +13,11 @@ from tree.times import Instant, day_of
 
 
 class Outdated(Refused):
-    def __init__(self, what: str) -> None:
+    """With a `home`, only those who may read the rules there may be told what has changed."""
+
+    def __init__(self, what: str, home: str = "") -> None:
         super().__init__(f"{what} has changed since this was proposed.", "Propose it again.")
+        self.home = home
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +32,7 @@ class Change:
     people: tuple[tuple[Person | None, Person], ...] = ()
     workspaces: tuple[str, ...] = ()
     promotion: bool = False  # the first rule rises to its line, and the others are copies that retire
-    managed: bool = False  # its author had the rights to move or restore the nodes
+    managed: bool = False  # a move or a restore, which its author's own rights may cover
     offer: bool = False  # from another org
 
     def __bool__(self) -> bool:
@@ -50,6 +53,25 @@ def previous(org: Org, rule: Rule) -> Rule | None:
     return org.rules.get(f"{rule.name} v{rule.version - 1}")
 
 
+def displaced(org: Org, name: str, now: Instant) -> Sequence[Rule]:
+    """The versions that a new one can cut short: the one that applies now, and those scheduled after it."""
+    history = org.history(name)
+    begun = [index for index, rule in enumerate(history) if rule.effective <= now]
+    return history[max(begun, default=0) :]
+
+
+def carrying_exceptions(org: Org, change: Change, now: Instant) -> Change:
+    """A rule that moves takes its live exceptions along, so the approvers at its new home decide them anew."""
+    carried = [(exemption, exemption) for exemption in _left_behind(org, change, now)]
+    return replace(change, exemptions=(*change.exemptions, *carried))
+
+
+def _left_behind(org: Org, change: Change, now: Instant) -> list[Exemption]:
+    moved = {rule.name for rule in change.rules if (old := previous(org, rule)) and old.home != rule.home}
+    listed = {new.id for _, new in change.exemptions}
+    return [e for e in org.exemptions if e.rule in moved and e.ends > now and e.id not in listed]
+
+
 def edited(old: Node, new: Node) -> list[str]:
     return [name for name in Node.__slots__ if getattr(old, name) != getattr(new, name)]
 
@@ -64,37 +86,57 @@ class Signature(NamedTuple):
 UNSIGNED = Signature()
 
 
-def landed(org: Org, change: Change, now: Instant, signature: Signature = UNSIGNED) -> Org:
-    """Raises Outdated if something that the change builds on is no longer as it was. Checks nothing else."""
-    author, approver = signature.author, signature.approver
+def landed(
+    org: Org,
+    change: Change,
+    now: Instant,
+    signature: Signature | Callable[[Rule | Exemption | Grant], Signature] = UNSIGNED,
+) -> Org:
+    """Raises Outdated if something that the change builds on is no longer as it was. Checks nothing else.
+
+    Where several people each approved a part, `signature` is a function that tells who signed for which.
+    """
+    _check_current(org, change, now)
+    signed = signature if callable(signature) else lambda _: signature
+    grants = [(old, new and replace(new, grantor=signed(new).approver)) for old, new in change.grants]
+    exemptions = [
+        (old, replace(new, requester=signed(new).author, approver=signed(new).approver))
+        for old, new in change.exemptions
+    ]
+    rules = [
+        replace(rule, effective=max(rule.effective, now), approved=now, **signed(rule)._asdict())
+        for rule in change.rules
+    ]
+    org = _swapped(org, "people", change.people)
+    org = _swapped(org, "bindings", change.bindings)
+    org = _swapped(org, "grants", grants)
+    org = _swapped(org, "exemptions", exemptions)
+    if change.people:
+        accounts = [account for person in org.people for account in person.accounts]
+        if len(accounts) > len(set(accounts)):
+            raise Refused("That would give one chat account to two people.", "Take it from one of them.")
+    return org.put(*(_landed_node(org, old, new) for old, new in change.nodes), *rules)
+
+
+def merged(current: Node, old: Node, new: Node) -> Node:
+    """Field by field, so that closing a project does not outdate a proposal about its policy."""
+    values: dict[str, Any] = {name: getattr(new, name) for name in edited(old, new)}
+    if "uses" in values:
+        added, dropped = set(new.uses) - set(old.uses), set(old.uses) - set(new.uses)
+        values["uses"] = tuple(sorted({*current.uses, *added} - dropped))
+    return replace(current, **values)
+
+
+def _check_current(org: Org, change: Change, now: Instant) -> None:
     for rule in change.rules:
         history = org.history(rule.name)
         if (history[-1].version if history else 0) != rule.version - 1:
-            raise Outdated(rule.name)
-    for _, exemption in change.exemptions:
-        if exemption.ends <= now and exemption.id not in org.exemptions:
+            raise Outdated(rule.name, rule.home)
+    for old, exemption in change.exemptions:
+        if exemption.ends <= now and old is None:
             raise Refused(f"The exception would have ended on {day_of(exemption.ends)}.", "Ask for it again.")
-    org = _swapped(org, "people", change.people)
-    org = _swapped(org, "bindings", change.bindings)
-    org = _swapped(
-        org, "grants", [(old, new and replace(new, grantor=approver)) for old, new in change.grants]
-    )
-    org = _swapped(
-        org,
-        "exemptions",
-        [(old, replace(new, requester=author, approver=approver)) for old, new in change.exemptions],
-    )
-    if change.people and len(accounts := [a for person in org.people for a in person.accounts]) > len(
-        set(accounts)
-    ):
-        raise Refused("That would give one chat account to two people.", "Take it from one of them.")
-    return org.put(
-        *(_merged(org, old, new) for old, new in change.nodes),
-        *(
-            replace(rule, effective=max(rule.effective, now), approved=now, **signature._asdict())
-            for rule in change.rules
-        ),
-    )
+    if _left_behind(org, change, now):
+        raise Outdated("The list of exceptions to a rule that it moves")
 
 
 def _swapped(org: Org, shelf: str, pairs: Iterable[tuple[Any, Any]]) -> Org:
@@ -107,19 +149,16 @@ def _swapped(org: Org, shelf: str, pairs: Iterable[tuple[Any, Any]]) -> Org:
     return org.drop(*gone).put(*added)
 
 
-def _merged(org: Org, old: Node | None, new: Node) -> Node:
-    """Field by field, so that closing a project does not outdate a proposal about its policy."""
+def _landed_node(org: Org, old: Node | None, new: Node) -> Node:
     current = org.find(new.key)
     if old is None or current is None:
         if current or old:
             raise Outdated(new.key)
         return new
-    values: dict[str, Any] = {}
-    for name in edited(old, new):
-        if name == "uses":
-            values[name] = tuple(sorted({*current.uses, *new.uses} - (set(old.uses) - set(new.uses))))
-        elif getattr(current, name) != getattr(old, name):
+    relied_on = [name for name in edited(old, new) if name != "uses"]
+    if current.state == "archived":
+        relied_on.append("state")
+    for name in relied_on:
+        if getattr(current, name) != getattr(old, name):
             raise Outdated(f"The {name.replace('_', ' ')} of {new.key}")
-        else:
-            values[name] = getattr(new, name)
-    return replace(current, **values)
+    return merged(current, old, new)

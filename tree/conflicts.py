@@ -1,6 +1,7 @@
 """The exact check: the clashes that a change would bring, and the layers that it would overfill."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from tree.compiler import layer_of
@@ -51,11 +52,12 @@ def clashes(before: Org, after: Org, now: Instant) -> list[Clash]:
     rearranged = _rearranged(before, after)
     places = _places(after, {rule.home for rule in changed} | rearranged)
     suspects = _suspects(after, list(after.rules) if rearranged else changed)
-    dates = sorted({rule.effective for rule in after.rules if rule.effective > now and rule.name in suspects})
+    coming, going = ([rule for rule in org.rules if rule.name in suspects] for org in (after, before))
+    dates = sorted({rule.effective for rule in coming if rule.effective > now})
     fresh = set(map(_identity, written))
     found: dict[tuple[Identity, Identity, str], Clash] = {}
     for at in (now, *dates):
-        new, old = _Meetings(after, suspects, at, now), _Meetings(before, suspects, at, now)
+        new, old = _Meetings(after, coming, at, now), _Meetings(before, going, at, now)
         starts = at if at > now else None
         for place in places:
             for low, high in new.at(place):
@@ -168,10 +170,9 @@ class _Meetings:
     A line is examined with all of its task types at once, and what it passes down is worked out once.
     """
 
-    def __init__(self, org: Org, suspects: set[str], at: Instant, now: Instant) -> None:
+    def __init__(self, org: Org, suspects: list[Rule], at: Instant, now: Instant) -> None:
         self.org, self.suspects, self.date, self.now = org, suspects, at, now
         self._excepted = {exemption.home for exemption in org.exemptions}
-        self._own: dict[str, list[Placed]] = {}
         self._reach = {"": _Reach(set(), [], [])}
 
     def at(self, node: Node) -> list[Pair]:
@@ -205,13 +206,18 @@ class _Meetings:
         return self._reach[key]
 
     def own(self, home: Node) -> list[Placed]:
-        if home.key not in self._own:
-            self._own[home.key] = [
-                Placed(rule, home)
-                for rule in self.org.rules.at(home.key)
-                if rule.name in self.suspects and self.org.in_force(rule.name, self.date) is rule
-            ]
-        return self._own[home.key]
+        return self._by_home.get(home.key, [])
+
+    @cached_property
+    def _by_home(self) -> dict[str, list[Placed]]:
+        """The suspects in force. Asking the org would index all of its rules, for a change that may be refused."""
+        begun = [rule for rule in self.suspects if rule.effective <= self.date]
+        latest = {rule.name: rule for rule in sorted(begun, key=lambda rule: rule.version)}
+        found: dict[str, list[Placed]] = {}
+        for rule in begun:
+            if latest[rule.name] is rule and not rule.retired and rule.home in self.org.nodes:
+                found.setdefault(rule.home, []).append(Placed(rule, self.org.nodes[rule.home]))
+        return found
 
 
 def _pairs(inherited: Sequence[Placed], own: Sequence[Placed]) -> list[Pair]:

@@ -40,7 +40,7 @@ def check_give(org: Org, actor: Actor, grant: Grant, now: Instant) -> None:
         raise Refused("That end date has passed.", "Give a date in the future.")
     if grant.role != "deny":
         _check_own_rights(org, actor, grant, node, now)
-        limit = _granting_ends(org, actor, grant.role, node, now)
+        limit = _granting_ends(org, actor, grant, node, now)
         if (grant.ends or NEVER) > limit:
             raise Refused(
                 f"Your own right to grant on {node.key} ends on {day_of(limit)}.",
@@ -118,12 +118,12 @@ def _check_own_rights(org: Org, actor: Actor, grant: Grant, node: Node, now: Ins
         raise Refused("Nobody raises their own rights.", "Ask another lead or an owner to grant it.")
 
 
-def _granting_ends(org: Org, actor: Actor, role: str, node: Node, now: Instant) -> Instant:
-    return max(
-        (
-            grant.ends or NEVER
-            for grant, walled in held(org, actor, node, now)
-            if grant.role == "owner" or (grant.role == "lead" and role in LEAD_GRANTS and not walled)
-        ),
-        default=now,
-    )
+def _granting_ends(org: Org, actor: Actor, grant: Grant, node: Node, now: Instant) -> Instant:
+    """A deputy stands in for a lead, so being an owner as well does not make one last longer."""
+    ends = [now]
+    for mine, walled in held(org, actor, node, now):
+        as_owner = mine.role == "owner" and not grant.deputy
+        as_lead = mine.role == "lead" and grant.role in LEAD_GRANTS and not walled
+        if as_owner or as_lead:
+            ends.append(mine.ends or NEVER)
+    return max(ends)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from tree.changes import Change, retired, revised
+from tree.changes import Change, carrying_exceptions, retired, revised
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
@@ -21,22 +21,22 @@ class Plan(NamedTuple):
 def plan(org: Org, wanted: Org, unnamed: Collection[str], taken: Collection[str], now: Instant) -> Plan:
     """`unnamed` are the file's rules that had no id, and `taken` the ids that open proposals hold."""
     nodes = [pair for node in wanted.nodes if (pair := _node(org, node))]
-    listed = {
-        node.key for node in wanted.nodes if not org.nodes.get(node.key) or not org.nodes[node.key].source
-    }
+    shared = {node.key for node in org.children(org.root, "overlay") if node.source}
+    listed = {node.key for node in wanted.nodes} - shared
+    ids = _ids(org, wanted, unnamed, taken)
     people, handles = _people(org, wanted)
+    bound = [(org.bindings.get(new.id), new) for new in wanted.bindings if org.bindings.get(new.id) != new]
+    unbound = [(old, None) for old in org.bindings if old.home in listed and old.id not in wanted.bindings]
     change = Change(
-        rules=tuple(_rules(org, wanted, listed, unnamed, taken, now)),
+        rules=tuple(_rules(org, wanted, listed, ids, now)),
         nodes=tuple(nodes),
-        exemptions=tuple(_exemptions(org, wanted, listed, now)),
+        exemptions=tuple(_exemptions(org, wanted, listed, ids, now)),
         grants=tuple(_grants(org, wanted, handles, now)),
-        bindings=(
-            *((org.bindings.get(new.id), new) for new in wanted.bindings if org.bindings.get(new.id) != new),
-            *((old, None) for old in org.bindings if old.home in listed and old.id not in wanted.bindings),
-        ),
+        bindings=(*bound, *unbound),
         people=tuple(people),
     )
-    return Plan(change, [node.key for node in org.nodes if node.key not in wanted.nodes])
+    unlisted = [node.key for node in org.nodes if node.key not in wanted.nodes]
+    return Plan(carrying_exceptions(org, change, now), unlisted)
 
 
 def _node(org: Org, node: Node) -> tuple[Node | None, Node] | None:
@@ -48,35 +48,54 @@ def _node(org: Org, node: Node) -> tuple[Node | None, Node] | None:
     if old.kind != node.kind:
         raise Refused(f"The file makes {node.key} a {node.kind}, but it is a {old.kind}.", "Use another key.")
     new = replace(node, paused=old.paused, folder=old.folder, source=old.source)
-    return None if new == old or old.source else (old, new)
+    if new == old or old.source:
+        return None
+    if old.state == new.state == "archived":
+        raise Refused(f"The file changes {old.key}, which is archived.", "Have an owner restore it first.")
+    return old, new
 
 
-def _rules(
-    org: Org, wanted: Org, listed: set[str], unnamed: Collection[str], taken: Collection[str], now: Instant
-) -> list[Rule]:
-    latest = {rule.name: org.history(rule.name)[-1] for rule in org.rules}
-    by_text = (
-        {(rule.home, rule.text): rule for rule in latest.values() if not rule.retired} if unnamed else {}
-    )
-    named = [rule.name for rule in wanted.rules if rule.name not in unnamed]
-    fresh = {series: fresh_names(series, (*latest, *named, *taken)) for series in "RD"}
+def _ids(org: Org, wanted: Org, unnamed: Collection[str], taken: Collection[str]) -> dict[str, str]:
+    """The org's id for each rule of the file. One that has none there is known by its home and text."""
+    ids = {}
+    for name in {rule.name for rule in wanted.rules if rule.name not in unnamed}:
+        history = org.history(name)
+        ids[name] = history[0].name if history else name
+    if not unnamed:
+        return ids
+    named = set(ids.values())
+    by_text: dict[tuple[str, str], list[str]] = {}
+    for rule in _latest(org):
+        if not rule.retired and rule.name not in named:
+            by_text.setdefault((rule.home, rule.text), []).append(rule.name)
+    used = (*(rule.name for rule in org.rules), *named, *taken)
+    fresh = {series: fresh_names(series, used) for series in "RD"}
+    for rule in _latest(wanted):
+        if rule.name in unnamed:
+            same = by_text.get((rule.home, rule.text))
+            ids[rule.name] = same.pop(0) if same else next(fresh["D" if rule.title else "R"])
+    return ids
+
+
+def _latest(org: Org) -> list[Rule]:
+    return [rule for rule in org.rules if rule is org.history(rule.name)[-1]]
+
+
+def _rules(org: Org, wanted: Org, listed: set[str], ids: dict[str, str], now: Instant) -> list[Rule]:
+    stored = {rule.name: rule for rule in _latest(org)}
     found = []
-    for rule in (
-        rule for rule in wanted.rules if rule is wanted.history(rule.name)[-1] and rule.home in listed
-    ):
-        old = (
-            by_text.get((rule.home, rule.text))
-            if rule.name in unnamed
-            else next(iter(org.history(rule.name)[-1:]), None)
-        )
+    for rule in _latest(wanted):
+        if rule.home not in listed:
+            continue
+        if rule.overrides or ids[rule.name] != rule.name:
+            rule = replace(rule, name=ids[rule.name], overrides=tuple(ids[name] for name in rule.overrides))
+        old = stored.pop(rule.name, None)
         if old is None:
-            name = next(fresh["D" if rule.title else "R"]) if rule.name in unnamed else rule.name
-            found.append(replace(rule, name=name, version=1, approved=0.0))
-        elif latest.pop(old.name, None) and _content(old, now) != _content(rule, now):
-            found.append(revised(org, replace(rule, name=old.name)))
-    return found + [
-        retired(org, old.name) for old in latest.values() if old.home in listed and not old.retired
-    ]
+            found.append(replace(rule, version=1, approved=0.0))
+        elif _content(old, now) != _content(rule, now):
+            found.append(revised(org, rule))
+    left_out = [old for old in stored.values() if old.home in listed and not old.retired]
+    return [*found, *(retired(org, old.name) for old in left_out)]
 
 
 def _content(rule: Rule, now: Instant) -> tuple[Any, ...]:
@@ -85,7 +104,7 @@ def _content(rule: Rule, now: Instant) -> tuple[Any, ...]:
 
 
 def _exemptions(
-    org: Org, wanted: Org, listed: set[str], now: Instant
+    org: Org, wanted: Org, listed: set[str], ids: dict[str, str], now: Instant
 ) -> list[tuple[Exemption | None, Exemption]]:
     def terms(exemption: Exemption) -> tuple[Any, ...]:
         pinned = exemption.pinned and exemption.pinned.text
@@ -93,9 +112,11 @@ def _exemptions(
 
     found: list[tuple[Exemption | None, Exemption]] = []
     for new in wanted.exemptions:
-        old = org.exemptions.get(new.id)
-        if terms(old) != terms(new) if old else new.ends > now:
-            found.append((old, replace(new, pinned=new.pinned and _stored_version(org, new.pinned))))
+        old, new = org.exemptions.get(new.id), replace(new, rule=ids[new.rule])
+        differs = terms(old) != terms(new) if old else new.ends > now
+        if differs:
+            pinned = new.pinned and _stored_version(org, replace(new.pinned, name=new.rule))
+            found.append((old, replace(new, pinned=pinned)))
     ended = [
         old
         for old in org.exemptions
@@ -138,11 +159,6 @@ def _grants(
     )
     new = {grant.id: grant for grant in grants if grant.live(now)}
     lasting = {grant.id: grant for grant in org.grants if grant.in_file(now) and grant.home in wanted.nodes}
-    return [
-        *(
-            (org.grants.get(id), g)
-            for id, g in new.items()
-            if id not in lasting or lasting[id].ends != g.ends
-        ),
-        *((old, None) for id, old in lasting.items() if id not in new),
-    ]
+    given = [grant for id, grant in new.items() if id not in lasting or lasting[id].ends != grant.ends]
+    taken = [grant for id, grant in lasting.items() if id not in new]
+    return [*((org.grants.get(grant.id), grant) for grant in given), *((grant, None) for grant in taken)]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import Literal, NamedTuple
-from zlib import crc32
 
 from tree.changes import previous
 from tree.compiler import is_large
@@ -28,7 +28,9 @@ class Comparison(NamedTuple):
 
     @property
     def marks(self) -> list[str]:
-        return [_mark(self.place, self.subjects[0], other) for other in self.others]
+        """One for each of `others`. It changes with the wording on either side."""
+        side = _digest(self.place, *self.subjects)
+        return [_digest(side, other) for other in self.others]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,15 +51,11 @@ def comparisons(before: Org, after: Org, now: Instant, done: Collection[str] = (
     """Each new wording against the rules that it would meet, above and below, less the pairs already done."""
     subjects: dict[tuple[str, str], list[Rule]] = {}
     for rule in after.rules.since(before.rules)[0]:
-        old = previous(before, rule)
-        if not rule.retired and (not old or old.retired or _sense(old) != _sense(rule)):
+        if not rule.retired and _reads_anew(previous(before, rule), rule):
             subjects.setdefault((rule.home, rule.home), []).append(rule)
     for node in after.nodes.since(before.nodes)[0]:
-        was = before.nodes.get(node.key)
-        for overlay in set(node.uses) - set(was.uses if was else ()):
-            subjects[overlay, node.key] = after.standing(overlay, now)
-        if was and after.line_of(node) != before.line_of(was) and node.kind == "project":
-            subjects[node.key, node.key] = after.standing(node.key, now)
+        for home in _brought(before, after, node):
+            subjects[home, node.key] = after.standing(home, now)
     return [
         found
         for (_, place), rules in sorted(subjects.items())
@@ -65,19 +63,30 @@ def comparisons(before: Org, after: Org, now: Instant, done: Collection[str] = (
     ]
 
 
+def _reads_anew(old: Rule | None, new: Rule) -> bool:
+    """Dropping an override brings the other rule back beside this one, so that counts too."""
+    return (
+        old is None or old.retired or _sense(old) != _sense(new) or bool({*old.overrides} - {*new.overrides})
+    )
+
+
+def _brought(before: Org, after: Org, node: Node) -> set[str]:
+    """The homes whose rules meet others at this node that they did not meet there before."""
+    was = before.nodes.get(node.key)
+    if was is None:
+        return set(node.uses)
+    restored = was.state == "archived" and node.state != "archived"
+    moved = node.kind == "project" and after.path(node)[1].key != before.path(was)[1].key
+    return {node.key, *node.uses} if restored or moved else set(node.uses) - set(was.uses)
+
+
 def lint(org: Org, homes: Sequence[Node], now: Instant) -> list[Comparison]:
     """Each home's rules, and those of the overlays that it uses, against their own layer and those above."""
-    return [
-        found
-        for home in homes
-        for found in against(
-            org,
-            [rule for key in (home.key, *home.uses) for rule in org.standing(key, now)],
-            home.key,
-            now,
-            below=False,
-        )
-    ]
+    found: list[Comparison] = []
+    for home in homes:
+        rules = [rule for key in (home.key, *home.uses) for rule in org.standing(key, now)]
+        found += against(org, rules, home.key, now, below=False)
+    return found
 
 
 def against(
@@ -87,24 +96,24 @@ def against(
     if not subjects:
         return
     alone = subjects[0].name if len(subjects) == 1 else ""
+    side = _digest(place, *subjects)
     for scope, homes in _meeting(org, org.nodes[place], below).items():
-        met = [rule for home in homes for rule in in_order(org.standing(home, now))]
-        fresh = [
-            r for r in met if r.name != alone and not is_large(r) and _mark(place, subjects[0], r) not in done
-        ]
+        met = [rule for home in homes for rule in org.standing(home, now)]
+        fresh = [rule for rule in met if rule.name != alone and not is_large(rule)]
+        if done:
+            fresh = [rule for rule in fresh if _digest(side, rule) not in done]
         for others in _batches(fresh):
             yield Comparison(subjects, others, place, scope)
 
 
 def still_stands(org: Org, suspicion: Suspicion, now: Instant) -> bool:
     """False once either rule is reworded or gone, or the exact check has taken the pair over."""
-    subject, rival = (
-        next(
-            (r for r in reversed(org.standing(rule.home, now)) if (r.name, r.text) == (rule.name, rule.text)),
-            None,
-        )
-        for rule in (suspicion.subject, suspicion.rival)
-    )
+
+    def standing(rule: Rule) -> Rule | None:
+        versions = reversed(org.standing(rule.home, now))
+        return next((other for other in versions if (other.name, other.text) == (rule.name, rule.text)), None)
+
+    subject, rival = standing(suspicion.subject), standing(suspicion.rival)
     return subject is not None and rival is not None and not subject.clashes(rival)
 
 
@@ -123,34 +132,28 @@ def _bare(key: str) -> str:
 
 def _meeting(org: Org, node: Node, below: bool) -> dict[str, list[str]]:
     """The homes whose rules meet this node's, by the node that one must see to be shown them."""
-    line = org.line_of(node)
-    tasks = (
-        [node]
-        if node.kind == "task"
-        else org.children(line, "task")
-        if line and (below or node.kind == "project")
-        else []
-    )
-    seen = dict.fromkeys(home.key for home in layers(org, node, tasks))
-    scopes = {node.key: list(seen)}
+    tasks = _task_types(org, node) if below or node.kind == "project" else []
+    if node.kind == "task":
+        tasks = [node]
+    scopes = {node.key: [home.key for home in layers(org, node, tasks)]}
+    seen = set(scopes[node.key])
+    wide = {"overlay": org.key, "task": node.parent}.get(node.kind, node.key)
     for lower in reached(org, [node]) if below else ():
-        if lower.state == "archived" or (lower.kind == "task" and node.kind == "task"):
+        if lower.state == "archived" or lower.kind == node.kind == "task":
             continue
-        scope = (
-            lower.key
-            if lower.restricted
-            else {"overlay": org.key, "task": node.parent}.get(node.kind, node.key)
-        )
-        homes = (
-            layers(org, lower, org.children(org.line_of(lower) or lower, "task"))
-            if node.kind == "overlay"
-            else ()
-        )
-        for key in (lower.key, *lower.uses, *(home.key for home in homes)):
+        keys = [lower.key, *lower.uses]
+        if node.kind == "overlay":
+            keys += [home.key for home in layers(org, lower, _task_types(org, lower))]
+        for key in keys:
             if key not in seen:
-                seen[key] = None
-                scopes.setdefault(scope, []).append(key)
+                seen.add(key)
+                scopes.setdefault(lower.key if lower.restricted else wide, []).append(key)
     return scopes
+
+
+def _task_types(org: Org, node: Node) -> list[Node]:
+    line = org.line_of(node)
+    return org.children(line, "task") if line else []
 
 
 def _batches(rules: list[Rule]) -> Iterator[tuple[Rule, ...]]:
@@ -166,9 +169,9 @@ def _batches(rules: list[Rule]) -> Iterator[tuple[Rule, ...]]:
         yield tuple(batch)
 
 
-def _sense(rule: Rule) -> tuple[str, str, bool]:
-    return rule.text, rule.home, rule.enforced
+def _sense(rule: Rule) -> str:
+    return f"{rule.name} {rule.home} {rule.enforced} {rule.setting}\0{rule.text}"
 
 
-def _mark(place: str, subject: Rule, other: Rule) -> str:
-    return f"{subject.home}@{place}>{other.name}:{crc32(repr(_sense(other)).encode()):x}"
+def _digest(place: str, *rules: Rule) -> str:
+    return blake2b("\0\0".join([place, *map(_sense, rules)]).encode(), digest_size=8).hexdigest()

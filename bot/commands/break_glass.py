@@ -12,11 +12,11 @@ from bot.messages import Message, Reply, said
 from storage import break_glass as uses
 from storage.break_glass import Use
 from storage.ids import new_id
-from tree.access import holders
+from tree import access
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.people import Grant, Role
-from tree.times import minute_of
+from tree.times import NEVER, minute_of
 
 MAX_HOURS = 24
 
@@ -25,7 +25,7 @@ def break_glass(ctx: Context, node: Node, what: str, reason: str) -> None:
     use = Use(new_id("G"), ctx.org.key, node.key, ctx.me.id, ctx.now, what, reason)
     uses.add(ctx.tx, use)
     ctx.details["break_glass"] = use.id
-    nearest = [who for ring in holders(ctx.org, "audit", node, ctx.now)[:1] for who in ring]
+    nearest = [who for ring in access.holders(ctx.org, "audit", node, ctx.now)[:1] for who in ring]
     overseers = [
         grant.principal for grant in ctx.org.grants.at(ctx.org.key) if grant.role in ("owner", "auditor")
     ]
@@ -72,16 +72,20 @@ class BreakGlass(Command):
         node = ctx.node(self.node)
         if not ctx.is_owner(node):
             raise Refused("Only an owner may break glass.", "Ask a lead for the role.")
-        grant = Grant(
-            ctx.me.id, self.role, node.key, ctx.now + self.hours * 3_600, ctx.me.id, break_glass=True
-        )
+        if self.role == "owner":
+            raise Refused(
+                f"You are already an owner of {node.key}.", "Break-glass does not make that last longer."
+            )
+        if node.kind == "task":
+            raise Refused("A task type holds no grants.", f"Use its line, {node.parent}.")
+        owning = [grant for grant, _ in access.held(ctx.org, ctx.me, node, ctx.now) if grant.role == "owner"]
+        ends = min(ctx.now + self.hours * 3_600, max(grant.ends or NEVER for grant in owning))
+        grant = Grant(ctx.me.id, self.role, node.key, ends, ctx.me.id, break_glass=True)
         if (held := ctx.org.grants.get(grant.id)) and held.live(ctx.now) and not held.break_glass:
             raise Refused(f"You are already {holding(held)}.")
         break_glass(ctx, node, f"took the {self.role} role for {self.hours:g} hours", self.reason)
         ctx.org = ctx.org.put(grant)
-        return said(
-            f"You are {self.role} on {node.key} until {minute_of(grant.ends or 0)}. This has been announced."
-        )
+        return said(f"You are {self.role} on {node.key} until {minute_of(ends)}. This has been announced.")
 
 
 class GlassList(Command):

@@ -1,157 +1,50 @@
 """Deciding a proposal. The exact check runs again here, under the write lock."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose, Shown, identifier
+from bot.commands.base import Flag, Needs, Option, Prose, Shown
 from bot.commands.break_glass import break_glass
 from bot.commands.context import Context, Offer
+from bot.commands.open_proposals import (
+    ListProposals,
+    OnProposal,
+    ShowProposal,
+    close,
+    guarding,
+    guards,
+    reconsider,
+    waiting_proposals,
+)
 from bot.commands.proposal_cards import Case, card, report, send
-from bot.commands.proposing import check_exactly, nobody_can
+from bot.commands.proposing import check_exactly, named, nobody_can
 from bot.messages import Message, Reply, counted, listed, said
 from storage import orgs, proposals
-from storage.proposals import Proposal, State
 from tree import access, granting
 from tree.approvals import Duty
 from tree.changes import Signature, landed, revised
+from tree.compiler import is_large
 from tree.errors import Refused
 from tree.lineage import NEARNESS
+from tree.people import Grant
 from tree.prose import Suspicion
+from tree.rules import Exemption, Rule
 
-ProposalId = Annotated[str, identifier("P")]
-LISTED_IN_CHAT = 150
+__all__ = [
+    "Approve",
+    "ListProposals",
+    "Reject",
+    "Settle",
+    "ShowProposal",
+    "Withdraw",
+    "close",
+    "reconsider",
+    "waiting_proposals",
+]
 
-
-def close(ctx: Context, proposal: Proposal, state: State, decider: str = "", **course: Any) -> Proposal:
-    ended = replace(proposal.course, decider=decider, decided=ctx.now, revision=ctx.stored.revision, **course)
-    proposal = proposals.change(ctx.tx, proposal, state=state, course=ended)
-    case = Case(ctx, proposal)
-    if case.check and not ended.unchecked:
-        proposals.change_check(ctx.tx, case.check, due=None)
-    send(ctx, case, [] if ctx.is_me(proposal.author) else [proposal.author])
-    return proposal
-
-
-def reconsider(ctx: Context) -> None:
-    """After the rules or the tree change, each open proposal is outdated, or has its card brought up to date."""
-    for proposal in proposals.waiting(ctx.tx, ctx.org.key):
-        case = Case(ctx, proposal)
-        try:
-            stands = not any(clash.refused for clash in case.clashes) or proposal.change.offer
-        except Refused:
-            stands = False
-        if not stands:
-            close(ctx, proposal, "outdated")
-            continue
-        if case.check and case.check.due is None and case.uncompared:
-            proposals.change_check(ctx.tx, case.check, due=ctx.now)
-        send(ctx, case)
-
-
-def waiting_proposals(ctx: Context) -> Iterator[Message]:
-    for proposal in proposals.waiting(ctx.tx, ctx.org.key):
-        case = Case(ctx, proposal)
-        mine = ctx.actor and not ctx.is_me(proposal.author) and _my_part(ctx, case)
-        if mine or (
-            ctx.is_me(proposal.author)
-            and ctx.is_owner()
-            and case.approvals.deciders(case.approvals.duties)[1]
-        ):
-            yield card(ctx, case, most=3)
-
-
-def _my_part(ctx: Context, case: Case) -> bool:
-    left = case.approvals.outstanding(case.proposal.course.signers)
-    return any(case.approvals.covers(ctx.me, duty) for duty in left) or any(
-        found.rival.enforced and _guards(ctx, case, found) for found in case.unsettled.values()
-    )
-
-
-def _guards(ctx: Context, case: Case, found: Suspicion) -> bool:
-    enforced = [rule for rule in (found.rival, found.subject) if rule.enforced]
-    return all(
-        case.approvals.covers(ctx.me, Duty(rule.home)) for rule in enforced if rule.home in ctx.org.nodes
-    )
-
-
-def _visible(ctx: Context, case: Case) -> bool:
-    homes = [ctx.org.nodes.get(duty.node) for duty in case.approvals.duties]
-    homes += [
-        ctx.org.nodes.get(found.rival.home) for found in case.findings.suspicions if found.rival.enforced
-    ]
-    homes += [ctx.org.nodes.get(new.home) for _, new in case.change.exemptions]
-    return ctx.is_me(case.proposal.author) or any(home and ctx.sees(home) for home in homes)
-
-
-class ListProposals(Command):
-    """Lists the open proposals that you can see, or those for one part of the tree."""
-
-    words = "proposals"
-
-    node: NodeKey = ""
-
-    def needs(self, ctx: Context) -> Needs:
-        return [("rules", ctx.node(self.node))] if self.node else []
-
-    def apply(self, ctx: Context) -> Reply:
-        top = ctx.node(self.node).key if self.node else ctx.org.key
-        cases = [case for p in proposals.waiting(ctx.tx, ctx.org.key) if _visible(ctx, case := Case(ctx, p))]
-        cases = [
-            c
-            for c in cases
-            if any(c.approvals.org.within(c.approvals.org.nodes[d.node], top) for d in c.approvals.duties)
-        ]
-        facts = tuple((case.proposal.id, ": ".join(card(ctx, case, most=1).facts[0])[:200]) for case in cases)
-        message = Message("Open proposals", text="" if cases else "There are none.", facts=facts)
-        return Reply(message, {"proposals": [case.proposal.id for case in cases]})
-
-
-class OnProposal(Command):
-    id: ProposalId
-
-    def case(self, ctx: Context) -> Case:
-        proposal = proposals.get(ctx.tx, ctx.org.key, self.id)
-        if proposal is None or not _visible(ctx, case := Case(ctx, proposal)):
-            raise Refused(f"There is no proposal {self.id} that you can see.")
-        return case
-
-    def open_case(self, ctx: Context) -> Case:
-        case = self.case(ctx)
-        state = case.proposal.state
-        if state == "outdated":
-            try:
-                check_exactly(ctx, case.change)
-            except Refused as cause:
-                raise Refused(f"{self.id} is outdated. {cause.cause}", cause.remedy) from None
-        if state != "open":
-            raise Refused(f"Nothing changed: {self.id} is already {state}.")
-        ctx.subject = ctx.subject or case.approvals.duties[0].node
-        return case
-
-    def needs(self, ctx: Context) -> Needs:
-        self.case(ctx)
-        return ()
-
-
-class ShowProposal(OnProposal):
-    """Shows a proposal in full."""
-
-    words = "proposal"
-
-    def apply(self, ctx: Context) -> Reply:
-        case = self.case(ctx)
-        message = card(
-            ctx,
-            case,
-            None if ctx.caller.via == "cli" or len(case.change.rules) < LISTED_IN_CHAT else LISTED_IN_CHAT,
-        )
-        is_open = case.proposal.state == "open"
-        data = {"proposal": self.id, "state": case.proposal.state, "facts": message.facts}
-        status = {"unchecked": bool(case.uncompared), "suspicions": list(case.unsettled)} if is_open else {}
-        return Reply(message, data | status)
+LOGGED_RIGHTS = 5
 
 
 class Deciding(OnProposal):
@@ -159,19 +52,31 @@ class Deciding(OnProposal):
 
     def needs(self, ctx: Context) -> Needs:
         case = self.open_case(ctx)
+        approvals = case.approvals
         if ctx.is_me(case.proposal.author):
-            alone = [Approve.form_button("Approve alone…", id=self.id)] * ctx.is_owner()
-            way = (
-                nobody_can(self.id, ctx.subject) if case.approvals.deciders(case.approvals.duties)[1] else ""
-            )
-            raise Offer("Nobody decides their own proposal.", way or "Another lead or an owner can.", *alone)
-        covered = case.approvals.covered_by(ctx.me)
-        if not covered and not _my_part(ctx, case):
-            duty = case.approvals.duties[0]
-            access.require(ctx.org, ctx.me, "approve", case.approvals.org.nodes[duty.node], ctx.now)
+            raise self.own_work(ctx, case)
+        covered = approvals.covered_by(ctx.me)
+        if not covered and not self.may_without_a_part(ctx, case):
+            duty = approvals.duties[0]
+            if not named(ctx, case, duty):
+                raise Refused(f"You may not decide {self.id}.", "A lead of the node that it changes can.")
+            access.require(ctx.org, ctx.me, "approve", approvals.org.nodes[duty.node], ctx.now)
             raise Refused(f"{self.id} needs an owner, and not one whose own rights it changes.")
-        plain = (ctx.org.nodes[duty.node] for duty in covered if duty == Duty(duty.node))
-        return [("approve", node) for node in plain if node.state != "archived"][:5]
+        nodes = (ctx.org.nodes[duty.node] for duty in covered if duty.plain)
+        return [("approve", node) for node in nodes if node.state != "archived"][:LOGGED_RIGHTS]
+
+    def may_without_a_part(self, ctx: Context, case: Case) -> bool:
+        return guarding(ctx, case)
+
+    def own_work(self, ctx: Context, case: Case) -> Offer:
+        uncovered = case.approvals.deciders(case.approvals.duties)[1]
+        way = (
+            nobody_can(self.id, named(ctx, case, uncovered[0]))
+            if uncovered
+            else "Another lead or an owner can."
+        )
+        buttons = [Approve.form_button("Approve alone…", id=self.id)] if ctx.is_owner() else []
+        return Offer("Nobody decides their own proposal.", way, *buttons)
 
 
 class Approve(Deciding):
@@ -193,60 +98,64 @@ class Approve(Deciding):
             return super().needs(ctx)
         if not ctx.is_owner():
             raise Refused("Only an owner may approve alone.", "Ask another lead to decide it.")
-        case = self.open_case(ctx)
-        return [
-            ("approve", case.approvals.org.nodes[duty.node])
-            for duty in case.approvals.duties
-            if duty == Duty(duty.node)
-        ]
+        approvals = self.open_case(ctx).approvals
+        for duty in approvals.duties:
+            # Deciding alone does without a second person. It gives the owner no right that they lack.
+            if not duty.plain and not approvals.covers(ctx.me, duty._replace(not_by="")):
+                raise Refused(
+                    f"{self.id} changes a role that is not yours to give or take, even alone.",
+                    "Ask another owner, or take a role for a few hours with `break-glass`.",
+                )
+        return [("approve", approvals.org.nodes[duty.node]) for duty in approvals.duties if duty.plain]
+
+    def may_without_a_part(self, ctx: Context, case: Case) -> bool:
+        return False
 
     def apply(self, ctx: Context) -> Reply:
         case = self.open_case(ctx)
-        proposal = case.proposal
-        if self.edition not in (0, proposal.edition):
+        if self.edition not in (0, case.proposal.edition):
             raise Refused(f"{self.id} has changed since that card was shown.", "Read it again first.")
         check_exactly(ctx, case.change)
         self.check_prose(ctx, case)
-        signers = tuple(dict.fromkeys((*proposal.course.signers, ctx.me.id)))
-        ctx.details |= {
-            "proposal": self.id,
-            "rules": [rule.id for rule in case.change.rules],
-            "signers": signers,
-        }
+        signers = (*(who for who in case.proposal.course.signers if who != ctx.me.id), ctx.me.id)
+        rules = [rule.id for rule in case.change.rules]
+        ctx.details |= {"proposal": self.id, "rules": rules, "signers": signers}
         if not self.alone and (left := case.approvals.outstanding(signers)):
             return self.sign(ctx, case, signers, left)
+        return self.land(ctx, case, signers)
+
+    def land(self, ctx: Context, case: Case, signers: tuple[str, ...]) -> Reply:
         unchecked = bool(case.uncompared)
-        checked = "unchecked" if unchecked else "prose" if case.findings.compared else "exact"
-        alone = bool(self.alone or ctx.on_break_glass)
-        after = landed(ctx.org, case.change, ctx.now, Signature(proposal.author, ctx.me.id, checked, alone))
+        alone = bool(self.alone) or case.approvals.on_break_glass(signers)
+
+        def signature(item: Rule | Exemption | Grant) -> Signature:
+            checked = "exact"
+            if isinstance(item, Rule) and not is_large(item):
+                checked = "unchecked" if unchecked else "prose" if case.findings.compared else "exact"
+            return Signature(case.proposal.author, case.approvals.signer(item, signers), checked, alone)
+
+        after = landed(ctx.org, case.change, ctx.now, signature)
         ctx.org = granting.keeping_an_owner(ctx.org, after, ctx.now)
         for workspace in case.change.workspaces:
             orgs.claim(ctx.tx, ctx.org.key, workspace)
         if self.alone:
             break_glass(ctx, ctx.org.nodes[ctx.subject], f"approved {self.id} alone", self.alone)
-        close(
-            ctx,
-            proposal,
-            "approved",
-            ctx.me.id,
-            signers=signers,
-            alone=alone,
-            verdict=self.alone,
-            unchecked=unchecked,
-        )
-        report(ctx, self.id, [] if self.alone else case.unsettled.values())
-        later = " The prose check will run as soon as it can." * unchecked
-        return said(
-            f"Approved {self.id}. It applies from the next turn of every thread.{later}", state="approved"
-        )
+        course = {"signers": signers, "alone": alone, "verdict": self.alone, "unchecked": unchecked}
+        close(ctx, case.proposal, "approved", ctx.me.id, **course)
+        report(ctx, self.id, case.unsettled.values())
+        text = f"Approved {self.id}. It applies from the next turn of every thread."
+        if unchecked:
+            text += " The prose check will run as soon as it can."
+        return said(text, state="approved")
 
     def check_prose(self, ctx: Context, case: Case) -> None:
         if case.uncompared and not self.unchecked:
             why = case.findings.failure or "Claude has not finished comparing it."
             anyway = self.again("Approve unchecked", unchecked=True)
             raise Offer(f"The prose of {self.id} is not checked. {why}", "Wait, or add --unchecked.", anyway)
+        reader = ctx.looking_at(case.after)
         blocking = [
-            n for n, found in case.unsettled.items() if found.rival.enforced or ctx.reads(found.rival.home)
+            n for n, found in case.unsettled.items() if guards(case, found) or reader.reads(found.rival.home)
         ]
         if blocking and not self.alone:
             raise Refused(
@@ -261,10 +170,9 @@ class Approve(Deciding):
         )
         asked, uncovered = case.approvals.deciders(left)
         send(ctx, case, asked)
-        ahead = ctx.looking_at(case.after)
-        nodes = [duty.node for duty in left if ahead.knows(ahead.org.nodes[duty.node])]
-        rest = nobody_can(self.id, uncovered[0].node) if uncovered and nodes else "I have asked for it."
-        where = listed(list(dict.fromkeys(nodes))) or "a node that you cannot see"
+        nodes = dict.fromkeys(named(ctx, case, duty) or "a node that you cannot see" for duty in left)
+        where = listed(list(nodes))
+        rest = nobody_can(self.id, named(ctx, case, uncovered[0])) if uncovered else "I have asked for it."
         return said(
             f"Your part of {self.id} is approved. It also needs approval for {where}. {rest}", state="open"
         )
@@ -320,11 +228,9 @@ class Settle(Deciding):
         found = case.unsettled.get(self.number)
         if not case.check or found is None or not ctx.looking_at(case.after).reads(found.rival.home):
             raise Refused(f"{self.id} has no open suspicion {self.number} that you can see.")
+        self.check_rights(ctx, case, found)
         if self.how == "override":
             self.override(ctx, case, found)
-        elif not _guards(ctx, case, found):
-            rule = found.rival if found.rival.enforced else found.subject
-            raise Refused(f"{rule.name} is enforced, so only an approver at {rule.home} can dismiss this.")
         elif not self.reason:
             form = self.form(id=self.id, number=self.number, how=self.how)
             return ctx.ask_for(form, f"Give a reason: `settle {self.id} {self.number} dismiss REASON`.")
@@ -345,12 +251,29 @@ class Settle(Deciding):
             (card(ctx, case),),
         )
 
+    def check_rights(self, ctx: Context, case: Case, found: Suspicion) -> None:
+        """Having one part of a proposal to decide gives no say over its other parts."""
+        approvals = case.approvals
+        if self.how == "dismiss" and (duties := guards(case, found)):
+            if not approvals.covers(ctx.me, duties[0]):
+                rule = found.rival if found.rival.enforced else found.subject
+                raise Refused(
+                    f"{rule.name} is enforced, so only an approver at {rule.home} can dismiss this."
+                )
+            return
+        written = any(rule.name == found.subject.name for rule in case.change.rules)
+        duties = [approvals.at(found.subject.home)] if written else approvals.duties
+        if not any(approvals.covers(ctx.me, duty) for duty in duties):
+            raise Refused(f"Suspicion {self.number} is about a part of {self.id} that you do not decide.")
+
     def override(self, ctx: Context, case: Case, found: Suspicion) -> None:
         nearness = {
             rule.name: NEARNESS[case.after.nodes[rule.home].kind] for rule in (found.subject, found.rival)
         }
         loser, winner = sorted((found.rival.name, found.subject.name), key=nearness.__getitem__)
         rules = {rule.name: rule for rule in case.change.rules}
+        if (found.rival if winner == found.rival.name else found.subject).title:
+            raise Refused(f"{winner} is a document, which overrides nothing.", "Dismiss this, or reject it.")
         stays = case.change.promotion and winner in rules  # a project's own rule needs its own approver
         rule = rules.get(winner) or revised(ctx.org, ctx.org.history(winner)[-1])
         rules[winner] = replace(rule, overrides=(*rule.overrides, loser))

@@ -53,12 +53,11 @@ class ExceptionRequest(Command):
         if start_of(self.until) <= ctx.now:
             raise Refused("That end date has passed.", "Give a date in the future.")
         pinned = ctx.version(rule, self.keep) if self.keep else None
+        if pinned and pinned.effective > ctx.now:
+            raise Refused(f"{pinned.id} does not apply yet.", "An exception keeps an earlier version.")
         id = next(fresh_names("X", taken_ids(ctx)))
-        return Change(
-            exemptions=(
-                (None, Exemption(id, rule.name, node.key, start_of(self.until), self.reason, pinned)),
-            )
-        )
+        exemption = Exemption(id, rule.name, node.key, start_of(self.until), self.reason, pinned)
+        return Change(exemptions=((None, exemption),))
 
 
 class ExceptionEnd(Command):
@@ -103,15 +102,13 @@ class Exceptions(Command):
             if e.ends > ctx.now and org.within(org.nodes[e.home], top) and _visible(ctx, e)
         ]
         counts = Counter(exemption.rule for exemption in live)
-        totals = [
-            (name, _share(ctx, name, [e for e in live if e.rule == name])) for name, _ in counts.most_common()
-        ]
+        totals = [(name, _share(ctx, name, live)) for name, _ in counts.most_common()]
         seen = sorted((e for e in live if ctx.sees(org.nodes[e.home])), key=lambda e: e.ends)
-        listing = [
-            (e.rule, f"{effect(e)}: {e.reason}")
-            for e in seen[: None if ctx.caller.via == "cli" else LISTED_IN_CHAT]
-        ]
-        facts = (*totals, *section("Ending soonest first", listing))
+        shown = seen if ctx.caller.via == "cli" else seen[:LISTED_IN_CHAT]
+        facts = (
+            *totals,
+            *section("Ending soonest first", [(e.rule, f"{effect(e)}: {e.reason}") for e in shown]),
+        )
         data = {"counts": counts, "exceptions": [{"id": e.id, "rule": e.rule, "node": e.home} for e in seen]}
         return Reply(Message("Exceptions", text="" if live else "There are none.", facts=facts), data)
 
@@ -122,12 +119,9 @@ def _visible(ctx: Context, exemption: Exemption) -> bool:
 
 
 def _share(ctx: Context, name: str, live: list[Exemption]) -> str:
-    org = ctx.org
-    projects = {
-        node.key for node in reached(org, [org.nodes[org.history(name)[-1].home]]) if node.kind == "project"
-    }
-    excused = {node.key for exemption in live for node in org.subtree(org.nodes[exemption.home])}
+    org, its = ctx.org, [exemption for exemption in live if exemption.rule == name]
+    home = org.nodes[org.history(name)[-1].home]
+    projects = {node.key for node in reached(org, [home]) if node.kind == "project"}
+    excused = projects & {node.key for exemption in its for node in org.subtree(org.nodes[exemption.home])}
     reach = counted(len(projects), "project")
-    return (
-        f"{counted(len(live), 'exception')}, excusing {len(projects & excused):,} of the {reach} it reaches"
-    )
+    return f"{counted(len(its), 'exception')}, excusing {len(excused):,} of the {reach} it reaches"

@@ -31,11 +31,7 @@ def read_firm(path: Path) -> "FirmFile":
 
 def census(org: Org) -> dict[str, int]:
     kinds = [node.kind for node in org.nodes]
-    counts = {
-        "line": kinds.count("line"),
-        "project": kinds.count("project"),
-        "overlay": kinds.count("overlay"),
-    }
+    counts = {kind: kinds.count(kind) for kind in ("line", "project", "overlay")}
     return counts | {"task type": kinds.count("task"), "rule": len({rule.name for rule in org.rules})}
 
 

@@ -32,8 +32,9 @@ class History(Command):
         latest = ctx.rule(self.rule)
         versions = [rule for rule in ctx.org.history(latest.name) if ctx.reads(rule.home)]
         facts = [_version(ctx, old, new) for old, new in pairwise([None, *versions]) if new]
-        hidden = latest.version - len(versions)
-        note = "[-removed-] {+added+}" + f" · {hidden} more that you cannot see" * bool(hidden)
+        note = "[-removed-] {+added+}"
+        if hidden := latest.version - len(versions):
+            note += f" · {hidden} more that you cannot see"
         data = [rule_data(rule) | {"retired": rule.retired, "effective": rule.effective} for rule in versions]
         return Reply(
             Message(f"History of {latest.name}", facts=tuple(facts[::-1]), note=note), {"versions": data}
@@ -51,8 +52,9 @@ def _changes(old: Rule, new: Rule) -> str:
     if not new.title:
         return word_diff(wording(old), wording(new))
     lines = list(difflib.unified_diff(old.text.splitlines(), new.text.splitlines(), n=0, lineterm=""))[2:]
-    more = [f"… and {len(lines) - DOCUMENT_LINES:,} more lines"] * (len(lines) > DOCUMENT_LINES)
-    return "\n".join([wording(new), *lines[:DOCUMENT_LINES], *more])
+    if len(lines) > DOCUMENT_LINES:
+        lines[DOCUMENT_LINES:] = [f"… and {len(lines) - DOCUMENT_LINES:,} more lines"]
+    return "\n".join([wording(new), *lines])
 
 
 def word_diff(old: str, new: str) -> str:
@@ -60,9 +62,11 @@ def word_diff(old: str, new: str) -> str:
     words = []
     for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
         removed, added = " ".join(before[start:end]), " ".join(after[new_start:new_end])
-        words += (
-            [added]
-            if tag == "equal"
-            else [f"[-{removed}-]"] * bool(removed) + [f"{{+{added}+}}"] * bool(added)
-        )
+        if tag == "equal":
+            words.append(added)
+            continue
+        if removed:
+            words.append(f"[-{removed}-]")
+        if added:
+            words.append(f"{{+{added}+}}")
     return " ".join(words)

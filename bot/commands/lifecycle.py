@@ -7,14 +7,12 @@ from pydantic import Field
 
 from bot.commands.base import Command, Needs, NodeKey, Prose, Takes
 from bot.commands.context import Context
-from bot.commands.proposing import Resolving, check_exactly, conflicts_of
+from bot.commands.proposing import Resolving, check_exactly, propose
 from bot.messages import Reply, counted, listed, said
-from tree.access import decide
-from tree.approvals import shed_homes
+from tree.approvals import Approvals
 from tree.changes import Change
 from tree.errors import Refused
 from tree.nodes import Node, State
-from tree.people import ROLES
 from tree.shapes import Name
 from tree.times import NEVER
 
@@ -27,7 +25,7 @@ def projects_in(ctx: Context, node: Node) -> list[Node]:
 
 def _done(verb: str, changed: list[Node], walled: int = 0) -> Reply:
     keys = [node.key for node in changed]
-    left = f" {counted(walled, 'project')} that you cannot manage stayed as it was." * bool(walled)
+    left = f" {counted(walled, 'project')} that you cannot manage stayed as it was." if walled else ""
     return said(
         f"{verb} {listed(keys)}.{left}" if keys else f"There was nothing to change.{left}", changed=keys
     )
@@ -76,15 +74,12 @@ class Rearranging(Resolving):
 
     operator = False
 
-    def needs_approval(self, ctx: Context, change: Change) -> bool:
-        return self.retire_conflicts or self.except_until is not None
-
     def apply(self, ctx: Context) -> Reply:
-        change = self.change(ctx)
-        if self.needs_approval(ctx, change):
-            return super().apply(ctx)
-        self.refuse_conflicts(ctx, change, conflicts_of(ctx, change))
-        ctx.org = check_exactly(ctx, change)
+        change = self.resolved(ctx, self.change(ctx))
+        with self.offering_ways_out(change):
+            if Approvals(ctx.org, change, ctx.name, ctx.now).needed:
+                return propose(ctx, change, self.reason)
+            ctx.org = check_exactly(ctx, change)
         return _done(f"{self.words.capitalize()}d", [new for _, new in change.nodes])
 
 
@@ -133,24 +128,12 @@ class Move(Rearranging):
             raise Refused(f"{node.key} is archived.", "An owner can restore it first.")
         movable = (p for p in projects_in(ctx, node) if p.parent != to.key and p.state != "archived")
         pairs = [(p, self.moved(ctx, p, to)) for p in movable if ctx.may("manage", ctx.org.nodes[p.parent])]
-        return Change(nodes=tuple(pairs), managed=not any(_gains(ctx, old, new) for old, new in pairs))
+        return Change(nodes=tuple(pairs), managed=True)
 
     def moved(self, ctx: Context, project: Node, to: Node) -> Node:
         """A folder lies in its line's storage, so it does not follow to another."""
         same_line = ctx.org.line_of(project) == ctx.org.line_of(to)
         return replace(project, parent=to.key, folder=project.folder if same_line else "")
-
-    def needs_approval(self, ctx: Context, change: Change) -> bool:
-        sheds = any(old and shed_homes(ctx.org, old, new, ctx.now) for old, new in change.nodes)
-        return sheds or not change.managed or super().needs_approval(ctx, change)
-
-
-def _gains(ctx: Context, old: Node, new: Node) -> bool:
-    """Nobody raises their own rights, even by moving a project to where they hold more."""
-    return any(
-        decide(ctx.org, ctx.me, action, new, ctx.now) and not decide(ctx.org, ctx.me, action, old, ctx.now)
-        for action in ROLES["lead"]
-    )
 
 
 class OnNode(Command):
@@ -171,8 +154,9 @@ class Rename(OnNode):
     name: Annotated[Name, Takes("prose")]
 
     def apply(self, ctx: Context) -> Reply:
-        node = replace(ctx.node(self.node), name=self.name)
-        ctx.org = ctx.org.put(node)
+        old = ctx.node(self.node)
+        node = replace(old, name=self.name)
+        ctx.org = check_exactly(ctx, Change(nodes=((old, node),)))  # the name heads its layer
         return said(f"Renamed to {node.title}.")
 
 
@@ -188,14 +172,14 @@ class Restrict(OnNode):
         node = ctx.node(self.node)
         if node.kind != "project" or node.restricted:
             raise Refused(f"{node.key} is not an unrestricted project.")
-        leads = sorted((g for g in ctx.held(node) if g.role == "lead"), key=lambda grant: grant.ends or NEVER)
-        kept = [replace(grant, home=node.key) for grant in leads[-1:]]
-        ctx.org = ctx.org.put(replace(node, restricted=True), *kept)
-        inside = sorted({grant.principal for grant in ctx.org.grants.at(node.key) if grant.role != "deny"})
-        who = (
-            listed([ctx.org.name_of(principal) for principal in inside])
-            or "nobody, until an owner grants a lead"
-        )
+        leads = [grant for grant in ctx.held(node) if grant.role == "lead" and not grant.deputy]
+        if not leads and not ctx.is_owner(node):
+            raise Refused("A deputy cannot restrict a project.", "Ask a lead in their own right.")
+        ctx.org = ctx.org.put(replace(node, restricted=True))
+        if leads:
+            ctx.org = ctx.org.put(replace(max(leads, key=lambda grant: grant.ends or NEVER), home=node.key))
+        inside = {g.principal for g in ctx.org.grants.at(node.key) if g.role != "deny" and g.live(ctx.now)}
+        who = listed(sorted(map(ctx.org.name_of, inside))) or "nobody, until an owner grants a lead"
         return said(
             f"{node.key} is restricted. Inside the wall: {who}. I answer only in its own private channels."
         )

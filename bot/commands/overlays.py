@@ -1,11 +1,12 @@
 """Using an overlay, and sharing one with another org."""
 
 from dataclasses import replace
+from itertools import chain, count
 
 from bot.commands.base import Command, Needs, NodeKey, Word
 from bot.commands.context import Caller, Context
-from bot.commands.deciding import close
 from bot.commands.node_changes import node_change
+from bot.commands.open_proposals import close
 from bot.commands.proposal_cards import send
 from bot.commands.proposing import Resolving, open_case
 from bot.messages import Reply, said
@@ -99,14 +100,17 @@ class OverlayShare(Command):
             audit.append(ctx.tx, theirs.key, ctx.now, author, "overlay offered", theirs.key, there.details)
 
 
+def _free_key(ours: Org, overlay: Node, theirs: Org) -> str:
+    """The copy's rules take its key as a prefix, so no rule of theirs may have that either."""
+    prefixes = {fold(rule.name.rpartition(".")[0]) for rule in theirs.rules}
+    long = f"{ours.key}.{overlay.key}"
+    keys = chain((overlay.key, long), (f"{long}{number}" for number in count(1)))
+    return next(key for key in keys if not theirs.find(key) and fold(key) not in prefixes)
+
+
 def _copy(ours: Org, overlay: Node, theirs: Org, source: str, now: Instant) -> Change:
     old = next((node for node in theirs.children(theirs.root, "overlay") if node.source == source), None)
-    free = (
-        key
-        for n in range(len(theirs.nodes) + 2)
-        if not theirs.find(key := f"{ours.key}.{overlay.key}{n or ''}")
-    )
-    key = old.key if old else overlay.key if not theirs.find(overlay.key) else next(free)
+    key = old.key if old else _free_key(ours, overlay, theirs)
     blank = old or Node(key, "overlay", overlay.name, theirs.key, source=source)
     new = replace(blank, name=overlay.name, token_budget=overlay.token_budget + 500)  # ids grow by a prefix
     rules = []

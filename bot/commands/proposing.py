@@ -1,5 +1,7 @@
 """Opens a proposal: the exact check first, then cards to those who can decide, and the prose check."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated
 
@@ -11,9 +13,11 @@ from bot.commands.proposal_cards import Case, card, send
 from bot.messages import Button, Message, Reply, counted, listed
 from storage import proposals
 from storage.proposals import Check, Proposal
-from tree.changes import Change, landed, retired
+from tree.approvals import Duty
+from tree.changes import Change, Outdated, displaced, landed, retired
 from tree.conflicts import OVERRUN_REMEDY, Clash, conflicts, explain, overruns
 from tree.errors import Refused
+from tree.lineage import Placed
 from tree.org import Org
 from tree.rules import Exemption, fresh_names
 from tree.shapes import Day
@@ -25,6 +29,12 @@ BUTTON_ARGUMENTS = 1_500
 
 Reason = Annotated[Prose, Option]
 Date = Annotated[Day | None, Takes("date"), Option]
+
+
+class Conflicting(Refused):
+    def __init__(self, cause: str, remedy: str, found: list[Clash]) -> None:
+        super().__init__(cause, remedy)
+        self.found = found
 
 
 class Proposing(Command):
@@ -46,25 +56,30 @@ class Resolving(Proposing):
     except_until: Annotated[Date, Field(title="Give rules in the way an exception until")] = None
 
     def apply(self, ctx: Context) -> Reply:
-        change = self.change(ctx)
-        found = conflicts_of(ctx, change)
+        change = self.resolved(ctx, self.change(ctx))
+        with self.offering_ways_out(change):
+            return propose(ctx, change, self.reason)
+
+    def resolved(self, ctx: Context, change: Change) -> Change:
+        """With both options, what cannot be retired gets an exception."""
         if self.retire_conflicts:
-            names = {loser for clash in found if (loser := _to_retire(clash, change))}
+            names = {_to_retire(clash, change) for clash in conflicts_of(ctx, change)} - {""}
             change = replace(
                 change, rules=(*change.rules, *(retired(ctx.org, name) for name in sorted(names)))
             )
-        elif self.except_until:
-            change = replace(change, exemptions=(*change.exemptions, *self.exceptions(ctx, found, change)))
-        else:
-            self.refuse_conflicts(ctx, change, found)
-        return propose(ctx, change, self.reason)
+        if self.except_until:
+            lifts = self.exceptions(ctx, conflicts_of(ctx, change))
+            change = replace(change, exemptions=(*change.exemptions, *lifts))
+        return change
 
-    def refuse_conflicts(self, ctx: Context, change: Change, found: list[Clash]) -> None:
-        if found:
-            cause, remedy = refusal(ctx, landed(ctx.org, change, ctx.now), found)
-            raise Offer(cause, remedy, *self.ways_out(found, change))
+    @contextmanager
+    def offering_ways_out(self, change: Change) -> Iterator[None]:
+        try:
+            yield
+        except Conflicting as refused:
+            raise Offer(refused.cause, refused.remedy, *self.ways_out(refused.found, change)) from None
 
-    def exceptions(self, ctx: Context, found: list[Clash], change: Change) -> list[tuple[None, Exemption]]:
+    def exceptions(self, ctx: Context, found: list[Clash]) -> list[tuple[None, Exemption]]:
         if not self.reason or not self.except_until:
             raise Refused("An exception needs a reason.", 'Add --reason "…".')
         ids, ends = fresh_names("X", taken_ids(ctx)), start_of(self.except_until)
@@ -77,9 +92,10 @@ class Resolving(Proposing):
         args = self.model_dump(mode="json", exclude_unset=True)
         if len(self.model_dump_json()) > BUTTON_ARGUMENTS or any(c.rule.home == c.rival.home for c in found):
             return []
-        retire = [self.again("Propose, retiring those", retire_conflicts=True)]
         excepting = self.form_button("Ask for an exception…", only=("except_until!", "reason!"), **args)
-        return [*retire * all(_to_retire(clash, change) for clash in found), excepting]
+        if not all(_to_retire(clash, change) for clash in found):
+            return [excepting]
+        return [self.again("Propose, retiring those", retire_conflicts=True), excepting]
 
 
 def propose(ctx: Context, change: Change, reason: str) -> Reply:
@@ -95,8 +111,30 @@ def propose(ctx: Context, change: Change, reason: str) -> Reply:
     asked, uncovered = case.approvals.deciders(case.approvals.duties)
     send(ctx, case, asked)
     if uncovered:
-        return _opened(ctx, case, nobody_can(case.proposal.id, uncovered[0].node))
-    return _opened(ctx, case, f"Sent to {listed([ctx.org.name_of(who) for who in asked])} to decide.")
+        return _opened(ctx, case, nobody_can(case.proposal.id, named(ctx, case, uncovered[0])))
+    return _opened(ctx, case, f"Sent to {_asked(ctx, case, asked)} to decide.")
+
+
+def named(ctx: Context, case: Case, duty: Duty) -> str:
+    """The key of a duty's node, or nothing if the reader may not know of it."""
+    ahead = ctx.looking_at(case.approvals.org)
+    return duty.node if ahead.knows(ahead.org.nodes[duty.node]) or ahead.reads(duty.node) else ""
+
+
+def _asked(ctx: Context, case: Case, people: list[str]) -> str:
+    """Who is behind a wall is not for an outsider to learn."""
+    approvals = case.approvals
+    walls = {node.key for duty in approvals.duties if (node := approvals.org.nodes[duty.node]).restricted}
+    in_view = [
+        duty
+        for duty in approvals.duties
+        if duty.node not in walls or ctx.sees(approvals.org.nodes[duty.node])
+    ]
+    shown = [who for who in people if any(approvals.covers(ctx.org.actor(who), duty) for duty in in_view)]
+    names = [ctx.org.name_of(who) for who in shown]
+    if hidden := len(people) - len(shown):
+        names.append(f"{counted(hidden, 'approver')} whom you cannot see")
+    return listed(names)
 
 
 def open_case(ctx: Context, change: Change, reason: str, author: str = "") -> Case:
@@ -120,38 +158,60 @@ def check_exactly(ctx: Context, change: Change) -> Org:
     """The org as it would be, if that holds no new conflict and no layer over its budget."""
     if not change:
         raise Refused("That would change nothing.")
-    after = landed(ctx.org, change, ctx.now)
-    for home in {after.nodes[rule.home] for rule in change.rules} if not change.offer else ():
-        if home.source:
-            raise Refused(f"{home.key} is shared by another org, and changes only there.")
+    after = _landed(ctx, change)
+    if not change.offer:
+        _check_homes(ctx, after, change)
     if found := conflicts(ctx.org, after, ctx.now):
-        raise Refused(*refusal(ctx, after, found))
+        raise Conflicting(*refusal(ctx, after, found), found)
     for overrun in overruns(ctx.org, after, ctx.now):
+        if not ctx.looking_at(after).reads(overrun.home.key):
+            raise Refused("A node that you cannot see would be over its token budget.", OVERRUN_REMEDY)
         raise Refused(str(overrun), OVERRUN_REMEDY)
     return after
 
 
+def _landed(ctx: Context, change: Change) -> Org:
+    try:
+        return landed(ctx.org, change, ctx.now)
+    except Outdated as cause:
+        if cause.home in ctx.org.nodes and not ctx.reads(cause.home):
+            raise Outdated("A rule that you cannot see") from None
+        raise
+
+
+def _check_homes(ctx: Context, after: Org, change: Change) -> None:
+    left = [old for rule in change.rules for old in displaced(ctx.org, rule.name, ctx.now)]
+    for key in sorted({rule.home for rule in (*change.rules, *left)}):
+        if after.nodes[key].source:
+            raise Refused(f"{key} is shared by another org, and changes only there.")
+        was = ctx.org.nodes.get(key)
+        if was and was.state == after.nodes[key].state == "archived":
+            raise Refused(f"{key} is archived.", "An owner can restore it first.")
+
+
 def refusal(ctx: Context, after: Org, found: list[Clash]) -> tuple[str, str]:
     reader = ctx.looking_at(after)
-    seen = [
-        c
-        for c in found
-        if reader.reads(c.rule.home.key) and reader.reads(c.rival.home.key) and reader.knows(c.where)
-    ]
+
+    def in_view(clash: Clash) -> bool:
+        homes = clash.rule.home.key, clash.rival.home.key
+        return all(map(reader.reads, homes)) and (clash.where.key in homes or reader.knows(clash.where))
+
+    seen = list(filter(in_view, found))
+    if len(found) == 1 and seen:
+        return explain(found[0])
     shown = seen if ctx.caller.via == "cli" else seen[:CONFLICTS_IN_CHAT]
     lines = [explain(clash)[0] for clash in shown]
-    lines += [f"And {counted(len(seen) - len(shown), 'more conflict')}."] * (len(shown) < len(seen))
-    lines += [f"It conflicts with {counted(len(found) - len(seen), 'rule')} that you cannot see."] * (
-        len(seen) < len(found)
-    )
-    if len(found) == 1 and seen:
-        return lines[0], explain(found[0])[1]
-    return "\n".join(
-        lines
-    ), "Add --retire-conflicts, or --except-until DATE with a --reason, to deal with them too."
+    if more := len(seen) - len(shown):
+        lines.append(f"And {counted(more, 'more conflict')}.")
+    if hidden := len(found) - len(seen):
+        lines.append(f"It conflicts with {counted(hidden, 'rule')} that you cannot see.")
+    remedy = "Add --retire-conflicts, or --except-until DATE with a --reason, to deal with them too."
+    return "\n".join(lines), remedy
 
 
 def nobody_can(id: str, node: str) -> str:
+    if not node:
+        return "Part of it concerns a node that you cannot see, where nobody can decide. Ask an owner."
     return (
         f"Nobody but its author can decide it for {node}. An owner can make someone a lead there with "
         f'`grant PERSON lead {node}`, or use break-glass: `approve {id} --alone "REASON"`.'
@@ -168,7 +228,9 @@ def taken_ids(ctx: Context) -> list[str]:
 
 def _opened(ctx: Context, case: Case, text: str) -> Reply:
     proposal = case.proposal
-    data = {"proposal": proposal.id, "rules": [rule.name for rule in proposal.change.rules], "text": text}
+    reader = ctx.looking_at(case.after)
+    rules = [rule.name for rule in proposal.change.rules if reader.reads(rule.home)]
+    data = {"proposal": proposal.id, "rules": rules, "text": text}
     return Reply(Message(text=f"{proposal.id} is open. {text}"), data, (card(ctx, case),))
 
 
@@ -182,23 +244,18 @@ def _gist(change: Change) -> Change:
 
 def _to_retire(clash: Clash, change: Change) -> str:
     """The rule that belongs to the lower node, if it is not the change's own."""
-    own = [placed for placed in (clash.rule, clash.rival) if placed.home.kind in ("line", "task", "project")]
     ours = {rule.name for rule in change.rules}
-    if (
-        clash.rule.home.kind != "overlay"
-        and clash.rule.nearness > clash.rival.nearness
-        and clash.rule.rule.name in ours
-    ):
+    rule, rival = clash.rule, clash.rival
+    if rule.rule.name in ours and rule.home.kind != "overlay" and rule.nearness > rival.nearness:
         return ""
-    lowest = max(
-        (placed for placed in own if placed.rule.name not in ours), key=lambda p: p.nearness, default=None
-    )
-    return lowest.rule.name if lowest else ""
+    theirs = [p for p in (rule, rival) if p.home.kind not in ("org", "overlay") and p.rule.name not in ours]
+    return max(theirs, key=lambda placed: placed.nearness).rule.name if theirs else ""
 
 
 def _to_lift(clash: Clash) -> str:
     """The rule that stands in the way: the enforced or higher one, and never an overlay's plain rule."""
-    pair = sorted(
-        (clash.rival, clash.rule), key=lambda p: (not p.rule.enforced, p.home.kind == "overlay", p.nearness)
-    )
-    return pair[0].rule.name
+    return min((clash.rival, clash.rule), key=_in_the_way).rule.name
+
+
+def _in_the_way(placed: Placed) -> tuple[bool, bool, int]:
+    return not placed.rule.enforced, placed.home.kind == "overlay", placed.nearness

@@ -7,17 +7,19 @@ from pydantic import Field
 from bot.commands.base import Command, Needs, NodeKey, identifier
 from bot.commands.context import Context
 from bot.commands.directory import Reported
-from bot.commands.proposal_cards import Case, report, send, suspicions
+from bot.commands.open_proposals import current, guards
+from bot.commands.proposal_cards import report, send, suspicions
 from bot.messages import Message, Reply, counted, said
 from storage import orgs, proposals
 from storage.ids import new_id
 from storage.proposals import Check, Findings
 from tree import prose
-from tree.approvals import Duty
 from tree.errors import Refused
 from tree.prose import Comparison, Suspicion
+from tree.times import Instant
 
 MAX_CALLS = 300
+FIRST_WAIT_SECONDS = 15
 LONGEST_WAIT_SECONDS = 3_600
 
 
@@ -31,7 +33,8 @@ def to_compare(ctx: Context, check: Check) -> list[Comparison]:
         ]
         return [found for found in prose.lint(ctx.org, homes, ctx.now) if not done.issuperset(found.marks)]
     if proposal.state == "open":
-        return Case(ctx, proposal).uncompared
+        case = current(ctx, proposal)
+        return case.uncompared if case.proposal.state == "open" else []
     if not proposal.course.unchecked:
         return []
     revision = proposal.course.revision
@@ -86,14 +89,14 @@ class ShowFindings(Command):
 
     def apply(self, ctx: Context) -> Reply:
         check = self.check(ctx)
-        found = check.findings.suspicions
+        found, unchecked = check.findings.suspicions, check.due is not None
         pairs = [
             [s.subject.name, s.rival.name]
             for s in found
             if ctx.reads(s.subject.home) and ctx.reads(s.rival.home)
         ]
         text = f"{counted(len(found), 'suspected conflict')}."
-        if check.due is not None:
+        if unchecked:
             text = f"Not checked in full yet. {check.findings.failure} So far: {text}"
         message = Message(
             f"Prose check of {check.node}",
@@ -101,15 +104,13 @@ class ShowFindings(Command):
             facts=tuple(suspicions(ctx, enumerate(found, 1))),
             note=self.id,
         )
-        return Reply(
-            message,
-            {
-                "check": self.id,
-                "suspicions": pairs,
-                "unchecked": check.due is not None,
-                "failed": bool(found) or check.due is not None,
-            },
-        )
+        data = {
+            "check": self.id,
+            "suspicions": pairs,
+            "unchecked": unchecked,
+            "failed": bool(found) or unchecked,
+        }
+        return Reply(message, data)
 
 
 class CheckRan(Reported):
@@ -130,8 +131,11 @@ class CheckRan(Reported):
         compared = tuple({*check.findings.compared, *self.compared})
         findings = Findings(compared, (*check.findings.suspicions, *new), self.failure)
         news = bool(self.compared) or self.failure != check.findings.failure
-        wait = min(15 * 2 ** min(check.tries, 10), LONGEST_WAIT_SECONDS) if self.failure else 0
-        due = ctx.now + wait if to_compare(ctx, check._replace(findings=findings)) else None
+        due: Instant | None = None
+        if self.failure:
+            due = ctx.now + min(FIRST_WAIT_SECONDS * 2 ** min(check.tries, 10), LONGEST_WAIT_SECONDS)
+        elif to_compare(ctx, check._replace(findings=findings)):
+            due = ctx.now
         check = proposals.change_check(ctx.tx, check, findings=findings, due=due, tries=check.tries + 1)
         if news:
             ctx.subject, ctx.details["suspicions"] = check.node, [sorted(_pair(found)) for found in new]
@@ -141,13 +145,16 @@ class CheckRan(Reported):
     def tell(self, ctx: Context, check: Check, new: list[Suspicion]) -> None:
         proposal = proposals.get(ctx.tx, check.org, check.id)
         if proposal is None:
-            ctx.notify([check.asker], ShowFindings(id=check.id).apply(ctx.seen_by(check.asker)).message)
+            reader = ctx.seen_by(check.asker)
+            # A refusal here would undo the run, which would then be paid for again and again.
+            if reader.sees(ctx.org.nodes[check.node]):
+                ctx.notify([check.asker], ShowFindings(id=check.id).apply(reader).message)
         elif proposal.state == "approved":
             report(ctx, proposal.id, new)
         elif proposal.state == "open":
-            case = Case(ctx, proposal)
-            guards = [Duty(found.rival.home) for found in case.unsettled.values() if found.rival.enforced]
-            send(ctx, case, [who for duty in guards for who in case.approvals.deciders([duty])[0]])
+            case = current(ctx, proposal)
+            duties = [duty for found in case.unsettled.values() for duty in guards(case, found)]
+            send(ctx, case, [who for duty in duties for who in case.approvals.deciders([duty])[0]])
 
 
 def _pair(found: Suspicion) -> frozenset[str]:

@@ -1,23 +1,24 @@
 """Proposing to add, edit, move, retire, roll back or promote a rule or a reference document."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, TypeAdapter
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Shown, Takes, Word
 from bot.commands.context import Context, Offer
 from bot.commands.proposing import BUTTON_ARGUMENTS, Date, Proposing, Resolving, taken_ids
 from bot.messages import Message, Reply
-from tree.changes import Change, retired, revised
+from tree.changes import Change, carrying_exceptions, retired, revised
 from tree.errors import Refused
 from tree.keys import fold
 from tree.nodes import Node
 from tree.prose import lookalike
 from tree.rules import Rule, Setting, fresh_names, meaning
 from tree.shapes import DocumentText, Name, RuleId, RuleText, SettingKey, SettingValue
-from tree.times import start_of
+from tree.times import day_of, start_of
 
 FORM_TEXT = 3_000
 NONE = "none"
@@ -29,9 +30,11 @@ def _setting(text: str) -> Setting | None:
         return None
     if not equals:
         raise ValueError(f'"{text[:80]}" is not KEY=VALUE, such as units.density=US')
-    return Setting(
-        *TypeAdapter(tuple[SettingKey, SettingValue]).validate_python((key, value.strip("\"'“”‘’ ")))
-    )
+    try:
+        pair = TypeAdapter(tuple[SettingKey, SettingValue]).validate_python((key, value.strip("\"'“”‘’ ")))
+    except ValidationError as invalid:
+        raise ValueError(invalid.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    return Setting(*pair)
 
 
 def _checked_setting(text: str) -> str:
@@ -60,9 +63,11 @@ class Worded(Resolving):
         if self.sets:
             edits["setting"] = self.setting(ctx)
         if self.overrides:
-            names = set(self.overrides.replace(",", " ").split()) - {NONE}
-            edits["overrides"] = tuple(sorted(ctx.rule(name).name for name in names))
-        return edits | ({"effective": start_of(self.effective)} if self.effective else {})
+            names = set(self.overrides.lower().replace(",", " ").split()) - {NONE}
+            edits["overrides"] = tuple(sorted(ctx.rule(name.upper()).name for name in names))
+        if self.effective:
+            edits["effective"] = start_of(self.effective)
+        return edits
 
     def setting(self, ctx: Context) -> Setting | None:
         setting = _setting(self.sets)
@@ -73,14 +78,14 @@ class Worded(Resolving):
             if rule.setting:
                 homes.setdefault(rule.setting.key, set()).add(rule.home)
         if near := lookalike(setting.key, [key for key in homes if any(map(ctx.reads, homes[key]))]):
-            ways = (
-                self.again(f"Use {near}", sets=f"{near}={setting.value}"),
-                self.again("It is a new key", new_key=True),
-            )
+            ways = []
+            if len(self.model_dump_json()) < BUTTON_ARGUMENTS:
+                ways.append(self.again(f"Use {near}", sets=f"{near}={setting.value}"))
+                ways.append(self.again("It is a new key", new_key=True))
             raise Offer(
                 f"Did you mean {near}? No rule sets {setting.key}, so the exact check would compare it with nothing.",
                 "If it really is a new key, add --new-key.",
-                *ways * (len(self.model_dump_json()) < BUTTON_ARGUMENTS),
+                *ways,
             )
         return setting
 
@@ -154,6 +159,8 @@ class RuleEdit(OnRule, Worded):
         edits: dict[str, Any] = self.edits(ctx) | ({"text": self.text} if self.text else {})
         if rule.name in edits.get("overrides", ()):
             raise Refused("A rule cannot override itself.")
+        if rule.title and any(edits.get(name) for name in ("setting", "enforced", "overrides")):
+            raise Refused(f"{rule.name} is a document, which has only text.", "Propose a rule that cites it.")
         return Change((revised(ctx.org, rule, **edits),)) if replace(rule, **edits) != rule else Change()
 
 
@@ -166,7 +173,9 @@ class RuleMove(OnRule, Resolving):
 
     def change(self, ctx: Context) -> Change:
         rule, to = self.latest(ctx), home(ctx, self.node)
-        return Change((revised(ctx.org, rule, home=to.key),)) if to.key != rule.home else Change()
+        if to.key == rule.home:
+            return Change()
+        return carrying_exceptions(ctx.org, Change((revised(ctx.org, rule, home=to.key),)), ctx.now)
 
 
 class RuleRetire(OnRule):
@@ -188,11 +197,9 @@ class RuleRollback(OnRule, Resolving):
     def change(self, ctx: Context) -> Change:
         latest = ctx.rule(self.rule)
         old = ctx.version(latest, self.version)
-        return (
-            Change((revised(ctx.org, old, home=latest.home, effective=0.0),))
-            if old is not latest
-            else Change()
-        )
+        if old is latest:
+            return Change()
+        return Change((revised(ctx.org, old, home=latest.home, effective=0.0),))
 
 
 class Promote(OnRule):
@@ -211,21 +218,11 @@ class Promote(OnRule):
             raise Refused(
                 f"{rule.name} is not a project's own.", f"`rule move {rule.name} NODE` moves any rule."
             )
-        # Behind a wall, and in the archive, a project's rules are not the line's to touch.
-        siblings = (
-            n
-            for n in ctx.org.subtree(line)
-            if n.kind == "project" and not n.restricted and n.state != "archived"
-        )
-        copies = [
-            retired(ctx.org, other.name)
-            for sibling in siblings
-            for other in ctx.org.rules_at(sibling.key, ctx.now)
-            if other.name != rule.name
-            and other is ctx.org.history(other.name)[-1]
-            and _sense(other) == _sense(rule)
-        ]
-        return Change((revised(ctx.org, rule, home=line.key), *copies), promotion=True)
+        if rule.effective > ctx.now:
+            raise Refused(f"{rule.id} does not apply until {day_of(rule.effective)}.", "Promote it then.")
+        copies = [retired(ctx.org, copy.name) for copy in _copies(ctx, rule, line)]
+        change = Change((revised(ctx.org, rule, home=line.key), *copies), promotion=True)
+        return carrying_exceptions(ctx.org, change, ctx.now)
 
 
 class DocPropose(Proposing):
@@ -277,12 +274,26 @@ def home(ctx: Context, key: str) -> Node:
 
 
 def _document(ctx: Context, node: Node, title: str, text: str) -> Change:
-    old = next(
-        (rule for rule in ctx.org.standing(node.key, ctx.now) if fold(rule.title) == fold(title)), None
-    )
+    same = (rule for rule in reversed(ctx.org.standing(node.key, ctx.now)) if fold(rule.title) == fold(title))
+    old = next(same, None)
     if old:
         return Change((revised(ctx.org, old, text=text, effective=0.0),)) if old.text != text else Change()
     return Change((Rule(next(fresh_names("D", taken_ids(ctx))), 1, node.key, text, title=title),))
+
+
+def _copies(ctx: Context, rule: Rule, line: Node) -> Iterator[Rule]:
+    """Behind a wall, and in the archive, a project's rules are not the line's to touch."""
+    sense = _sense(rule)
+    for project in ctx.org.subtree(line):
+        if project.kind != "project" or project.restricted or project.state == "archived":
+            continue
+        for other in ctx.org.rules_at(project.key, ctx.now):
+            if (
+                other.name != rule.name
+                and other is ctx.org.history(other.name)[-1]
+                and _sense(other) == sense
+            ):
+                yield other
 
 
 def _sense(rule: Rule) -> tuple[object, ...]:
