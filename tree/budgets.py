@@ -26,3 +26,21 @@ class Terms:
     @property
     def home(self) -> str:
         return self.id
+
+
+# With less than this, thinking would use up the reply before its first word.
+LEAST_OUTPUT_TOKENS = 2_000
+WARN_AT = (100, 90, 75)
+
+
+def output_allowed(free_usd: float, input_usd: float, token_usd: float, wanted: int) -> int:
+    """How long a reply may be; 0 if none fits. One call takes half of what is free, so others can run too."""
+    least, spare = min(wanted, LEAST_OUTPUT_TOKENS), free_usd - input_usd
+    if spare < least * token_usd:
+        return 0
+    return max(least, min(wanted, int(spare / 2 / token_usd))) if token_usd else wanted
+
+
+def level(spent_usd: float, monthly_usd: float) -> int:
+    """The highest percentage worth a warning that has been reached, or 0."""
+    return next((percent for percent in WARN_AT if spent_usd * 100 >= percent * monthly_usd), 0)

@@ -115,13 +115,13 @@ class Month:
         self.org, self.turns, self.traffic = org_of(firm), turns_of(firm, seed), Traffic()
         self.texts = {node.key: layer_of(node, self.org.rules.at(node.key)).text for node in self.org.nodes}
 
-    def bills(self, bot):
+    def bills(self, bot, expiry=True):
         """For the layers alone with no minimum length, and for the whole input with the real one."""
         layers, whole = Bill(), Bill()
         for turn in self.turns:
             body = bot(turn)
             sent = Prompt(body)
-            whole.add(sent, turn.at, MINIMUM)
+            whole.add(sent, turn.at * expiry, MINIMUM)
             layers.add(layers_alone(sent, body), turn.at, 0)
         return layers, whole
 
@@ -132,11 +132,13 @@ class Month:
         return self._built(turn, None)
 
     def flat_automatic(self, turn):
-        """A pasted copy for each project, with all of its line's task types, and no marker of its own."""
-        return self._by_hand(turn, [(False, self._project(turn) + self._shared(turn))])
+        """The org's text, then the project's own pasted copy of its line and all its task types."""
+        org, *line = self._shared(turn)
+        return self._by_hand(turn, [(False, [org, *self._project(turn), *line])])
 
     def flat_cached(self, turn):
-        return self._by_hand(turn, [(True, self._project(turn) + self._shared(turn))])
+        org, *line = self._shared(turn)
+        return self._by_hand(turn, [(True, [org]), (True, [*self._project(turn), *line])])
 
     def shared_first(self, turn):
         org, *line = self._shared(turn)

@@ -19,6 +19,9 @@ async def run(lab):
     automatic, marked, _, plain, whole = (whole.usd(current) for _, whole in bills)
     uncached = bills[0][0].tokens.total() * PUBLISHED.input / 1e6
     floor = bills[-1][0].tokens.total() * PUBLISHED.cache_read / 1e6
+    ideal = month.bills(month.five_minutes, expiry=False)[1].usd(
+        current._replace(cache_write_5m=current.input)
+    )
     mixed = Month(Firm(overriding=0.1))
     before, after = (mixed.bills(bot)[1].usd(current) for bot in (mixed.five_minutes, mixed.loadpath))
     return [
@@ -37,6 +40,7 @@ async def run(lab):
         row(
             "The same, a tenth of projects set an org rule aside", after, "USD", f"five minutes {before:.1f}"
         ),
+        row("Simulated whole input: free writes that never expire", ideal, "USD"),
     ]
 
 

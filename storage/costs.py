@@ -1,0 +1,110 @@
+"""Sums of spending and reviews. Calls are added up by month as they are charged, so a year is quick to read."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Row, Select, bindparam, case, func, select, text
+
+from storage.database import Transaction
+from storage.tables import answers, deliverables, spend
+from tree.costs import Figures, Period, month_of
+
+_ENDINGS = ("end_turn", "tool_use", "pause_turn", "stop_sequence", "max_tokens")
+_SUMS = (
+    *("model_usd", "calls", "failed_calls", "unpriced_calls"),
+    *("input", "cache_read", "cache_write", "output", "thinking"),
+)
+# As text, because SQLite and PostgreSQL share this syntax and SQLAlchemy has no construct for both.
+_ADD = text(
+    f"INSERT INTO spend (org, month, node, task, model, {', '.join(_SUMS)}) "
+    f"VALUES (:org, :month, :node, :task, :model, :{', :'.join(_SUMS)}) "
+    "ON CONFLICT (org, month, node, task, model) DO UPDATE SET "
+    + ", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMS)
+)
+
+
+class Scope(NamedTuple):
+    """The nodes in `only`, or with None every node of the org, but for those in `without`."""
+
+    org: str
+    period: Period
+    only: Collection[str] | None = None
+    without: Collection[str] = ()
+
+    def on(self, column: ColumnElement[str]) -> list[ColumnElement[bool]]:
+        within = [] if self.only is None else [among(column, self.only)]
+        return within + ([~among(column, self.without)] if self.without else [])
+
+
+def add(tx: Transaction, call: dict[str, Any], task: str) -> None:
+    """`call` is a row of `calls`."""
+    sums = {
+        "month": month_of(call["at"]),
+        "task": task,
+        "model_usd": call["usd"] or 0.0,
+        "calls": 1,
+        "failed_calls": int(call["outcome"] not in _ENDINGS),
+        "unpriced_calls": int(call["usd"] is None),
+        "cache_write": call["cache_write_5m"] + call["cache_write_1h"],
+    }
+    tx.execute(_ADD, call | sums)
+
+
+def spent(tx: Transaction, scope: Scope, by: str) -> list[tuple[str, str, Figures]]:
+    """For each node or task, and model."""
+    rows = tx.execute(_sums(scope, (by, "model"), _SUMS)).all()
+    return [(key, model, Figures(float(usd), *map(int, sums))) for key, model, usd, *sums in rows]
+
+
+def monthly(tx: Transaction, scope: Scope) -> dict[str, float]:
+    query = _sums(scope, ("month",), ("model_usd",)).order_by("month")
+    return {row.month: row[1] for row in tx.execute(query)}
+
+
+def answered(tx: Transaction, scope: Scope) -> list[tuple[str, Figures]]:
+    """For each node."""
+    query = select(answers.c.node, *_reviews()).where(*_answers_in(scope)).group_by(answers.c.node)
+    return [(node, _reviewed(*sums)) for node, *sums in tx.execute(query).all()]
+
+
+def delivered(tx: Transaction, scope: Scope) -> Sequence[Row[*tuple[Any, ...]]]:
+    """The node, task type, review, minutes and `timed` of each revision of a deliverable."""
+    review = answers.c.review, answers.c.minutes, answers.c.timed
+    query = select(deliverables.c.node, deliverables.c.task, *review).join_from(deliverables, answers)
+    # `+ 0` keeps the planner from walking every answer of the period in search of the few deliverables.
+    period = (answers.c.at + 0 >= scope.period.starts, answers.c.at + 0 < scope.period.ends)
+    return tx.execute(
+        query.where(deliverables.c.org == scope.org, *scope.on(deliverables.c.node), *period)
+    ).all()
+
+
+def _sums(scope: Scope, by: Sequence[str], names: Sequence[str]) -> Select[*tuple[Any, ...]]:
+    keys, months = [spend.c[name] for name in by], spend.c.month.between(*scope.period[1:])
+    query = select(*keys, *(func.sum(spend.c[name]) for name in names)).group_by(*keys)
+    return query.where(spend.c.org == scope.org, months, *scope.on(spend.c.node))
+
+
+def _answers_in(scope: Scope) -> list[ColumnElement[bool]]:
+    period = answers.c.at >= scope.period.starts, answers.c.at < scope.period.ends
+    return [answers.c.org == scope.org, *period, *scope.on(answers.c.node)]
+
+
+def _reviews() -> list[ColumnElement[Any]]:
+    return [
+        func.count(),
+        func.count(case((answers.c.review == "accepted", 1))),
+        func.count(case((answers.c.review == "returned", 1))),
+        func.coalesce(func.sum(answers.c.minutes), 0),
+        func.coalesce(func.sum(case((answers.c.timed, answers.c.minutes))), 0),
+    ]
+
+
+def _reviewed(count: int, accepted: int, returned: int, minutes: int, entered: int) -> Figures:
+    return Figures(
+        answers=count, accepted=accepted, returned=returned, review_minutes=minutes, entered_minutes=entered
+    )
+
+
+def among(column: ColumnElement[str], keys: Collection[str]) -> ColumnElement[bool]:
+    """Written into the statement, escaped: a line can have more projects than a statement has parameters."""
+    return column.in_(bindparam(None, list(keys), expanding=True, literal_execute=True))
