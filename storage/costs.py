@@ -73,9 +73,9 @@ def delivered(tx: Transaction, scope: Scope) -> Sequence[Row[*tuple[Any, ...]]]:
     query = select(deliverables.c.node, deliverables.c.task, *review).join_from(deliverables, answers)
     # `+ 0` keeps the planner from walking every answer of the period in search of the few deliverables.
     period = (answers.c.at + 0 >= scope.period.starts, answers.c.at + 0 < scope.period.ends)
-    return tx.execute(
-        query.where(deliverables.c.org == scope.org, *scope.on(deliverables.c.node), *period)
-    ).all()
+    # A whole org is read in the order it was written, which is twice as quick as going by the index.
+    org = deliverables.c.org.concat("") if scope.only is None else deliverables.c.org
+    return tx.execute(query.where(org == scope.org, *scope.on(deliverables.c.node), *period)).all()
 
 
 def _sums(scope: Scope, by: Sequence[str], names: Sequence[str]) -> Select[*tuple[Any, ...]]:
