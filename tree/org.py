@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any
 
 from tree.accounts import Connector, Identity
@@ -83,7 +84,8 @@ class Org:
 
     def history(self, name: str) -> Sequence[Rule]:
         """Every version of a rule, oldest first."""
-        return self.rules.view(_histories).get(name.lower(), ())
+        versions = self.rules.grouped(_rule_name).get(name.lower(), ())
+        return sorted(versions, key=attrgetter("version")) if len(versions) > 1 else versions
 
     def in_force(self, name: str, at: Instant) -> Rule | None:
         for rule in reversed(self.history(name)):
@@ -145,11 +147,8 @@ def _users(nodes: Shelf[Node]) -> dict[str, list[Node]]:
     return users
 
 
-def _histories(rules: Shelf[Rule]) -> dict[str, list[Rule]]:
-    histories: dict[str, list[Rule]] = {}
-    for rule in sorted(rules, key=lambda rule: rule.version):
-        histories.setdefault(rule.name.lower(), []).append(rule)
-    return histories
+def _rule_name(rule: Rule) -> str:
+    return rule.name.lower()
 
 
 def _people(people: Shelf[Person]) -> dict[str, Person]:

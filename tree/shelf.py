@@ -1,6 +1,7 @@
 """An immutable collection by id, with an index that is built once and only if it is used."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, Generic, Protocol, TypeVar, cast
 
 
@@ -14,14 +15,17 @@ class Item(Protocol):
 
 T = TypeVar("T", bound=Item)
 View = TypeVar("View")
+_HOME = attrgetter("home")
 
 
 class Shelf(Generic[T]):
-    __slots__ = ("_views", "by_id")
+    __slots__ = ("_groups", "_origin", "_views", "by_id")
 
     def __init__(self, items: Iterable[T] = ()) -> None:
         self.by_id = {item.id: item for item in items}
         self._views: dict[object, Any] = {}
+        self._groups: dict[Callable[[T], str], dict[str, list[T]]] = {}
+        self._origin: tuple[dict[str, T], list[T]] | None = None  # what it grew from, and by what
 
     def __iter__(self) -> Iterator[T]:
         return iter(self.by_id.values())
@@ -50,14 +54,30 @@ class Shelf(Generic[T]):
             self._views[build] = build(self)
         return cast("View", self._views[build])
 
+    def grouped(self, key: Callable[[T], str]) -> dict[str, list[T]]:
+        """Remembered like a view, and handed on by `put`, so that one more item costs no new index."""
+        if key not in self._groups:
+            groups: dict[str, list[T]] = {}
+            for item in self:
+                groups.setdefault(key(item), []).append(item)
+            self._groups[key] = groups
+        return self._groups[key]
+
     def at(self, home: str) -> Sequence[T]:
-        return self.view(_by_home).get(home, ())
+        return self.grouped(_HOME).get(home, ())
 
     def put(self, *items: T) -> "Shelf[T]":
         if not items:
             return self
         changed = Shelf(items)
-        changed.by_id = self.by_id | changed.by_id
+        added = list(changed)
+        fresh = {key: changed.grouped(key) for key in list(self._groups)}
+        changed.by_id, changed._groups = self.by_id | changed.by_id, {}
+        if len(changed) == len(self) + len(added):
+            changed._origin = self.by_id, added
+            for key, more in fresh.items():
+                old = self._groups[key]
+                changed._groups[key] = old | {name: old.get(name, []) + some for name, some in more.items()}
         return changed
 
     def drop(self, *items: T) -> "Shelf[T]":
@@ -68,15 +88,10 @@ class Shelf(Generic[T]):
         """What is new or different here, and what `old` held that is gone or replaced."""
         if self is old:
             return [], []
+        if self._origin and self._origin[0] is old.by_id:
+            return list(self._origin[1]), []
         return self._unlike(old), old._unlike(self)
 
     def _unlike(self, other: "Shelf[T]") -> list[T]:
         theirs = other.by_id.get
         return [item for id, item in self.by_id.items() if theirs(id) is not item and theirs(id) != item]
-
-
-def _by_home(shelf: Shelf[T]) -> dict[str, list[T]]:
-    homes: dict[str, list[T]] = {}
-    for item in shelf:
-        homes.setdefault(item.home, []).append(item)
-    return homes

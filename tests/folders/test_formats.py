@@ -197,3 +197,8 @@ def bomb():
 def test_refusals_name_the_file_and_the_cause(reader, name, make, words):
     with pytest.raises(Refused, match=f"^{name} .*{words}"):
         reader.read(name, make())
+
+
+def test_valid_utf_8_is_never_taken_for_another_encoding():
+    for text in ("Run `a` → `b` → done.\n" * 40, "→", "é"):
+        assert decode(text.encode()) == text
