@@ -1,6 +1,7 @@
 """Service accounts on nodes, and the connectors that they sign in to. No secret is ever among these values."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Literal
 
 CLAUDE = "anthropic"
@@ -19,6 +20,7 @@ class Identity:
     secret: str
     origin: str = ""  # the only address that the secret is ever sent to
     provider: str = ""  # for Claude: bedrock, vertex or foundry; empty for the Claude API itself
+    options: tuple[tuple[str, str], ...] = ()  # a region, a cloud project, or the kind of storage
     pin: str = ""  # for a connector: the argument that code fills from the project
     pin_value: str = ""
     line_wide: bool = False
@@ -39,6 +41,10 @@ class ConnectorTool:
     nature: Nature = ""
     internal: bool = False  # what it is sent stays inside the firm
 
+    @property
+    def digest(self) -> str:
+        return sha256(repr((self.name, self.description, self.schema)).encode()).hexdigest()[:16]
+
 
 @dataclass(frozen=True, slots=True)
 class Connector:
@@ -54,3 +60,9 @@ class Connector:
     @property
     def home(self) -> str:
         return ""
+
+    def tool(self, name: str) -> ConnectorTool | None:
+        """A trusted tool that the server has not changed since."""
+        if any(changed.name == name for changed in self.offered):
+            return None
+        return next((tool for tool in self.tools if tool.name == name), None)

@@ -1,10 +1,12 @@
 """Which tools Claude may use: deny, then ask, then allow, over the whole path."""
 
 import re
+from collections.abc import Collection
 from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple, get_args
 
 from tree.access import Decision, decide
-from tree.nodes import Node
+from tree.nodes import Confirmer, Mode, Node, Policy
 from tree.org import Org
 from tree.people import Action, Actor
 from tree.times import Instant
@@ -46,3 +48,63 @@ def decide_tool(
 
 def _match(tool: str, patterns: tuple[str, ...]) -> str:
     return next((pattern for pattern in patterns if fnmatchcase(tool, pattern)), "")
+
+
+class Traits(NamedTuple):
+    """What a tool does, as far as the guards care."""
+
+    changes: bool = False
+    sends: bool = False  # to somewhere outside the firm
+    unclassed: bool = False  # nobody has said that it is harmless
+
+
+class Ruling(NamedTuple):
+    decision: Decision
+    cause: Literal["", "policy", "unclassed", "exposure"] = ""  # of an `ask`
+
+
+def guarded(decision: Decision, traits: Traits, modes: Collection[Mode], exposed: bool) -> Ruling:
+    """The guards only ever tighten a decision. `exposed`: the thread has taken in files or connector data."""
+    if decision.verdict == "deny":
+        return Ruling(decision)
+    if traits.changes and "plan" in modes:
+        return Ruling(Decision("deny", "Plan mode changes nothing."))
+    ruling = Ruling(decision, "policy" if decision.verdict == "ask" else "")
+    if traits.sends and exposed:
+        ruling = Ruling(Decision("ask", "This thread holds project data, and this sends outside the firm."), "exposure")
+    elif traits.unclassed:
+        ruling = Ruling(Decision("ask", "No lead has classed this tool as read-only or reversible."), "unclassed")
+    if ruling.cause and "unattended" in modes:
+        return Ruling(Decision("deny", f"{ruling.decision.reason} In unattended mode nobody is asked."))
+    return ruling
+
+
+def asking_node(org: Org, tool: str, node: Node) -> tuple[Node, str] | None:
+    """The nearest node whose policy asks before this tool, and its pattern."""
+    matches = ((above, _match(tool.lower(), above.policy.ask)) for above in reversed(org.path(node)))
+    return next((match for match in matches if match[1]), None)
+
+
+def policies(org: Org, node: Node, task: Node | None) -> list[Policy]:
+    return [above.policy for above in (*org.path(node), *([task] if task else []))]
+
+
+def modes_of(org: Org, node: Node, task: Node | None, requested: Mode = "default") -> set[Mode]:
+    return {requested, *(policy.mode for policy in policies(org, node, task))}
+
+
+def confirmer_of(org: Org, node: Node, task: Node | None) -> Confirmer:
+    """The strictest on the path."""
+    return max((policy.confirmer for policy in policies(org, node, task)), key=get_args(Confirmer).index)
+
+
+def domains_of(org: Org, node: Node, task: Node | None) -> list[str] | None:
+    """Those that every list on the path admits, where a domain admits its subdomains. None if there is no list."""
+    lists = [policy.domains for policy in policies(org, node, task) if policy.domains is not None]
+    if not lists:
+        return None
+    return sorted(
+        domain
+        for domain in {domain for domains in lists for domain in domains}
+        if all(any(f".{domain}".endswith(f".{wider}") for wider in domains) for domains in lists)
+    )

@@ -3,6 +3,7 @@
 import re
 from datetime import date, datetime
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints, WithJsonSchema
 
@@ -35,6 +36,16 @@ def _instant(value: Any) -> Any:
     return start_of(_iso_day(value)) if isinstance(value, str) else value
 
 
+def _address(url: str) -> str:
+    parts = urlsplit(url.strip())
+    local = parts.hostname in ("localhost", "127.0.0.1", "::1")
+    if not parts.hostname or parts.scheme not in (("http", "https") if local else ("https",)) or parts.port == 0:
+        raise ValueError("an address starts with https://, or with http:// on this machine")
+    if parts.username or parts.password or parts.query or parts.fragment or " " in parts.geturl():
+        raise ValueError("an address holds no user, password, query or space; a secret goes in `credential set`")
+    return parts.geturl()
+
+
 def _straight(value: str) -> str:
     if value[0] in "“”‘’„" and value[-1] in "“”‘’":
         raise ValueError(f"{value[:80]} is in curly quotes, which would become part of it; use straight ones")
@@ -63,3 +74,4 @@ Domain = Annotated[
     str,
     _shaped(re.compile(r"(?:[a-z0-9\-]{1,63}\.){1,8}[a-z]{2,63}"), "a domain such as astm.org", folded=True),
 ]
+Address = Annotated[str, StringConstraints(max_length=500), AfterValidator(_address)]
