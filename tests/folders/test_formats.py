@@ -13,6 +13,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from PIL import Image
 
+from storage.folders.formats.text import decode
 from tests.folders import files
 from tree.errors import Refused
 
