@@ -28,6 +28,8 @@ oauth_config:
       - channels:read
       - chat:write
       - commands
+      - files:read
+      - files:write
       - groups:history
       - groups:read
       - im:history

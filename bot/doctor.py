@@ -1,5 +1,6 @@
 """`loadpath doctor`: checks everything that `serve` depends on, and names the remedy for each fault."""
 
+import asyncio
 import os
 import stat
 import time
@@ -20,6 +21,7 @@ from bot.slack.manifest import manifest
 from storage import orgs
 from storage.answers import Usage
 from storage.database import Unavailable
+from storage.folders.opening import listing_of
 from tree.errors import Refused
 from tree.granting import owners
 from tree.org import Org
@@ -40,7 +42,7 @@ async def diagnose(settings: Settings) -> Reply:
     findings += [finding async for finding in _slack(settings, firms)]
     findings += [finding async for finding in _claude(settings, [org for org, _ in firms.values()])]
     for org, _ in firms.values():
-        findings += _folders(org)
+        findings += await asyncio.to_thread(list, _folders(org))
     faults = sum(bool(finding.remedy) for finding in findings)
     facts = tuple(
         (f"{'FAIL' if f.remedy else 'ok  '} {f.check}", f"{f.found} {f.remedy}".strip()) for f in findings
@@ -153,10 +155,16 @@ async def _model(client: Client, model: str) -> Finding:
 
 
 def _folders(org: Org) -> Iterator[Finding]:
-    for line in org.children(org.root, "line"):
-        if line.storage_root and "://" not in line.storage_root:
-            if os.path.isdir(line.storage_root) and os.access(line.storage_root, os.R_OK):
-                yield Finding("folder", f"{line.storage_root} can be read.")
-            else:
-                remedy = f"Mount it, or correct the storage_root of {line.key}."
-                yield Finding("folder", f"{line.storage_root} cannot be read.", remedy)
+    for line in (line for line in org.children(org.root, "line") if line.storage_root):
+        listing, root = listing_of(org, line), line.storage_root
+        if listing.status != "ok":
+            remedy = f"Mount it, or correct the storage_root of {line.key}."
+            yield Finding("folder", f"{root} cannot be read. {listing.problem}", remedy)
+        elif not listing.jobs:
+            yield Finding(
+                "folder", f"No folder in {root} fits {line.key_pattern}.", "Run `loadpath scan --dry-run`."
+            )
+        else:
+            yield Finding(
+                "folder", f"{root} can be read, and holds {counted(len(listing.jobs), 'job folder')}."
+            )

@@ -12,6 +12,7 @@ from bot.commands.context import Caller, Context, Offer
 from bot.commands.deciding import reconsider
 from bot.commands.help import Help, typed
 from bot.commands.petitions import RequestAccess
+from bot.commands.slow import Slow
 from bot.messages import Message, Reply
 from storage import audit, orgs
 from storage.database import Transaction
@@ -37,9 +38,9 @@ def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Or
             _identify(command, ctx)
             _authorize(command, ctx)
             reply = command.apply(ctx)
-            if ctx.org is not ctx.stored and not command.writes:
+            if ctx.org is not ctx.stored and (not command.writes or isinstance(reply, Slow)):
                 raise RuntimeError(f"{command.words} changed the org without saying that it writes")
-            if command.writes and not reply.message.form:
+            if command.writes and not reply.message.form and not isinstance(reply, Slow):
                 _commit(command, ctx)
             return reply
     except Refused as refusal:

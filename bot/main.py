@@ -165,7 +165,7 @@ def _run(invocation: Invocation) -> Reply:
         return help_on(command.command, ON_THE_COMMAND_LINE, INTRODUCTION)
     settings = Settings.load()
     if isinstance(command, Program):
-        return command.run(settings)
+        return command.invoked(invocation.who, invocation.org or settings.loadpath_org).run(settings)
     return session.run(command, settings, invocation.who, invocation.org or settings.loadpath_org)
 
 

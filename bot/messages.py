@@ -1,8 +1,8 @@
 """The platform-neutral message. Every field is literal text, except `markdown`, which is Claude's."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 from storage.orgs import adapter
 from tree.errors import Refused
@@ -43,9 +43,12 @@ class Form:
     args: dict[str, Any]
     fields: tuple[Field, ...]
     submit: str = "Send"
+    source: Button | None = None  # brings it up, if its fields are not simply its command's arguments
 
     def opener(self) -> Button:
         """For a platform that can open a form only on a click, where there was none."""
+        if self.source:
+            return self.source
         args = self.args | {field.name: field.value for field in self.fields if field.value}
         return Button(f"{self.title}…", OPEN_FORM, {"command": self.command, "args": args})
 
@@ -72,6 +75,11 @@ class Message:
         return message
 
 
+class File(NamedTuple):
+    name: str
+    data: bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     """What a command gives back to its caller alone: messages for a person, and `data` for a script."""
@@ -80,10 +88,16 @@ class Reply:
     data: Mapping[str, Any] = field(default_factory=dict)
     more: tuple[Message, ...] = ()
     refusal: Refused | None = None
+    file: File | None = None  # goes to the caller's direct messages, or into the working directory
 
     @property
     def messages(self) -> tuple[Message, ...]:
         return (self.message, *self.more)
+
+    def handed_over(self, where: str) -> "Reply":
+        """Without its file, and saying where that went."""
+        text = " ".join(filter(None, (self.message.text, where)))
+        return replace(self, message=replace(self.message, text=text), file=None)
 
 
 def said(text: str, **data: Any) -> Reply:

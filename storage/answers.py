@@ -8,9 +8,10 @@ from sqlalchemy import Row, bindparam, insert, select, update
 from storage.database import Transaction
 from storage.orgs import adapter, dump
 from storage.tables import answers, calls
+from tree.compiler import Compiled
 from tree.times import Instant
 
-Review = Literal["open", "accepted", "returned", "retried"]
+Review = Literal["open", "accepted", "returned", "retried", "superseded"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,13 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
+class FileRead:
+    name: str  # a path in the project's folder, or `attached/NAME`
+    sha256: str
+    searched: bool = False  # Claude saw only the lines that matched
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     """What stood behind an answer. Rules are named by version, as in `R-07 v3`."""
 
@@ -73,6 +81,22 @@ class Record:
     cut_off: str = ""  # why the text is not whole
     caveats: tuple[str, ...] = ()
     dry_run: bool = False
+    verified: tuple[str, ...] = ()
+    files: tuple[FileRead, ...] = ()
+    deliverable: bool = False
+    by_hand: bool = False  # a person filled it in or submitted it, with no model
+
+    @classmethod
+    def of(cls, compiled: Compiled, model: str, revision: int, prompt: str, **more: Any) -> "Record":
+        return cls(
+            model,
+            revision,
+            prompt,
+            supplied=tuple(rule.id for rule in compiled.rules),
+            set_aside=tuple((loser.rule.id, loser.by.id) for loser in compiled.set_aside),
+            exemptions=tuple(exemption.id for exemption in compiled.exemptions),
+            **more,
+        )
 
 
 class Answer(NamedTuple):
@@ -90,6 +114,8 @@ class Answer(NamedTuple):
     reviewer: str = ""
     reviewed: Instant | None = None
     break_glass: bool = False
+    minutes: int | None = None  # spent on the review
+    timed: bool = False  # the reviewer gave the minutes, which are otherwise the task type's
 
 
 _ADD = insert(answers)

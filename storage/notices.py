@@ -28,6 +28,7 @@ class Notice(NamedTuple):
     edition: int
     tries: int
     due: Instant | None
+    blob: str = ""  # the hash of a file to attach; `message` is then its name
 
 
 _DUE = select(notices).where(notices.c.due <= bindparam("now")).order_by(notices.c.due, notices.c.id)
@@ -44,8 +45,9 @@ def add(
     reader: str = "",
     subject: str = "",
     posted: str = "",
+    blob: str = "",
 ) -> None:
-    notice = Notice(0, new_id("N"), org, subject, channel, thread, reader, message, posted, 1, 0, now)
+    notice = Notice(0, new_id("N"), org, subject, channel, thread, reader, message, posted, 1, 0, now, blob)
     tx.execute(insert(notices), dict(zip(Notice._fields[1:], notice[1:], strict=True)))
 
 

@@ -18,6 +18,7 @@ State = Literal["pending", "waiting", "ready", "done", "withheld"]
 class Attachment(NamedTuple):
     id: str
     name: str
+    address: str = ""  # where the platform keeps it, if it said
 
 
 class Request(NamedTuple):
@@ -41,10 +42,16 @@ class Request(NamedTuple):
     starts: int = 0  # how often it was taken up again, after a restart or a Retry
     draft: str = ""  # the message that shows its progress
     failure: str = ""
+    edited: bool = False  # its message, or an earlier one in its thread, was edited afterwards
 
     @property
     def attachments(self) -> list[Attachment]:
         return [Attachment(*file) for file in json.loads(self.files or "[]")]
+
+    @property
+    def spoken(self) -> bool:
+        """Whether it is a message that the platform holds, and not a form, a command or a return."""
+        return not self.message.startswith(("form:", "revises:"))
 
     @property
     def in_thread(self) -> bool:
@@ -60,6 +67,7 @@ class Turn(NamedTuple):
 _ADD = insert(requests).on_conflict_do_nothing(index_elements=["workspace", "channel", "message"])
 _GET = select(requests).where(requests.c.id == bindparam("request"))
 _SET = update(requests).where(requests.c.id == bindparam("request"))
+_FINISH = _SET.returning(requests.c.edited)
 _THREAD = (
     select(requests, answers.c.text, answers.c.reviewer)
     .outerjoin(answers)
@@ -85,6 +93,12 @@ def change(tx: Transaction, request: Request, **values: Any) -> Request:
     return request._replace(**values)
 
 
+def finish(tx: Transaction, request: Request) -> Request:
+    """The request comes back knowing whether its message was edited meanwhile."""
+    edited = tx.execute(_FINISH, {"request": request.id, "state": "done"}).scalar_one()
+    return request._replace(state="done", edited=edited)
+
+
 def thread(tx: Transaction, channel: str, thread: str) -> list[Turn]:
     rows = tx.execute(_THREAD, {"channel": channel, "thread": thread})
     return [Turn(Request._make(row[:-2]), row[-2], row[-1] or "") for row in rows]
@@ -93,6 +107,16 @@ def thread(tx: Transaction, channel: str, thread: str) -> list[Turn]:
 def pinned(turns: list[Turn]) -> Request | None:
     """The request that chose the thread's project."""
     return next((turn.request for turn in turns if turn.request.node), None)
+
+
+def mark_edited(tx: Transaction, workspace: str, channel: str, message: str, now_reads: str) -> list[Request]:
+    """Returns the requests that read the old words. A link's preview is an edit too, but changes none."""
+    place = (requests.c.workspace == workspace, requests.c.channel == channel, requests.c.message == message)
+    row = tx.execute(select(requests).where(*place)).first()
+    if row is None or row.text == now_reads:
+        return []
+    later = (turn.request for turn in thread(tx, channel, row.thread) if turn.request.at >= row.at)
+    return [change(tx, request, edited=True) for request in later if not request.edited]
 
 
 def unfinished(tx: Transaction) -> list[Request]:

@@ -8,6 +8,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -114,6 +115,7 @@ requests = Table(
     _whole("starts"),
     _text("draft"),
     _text("failure"),
+    Column("edited", Boolean, nullable=False),
     UniqueConstraint("workspace", "channel", "message"),
     Index("ix_requests_thread", "channel", "thread"),
     _partial("ix_requests_unfinished", "at", where="state IN ('pending', 'ready')"),
@@ -134,8 +136,54 @@ answers = Table(
     _text("reviewer"),
     Column("reviewed", Double),
     Column("break_glass", Boolean, nullable=False),
+    Column("minutes", Integer),
+    Column("timed", Boolean, nullable=False),
     Index("ix_answers_node", "org", "node", "at"),
 )
+
+deliverables = Table(
+    "deliverables",
+    metadata,
+    Column("id", Text, ForeignKey("answers.id"), primary_key=True),
+    _org(),
+    _text("node"),
+    _text("task"),
+    _text("series"),
+    _whole("number"),
+    _text("spec"),
+    _text("body"),
+    Column("waiting", Boolean, nullable=False),
+    _whole("reminders"),
+    _text("warnings"),
+    Index("ix_deliverables_series", "org", "node", "series", "number"),
+    _partial("ix_deliverables_waiting", "org", where="waiting"),
+)
+
+filings = Table(
+    "filings",
+    metadata,
+    Column("deliverable", Text, ForeignKey("deliverables.id"), primary_key=True),
+    Column("copy", Text, primary_key=True),
+    _org(),
+    _text("path"),
+    _text("sha256"),
+    Column("filed", Boolean, nullable=False),
+    _text("problem"),
+    _whole("tries"),
+    Column("due", Double),
+    _partial("ix_filings_due", "due", where="due IS NOT NULL"),
+)
+
+blobs = Table(
+    "blobs",
+    metadata,
+    _org(primary_key=True),
+    Column("sha256", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# A trouble that the admins have been told of, and that has not ended.
+alerts = Table("alerts", metadata, _org(primary_key=True), Column("subject", Text, primary_key=True))
 
 calls = Table(
     "calls",
@@ -171,6 +219,7 @@ notices = Table(
     _whole("edition"),
     _whole("tries"),
     Column("due", Double),
+    _text("blob"),
     Index("ix_notices_subject", "org", "subject"),
     _partial("ix_notices_due", "due", where="due IS NOT NULL"),
 )

@@ -8,15 +8,28 @@ import pytest
 
 from bot.server import running
 from bot.settings import Settings
-from storage.database import Database
 from tests.fakes.claude import FakeClaude
 from tests.fakes.slack import FakeSlack
-from tests.world import FIRM, Office, Terminal, populate, verdict
+from tests.rigs.postgres import Postgres, programs
+from tests.world import FIRM, Office, Terminal, database_of, populate, verdict
 from tree.times import DAY
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="give each test a PostgreSQL database")
+
+
+@pytest.fixture(scope="session")
+def postgres(pytestconfig):
+    if not programs():
+        assert not (os.environ.get("CI") or pytestconfig.getoption("postgres")), "PostgreSQL is not installed"
+        pytest.skip("PostgreSQL is not installed")
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, request):
     for name in list(os.environ):
         if name.startswith(("ANTHROPIC_", "SLACK_", "TEAMS_", "LOADPATH_")) or name.upper().endswith(
             "_PROXY"
@@ -24,6 +37,8 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LOADPATH_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("LOADPATH_PORT", "0")
+    if request.config.getoption("postgres"):
+        monkeypatch.setenv("LOADPATH_DATABASE_URL", request.getfixturevalue("postgres").new_database())
     return tmp_path / "home"
 
 
@@ -68,7 +83,7 @@ async def bare_office(workspace, model, cli, home, monkeypatch, caplog):
     monkeypatch.setattr("bot.requests.dispatcher.DRAIN_SECONDS", 2)
     for name, value in (workspace.env(socket=True) | model.env()).items():
         monkeypatch.setenv(name, value)
-    with closing(Database(home)) as database:
+    with closing(database_of(home)) as database:
         async with running(Settings.load(), database):
             await workspace.connected()
             yield Office(workspace, model, cli)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sqlite3
 import time
 from contextlib import closing
@@ -9,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from bot.main import main
+from storage.database import Database
 from tree.times import DAY, day_of
 
 FIRM = Path(__file__).parent / "samples" / "firm.yaml"
@@ -42,6 +44,11 @@ def populate(slack):
         slack.add_channel(channel, channel[2:].lower(), set(STAFF))
     slack.add_channel(FALCON, "falcon", {INSIDER}, private=True)
     slack.add_channel(BACKROOM, "backroom", {LEAD, TECH, STRANGER, IT}, private=True)
+
+
+def database_of(home):
+    """The one that the program would open: PostgreSQL in a run with `--postgres`."""
+    return Database(home, os.environ.get("LOADPATH_DATABASE_URL", ""))
 
 
 def in_days(days):
@@ -91,6 +98,12 @@ class Terminal:
         return {rule["id"]: rule for rule in self.ok("rules", node)["rules"]}
 
     def sql(self, query, *parameters):
+        if url := os.environ.get("LOADPATH_DATABASE_URL"):
+            import psycopg
+
+            with psycopg.connect(url) as database:
+                rows = database.execute(query.replace("%", "%%").replace("?", "%s"), parameters)
+                return rows.fetchall() if rows.description else []
         with closing(sqlite3.connect(self.home / "loadpath.db", timeout=10)) as database, database:
             return database.execute(query, parameters).fetchall()
 
@@ -153,7 +166,8 @@ class Office:
 
     async def settled(self):
         unfinished = (
-            "SELECT 1 FROM requests WHERE state IN ('pending', 'ready') UNION SELECT 1 FROM notices WHERE due"
+            "SELECT 1 FROM requests WHERE state IN ('pending', 'ready') "
+            "UNION SELECT 1 FROM notices WHERE due IS NOT NULL"
         )
         await self.slack.until(lambda: not self.cli.sql(unfinished))
 

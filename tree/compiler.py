@@ -18,6 +18,7 @@ HEADINGS = {
     "task": "Task type",
     "project": "Project",
 }
+DELIVERING = "Deliverable: give its fields to the tasks_deliver tool."
 
 
 class Layer(NamedTuple):
@@ -146,6 +147,8 @@ def layer_of(home: Node, rules: Sequence[Rule]) -> Layer:
     lines += map(_stamped, ordered)
     if home.template:
         lines.append(f"Template: {_indented(home.template)}")
+    if home.deliverable:
+        lines.append(_indented("\n".join([DELIVERING, *home.deliverable.outline()])))
     return Layer(home, tuple(ordered), "\n".join(lines))
 
 

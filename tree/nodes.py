@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tree.tasks import Spec
+
 Kind = Literal["org", "line", "group", "project", "overlay", "task"]
 State = Literal["open", "closed", "archived"]
 
@@ -60,6 +62,7 @@ class Node:
     model: str = ""
     token_budget: int = TOKEN_BUDGET
     template: str = ""
+    deliverable: Spec | None = None  # of a task type that makes a document
     storage_root: str = ""
     key_pattern: str = ""
     remount: Literal["", "levels", "compiled"] = ""  # of a line: mount again after each change

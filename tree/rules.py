@@ -60,6 +60,7 @@ class Rule:
     approved: Instant = 0.0
     checked: str = "exact"  # which kinds of conflict check this version had
     break_glass: bool = False
+    source: str = ""  # the file and line, or the clause, that it was imported from
 
     @property
     def id(self) -> str:

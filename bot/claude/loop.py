@@ -5,7 +5,7 @@ import logging
 import random
 
 from bot.claude.client import CallFailed, Client, Turn
-from bot.claude.outcome import Host, Outcome
+from bot.claude.outcome import Enough, Host, Outcome
 from bot.prompt import Json
 
 MAX_STEPS = 12
@@ -33,6 +33,10 @@ class Loop:
         try:
             async with asyncio.timeout(MAX_SECONDS):
                 await self.steps()
+        except Enough as enough:
+            self.outcome.tools.append(enough.call)
+            self.outcome.ended = True
+            return self.outcome
         except CallFailed as failure:
             self.outcome.failure = str(failure)
         except TimeoutError:

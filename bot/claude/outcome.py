@@ -7,6 +7,13 @@ from bot.prompt import Json
 from storage.answers import Call, ToolCall, Usage
 
 
+class Enough(Exception):
+    """Raised by a tool that ends Claude's turn. The host knows what comes of it."""
+
+    def __init__(self, call: ToolCall) -> None:
+        self.call = call
+
+
 class Host(Protocol):
     """The request that the loop works for."""
 
@@ -25,6 +32,7 @@ class Outcome:
     text: str = ""
     cut_off: str = ""
     failure: str = ""
+    ended: bool = False  # by a tool
     tools: list[ToolCall] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     last_call: Call | None = None

@@ -28,52 +28,56 @@ MAX_MATCHES = 20
 _BY_WIRE_NAME = {tool.wire_name: tool for tool in TOOLS}
 
 
-class Use(NamedTuple):
-    tx: Transaction
-    org: Org
-    request: Request
-    arguments: Json
+class Arguments(Json):
+    """What Claude passed, which no schema has checked."""
 
     def text(self, name: str, default: str | None = None) -> str:
-        value = self.arguments.get(name, default)
+        value = self.get(name, default)
         if not isinstance(value, str):
             raise Refused(f"{name} must be given, as a string.")
         return value
 
     def number(self, name: str, default: int) -> int:
-        value = self.arguments.get(name, default)
+        value = self.get(name, default)
         if not isinstance(value, int) or value < 1:
             raise Refused(f"{name} must be a whole number from 1.")
         return value
+
+
+class Use(NamedTuple):
+    tx: Transaction
+    org: Org
+    request: Request
+    arguments: Arguments
 
 
 def read_document(use: Use) -> str:
     """Only a document that is in this request's own prompt."""
     org, request = use.org, use.request
     rules = compile_rules(org, org.nodes[request.node], time.time(), org.nodes.get(request.task)).rules
-    wanted = fold(use.text("id")).strip("[]")
+    wanted = fold(use.arguments.text("id")).strip("[]")
     document = next(
         (rule for rule in rules if rule.title and wanted in (fold(rule.name), fold(rule.id))), None
     )
     if document is None:
         raise Refused("There is no such reference document here.")
     text, pages = document.text, -(-len(document.text) // PAGE_LENGTH)
-    if needle := use.text("find", "").strip():
+    if needle := use.arguments.text("find", "").strip():
         places = [match.start() for match in re.finditer(re.escape(needle), text, re.IGNORECASE)]
         found = [
             f"Page {at // PAGE_LENGTH + 1}: …{text[max(at - 200, 0) : at + 300]}…"
             for at in places[:MAX_MATCHES]
         ]
         return "\n\n".join([f"[{document.id}] has {len(places)} matches; {len(found)} follow.", *found])
-    page = use.number("page", 1)
+    page = use.arguments.number("page", 1)
     return f"[{document.id}] page {page} of {pages}\n{text[(page - 1) * PAGE_LENGTH : page * PAGE_LENGTH]}"
 
 
 def propose_rule(use: Use) -> str:
     """It counts as the asker's. Claude's words are read by the channel, so they get only what concerns it."""
     request, now = use.request, time.time()
-    given = {name: use.text(name, "") for name in ("sets", "reason")}
-    command = RulePropose.build({"node": request.node, "text": use.text("text"), **given})
+    given = {name: use.arguments.text(name, "") for name in ("sets", "reason")}
+    command = RulePropose.build({"node": request.node, "text": use.arguments.text("text"), **given})
     reply = gate.run(use.tx, command, Caller(request.asker, "claude", request.org), now)
     if reply.refusal and use.org.nodes[request.node].kind == "project":
         raise Refused(reply.refusal.cause)
@@ -84,36 +88,54 @@ def propose_rule(use: Use) -> str:
 
 
 RUNNERS: dict[str, Callable[[Use], str]] = {
-    "calculate": lambda use: calculate(use.text("expression")),
+    "calculate": lambda use: calculate(use.arguments.text("expression")),
     "documents.read": read_document,
     "rules.propose": propose_rule,
 }
 
 
 def use_tool(tx: Transaction, request: Request, wire_name: str, arguments: Json) -> tuple[ToolCall, str]:
-    org, now = orgs.load(tx, request.org), time.time()
-    tool = _BY_WIRE_NAME.get(wire_name)
-    name = tool.name if tool else wire_name[:128]
-    decision = _decide(org, request, name, now) if tool else Decision("deny", "There is no such tool.")
-    failed = True
-    if decision.verdict == "ask":
-        result = f"Not run: {decision.reason} A confirmation cannot be given here."
-    elif not decision:
-        result = f"Refused: {decision.reason}"
-    else:
+    """For a tool that needs only the database, and so is decided, run and logged in one transaction."""
+    org = orgs.load(tx, request.org)
+    name, decision = decided(org, request, wire_name)
+    result, failed = denial(decision), True
+    if decision:
         try:
-            result, failed = RUNNERS[name](Use(tx, org, request, arguments)), False
+            result, failed = RUNNERS[name](Use(tx, org, request, Arguments(arguments))), False
         except Refused as refusal:
             result = str(refusal)
-    shown = json.dumps(arguments, ensure_ascii=False)
+    return logged(tx, request, name, decision, arguments, result, failed), result
+
+
+def decided(org: Org, request: Request, wire_name: str) -> tuple[str, Decision]:
+    """The tool's name in policy, and whether it may run now."""
+    tool = _BY_WIRE_NAME.get(wire_name)
+    if tool is None:
+        return wire_name[:128], Decision("deny", "There is no such tool.")
+    node = as_open(org.nodes[request.node]) if request.revises else org.nodes[request.node]
+    actor, task = org.actor(request.asker), org.nodes.get(request.task)
+    return tool.name, decide_tool(org, actor, tool.name, node, time.time(), task)
+
+
+def denial(decision: Decision) -> str:
+    if decision.verdict == "ask":
+        return f"Not run: {decision.reason} A confirmation cannot be given here."
+    return f"Refused: {decision.reason}"
+
+
+def logged(
+    tx: Transaction,
+    request: Request,
+    name: str,
+    decision: Decision,
+    arguments: Json,
+    result: str,
+    failed: bool,
+) -> ToolCall:
+    shown, actor = json.dumps(arguments, ensure_ascii=False), orgs.load(tx, request.org).actor(request.asker)
     details = {"request": request.id, "tool": name, "decision": decision.verdict, "reason": decision.reason}
     details |= {"arguments": audit.digest(request.salt, shown), "result": audit.digest(request.salt, result)}
-    audit.append(tx, org.key, now, org.actor(request.asker).id, "tool", request.node, details)
-    kept = shown[:RECORDED_LENGTH], decision.verdict, decision.reason, result[:RECORDED_LENGTH]
-    return ToolCall(name, *kept, failed), result
-
-
-def _decide(org: Org, request: Request, tool: str, now: float) -> Decision:
-    node = org.nodes[request.node]
-    node = as_open(node) if request.revises else node
-    return decide_tool(org, org.actor(request.asker), tool, node, now, org.nodes.get(request.task))
+    audit.append(tx, request.org, time.time(), actor.id, "tool", request.node, details)
+    return ToolCall(
+        name, shown[:RECORDED_LENGTH], decision.verdict, decision.reason, result[:RECORDED_LENGTH], failed
+    )

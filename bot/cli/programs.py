@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Self
 
 from bot.commands.base import Command
 from bot.commands.firm import census, read_firm, summary
@@ -11,6 +12,14 @@ from bot.settings import Settings
 
 class Program(Command):
     where = "cli"
+
+    # `--as` and `--org`, for a program that goes on to run commands through the gate
+    _who: str = ""
+    _org: str = ""
+
+    def invoked(self, who: str, org: str) -> Self:
+        self._who, self._org = who, org
+        return self
 
     def run(self, settings: Settings) -> Reply:
         raise NotImplementedError

@@ -4,12 +4,15 @@ import getpass
 import time
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from bot import gate
 from bot.commands.base import Command
 from bot.commands.context import Caller
 from bot.commands.deciding import Approve, ShowProposal
+from bot.commands.filing import Refile
 from bot.commands.prose_checks import Lint, ShowFindings
+from bot.commands.slow import Slow, Workshop
 from bot.messages import Reply
 from bot.settings import Settings
 from storage import orgs
@@ -42,6 +45,11 @@ class Session:
         if isinstance(command, Approve) and not command.unchecked:
             self.check(ShowProposal(id=command.id))
         reply = self.through_gate(command)
+        if id := reply.data.get("to_file"):  # with no server running, nothing else would file it
+            filed = Session(self.database, self.settings, "", self.org_key).through_gate(Refile(id=id))
+            return replace(
+                reply, data={**reply.data, "files": filed.data.get("files", [])}, more=(filed.message,)
+            )
         if isinstance(command, Lint) and "check" in reply.data:
             return self.check(ShowFindings(id=reply.data["check"]))
         if command.writes and (id := reply.data.get("proposal")):
@@ -58,6 +66,14 @@ class Session:
         return self.through_gate(show)
 
     def through_gate(self, command: Command) -> Reply:
+        """With any slow work that it calls for, between transactions."""
+        step: Command | Reply = command
+        shop = Workshop(self.settings.loadpath_home)
+        while isinstance(step, Command | Slow):
+            step = step.work(shop) if isinstance(step, Slow) else self._transact(step)
+        return _written(step)
+
+    def _transact(self, command: Command) -> Reply:
         who, settings = self.who, self.settings
         with self.database.transaction(command.writes) as tx:
             orgless = command.orgless and not command.org_key()
@@ -70,6 +86,20 @@ class Session:
                 raise Refused(f"There is no person {who}.", hint)
             caller = Caller(who, "cli", org.key, operator=_operator(), model=settings.loadpath_model)
             return gate.run(tx, command, caller, time.time(), org)
+
+
+def _written(reply: Reply) -> Reply:
+    if not (file := reply.file):
+        return reply
+    path = Path(Path(file.name).name)
+    try:
+        with path.open("xb") as out:
+            out.write(file.data)
+    except FileExistsError:
+        raise Refused(
+            f"{path} already exists.", "Nothing is overwritten: move it, or run this elsewhere."
+        ) from None
+    return replace(reply.handed_over(f"Wrote {path}."), data={**reply.data, "file": str(path)})
 
 
 def _org(tx: Transaction, command: Command, settings: Settings, who: str, wanted: str) -> Org:

@@ -77,6 +77,7 @@ class Command(BaseModel):
     operator: ClassVar[bool] = False  # a write that the operator may make without `--as`
     orgless: ClassVar[bool] = False  # runs before any org exists
     local: ClassVar[bool] = False  # reads nothing of any project but its `node`
+    posts: ClassVar[bool] = False  # may post where it is run, so it needs `caller.audience`
     form_title: ClassVar[str] = ""
     form_fields: ClassVar[tuple[str, ...]] = ()  # all of them by default; a form insists on one marked `!`
     form_submit: ClassVar[str] = "Send"
@@ -101,6 +102,13 @@ class Command(BaseModel):
     def meant(self, ctx: "Context") -> bool:
         """Whether a mention that parses as this command is one, and not a sentence that looks like it."""
         return True
+
+    def having(self, **found: Any) -> Self:
+        """A copy with these private attributes set, to carry the result of slow work back through the gate."""
+        copy = self.model_copy()
+        for name, value in found.items():
+            setattr(copy, name, value)
+        return copy
 
     @classmethod
     def build(cls, args: Mapping[str, Any]) -> Self:

@@ -9,6 +9,7 @@ from bot.commands.base import Catalogue
 from bot.messages import Button, Form, Message, Reply
 from storage import notices, requests
 from storage.database import Transaction
+from storage.requests import Attachment
 from tree import access
 from tree.errors import BadUsage, NoAccess, Refused
 from tree.keys import ACCOUNT, closest, fold, suggest
@@ -53,6 +54,7 @@ class Caller:
     thread: str = ""
     operator: str = ""
     model: str = ""
+    attachments: tuple[Attachment, ...] = ()  # of the mention that is the command
     audience: Audience | None = None
     profiles: Mapping[str, Profile] = field(default_factory=dict)
     rosters: Mapping[str, Roster] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from bot.commands.context import Context
 from bot.commands.deciding import waiting_proposals
 from bot.commands.nodes import NodeAdd, Tree
 from bot.commands.petitions import RequestAccess, waiting_petitions
+from bot.commands.review_queue import waiting_deliverables
 from bot.commands.rule_changes import RulePropose
 from bot.commands.rules import Rules
 from bot.commands.setup import Setup
@@ -24,6 +25,7 @@ MAX_PROJECTS = 10
 MAX_BRANCHES = 25
 
 QUEUES: tuple[Callable[[Context], Iterator[Message]], ...] = (
+    waiting_deliverables,
     waiting_proposals,
     waiting_petitions,
     waiting_uses,

@@ -1,21 +1,25 @@
 """Proposing changes to a node: its tool policy, task types, model and token budget."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, PrivateAttr, TypeAdapter, ValidationError
 
 from bot.commands.base import Command, Needs, NodeKey, Option, Takes, Word
 from bot.commands.context import Context
 from bot.commands.proposing import Proposing
+from bot.commands.slow import slowly
 from bot.messages import Message, Reply
 from tree.changes import Change
 from tree.errors import BadUsage, Refused
 from tree.nodes import Node, child_key
 from tree.shapes import Key, Model, Pattern, RuleText
+from tree.tasks import Spec, Template
 
 Patterns = Annotated[Word, Option]
 INHERIT = "inherit"
+_STRAIGHT = str.maketrans("“”‘’", "\"\"''")
 
 
 def node_change(old: Node, **edits: Any) -> Change:
@@ -99,21 +103,16 @@ class NodePropose(OnNode):
         return node_change(node, model=model, token_budget=self.token_budget or node.token_budget)
 
 
-class TaskPropose(Proposing):
-    """Proposes a line's new task type, or a new template for one that it has."""
-
-    words = "task propose"
-    form_title, form_submit = "Propose a task type", "Propose"
-
+class OnTaskType(Proposing):
     node: NodeKey
     key: Annotated[Key, Field(title="Key of the task type")]
-    template: Annotated[RuleText, Takes("prose")]
 
     def needs(self, ctx: Context) -> Needs:
         """A project's members may offer their template to its line."""
         return [("propose", ctx.node(self.node))]
 
-    def change(self, ctx: Context) -> Change:
+    def task_type(self, ctx: Context) -> Node:
+        """As it stands, or a new one."""
         line = ctx.org.line_of(ctx.node(self.node))
         if line is None:
             raise Refused("A task type belongs to a line.", "Name a line, or one of its projects.")
@@ -121,6 +120,73 @@ class TaskPropose(Proposing):
         old = ctx.org.find(key)
         if old and old.kind != "task":
             raise Refused(f"The key {key} is taken.")
-        if old:
-            return node_change(old, template=self.template)
-        return Change(nodes=((None, Node(key, "task", self.key, line.key, template=self.template)),))
+        return old or Node(key, "task", self.key, line.key)
+
+    def edit(self, ctx: Context, **edits: Any) -> Change:
+        task = self.task_type(ctx)
+        return (
+            node_change(task, **edits)
+            if task.key in ctx.org.nodes
+            else Change(nodes=((None, replace(task, **edits)),))
+        )
+
+
+class TaskPropose(OnTaskType):
+    """Proposes a line's new task type, or a new template for one that it has."""
+
+    words = "task propose"
+    form_title, form_submit = "Propose a task type", "Propose"
+
+    template: Annotated[RuleText, Takes("prose")]
+
+    def change(self, ctx: Context) -> Change:
+        return self.edit(ctx, template=self.template)
+
+
+class Specifying(OnTaskType):
+    _spec: Spec | None = PrivateAttr(None)
+
+    def read(self, kept: Template | None) -> Spec:
+        raise NotImplementedError
+
+    def apply(self, ctx: Context) -> Reply:
+        if self._spec:
+            return super().apply(ctx)
+        old = self.task_type(ctx).deliverable
+        return slowly(lambda _: self.having(_spec=self.read(old.docx if old else None)))
+
+    def change(self, ctx: Context) -> Change:
+        return self.edit(ctx, deliverable=self._spec)
+
+
+class TaskDefine(Specifying):
+    """Proposes what a task type delivers. SPEC is the YAML that a firm file has under `deliverable`.
+
+    Its DOCX template stays, unless SPEC says `docx: none`.
+    """
+
+    words = "task define"
+    form_title, form_submit = "Propose a deliverable", "Propose"
+
+    spec: Annotated[RuleText, Takes("prose")]
+
+    def read(self, kept: Template | None) -> Spec:
+        from storage.firm.deliverables import spec_from_text
+
+        text = self.spec.strip("`").translate(_STRAIGHT)
+        return spec_from_text("SPEC", text.encode(errors="replace"), None, kept)
+
+
+class TaskLoad(Specifying):
+    """Like `task define`, with the YAML from a file, which may name a DOCX template."""
+
+    words = "task load"
+    where = "cli"
+
+    file: Path
+
+    def read(self, kept: Template | None) -> Spec:
+        from storage.firm.deliverables import spec_from_text
+        from storage.firm.rules import read_document
+
+        return spec_from_text(str(self.file), read_document(self.file).encode(), self.file.parent, kept)

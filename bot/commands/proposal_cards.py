@@ -194,7 +194,8 @@ def _rule(ctx: Context, rule: Rule, whole: bool) -> list[Fact]:
     if rule.retired:
         return [(f"Retire {rule.name} ({home})", text(rule))]
     if old is None or old.retired:
-        return [(f"Add {rule.name} to {home}{starts}", text(rule))]
+        source = f"\nFrom {rule.source}" if rule.source else ""
+        return [(f"Add {rule.name} to {home}{starts}", text(rule) + source)]
     verb = (
         f"Edit {rule.name} ({home})"
         if old.home == rule.home

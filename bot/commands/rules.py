@@ -4,11 +4,12 @@ import json
 from typing import Annotated, Any
 
 from bot import prompt
-from bot.commands.base import Command, Needs, NodeKey, Option, Prose, Word
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose, Word
 from bot.commands.context import Context
 from bot.messages import Fact, Message, Reply, counted, dollars
 from bot.prices import priced
 from storage.answers import Usage
+from storage.porting.pasting import pasted
 from tree.compiler import HEADINGS, Compiled, compile_rules, tokens
 from tree.nodes import Node
 from tree.org import Org
@@ -43,20 +44,27 @@ class Rules(AboutRules):
     """Shows the rules that apply, in the order that Claude reads them.
 
     Rules that lost to a nearer one are listed as set aside. `--task` adds a task type's layer.
+    `--paste` prints the compiled text alone, for the instructions of any other chat product.
     """
 
     words = "rules"
     form_title, form_fields, form_submit = "See rules", ("node!", "task"), "Show"
 
+    paste: Flag = False
+
     def apply(self, ctx: Context) -> Reply:
         node, task = self.place(ctx)
         compiled = compile_rules(ctx.org, node, ctx.now, task)
+        if self.paste:
+            text = pasted(compiled)
+            return Reply(Message(code=text or "No rules apply."), _data(node, compiled) | {"text": text})
         facts: list[Fact] = []
         for layer in compiled.layers:
-            if layer.rules or layer.home.template:
+            if layer.rules or layer.home.template or layer.home.deliverable:
                 facts.append((f"{HEADINGS[layer.home.kind]}: {layer.home.title}", ""))
                 facts += [(rule.id, wording(rule)) for rule in layer.rules]
                 facts += [("Template", layer.home.template)] if layer.home.template else []
+                facts += [("Deliverable", str(layer.home.deliverable))] if layer.home.deliverable else []
         facts += section(
             "Set aside", [(s.rule.id, f"by {s.by.name}. {wording(s.rule)}") for s in compiled.set_aside]
         )
@@ -82,7 +90,10 @@ class Preview(AboutRules):
 
 
 def dry_run(brief: prompt.Brief, body: prompt.Json, now: Instant) -> Reply:
-    thread = [block["text"] for message in body["messages"] for block in message["content"]]
+    thread = [
+        "\n\n".join(block.get("text", f"({block['type']})") for block in message["content"])
+        for message in body["messages"]
+    ]
     sizes = [
         ("Instructions", tokens(prompt.PREAMBLE), ""),
         *(
@@ -144,6 +155,7 @@ def rule_data(rule: Rule) -> dict[str, Any]:
         "enforced": rule.enforced,
         "approver": rule.approver,
         "checked": rule.checked,
+        "source": rule.source,
     }
 
 

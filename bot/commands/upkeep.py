@@ -8,6 +8,7 @@ from bot.commands.deciding import close
 from bot.commands.directory import Reported
 from bot.commands.exceptions import ExceptionRequest
 from bot.commands.proposal_cards import Case, card
+from bot.commands.review_queue import watch_reviews
 from bot.messages import Message, Reply, counted, said
 from storage import notices, proposals
 from tree.access import holders
@@ -86,7 +87,7 @@ def _leads(ctx: Context, key: str) -> list[str]:
     return [who for ring in holders(ctx.org, "approve", ctx.org.nodes[key], ctx.now)[:1] for who in ring]
 
 
-CHORES: tuple[Callable[[Context], None], ...] = (remind, watch_exceptions)
+CHORES: tuple[Callable[[Context], None], ...] = (remind, watch_reviews, watch_exceptions)
 
 
 class Upkeep(Reported):

@@ -1,12 +1,13 @@
 """The calls that the page makes. Each is a POST, so that each carries an Origin to check."""
 
+from base64 import b64encode
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
 from aiohttp import web
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 from pydantic_core import to_json
 
 from bot.demo import render, views
@@ -23,6 +24,11 @@ WATCH_SECONDS = 25
 MAX_CHARACTERS = 40_000  # as in Slack
 
 
+class Upload(BaseModel):
+    name: Annotated[str, StringConstraints(min_length=1, max_length=255)]
+    data: Base64Bytes
+
+
 class Call(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -30,6 +36,8 @@ class Call(BaseModel):
     channel: str = ""
     thread: str = ""
     text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_CHARACTERS)] = ""
+    files: Annotated[list[Upload], Field(max_length=10)] = []
+    file: str = ""  # the attachment to download
     after: int = -1  # the version of the board that the page has
     card: str = ""  # the message whose button was pressed
     command: str = ""
@@ -45,7 +53,7 @@ class Api:
     about: Json
 
     def mount(self, app: web.Application) -> None:
-        for handler in (self.firm, self.channels, self.watch, self.read, self.say, self.run):
+        for handler in (self.firm, self.channels, self.watch, self.read, self.say, self.run, self.download):
             app.router.add_post(f"/api/{handler.__name__}", partial(_respond, handler))
 
     async def firm(self, call: Call) -> Json:
@@ -78,9 +86,11 @@ class Api:
 
     async def say(self, call: Call) -> Json:
         _, visit = await self._visit(call)
-        if not call.text or not call.channel:
+        if not (call.text or call.files) or not call.channel:
             raise BadUsage("A message needs text and a channel.")
-        reply = await visit.say(call.text)
+        reply = await visit.say(
+            call.text, tuple(self.board.hold(file.name, file.data) for file in call.files)
+        )
         return _shown(reply) if reply else {}
 
     async def run(self, call: Call) -> Json:
@@ -92,6 +102,13 @@ class Api:
         elif call.card or call.submitted:
             self.board.touch()  # nothing was posted, but the firm may have changed
         return _shown(reply) | {"data": reply.data}
+
+    async def download(self, call: Call) -> Json:
+        _, visit = await self._visit(call)
+        posts = (post for post in self.board.posts(call.channel) if post.reader in ("", visit.person.id))
+        if not any(file.id == call.file for post in posts for file in post.files):
+            raise Refused("There is no such file here.")
+        return {"data": b64encode(self.board.files[call.file]).decode()}
 
     async def _visit(self, call: Call) -> tuple[Org, Visit]:
         org = await self.directory.org()

@@ -36,7 +36,7 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 
 class Site(NamedTuple):
     app: web.Application
-    left_out: list[str]
+    notes: list[str]
 
 
 @asynccontextmanager
@@ -55,10 +55,14 @@ async def site(firm: Path | None, ask: Ask | None, model: str) -> AsyncIterator[
         directory, board = Directory(await org(), org), Board()
         chats = Chats(dict.fromkeys(PLATFORMS, DemoChat(directory, board)))
         dispatcher = Dispatcher(writer, chats, ask, model)
+        dispatcher.on_change = board.touch  # a scan changes the tree without posting anything
         await dispatcher.start()
         stack.push_async_callback(dispatcher.stop)
         about = {"fictional": not firm, "model": model if ask else "", "tour": [] if firm else tour.steps()}
-        yield Site(_app(Api(dispatcher, directory, board, about)), stage.left_out)
+        copied = [f"Its job folders are in {stage.folders}. Make one there, and it becomes a project."]
+        yield Site(
+            _app(Api(dispatcher, directory, board, about)), stage.left_out + copied * stage.folders.exists()
+        )
 
 
 def _app(api: Api) -> web.Application:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from bot.messages import Message
 from storage.ids import new_id
+from storage.requests import Attachment
 from tree.times import Instant
 
 
@@ -20,6 +21,7 @@ class Post:
     reader: str = ""  # the handle of the only person who sees it
     request: str = ""
     key: str = ""
+    files: tuple[Attachment, ...] = ()
     streaming: bool = False
     version: int = 0
     id: str = field(default_factory=lambda: new_id("M"))
@@ -30,6 +32,7 @@ class Board:
     def __init__(self) -> None:
         self.version = 0
         self.unread: Counter[str] = Counter()  # by handle
+        self.files: dict[str, bytes] = {}  # by attachment
         self._channels: dict[str, dict[str, Post]] = {}
         self._changed = asyncio.Event()
 
@@ -48,6 +51,11 @@ class Board:
         post.version = self.version
         self._channels.setdefault(post.channel, {})[post.id] = post
         return post
+
+    def hold(self, name: str, data: bytes) -> Attachment:
+        attachment = Attachment(new_id("F"), name)
+        self.files[attachment.id] = data
+        return attachment
 
     def remove(self, post: Post) -> None:
         if self._channels[post.channel].pop(post.id, None):

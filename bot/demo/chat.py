@@ -1,6 +1,7 @@
 """The demo's workspace as the request path sees it."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
@@ -8,10 +9,16 @@ from bot.demo.board import Board, Post
 from bot.demo.directory import DIRECT, Directory, direct_channel
 from bot.markdown import settled
 from bot.messages import Message
-from bot.requests.chat import ChatError, Said, Transcript
-from storage.requests import Request
+from bot.requests.chat import TOO_LARGE, ChatError, Said, Transcript
+from storage.requests import Attachment, Request
 
 FRAME_SECONDS = 0.08
+NAME = r"(?<![\w@])@loadpath(?![\w\-]|\.\w)"
+_ADDRESS = re.compile(rf"\A{NAME}[\s,:]*|{NAME}\Z", re.I)
+
+
+def unaddressed(text: str) -> str:
+    return _ADDRESS.sub("", text).strip()
 
 
 class DemoChat:
@@ -21,7 +28,7 @@ class DemoChat:
 
     async def transcript(self, channel: str, thread: str) -> Transcript:
         posts = [p for p in self.board.posts(channel) if p.speaker and thread in (p.id, p.thread)]
-        return Transcript([Said(post.id, post.at, post.speaker, post.message.text) for post in posts])
+        return Transcript([Said(p.id, p.at, p.speaker, unaddressed(p.message.text), p.files) for p in posts])
 
     def draft(self, request: Request, remember: Callable[[str], Awaitable[object]]) -> "DemoDraft":
         return DemoDraft(self.board, request)
@@ -40,6 +47,16 @@ class DemoChat:
                 self.board.unread[channel.removeprefix(DIRECT)] += 1
             post = self.board.put(Post(channel, thread, message, key=key))
         return channel, post.id
+
+    async def download(self, attachment: Attachment, most: int) -> bytes:
+        if len(data := self.board.files[attachment.id]) > most:
+            raise ChatError(TOO_LARGE, passing=False)
+        return data
+
+    async def attach(self, channel: str, thread: str, name: str, data: bytes, key: str) -> None:
+        post = self.board.find(*await self.post(channel, thread, Message(), key))
+        if post and not post.files:
+            self.board.put(replace(post, files=(self.board.hold(name, data),)))
 
     async def edit(self, channel: str, posted: str, message: Message) -> None:
         if post := self.board.find(channel, posted):

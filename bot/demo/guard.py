@@ -6,6 +6,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 LOOPBACK = "127.0.0.1"
+MAX_REQUEST_BYTES = 28_000_000  # 20 MB of attachments, as base64
 # Any port, so that a forwarded one works. A name that merely resolves to loopback could be anybody's.
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost)(?::\d{1,5})?", re.I)
 _HEADERS = {
@@ -22,7 +23,7 @@ _HEADERS = {
 
 
 def guarded() -> web.Application:
-    app = web.Application(middlewares=[_own_page_only])
+    app = web.Application(middlewares=[_own_page_only], client_max_size=MAX_REQUEST_BYTES)
     app.on_response_prepare.append(_add_headers)
     return app
 

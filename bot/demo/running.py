@@ -18,10 +18,10 @@ from bot.settings import Settings
 async def demo(settings: Settings, firm: Path | None) -> None:
     async with (
         _claude_on_demand(settings) as ask,
-        site(firm, ask if settings.anthropic_api_key else None, settings.loadpath_model) as (app, left_out),
+        site(firm, ask if settings.anthropic_api_key else None, settings.loadpath_model) as (app, notes),
         listening(app, settings.model_copy(update={"loadpath_host": LOOPBACK})) as address,
     ):
-        lines = [f"The demo is ready at {address}", *left_out, *_notes(settings)]
+        lines = [f"The demo is ready at {address}", *notes, *_notes(settings)]
         # Said once the signals are handled, so that stopping straight away still deletes the data.
         asyncio.get_running_loop().call_soon(lambda: print(*lines, sep="\n", flush=True))
         await until_stopped()

@@ -17,6 +17,7 @@ class Step(BaseModel):
     channel: str  # an id, or `direct`, or `home`
     say: str = ""
     press: str = ""
+    fill: dict[str, str] = {}  # a task type's fields, for the form that the step opens
 
 
 def steps() -> list[Step]:

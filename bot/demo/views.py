@@ -65,6 +65,7 @@ def _post(org: Org, post: Post) -> Json:
         "at": post.at,
         "speaker": post.speaker and org.name_of(post.speaker),
         "private": bool(post.reader),
+        "files": [{"id": file.id, "name": file.name} for file in post.files],
         "streaming": post.streaming,
         "message": render.message(post.message),
     }

@@ -1,24 +1,24 @@
 """What a visitor types or presses, handed to the dispatcher or the desk as the person they act as."""
 
+import json
 import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 from bot.commands.context import Caller
 from bot.demo.board import Board, Post
+from bot.demo.chat import NAME, unaddressed
 from bot.demo.directory import Directory, direct_channel
 from bot.demo.firm import WORKSPACE
 from bot.messages import Message, Reply
 from bot.requests.dispatcher import Dispatcher
 from storage import audit
 from storage.ids import new_id
-from storage.requests import Request
+from storage.requests import Attachment, Request
 from tree.errors import BadUsage
 from tree.people import Person
 
-_NAME = r"(?<![\w@])@loadpath(?![\w\-]|\.\w)"
-_MENTION = re.compile(_NAME, re.I)
-_ADDRESS = re.compile(rf"\A{_NAME}[\s,:]*|{_NAME}\Z", re.I)
+_MENTION = re.compile(NAME, re.I)
 _SLASH = re.compile(r"/(\w+)(?:\s+(.*))?", re.S)
 _CHANNEL = re.compile(r"(?<!\S)#([\w\-]+)(?!\S)")
 
@@ -38,16 +38,20 @@ class Visit:
     def caller(self) -> Caller:
         return Caller(self.person.accounts[0], workspace=WORKSPACE, channel=self.channel, thread=self.thread)
 
-    async def say(self, text: str) -> Reply | None:
+    async def say(self, text: str, files: tuple[Attachment, ...] = ()) -> Reply | None:
         """Only a slash command has a reply of its own. An answer arrives through the chat."""
         if slash := _SLASH.fullmatch(text):
+            if files:
+                raise BadUsage("A slash command takes no files.", "Mention @Loadpath instead.")
             if slash[1].lower() != "loadpath":
                 raise BadUsage(f"/{slash[1][:40]} is not a command here.", "Try /loadpath help.")
             reply = await self.run(_CHANNEL.sub(self._channel_id, slash[2] or ""), None)
             if not reply.message.form:
                 self.tell(reply)
             return reply
-        post = self.board.put(Post(self.channel, self.thread, Message(text=text), self.caller.who))
+        post = self.board.put(
+            Post(self.channel, self.thread, Message(text=text), self.caller.who, files=files)
+        )
         direct = self.channel == direct_channel(self.person)
         if direct or _MENTION.search(text):
             await self.dispatcher.receive(
@@ -60,7 +64,8 @@ class Visit:
                     thread=post.thread or post.id,
                     direct=direct,
                     asker=post.speaker,
-                    text=_ADDRESS.sub("", text).strip(),
+                    text=unaddressed(text),
+                    files=json.dumps(files) if files else "",
                     salt=audit.new_salt(),
                     at=post.at,
                 )

@@ -13,6 +13,7 @@ from tree.times import Instant
 
 # How a front end writes a person, group or channel into the text that it hands over.
 MENTION = re.compile(r"@((?:group:|channel:)?(?:slack|teams|demo):[\w\-]+)")
+TOO_LARGE = "too large"
 
 
 class ChatError(Exception):
@@ -77,6 +78,12 @@ class Chat(Protocol):
 
     async def whisper(self, channel: str, thread: str, reader: str, message: Message) -> None:
         """For one reader only. It fails sooner than fall back to the channel."""
+
+    async def download(self, attachment: Attachment, most: int) -> bytes:
+        """Fails with the code TOO_LARGE as soon as it is known to hold over `most` bytes."""
+
+    async def attach(self, channel: str, thread: str, name: str, data: bytes, key: str) -> None:
+        """Puts a file in a thread, once for each key. `channel` may be an account, for a direct message."""
 
     async def hint(self, request: Request, message: Message) -> None:
         """A passing word for the asker, dropped if it cannot be sent at once."""

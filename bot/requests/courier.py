@@ -7,7 +7,7 @@ import time
 from bot.messages import Message
 from bot.requests.chat import ChatError, Chats
 from bot.requests.tasks import Tasks
-from storage import notices
+from storage import blobs, notices
 from storage.notices import Notice
 from storage.writer import Writer
 
@@ -60,7 +60,14 @@ class Courier:
         await self.writer.write(lambda tx: notices.sent(tx, notice, channel, posted, time.time()))
 
     async def _transmit(self, notice: Notice) -> tuple[str, str]:
-        chat, message = self.chats[notice.channel or notice.reader], Message.restored(notice.message)
+        chat = self.chats[notice.channel or notice.reader]
+        if notice.blob:
+            data = await self.writer.read(lambda tx: blobs.get(tx, notice.org, notice.blob))
+            await chat.attach(
+                notice.channel or notice.reader, notice.thread, notice.message, data, notice.key
+            )
+            return notice.channel, notice.posted
+        message = Message.restored(notice.message)
         if notice.posted:
             await chat.edit(notice.channel, notice.posted, message)
         elif notice.channel and notice.reader:

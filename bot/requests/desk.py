@@ -5,14 +5,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from bot import gate
 from bot.commands.base import Command
 from bot.commands.channels import Bind, channel_meant
 from bot.commands.context import Caller
+from bot.commands.slow import Slow
 from bot.messages import Reply
 from bot.requests.chat import ChatError, Chats
 from bot.requests.tasks import Tasks
+from bot.requests.workshop import ChatWorkshop
 from storage.database import Transaction
 from storage.ids import new_id
 from storage.writer import Writer
@@ -20,13 +23,15 @@ from tree.errors import Refused
 from tree.keys import ACCOUNT
 from tree.people import is_crowd
 
+Then = Callable[[Transaction, Reply], object]
+
 log = logging.getLogger(__name__)
 
 
 class Desk:
     def __init__(self, writer: Writer, chats: Chats, model: str, wake: Callable[[], None]) -> None:
         self.writer, self.chats, self.model, self.wake = writer, chats, model, wake
-        self.tasks = Tasks()
+        self.tasks, self.shop = Tasks(), ChatWorkshop(writer.database.path.parent, chats)
 
     async def answer(self, caller: Caller, words: str, args: dict[str, object] | None = None) -> Reply:
         """Typed text or, with `args`, a button or form. Whatever goes wrong, the caller gets a reply."""
@@ -40,23 +45,52 @@ class Desk:
         except Exception:
             return gate.refused(Refused(apology("Nothing was changed.")))
 
-    async def run(
-        self, command: Command, caller: Caller, then: Callable[[Transaction, Reply], object] | None = None
-    ) -> Reply:
-        """`then` runs in the command's own transaction."""
+    async def run(self, command: Command, caller: Caller, then: Then | None = None) -> Reply:
+        """`then` runs with the last reply, in the command's own transaction if that is where it came from."""
         caller = await self.informed(command, caller)
+        step: Command | Reply = command
+        while True:
+            if isinstance(step, Slow):
+                step = await self._slowly(step)
+            elif isinstance(step, Command):
+                step = await self._through_gate(step, caller, then)
+                if _final(step):
+                    return step
+            else:
+                reply = await self._handed_over(step, caller)
+                if then:
+                    await self.writer.write(partial(_call, then, reply))
+                    self.wake()
+                return reply
 
+    async def _through_gate(self, command: Command, caller: Caller, then: Then | None) -> Reply:
         def work(tx: Transaction) -> Reply:
             reply = gate.run(tx, command, caller, time.time())
-            if then:
+            if then and _final(reply):
                 then(tx, reply)
             return reply
 
         if not command.writes and not then:
             return await self.writer.read(work)
         reply = await self.writer.write(work)
-        self.wake()
+        if not isinstance(reply, Slow):
+            self.wake()
         return reply
+
+    async def _slowly(self, slow: Slow) -> Command | Reply:
+        try:
+            return await self.shop.run(lambda: slow.work(self.shop))
+        except Refused as refusal:
+            return gate.refused(refusal)
+
+    async def _handed_over(self, reply: Reply, caller: Caller) -> Reply:
+        if not (file := reply.file):
+            return reply
+        try:
+            await self.chats[caller.who].attach(caller.who, "", file.name, file.data, new_id("N"))
+        except ChatError as error:
+            return gate.refused(Refused(f"I could not send you {file.name} ({error}).", "Try again."))
+        return reply.handed_over(f"{file.name} is in your direct messages.")
 
     async def informed(self, command: Command, caller: Caller) -> Caller:
         """No transaction stays open across a network call, so the platform is asked first."""
@@ -79,7 +113,18 @@ class Desk:
             channel = channel_meant(getattr(command, argument.name), here)
             with suppress(ChatError):
                 audience = await self.chats[channel].audience(channel)
+        if command.posts and caller.channel:
+            with suppress(ChatError):
+                audience = await self.chats[caller.channel].audience(caller.channel)
         return replace(caller, profiles=profiles, rosters=rosters, audience=audience, model=self.model)
+
+
+def _final(reply: Reply) -> bool:
+    return not isinstance(reply, Slow) and not reply.file
+
+
+def _call(then: Then, reply: Reply, tx: Transaction) -> None:
+    then(tx, reply)
 
 
 def apology(consequence: str) -> str:

@@ -5,10 +5,13 @@ import logging
 import math
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from bot.commands.context import Caller
+from bot.commands.filing import Refile
+from bot.commands.review_queue import MessageEdited, RulesMoved
 from bot.commands.upkeep import Upkeep
 from bot.messages import Message
 from bot.requests import rosters
@@ -19,7 +22,8 @@ from bot.requests.courier import MAX_TRIES, Courier, backoff
 from bot.requests.desk import Desk
 from bot.requests.path import Path
 from bot.requests.progress import Progress
-from storage import notices, orgs, proposals, requests
+from bot.requests.scouting import Scouts
+from storage import deliverables, notices, orgs, proposals, requests
 from storage.database import Transaction, Unavailable
 from storage.notices import Notice
 from storage.requests import Request
@@ -48,6 +52,9 @@ class Dispatcher:
         self._wake = asyncio.Event()
         self.desk = Desk(writer, chats, model, self._wake.set)
         self._courier = Courier(writer, chats, self.desk.tasks)
+        self.on_change: Callable[[], None] = lambda: None  # an org has a new revision
+        self._scouts = Scouts(self.desk)
+        self._filing: set[tuple[str, str]] = set()
         self._threads: dict[tuple[str, str], deque[_Job]] = {}
         self._active: set[str] = set()
         self._paths: dict[str, Path] = {}
@@ -70,7 +77,14 @@ class Dispatcher:
     async def stop(self) -> None:
         """Whatever does not finish in time is taken up at the next start."""
         self._polling.cancel()
+        await self._scouts.stop()
         await self.desk.tasks.drain(DRAIN_SECONDS)
+        self.desk.shop.close()
+
+    async def edited(self, workspace: str, channel: str, message: str, text: str) -> None:
+        """`text` is what the message now says, in the form that `receive` would have been given it."""
+        edit = MessageEdited(channel=channel, message=message, text=text)
+        await self.desk.run(edit, Caller(via="system", workspace=workspace))
 
     def readers_changed(self, channel: str) -> None:
         for path in self._paths.values():
@@ -139,32 +153,48 @@ class Dispatcher:
         finally:
             self._checking.remove((org, id))
 
+    async def _file(self, org: str, id: str) -> None:
+        try:
+            await self.desk.run(Refile(id=id), Caller(via="system", org=org))
+        finally:
+            self._filing.remove((org, id))
+
     async def _collect(self, resumed: bool) -> None:
-        unfinished, due, checks, known = await self.writer.write(_waiting_work)
+        unfinished, due, checks, filings, known = await self.writer.write(_waiting_work)
         for request in unfinished:
             self._queue(request, None, resumed)
         self._courier.send(due, self._wake)
         for check in set(checks) - self._checking:
             self._checking.add(check)
             self.desk.tasks.start(self._check(*check))
+        for filing in set(filings) - self._filing:
+            self._filing.add(filing)
+            self.desk.tasks.start(self._file(*filing))
         if upkeep := time.monotonic() >= self._last_upkeep + UPKEEP_SECONDS:
             self._last_upkeep = time.monotonic()
         for org in known:
             if upkeep:
                 self.desk.tasks.start(self.desk.run(Upkeep(), Caller(via="system", org=org.key)))
             if self._revisions.get(org.key) != org.revision:
-                self._revisions[org.key] = org.revision
-                for path in (path for path in self._paths.values() if path.request.org == org.key):
-                    self.desk.tasks.start(path.recheck(org))
-            now = time.monotonic()
-            missing = {
-                p
-                for p in rosters.crowds(org)
-                if p not in org.rosters and self._asked_rosters.get(p, 0) <= now
-            }
-            if missing:
-                self._asked_rosters |= dict.fromkeys(missing, now + ROSTER_RETRY_SECONDS)
-                self.desk.tasks.start(rosters.refresh_all(self.desk, org, missing))
+                self._changed(org)
+            self._learn_rosters(org)
+
+    def _changed(self, org: Org) -> None:
+        self._revisions[org.key] = org.revision
+        self.on_change()
+        self._scouts.follow(org)
+        self.desk.tasks.start(self.desk.run(RulesMoved(), Caller(via="system", org=org.key)))
+        for path in (path for path in self._paths.values() if path.request.org == org.key):
+            self.desk.tasks.start(path.recheck(org))
+
+    def _learn_rosters(self, org: Org) -> None:
+        now = time.monotonic()
+        missing = {
+            p for p in rosters.crowds(org) if p not in org.rosters and self._asked_rosters.get(p, 0) <= now
+        }
+        if missing:
+            self._asked_rosters |= dict.fromkeys(missing, now + ROSTER_RETRY_SECONDS)
+            self.desk.tasks.start(rosters.refresh_all(self.desk, org, missing))
 
 
 def _store(tx: Transaction, request: Request) -> tuple[Request, Org] | None:
@@ -173,9 +203,17 @@ def _store(tx: Transaction, request: Request) -> tuple[Request, Org] | None:
     return (request, org) if requests.add(tx, request) else None
 
 
-def _waiting_work(tx: Transaction) -> tuple[list[Request], list[Notice], list[tuple[str, str]], list[Org]]:
+def _waiting_work(
+    tx: Transaction,
+) -> tuple[list[Request], list[Notice], list[tuple[str, str]], list[tuple[str, str]], list[Org]]:
     now, known = time.time(), [orgs.load(tx, key) for key in orgs.keys(tx)]
-    return requests.unfinished(tx), notices.due(tx, now), proposals.due_checks(tx, now), known
+    return (
+        requests.unfinished(tx),
+        notices.due(tx, now),
+        proposals.due_checks(tx, now),
+        deliverables.due(tx, now),
+        known,
+    )
 
 
 def _give_up(tx: Transaction, request: Request) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bot.messages import counted, listed
+from bot.messages import counted
 from bot.prompt import Line
 from bot.requests.chat import MENTION, Chat, ChatError, Said, Transcript
 from storage.requests import Attachment, Request, Turn
@@ -18,6 +18,8 @@ DROP_STEP = 20
 class History(NamedTuple):
     lines: list[Line]
     caveats: list[str]
+    attachments: list[Attachment]
+    sources: list[tuple[str, str]]  # the id and text of each message that the platform holds
 
 
 async def history(chat: Chat, org: Org, request: Request, turns: list[Turn]) -> History:
@@ -33,11 +35,11 @@ async def history(chat: Chat, org: Org, request: Request, turns: list[Turn]) -> 
     if not transcript.whole:
         caveats.append("I could not read all of this thread, so Claude may have missed part of it.")
         lines.insert(-1, Line("gap", "Some messages of this thread could not be read."))
-    if files := [file.name for some in (*(one.files for one in said), request.attachments) for file in some]:
-        caveats.append(f"Claude did not read {listed(files, 4)}: paste what it needs as text.")
     if lines[0].kind == "answer":
         lines.insert(0, Line("gap", "The first question was deleted."))
-    return History(await _with_names(chat, org, lines), caveats)
+    attachments = [file for some in (*(one.files for one in said), request.attachments) for file in some]
+    sources = [(one.id, one.text) for one in said] + [(request.message, request.text)] * request.spoken
+    return History(await _with_names(chat, org, lines), caveats, attachments, sources)
 
 
 async def _transcript(chat: Chat, request: Request, earlier: list[Turn]) -> Transcript:
@@ -50,9 +52,7 @@ async def _transcript(chat: Chat, request: Request, earlier: list[Turn]) -> Tran
     if transcript.whole:
         return transcript
     have = {one.id for one in transcript.said}
-    stored = [
-        turn.request for turn in earlier if not turn.request.revises and turn.request.message not in have
-    ]
+    stored = [turn.request for turn in earlier if turn.request.spoken and turn.request.message not in have]
     kept = [Said(r.message, r.at, r.asker, r.text, tuple(r.attachments)) for r in stored]
     return Transcript([*transcript.said, *kept], whole=False)
 
@@ -63,7 +63,7 @@ def _weave(said: list[Said], earlier: list[Turn], reviewers: dict[str, str]) -> 
         (one.at, 0, Line("message", _with_files(one.text, one.files), one.speaker, one.at)) for one in said
     ]
     for turn in earlier:
-        if turn.request.revises:
+        if not turn.request.spoken:
             placed.append((turn.request.at, 0, _line(turn.request, reviewers)))
         if turn.answer and turn.request.state != "withheld":
             placed.append((turn.request.at, 1, Line("answer", turn.answer)))
@@ -77,7 +77,7 @@ def _line(request: Request, reviewers: dict[str, str]) -> Line:
 
 
 def _with_files(text: str, files: Sequence[Attachment]) -> str:
-    return "\n".join([text, *(f"(attached, and not readable here: {file.name})" for file in files)])
+    return "\n".join([text, *(f"(attached: {file.name})" for file in files)])
 
 
 def _fit(lines: list[Line]) -> tuple[list[Line], int]:

@@ -5,9 +5,11 @@ import time
 from dataclasses import dataclass
 
 from bot import gate
-from bot.commands.answers import Choose, Retry, answer_card, failure_card, refresh_card
+from bot.commands.answer_cards import answer_card, attach, current_card, failure_card, refresh_card
+from bot.commands.answers import Choose, Retry
 from bot.commands.context import Caller
 from bot.commands.help import Help
+from bot.commands.submitting import Submit
 from bot.messages import Message
 from bot.requests import routing
 from bot.requests.answering import Answering, Ask, Saved, log_request, save_failure
@@ -16,7 +18,7 @@ from bot.requests.desk import Desk, apology
 from bot.requests.history import history
 from bot.requests.progress import Progress, whisper_thread
 from bot.requests.rosters import refresh_channel
-from storage import answers, notices, orgs, requests
+from storage import answers, deliverables, notices, orgs, requests
 from storage.database import Transaction, Unavailable
 from storage.requests import Request, State, Turn
 from tree.access import as_open
@@ -78,24 +80,42 @@ class Path:
             return
         if not org.key:
             raise gate.not_set_up()
-        if request.starts:
+        if not request.thread:
+            await self._open_thread(org)
+        elif request.starts:
             await self.draft.recover(keep=_key(request) if request.state == "ready" else "")
         if request.state == "ready":
             answer = await self.writer.read(lambda tx: answers.get(tx, org.key, request.id))
-            await self._deliver(Saved(request, answer, org), None)
+            await self._deliver(Saved(self.request, answer, org), None)
         else:
             await self._answer(org, turns)
 
+    async def _open_thread(self, org: Org) -> None:
+        """A form has no message of its own to answer under."""
+        request = self.request
+        await self._still_allowed(org, None)
+        text = f"{org.name_of(request.asker)}: {request.text}"
+        opener = Message(text=text, note=f"{org.nodes[request.task].name} · {org.nodes[request.node].title}")
+        _, thread = await self.chat.post(request.channel, "", opener, f"opens-{request.id}")
+        self.request = await self.writer.write(lambda tx: requests.change(tx, request, thread=thread))
+        self.draft = self.chat.draft(self.request, self._remember)
+
     async def _as_command(self, turns: list[Turn]) -> bool:
         request = self.request
-        if request.files or not gate.might_be_command(request.text):
+        if not gate.might_be_command(request.text):
             return False
         caller = Caller(
-            request.asker, workspace=request.workspace, channel=request.channel, thread=request.thread
+            request.asker,
+            workspace=request.workspace,
+            channel=request.channel,
+            thread=request.thread,
+            attachments=tuple(request.attachments),
         )
         command, slip = await self.writer.read(
             lambda tx: gate.mentioned(tx, request.text, caller, time.time())
         )
+        if request.files and not isinstance(command, Submit):
+            return False
         if not request.text and not request.in_thread:
             command = Help()
         if command:
@@ -115,7 +135,8 @@ class Path:
         pin = requests.pinned([turn for turn in turns if turn.request.id != self.request.id])
         node = routing.route(org, self.request, pin.node if pin else "", time.time())
         audience = await self._admit(org, node, audience)
-        request = self.request = self.request._replace(node=node.key)
+        task = self.request.task or routing.task_type(org, node, self.request, turns)
+        request = self.request = self.request._replace(node=node.key, task=task)
         self.progress.go_public(self.draft)
         try:
             saved = await self._work(org, audience, turns)
@@ -130,11 +151,11 @@ class Path:
         request = self.request
         if request.starts > MAX_INTERRUPTIONS:
             raise RuntimeError(f"{request.id} was started {request.starts} times")
-        answering = Answering(self.writer, org, request, self.draft)
+        answering = Answering(self.desk, org, request, self.draft)
         working = self.working = Working(org, audience, asyncio.timeout(None))
         try:
             async with working.brake:
-                await answering.ask(await history(self.chat, org, request, turns), self.ask, self.desk.model)
+                await answering.ask(await history(self.chat, org, request, turns), self.ask)
         except TimeoutError as stopped:
             raise working.refusal or stopped from None
         finally:
@@ -181,9 +202,14 @@ class Path:
         self.progress.stop()
         if answer:
             await self._still_allowed(org, audience)
-        card = answer_card(org, answer) if answer else failure_card(request)
+        made = bool(answer and answer.record.deliverable)
+        if answer and made:
+            card = await self.writer.read(lambda tx: current_card(tx, org, request, answer))
+        else:
+            card = answer_card(org, answer) if answer else failure_card(request)
         posted = await self.draft.finish(card, _key(request))
-        await self.writer.write(lambda tx: _delivered(tx, request, posted))
+        if await self.writer.write(lambda tx: _delivered(tx, request, posted, made)):
+            self.desk.wake()
 
     async def _refuse(self, refusal: Refused) -> None:
         request, message = self.request, gate.refused(refusal).message
@@ -233,14 +259,18 @@ def _tell(tx: Transaction, request: Request, messages: tuple[Message, ...], stat
         notices.add(tx, request.org, message.stored(), time.time(), **place)
 
 
-def _delivered(tx: Transaction, request: Request, posted: str) -> None:
+def _delivered(tx: Transaction, request: Request, posted: str, deliverable: bool) -> bool:
+    """True if it left the outbox something: the files, or a card that changed on its way."""
     if request.failure:
         current = requests.get(tx, request.id)
         if current and current.state == "ready":  # Retry may have been pressed already
             requests.change(tx, request, state="done")
-        return
-    requests.change(tx, request, state="done")
-    if answers.mark_posted(tx, request.id, posted) != "open" and (
-        answer := answers.get(tx, request.org, request.id)
-    ):
+        return False
+    request, review = requests.finish(tx, request), answers.mark_posted(tx, request.id, posted)
+    if not (deliverable or request.edited or review != "open"):
+        return False
+    for filing in deliverables.filings_of(tx, request.id).values():
+        attach(tx, request, filing, time.time())
+    if answer := answers.get(tx, request.org, request.id):
         refresh_card(tx, orgs.load(tx, request.org), request, answer, time.time())
+    return True

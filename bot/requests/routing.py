@@ -1,14 +1,16 @@
-"""Decides which project a question is about, and whether its asker may ask there."""
+"""Decides which project and task type a question is about, and whether its asker may ask there."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 
 from bot.commands.answers import Choose
 from bot.commands.context import no_role_here
 from bot.messages import Message
-from storage.requests import Request
+from storage.requests import Request, Turn
 from tree import access
 from tree.errors import Refused
+from tree.keys import fold
 from tree.naming import named
 from tree.nodes import Node
 from tree.org import Org
@@ -16,6 +18,7 @@ from tree.people import Actor
 from tree.times import Instant
 
 MENU_SIZE = 8
+_WORD = re.compile(r"[^\W_]+")
 
 
 class Doubt(Exception):
@@ -40,6 +43,41 @@ def route(org: Org, request: Request, pinned: str, now: Instant) -> Node:
         node = scope if scope.kind == "project" else _choose(org, actor, scope, request, now)
     authorize(org, request.asker, access.as_open(node) if request.revises else node, now)
     return node
+
+
+def task_type(org: Org, node: Node, request: Request, turns: list[Turn]) -> str:
+    """The one that the question names by key or by name, or else the one that its thread last had."""
+    line = org.line_of(node)
+    tasks = (
+        [child for child in org.nodes.at(line.key) if child.kind == "task"]
+        if line and not request.revises
+        else []
+    )
+    text = _phrase(request.text) if tasks else ""
+    found = {
+        phrase: task
+        for task in tasks
+        for phrase in map(_phrase, (task.short_key, task.name))
+        if phrase in text
+    }
+    meant = {
+        task.key: task
+        for phrase, task in found.items()
+        if not any(phrase in o and phrase != o for o in found)
+    }
+    if len(meant) > 1:
+        buttons = [
+            Choose.button(meant[key].name, id=request.id, node=node.key, task=key) for key in sorted(meant)
+        ]
+        raise Doubt(Message(text="Which task type is this?", buttons=tuple(buttons[:MENU_SIZE])))
+    earlier = (
+        turn.request.task for turn in reversed(turns) if turn.request.node == node.key and turn.request.task
+    )
+    return next(iter(meant), "") or next(earlier, "")
+
+
+def _phrase(text: str) -> str:
+    return f" {' '.join(_WORD.findall(fold(text)))} "
 
 
 def authorize(org: Org, asker: str, node: Node, now: Instant) -> None:

@@ -54,6 +54,7 @@ class Api:
         self.client = AsyncWebClient(
             token, base_url.rstrip("/") + "/", TIMEOUT_SECONDS, session=session, retry_handlers=[]
         )
+        self.session = session
         self._lanes: dict[tuple[str, str], _Lane] = {}
 
     async def call(self, method: str, **args: Any) -> Json:
@@ -100,6 +101,8 @@ class Api:
         try:
             if method.startswith(("chat.", "views.")):
                 response = await self.client.api_call(method, json=args)
+            elif method.endswith("External"):
+                response = await self.client.api_call(method, data=args)
             else:
                 response = await self.client.api_call(method, http_verb="GET", params=args)
         except SlackApiError as error:

@@ -10,6 +10,7 @@ from bot.slack import render
 from bot.slack.api import Api, Json, native
 from bot.slack.directory import Directory
 from bot.slack.draft import SlackDraft, StreamBudget
+from bot.slack.files import Files
 from bot.slack.posting import Posting
 from bot.slack.text import plain
 from storage.requests import Attachment, Request
@@ -27,6 +28,8 @@ class SlackChat:
         self.profile, self.roster = self.directory.profile, self.directory.roster
         self.audience = self.directory.audience
         self._posting = Posting(api, identity)
+        self._files = Files(api)
+        self.download = self._files.download
         self._budget = StreamBudget()
 
     async def transcript(self, channel: str, thread: str) -> Transcript:
@@ -56,7 +59,8 @@ class SlackChat:
         quoted = [part.get("text") or part.get("fallback") or "" for part in message.get("attachments") or ()]
         text = "\n".join(filter(None, (message.get("text"), *quoted)))
         files = tuple(
-            Attachment(file["id"], file.get("name") or "a file") for file in message.get("files") or ()
+            Attachment(file["id"], file.get("name") or "a file", file.get("url_private", ""))
+            for file in message.get("files") or ()
         )
         return Said(
             message["ts"], float(message["ts"]), speaker, plain(text, self.identity["user_id"]), files
@@ -69,6 +73,25 @@ class SlackChat:
         for part, page in enumerate(render.pages(message)):
             sent = await self._posting.post(channel, thread, page, key, part)
         return f"slack:{sent['channel']}", sent["ts"]
+
+    async def attach(self, channel: str, thread: str, name: str, data: bytes, key: str) -> None:
+        """An upload can carry no key, so a file of ours with this name and size counts as this one."""
+        if native(channel).startswith(("U", "W")):  # an upload needs the conversation, which a post opens
+            channel, _ = await self.post(channel, "", Message(text=f"Here is {name}."), key)
+        elif thread:
+            mine = [
+                m
+                async for page in self._posting.replies(channel, thread)
+                for m in page
+                if self._posting.is_mine(m)
+            ]
+            if any(
+                (f.get("title"), f.get("size")) == (name, len(data))
+                for m in mine
+                for f in m.get("files") or ()
+            ):
+                return
+        await self._files.upload(channel, thread, name, data)
 
     async def edit(self, channel: str, posted: str, message: Message) -> None:
         await self._posting.update(channel, posted, render.pages(message)[-1])

@@ -87,7 +87,12 @@ class SlackDraft:
         request = self.request
         pages = self.posting.replies(request.channel, request.thread)
         try:
-            mine = {m["ts"]: m async for page in pages for m in page if self.posting.is_mine(m)}
+            mine = {
+                m["ts"]: m
+                async for page in pages
+                for m in page
+                if self.posting.is_mine(m) and not m.get("files")
+            }
         except ChatError as error:
             if error.code != "thread_not_found":
                 raise

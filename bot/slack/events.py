@@ -40,6 +40,10 @@ class Events:
 
     async def message(self, event: Json) -> None:
         direct = event.get("channel_type") == "im" or event["channel"].startswith("D")
+        changed = event.get("message") if event.get("subtype") == "message_changed" else None
+        if (edited := changed or (event if event.get("edited") else None)) and not edited.get("bot_id"):
+            now = self.chat.said(edited)
+            await self.dispatcher.edited(self.chat.workspace, f"slack:{event['channel']}", now.id, now.text)
         from_a_bot = event.get("bot_id") or event.get("user") in (None, "USLACKBOT")
         if (
             from_a_bot

@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from storage.firm import schema
+from storage.firm.deliverables import spec_of
 from storage.firm.document import MAX_BYTES, BadFile, Document, Path, read
 from storage.firm.rules import AUTHOR, RuleReader
 from storage.firm.shape import validate
+from storage.folders.patterns import key_pattern
 from tree.conflicts import OVERRUN_REMEDY, conflicts, explain, overruns
 from tree.errors import Refused
 from tree.granting import check_shape
@@ -16,6 +18,7 @@ from tree.keys import ACCOUNT, fold, suggest
 from tree.nodes import MAX_GROUP_DEPTH, TOKEN_BUDGET, Binding, Kind, Node, Policy, child_key
 from tree.org import Org
 from tree.people import RESERVED_HANDLES, Grant, Person, is_crowd
+from tree.tasks import Spec
 from tree.times import NEVER, Instant
 
 _BELOW: dict[str, Kind] = {
@@ -115,9 +118,10 @@ class _Draft:
                 model=fields.get("model") or "",
                 token_budget=fields.get("token_budget", TOKEN_BUDGET),
                 template=fields.get("template") or "",
+                deliverable=self.read_deliverable(fields.get("deliverable"), (*path, "deliverable")),
                 storage_root=self.located(fields.get("storage_root")),
                 remount=fields.get("remount") or "",
-                key_pattern=fields.get("key_pattern") or "",
+                key_pattern=self.read_pattern(fields.get("key_pattern"), (*path, "key_pattern")),
             )
         )
         self.rules.collect(fields, key, path)
@@ -134,6 +138,18 @@ class _Draft:
         if not root or "://" in root:
             return root or ""
         return str(self.folder / pathlib.Path(root).expanduser())
+
+    def read_pattern(self, text: str | None, path: Path) -> str:
+        try:
+            return key_pattern(text).text if text else ""
+        except Refused as refusal:
+            self.report(path, str(refusal))
+            return ""
+
+    def read_deliverable(self, entry: schema.DeliverableEntry | None, path: Path) -> Spec | None:
+        if entry is None:
+            return None
+        return spec_of(entry, self.folder, lambda place, text: self.report(path + place, text))
 
     def read_uses(self, uses: list[str], path: Path) -> tuple[str, ...]:
         for index, key in enumerate(uses):

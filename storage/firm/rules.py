@@ -76,6 +76,7 @@ class RuleReader:
             tuple(self.named[fold(other)] for other in overrides if fold(other) in self.named),
             wording["effective"] or 0.0,
             title=title,
+            source=wording.get("source") or "",
             author=AUTHOR,
             approver=AUTHOR,
             approved=self.now,

@@ -20,8 +20,10 @@ from tree.shapes import (
     SettingKey,
     SettingValue,
 )
+from tree.tasks import MAX_FIELDS, NAMING, FieldType, Rounding
 
 T = TypeVar("T")
+Choice = Annotated[str, Field(min_length=1, max_length=75)]
 Several = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
@@ -67,6 +69,7 @@ class RuleEntry(Wording):
     short = "text"
 
     id: RuleId | None = Field(None, description="Unique in the org. The next free R-number if left out.")
+    source: str | None = Field(None, max_length=2_000, description="Where it was imported from.")
     earlier: list[Wording] = Field(
         [], description="Older wordings that are still in force or kept somewhere."
     )
@@ -82,6 +85,7 @@ class DocumentEntry(DocumentWording):
 
     id: RuleId | None = Field(None, description="Unique in the org. The next free D-number if left out.")
     title: Name
+    source: str | None = Field(None, max_length=2_000, description="Where it was imported from.")
     file: str | None = None
     earlier: list[DocumentWording] = []
 
@@ -165,10 +169,69 @@ class OverlayEntry(Ruled, Guarded):
     """A rule set, such as a client's standard, that lines or projects use."""
 
 
+class FieldEntry(Entry):
+    """A value in the document: supplied, computed by a `formula`, or kept for the reviewer."""
+
+    short = "key"
+
+    key: Key
+    label: Name | None = None
+    type: FieldType | None = Field(None, description="Follows from the other keys if left out, or is text.")
+    unit: Name | None = None
+    optional: bool = False
+    reviewer: bool = Field(False, description="Filled in on acceptance, and by nobody before.")
+    choices: list[Choice] = Field([], max_length=100)
+    min: Name | None = Field(None, description="A value below this is questioned.")
+    max: Name | None = None
+    formula: RuleText | None = None
+    places: int | None = Field(None, ge=0, le=12, description="The decimals of a computed number.")
+    rounding: Rounding = "half-up"
+    columns: list["FieldEntry"] = Field([], max_length=MAX_FIELDS)
+
+
+class CheckEntry(Entry):
+    """Part of the verdict, such as: compaction >= setting("compaction.min")."""
+
+    name: Name
+    test: RuleText
+    each: Key | None = Field(None, description="The table to whose every row it applies.")
+
+
+class CriterionEntry(Entry):
+    """What the document must meet. Code checks its `test`; with none, the reviewer judges it."""
+
+    short = "text"
+
+    text: Name
+    test: RuleText | None = None
+    each: Key | None = None
+
+
+class TemplateEntry(Entry):
+    """The path of a DOCX file. `export` adds its content."""
+
+    short = "file"
+
+    file: str
+    base64: str | None = None
+
+
+class DeliverableEntry(Entry):
+    """The document that a task type makes."""
+
+    fields: list[FieldEntry] = Field(min_length=1, max_length=MAX_FIELDS)
+    checks: list[CheckEntry] = Field([], max_length=MAX_FIELDS)
+    criteria: list[CriterionEntry] = Field([], max_length=MAX_FIELDS)
+    naming: Name = Field(NAMING, description="Its path in the project's folder, with no extension.")
+    docx: TemplateEntry | None = Field(None, description="Without one it is written as Markdown.")
+    review_minutes: int | None = Field(None, ge=0, le=6_000, description="Counted if a reviewer gives none.")
+
+
 class TaskEntry(Governed):
     """A task type: a layer that is compiled only for requests of that type."""
 
     template: RuleText | None = None
+    deliverable: DeliverableEntry | None = None
 
 
 class ProjectEntry(Workplace):
@@ -209,7 +272,7 @@ def json_schema() -> dict[str, Any]:
     """Widened to what an editor sees: it reads 2026 as a number, and knows nothing of the short forms."""
     schema = Firm.model_json_schema()
     widened: dict[str, Any] = _widen(schema)
-    for entry in (RuleEntry, PersonEntry, Holder, ChannelEntry):
+    for entry in (RuleEntry, PersonEntry, Holder, ChannelEntry, FieldEntry, CriterionEntry, TemplateEntry):
         full = widened["$defs"][entry.__name__]
         widened["$defs"][entry.__name__] = {"anyOf": [full, full["properties"][entry.short]]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **widened}

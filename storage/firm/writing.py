@@ -4,6 +4,7 @@ from typing import Any
 
 import yaml
 
+from storage.firm.deliverables import entry_of
 from tree.nodes import TOKEN_BUDGET, Node, Policy
 from tree.org import Org, in_order
 from tree.people import Grant
@@ -69,6 +70,7 @@ def _node(org: Org, node: Node, now: Instant) -> Entry:
             name: getattr(node, name)
             for name in ("restricted", "model", "storage_root", "key_pattern", "remount", "template")
         },
+        "deliverable": node.deliverable and entry_of(node.deliverable),
         "channels": [{"id": b.id, "outsiders": True} if b.outsiders else b.id for b in bindings],
         "uses": list(node.uses),
         "denies": roles.pop("deny", []),
@@ -95,7 +97,8 @@ def _holder(grant: Grant) -> Any:
 def _rule(org: Org, rule: Rule, now: Instant) -> Entry:
     earlier = [_wording(org, org.rules[id], now) for id in _earlier(org, rule.name, now) if id != rule.id]
     return _without_blanks(
-        {"id": rule.name, "title": rule.title, **_wording(org, rule, now), "earlier": earlier}
+        {"id": rule.name, "title": rule.title, **_wording(org, rule, now)}
+        | {"source": rule.source, "earlier": earlier}
     )
 
 

@@ -109,7 +109,7 @@ class _Draft:
         if project.name in (project.key, self.name_in(project.folder)):
             moved = replace(moved, name=self.name_in(path) or project.name)
         derived = "/".join([self.line.key, *map(_slug, project.folder.split("/")[:-1])])
-        if fold(project.parent) != fold(derived):
+        if not project.folder or fold(project.parent) != fold(derived):
             return moved
         chain = self.chain(path)
         crossed = {node.key for node in chain} ^ {node.key for node in self.org.path(project)[1:-1]}

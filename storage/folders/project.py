@@ -65,7 +65,7 @@ class ProjectFolder:
         self._store = LocalStore(share.base) if share.protocol == "file" else RemoteStore(share)
 
     def list(self, path: str = "", page: int = 1) -> Contents:
-        folder = self._find(path)
+        folder = self.find(path)
         if folder.entry.kind != "folder":
             raise Refused(f"{folder.path} is a file.", "Read it instead.")
         children = self._children(folder)
@@ -79,7 +79,7 @@ class ProjectFolder:
         return Contents(folder.path, items, page, pages, len(children))
 
     def read(self, path: str | Found, most: int = limits.MAX_FILE_BYTES) -> File:
-        found = self._find(path) if isinstance(path, str) else path
+        found = self.find(path) if isinstance(path, str) else path
         if found.entry.kind != "file":
             raise Refused(f"{found.path or 'That'} is a folder.", "List it instead.")
         data = b""
@@ -112,7 +112,7 @@ class ProjectFolder:
 
     def walk(self, path: str = "") -> Iterator[Found | Refused]:
         """Everything at or below `path`, nearest first, with a refusal for each folder that will not list."""
-        waiting = deque([self._find(path)])
+        waiting = deque([self.find(path)])
         while waiting:
             yield (found := waiting.popleft())
             try:
@@ -122,7 +122,7 @@ class ProjectFolder:
                     raise
                 yield refusal
 
-    def _find(self, path: str) -> Found:
+    def find(self, path: str) -> Found:
         parts = split(path)
         reached = self._descend(parts)
         if len(reached.parts) == len(parts):

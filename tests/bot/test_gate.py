@@ -28,6 +28,11 @@ AIMED = {
     "why": {"id": "ANSWER"},
     "accept": {"id": "ANSWER"},
     "return": {"id": "ANSWER", "reason": "x"},
+    **{words: {"id": "ANSWER"} for words in ("download", "refile", "submit")},
+    "fill": {"task": "density-report", "node": "26GT301", "values": "{a: b}"},
+    "task start": {"task": "density-report", "node": "26GT301", "text": "x"},
+    "task define": {"node": "26GT301", "key": "x", "spec": "fields: [a]"},
+    **{words: {"node": "26GT301"} for words in ("tasks", "scan", "read")},
     "retry": {"id": "ANSWER"},
     "choose": {"id": "ANSWER"},
     **{
@@ -38,6 +43,7 @@ AIMED = {
         )
     },
     **{words: {"rule": "R-40"} for words in ("history", "rule retire", "promote")},
+    **{words: {"node": "26GT301"} for words in ("mount", "drift")},
     "rule propose": {"node": "26GT301", "text": "x"},
     "rule edit": {"rule": "R-40", "text": "x"},
     "rule move": {"rule": "R-40", "node": "env"},

@@ -13,18 +13,20 @@ from tempfile import TemporaryDirectory
 from tests.demo.driving import PHONE, chromium, started, visiting
 
 IMAGE = Path(__file__).parents[2] / "docs" / "images" / "demo.png"
+TALL = {"width": 1440, "height": 1160}
 STARTS = 5
 
 
 async def photograph(browser, address, others):
     async with visiting(browser, address) as visitor:
-        await visitor.act_as("checker")
-        await visitor.say("The paving crew is booked for Thursday. How did the subgrade look after the rain?")
-        await visitor.posts.first.wait_for()
-        await visitor.button("Start the tour").click()
+        await visitor.page.set_viewport_size(TALL)
+        await visitor.button("Write a report").click()
         await visitor.box.press("Enter")
-        await visitor.answers.wait_for()
+        await visitor.button("Make the draft").click()
+        await visitor.page.locator(".post .file").wait_for()
+        await visitor.act_as("checker")
         await visitor.button("Hide the tour's hint").click()
+        await visitor.page.get_by_text("Filed as").wait_for()
         await visitor.page.mouse.move(0, 0)
         await visitor.page.locator("#scroller").blur()
         await visitor.page.screenshot(path=IMAGE)

@@ -6,6 +6,7 @@ from playwright.async_api import expect
 
 from tests.demo.driving import PHONE, started, visiting
 from tests.fakes.claude import Fail, Say
+from tests.work.firm import words_in
 
 HOSTILE = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
 
@@ -38,7 +39,34 @@ async def test_the_tour(visitor):
     await visitor.button("Ask").click()
     await expect(visitor.private).to_contain_text("You may not ask in 26GT301")
     await expect(answer).to_have_count(1)
-    await expect(page.locator("#steps .done")).to_have_count(4)
+
+    await take_the_rule_steps(visitor)
+    await take_the_report_steps(visitor)
+    await expect(page.locator("#steps .done")).to_have_count(9)
+
+
+async def take_the_rule_steps(visitor):
+    for words in ("R-01 (org acme) enforces US", "Proposal P-1"):
+        await visitor.button("Next step").click()
+        await visitor.button("Run").click()
+        await expect(visitor.private.last).to_contain_text(words)
+    await visitor.button("Next step").click()
+    await visitor.button("Approve unchecked").click()
+    await expect(visitor.rules).to_contain_text("Say when each failed test will be repeated.")
+
+
+async def take_the_report_steps(visitor):
+    await visitor.button("Next step").click()
+    await visitor.button("Run").click()
+    await visitor.button("Make the draft").click()
+    await expect(visitor.answers.last).to_contain_text(re.compile("Verdict: FAIL.*97.0", re.S))
+    await visitor.button("Next step").click()
+    await visitor.button("Accept").click()
+    await visitor.dialog.locator(".primary").click()
+    async with visitor.page.expect_download() as download:
+        await visitor.button("26GT301-DR-001_r1_accepted.docx").click()
+    text = words_in(str(await (await download.value).path()))
+    assert "ACCEPTED" in text and "Daniel Reyes" in text and "compaction.min=98" in text
 
 
 async def test_asking_returning_and_browsing_need_no_pointer(visitor):

@@ -2,6 +2,7 @@
 
 import asyncio
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -10,12 +11,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from storage import audit, orgs
-from storage.database import Database
+from storage import alerts, audit, blobs, orgs
 from storage.firm.reading import load
 from storage.tables import metadata
 from storage.writer import Writer
-from tests.world import FIRM
+from tests.world import FIRM, database_of
 from tree.compiler import compile_rules
 from tree.errors import Refused
 from tree.nodes import Node
@@ -23,7 +23,7 @@ from tree.nodes import Node
 
 @pytest.fixture
 def database(home):
-    with closing(Database(home)) as database:
+    with closing(database_of(home)) as database:
         with database.transaction() as tx:
             orgs.save(tx, orgs.create(tx, "acme"), load(FIRM, 0).org, 1)
         yield database
@@ -42,22 +42,24 @@ def current(database):
 
 def test_the_migrations_build_the_declared_schema(database):
     with database.transaction() as tx:
-        assert compare_metadata(MigrationContext.configure(tx.connection), metadata) == []
+        ours = {"include_name": lambda name, *_: not (name or "").startswith("procrastinate_")}
+        assert compare_metadata(MigrationContext.configure(tx.connection, opts=ours), metadata) == []
 
 
 def test_only_its_owner_can_read_the_database(database, home):
-    assert {stat.S_IMODE(path.stat().st_mode) for path in home.iterdir()} == {0o600}
+    modes = {stat.S_IMODE(path.stat().st_mode) for path in home.iterdir()}
+    assert modes == (set() if database.shared else {0o600})
 
 
 def test_a_newer_schema_is_refused(database, home):
     with database.transaction() as tx:
         tx.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(Refused, match="newer Loadpath"):
-        Database(home)
+        database_of(home)
 
 
 def test_another_process_catches_up_and_the_past_stays_loadable(database, home):
-    with closing(Database(home)) as other:
+    with closing(database_of(home)) as other:
         first = current(other)
         assert first == load(FIRM, 0).org
         change(
@@ -123,3 +125,32 @@ def test_tampering_breaks_the_chain(database, tampering):
         tx.execute(text(tampering))
         with pytest.raises(Refused, match="broken"):
             audit.verify(audit.links(tx, "acme"))
+
+
+def test_writers_in_several_processes_keep_one_chain(database, home):
+    def append(_):
+        with closing(database_of(home)) as own:
+            for number in range(15):
+                with own.transaction() as tx:
+                    audit.append(tx, "acme", number, "someone", "test", "", {})
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(append, range(4)))
+    with database.transaction(writes=False) as tx:
+        assert audit.verify(audit.links(tx, "acme")).seq == 60
+
+
+def test_a_reader_sees_one_moment(database):
+    with database.transaction(writes=False) as reader:
+        before = audit.head(reader, "acme")
+        with database.transaction() as tx:
+            audit.append(tx, "acme", 1, "someone", "test", "", {})
+        assert audit.head(reader, "acme") == before
+
+
+@pytest.mark.parametrize("words", ["a\0b", "\uffff0", "\uffff\0\uffff", "100% 'é' :x \\ 😀"])
+def test_any_text_comes_back_as_it_was_stored_and_only_once(database, words):
+    with database.transaction() as tx:
+        assert [alerts.begin(tx, "acme", words) for _ in range(2)] == [True, False]
+        assert tx.execute(text("SELECT subject FROM alerts")).scalar() == words
+        assert blobs.get(tx, "acme", blobs.put(tx, "acme", words.encode())) == words.encode()

@@ -37,6 +37,7 @@ function openForm(form, origin) {
   const buttons = el("div.buttons.last", {}, closer("Cancel"), submit);
   const element = el("form", { onsubmit: send }, form.fields.map(drawField), problem, buttons);
   const dialog = openDialog(form.title, element);
+  emit("form", element);
 
   async function send(event) {
     event.preventDefault();

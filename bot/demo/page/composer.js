@@ -2,6 +2,7 @@
 
 import { follow } from "./actions.js";
 import { byId } from "./dom.js";
+import { choose, hasFiles, takeFiles } from "./files.js";
 import { call, channelId, complain, emit, explained, on, state } from "./state.js";
 
 const [form, box] = [byId("composer"), byId("text")];
@@ -38,16 +39,18 @@ function describe() {
 async function send(event) {
   event.preventDefault();
   const text = box.value.trim();
-  if (!text) return box.focus();
+  if (!text && !hasFiles()) return box.focus();
   const origin = { channel: channelId(), thread };
+  const { uploads, restore } = takeFiles();
   compose("");
   try {
-    const reply = await call("say", { ...origin, text });
+    const reply = await call("say", { ...origin, text, files: await uploads });
     complain("");
     if (reply.messages) follow(reply, origin);
     emit("acted", { say: text });
   } catch (error) {
     complain(explained(error));
+    restore();
     compose(box.value || text);
   }
 }
@@ -70,5 +73,6 @@ for (const button of form.querySelectorAll("[data-prefix]")) {
 on("moved", () => {
   form.hidden = state.place === "home";
   replyIn(null);
+  choose([]);
   describe();
 });

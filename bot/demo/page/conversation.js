@@ -3,6 +3,7 @@
 import { actionsAt } from "./actions.js";
 import { replyIn } from "./composer.js";
 import { byId, el, face, fill, icon } from "./dom.js";
+import { drawFiles } from "./files.js";
 import { drawMessage } from "./message.js";
 import { channelId, emit, latest, me, state } from "./state.js";
 
@@ -107,7 +108,7 @@ function redraw(article, post) {
   article.classList.toggle("private", post.private);
   article.setAttribute("aria-label", name);
   article.setAttribute("aria-busy", post.streaming);
-  fill(article, face(post.speaker), el("div", {}, header, body));
+  fill(article, face(post.speaker), el("div", {}, header, body, drawFiles(post.files)));
   if (focused && !article.contains(document.activeElement)) article.focus({ preventScroll: true });
 }
 

@@ -11,7 +11,7 @@ export const state = {
   unread: {},
 };
 
-/** "moved": another person or place. "drawn": messages were shown. "acted": the visitor sent or pressed. */
+/** "moved": another person or place. "drawn": messages were shown. "acted": the visitor sent or pressed. "form": one opened. */
 const events = new EventTarget();
 export const on = (name, listener) => events.addEventListener(name, (event) => listener(event.detail));
 export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));

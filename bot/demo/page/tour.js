@@ -13,7 +13,7 @@ export function offerTour() {
   steps = state.firm.tour;
   if (!steps.length) return;
   byId("tour").hidden = false;
-  const invitation = "Act as each person in turn, and see one question through from asking to sign-off.";
+  const invitation = "Act as each person in turn, and see a question, a new rule and a report through to sign-off.";
   coach(`A tour in ${steps.length} steps`, invitation, stepButton("Start the tour", 0));
   drawSteps();
 }
@@ -37,7 +37,7 @@ function point() {
   const step = steps[current];
   if (!step?.press) return;
   const buttons = [...byId("scroller").querySelectorAll(".button")];
-  const button = buttons.findLast((one) => one.textContent === step.press);
+  const button = buttons.findLast((one) => one.textContent.startsWith(step.press));
   const missing = ` There is no ${step.press} button here now: take the steps before this one first.`;
   const loaded = byId("scroller").getAttribute("aria-busy") !== "true";
   byId("coach").querySelector("p").textContent = step.explain + (button || !loaded ? "" : missing);
@@ -89,8 +89,14 @@ function drawSteps() {
 }
 
 on("drawn", point);
+on("form", (form) => {
+  for (const [key, value] of Object.entries(steps[current]?.fill ?? {})) {
+    const control = form.elements[`field-field:${key}`];
+    if (control) control.value = value;
+  }
+});
 on("moved", () => current >= 0 && leave());
 on("acted", ({ say, press }) => {
   const step = steps[current];
-  if (step && (step.press ? press === step.press : say)) finish();
+  if (step && (step.press ? press?.startsWith(step.press) : say)) finish();
 });

@@ -52,6 +52,30 @@ lines:
       - key: density-report
         name: Density report
         template: A table with one row for each test, then a verdict and the retests that are due.
+        deliverable:
+          naming: Reports/{project}-DR-{NNN}
+          docx: templates/density-report.docx
+          review_minutes: 10
+          fields:
+            - {key: tested, label: Date of tests, type: date}
+            - gauge
+            - {key: proctor, label: Proctor sample}
+            - {key: max_density, label: Maximum dry density, unit: pcf, min: 60, max: 170}
+            - key: tests
+              columns:
+                - test
+                - {key: location, label: Station and offset}
+                - {key: dry_density, unit: pcf, min: 60, max: 170}
+                - {key: compaction, unit: "%", formula: dry_density / max_density * 100, places: 1}
+                - key: flag
+                  formula: '"near limit" if abs(compaction - setting("compaction.min")) <= 1 else ""'
+            - {key: remarks, label: Remarks and retests, type: section}
+            - {key: licence, label: Reviewer's licence, reviewer: true, optional: true}
+          checks:
+            - {name: Compaction, each: tests, test: compaction >= setting("compaction.min")}
+          criteria:
+            - {text: Remarks are under 200 words, test: words(remarks) < 200}
+            - Each failed test has a retest
         rules:
           - {id: R-10, text: Name the gauge and the Proctor sample behind each result.}
       - key: boring-summary

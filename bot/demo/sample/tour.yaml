@@ -25,3 +25,49 @@
   person: it
   channel: demo:harbor-road
   say: "@Loadpath Which tests failed this week?"
+
+- title: Propose SI units
+  explain: Maya would rather work in SI. The firm enforces US units, so this is refused as it is written.
+  person: tech
+  channel: demo:harbor-road
+  say: /loadpath rule propose "Give densities in kg/m³." --sets units.density=SI
+
+- title: Propose a sound rule
+  explain: This one contradicts nothing, so it goes to the line's lead. Send it.
+  person: tech
+  channel: demo:harbor-road
+  say: /loadpath rule propose "Say when each failed test will be repeated."
+
+- title: Approve as the lead
+  explain: >-
+    Lena gets the card. With no key Claude cannot compare the prose, and the button says so. Approve it, and
+    the rule is in the project's next answer.
+  person: geo-lead
+  channel: direct
+  press: Approve
+
+- title: Write a report
+  explain: >-
+    Code does a report's arithmetic and verdict. Run this, and send the form, which holds the gauge's readings.
+    With a key, Claude fills it in from the job folder if you ask for a density report.
+  person: tech
+  channel: demo:harbor-road
+  say: /loadpath fill density-report
+  fill:
+    tested: "2026-09-15"
+    gauge: NG-2
+    proctor: P-1
+    max_density: "115.8"
+    tests: |-
+      4 | 13+50, 8 ft R | 112.3
+      5 | 14+50, 5 ft L | 114.7
+      6 | 15+50, 7 ft R | 115.0
+    remarks: Water stood in the ditch near 13+50. Dry and roll that section, and repeat test 4 on 17 September.
+
+- title: Accept the report
+  explain: >-
+    Test 4 fails, and the report of that is sound. Accept it as Daniel. The accepted DOCX is filed beside the
+    draft, and appears in the thread for you to download.
+  person: checker
+  channel: demo:harbor-road
+  press: Accept

@@ -22,6 +22,7 @@ def upgrade() -> None:
         sa.Column("edition", sa.Integer(), nullable=False),
         sa.Column("tries", sa.Integer(), nullable=False),
         sa.Column("due", sa.Double(), nullable=True),
+        sa.Column("blob", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_notices")),
     )
     op.create_index(
@@ -61,6 +62,7 @@ def upgrade() -> None:
         sa.Column("starts", sa.Integer(), nullable=False),
         sa.Column("draft", sa.Text(), nullable=False),
         sa.Column("failure", sa.Text(), nullable=False),
+        sa.Column("edited", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_requests")),
         sa.UniqueConstraint(
             "workspace", "channel", "message", name=op.f("uq_requests_workspace_channel_message")
@@ -76,6 +78,13 @@ def upgrade() -> None:
         postgresql_where=sa.text("state IN ('pending', 'ready')"),
     )
     op.create_table(
+        "alerts",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_alerts_org")),
+        sa.PrimaryKeyConstraint("org", "subject", name=op.f("pk_alerts")),
+    )
+    op.create_table(
         "answers",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("org", sa.Text(), nullable=False),
@@ -89,6 +98,8 @@ def upgrade() -> None:
         sa.Column("reviewer", sa.Text(), nullable=False),
         sa.Column("reviewed", sa.Double(), nullable=True),
         sa.Column("break_glass", sa.Boolean(), nullable=False),
+        sa.Column("minutes", sa.Integer(), nullable=True),
+        sa.Column("timed", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["id"], ["requests.id"], name=op.f("fk_answers_id")),
         sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_answers_org")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_answers")),
@@ -106,6 +117,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_bindings")),
     )
     op.create_index("ix_bindings_project", "bindings", ["org", "project"], unique=False)
+    op.create_table(
+        "blobs",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_blobs_org")),
+        sa.PrimaryKeyConstraint("org", "sha256", name=op.f("pk_blobs")),
+    )
     op.create_table(
         "break_glass",
         sa.Column("id", sa.Text(), nullable=False),
@@ -374,4 +393,55 @@ def upgrade() -> None:
         sa.Column("org", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_workspaces_org")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workspaces")),
+    )
+    op.create_table(
+        "deliverables",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("series", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("spec", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.Column("reminders", sa.Integer(), nullable=False),
+        sa.Column("warnings", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["answers.id"], name=op.f("fk_deliverables_id")),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_deliverables_org")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_deliverables")),
+    )
+    op.create_index(
+        "ix_deliverables_series", "deliverables", ["org", "node", "series", "number"], unique=False
+    )
+    op.create_index(
+        "ix_deliverables_waiting",
+        "deliverables",
+        ["org"],
+        unique=False,
+        sqlite_where=sa.text("waiting"),
+        postgresql_where=sa.text("waiting"),
+    )
+    op.create_table(
+        "filings",
+        sa.Column("deliverable", sa.Text(), nullable=False),
+        sa.Column("copy", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("filed", sa.Boolean(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["deliverable"], ["deliverables.id"], name=op.f("fk_filings_deliverable")),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_filings_org")),
+        sa.PrimaryKeyConstraint("deliverable", "copy", name=op.f("pk_filings")),
+    )
+    op.create_index(
+        "ix_filings_due",
+        "filings",
+        ["due"],
+        unique=False,
+        sqlite_where=sa.text("due IS NOT NULL"),
+        postgresql_where=sa.text("due IS NOT NULL"),
     )

@@ -1,6 +1,7 @@
 """The shape that the Messages API demands of a request."""
 
 import re
+from base64 import b64decode
 
 from tests.fakes.claude.errors import require, require_keys
 from tests.fakes.claude.schemas import STRICT_TOOLS, check_schemas
@@ -12,6 +13,11 @@ EFFORTS = (None, "low", "medium", "high", "xhigh", "max")
 MAX_OUTPUT_TOKENS = 128_000
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
 TOOL_KEYS = "type description strict cache_control defer_loading eager_input_streaming input_examples"
+MAX_IMAGE_BYTES = 10_000_000
+MEDIA = {
+    "image": {"image/jpeg": b"\xff\xd8", "image/png": b"\x89PNG", "image/gif": b"GIF", "image/webp": b"RIFF"},
+    "document": {"application/pdf": b"%PDF"},
+}
 
 # For each type of block: where it may appear, its required keys and its optional ones.
 BLOCKS = {
@@ -91,11 +97,21 @@ def _check_content(content, path, place):
         if kind == "text":
             require(block["text"].strip(), here, "text must not be empty or only whitespace")
             require(place == "assistant" or not block.get("citations"), here, "only the assistant cites")
+        elif kind in MEDIA and block["source"].get("type") == "base64":
+            _check_media(kind, block["source"], f"{here}.source")
         elif kind == "tool_use":
             require(isinstance(block["input"], dict), f"{here}.input", "must be an object")
             require(TOOL_NAME.fullmatch(block["id"]), f"{here}.id", f"must match {TOOL_NAME.pattern}")
         elif kind == "tool_result" and (block.get("content") or block.get("is_error")):
             _check_content(block.get("content"), f"{here}.content", "result")
+
+
+def _check_media(kind, source, path):
+    require_keys(source, path, "type media_type data")
+    require(source["media_type"] in MEDIA[kind], path, f"{source['media_type']} is not a type of {kind}")
+    data = b64decode(source["data"], validate=True)
+    require(data.startswith(MEDIA[kind][source["media_type"]]), path, "the data is not of its media_type")
+    require(kind != "image" or len(source["data"]) <= MAX_IMAGE_BYTES, path, "the image is too large")
 
 
 def _check_messages(messages):

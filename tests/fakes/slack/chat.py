@@ -13,15 +13,15 @@ UPDATE_CHARACTERS = 4_000
 
 def post_message(slack, args):
     fields = content(slack, args)
-    channel = _writable(slack, args)
-    message = slack.draft(channel, _thread(channel, args), **fields)
+    channel = writable(slack, args)
+    message = slack.draft(channel, thread_of(channel, args), **fields)
     publish(slack, message, unfurls=may_unfurl(args))
     return {"channel": channel.id, "ts": message.ts, "message": slack.wire(message)}
 
 
 def post_ephemeral(slack, args):
     fields = content(slack, args)
-    channel = _writable(slack, args)
+    channel = writable(slack, args)
     if args["user"] not in channel.members:
         raise Refused("user_not_in_channel")
     message = slack.draft(channel, args.get("thread_ts"), only_for=args["user"], **fields)
@@ -53,13 +53,13 @@ def delete(slack, args):
 
 
 def start_stream(slack, args):
-    channel = _writable(slack, args)
+    channel = writable(slack, args)
     if not channel.is_im:
         for name in ("recipient_user_id", "recipient_team_id"):
             require(args.get(name), f"missing_{name}", "needed outside a direct message")
     display = args.get("task_display_mode", "timeline")
     require(display in ("timeline", "plan"), "invalid_arguments", f"task_display_mode {display}")
-    message = slack.draft(channel, _thread(channel, args), stream=Stream(lambda: slack.stream_lifetime))
+    message = slack.draft(channel, thread_of(channel, args), stream=Stream(lambda: slack.stream_lifetime))
     _extend(message, args)
     publish(slack, message, unfurls=True)
     return {"channel": channel.id, "ts": message.ts}
@@ -148,7 +148,7 @@ def _metadata(slack, args):
     return metadata
 
 
-def _writable(slack, args):
+def writable(slack, args):
     target = args["channel"]
     if user := slack.users.get(target):
         if user.bot or user.deleted:
@@ -162,7 +162,7 @@ def _writable(slack, args):
     return channel
 
 
-def _thread(channel, args):
+def thread_of(channel, args):
     if not (ts := args.get("thread_ts")):
         return None
     require(re.fullmatch(r"\d+\.\d+", ts), "invalid_thread_ts", ts)

@@ -92,6 +92,19 @@ class Events(Workspace):
     async def mention(self, user, channel, text, thread=None, files=None):
         return await self.say(user, channel, f"<@{BOT_USER}> {escape(text)}".rstrip(), thread, files)
 
+    async def edit(self, channel, ts, text):
+        """A mention that is edited arrives again. Anything else is a change, which only a direct message reports."""
+        room = self.channels[channel]
+        message = room.messages[ts]
+        before, mentions = self.wire(message), f"<@{BOT_USER}>" in message.text
+        message.text = f"<@{BOT_USER}> " * mentions + escape(text)
+        after = self.wire(message) | {"edited": {"user": message.user, "ts": self.next_ts()}}
+        change = {"type": "message", "subtype": "message_changed", "hidden": True, "ts": self.next_ts()}
+        delivery = await self._emit_message(room, change | {"message": after, "previous_message": before})
+        if room.is_im or not mentions:
+            return delivery
+        return await self.emit({**after, "type": "app_mention", "channel": channel}, channel=room, ts=ts)
+
     async def open_home(self, user, tab="home"):
         view = self.homes[user].wire() if tab == "home" and user in self.homes else None
         return await self.emit(

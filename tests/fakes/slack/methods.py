@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tests.fakes.slack import chat, directory, responses
+from tests.fakes.slack import chat, directory, files, responses
 from tests.fakes.slack.errors import Malformed, require
 
 STRUCTURED = {"blocks", "chunks", "metadata", "view"}
@@ -52,6 +52,9 @@ METHODS = {
         "channel ts",
         "cursor limit oldest latest inclusive include_all_metadata",
     ),
+    "files.completeUploadExternal": method(files.complete, "files channel_id", "thread_ts initial_comment"),
+    "files.getUploadURLExternal": method(files.upload_url, "filename length", "alt_txt snippet_type"),
+    "files.info": method(files.info, "file"),
     "usergroups.list": method(directory.usergroups_list, "", "include_count include_disabled include_users"),
     "usergroups.users.list": method(directory.usergroups_users_list, "usergroup", "include_disabled"),
     "users.info": method(directory.users_info, "user", "include_locale"),

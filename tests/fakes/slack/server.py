@@ -4,11 +4,13 @@ import asyncio
 import inspect
 import time
 from collections import deque
+from functools import partial
 from typing import NamedTuple
 
 from aiohttp import web
 
 from tests.fakes.loopback import serve
+from tests.fakes.slack import files
 from tests.fakes.slack.courier import SIGNING_SECRET
 from tests.fakes.slack.errors import Malformed, Refused, require
 from tests.fakes.slack.faults import Fault, Hold, rate_limited, take
@@ -45,6 +47,8 @@ class FakeSlack(Interactions):
             [
                 web.route("*", "/api/{method}", self._handle),
                 web.post("/respond/{id}", self._handle),
+                web.get("/files-pri/{id}", partial(files.send, self)),
+                web.post("/upload/{id}", partial(files.receive, self)),
                 web.get("/link", self.courier.accept),
             ]
         )
@@ -62,6 +66,10 @@ class FakeSlack(Interactions):
     def env(self, socket=True):
         secret = {"SLACK_APP_TOKEN": self.app_token} if socket else {"SLACK_SIGNING_SECRET": SIGNING_SECRET}
         return {"SLACK_BOT_TOKEN": self.bot_token, "SLACK_API_URL": f"{self.url}/api/", **secret}
+
+    def file(self, name, data):
+        """A file for `say` or `mention` to attach."""
+        return files.add(self, name, len(data), data).wire()
 
     def fail(self, method, error=None, status=None, times=1, after_effect=False, when=None, retry_after=1):
         """Fail coming calls with an error code or an HTTP status; with neither, cut the connection."""

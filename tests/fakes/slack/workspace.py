@@ -15,7 +15,7 @@ def ts_of(thread):
 
 class Workspace:
     def __init__(self):
-        self.users, self.channels, self.groups = {}, {}, {}
+        self.users, self.channels, self.groups, self.files = {}, {}, {}, {}
         self.scopes, self.events = granted_scopes(), subscribed_events()
         self.violations, self.pings, self.unfurls = [], [], []
         self.stream_lifetime = 300

@@ -1,0 +1,133 @@
+"""The file tools of one request: what they have read, what they could not, and how much more fits."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bot.claude.tools import Arguments
+from bot.commands.slow import Workshop
+from bot.prompt import ATTACHED, Json, file_text
+from storage.answers import FileRead
+from storage.folders import limits
+from storage.folders.formats import kind_of
+from storage.folders.opening import folder_of
+from storage.folders.paths import shown
+from storage.folders.reading import Reading
+from storage.folders.searching import search_file, search_folder
+from storage.folders.wording import findings_text, listing_text
+from storage.requests import Attachment, Request
+from tree.errors import Refused
+from tree.keys import fold
+from tree.org import Org
+
+# The API takes 32 MB, and 100 PDF pages on the smallest models. Every call of a loop repeats all of it.
+MAX_MEDIA_BYTES = 20 * limits.MB  # a third more as base64
+MAX_PICTURES = 100
+MAX_CHARACTERS = 320_000
+
+
+class Found(NamedTuple):
+    text: str
+    media: Json | None = None
+
+    @property
+    def blocks(self) -> list[Json]:
+        return [{"type": "text", "text": self.text}, *([self.media] if self.media else [])]
+
+
+def by_path(attachments: Iterable[Attachment]) -> dict[str, Attachment]:
+    """Phones call every photo image.jpg."""
+    found: dict[str, Attachment] = {}
+    for attachment in {one.id: one for one in attachments}.values():
+        name = shown(attachment.name)[-200:].replace("/", "-")
+        path = ATTACHED + name
+        found[f"{ATTACHED}{len(found) + 1}-{name}" if fold(path) in map(fold, found) else path] = attachment
+    return found
+
+
+@dataclass
+class Files:
+    """Each tool blocks, so it runs in a thread, and only once policy has allowed it."""
+
+    shop: Workshop
+    request: Request
+    attached: dict[str, Attachment]
+    read: dict[tuple[str, str], FileRead] = field(default_factory=dict)
+    unread: dict[str, str] = field(default_factory=dict)  # why, by path
+    characters: int = 0
+    pictures: int = 0
+    media_bytes: int = 0
+
+    def run(self, org: Org, tool: str, arguments: Arguments) -> Found:
+        tools: dict[str, Callable[[Org, str, Arguments], Found]] = {
+            "files.list": self._list,
+            "files.search": self._search,
+            "files.read": self._read,
+        }
+        return tools[tool](org, arguments.text("path", None if tool == "files.read" else ""), arguments)
+
+    def missed(self, path: str, why: str) -> None:
+        name = shown(path)[:200]
+        self.unread[fold(path)] = why if name.rpartition("/")[2] in why else f"{name}: {why}"
+
+    def _list(self, org: Org, path: str, arguments: Arguments) -> Found:
+        folder = folder_of(org, org.nodes[self.request.node])
+        return self._counted(listing_text(folder.list(path, arguments.number("page", 1))))
+
+    def _search(self, org: Org, path: str, arguments: Arguments) -> Found:
+        query, reader = arguments.text("query"), self.shop.reader
+        if attachment := self._attachment(path):
+            findings = search_file(reader, path, self._download(attachment), query)
+        else:
+            findings = search_folder(reader, folder_of(org, org.nodes[self.request.node]), query, path)
+        found = self._counted(findings_text(findings))
+        for name in {hit.path for hit in findings.hits if hit.page}:
+            digest = findings.searched[name]
+            self.read.setdefault((name, digest), FileRead(name, digest, searched=True))
+        self.unread |= {why: f"Not searched: {why}" for why in findings.unread}
+        return found
+
+    def _read(self, org: Org, path: str, arguments: Arguments) -> Found:
+        if attachment := self._attachment(path):
+            name, data = path, self._download(attachment)
+        else:
+            name, data = folder_of(org, org.nodes[self.request.node]).read(path)
+        reading = self.shop.reader.read(
+            name, data, arguments.number("page", 1), arguments.get("look") is True
+        )
+        found = self._counted(file_text(name, reading.text), reading)
+        self.read[name, reading.sha256] = FileRead(name, reading.sha256)
+        self.unread = {
+            key: why
+            for key, why in self.unread.items()
+            if key != fold(path) and not key.startswith(f"{name} ")
+        }
+        return found
+
+    def _attachment(self, path: str) -> Attachment | None:
+        return next((one for known, one in self.attached.items() if fold(known) == fold(path)), None)
+
+    def _download(self, attachment: Attachment) -> bytes:
+        kind_of(attachment.name)  # refuses a video before it is fetched
+        return self.shop.download(self.request.channel, attachment, limits.MAX_FILE_BYTES)
+
+    def _counted(self, text: str, reading: Reading | None = None) -> Found:
+        media = reading.media if reading else None
+        pictures, size = (reading.last - reading.page + 1, len(media.data)) if reading and media else (0, 0)
+        if self.characters + len(text) > MAX_CHARACTERS:
+            raise Refused(
+                "One answer has no room for more of the files' text.", "Search instead, or ask for less."
+            )
+        if self.pictures + pictures > MAX_PICTURES or self.media_bytes + size > MAX_MEDIA_BYTES:
+            most = f"{MAX_PICTURES} pictures or scanned pages, and {MAX_MEDIA_BYTES // limits.MB} MB of them"
+            raise Refused(f"One answer has room for {most}.", "Ask for less at once.")
+        self.characters += len(text)
+        self.pictures += pictures
+        self.media_bytes += size
+        if media is None:
+            return Found(text)
+        source = {"type": "base64", "media_type": media.type, "data": b64encode(media.data).decode()}
+        return Found(
+            text, {"type": "image" if media.type.startswith("image/") else "document", "source": source}
+        )

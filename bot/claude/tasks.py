@@ -1,0 +1,90 @@
+"""The task tools of one request: Claude picks a task type, or hands in its fields for code to judge."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from bot.claude.tools import Arguments
+from tree.compiler import Compiled
+from tree.deliverables import Evaluation, evaluate
+from tree.errors import Refused
+from tree.fields import PLAIN_NUMBER
+from tree.keys import fold
+from tree.nodes import Node
+from tree.org import Org
+from tree.tasks import Field
+
+ATTEMPTS = 3
+MAX_NOTE = 2_000
+
+_DIGITS = re.compile(r"[0-9]*\.?[0-9]+")
+
+
+@dataclass
+class Tasks:
+    line: Node | None
+    org: Org
+    task: Node | None
+    compiled: Compiled
+    may_restart: bool
+    chosen: Node | None = None
+    evaluation: Evaluation | None = None  # the last that was handed in
+    note: str = ""
+    attempts: int = 0
+
+    def run(self, tool: str, arguments: Arguments) -> tuple[str, bool]:
+        """What Claude is told, and whether that ends its turn."""
+        return self._start(arguments) if tool == "tasks.start" else self._deliver(arguments)
+
+    def _start(self, arguments: Arguments) -> tuple[str, bool]:
+        wanted, types = (
+            fold(arguments.text("type", "")),
+            self.org.children(self.line, "task") if self.line else [],
+        )
+        chosen = next((task for task in types if wanted in (fold(task.short_key), fold(task.name))), None)
+        if chosen is None:
+            return "\n".join(
+                f"{task.short_key}: {task.name}" for task in types
+            ) or "There are none here.", False
+        if chosen == self.task or not self.may_restart:
+            raise Refused("The task type is settled for this request.", "Go on with what you have.")
+        self.chosen = chosen
+        return f"Starting again as {chosen.short_key}.", True
+
+    def _deliver(self, arguments: Arguments) -> tuple[str, bool]:
+        if self.task is None or self.task.deliverable is None:
+            raise Refused(
+                "No task type with a deliverable is in use.", "Call tasks_start, or answer in the chat."
+            )
+        if not isinstance(fields := arguments.get("fields"), dict):
+            raise Refused("fields must be given, as an object.")
+        self.note, self.attempts = arguments.text("note", "")[:MAX_NOTE], self.attempts + 1
+        found = self.evaluation = evaluate(self.task.deliverable, fields, self.compiled)
+        # Sent back for a missing input, a model is under pressure to make one up. The person is asked instead.
+        if found.faults and not found.questions and not found.stopped and self.attempts < ATTEMPTS:
+            raise Refused(
+                " ".join(found.faults[:20]), "Put that right, changing no measurement, and hand it in again."
+            )
+        return " ".join((*found.questions, *found.faults, *found.stopped)) or "Handed in.", True
+
+
+def unsourced(fields: Iterable[Field], values: dict[str, Any], sources: Iterable[str]) -> list[str]:
+    """The supplied numbers that appear nowhere in what Claude was shown, with either mark for decimals."""
+    text = " ".join(sources)
+    readings = (text, text.replace(",", "."), text.replace(",", ""), text.replace(",", " "))
+    seen = {Decimal(digits) for reading in readings for digits in set(_DIGITS.findall(reading))}
+    return [
+        f"{label} {value}"
+        for label, value in dict.fromkeys(_numbers(fields, values))
+        if abs(Decimal(value)) not in seen
+    ]
+
+
+def _numbers(fields: Iterable[Field], values: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for one in (one for one in fields if one.key in values):
+        if one.type == "number" and PLAIN_NUMBER.fullmatch(values[one.key]):
+            yield one.label, values[one.key]
+        for row in values[one.key] if one.columns else ():
+            yield from _numbers(one.columns, row)

@@ -1,0 +1,30 @@
+"""Tells the admins of a trouble once when it begins, and once when it ends."""
+
+from bot.commands.context import Context
+from bot.messages import Message
+from storage import alerts
+from tree.access import holds
+from tree.nodes import Node
+
+
+def alert(ctx: Context, node: Node, subject: str, message: Message) -> None:
+    if alerts.begin(ctx.tx, ctx.org.key, subject):
+        ctx.notify(_admins(ctx, node), message)
+        ctx.details.setdefault("alerts", []).append(subject)
+
+
+def all_clear(ctx: Context, node: Node, subject: str, message: Message) -> None:
+    if alerts.end(ctx.tx, ctx.org.key, subject):
+        ctx.notify(_admins(ctx, node), message)
+        ctx.details.setdefault("cleared", []).append(subject)
+
+
+def _admins(ctx: Context, node: Node) -> list[str]:
+    """The owners, where there is no admin."""
+    org = ctx.org
+    named = [grant.principal for above in org.path(node) for grant in org.grants.at(above.key)]
+    admins, owners = (
+        [who for who in named if holds(org, org.actor(who), role, node, ctx.now)]
+        for role in ("admin", "owner")
+    )
+    return admins or owners

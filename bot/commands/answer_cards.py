@@ -1,0 +1,212 @@
+"""An answer's card in its thread, and a deliverable's shorter one in the review queue."""
+
+from dataclasses import replace
+from hashlib import sha256
+from typing import NamedTuple
+
+from bot.commands.rules import section
+from bot.messages import OPEN_FORM, Button, Fact, Message, counted, dollars, listed
+from storage import answers, deliverables, notices, requests
+from storage.answers import Answer
+from storage.database import Transaction
+from storage.deliverables import Deliverable, Filing
+from storage.layouts.markdown import escaped
+from storage.requests import Request
+from tree.access import decide
+from tree.org import Org
+from tree.times import Instant
+
+EDITED = "A message that this rests on was edited or deleted afterwards."
+MAX_ITEMS = 12
+_STANDINGS = {
+    "met": "Met, checked by code",
+    "missed": "Missed, checked by code",
+    "reviewer": "Left to the reviewer",
+}
+
+
+class Dossier(NamedTuple):
+    """A deliverable with all that its cards show."""
+
+    request: Request
+    answer: Answer
+    deliverable: Deliverable
+    filings: dict[str, Filing]
+
+    @property
+    def title(self) -> str:
+        cover = self.deliverable.body.cover
+        return f"{cover.title} {cover.number}, revision {cover.revision}" if cover.number else cover.title
+
+
+def dossier(tx: Transaction, org: str, id: str) -> Dossier:
+    request, answer, deliverable = (
+        requests.get(tx, id),
+        answers.get(tx, org, id),
+        deliverables.get(tx, org, id),
+    )
+    assert request and answer and deliverable  # foreign keys hold them
+    return Dossier(request, answer, deliverable, deliverables.filings_of(tx, id))
+
+
+def current_card(tx: Transaction, org: Org, request: Request, answer: Answer) -> Message:
+    if not answer.record.deliverable:
+        return answer_card(org, answer, request.edited)
+    found = dossier(tx, org.key, answer.id)
+    markdown = f"**{escaped(found.title)}**\n\n{answer.text}"
+    return replace(queue_card(org, found), title="", markdown=markdown, buttons=_choices(found))
+
+
+def answer_card(org: Org, answer: Answer, edited: bool = False) -> Message:
+    warnings = [*_caveats(answer), *[EDITED] * (edited and answer.review == "open")]
+    body = Message.restored(answer.text) if answer.record.dry_run else Message(markdown=answer.text)
+    return replace(body, text="\n".join(warnings), note=_note(org, answer), buttons=_buttons(answer))
+
+
+def queue_card(org: Org, found: Dossier) -> Message:
+    answer, deliverable = found.answer, found.deliverable
+    evaluation, cover = deliverable.body.evaluation, deliverable.body.cover
+    warnings = [
+        *_troubles(deliverable),
+        *_caveats(answer),
+        *(deliverable.warnings if deliverable.waiting else ()),
+    ]
+    criteria = [(text, _STANDINGS[standing]) for text, standing in deliverable.body.criteria]
+    facts: list[Fact] = [
+        *([("Verdict", evaluation.verdict.upper())] if evaluation and evaluation.verdict else []),
+        ("Prepared by", cover.author + " with Claude" * (not answer.record.by_hand)),
+        *([("Changed", _some(cover.changes))] if cover.changes else []),
+        *((filing.copy.capitalize(), _filed(filing)) for filing in found.filings.values()),
+        *section("Criteria", criteria),
+    ]
+    buttons = (*_choices(found), Button("Show values", "answer", {"id": answer.id}))
+    return Message(
+        found.title, "", "\n".join(warnings), tuple(facts), note=_note(org, answer), buttons=buttons
+    )
+
+
+def failure_card(request: Request) -> Message:
+    retry = Button("Retry", "retry", {"id": request.id, "starts": request.starts}, "primary")
+    return Message(text=request.failure, buttons=(retry,))
+
+
+def refresh_card(tx: Transaction, org: Org, request: Request, answer: Answer, now: Instant) -> None:
+    if answer.posted:
+        place = {"channel": request.channel, "thread": request.thread, "posted": answer.posted}
+        notices.add(tx, org.key, current_card(tx, org, request, answer).stored(), now, **place)
+    if answer.record.deliverable:
+        card = queue_card(org, dossier(tx, org.key, answer.id)).stored()
+        for notice in notices.about(tx, org.key, answer.id):
+            if decide(org, org.actor(notice.reader), "read", org.nodes[answer.node], now):
+                notices.rewrite(tx, notice, card, now)
+
+
+def attach(tx: Transaction, request: Request, filing: Filing, now: Instant) -> None:
+    notices.add(
+        tx, request.org, filing.name, now, channel=request.channel, thread=request.thread, blob=filing.sha256
+    )
+
+
+def review_of(org: Org, answer: Answer) -> str:
+    if answer.review == "superseded":
+        return "Replaced by a later revision"
+    alone = " (break-glass)" if answer.break_glass else ""
+    return f"{answer.review.capitalize()} by {org.name_of(answer.reviewer)}{alone}"
+
+
+def warned(warnings: tuple[str, ...]) -> str:
+    """Stands, in a button, for the warnings that its card showed."""
+    return sha256("".join(warnings).encode()).hexdigest()[:12] if warnings else ""
+
+
+def _caveats(answer: Answer) -> list[str]:
+    record = answer.record
+    cut_off = [f"This answer is cut off: {record.cut_off}. Do not rely on it."] if record.cut_off else []
+    invented = (
+        [f"Claude named {listed(list(record.invented))}, which it was not given."] if record.invented else []
+    )
+    return [*cut_off, *record.caveats, *invented]
+
+
+def _note(org: Org, answer: Answer) -> str:
+    record = answer.record
+    if record.dry_run:
+        made = [f"{counted(len(record.supplied), 'rule')} compiled", "dry run, no cost"]
+    elif record.by_hand:
+        made = ["no model used"]
+    else:
+        made = [f"cites {listed(list(record.cited)) or 'no rule'}", dollars(record.usage.usd)]
+    task = org.nodes.get(record.task)
+    parts = [
+        org.nodes[answer.node].title,
+        task.name + ", no document made" * bool(task.deliverable) if task and not record.deliverable else "",
+        f"verified {listed([id.partition(' ')[0] for id in record.verified])}" if record.verified else "",
+        *made,
+        answer.id if record.deliverable else "",
+        review_of(org, answer) if answer.review != "open" else "",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _troubles(deliverable: Deliverable) -> list[str]:
+    evaluation = deliverable.body.evaluation
+    if evaluation is None or evaluation.sound:
+        return []
+    kinds = {
+        "I need these before I can write it. Reply here with a mention, or press Fill in:": evaluation.questions,
+        "Failing: it does not meet its criteria, so no document was made.": evaluation.faults,
+        "A check is stopped until a lead settles this, so there is no verdict and no document.": evaluation.stopped,
+    }
+    return [f"{heading}\n{_some(items)}" for heading, items in kinds.items() if items]
+
+
+def _some(items: tuple[str, ...]) -> str:
+    more = [f"and {len(items) - MAX_ITEMS:,} more"] * (len(items) > MAX_ITEMS)
+    return "\n".join(f"• {item}" for item in (*items[:MAX_ITEMS], *more))
+
+
+def _filed(filing: Filing) -> str:
+    if filing.filed:
+        return f"Filed as {filing.path} (SHA-256 {filing.sha256[:12]})"
+    if not filing.problem:
+        return f"Being filed as {filing.path}"
+    return f"NOT FILED. {filing.problem}" + " I keep trying." * (filing.due is not None)
+
+
+def _buttons(answer: Answer) -> tuple[Button, ...]:
+    id = {"id": answer.id}
+    why = Button("Why?", "why", id)
+    if answer.review != "open":
+        return (why,)
+    if answer.record.cut_off:
+        return Button("Retry", "retry", id), why
+    return Button("Accept", "accept", id, "primary"), Button("Return", "return", id), why
+
+
+def _choices(found: Dossier) -> tuple[Button, ...]:
+    answer, deliverable, id = found.answer, found.deliverable, {"id": found.answer.id}
+    evaluation = deliverable.body.evaluation
+    correctable = answer.review == "open" or (answer.review == "returned" and answer.record.by_hand)
+    again = {"task": deliverable.task, "node": deliverable.node, "revises": answer.id}
+    offers = [
+        (
+            deliverable.waiting,
+            Button("Accept", "accept", id | {"ask": True, "warned": warned(deliverable.warnings)}, "primary"),
+        ),
+        (
+            answer.review == "open" and (deliverable.waiting or (evaluation and evaluation.faults)),
+            Button("Return", "return", id),
+        ),
+        (True, Button("Why?", "why", id)),
+        (found.filings, Button("Download", "download", id)),
+        (
+            correctable and evaluation,
+            Button("Edit values…" if deliverable.number else "Fill in…", "fill", again),
+        ),
+        (
+            correctable and deliverable.number,
+            Button("Submit a file…", OPEN_FORM, {"command": "submit", "args": id}),
+        ),
+        (any(filing.problem for filing in found.filings.values()), Button("Retry filing", "refile", id)),
+    ]
+    return tuple(button for offered, button in offers if offered)

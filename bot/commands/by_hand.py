@@ -1,0 +1,158 @@
+"""A deliverable that a person makes, with no model: filling in its fields, and storing the result."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import PrivateAttr
+
+from bot.commands.answer_cards import dossier, queue_card
+from bot.commands.answers import AnswerId
+from bot.commands.base import Needs, Option, Prose
+from bot.commands.context import Context
+from bot.commands.drafting import Order, Product, keep, produce, read_back
+from bot.commands.filling import Filling, form_fields
+from bot.commands.slow import slowly
+from bot.commands.tasks import OnTask, asked_here
+from bot.messages import Form, Message, Reply
+from storage import answers, audit, deliverables, requests
+from storage.answers import Answer, Record
+from storage.deliverables import Deliverable
+from tree.access import as_open
+from tree.compiler import compile_rules
+from tree.deliverables import evaluate
+from tree.errors import Refused
+from tree.fields import as_typed
+from tree.nodes import Node
+from tree.tasks import Spec
+
+FORM_TEXT = 3_000  # the most that a field of a Slack form holds
+PROBLEMS_SHOWN = 10
+
+
+class Made(NamedTuple):
+    order: Order
+    product: Product
+
+
+def by_hand(ctx: Context, made: Made, text: str) -> Reply:
+    """Stores a person's revision as an answer of their own. The request path then posts it, if it has a place."""
+    order, product = made
+    request = asked_here(ctx, order.node, order.task, f"{order.task.name}, prepared by hand")
+    earlier = order.previous and requests.get(ctx.tx, order.previous.id)
+    if earlier and earlier.thread and (not earlier.direct or ctx.is_me(earlier.asker)):
+        place = {name: getattr(earlier, name) for name in ("workspace", "channel", "thread", "direct")}
+        request = request._replace(**place)
+    requests.add(ctx.tx, request._replace(state="ready" if request.channel else "done"))
+    compiled = compile_rules(order.org, order.node, order.at, order.task)
+    verified = order.evaluation.verified if order.evaluation else ()
+    record = Record.of(
+        compiled,
+        "",
+        order.org.revision,
+        "",
+        task=order.task.key,
+        verified=verified,
+        deliverable=True,
+        by_hand=True,
+    )
+    stored = answers.add(
+        ctx.tx, Answer(request.id, ctx.org.key, order.node.key, request.asker, ctx.now, text, record)
+    )
+    ctx.details |= keep(ctx, request.id, order, product)
+    ctx.details |= {"answer": audit.digest(request.salt, text), "record": audit.digest(request.salt, stored)}
+    found = dossier(ctx.tx, ctx.org.key, request.id)
+    data = {"answer": request.id, "to_file": request.id, "number": product.body.cover.number}
+    data |= {"verdict": order.evaluation.verdict if order.evaluation else ""}
+    more = () if request.channel or ctx.caller.via == "cli" else (queue_card(ctx.org, found),)
+    return Reply(
+        Message(
+            markdown=text * (not request.channel), text=f"{found.title} ({request.id}) is waiting for review."
+        ),
+        data,
+        more,
+    )
+
+
+class Fill(OnTask, Filling):
+    """Makes a task type's deliverable from values that you give, with no model. Chat offers a form.
+
+    VALUES is YAML, such as "{date: 2027-03-31, tests: [{station: 13+50, dry_density: 112.3}]}".
+    `--revises` makes it the next revision of that deliverable, with only the values that you give changed.
+    """
+
+    words = "fill"
+
+    values: Prose = ""
+    revises: Annotated[AnswerId, Option] = ""
+    _made: Made | None = PrivateAttr(None)
+
+    def needs(self, ctx: Context) -> Needs:
+        node = ctx.node(self.node)
+        return [("ask", as_open(node) if self.revises else node)]
+
+    def apply(self, ctx: Context) -> Reply:
+        if self._made and self._made.order.stands(ctx.tx):
+            order = self._made.order
+            return by_hand(
+                ctx, self._made, read_back(order.spec, order.evaluation) if order.evaluation else ""
+            )
+        node, task = self.place(ctx)
+        if (spec := task.deliverable) is None:
+            raise Refused(f"{task.name} has no fields to fill in.", "Mention me, and name it.")
+        start, previous = self.earlier(ctx, node, task)
+        asked = [
+            one
+            for one in spec.fields
+            if one.supplied and len(as_typed(one, start.get(one.key, ""))) <= FORM_TEXT
+        ]
+        if not self.values and not self.filled:
+            args: dict[str, Any] = {"task": self.task, "node": node.key} | (
+                {"revises": self.revises} if self.revises else {}
+            )
+            form = Form(
+                task.name,
+                self.words,
+                args,
+                form_fields(asked, start),
+                "Make the draft",
+                self.button("Fill in…", **args),
+            )
+            return ctx.ask_for(form, f"Give the values. Its fields are:\n{_outline(spec)}")
+        cleared = {one.key for one in asked} if self.filled else set()
+        kept = {
+            one.key: start[one.key]
+            for one in spec.fields
+            if one.supplied and one.key in start.keys() - cleared
+        }
+        evaluation = evaluate(
+            spec, {**kept, **self.given(self.values)}, compile_rules(ctx.org, node, ctx.now, task)
+        )
+        if not evaluation.sound:
+            raise Refused(
+                " ".join((*evaluation.questions, *evaluation.faults, *evaluation.stopped)[:PROBLEMS_SHOWN])
+            )
+        placed = Order(ctx.org, node, task, spec, evaluation, ctx.me.id, ctx.now, previous).placed(ctx.tx)
+        return slowly(lambda _: self.having(_made=Made(placed, produce(placed))))
+
+    def earlier(self, ctx: Context, node: Node, task: Node) -> tuple[Mapping[str, Any], Deliverable | None]:
+        """The values to start from, and the revision to follow."""
+        if not self.revises:
+            return {}, None
+        found = deliverables.get(ctx.tx, ctx.org.key, self.revises)
+        if found is None or (found.node, found.task) != (node.key, task.key):
+            raise Refused(f"{node.key} has no {task.name} {self.revises}.")
+        start = found.body.evaluation.fields if found.body.evaluation else {}
+        if not found.number:
+            return start, deliverables.get(ctx.tx, ctx.org.key, found.body.previous)
+        return start, latest(ctx, found)
+
+
+def _outline(spec: Spec) -> str:
+    return "\n".join(line for line in spec.outline() if line.lstrip().startswith(("Field", "Column")))
+
+
+def latest(ctx: Context, deliverable: Deliverable) -> Deliverable:
+    newest = deliverables.newest(ctx.tx, deliverable)
+    if newest.id != deliverable.id:
+        raise Refused(f"There is a later revision, {newest.id}.", "Work from that one.")
+    return deliverable

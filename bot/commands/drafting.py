@@ -1,0 +1,180 @@
+"""Makes a deliverable's next revision: decide in one transaction, write the file outside, keep it in another."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from bot.commands.answer_cards import dossier, queue_card, refresh_card
+from bot.commands.context import Context
+from storage import answers, blobs, deliverables
+from storage.database import Transaction
+from storage.deliverables import Body, Deliverable, Filing
+from storage.folders.filing import names_in
+from storage.folders.opening import folder_of
+from storage.layouts import markdown
+from storage.layouts.content import Cover, content
+from tree import numbering
+from tree.access import holders
+from tree.deliverables import Evaluation, differences
+from tree.errors import Refused
+from tree.fields import Fields
+from tree.nodes import Node
+from tree.org import Org
+from tree.tasks import Spec
+from tree.times import Instant, day_of
+
+
+class Order(NamedTuple):
+    org: Org
+    node: Node
+    task: Node
+    spec: Spec
+    evaluation: Evaluation | None  # none for a file that a person submits
+    author: str
+    at: Instant
+    previous: Deliverable | None
+    highest: int = 0  # the number that the database last gave in its series
+
+    @property
+    def series(self) -> str:
+        return (
+            self.previous.series if self.previous else self.spec.naming.replace("{task}", self.task.short_key)
+        )
+
+    def placed(self, tx: Transaction) -> "Order":
+        """With its place among the numbers and revisions as they now stand."""
+        if self.previous:
+            return self._replace(previous=deliverables.newest(tx, self.previous))
+        return self._replace(highest=deliverables.highest(tx, self.org.key, self.node.key, self.series))
+
+    def stands(self, tx: Transaction) -> bool:
+        """False if another revision took its place while the file was being written."""
+        now = self.placed(tx)
+        return (
+            now.previous.id == self.previous.id
+            if now.previous and self.previous
+            else now.highest == self.highest
+        )
+
+
+class Product(NamedTuple):
+    body: Body
+    number: int = 0  # none, and no file, if it is not sound
+    data: bytes = b""
+    extension: str = ""
+
+
+def read_back(spec: Spec, evaluation: Evaluation) -> str:
+    """The values used, and what code made of them."""
+    fields = [one for one in spec.fields if not one.reviewer]
+    return "\n\n".join(markdown.body(fields, content(spec, evaluation, Cover(), {})))
+
+
+def produce(order: Order) -> Product:
+    """It lists a folder and fills a template, so it blocks."""
+    evaluation, previous = order.evaluation, order.previous
+    assert evaluation
+    if not evaluation.sound:
+        return Product(described(order, ""))
+    number, stem = (previous.number, previous.body.stem) if previous else _numbered(order, evaluation)
+    changes: list[str] = []
+    if previous:
+        before = previous.body.evaluation
+        changes = differences(order.spec.fields, before.values, evaluation.values) if before else []
+        changes = changes or ["No value changed" if before else "Made afresh, in place of a submitted file"]
+    body = described(order, stem, changes)
+    return Product(
+        body, number, laid_out(order.spec, evaluation, body.cover, {}), "docx" if order.spec.docx else "md"
+    )
+
+
+def described(order: Order, stem: str, changes: Iterable[str] = ()) -> Body:
+    org, previous, evaluation = order.org, order.previous, order.evaluation
+    cover = Cover(
+        order.task.name,
+        org.root.name,
+        order.node.key,
+        order.node.name,
+        number=stem.rpartition("/")[2],
+        revision=previous.body.cover.revision + 1 if previous else 1,
+        date=day_of(order.at),
+        author=org.name_of(order.author),
+        changes=tuple(changes),
+    )
+    authors = tuple(dict.fromkeys((*(previous.body.authors if previous else ()), org.actor(order.author).id)))
+    criteria = (
+        evaluation.criteria if evaluation else tuple((one.text, "reviewer") for one in order.spec.criteria)
+    )
+    return Body(cover, evaluation, criteria, authors, stem, previous.id if previous else "")
+
+
+def laid_out(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) -> bytes:
+    values = content(spec, evaluation, cover, signed)
+    if spec.docx is None:
+        return markdown.document(spec, values)
+    from storage.layouts import word  # a third of a second to import
+
+    return word.fill(spec.docx, values)
+
+
+def _numbered(order: Order, evaluation: Evaluation) -> tuple[int, str]:
+    """The number follows on from the files in the folder too, since the firm made reports before this."""
+    day, pattern = day_of(order.at), order.spec.naming
+    values = {"date": day, "YYYY": day[:4], "YY": day[2:4]}
+    values |= {key: value for key, value in evaluation.values.items() if isinstance(value, str)}
+    values |= {"project": order.node.key, "task": order.task.short_key}
+    try:
+        names = list(
+            names_in(folder_of(order.org, order.node), numbering.stem(pattern, values, 0).rpartition("/")[0])
+        )
+    except Refused:
+        names = []
+    number = max(order.highest, numbering.highest(pattern, values, names)) + 1
+    return number, numbering.stem(pattern, values, number)
+
+
+def path_of(body: Body, copy: str, extension: str) -> str:
+    return f"{body.stem}_r{body.cover.revision}_{copy}.{extension}"
+
+
+def keep(
+    ctx: Context, id: str, order: Order, product: Product, sources: Iterable[tuple[str, str]] = ()
+) -> dict[str, object]:
+    """The answer `id` must be stored already. Returns what the log needs to vouch for the deliverable."""
+    tx, org, sound = ctx.tx, ctx.org.key, bool(product.number)
+    body, spec = replace(product.body, sources=tuple(sources)), deliverables.keep_spec(tx, org, order.spec)
+    deliverables.add(
+        tx,
+        Deliverable(id, org, order.node.key, order.task.key, order.series, product.number, spec, body, sound),
+    )
+    if not sound:
+        return {"deliverable": id, "sound": False}
+    digest = blobs.put(tx, org, product.data)
+    deliverables.add_filing(
+        tx, Filing(id, "draft", org, path_of(body, "draft", product.extension), digest, due=ctx.now)
+    )
+    if order.previous:
+        _supersede(ctx, order.previous.id)
+    found = dossier(tx, org, id)
+    ctx.notify(reviewers(ctx, found.deliverable, rings=1), queue_card(ctx.org, found), id)
+    return {"deliverable": id, "revision_of": body.previous, "spec": spec, "file": digest}
+
+
+def reviewers(ctx: Context, deliverable: Deliverable, rings: int) -> list[str]:
+    """The nearest who may review it."""
+    able = (
+        [who for who in ring if not is_author(ctx.org, deliverable, who)]
+        for ring in holders(ctx.org, "review", ctx.org.nodes[deliverable.node], ctx.now)
+    )
+    return [who for ring in [ring for ring in able if ring][:rings] for who in ring]
+
+
+def is_author(org: Org, deliverable: Deliverable, who: str) -> bool:
+    return any(org.same_person(author, who) for author in deliverable.body.authors)
+
+
+def _supersede(ctx: Context, id: str) -> None:
+    request, answer, deliverable, _ = dossier(ctx.tx, ctx.org.key, id)
+    if answer.review == "open":
+        deliverables.change(ctx.tx, deliverable, waiting=False)
+        refresh_card(ctx.tx, ctx.org, request, answers.change(ctx.tx, answer, review="superseded"), ctx.now)

@@ -1,0 +1,184 @@
+"""The firm's folders: making projects of them, and reading what is in them."""
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+from pydantic import Field, PrivateAttr
+
+from bot.commands.alerts import alert, all_clear
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose
+from bot.commands.context import Context
+from bot.commands.rules import section
+from bot.commands.slow import Workshop, slowly
+from bot.messages import Message, Reply, counted, listed
+from storage.folders import planning
+from storage.folders.opening import folder_of, listing_of, scannable
+from storage.folders.scanning import Listing, Skipped
+from tree.errors import Refused
+from tree.nodes import Node
+from tree.org import Org
+
+if TYPE_CHECKING:
+    from storage.folders.project import ProjectFolder
+
+SKIPPED_IN_CHAT = 25
+_A_PATH = re.compile(r"\S*|.*(?:\.\w{1,5}|/)")
+
+
+class Survey(NamedTuple):
+    listings: Mapping[str, Listing]
+    plans: Mapping[str, planning.Plan]
+    after: Org
+
+
+def survey(org: Org, listings: Mapping[str, Listing]) -> Survey:
+    plans = {}
+    for key, listing in listings.items():
+        plans[key] = planning.plan(org, org.nodes[key], listing)
+        org = org.put(*plans[key].nodes) if plans[key].nodes else org
+    return Survey(listings, plans, org)
+
+
+class Scan(Command):
+    """Makes a project of each new job folder, and lists the folders that it passed over, with the reason.
+
+    It covers the line that you name, or every line that you manage. It never closes or removes anything.
+    """
+
+    words = "scan"
+    writes = operator = True
+
+    node: NodeKey = ""
+    dry_run: Flag = False
+    _survey: Survey | None = PrivateAttr(None)
+
+    def lines(self, ctx: Context) -> list[Node]:
+        lines = scannable(ctx.org)
+        if not self.node:
+            return [line for line in lines if ctx.may("manage", line)]
+        node = ctx.node(self.node)
+        return [line for line in lines if node.kind == "org" or ctx.org.within(node, line.key)]
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", line) for line in self.lines(ctx)]
+
+    def apply(self, ctx: Context) -> Reply:
+        org, lines, found = ctx.org, self.lines(ctx), self._survey
+        if not lines:
+            raise Refused(
+                "There is no line with job folders for you to scan.",
+                "It takes `manage` on a line that has a storage_root and a key_pattern.",
+            )
+        if found is None:
+            return slowly(
+                lambda _: self.having(_survey=survey(org, {n.key: listing_of(org, n) for n in lines}))
+            )
+        if found.after.revision != org.revision:
+            listings = {line.key: found.listings[line.key] for line in lines if line.key in found.listings}
+            found = survey(org, listings)
+        reply = self.report(ctx, found)
+        if not self.dry_run:
+            ctx.org = found.after if any(plan.nodes for plan in found.plans.values()) else org
+            for key, plan in found.plans.items():
+                _watch_over(ctx, org.nodes[key], plan)
+        return reply
+
+    def report(self, ctx: Context, found: Survey) -> Reply:
+        plans = found.plans.values()
+        data: dict[str, Any] = {
+            "created": [node.key for plan in plans for node in plan.added if node.kind == "project"],
+            "updated": [node.key for plan in plans for node in plan.updated],
+            "skipped": [
+                _skipped(ctx, line, one) for line, plan in found.plans.items() for one in plan.skipped
+            ],
+            "missing": [key for plan in plans for key in plan.missing],
+            "held": [key for plan in plans for key in plan.held],
+            "lines": [
+                {"line": key, "status": p.status, "problem": p.problem} for key, p in found.plans.items()
+            ],
+            "dry_run": self.dry_run,
+            "failed": any(plan.status == "offline" for plan in plans),
+        }
+        return Reply(_scanned(data, None if ctx.caller.via == "cli" else SKIPPED_IN_CHAT), data)
+
+
+def _watch_over(ctx: Context, line: Node, plan: planning.Plan) -> None:
+    subject = f"share {line.key}"
+    if plan.status == "ok":
+        all_clear(ctx, line, subject, Message(text=f"The job folders of {line.key} can be read again."))
+    else:
+        text = f"The share of {line.key} is {plan.status}. {plan.problem} No project was closed or removed."
+        alert(ctx, line, subject, Message(text=text, buttons=(Scan.button("Scan again", node=line.key),)))
+
+
+def _skipped(ctx: Context, line: str, skipped: Skipped) -> dict[str, str]:
+    """A folder's name gives away its project's."""
+    project = ctx.org.find(skipped.key) if skipped.key else None
+    if project and project.kind == "project" and not ctx.sees(project):
+        return {"line": line, "folder": f"(a folder of {project.key})", "why": "You cannot see that project."}
+    return {"line": line, "folder": skipped.path, "why": skipped.reason}
+
+
+def _scanned(data: Mapping[str, Any], most: int | None) -> Message:
+    labels = {
+        "created": "Would create" if data["dry_run"] else "Created",
+        "updated": "Would link or follow" if data["dry_run"] else "Linked or followed",
+        "missing": "Folder not found, and left as it is",
+        "held": "Not moved with its folder, since that would change who has access",
+    }
+    facts = [(line["line"], line["problem"]) for line in data["lines"] if line["problem"]]
+    facts += [(label, listed(data[name], 20)) for name, label in labels.items() if data[name]]
+    skipped = [(one["folder"], one["why"]) for one in data["skipped"]]
+    facts += section("Passed over", skipped[:most])
+    note = f"{counted(len(data['created']), 'new project')}, {len(skipped):,} passed over"
+    note += f", of which {most} are shown" if most and len(skipped) > most else ""
+    return Message(
+        "Dry run: nothing was changed" if data["dry_run"] else "Scanned", facts=tuple(facts), note=note
+    )
+
+
+class Read(Command):
+    """Prints what Claude's file tools return for PATH, which starts at the project's folder.
+
+    A folder is listed, and a file is read from `--page` on. `--find` searches either for a phrase.
+    """
+
+    words = "read"
+    local = True
+
+    node: NodeKey = ""
+    path: Prose = ""
+    find: Annotated[Prose, Option] = ""
+    page: Annotated[int, Field(ge=1), Option] = 1
+
+    def meant(self, ctx: Context) -> bool:
+        return bool(self.node and _A_PATH.fullmatch(self.path))
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("read", ctx.node(self.node))]
+
+    def apply(self, ctx: Context) -> Reply:
+        org, node = ctx.org, ctx.node(self.node)
+        return slowly(lambda shop: self.look(shop, folder_of(org, node)))
+
+    def look(self, shop: Workshop, folder: "ProjectFolder") -> Reply:
+        from storage.folders.searching import search_folder
+        from storage.folders.wording import findings_text, listing_text
+
+        if self.find:
+            findings = search_folder(shop.reader, folder, self.find, self.path)
+            hits = [hit._asdict() for hit in findings.hits]
+            return _printed(findings_text(findings), hits=hits, unread=findings.unread)
+        found = folder.find(self.path)
+        if found.entry.kind == "folder":
+            contents = folder.list(self.path, self.page)
+            entries = [item._asdict() for item in contents.items]
+            return _printed(listing_text(contents), entries=entries, page=contents.page, pages=contents.pages)
+        reading = shop.reader.read(*folder.read(found), self.page)
+        about = {"path": reading.name, "sha256": reading.sha256, "page": reading.page, "pages": reading.pages}
+        return _printed(reading.text, **about, media=reading.media.type if reading.media else None)
+
+
+def _printed(text: str, **data: Any) -> Reply:
+    return Reply(Message(code=text), {"text": text, **data})

@@ -1,0 +1,52 @@
+"""Work that may not hold a transaction open: a command authorizes it, and a thread then does it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.commands.base import Command
+from bot.messages import Message, Reply
+from storage.requests import Attachment
+from tree.errors import Refused
+
+if TYPE_CHECKING:
+    from storage.folders.reading import Reader
+
+
+class Workshop:
+    """What slow work can use. Every call may block. This one has no chat, as on the command line."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+
+    @cached_property
+    def reader(self) -> "Reader":
+        from storage.folders.reading import Reader
+
+        return Reader(self.home / "cache")
+
+    def download(self, channel: str, attachment: Attachment, most: int) -> bytes:
+        raise Refused(f"{attachment.name} can be fetched only in chat.")
+
+    def said(self, channel: str, thread: str) -> dict[str, str] | None:
+        """The text of a thread's messages by id, if all of it can be read just now."""
+        return None
+
+
+Work = Callable[[Workshop], Reply | Command]
+
+
+@dataclass(frozen=True, slots=True)
+class Slow(Reply):
+    work: Work = field(kw_only=True)
+
+
+def slowly(work: Work) -> Slow:
+    """Return this from `apply`, having changed nothing. `work` must not touch the context's transaction.
+
+    It gives the reply, raises a refusal, or gives a command, which passes through the gate as the same
+    caller. That is usually `self.having(…)`, and may be slow in its turn.
+    """
+    return Slow(Message(), work=work)

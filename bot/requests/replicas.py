@@ -1,0 +1,164 @@
+"""The dispatcher of one replica among several: every piece of work is a job that any of them may take."""
+
+import asyncio
+import time
+from contextlib import suppress
+from hashlib import sha256
+
+from bot.requests.answering import Ask
+from bot.requests.chat import ChatError, Chats
+from bot.requests.courier import destination
+from bot.requests.dispatcher import Chore, Dispatcher, Turn, Waiting, store, waiting_work
+from bot.requests.progress import Progress
+from bot.requests.working import SILENT_SECONDS, Working
+from storage import answers, jobs, news, notices, requests
+from storage.database import Transaction
+from storage.jobs import Job
+from storage.requests import Request
+from storage.writer import Writer
+
+CHORE_WAIT_SECONDS = 10
+
+
+class Replica(Dispatcher):
+    def __init__(self, writer: Writer, chats: Chats, ask: Ask | None, model: str) -> None:
+        super().__init__(writer, chats, ask, model)
+        handlers = {"request": self._request, "tidy": self._tidy, "notices": self._notices}
+        self._working = Working(
+            writer.database, handlers | {"check": self._check, "file": self._file, "chore": self._chore}
+        )
+        self._chores: dict[str, Chore] = {}
+        self._untidy: list[Job] = []
+        self._news_seen = 0
+
+    async def start(self) -> None:
+        await super().start()
+        await self._working.start()
+
+    async def receive(self, request: Request) -> None:
+        def work(tx: Transaction) -> None:
+            if store(tx, request):
+                jobs.defer(tx, _on("request", request, resumed=False))
+
+        await self.writer.write(work)
+
+    async def stop(self) -> None:
+        await self._working.stop(self.drain_seconds)
+        with suppress(Exception):
+            await self._hand_out(resumed=True)
+        await super().stop()
+
+    async def once(self, name: str, seconds: float, chore: Chore) -> None:
+        id = sha256(name.encode()).hexdigest()
+        # The first call always counts: every replica may have been down since the last.
+        periodic, self._chores[id] = seconds and id in self._chores, chore
+        job = Job("chore", id, {"id": id})
+        if periodic:
+            await self.writer.write(lambda tx: jobs.defer_for_turn(tx, job, int(time.time() // seconds)))
+        else:
+            await self.writer.write(lambda tx: jobs.defer_unless_waiting(tx, job))
+
+    async def spread(self, subject: str) -> None:
+        await self.writer.write(lambda tx: news.add(tx, subject, time.time()))
+
+    async def _hand_out(self, resumed: bool) -> Waiting:
+        """Gives a job to whatever has none: notices, a Retry, the command line's work, a dead replica's."""
+        overdue, untidy = self._working.overdue(), list(self._untidy)
+
+        def work(tx: Transaction) -> tuple[Waiting, list[tuple[int, str]]]:
+            for job in jobs.take_abandoned(tx, SILENT_SECONDS, overdue):
+                again = {"resumed": True} if job.task == "request" else {}
+                jobs.defer(tx, job._replace(args=job.args | again), first=True)
+            waiting, live = waiting_work(tx), jobs.live(tx)
+            for job in self._jobs_for(waiting):
+                if (job.task, job.args["id"]) not in live:
+                    jobs.defer(tx, job)
+            for job in untidy:
+                jobs.defer(tx, job)
+            return waiting, news.after(tx, self._news_seen)
+
+        waiting, heard = await self.writer.write(work)
+        self._working.forget(overdue)
+        del self._untidy[: len(untidy)]
+        self._hear(heard)
+        return waiting
+
+    def _jobs_for(self, waiting: Waiting) -> list[Job]:
+        served = [request for request in waiting.requests if self.chats.serves(request.channel)]
+        return [
+            *(_on("request", request, resumed=True) for request in served),
+            *(Job("notices", f"notices {to}", {"id": to}) for to in set(map(destination, waiting.notices))),
+            *(Job("check", f"check {org} {id}", {"org": org, "id": id}) for org, id in waiting.checks),
+            *(Job("file", f"file {id}", {"org": org, "id": id}) for org, id in waiting.filings),
+        ]
+
+    def _hear(self, heard: list[tuple[int, str]]) -> None:
+        for id, subject in heard:
+            if id > self._news_seen:
+                self._news_seen = id
+                for forget in self.caches:
+                    forget(subject)
+                self.readers_changed(subject)
+
+    async def _request(self, id: str, resumed: bool) -> None:
+        request, heard = await self.writer.read(
+            lambda tx: (requests.get(tx, id), news.after(tx, self._news_seen))
+        )
+        self._hear(heard)
+        if not request or request.state not in ("pending", "ready") or not self.chats.serves(request.channel):
+            return
+        progress = Progress(self.chats[request.channel], request)
+        try:
+            await self._run(Turn(request, progress, None, resumed))
+        except BaseException:
+            # It lost the job, or the database, perhaps after posting. Only the thread's holder may clear up.
+            stream = progress.draft.ts if progress.draft else ""
+            self._untidy.append(_on("tidy", request, stream=stream))
+            self._wake.set()
+            raise
+
+    async def _tidy(self, id: str, stream: str) -> None:
+        """Delivers again, which keeps the recorded message and deletes any other that has its key."""
+        await self.writer.write(lambda tx: _reopen(tx, id))
+        await self._request(id, resumed=True)
+        request = await self.writer.read(lambda tx: requests.get(tx, id))
+        if request and request.thread and request.state != "paused":
+            draft = self.chats[request.channel].draft(request._replace(draft=stream), _forgotten)
+            try:
+                await draft.recover(keep=f"{id}:failure" if request.failure else id)
+            except ChatError as error:
+                if error.passing:
+                    raise
+            finally:
+                draft.close()
+
+    async def _notices(self, id: str) -> None:
+        def due(tx: Transaction) -> list[notices.Notice]:
+            return [notice for notice in notices.due(tx, time.time()) if destination(notice) == id]
+
+        while batch := await self.writer.write(due):
+            for notice in batch:
+                await self._courier.deliver(notice)
+
+    async def _chore(self, id: str) -> None:
+        """A replica that has only just started may take a chore before it has come to know of it."""
+        deadline = time.monotonic() + CHORE_WAIT_SECONDS
+        while id not in self._chores and time.monotonic() < deadline:
+            await asyncio.sleep(0.1)
+        if chore := self._chores.get(id):
+            await chore()
+
+
+def _on(task: str, request: Request, **args: object) -> Job:
+    return Job(task, f"{request.channel} {request.thread or request.id}", {"id": request.id, **args})
+
+
+def _reopen(tx: Transaction, id: str) -> None:
+    request = requests.get(tx, id)
+    answer = request and answers.get(tx, request.org, id)
+    if request and answer and answer.posted and request.state == "done":
+        requests.change(tx, request, state="ready", draft=answer.posted)
+
+
+async def _forgotten(_: str) -> None:
+    pass

@@ -1,0 +1,121 @@
+"""Routes one request's tool calls. Those that block are decided first, run in a thread and logged after."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from bot.claude.outcome import Enough
+from bot.claude.tasks import Tasks
+from bot.claude.tools import Arguments, decided, denial, logged, use_tool
+from bot.messages import counted
+from bot.prompt import TASK_TOOLS, Json, file_text
+from bot.requests.desk import Desk
+from storage import orgs
+from storage.answers import FileRead, ToolCall
+from storage.requests import Attachment, Request
+from tree.access import Decision
+from tree.errors import Refused
+
+if TYPE_CHECKING:
+    from bot.claude.files import Files, Found
+
+MAX_ATTACHMENTS = 10
+UNREAD_SHOWN = 8
+
+_FILE_TOOLS = ("files_list", "files_search", "files_read")
+_TASK_TOOLS = {tool.wire_name: tool.name for tool in TASK_TOOLS}
+_ANSWERING = Decision("allow", "It is a way of answering.")
+
+
+class Toolbox:
+    tasks: Tasks
+
+    def __init__(self, desk: Desk, request: Request, attachments: Sequence[Attachment]) -> None:
+        self.desk, self.writer, self.request, self.attachments = desk, desk.writer, request, attachments
+        self.shown: list[str] = []  # the text that tools gave Claude
+
+    @cached_property
+    def files(self) -> "Files":
+        from bot.claude.files import Files, by_path  # most requests touch no file
+
+        return Files(self.desk.shop, self.request, by_path(self.attachments))
+
+    @property
+    def used_files(self) -> bool:
+        return "files" in vars(self)
+
+    @property
+    def read(self) -> tuple[FileRead, ...]:
+        return tuple(self.files.read.values()) if self.used_files else ()
+
+    @property
+    def caveats(self) -> list[str]:
+        unread = list(self.files.unread.values()) if self.used_files else []
+        more = [f"And {counted(len(unread) - UNREAD_SHOWN, 'more file')}."] * (len(unread) > UNREAD_SHOWN)
+        return (
+            [" ".join(["Claude did not read everything.", *unread[:UNREAD_SHOWN], *more])] if unread else []
+        )
+
+    async def use(self, wire_name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
+        if wire_name in _TASK_TOOLS:
+            return await self._task(_TASK_TOOLS[wire_name], arguments)
+        if wire_name in _FILE_TOOLS:
+            call, found = await self._file(wire_name, arguments)
+            return call, found.blocks if found.media else found.text
+        call, result = await self.writer.write(lambda tx: use_tool(tx, self.request, wire_name, arguments))
+        self.shown.append(result)
+        return call, result
+
+    async def attached(self) -> tuple[list[ToolCall], list[Json]]:
+        """Reads the start of the thread's latest attachments, as if Claude had asked to."""
+        paths = list(self.files.attached) if self.attachments else []
+        calls, blocks = [], []
+        for path in paths[:-MAX_ATTACHMENTS]:
+            self.files.missed(path, f"Only the latest {MAX_ATTACHMENTS} attachments are read unasked.")
+            blocks.append(
+                {"type": "text", "text": file_text(path, "Not opened. Use files_read if it matters.")}
+            )
+        for path in reversed(paths[-MAX_ATTACHMENTS:]):  # the newest has first claim on the room
+            call, found = await self._file("files_read", {"path": path})
+            calls.append(call)
+            blocks[:0] = (
+                [{"type": "text", "text": file_text(path, found.text)}] if call.failed else found.blocks
+            )
+        return calls, blocks
+
+    async def _file(self, wire_name: str, arguments: Json) -> tuple[ToolCall, "Found"]:
+        from bot.claude.files import Found
+
+        request, files, failed = self.request, self.files, False
+        org = await self.writer.read(lambda tx: orgs.load(tx, request.org))
+        name, decision = decided(org, request, wire_name)
+        try:
+            if not decision:
+                raise Refused(denial(decision))
+            found = await self.desk.shop.run(lambda: files.run(org, name, Arguments(arguments)))
+        except Refused as refusal:
+            found, failed = Found(str(refusal)), True
+            if name != "files.list" and isinstance(
+                path := arguments.get("path", "The project's folder"), str
+            ):
+                files.missed(path, refusal.cause)
+        self.shown.append(found.text)
+        call = await self.writer.write(
+            lambda tx: logged(tx, request, name, decision, arguments, found.text, failed)
+        )
+        return call, found
+
+    async def _task(self, name: str, arguments: Json) -> tuple[ToolCall, str]:
+        try:
+            (result, enough), failed = (
+                await self.desk.shop.run(lambda: self.tasks.run(name, Arguments(arguments))),
+                False,
+            )
+        except Refused as refusal:
+            result, enough, failed = str(refusal), False, True
+        call = await self.writer.write(
+            lambda tx: logged(tx, self.request, name, _ANSWERING, arguments, result, failed)
+        )
+        if enough:
+            raise Enough(call)
+        return call, result

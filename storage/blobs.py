@@ -1,0 +1,21 @@
+"""Files that the bot made or was handed, by their hash."""
+
+from hashlib import sha256
+
+from sqlalchemy import select
+from sqlalchemy.dialects.sqlite import insert
+
+from storage.database import Transaction
+from storage.tables import blobs
+
+
+def put(tx: Transaction, org: str, data: bytes) -> str:
+    digest = sha256(data).hexdigest()
+    tx.execute(insert(blobs).on_conflict_do_nothing(), {"org": org, "sha256": digest, "data": data})
+    return digest
+
+
+def get(tx: Transaction, org: str, digest: str) -> bytes:
+    return bytes(
+        tx.execute(select(blobs.c.data).where(blobs.c.org == org, blobs.c.sha256 == digest)).scalar_one()
+    )

@@ -1,0 +1,28 @@
+"""A listing or a search as text, the same for Claude and for `read`."""
+
+from storage.folders.project import Contents
+from storage.folders.searching import Findings
+from tree.times import day_of
+
+
+def listing_text(contents: Contents) -> str:
+    head = f"[{contents.path or 'The project folder'}: {contents.total:,} entries"
+    head += f", page {contents.page} of {contents.pages}]" if contents.pages > 1 else "]"
+    lines = [
+        f"{item.path}/" if item.is_folder else f"{item.path} ({item.size:,} bytes, {day_of(item.modified)})"
+        for item in contents.items
+    ]
+    return "\n".join([head, *lines])
+
+
+def findings_text(findings: Findings) -> str:
+    lines = [f"[{len(findings.hits)} found in {len(findings.searched)} searched]"]
+    for hit in findings.hits:
+        where = (
+            f", page {hit.page}{hit.where and f' ({hit.where})'}: {hit.text}" if hit.page else " (its name)"
+        )
+        lines.append(hit.path + where)
+    lines += [f"[{path} has more. Search it by itself, or for a longer phrase.]" for path in findings.more]
+    lines += [f"[Not searched: {why}]" for why in findings.unread[:20]]
+    lines += [f"[And {len(findings.unread) - 20:,} more were not searched.]"] * (len(findings.unread) > 20)
+    return "\n".join([*lines, *([f"[{findings.stopped}]"] if findings.stopped else [])])

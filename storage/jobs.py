@@ -1,0 +1,75 @@
+"""Procrastinate's jobs, as seen from our own transactions, so that a row and its job commit together."""
+
+import json
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from sqlalchemy import text
+
+from storage.database import Transaction
+
+QUEUE = "loadpath"
+
+_DEFER = text(
+    "SELECT procrastinate_defer_jobs_v1(ARRAY["
+    "ROW(:queue, :task, :priority, :lock, NULL, CAST(:args AS jsonb), NULL)"
+    "]::procrastinate_job_to_defer_v1[])"
+)
+_DEFER_PERIODIC = text(
+    "SELECT procrastinate_defer_periodic_job_v2("
+    ":queue, :lock, NULL, :task, 0, :lock, CAST(:turn AS bigint), CAST(:args AS jsonb))"
+)
+_LIVE = text("SELECT task_name, args ->> 'id' FROM procrastinate_jobs")
+_WAITING = text("SELECT 1 FROM procrastinate_jobs WHERE lock = :lock AND status = 'todo'")
+_HELD = text("SELECT 1 FROM procrastinate_jobs WHERE id = :id AND status = 'doing'")
+_ABANDONED = text(
+    "DELETE FROM procrastinate_jobs AS job WHERE status <> 'todo' AND ("
+    " status <> 'doing' OR id = ANY(CAST(:ended AS bigint[])) OR NOT EXISTS ("
+    "  SELECT FROM procrastinate_workers AS worker"
+    "  WHERE worker.id = job.worker_id AND last_heartbeat > now() - make_interval(secs => :seconds))"
+    ") RETURNING id, task_name, lock, args"
+)
+
+
+class Job(NamedTuple):
+    """Jobs with one `lock` run one at a time, in order. `args` holds ids, never anyone's words."""
+
+    task: str
+    lock: str
+    args: dict[str, Any]
+
+
+def defer(tx: Transaction, job: Job, first: bool = False) -> None:
+    tx.execute(_DEFER, _values(job) | {"priority": int(first)})
+
+
+def defer_for_turn(tx: Transaction, job: Job, turn: int) -> None:
+    """Once for each turn, however many replicas ask."""
+    tx.execute(_DEFER_PERIODIC, _values(job) | {"turn": turn})
+
+
+def defer_unless_waiting(tx: Transaction, job: Job) -> None:
+    if not tx.execute(_WAITING, {"lock": job.lock}).first():
+        defer(tx, job)
+
+
+def live(tx: Transaction) -> set[tuple[str, str]]:
+    """The task and `id` argument of each job."""
+    return {(task, id) for task, id in tx.execute(_LIVE)}
+
+
+def is_held(tx: Transaction, id: int) -> bool:
+    return tx.execute(_HELD, {"id": id}).first() is not None
+
+
+def take_abandoned(tx: Transaction, silent_seconds: float, ended: Collection[int]) -> list[Job]:
+    """Removes those whose worker is silent or gave them up, and those in `ended`, which it failed to remove.
+
+    Procrastinate's own retry keeps a job's id, so a worker that woke could finish its successor's job.
+    """
+    rows = tx.execute(_ABANDONED, {"seconds": silent_seconds, "ended": list(ended)}).all()
+    return [Job(*row[1:]) for row in sorted(rows, key=lambda row: row.id)]
+
+
+def _values(job: Job) -> dict[str, Any]:
+    return {"queue": QUEUE, "task": job.task, "lock": job.lock, "args": json.dumps(job.args)}

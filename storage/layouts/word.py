@@ -1,0 +1,138 @@
+"""Fills the firm's DOCX template. A template can name values, repeat rows and choose, and nothing more."""
+
+import io
+import zipfile
+from base64 import b64decode, b64encode
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+from docx.shared import RGBColor
+from docxtpl import DocxTemplate
+from jinja2 import StrictUndefined, TemplateError, nodes
+from jinja2.runtime import LoopContext
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup, escape
+
+from storage.layouts.content import DRAFT, Cover, content
+from tree.deliverables import Evaluation
+from tree.errors import Refused
+from tree.fields import clean
+from tree.tasks import Spec, Template
+
+MAX_TEMPLATE_BYTES = 2_000_000
+MAX_UNPACKED_BYTES = 20_000_000
+
+_FILTERS = ("upper", "lower", "capitalize", "title", "length", "default")
+_SYNTAX = (
+    *(nodes.Template, nodes.Output, nodes.TemplateData, nodes.Name, nodes.Const, nodes.Getattr, nodes.Filter),
+    *(nodes.For, nodes.If, nodes.CondExpr, nodes.Compare, nodes.Operand, nodes.Not, nodes.And, nodes.Or),
+)
+_LOOP = ("index", "first", "last", "length")
+
+
+def template_of(name: str, data: bytes) -> Template:
+    if len(data) > MAX_TEMPLATE_BYTES:
+        raise Refused(f"{name} is over {MAX_TEMPLATE_BYTES // 1_000_000} MB.", "Shrink its pictures.")
+    try:
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    except zipfile.BadZipFile:
+        raise Refused(f"{name} is not a DOCX file.", "Save it from Word as a Word Document.") from None
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise Refused(f"{name} unpacks to over {MAX_UNPACKED_BYTES // 1_000_000} MB.")
+    if any("vbaProject" in member.filename for member in members):
+        raise Refused(f"{name} holds macros.", "Save it as a plain Word Document.")
+    return Template(name, sha256(data).hexdigest(), b64encode(data).decode())
+
+
+def try_out(spec: Spec, template: Template) -> None:
+    """Refuses a template that names something which the spec does not have."""
+    fill(template, _sample(spec))
+
+
+def fill(template: Template, values: dict[str, Any]) -> bytes:
+    document, environment = _Document(io.BytesIO(b64decode(template.base64))), _Environment(values)
+    try:
+        document.render(values, environment, autoescape=True)
+    except TemplateError as error:
+        raise Refused(f"{template.name} cannot be filled: {str(error).rstrip('.')}.") from None
+    except Exception as error:  # each library below has its own for a damaged file
+        raise Refused(
+            f"{template.name} cannot be filled ({type(error).__name__}).", "Save a fresh copy."
+        ) from None
+    if values["doc"]["status"] == DRAFT and not environment.marked:
+        _mark(document.docx)
+    document.docx.core_properties.title = clean(f"{values['doc']['title']} {values['doc']['number']}")[:255]
+    document.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+class _Document(DocxTemplate):  # type: ignore[misc]
+    def render_properties(self, *_: Any) -> None:
+        """They are not XML, so what is escaped for the text would show there."""
+
+
+class _Environment(SandboxedEnvironment):
+    def __init__(self, values: dict[str, Any]) -> None:
+        super().__init__(undefined=StrictUndefined, autoescape=True, finalize=self.shown)
+        self.globals.clear()
+        self.values, self.marked = values, False
+
+    def shown(self, value: object) -> Markup:
+        """docxtpl gives `{_{` a meaning after filling, so no underscore is left as it is."""
+        self.marked |= value == DRAFT
+        return Markup(str(escape(clean(str(value)))).replace("_", "&#95;"))
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if isinstance(obj, LoopContext) and attribute in _LOOP:
+            return getattr(obj, attribute)
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        raise TemplateError(f"there is no .{attribute}")
+
+    def from_string(self, source: Any, *_: Any, **__: Any) -> Any:
+        tree = self.parse(source)
+        for fault in self.faults(tree, {name: name for name in self.values}, in_loop=False):
+            raise TemplateError(fault)
+        return super().from_string(tree)
+
+    def faults(self, node: nodes.Node, known: dict[str, str], in_loop: bool) -> Iterator[str]:
+        """Looks into every branch, which filling it once would not. `known` maps a loop's name to its list."""
+        if not isinstance(node, _SYNTAX) or (isinstance(node, nodes.Filter) and node.name not in _FILTERS):
+            yield f"a tag may name a value, use `for` and `if`, and filter by {', '.join(_FILTERS)}, but no more"
+        if isinstance(node, nodes.For):
+            rows = getattr(node.iter, "name", "")
+            if (
+                in_loop
+                or not isinstance(node.iter, nodes.Name)
+                or not isinstance(self.values.get(rows), list)
+            ):
+                yield "`for` repeats over a table, `checks`, `criteria` or `changes`, and not inside another"
+            known, in_loop = known | {getattr(node.target, "name", ""): rows, "loop": ""}, True
+        if isinstance(node, nodes.Name) and node.name not in known:
+            yield f"there is no field {node.name}"
+        if (
+            isinstance(node, nodes.Getattr)
+            and isinstance(node.node, nodes.Name)
+            and known.get(node.node.name)
+        ):
+            holder = self.values[known[node.node.name]]
+            for one in holder[:1] if isinstance(holder, list) else [holder]:
+                if not isinstance(one, dict) or node.attr not in one:
+                    yield f"there is no {node.node.name}.{node.attr}"
+        for child in node.iter_child_nodes():
+            yield from self.faults(child, known, in_loop)
+
+
+def _mark(document: Any) -> None:
+    """A draft says that it is one, even if its template does not."""
+    paragraph = document.add_paragraph()
+    run = paragraph.add_run(DRAFT)
+    run.bold, run.font.color.rgb = True, RGBColor(0xB0, 0x1E, 0x1E)
+    document.element.body.insert(0, paragraph._p)
+
+
+def _sample(spec: Spec) -> dict[str, Any]:
+    rows: Any = {one.key: [{}] for one in spec.fields if one.columns}
+    criteria: Any = (("", "met"),)
+    return content(spec, Evaluation({}, rows, criteria=criteria), Cover(changes=("",)), {})

@@ -1,0 +1,55 @@
+"""`loadpath scan` on 10,000 job folders, and finding a value in a long workbook and a long PDF."""
+
+import json
+import time
+from statistics import median
+
+from storage.folders.reading import Reader
+from storage.folders.searching import search_file
+from tests.benchmarks.measures.cli import timed
+from tests.benchmarks.processes import loadpath
+from tests.benchmarks.results import row
+from tests.folders import files
+
+FOLDERS, RUNS = 10_000, 3
+
+
+async def run(lab):
+    root, first, again = lab.folder(), [], []
+    for number in range(FOLDERS):
+        year, job = 17 + number // 1_000, number % 1_000
+        (root / f"20{year}" / f"{year}GT{job:03}_Site {number}").mkdir(parents=True)
+    line = {"key": "geo", "storage_root": str(root), "key_pattern": "{YY}GT{NNN}_{Name}"}
+    for _ in range(RUNS):
+        home = lab.folder()
+        (home / "firm.yaml").write_text(json.dumps({"key": "acme", "lines": [line]}))
+        loadpath(home, "apply", "firm.yaml")
+        first.append(loadpath(home, "scan", "--json"))
+        again.append(loadpath(home, "scan", "--json"))
+        assert [len(json.loads(runs[-1].out)["created"]) for runs in (first, again)] == [FOLDERS, 0]
+    pages = [
+        "\n".join(f"Boring {page}-{n}: stiff clay, N = {n}, at {n / 2} ft" for n in range(50))
+        for page in range(300)
+    ]
+    return [
+        timed("`loadpath scan`, 10,000 folders", first, under=5),
+        timed("`loadpath scan` again", again, under=2),
+        *finding(lab, "a 50,000-row workbook", "big.xlsx", files.long_workbook(50_000), "Sample-49999"),
+        *finding(lab, "a 300-page PDF", "big.pdf", files.pdf(*pages), "Boring 299-49"),
+    ]
+
+
+def finding(lab, what, name, data, phrase):
+    """As the file tool does it in a running bot, first with nothing cached."""
+
+    def seconds(reader):
+        started = time.perf_counter()
+        assert len(search_file(reader, name, data, phrase).hits) == 1
+        return time.perf_counter() - started
+
+    readers = [Reader(lab.folder()) for _ in range(RUNS)]
+    cold, warm = (median(map(seconds, readers)) for _ in range(2))
+    return [
+        row(f"Finding a value in {what}", cold, "s", under=2),
+        row("The second time", warm * 1_000, "ms", under=200),
+    ]

@@ -1,0 +1,166 @@
+"""A task type's spec: what loads, what is refused on which line, and what it makes of values."""
+
+import docx
+import pytest
+
+from storage.firm.deliverables import spec_from_text
+from storage.layouts import word
+from storage.layouts.content import Cover, content
+from tests.folders.files import saved
+from tests.work.firm import words_in
+from tree import numbering
+from tree.compiler import Compiled, layer_of
+from tree.deliverables import evaluate
+from tree.errors import Refused
+from tree.fields import as_typed, take
+from tree.nodes import Node
+from tree.rules import Rule, Setting
+
+TABLE = """
+fields:
+  - key: rows
+    columns: [{key: name, optional: true}, {key: x, type: number, optional: true}]
+  - {key: average, formula: mean(rows.x), places: 2}
+checks: [{name: Low, each: rows, test: x <= setting("x.max")}]
+"""
+
+
+def spec(text):
+    return spec_from_text("spec", text.encode(), None, None)
+
+
+def rules(value=None):
+    found = [Rule("R-1", 1, "acme", "Limit.", Setting("x.max", value))] if value else []
+    return Compiled((layer_of(Node("acme", "org", "Acme"), found),), (), ())
+
+
+def template(text):
+    document = docx.Document()
+    document.add_paragraph(text)
+    return word.template_of("t.docx", saved(document.save))
+
+
+@pytest.mark.parametrize(
+    ("rounding", "shown"), [("half-up", "0.13"), ("half-even", "0.12"), ("down", "0.12"), ("up", "0.13")]
+)
+def test_rounding_is_as_declared_and_checks_use_the_rounded_value(rounding, shown):
+    text = f"fields: [{{key: a, unit: m}}, {{key: b, formula: a / 8, places: 2, rounding: {rounding}}}]\n"
+    found = evaluate(spec(text + "checks: [{name: B, test: b >= 0.13}]"), {"a": "1 m", "b": "9"}, rules())
+    assert (found.values["b"], found.verdict) == (shown, "pass" if shown == "0.13" else "fail")
+
+
+@pytest.mark.parametrize(
+    ("rows", "limit", "verdict", "sound"),
+    [
+        ("a, 1\nb, 5", "5", "pass", True),
+        ("a; 5,01", "5", "fail", True),
+        ("x | name\n1 | a\n | b", "5", "incomplete", True),
+        ("a, 1", None, "stopped", False),
+        ("a, 1", "5 mm", "stopped", False),
+        ("a | 4,210", "5", "", False),
+        ("a, NaN", "5", "", False),
+        ("a, 1, 2", "5", "pass", False),
+        ("a, 1\n" * 201, "5", "pass", False),
+        ("", "5", "", False),
+    ],
+)
+def test_verdicts(rows, limit, verdict, sound):
+    found = evaluate(spec(TABLE), {"rows": rows}, rules(limit))
+    assert (found.verdict, found.sound) == (verdict, sound)
+    assert found.verified == (("R-1 v1",) if verdict in ("pass", "fail", "incomplete") else ())
+    assert evaluate(spec(TABLE), found.fields, rules(limit)).values == found.values
+
+
+def test_a_table_goes_into_a_form_and_comes_back_the_same():
+    table, rows = spec(TABLE).fields[0], [{"name": 'a | "b"', "x": "1.50"}, {"x": "2"}]
+    assert take([table], {"rows": as_typed(table, rows)}).fields == {"rows": rows}
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("  - {key: c, formula: a * 2, unit: m}", "say to how many `places`"),
+        ("  - {key: c, formula: aa * 2, places: 1}", "Did you mean a?"),
+        ("  - {key: c, formula: c + 1, places: 1}", "no field c"),
+        ("  - {key: c, formula: t * 9, places: 1}", "mixes numbers"),
+        ("  - {key: c, formula: a.real.imag, places: 1}", "A dot stands only"),
+        ("  - {key: c, formula: open(t)}", "The functions are"),
+        ("  - {key: c, formula: a +, places: 1}", "not a whole expression"),
+        ("  - {key: verdict}", "reserved"),
+        ("  - {key: c, colums: [x]}", "Did you mean columns?"),
+        ("checks: [{name: A, test: a + 1}]", "true or false"),
+        ("criteria: [{text: A, test: a > 1, each: rows}]", "no table rows"),
+        ("naming: ../{NNN}", "not a path inside"),
+        ("naming: '{project}'", "one running number"),
+        ("naming: '{t}/{NNN}'", "only in the file's own name"),
+        ("docx: firm.docx", "cannot be given here"),
+    ],
+)
+def test_a_bad_spec_is_refused_with_its_line(line, words):
+    with pytest.raises(Refused) as refusal:
+        spec(f"fields:\n  - {{key: a, type: number}}\n  - t\n{line}")
+    assert str(refusal.value).startswith("spec:4: ") and words in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{{ average.__class__ }}",
+        "{{ range(9) }}",
+        "{{ 'a' * 9 }}",
+        "{% include 'x' %}",
+        "{{ average | attr('upper') }}",
+        "{% for a in rows %}{% for b in rows %}{% endfor %}{% endfor %}",
+        "{% if average %}{{ avrage }}{% endif %}",
+        "{% for r in rows %}{% if r.x %}{{ r.y }}{% endif %}{% endfor %}",
+        "{% if %}",
+    ],
+)
+def test_a_template_can_only_name_repeat_and_choose(text):
+    with pytest.raises(Refused, match="cannot be filled"):
+        word.try_out(spec(TABLE), template(text))
+
+
+def test_a_draft_is_marked_even_if_its_template_forgets():
+    values = content(spec(TABLE), evaluate(spec(TABLE), {"rows": "a, 1"}, rules("5")), Cover(), {})
+    assert words_in(word.fill(template("{{ average }}"), values)).split() == [
+        "DRAFT",
+        "–",
+        "not",
+        "reviewed",
+        "1.00",
+    ]
+
+
+def test_no_value_can_steer_a_file_name():
+    name = numbering.stem("R/{site}-{NN}", {"site": "../../a\\b:\n" + "é" * 99}, 7)
+    assert name == "R/a-b-" + "é" * 15 + "-07"
+    assert numbering.highest("R/{site}-{NN}", {}, [name[2:] + "_r1_draft.md", "notes.txt"]) == 7
+
+
+def test_an_export_needs_nothing_beside_it_and_a_changed_template_is_proposed(acme, firm_file, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    acme.ok("export", tmp_path / "elsewhere/out.yaml")
+    assert acme.ok("plan", tmp_path / "elsewhere/out.yaml")["changes"] == []
+    document = docx.Document(path := tmp_path / "templates/density-report.docx")
+    document.add_paragraph("New small print")
+    document.save(path)
+    assert "Deliverable of geo/density-report" in acme("plan", firm_file).out
+
+
+def test_check_gives_the_line_of_a_bad_key_pattern(cli, tmp_path):
+    (tmp_path / "f.yaml").write_text("key: a\nlines:\n  - key: b\n    key_pattern: '{Year}'\n")
+    assert 'f.yaml:4: "{Year}" is not a key pattern' in cli.refused("check", tmp_path / "f.yaml")
+
+
+def test_a_spec_changes_by_proposal_and_must_fit_its_template(scanned, tmp_path):
+    define = ("task", "define", "geo")
+    assert "no field" in scanned.refused("--as", "tech", *define, "density-report", "fields: [a]")
+    scanned.land("tech", "geo-lead", *define, "density-report", "{fields: [a], docx: none}")
+    assert scanned.ok("--as", "tech", "fill", "density-report", "26GT301", "{a: b}")["files"][0][
+        "path"
+    ].endswith("md")
+    (tmp_path / "spec.yaml").write_text("fields: [tested]\ndocx: missing.docx")
+    assert "spec.yaml:2: missing.docx cannot be read" in scanned.refused(
+        "task", "load", "geo", "new", tmp_path / "spec.yaml"
+    )

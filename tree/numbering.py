@@ -1,0 +1,64 @@
+"""Names a deliverable by its task type's pattern, such as Reports/{project}-DR-{NNN}."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from tree.errors import Refused
+
+BUILT_IN = ("project", "task", "date", "YYYY", "YY")
+MAX_STEM_BYTES = 200
+MAX_VALUE_BYTES = 40
+
+_SLOT = re.compile(r"\{(\w+)\}")
+_COUNTER = re.compile(r"N{1,6}")
+_LITERAL = re.compile(r"[\w(][\w .,()&+\-]*(?<![ .])")
+
+
+def check_pattern(pattern: str, fields: Collection[str]) -> None:
+    *folders, last = pattern.split("/")
+    for slot in _SLOT.findall(pattern):
+        if slot not in (*BUILT_IN, *fields) and not _COUNTER.fullmatch(slot):
+            known = ", ".join(f"{{{name}}}" for name in ("NNN", *BUILT_IN, *fields))
+            raise Refused(f"There is no {{{slot}}} to name a file by.", f"Use {known}.")
+    if any(slot not in BUILT_IN for folder in folders for slot in _SLOT.findall(folder)):
+        raise Refused("The number and the fields can stand only in the file's own name.")
+    if sum(bool(_COUNTER.fullmatch(slot)) for slot in _SLOT.findall(last)) != 1:
+        raise Refused("The file's name needs one running number, such as {NNN}.")
+    if not all(_LITERAL.fullmatch(_SLOT.sub("x", part)) for part in (*folders, last)):
+        raise Refused(
+            f'"{pattern}" is not a path inside the project\'s folder.', "Use letters, digits and - _ / ."
+        )
+    if len(_SLOT.sub("x" * MAX_VALUE_BYTES, last).encode()) > MAX_STEM_BYTES + MAX_VALUE_BYTES:
+        raise Refused("The file's name could grow too long.", "Use fewer fields in it.")
+
+
+def stem(pattern: str, values: Mapping[str, str], number: int) -> str:
+    """The path without its revision and extension. No value can add a folder to it."""
+
+    def filled(slot: re.Match[str]) -> str:
+        return f"{number:0{len(slot[1])}}" if _COUNTER.fullmatch(slot[1]) else _safe(values.get(slot[1], ""))
+
+    return _SLOT.sub(filled, pattern)
+
+
+def highest(pattern: str, values: Mapping[str, str], names: Iterable[str]) -> int:
+    """The highest number among files that follow the convention, whoever made them."""
+    parts = _SLOT.split(pattern.rpartition("/")[2])
+    shape = "".join(_shape(part, values) if at % 2 else re.escape(part) for at, part in enumerate(parts))
+    numbered = re.compile(shape, re.IGNORECASE)
+    return max((int(match[1]) for name in names if (match := numbered.match(name))), default=0)
+
+
+def _shape(slot: str, values: Mapping[str, str]) -> str:
+    if _COUNTER.fullmatch(slot):
+        return rf"([0-9]{{{len(slot)},6}})(?![0-9])"
+    if slot in ("project", "task"):
+        return re.escape(_safe(values[slot]))
+    return {"date": r"\d{4}-\d\d-\d\d", "YYYY": r"\d{4}", "YY": r"\d\d"}.get(
+        slot, f".{{1,{MAX_VALUE_BYTES}}}"
+    )
+
+
+def _safe(value: str) -> str:
+    text = re.sub(r"[^\w+.]+", "-", value).encode()[:MAX_VALUE_BYTES].decode(errors="ignore")
+    return text.strip("-.") or "none"
