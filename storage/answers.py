@@ -11,7 +11,7 @@ from storage.tables import answers, calls
 from tree.compiler import Compiled
 from tree.times import Instant
 
-Review = Literal["open", "accepted", "returned", "retried", "superseded"]
+Review = Literal["open", "accepted", "returned", "retried", "superseded", "erased"]
 
 
 @dataclass(frozen=True, slots=True)

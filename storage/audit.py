@@ -8,9 +8,10 @@ import json
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
+from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import Executable, bindparam, event, insert, select
 
 from storage.database import Transaction
 from storage.tables import log
@@ -18,6 +19,8 @@ from tree.errors import Refused
 from tree.times import Instant
 
 GENESIS = "0" * 64
+BATCH = 200
+ANSWERING = ("answer", "fill", "submit")  # the actions that store an answer, and vouch for it
 
 _HEAD = select(log.c.seq, log.c.hash).where(log.c.org == bindparam("org")).order_by(log.c.seq.desc()).limit(1)
 _INSERT = insert(log)
@@ -27,6 +30,14 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 class Head(NamedTuple):
     seq: int
     hash: str
+
+    def __str__(self) -> str:
+        return f"{self.seq}:{self.hash}"
+
+
+class Broken(Refused):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"The log is broken: {what}.")
 
 
 class Link(NamedTuple):
@@ -69,22 +80,44 @@ def append(
     }
     kept = _encode({"salt": new_salt(), "words": words}) if words else None
     entry = _encode(row | {"details": details} | ({"words": digest("", kept)} if kept else {}))
-    tx.execute(_INSERT, row | {"entry": entry, "hash": digest(last.hash, entry), "words": kept})
+    row |= {"subject": subject_of(details), "entry": entry, "hash": digest(last.hash, entry), "words": kept}
+    tx.execute(_INSERT, row)
+
+
+def subject_of(details: Mapping[str, Any]) -> str:
+    """The id of the request, answer or proposal that an entry is about."""
+    named = details.get("request") or details.get("deliverable") or details.get("proposal")
+    return str(named or details.get("args", {}).get("id", ""))
 
 
 def links(tx: Transaction, org: str) -> Iterator[Link]:
     query = select(log.c.seq, log.c.entry, log.c.hash).where(log.c.org == org).order_by(log.c.seq)
-    for rows in tx.execute(query.execution_options(yield_per=5_000)).partitions():
-        yield from map(Link._make, rows)
+    return map(Link._make, streamed(tx, query))
 
 
-def verify(chain: Iterable[Link]) -> Head:
+def streamed(tx: Transaction, query: Executable) -> Iterator[Any]:
+    """The driver's own tuples, a batch at a time. A reader may stop early."""
+    result = tx.execute(query)
+    for end in ("commit", "rollback"):  # left open, the cursor would hold its connection to an old snapshot
+        event.listen(tx.connection, end, lambda _: result.close())
+    return chain.from_iterable(iter(lambda: result.cursor.fetchmany(BATCH), []))
+
+
+def verify(entries: Iterable[tuple[int, str, str]], known: Head | None = None) -> Head:
+    """A chain whose end was cut off, or that was rewritten whole, is caught only by a `known` head."""
     last, expected = GENESIS, 1
-    for seq, entry, stored in chain:
+    wanted = known.hash if known else ""
+    for seq, entry, stored in entries:
         if seq != expected:
-            raise Refused(f"The log is broken: entry {seq} stands where entry {expected} should.")
-        last = digest(last, entry)
+            raise Broken(f"entry {seq} stands where entry {expected} should")
+        last = sha256((last + entry).encode()).hexdigest()
         if last != stored:
-            raise Refused(f"The log is broken: entry {seq} does not match its hash.")
+            raise Broken(f"entry {seq} does not match its hash")
+        if last == wanted and known and known.seq in (0, seq):
+            wanted = ""
         expected += 1
+    if known and wanted and known.seq >= expected:
+        raise Broken(f"it ends at entry {expected - 1}, and the head that you gave is entry {known.seq}")
+    if wanted:
+        raise Broken("it does not pass through the head that you gave")
     return Head(expected - 1, last)

@@ -1,5 +1,6 @@
 """Loads and saves whole orgs. Saving writes only what differs from the revision before."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
@@ -80,8 +81,8 @@ def load_around(tx: Transaction, key: str, node: str) -> Org:
     return _assemble(tx, key, tx.execute(_REVISION, {"key": key}).scalar_one(), fold(node))
 
 
-def load_revision(tx: Transaction, key: str, revision: int) -> Org:
-    return _assemble(tx, key, revision, None)
+def load_revision(tx: Transaction, key: str, revision: int, around: str | None = None) -> Org:
+    return _assemble(tx, key, revision, around and fold(around))
 
 
 def revision_at(tx: Transaction, key: str, at: Instant) -> int | None:
@@ -92,7 +93,7 @@ def revision_at(tx: Transaction, key: str, at: Instant) -> int | None:
 def save(tx: Transaction, before: Org, after: Org, now: Instant) -> dict[str, Any]:
     """Returns what the log needs to vouch for the change; empty if there was none."""
     revision = before.revision + 1
-    digest = sha256()
+    written: list[Sequence[str]] = []
     counts = {}
     for kind, name in SHELVES.items():
         table = shelves[name]
@@ -104,8 +105,7 @@ def save(tx: Transaction, before: Org, after: Org, now: Instant) -> dict[str, An
         rows = [{"id": item.id, "project": _project(after, item), "body": dump(kind, item)} for item in added]
         if rows:
             tx.execute(insert(table).values(org=after.key, since=revision), rows)
-        for line in (*(f"-{item.id}" for item in removed), *(row["body"] for row in rows)):
-            digest.update(f"{name} {line}\n".encode())
+        written += [(name, item.id, "", "") for item in removed] + [(name, *row.values()) for row in rows]
         if added or removed:
             counts[name] = len({item.id for item in (*added, *removed)})
     if not counts:
@@ -113,7 +113,12 @@ def save(tx: Transaction, before: Org, after: Org, now: Instant) -> dict[str, An
     tx.execute(update(orgs).where(orgs.c.key == after.key).values(revision=revision))
     tx.execute(insert(revisions).values(org=after.key, revision=revision, at=now))
     tx.orgs[after.key] = replace(after, revision=revision)
-    return {"revision": revision, "changed": counts, "digest": digest.hexdigest()}
+    return {"revision": revision, "changed": counts, "digest": fingerprint(written)}
+
+
+def fingerprint(rows: Iterable[Sequence[str]]) -> str:
+    """Of the shelf, id, project and body of each row that a revision wrote. One that it ended has no body."""
+    return sha256(b"".join(sorted(sha256("\n".join(row).encode()).digest() for row in rows))).hexdigest()
 
 
 @cache

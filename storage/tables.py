@@ -89,6 +89,21 @@ log = Table(
     _text("entry"),
     _text("hash"),
     Column("words", Text),
+    _text("subject"),
+    Column("erased", BigInteger),  # the entry that records the erasure of its words, or of its answer's
+    Index("ix_log_subject", "org", "subject"),
+    Index("ix_log_node", "org", "node", "seq"),
+    Index("ix_log_actor", "org", "actor", "seq", "at"),
+)
+
+# Retention periods, legal holds, and the channel that gets the log's head.
+safeguards = Table(
+    "safeguards",
+    metadata,
+    _org(primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("node", Text, primary_key=True),
+    _text("body"),
 )
 
 # `org` is empty for a workspace that has not been set up, so it is no foreign key.
@@ -139,6 +154,17 @@ answers = Table(
     Column("minutes", Integer),
     Column("timed", Boolean, nullable=False),
     Index("ix_answers_node", "org", "node", "at"),
+)
+
+# `frame` is the hash of a blob.
+prompts = Table(
+    "prompts",
+    metadata,
+    Column("id", Text, ForeignKey("answers.id"), primary_key=True),
+    _text("frame"),
+    _text("messages"),
+    _text("speakers"),
+    _text("results"),
 )
 
 deliverables = Table(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.commands.base import Command
+from bot.commands.trials import Replay
 from bot.messages import Message, Reply
 from storage.requests import Attachment
 from tree.errors import Refused
@@ -20,6 +21,7 @@ class Workshop:
 
     def __init__(self, home: Path) -> None:
         self.home = home
+        self.replay: Replay | None = None  # none where there is no Claude key
 
     @cached_property
     def reader(self) -> "Reader":

@@ -265,9 +265,14 @@ def upgrade() -> None:
         sa.Column("entry", sa.Text(), nullable=False),
         sa.Column("hash", sa.Text(), nullable=False),
         sa.Column("words", sa.Text(), nullable=True),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("erased", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_log_org")),
         sa.PrimaryKeyConstraint("org", "seq", name=op.f("pk_log")),
     )
+    op.create_index("ix_log_actor", "log", ["org", "actor", "seq", "at"], unique=False)
+    op.create_index("ix_log_node", "log", ["org", "node", "seq"], unique=False)
+    op.create_index("ix_log_subject", "log", ["org", "subject"], unique=False)
     op.create_table(
         "loops",
         sa.Column("id", sa.Text(), nullable=False),
@@ -379,6 +384,15 @@ def upgrade() -> None:
     )
     op.create_index("ix_rules_project", "rules", ["org", "project"], unique=False)
     op.create_table(
+        "safeguards",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_safeguards_org")),
+        sa.PrimaryKeyConstraint("org", "kind", "node", name=op.f("pk_safeguards")),
+    )
+    op.create_table(
         "secrets",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("org", sa.Text(), nullable=False),
@@ -421,6 +435,16 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("waiting"),
         postgresql_where=sa.text("waiting"),
+    )
+    op.create_table(
+        "prompts",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("frame", sa.Text(), nullable=False),
+        sa.Column("messages", sa.Text(), nullable=False),
+        sa.Column("speakers", sa.Text(), nullable=False),
+        sa.Column("results", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["answers.id"], name=op.f("fk_prompts_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_prompts")),
     )
     op.create_table(
         "filings",

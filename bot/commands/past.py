@@ -1,0 +1,52 @@
+"""The rules that applied at another time, shown as far as today's rights allow."""
+
+from datetime import UTC, date, datetime
+from typing import NamedTuple
+
+from bot.commands.context import Context
+from storage import orgs
+from tree.compiler import Compiled, compile_rules
+from tree.errors import BadUsage, Refused
+from tree.nodes import Node
+from tree.times import DAY, Instant, minute_of, start_of
+
+
+class Then(NamedTuple):
+    compiled: Compiled
+    at: Instant
+    withheld: int  # rules from homes that the reader can no longer see
+
+
+def rules_then(ctx: Context, node: Node, task: Node | None, when: str) -> Then:
+    """For a time to come, it is what has been approved so far."""
+    key, at = ctx.org.key, _instant(when, ctx.now)
+    revision = orgs.revision_at(ctx.tx, key, at)
+    org = None if revision is None else orgs.load_revision(ctx.tx, key, revision, node.key)
+    missing = [one.key for one in (node, task) if one and (org is None or one.key not in org.nodes)]
+    if org is None or missing:
+        raise Refused(f"{missing[0]} was not in Loadpath at {minute_of(at)}.", "Give a later date.")
+    whole = compile_rules(org, org.nodes[node.key], at, task and org.nodes[task.key])
+    today = Context(ctx.tx, orgs.load(ctx.tx, key), ctx.caller, ctx.now, ctx.catalogue) if ctx.actor else ctx
+    shown = Compiled(
+        tuple(layer for layer in whole.layers if today.reads(layer.home.key)),
+        tuple(s for s in whole.set_aside if today.reads(s.rule.home) and today.reads(s.by.home)),
+        tuple(exemption for exemption in whole.exemptions if today.reads(exemption.home)),
+    )
+    return Then(shown, at, len(whole.rules) - len(shown.rules))
+
+
+def _instant(when: str, now: Instant) -> Instant:
+    """A day means its end, and today means now."""
+    try:
+        if len(when) <= len("2027-03-31"):
+            start = start_of(date.fromisoformat(when))
+            at = now if start <= now < start + DAY else start + DAY - 0.001
+        else:
+            moment = datetime.fromisoformat(when)
+            at = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        minute_of(at)
+    except (ValueError, OverflowError):
+        raise BadUsage(
+            f'"{when[:80]}" is not a date.', "Write 2027-03-31, or 2027-03-31T14:30 in UTC."
+        ) from None
+    return at

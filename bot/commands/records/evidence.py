@@ -1,0 +1,93 @@
+"""The evidence pack for an answer or a project."""
+
+from itertools import islice
+
+from bot.commands.answers import OnAnswer
+from bot.commands.base import Command, Flag, Needs, Word
+from bot.commands.context import Context
+from bot.commands.records.exhibits import gather
+from bot.commands.records.log import Day, span
+from bot.messages import File, Message, Reply, counted
+from storage import audit
+from storage.answers import Answer
+from storage.records import searching
+from tree.errors import Refused
+from tree.nodes import Node
+from tree.times import NEVER, day_of, minute_of
+
+MAX_ANSWERS = 500
+ID_LENGTH = len("A-0123456789AB")
+
+
+class Evidence(Command):
+    """Makes a pack for an auditor about an answer, or about a project's: a report and the files behind it.
+
+    It holds the exact prompt, each rule with its approver, inputs, tool calls, checks, revisions and each
+    reviewer's authority. It takes `audit` and `read`. `--accepted` leaves out what was not accepted.
+    """
+
+    words = "evidence"
+
+    subject: Word = ""
+    since: Day = None
+    until: Day = None
+    accepted: Flag = False
+
+    def meant(self, ctx: Context) -> bool:
+        return not self.subject or self.names_an_answer(ctx) or ctx.find(self.subject) is not None
+
+    def names_an_answer(self, ctx: Context) -> bool:
+        shaped = len(self.subject) == ID_LENGTH and self.subject.upper().startswith("A-")
+        return shaped and ctx.find(self.subject) is None
+
+    def target(self, ctx: Context) -> tuple[Answer | None, Node]:
+        if self.names_an_answer(ctx):
+            return OnAnswer.model_construct(id=self.subject.upper()).answer(ctx)
+        return None, ctx.node(self.subject)
+
+    def needs(self, ctx: Context) -> Needs:
+        node = self.target(ctx)[1]
+        return [("audit", node), ("read", node)]
+
+    def apply(self, ctx: Context) -> Reply:
+        from bot.commands.records.pack import packed  # Jinja and Markdown would slow every command's start
+
+        one, node = self.target(ctx)
+        found, covers = ([one], "One answer") if one else self.selected(ctx, node)
+        cover = {
+            "firm": ctx.org.root.name,
+            "subject": f"{one.id}, {node.title}" if one else node.title,
+            "covers": covers,
+            "written": minute_of(ctx.now),
+            "reader": ctx.org.name_of(ctx.name),
+            "head": str(audit.head(ctx.tx, ctx.org.key)),
+        }
+        data, faults = packed(cover, (gather(ctx, answer) for answer in found))
+        name = f"evidence-{one.id if one else node.short_key}-{day_of(ctx.now)}.zip"
+        text = f"Evidence for {counted(len(found), 'answer')}. Unzip it and open report.html."
+        text += f" Warning: {counted(faults, 'part')} did not match the log. Run `audit verify`." * bool(
+            faults
+        )
+        about = {"answers": [answer.id for answer in found], "mismatches": faults, "failed": bool(faults)}
+        return Reply(Message(text=text), about, file=File(name, data))
+
+    def selected(self, ctx: Context, top: Node) -> tuple[list[Answer], str]:
+        below = list(ctx.org.subtree(top))
+        nodes = [node.key for node in below if ctx.may("audit", node) and ctx.may("read", node)]
+        since, until = span(self.since, self.until)
+        made = searching.answers_in(ctx.tx, ctx.org.key, nodes, self.accepted, since or 0, until or NEVER)
+        found = list(islice(made, MAX_ANSWERS + 1))
+        if not found:
+            raise Refused(f"{top.key} has no such answer that you may read.")
+        if len(found) > MAX_ANSWERS:
+            raise Refused(
+                f"A pack holds up to {MAX_ANSWERS} answers.", "Narrow it with --since, --until or --accepted."
+            )
+        terms = [
+            counted(len(found), "accepted answer" if self.accepted else "answer"),
+            f"from {self.since}" if self.since else "",
+            f"until {self.until}" if self.until else "",
+            f"leaving out {counted(len(below) - len(nodes), 'node')} closed to the reader"
+            * (len(nodes) < len(below)),
+        ]
+        return found[::-1], ", ".join(filter(None, terms))

@@ -1,0 +1,183 @@
+"""Gathers everything that stood behind one answer, and tests each part against the log."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from pydantic_core import to_json
+
+from bot.commands.context import Context
+from bot.commands.rules import CHECKS, effect, rule_data
+from storage import audit, blobs, deliverables, orgs, requests
+from storage.answers import Answer
+from storage.layouts.content import STANDINGS, summary
+from storage.records import prompts, searching
+from storage.records.searching import Entry
+from storage.requests import Request
+from tree.access import decide
+from tree.org import Org
+from tree.rules import Rule
+from tree.times import minute_of
+
+Json = dict[str, Any]
+
+
+class Exhibit(NamedTuple):
+    facts: Json
+    files: dict[str, bytes]  # by their names in the answer's folder of the pack
+
+
+def gather(ctx: Context, answer: Answer) -> Exhibit:
+    org, record, request = ctx.org, answer.record, requests.get(ctx.tx, answer.id)
+    assert request  # a foreign key holds it
+    entries = searching.about(ctx.tx, org.key, answer.id)
+    body = prompts.body_of(ctx.tx, org.key, answer.id)
+    files = _texts(ctx, request, answer, body) if request.salt else {}
+    logged = next((entry.details for entry in entries if "record" in entry.details), {})
+    document, copies = _document(ctx, answer)
+    facts = {
+        "id": answer.id,
+        "project": org.nodes[answer.node].title,
+        "task": record.task,
+        "asker": _person(org, answer.asker),
+        "asked": minute_of(request.at),
+        "answered": minute_of(answer.at),
+        "question": request.text,
+        "edited": request.edited,
+        "text": "" if record.dry_run else answer.text,
+        "erased": not request.salt,
+        "review": answer.review,
+        "record": asdict(record),
+        "rules": [_rule(org, org.rules[id], answer) for id in record.supplied],
+        "set_aside": [rule_data(org.rules[id]) | {"by": by} for id, by in record.set_aside],
+        "exceptions": [_exception(ctx, answer, id) for id in record.exemptions],
+        "prompt": body,
+        "tool_results": [result._asdict() for result in prompts.results_of(ctx.tx, answer.id)],
+        "revisions": _revisions(ctx, request),
+        "reviews": [_review(ctx, e) for e in entries if "text" in e.details or e.action == "recalled"],
+        "salt": request.salt,
+        "digests": [*_texts_tested(request.salt, files, logged), *_copies_tested(copies, entries)],
+        "log": [_link(ctx, entry) for entry in entries],
+    }
+    return Exhibit(facts | {"document": document}, files | copies)
+
+
+def _texts(ctx: Context, request: Request, answer: Answer, body: Json | None) -> dict[str, bytes]:
+    """Each is named after the digest that the log has of it."""
+    record = searching.stored_record(ctx.tx, answer.id)
+    texts = {"question.txt": request.text, "answer.txt": answer.text, "record.json": record}
+    return {name: text.encode() for name, text in texts.items()} | (
+        {"prompt.json": to_json(body)} if body else {}
+    )
+
+
+def _texts_tested(salt: str, files: dict[str, bytes], logged: Json) -> Iterator[Json]:
+    """A prompt that has gone missing fails too."""
+    for name in ("question.txt", "answer.txt", "record.json", "prompt.json") if salt else ():
+        wanted = logged.get(name.partition(".")[0])
+        if wanted or (not logged and name in files):
+            digest = audit.digest(salt, files.get(name, b"").decode())
+            yield {"file": name, "digest": digest, "matches": digest == wanted}
+
+
+def _copies_tested(copies: dict[str, bytes], entries: list[Entry]) -> Iterator[Json]:
+    logged = {entry.details.get(key) for entry in entries for key in ("file", "accepted_copy")}
+    for name, data in copies.items():
+        digest = sha256(data).hexdigest()
+        yield {"file": name, "digest": digest, "matches": digest in logged}
+
+
+def _person(org: Org, who: str) -> str:
+    name, handle = org.name_of(who), org.actor(who).id
+    return name if name == handle else f"{name} ({handle})"
+
+
+def _rule(org: Org, rule: Rule, answer: Answer) -> Json:
+    uses = [
+        "supplied",
+        "cited" * (rule.name in answer.record.cited),
+        "verified" * (rule.id in answer.record.verified),
+    ]
+    return rule_data(rule) | {
+        "uses": list(filter(None, uses)),
+        "layer": org.nodes[rule.home].label,
+        "author": _person(org, rule.author),
+        "approver": _person(org, rule.approver),
+        "approved": minute_of(rule.approved) if rule.approved else "",
+        "break_glass": rule.break_glass,
+        "checked": CHECKS[rule.checked],
+    }
+
+
+def _exception(ctx: Context, answer: Answer, id: str) -> Json:
+    """As it stood then: it may have been ended early since."""
+    then = orgs.load_revision(ctx.tx, answer.org, answer.record.revision, answer.node).exemptions[id]
+    return {
+        "rule": then.rule,
+        "effect": effect(then),
+        "reason": then.reason,
+        "by": _person(ctx.org, then.approver),
+    }
+
+
+def _review(ctx: Context, entry: Entry) -> Json:
+    """The authority is worked out again from the grants of that moment, and set beside what was logged."""
+    revision = orgs.revision_at(ctx.tx, ctx.org.key, entry.at) or 0
+    then = orgs.load_revision(ctx.tx, ctx.org.key, revision, entry.node)
+    decision = decide(then, then.actor(entry.actor), "review", then.nodes[entry.node], entry.at)
+    grantor = decision.grant.grantor if decision and decision.grant else ""
+    return {
+        "action": entry.action,
+        "by": _person(ctx.org, entry.actor),
+        "at": minute_of(entry.at),
+        "entry": entry.seq,
+        "words": " ".join(entry.words.values()),
+        "logged_authority": " ".join(entry.details.get("authority", ())),
+        "authority": decision.reason,
+        "allowed": bool(decision),
+        "grantor": _person(ctx.org, grantor),
+        "break_glass": bool({"break_glass", "break_glass_role"} & entry.details.keys()),
+        "operator": entry.details.get("operator", ""),
+    }
+
+
+def _revisions(ctx: Context, request: Request) -> list[Json]:
+    """The answers that it revises and that revise it, oldest first."""
+    turns = requests.thread(ctx.tx, request.channel, request.thread)
+    first: dict[str, str] = {}
+    for turn in turns:
+        found = deliverables.get(ctx.tx, ctx.org.key, turn.request.id)
+        before = turn.request.revises or (found.body.previous if found else "")
+        first[turn.request.id] = first.get(before, turn.request.id)
+    return [
+        {"id": one.id, "at": minute_of(one.at), "reason": one.text if one.revises else ""}
+        for one, answer, _ in turns
+        if answer is not None and first[one.id] == first[request.id]
+    ]
+
+
+def _link(ctx: Context, entry: Entry) -> Json:
+    previous = searching.hash_before(ctx.tx, ctx.org.key, entry.seq)
+    about = {"at": minute_of(entry.at), "actor": entry.actor, "action": entry.action, "previous": previous}
+    whole = audit.digest(previous, entry.link.entry) == entry.link.hash
+    return entry.link._asdict() | about | {"refused": "refused" in entry.details, "matches": whole}
+
+
+def _document(ctx: Context, answer: Answer) -> tuple[Json | None, dict[str, bytes]]:
+    if (found := deliverables.get(ctx.tx, ctx.org.key, answer.id)) is None:
+        return None, {}
+    evaluation, filings = found.body.evaluation, deliverables.filings_of(ctx.tx, answer.id).values()
+    facts = asdict(found.body.cover) | {
+        "sources": found.body.sources,
+        "copies": [{"copy": f.copy, "path": f.path, "sha256": f.sha256, "filed": f.filed} for f in filings],
+    }
+    if evaluation:
+        spec = deliverables.spec_of(ctx.tx, found)
+        facts |= {
+            "verdict": evaluation.verdict,
+            "fields": [asdict(one) | {"value": evaluation.values.get(one.key, "")} for one in spec.fields],
+            "checks": [summary(check.name, evaluation) | {"test": check.test} for check in spec.checks],
+            "criteria": [(text, STANDINGS[how]) for text, how in evaluation.criteria],
+        }
+    return facts, {f"{f.copy}/{f.name}": blobs.get(ctx.tx, f.org, f.sha256) for f in filings}

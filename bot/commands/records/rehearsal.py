@@ -1,0 +1,178 @@
+"""Rehearsal: recent accepted work, done again under a proposal or another model, before anyone decides."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field, PrivateAttr
+
+from bot import prompt
+from bot.commands.base import Command, Needs, Option, Word
+from bot.commands.context import Context
+from bot.commands.open_proposals import OnProposal
+from bot.commands.records.comparing import compared, flips
+from bot.commands.slow import Workshop, slowly
+from bot.commands.trials import Replayed, Trial
+from bot.messages import Message, Reply, counted, dollars
+from storage import deliverables, requests
+from storage.answers import Answer
+from storage.records import prompts, searching
+from tree.compiler import compile_rules
+from tree.deliverables import evaluate
+from tree.errors import BadUsage, Refused
+from tree.nodes import Node
+from tree.org import Org
+from tree.times import Instant
+
+MAX_OUTPUT_TOKENS = 8_000
+CONSIDERED = 200
+NO_KEY = "No Claude key is set."
+_PROPOSAL = re.compile(r"P-[0-9]+", re.IGNORECASE)
+
+
+class Stage(NamedTuple):
+    """The org as it would be, at the time when all of the change would apply."""
+
+    org: Org
+    at: Instant
+    top: Node
+    name: str
+
+
+class Run(NamedTuple):
+    trials: list[Trial]
+    replayed: list[Replayed]
+
+
+class Rehearse(Command):
+    """Replays recent accepted requests under a proposal, and shows before and after with the checks that flip.
+
+    With a node and `--model`, it tries another model under today's rules. It uses only work that you may
+    read and approve for. Nothing is posted, filed or changed; the calls are charged, up to `--cap` dollars.
+    """
+
+    words = "rehearse"
+    writes = True
+
+    subject: Word = ""
+    model: Annotated[Word, Option] = ""
+    count: Annotated[int, Option, Field(ge=1, le=10)] = 3
+    cap: Annotated[float, Option, Field(gt=0, le=20)] = 1.0
+    _run: Run | None = PrivateAttr(None)
+
+    def meant(self, ctx: Context) -> bool:
+        return bool(self.model or _PROPOSAL.fullmatch(self.subject))
+
+    def stage(self, ctx: Context) -> Stage:
+        if _PROPOSAL.fullmatch(self.subject):
+            case = OnProposal.model_construct(id=self.subject.upper()).open_case(ctx)
+            at = max([ctx.now, *(rule.effective for rule in case.change.rules)])
+            return Stage(case.after, at, ctx.org.root, case.proposal.id)
+        if not self.model:
+            raise BadUsage(
+                "Name a proposal, or a node and a model.",
+                "As in `rehearse P-3`, or `rehearse geo --model NAME`.",
+            )
+        return Stage(ctx.org, ctx.now, ctx.node(self.subject), self.model)
+
+    def needs(self, ctx: Context) -> Needs:
+        # A proposal's rehearsal is decided for each answer, on its own project.
+        top = self.stage(ctx).top
+        return [] if _PROPOSAL.fullmatch(self.subject) else [("approve", top), ("read", top)]
+
+    def apply(self, ctx: Context) -> Reply:
+        stage = self.stage(ctx)
+        if self._run:
+            return self.report(ctx, stage, self._run)
+        trials = list(islice(self.trials(ctx, stage), self.count))
+        if not trials:
+            raise Refused(
+                "There is nothing to rehearse: this would change no accepted work that you may read and approve for."
+            )
+
+        def work(shop: Workshop) -> Command:
+            replayed = shop.replay(trials, f"rehearsal {stage.name}", self.cap) if shop.replay else None
+            return self.having(_run=Run(trials, replayed or [Replayed(stopped=NO_KEY)] * len(trials)))
+
+        return slowly(work)
+
+    def trials(self, ctx: Context, stage: Stage) -> Iterator[Trial]:
+        org, default = ctx.org, ctx.caller.model
+        changed: dict[tuple[str, str], bool] = {}
+
+        def differs(key: str, task: str) -> bool:
+            if (key, task) not in changed:
+                old, new = (
+                    prompt.brief(one, None, one.nodes[key], one.nodes.get(task), stage.at, default)
+                    for one in (org, stage.org)
+                )
+                changed[key, task] = bool(self.model) or old != new
+            return changed[key, task]
+
+        nodes = [node.key for node in org.subtree(stage.top) if _entitled(ctx, node)]
+        accepted = searching.answers_in(ctx.tx, org.key, nodes, accepted=True)
+        for answer in islice((a for a in accepted if differs(a.node, a.record.task)), CONSIDERED):
+            if trial := self.trial(ctx, stage, answer):
+                yield trial
+
+    def trial(self, ctx: Context, stage: Stage, answer: Answer) -> Trial | None:
+        """The thread and the tools' results are as recorded. Only the rules, the tools and the model are new."""
+        request, body = requests.get(ctx.tx, answer.id), prompts.body_of(ctx.tx, answer.org, answer.id)
+        node, task = stage.org.nodes[answer.node], stage.org.nodes.get(answer.record.task)
+        if not request or not (body or (_fields(ctx, answer) and not self.model)):
+            return None
+        brief = prompt.brief(stage.org, None, node, task, stage.at, ctx.caller.model)
+        if body:
+            body |= {
+                "model": self.model or brief.model,
+                "system": brief.system,
+                "max_tokens": MAX_OUTPUT_TOKENS,
+            }
+            body["tools"] = [tool.definition() for tool in brief.tools]
+            body = {name: value for name, value in body.items() if value}
+        results = prompts.results_of(ctx.tx, answer.id)
+        return Trial(answer, request.text, body, results, brief.compiled, task)
+
+    def report(self, ctx: Context, stage: Stage, run: Run) -> Reply:
+        """Rights are decided again, since they may have changed while Claude worked."""
+        pairs = [
+            pair for pair in zip(*run, strict=True) if _entitled(ctx, ctx.org.nodes[pair[0].answer.node])
+        ]
+        shown = [compared(ctx, trial, replayed, _flipped(ctx, stage, trial)) for trial, replayed in pairs]
+        found, usd = [data for _, data in shown], sum(replayed.usd for replayed in run.replayed)
+        ctx.details |= {"answers": [trial.answer.id for trial in run.trials], "usd": usd}
+        ctx.details |= {"proposal": stage.name} if _PROPOSAL.fullmatch(self.subject) else {}
+        text = (
+            f"{counted(len(found), 'accepted request')}: {sum(one['replayed'] for one in found)} replayed by Claude, "
+            f"{sum(bool(one['flips']) for one in found)} with checks that flip."
+        )
+        note = (
+            f"It cost {dollars(usd)} of a cap of {dollars(self.cap)}, and changed nothing. "
+            "Checks are worked out by code; Claude's wording varies from run to run even with no change."
+        )
+        summary = Message(f"Rehearsal of {stage.name}", text=text, note=note)
+        if self.count < 10 and len(found) == self.count and any(one["replayed"] for one in found):
+            summary = replace(summary, buttons=(self.again("Rehearse ten", count=10),))
+        return Reply(summary, {"trials": found, "usd": usd}, tuple(message for message, _ in shown))
+
+
+def _entitled(ctx: Context, node: Node) -> bool:
+    return ctx.may("read", node) and ctx.may("approve", node)
+
+
+def _fields(ctx: Context, answer: Answer) -> Any:
+    found = deliverables.get(ctx.tx, answer.org, answer.id)
+    return found.body.evaluation.fields if found and found.body.evaluation else None
+
+
+def _flipped(ctx: Context, stage: Stage, trial: Trial) -> list[str] | None:
+    """The same values without the change and with it, so that a flip is the change's doing alone."""
+    org, task = ctx.org, ctx.org.nodes.get(trial.answer.record.task)
+    if not (task and task.deliverable and trial.spec and (fields := _fields(ctx, trial.answer))):
+        return None
+    before = evaluate(
+        task.deliverable, fields, compile_rules(org, org.nodes[trial.answer.node], stage.at, task)
+    )
+    return flips(before, evaluate(trial.spec, fields, trial.rules))

@@ -1,0 +1,133 @@
+"""Finds log entries, and the answers that a rule stood behind."""
+
+import json
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, bindparam, func, or_, select
+
+from storage import audit
+from storage.answers import Answer, Record
+from storage.database import Transaction
+from storage.orgs import adapter
+from storage.tables import answers, log
+from tree.times import NEVER, Instant
+
+# With more nodes than this, reading the log backwards fills a page sooner than their index does.
+FEW_NODES = 50
+
+
+class Entry(NamedTuple):
+    seq: int
+    at: Instant
+    actor: str
+    action: str
+    node: str
+    subject: str
+    details: dict[str, Any]
+    words: dict[str, str]
+    erased: int | None  # the entry that records the erasure of its text
+    link: audit.Link
+
+
+class Search(NamedTuple):
+    nodes: Collection[str] | None = None  # all of them
+    actors: Collection[str] = ()
+    rule: str = ""
+    action: str = ""
+    since: Instant | None = None
+    until: Instant | None = None
+    before: int = 0
+
+
+def search(tx: Transaction, org: str, wanted: Search, most: int) -> list[Entry]:
+    """Newest first."""
+    where = [log.c.org == org]
+    if wanted.nodes is not None:
+        where.append(_among(log.c.node if len(wanted.nodes) <= FEW_NODES else log.c.node + "", wanted.nodes))
+    if wanted.actors:
+        where.append(log.c.actor.in_(wanted.actors))
+    if wanted.rule:
+        marks = (f'"{wanted.rule}"', f'"{wanted.rule} v')
+        where.append(or_(*(log.c.entry.contains(mark, autoescape=True) for mark in marks)))
+    if wanted.action:
+        where.append(
+            or_(log.c.action == wanted.action, log.c.action.startswith(f"{wanted.action} ", autoescape=True))
+        )
+    if wanted.since is not None or wanted.until is not None:
+        # An index holds the times, so finding where the period lies spares reading the entries around it.
+        during = log.c.at >= (wanted.since or 0), log.c.at < (NEVER if wanted.until is None else wanted.until)
+        first, last = tx.execute(
+            select(func.min(log.c.seq), func.max(log.c.seq)).where(where[0], *during)
+        ).one()
+        where += [*during, log.c.seq.between(first or 0, last or 0)]
+    if wanted.before:
+        where.append(log.c.seq < wanted.before)
+    page = select(log.c.seq).where(*where).order_by(log.c.seq.desc()).limit(most)
+    return _entries(tx, org, log.c.seq.in_(page))[::-1]
+
+
+def about(tx: Transaction, org: str, subject: str) -> list[Entry]:
+    """Oldest first."""
+    return _entries(tx, org, log.c.subject == subject)
+
+
+def hash_before(tx: Transaction, org: str, seq: int) -> str:
+    return (
+        tx.execute(select(log.c.hash).where(log.c.org == org, log.c.seq == seq - 1)).scalar() or audit.GENESIS
+    )
+
+
+def answers_under(
+    tx: Transaction, org: str, rules: Collection[str], nodes: Collection[str] = ()
+) -> Iterator[Answer]:
+    """Those that were supplied any of these rule versions, oldest first; with `nodes`, only there."""
+    named = or_(*(answers.c.record.contains(f'"{id}"', autoescape=True) for id in rules))
+    within = [_among(answers.c.node, nodes)] if nodes else []
+    found = _answers(tx, select(answers).where(answers.c.org == org, named, *within).order_by(answers.c.at))
+    return (answer for answer in found if not set(rules).isdisjoint(answer.record.supplied))
+
+
+def stored_record(tx: Transaction, answer: str) -> str:
+    """As it was written, which is what the log has a digest of."""
+    return str(tx.execute(select(answers.c.record).where(answers.c.id == answer)).scalar_one())
+
+
+def answers_in(
+    tx: Transaction,
+    org: str,
+    nodes: Collection[str],
+    accepted: bool,
+    since: Instant = 0,
+    until: Instant = NEVER,
+) -> Iterator[Answer]:
+    """Newest first."""
+    query = select(answers).where(answers.c.org == org, _among(answers.c.node, nodes))
+    query = query.where(answers.c.at >= since, answers.c.at < until)
+    query = query.where(answers.c.review == "accepted") if accepted else query
+    return _answers(tx, query.order_by(answers.c.at.desc()))
+
+
+def _among(column: ColumnElement[str], values: Collection[str]) -> ColumnElement[bool]:
+    # Written into the statement, since a large firm has more nodes than a statement may have parameters.
+    return column.in_(bindparam(None, list(values), expanding=True, literal_execute=True))
+
+
+def _answers(tx: Transaction, query: Any) -> Iterator[Answer]:
+    for row in audit.streamed(tx, query):
+        answer = Answer._make(row)
+        yield answer._replace(record=adapter(Record).validate_json(answer.record))  # type: ignore[arg-type]
+
+
+def _entries(tx: Transaction, org: str, where: ColumnElement[bool]) -> list[Entry]:
+    # Sorted here: asked for the order of `seq`, SQLite reads the whole log in that order.
+    return [
+        Entry(
+            *(row.seq, row.at, row.actor, row.action, row.node, row.subject),
+            json.loads(row.entry)["details"],
+            json.loads(row.words)["words"] if row.words else {},
+            row.erased,
+            audit.Link(row.seq, row.entry, row.hash),
+        )
+        for row in sorted(tx.execute(select(log).where(log.c.org == org, where)), key=lambda row: row.seq)
+    ]
