@@ -5,10 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Row, bindparam, insert, select, update
 
+from storage import costs
 from storage.database import Transaction
 from storage.orgs import adapter, dump
 from storage.tables import answers, calls
 from tree.compiler import Compiled
+from tree.costs import CHECKS
 from tree.times import Instant
 
 Review = Literal["open", "accepted", "returned", "retried", "superseded", "erased"]
@@ -148,10 +150,12 @@ def mark_posted(tx: Transaction, id: str, posted: str) -> Review:
     return review
 
 
-def charge(tx: Transaction, org: str, node: str, subject: str, call: Call) -> None:
+def charge(tx: Transaction, org: str, node: str, subject: str, call: Call, task: str = CHECKS) -> None:
     usage = {name: getattr(call.usage, name) for name in Usage.__slots__}
     row = {"org": org, "node": node, "subject": subject, "at": call.at, "model": call.model}
-    tx.execute(_CHARGE, row | usage | {"outcome": call.outcome})
+    row |= usage | {"outcome": call.outcome}
+    tx.execute(_CHARGE, row)
+    costs.add(tx, row, task)
 
 
 def _answer(row: Row[Any]) -> Answer:

@@ -153,7 +153,7 @@ answers = Table(
     Column("break_glass", Boolean, nullable=False),
     Column("minutes", Integer),
     Column("timed", Boolean, nullable=False),
-    Index("ix_answers_node", "org", "node", "at"),
+    Index("ix_answers_node", "org", "node", "at", "review", "minutes", "timed"),  # all that `costs` reads
 )
 
 # `frame` is the hash of a blob.
@@ -228,6 +228,42 @@ calls = Table(
     _whole("output"),
     _whole("thinking"),
     Column("usd", Double),
+)
+
+# The sums of `calls`, kept in the transaction that charges each.
+spend = Table(
+    "spend",
+    metadata,
+    _org(primary_key=True),
+    *(Column(name, Text, primary_key=True) for name in ("month", "node", "task", "model")),
+    Column("model_usd", Double, nullable=False),
+    *map(_whole, ("calls", "failed_calls", "unpriced_calls")),
+    *(
+        Column(name, BigInteger, nullable=False)
+        for name in ("input", "cache_read", "cache_write", "output", "thinking")
+    ),
+    sqlite_with_rowid=False,
+)
+
+# Money reserved for a call that is under way.
+holds = Table(
+    "holds",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _org(),
+    _text("node"),
+    _text("task"),
+    Column("usd", Double, nullable=False),
+    _instant("expires"),
+)
+
+# Each person's latest questions, at the nodes that limit them.
+asks = Table(
+    "asks",
+    metadata,
+    _org(primary_key=True),
+    *(Column(name, Text, primary_key=True) for name in ("node", "person", "request")),
+    _instant("at"),
 )
 
 notices = Table(

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from tree.accounts import Connector, Identity
+from tree.budgets import Terms
 from tree.keys import fold, natural
 from tree.nodes import Binding, Kind, Node
 from tree.people import Actor, Grant, Person, Roster
@@ -23,6 +24,7 @@ SHELVES: dict[type, str] = {
     Binding: "bindings",
     Identity: "identities",
     Connector: "connectors",
+    Terms: "terms",
 }
 
 
@@ -38,6 +40,7 @@ class Org:
     bindings: Shelf[Binding] = field(default_factory=Shelf)
     identities: Shelf[Identity] = field(default_factory=Shelf)
     connectors: Shelf[Connector] = field(default_factory=Shelf)
+    terms: Shelf[Terms] = field(default_factory=Shelf)
     revision: int = field(default=0, compare=False)
 
     def put(self, *items: Item) -> "Org":

@@ -19,6 +19,7 @@ from bot.commands import (
     home,
     lifecycle,
     log,
+    money,
     node_changes,
     nodes,
     overlays,
@@ -112,6 +113,7 @@ TOPICS: dict[str, tuple[type[Command], ...]] = {
     "Firm file": (firm.Apply, firm.PlanFile, firm.Export),
     "Import and mount": porting.COMMANDS,
     "Accounts": accounts.COMMANDS,
+    "Money": money.COMMANDS,
     "Evidence": (log.AuditVerify,),
     "Reports": (
         directory.ChannelMoved,

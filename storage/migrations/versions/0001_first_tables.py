@@ -104,7 +104,19 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_answers_org")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_answers")),
     )
-    op.create_index("ix_answers_node", "answers", ["org", "node", "at"], unique=False)
+    op.create_index(
+        "ix_answers_node", "answers", ["org", "node", "at", "review", "minutes", "timed"], unique=False
+    )
+    op.create_table(
+        "asks",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_asks_org")),
+        sa.PrimaryKeyConstraint("org", "node", "person", "request", name=op.f("pk_asks")),
+    )
     op.create_table(
         "bindings",
         sa.Column("org", sa.Text(), nullable=False),
@@ -242,6 +254,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_grants")),
     )
     op.create_index("ix_grants_project", "grants", ["org", "project"], unique=False)
+    op.create_table(
+        "holds",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("usd", sa.Double(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_holds_org")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_holds")),
+    )
     op.create_table(
         "identities",
         sa.Column("org", sa.Text(), nullable=False),
@@ -401,6 +424,38 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_secrets_org")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_secrets")),
     )
+    op.create_table(
+        "spend",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("model_usd", sa.Double(), nullable=False),
+        sa.Column("calls", sa.Integer(), nullable=False),
+        sa.Column("failed_calls", sa.Integer(), nullable=False),
+        sa.Column("unpriced_calls", sa.Integer(), nullable=False),
+        sa.Column("input", sa.BigInteger(), nullable=False),
+        sa.Column("cache_read", sa.BigInteger(), nullable=False),
+        sa.Column("cache_write", sa.BigInteger(), nullable=False),
+        sa.Column("output", sa.BigInteger(), nullable=False),
+        sa.Column("thinking", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_spend_org")),
+        sa.PrimaryKeyConstraint("org", "month", "node", "task", "model", name=op.f("pk_spend")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "terms",
+        sa.Column("org", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Integer(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["org"], ["orgs.key"], name=op.f("fk_terms_org")),
+        sa.PrimaryKeyConstraint("org", "id", "since", name=op.f("pk_terms")),
+    )
+    op.create_index("ix_terms_project", "terms", ["org", "project"], unique=False)
     op.create_table(
         "workspaces",
         sa.Column("id", sa.Text(), nullable=False),
