@@ -11,7 +11,7 @@ from typing import NamedTuple
 import aiohttp
 import anthropic
 
-from bot.claude.client import Client
+from bot.claude.client import Client, default_client
 from bot.cli.session import open_database
 from bot.messages import Message, Reply, counted, listed
 from bot.prices import priced
@@ -123,7 +123,7 @@ async def _claude(settings: Settings, firms: list[Org]) -> AsyncIterator[Finding
     if not settings.anthropic_api_key:
         yield Finding("Claude key", "ANTHROPIC_API_KEY is not set.", INIT)
         return
-    client = Client(secret(settings.anthropic_api_key), settings.anthropic_base_url)
+    client = default_client(secret(settings.anthropic_api_key), settings.anthropic_base_url)
     pinned = sorted(
         {node.model for org in firms for node in org.nodes if node.model} - {settings.loadpath_model}
     )
@@ -143,6 +143,7 @@ async def _claude(settings: Settings, firms: list[Org]) -> AsyncIterator[Finding
 
 async def _model(client: Client, model: str) -> Finding:
     try:
+        assert isinstance(client.sdk, anthropic.AsyncAnthropic)
         await client.sdk.models.retrieve(model, timeout=TIMEOUT_SECONDS)
     except anthropic.NotFoundError:
         return Finding(

@@ -25,6 +25,8 @@ from tree.times import Instant
 IN_CHAT = typed(CATALOGUE, "chat")
 _FIRST_WORDS = {words.split()[0] for words in IN_CHAT}
 _JOB_NUMBER = re.compile(r"\d\D+\d")
+_CREDENTIAL_SET = re.compile(r"(?:/?loadpath\s+)?credentials?\s+set\s", re.IGNORECASE)
+SECRET_IN_CHAT = "credential set …"
 MAX_SLIP_WORDS = 5
 _QUESTIONS = ("can ", "help", "rules", "why ")  # commands that people end with a question mark
 _COMMON = ("help", "rules", "tree", "unbind")  # any other lone word is likelier meant as it stands
@@ -66,8 +68,15 @@ def clicked(words: str, args: Mapping[str, Any]) -> Command:
 
 def parse(tx: Transaction, text: str, caller: Caller, now: Instant) -> Command:
     ctx = context(tx, caller, now)
+    if without_secret(text) == SECRET_IN_CHAT:
+        raise secret_in_chat()
     tokens = parsing.tokenize(text)
     return _parse(tokens, ctx) if tokens else Help()
+
+
+def without_secret(text: str) -> str:
+    """Somebody may try `credential set` in chat. What follows it is then neither stored nor sent on."""
+    return SECRET_IN_CHAT if _CREDENTIAL_SET.match(text) else text
 
 
 def might_be_command(text: str) -> bool:
@@ -167,4 +176,11 @@ def _log(command: Command, ctx: Context, outcome: Mapping[str, Any], refusal: st
 def not_set_up() -> Refused:
     return Refused(
         "Loadpath is not set up for this workspace yet.", "A workspace admin can run `/loadpath setup`."
+    )
+
+
+def secret_in_chat() -> Refused:
+    return Refused(
+        "A secret is never taken in chat, and I have not kept this.",
+        "Delete your message, replace that secret, and use `loadpath credential set` on the command line.",
     )

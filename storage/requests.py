@@ -11,8 +11,8 @@ from storage.tables import answers, notices, requests
 from tree.times import Instant
 
 # pending: to be worked on. waiting: for the asker to choose. ready: has an answer or a failure to deliver.
-# withheld: that could not be delivered, or was no longer allowed to be.
-State = Literal["pending", "waiting", "ready", "done", "withheld"]
+# paused: a tool call waits for a person. withheld: that could not be delivered, or was no longer allowed to be.
+State = Literal["pending", "waiting", "paused", "ready", "done", "withheld"]
 
 
 class Attachment(NamedTuple):

@@ -1,12 +1,15 @@
 """The tool loop, within limits on steps and time. It ends in an answer, a cut-off one, or a failure."""
 
 import asyncio
+import json
 import logging
 import random
 
-from bot.claude.client import CallFailed, Client, Turn
+from bot.claude.client import CallFailed, Clients, Turn
 from bot.claude.outcome import Enough, Host, Outcome
 from bot.prompt import Json
+from storage.answers import ToolCall
+from tree.errors import Refused
 
 MAX_STEPS = 12
 MAX_SECONDS = 280
@@ -23,9 +26,9 @@ log = logging.getLogger(__name__)
 
 
 class Loop:
-    def __init__(self, client: Client, body: Json, host: Host) -> None:
+    def __init__(self, clients: Clients, body: Json, host: Host) -> None:
         # The system blocks and tools stay frozen: a thinking block is valid only under the same prefix.
-        self.client, self.host = client, host
+        self.clients, self.host = clients, host
         self.body: Json = body | {"messages": list(body["messages"])}
         self.outcome = Outcome()
 
@@ -52,6 +55,10 @@ class Loop:
         return self.outcome
 
     async def steps(self) -> None:
+        try:
+            self.client = self.clients.of(await self.host.account())
+        except Refused as refusal:
+            raise CallFailed(str(refusal), "account") from None
         for step in range(1, MAX_STEPS + 1):
             if step == MAX_STEPS and "tools" in self.body:
                 self.body["tool_choice"] = {"type": "none"}
@@ -60,6 +67,7 @@ class Loop:
                 raise CallFailed(
                     "Claude declined to answer this. Rewording the question may help.", "refusal"
                 )
+            self.note_server_tools(turn)
             self.outcome.text = "\n\n".join(filter(None, (self.outcome.text, turn.text)))
             if turn.stop not in ("tool_use", "pause_turn"):
                 if turn.stop not in ("end_turn", "stop_sequence"):
@@ -71,6 +79,19 @@ class Loop:
                 results = [await self.use(block) for block in uses]
                 self.body["messages"].append({"role": "user", "content": results})
         raise CallFailed(f"Claude had not finished after {MAX_STEPS} steps. Ask for less at once.", "steps")
+
+    def note_server_tools(self, turn: Turn) -> None:
+        if turn.container:
+            self.body["container"] = turn.container
+        for block in turn.content:
+            if block["type"] == "server_tool_use":
+                name = block["name"].replace("_", ".") if block["name"].startswith("web_") else "code.execute"
+                given = json.dumps(block["input"], ensure_ascii=False)
+                self.outcome.served.append(
+                    ToolCall(name, given, "allow", "It was switched on.", "Run by Anthropic.")
+                )
+            for cited in block.get("citations") or ():
+                self.outcome.sources |= {cited["url"]: cited.get("title") or ""} if "url" in cited else {}
 
     async def call(self) -> Turn:
         attempt = 1

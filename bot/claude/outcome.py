@@ -5,6 +5,7 @@ from typing import Protocol
 
 from bot.prompt import Json
 from storage.answers import Call, ToolCall, Usage
+from tree.accounts import Identity
 
 
 class Enough(Exception):
@@ -16,6 +17,9 @@ class Enough(Exception):
 
 class Host(Protocol):
     """The request that the loop works for."""
+
+    async def account(self) -> tuple[Identity, str] | None:
+        """The Claude account to use and its secret, or None for the default key."""
 
     def show(self, pieces: list[str]) -> None:
         """The text so far. The list grows in place, and a retry starts another."""
@@ -34,5 +38,7 @@ class Outcome:
     failure: str = ""
     ended: bool = False  # by a tool
     tools: list[ToolCall] = field(default_factory=list)
+    served: list[ToolCall] = field(default_factory=list)  # by tools that Anthropic runs
+    sources: dict[str, str] = field(default_factory=dict)  # the titles of the web pages cited, by address
     usage: Usage = field(default_factory=Usage)
     last_call: Call | None = None

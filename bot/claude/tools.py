@@ -94,10 +94,12 @@ RUNNERS: dict[str, Callable[[Use], str]] = {
 }
 
 
-def use_tool(tx: Transaction, request: Request, wire_name: str, arguments: Json) -> tuple[ToolCall, str]:
+def use_tool(
+    tx: Transaction, request: Request, wire_name: str, arguments: Json, confirmed: Decision | None
+) -> tuple[ToolCall, str]:
     """For a tool that needs only the database, and so is decided, run and logged in one transaction."""
     org = orgs.load(tx, request.org)
-    name, decision = decided(org, request, wire_name)
+    name, decision = decided(org, request, wire_name, confirmed)
     result, failed = denial(decision), True
     if decision:
         try:
@@ -107,19 +109,22 @@ def use_tool(tx: Transaction, request: Request, wire_name: str, arguments: Json)
     return logged(tx, request, name, decision, arguments, result, failed), result
 
 
-def decided(org: Org, request: Request, wire_name: str) -> tuple[str, Decision]:
+def decided(
+    org: Org, request: Request, wire_name: str, confirmed: Decision | None = None
+) -> tuple[str, Decision]:
     """The tool's name in policy, and whether it may run now."""
     tool = _BY_WIRE_NAME.get(wire_name)
     if tool is None:
         return wire_name[:128], Decision("deny", "There is no such tool.")
     node = as_open(org.nodes[request.node]) if request.revises else org.nodes[request.node]
     actor, task = org.actor(request.asker), org.nodes.get(request.task)
-    return tool.name, decide_tool(org, actor, tool.name, node, time.time(), task)
+    decision = decide_tool(org, actor, tool.name, node, time.time(), task)
+    return tool.name, confirmed if confirmed and decision.verdict == "ask" else decision
 
 
 def denial(decision: Decision) -> str:
     if decision.verdict == "ask":
-        return f"Not run: {decision.reason} A confirmation cannot be given here."
+        return f"Not run: {decision.reason} Call the tool, and a person will be asked."
     return f"Refused: {decision.reason}"
 
 
@@ -135,7 +140,7 @@ def logged(
     shown, actor = json.dumps(arguments, ensure_ascii=False), orgs.load(tx, request.org).actor(request.asker)
     details = {"request": request.id, "tool": name, "decision": decision.verdict, "reason": decision.reason}
     details |= {"arguments": audit.digest(request.salt, shown), "result": audit.digest(request.salt, result)}
-    audit.append(tx, request.org, time.time(), actor.id, "tool", request.node, details)
+    audit.append(tx, request.org, time.time(), actor.id, "tool", request.node, {**details, "failed": failed})
     return ToolCall(
         name, shown[:RECORDED_LENGTH], decision.verdict, decision.reason, result[:RECORDED_LENGTH], failed
     )

@@ -14,9 +14,10 @@ from bot.commands.filing import Refile
 from bot.commands.prose_checks import Lint, ShowFindings
 from bot.commands.slow import Slow, Workshop
 from bot.messages import Reply
-from bot.settings import Settings
+from bot.settings import Settings, secret
 from storage import orgs
 from storage.database import FILE_NAME, Database, Transaction
+from tree.accounts import CLAUDE
 from tree.errors import BadUsage, Refused
 from tree.keys import ACCOUNT, fold, suggest
 from tree.org import Org
@@ -25,7 +26,13 @@ from tree.org import Org
 def open_database(settings: Settings) -> Database:
     if settings.loadpath_database_url:
         raise Refused("This release stores its data in SQLite only.", "Unset LOADPATH_DATABASE_URL.")
-    return Database(settings.loadpath_home)
+    return Database(settings.loadpath_home, keys=secret(settings.loadpath_keys))
+
+
+def holds_a_key(database: Database) -> bool:
+    """Whether any node has a Claude account of its own, which makes ANTHROPIC_API_KEY optional."""
+    with database.transaction(writes=False) as tx:
+        return any(held.service == CLAUDE for key in orgs.keys(tx) for held in orgs.load(tx, key).identities)
 
 
 def run(command: Command, settings: Settings, who: str, org_key: str) -> Reply:

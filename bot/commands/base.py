@@ -180,7 +180,9 @@ def _arguments(command: type[Command]) -> dict[str, Argument]:
             field.is_required(),
             Option in field.metadata or Shown in field.metadata,
             Shown in field.metadata,
-            get_args(field.annotation) if get_origin(field.annotation) is Literal else (),
+            tuple(filter(None, get_args(field.annotation)))
+            if get_origin(field.annotation) is Literal
+            else (),
             field.title or _LABELS.get(name) or name.replace("_", " ").capitalize(),
         )
         for name, field in command.model_fields.items()

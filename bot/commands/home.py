@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from bot.commands.access import GrantRole
+from bot.commands.accounts.confirming import waiting_confirmations
 from bot.commands.base import Command, Needs
 from bot.commands.break_glass import waiting_uses
 from bot.commands.channels import Bind
@@ -25,6 +26,7 @@ MAX_PROJECTS = 10
 MAX_BRANCHES = 25
 
 QUEUES: tuple[Callable[[Context], Iterator[Message]], ...] = (
+    waiting_confirmations,
     waiting_deliverables,
     waiting_proposals,
     waiting_petitions,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PrivateAttr, TypeAdapter, ValidationError
 
@@ -14,7 +14,7 @@ from bot.messages import Message, Reply
 from tree.changes import Change
 from tree.errors import BadUsage, Refused
 from tree.nodes import Node, child_key
-from tree.shapes import Key, Model, Pattern, RuleText
+from tree.shapes import Domain, Key, Model, Pattern, RuleText
 from tree.tasks import Spec, Template
 
 Patterns = Annotated[Word, Option]
@@ -57,7 +57,8 @@ class OnNode(Proposing):
 class PolicyPropose(OnNode):
     """Proposes a node's tool policy. Each list that you give replaces the node's own.
 
-    Separate patterns with commas. `none` empties a list, and `--allow inherit` passes the parent's on.
+    Separate patterns with commas. `none` empties a list, and `inherit` passes on the parent's
+    `--allow` or `--domains`. `--mode` is default, plan or unattended, and `--confirmer` asker, reviewer or lead.
     """
 
     words = "policy propose"
@@ -66,23 +67,28 @@ class PolicyPropose(OnNode):
     allow: Patterns = ""
     ask: Patterns = ""
     deny: Patterns = ""
+    domains: Patterns = ""
+    mode: Annotated[Literal["", "default", "plan", "unattended"], Option] = ""
+    confirmer: Annotated[Literal["", "asker", "reviewer", "lead"], Option] = ""
 
     def change(self, ctx: Context) -> Change:
         node = ctx.node(self.node)
         if node.kind in ("group", "overlay"):
             raise Refused(f"{node.label} holds no policy.", "Use the org, a line, a project or a task type.")
         lists: dict[str, Any] = {
-            name: None if (name, text.lower()) == ("allow", INHERIT) else _patterns(text)
-            for name in ("allow", "ask", "deny")
-            if (text := getattr(self, name))
+            name: text for name in ("mode", "confirmer") if (text := getattr(self, name))
         }
+        for name in ("allow", "ask", "deny", "domains"):
+            if text := getattr(self, name):
+                inherits = text.lower() == INHERIT and name in ("allow", "domains")
+                lists[name] = None if inherits else _patterns(text, Domain if name == "domains" else Pattern)
         return node_change(node, policy=replace(node.policy, **lists))
 
 
-def _patterns(text: str) -> tuple[str, ...]:
+def _patterns(text: str, kind: Any) -> tuple[str, ...]:
     try:
         words = [word for word in text.replace(",", " ").split() if word.lower() != "none"]
-        return TypeAdapter(tuple[Pattern, ...]).validate_python(words)
+        return tuple(map(TypeAdapter(kind).validate_python, words))
     except ValidationError as invalid:
         raise BadUsage(invalid.errors()[0]["msg"].removeprefix("Value error, ") + ".") from None
 

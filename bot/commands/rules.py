@@ -7,6 +7,7 @@ from bot import prompt
 from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose, Word
 from bot.commands.context import Context
 from bot.messages import Fact, Message, Reply, counted, dollars
+from bot.outside import Standpoint, extended
 from bot.prices import priced
 from storage.answers import Usage
 from storage.porting.pasting import pasted
@@ -85,6 +86,7 @@ class Preview(AboutRules):
         node, task = self.place(ctx)
         asker = ctx.actor if ctx.may("ask", node) else None
         brief = prompt.brief(ctx.org, asker, node, task, ctx.now, ctx.caller.model)
+        brief = extended(brief, Standpoint(ctx.org, asker, node, task, ctx.now))
         asked = prompt.Line("message", self.question or "(your question)", ctx.org.name_of(ctx.name), ctx.now)
         return dry_run(brief, prompt.request_body(brief, [asked]), ctx.now)
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from bot.commands.accounts.confirming import expire_confirmations
 from bot.commands.context import Context
-from bot.commands.deciding import close
 from bot.commands.directory import Reported
 from bot.commands.exceptions import ExceptionRequest
+from bot.commands.open_proposals import close, current
 from bot.commands.proposal_cards import Case, card
 from bot.commands.review_queue import watch_reviews
 from bot.messages import Message, Reply, counted, said
@@ -26,7 +27,7 @@ def remind(ctx: Context) -> None:
     for proposal in proposals.waiting(ctx.tx, ctx.org.key):
         days = (ctx.now - proposal.at) / DAY
         due = sum(days >= after for after in REMIND_AFTER_DAYS)
-        if any(old is None and new.ends <= ctx.now for old, new in proposal.change.exemptions):
+        if current(ctx, proposal).proposal.state != "open":
             close(ctx, proposal, "outdated")
             ctx.details.setdefault("outdated", []).append(proposal.id)
         elif due > proposal.course.reminders:
@@ -87,7 +88,12 @@ def _leads(ctx: Context, key: str) -> list[str]:
     return [who for ring in holders(ctx.org, "approve", ctx.org.nodes[key], ctx.now)[:1] for who in ring]
 
 
-CHORES: tuple[Callable[[Context], None], ...] = (remind, watch_reviews, watch_exceptions)
+CHORES: tuple[Callable[[Context], None], ...] = (
+    expire_confirmations,
+    remind,
+    watch_reviews,
+    watch_exceptions,
+)
 
 
 class Upkeep(Reported):

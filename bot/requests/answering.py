@@ -7,26 +7,33 @@ from typing import NamedTuple
 from pydantic_core import to_json
 
 from bot import gate, prompt
+from bot.caching import TRAFFIC
 from bot.claude.outcome import Host, Outcome
 from bot.claude.tasks import Tasks, unsourced
 from bot.commands.context import Caller
 from bot.commands.drafting import Order, Product, keep, produce, read_back
 from bot.commands.rules import dry_run
 from bot.messages import listed
+from bot.outside import Standpoint, extended
 from bot.requests.chat import Draft
 from bot.requests.desk import Desk
+from bot.requests.guard import Guard
 from bot.requests.history import History
 from bot.requests.toolbox import Toolbox
 from storage import answers, audit, deliverables, orgs, requests
 from storage.answers import Answer, Call, Record, ToolCall
+from storage.confirmations import Journal, drop_journal, journal_of
 from storage.database import Transaction
 from storage.requests import Request
 from tree.access import as_open
+from tree.accounts import CLAUDE, STORAGE, Identity
 from tree.citations import citations
 from tree.deliverables import Evaluation
+from tree.identities import identity_for, origin_of
 from tree.org import Org
 
 Ask = Callable[[prompt.Json, Host], Awaitable[Outcome]]
+MAX_LOOPS = 5
 DEFAULT_IDENTITY = "Claude: the org's default key"
 
 
@@ -44,36 +51,54 @@ class Answering:
         self.show = draft.show
 
     async def ask(self, history: History, ask: Ask | None) -> None:
-        """If Claude picks a task type, the request starts again, once, with that layer compiled."""
-        self.history, self.dry = history, not ask
-        first = self.outcome = await self._run(ask, may_restart=not self.request.revises)
-        if chosen := self.toolbox.tasks.chosen:
-            if first.last_call:
-                await self.charge(first.last_call)
-            self.request = self.request._replace(task=chosen.key)
-            self.outcome = await self._run(ask, may_restart=False)
-            self.outcome.tools[:0] = first.tools
-            self.outcome.usage += first.usage
+        """It starts again with a fresh loop if Claude picks a task type, once, or switches the web on or off."""
+        self.history, self.dry, request = history, not ask, self.request
+        journal = (
+            await self.writer.read(lambda tx: journal_of(tx, request.id)) if request.starts else Journal()
+        )
+        self.guard = Guard(self.desk, request, journal, bool(history.attachments))
+        may_restart = not request.revises
+        for _ in range(MAX_LOOPS):
+            self.outcome = await self._run(ask, may_restart)
+            if self.guard.wanted or not (self.toolbox.tasks.chosen or self.guard.switched):
+                break
+            if self.outcome.last_call:
+                await self.charge(self.outcome.last_call)
+                self.outcome.last_call = None
+            if chosen := self.toolbox.tasks.chosen:
+                self.guard.request = self.request = self.request._replace(task=chosen.key)
+                may_restart = False
+        else:
+            self.outcome.failure = "Claude kept starting over. Ask for less at once."
 
     async def _run(self, ask: Ask | None, may_restart: bool) -> Outcome:
-        org, request, now = self.org, self.request, time.time()
-        node, task = as_open(org.nodes[request.node]), org.nodes.get(request.task)
-        self.brief = prompt.brief(org, org.actor(request.asker), node, task, now, self.desk.model)
-        self.toolbox = Toolbox(self.desk, request, self.history.attachments)
-        self.toolbox.tasks = Tasks(org.line_of(node), org, task, self.brief.compiled, may_restart)
-        calls, attached = await self.toolbox.attached()
-        self.body = prompt.request_body(self.brief, self.history.lines, attached)
-        outcome = (
-            await ask(self.body, self)
-            if ask
-            else Outcome(dry_run(self.brief, self.body, now).message.stored())
+        org, request, now, guard = self.org, self.request, time.time(), self.guard
+        actor, node, task = (
+            org.actor(request.asker),
+            as_open(org.nodes[request.node]),
+            org.nodes.get(request.task),
         )
-        outcome.tools[:0] = calls
+        brief = prompt.brief(org, actor, node, task, now, self.desk.model, TRAFFIC if ask else None)
+        self.toolbox = guard.toolbox = Toolbox(self.desk, request, self.history.attachments)
+        self.toolbox.tasks = Tasks(org.line_of(node), org, task, brief.compiled, may_restart)
+        await guard.resume()
+        journal, guard.switched = guard.journal, False
+        self.brief = extended(brief, Standpoint(org, actor, node, task, now), journal.web, journal.opened)
+        calls, attached = ([], []) if journal.web == "alone" else await self.toolbox.attached()
+        self.body = prompt.request_body(self.brief, self.history.lines, [*attached, *guard.earlier()])
+        if not ask:
+            outcome = Outcome(dry_run(self.brief, self.body, now).message.stored())
+        else:
+            outcome = Outcome() if guard.wanted else await ask(self.body, self)
+        await guard.absorb(outcome, calls)
         return outcome
 
     async def save(self) -> Saved:
         request, outcome, tasks = self.request, self.outcome, self.toolbox.tasks
+        if self.guard.wanted:
+            return await self.writer.write(self._pause)
         if outcome.failure:
+            outcome.failure = " ".join([outcome.failure, *self.guard.effects])
             return await self.writer.write(
                 lambda tx: save_failure(tx, request, outcome.failure, outcome.last_call)
             )
@@ -81,12 +106,36 @@ class Answering:
             return await self._save_deliverable(
                 tasks.evaluation, tasks.note if outcome.ended else outcome.text
             )
-        answer = self._answer(outcome.text.strip(), "" if self.dry else outcome.text)
+        sources = "".join(f"\n- {title} {url}" for url, title in outcome.sources.items())
+        text = outcome.text.strip() + (f"\n\nSources:{sources}" if sources else "")
+        answer = self._answer(text, "" if self.dry else outcome.text)
         return await self.writer.write(lambda tx: _save_answer(tx, request, answer, outcome.last_call))
+
+    def _pause(self, tx: Transaction) -> Saved:
+        request = self.request
+        org = _close(tx, request, self.outcome.last_call, "pause", {})
+        self.guard.wait(tx)
+        return Saved(
+            requests.change(tx, request, state="paused", node=request.node, task=request.task), None, org
+        )
+
+    async def account(self) -> tuple[Identity, str] | None:
+        identity = identity_for(self.org, CLAUDE, self.org.nodes[self.request.node])
+        return (identity, await self.desk.secret(self.org, identity)) if identity else None
+
+    def _identities(self) -> tuple[str, ...]:
+        node = self.org.nodes[self.request.node]
+        claude, storage = (identity_for(self.org, service, node) for service in (CLAUDE, STORAGE))
+        used = [
+            f"Claude: {origin_of(claude, node)}" if claude else DEFAULT_IDENTITY,
+            *self.guard.journal.identities,
+        ]
+        used += [f"storage: {origin_of(storage, node)}"] if storage and self.toolbox.used_files else []
+        return tuple(dict.fromkeys(used))
 
     def _answer(self, text: str, claudes: str, *caveats: str, evaluation: Evaluation | None = None) -> Answer:
         """Only what Claude itself wrote can cite a rule."""
-        request, brief, outcome = self.request, self.brief, self.outcome
+        request, brief, outcome, journal = self.request, self.brief, self.outcome, self.guard.journal
         named = citations(claudes, brief.compiled.rules)
         record = Record.of(
             brief.compiled,
@@ -96,14 +145,14 @@ class Answering:
             task=request.task,
             cited=named.cited,
             invented=named.invented,
-            tools=tuple(outcome.tools),
-            identities=() if self.dry else (DEFAULT_IDENTITY,),
-            usage=outcome.usage,
+            tools=tuple(journal.calls),
+            identities=() if self.dry else self._identities(),
+            usage=journal.usage,
             cut_off=outcome.cut_off,
-            caveats=(*self.history.caveats, *self.toolbox.caveats, *caveats),
+            caveats=(*self.history.caveats, *self.toolbox.caveats, *self.guard.caveats, *caveats),
             dry_run=self.dry,
             verified=evaluation.verified if evaluation else (),
-            files=self.toolbox.read,
+            files=tuple(journal.files),
             deliverable=bool(evaluation),
         )
         return Answer(request.id, self.org.key, request.node, request.asker, time.time(), text, record)
@@ -143,6 +192,7 @@ class Answering:
         shown = [
             *(line.text for line in self.history.lines),
             *self.toolbox.shown,
+            *(step.result for step in self.guard.journal.steps),
             *(r.text for r in self.brief.compiled.rules),
         ]
         doubtful = unsourced(order.spec.fields, evaluation.fields, shown)
@@ -155,7 +205,7 @@ class Answering:
         )
 
     async def use(self, name: str, arguments: prompt.Json) -> tuple[ToolCall, str | list[prompt.Json]]:
-        return await self.toolbox.use(name, arguments)
+        return await self.guard.use(name, arguments)
 
     async def charge(self, call: Call) -> None:
         request = self.request
@@ -179,6 +229,8 @@ def _save_answer(
 ) -> Saved:
     """`more` stores what belongs to the answer, and gives what the log should say of it."""
     stored = answers.add(tx, answer)
+    if answer.record.tools:
+        drop_journal(tx, request.id)
     record = answer.record
     details = {
         "answer": audit.digest(request.salt, answer.text),

@@ -12,6 +12,7 @@ from bot.commands.base import Command
 from bot.commands.channels import Bind, channel_meant
 from bot.commands.context import Caller
 from bot.commands.slow import Slow
+from bot.connectors import Connections
 from bot.messages import Reply
 from bot.requests.chat import ChatError, Chats
 from bot.requests.tasks import Tasks
@@ -19,8 +20,10 @@ from bot.requests.workshop import ChatWorkshop
 from storage.database import Transaction
 from storage.ids import new_id
 from storage.writer import Writer
+from tree.accounts import Identity
 from tree.errors import Refused
 from tree.keys import ACCOUNT
+from tree.org import Org
 from tree.people import is_crowd
 
 Then = Callable[[Transaction, Reply], object]
@@ -32,6 +35,10 @@ class Desk:
     def __init__(self, writer: Writer, chats: Chats, model: str, wake: Callable[[], None]) -> None:
         self.writer, self.chats, self.model, self.wake = writer, chats, model, wake
         self.tasks, self.shop = Tasks(), ChatWorkshop(writer.database.path.parent, chats)
+        self.connections = Connections()
+
+    async def secret(self, org: Org, identity: Identity) -> str:
+        return await self.writer.read(lambda tx: tx.vault.open(tx, org.key, identity))
 
     async def answer(self, caller: Caller, words: str, args: dict[str, object] | None = None) -> Reply:
         """Typed text or, with `args`, a button or form. Whatever goes wrong, the caller gets a reply."""

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from bot import gate
 from bot.commands.context import Caller
 from bot.commands.filing import Refile
 from bot.commands.review_queue import MessageEdited, RulesMoved
@@ -79,6 +80,7 @@ class Dispatcher:
         self._polling.cancel()
         await self._scouts.stop()
         await self.desk.tasks.drain(DRAIN_SECONDS)
+        await self.desk.connections.close()
         self.desk.shop.close()
 
     async def edited(self, workspace: str, channel: str, message: str, text: str) -> None:
@@ -199,7 +201,7 @@ class Dispatcher:
 
 def _store(tx: Transaction, request: Request) -> tuple[Request, Org] | None:
     org = orgs.for_workspace(tx, request.workspace)
-    request = request._replace(org=org.key)
+    request = request._replace(org=org.key, text=gate.without_secret(request.text))
     return (request, org) if requests.add(tx, request) else None
 
 

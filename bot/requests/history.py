@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from bot.gate import without_secret
 from bot.messages import counted
 from bot.prompt import Line
 from bot.requests.chat import MENTION, Chat, ChatError, Said, Transcript
@@ -25,7 +26,11 @@ class History(NamedTuple):
 async def history(chat: Chat, org: Org, request: Request, turns: list[Turn]) -> History:
     earlier = [turn for turn in turns if turn.request.id != request.id and turn.request.at <= request.at]
     transcript = await _transcript(chat, request, earlier)
-    said = [one for one in transcript.said if one.at < request.at and one.id != request.message]
+    said = [
+        one._replace(text=without_secret(one.text))
+        for one in transcript.said
+        if one.at < request.at and one.id != request.message
+    ]
     reviewers = {turn.request.id: turn.reviewer for turn in turns}
     lines = _weave(said, earlier, reviewers)
     lines, dropped = _fit([*lines, _line(request, reviewers)])

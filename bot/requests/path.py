@@ -102,6 +102,8 @@ class Path:
 
     async def _as_command(self, turns: list[Turn]) -> bool:
         request = self.request
+        if request.text == gate.SECRET_IN_CHAT:
+            raise gate.secret_in_chat()
         if not gate.might_be_command(request.text):
             return False
         caller = Caller(
@@ -145,6 +147,10 @@ class Path:
         except Exception:
             failure = apology("There is no answer.")
             saved = await self.writer.write(lambda tx: save_failure(tx, request, failure))
+        if saved.request.state == "paused":
+            await self.draft.discard()
+            self.desk.wake()
+            return
         await self._deliver(saved, None if self.progress.late else audience)
 
     async def _work(self, org: Org, audience: Audience, turns: list[Turn]) -> Saved:

@@ -56,13 +56,17 @@ class Toolbox:
             [" ".join(["Claude did not read everything.", *unread[:UNREAD_SHOWN], *more])] if unread else []
         )
 
-    async def use(self, wire_name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
+    async def use(
+        self, wire_name: str, arguments: Json, confirmed: Decision | None
+    ) -> tuple[ToolCall, str | list[Json]]:
         if wire_name in _TASK_TOOLS:
             return await self._task(_TASK_TOOLS[wire_name], arguments)
         if wire_name in _FILE_TOOLS:
-            call, found = await self._file(wire_name, arguments)
+            call, found = await self._file(wire_name, arguments, confirmed)
             return call, found.blocks if found.media else found.text
-        call, result = await self.writer.write(lambda tx: use_tool(tx, self.request, wire_name, arguments))
+        call, result = await self.writer.write(
+            lambda tx: use_tool(tx, self.request, wire_name, arguments, confirmed)
+        )
         self.shown.append(result)
         return call, result
 
@@ -83,12 +87,14 @@ class Toolbox:
             )
         return calls, blocks
 
-    async def _file(self, wire_name: str, arguments: Json) -> tuple[ToolCall, "Found"]:
+    async def _file(
+        self, wire_name: str, arguments: Json, confirmed: Decision | None = None
+    ) -> tuple[ToolCall, "Found"]:
         from bot.claude.files import Found
 
         request, files, failed = self.request, self.files, False
         org = await self.writer.read(lambda tx: orgs.load(tx, request.org))
-        name, decision = decided(org, request, wire_name)
+        name, decision = decided(org, request, wire_name, confirmed)
         try:
             if not decision:
                 raise Refused(denial(decision))

@@ -1,16 +1,39 @@
 """Reaches a node's storage with the credentials that the node has. Call these outside any transaction."""
 
+from typing import Any
+
+from storage.database import OPEN
 from storage.folders.project import ProjectFolder
 from storage.folders.scanning import Listing, list_line
 from storage.folders.shares import Options
+from storage.vault import storage_secret
+from tree.accounts import STORAGE, Identity
 from tree.errors import Refused
+from tree.identities import identity_for
 from tree.nodes import Node
 from tree.org import Org
 
 
 def storage_options(org: Org, node: Node) -> Options | None:
     """The only source of storage credentials. Local and mounted folders need none."""
-    return None
+    identity, line = identity_for(org, STORAGE, node), org.line_of(node)
+    if identity is None or line is None or "://" not in line.storage_root:
+        return None
+    given, protocol = dict(identity.options), line.storage_root.partition("://")[0]
+    if given["protocol"] != protocol:
+        raise Refused(f"The storage account of {identity.home} is for {given['protocol']}, not {protocol}.")
+    options: dict[str, Any] = {**storage_secret(_secret(org, identity), protocol)}
+    options |= {"endpoint_url": identity.origin} if identity.origin else {}
+    return options | ({"client_kwargs": {"region_name": given["region"]}} if "region" in given else {})
+
+
+def _secret(org: Org, identity: Identity) -> str:
+    """Folders are reached from threads that hold no transaction. A secret's id is random, so one database has it."""
+    for database in list(OPEN):
+        with database.transaction(writes=False) as tx:
+            if tx.vault.holds(tx, identity):
+                return tx.vault.open(tx, org.key, identity)
+    raise Refused(f"The secret of the storage account of {identity.home} is gone.", "Set it again.")
 
 
 def folder_of(org: Org, node: Node) -> ProjectFolder:

@@ -28,3 +28,7 @@ def upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     command.upgrade(config, "head")
+    if connection.dialect.name == "postgresql":
+        from storage.postgres import install_queue
+
+        install_queue(connection)

@@ -26,7 +26,7 @@ async def photograph(browser, address, others):
         await visitor.page.locator(".post .file").wait_for()
         await visitor.act_as("checker")
         await visitor.button("Hide the tour's hint").click()
-        await visitor.page.get_by_text("Filed as").wait_for()
+        await visitor.answers.get_by_text("Filed as").wait_for()
         await visitor.page.mouse.move(0, 0)
         await visitor.page.locator("#scroller").blur()
         await visitor.page.screenshot(path=IMAGE)
