@@ -60,6 +60,13 @@ AIMED = {
     **{words: {"id": "P-2"} for words in ("proposal", "approve", "withdraw")},
     "reject": {"id": "P-2", "reason": "x"},
     "settle": {"id": "P-2", "number": 1, "how": "override"},
+    "evidence": {"subject": "ANSWER"},
+    "rehearse": {"subject": "P-2"},
+    "rule used": {"rule": "R-40"},
+    "rule recall": {"rule": "R-40", "version": "1", "reason": "x"},
+    **{words: {"node": "26GT301"} for words in ("audit search", "retention", "erase")},
+    **{words: {"node": "26GT301", "reason": "x"} for words in ("hold place", "hold release")},
+    "retention set": {"node": "26GT301", "days": 1, "yes": True},
     "findings": {"id": "LINT"},
     "node add": {"kind": "project", "key": "x", "under": "geo"},
     "node rename": {"node": "26GT301", "name": "x"},
@@ -92,6 +99,7 @@ OPEN = {
     "open form": {"command": "rules"},
     "request access": {"node": "26GT301"},
     "audit verify": {},
+    "audit publish": {"off": True},
 }
 OUTSIDERS = {
     "a stranger": Caller(f"slack:{STRANGER}", workspace="slack:T0ACME"),
