@@ -18,16 +18,19 @@ from tree.errors import Refused
 
 @asynccontextmanager
 async def claude(settings: Settings) -> AsyncIterator[Ask]:
-    from bot.claude.client import Client  # the SDK takes seconds to import, and a dry run needs none of it
+    # The SDK takes seconds to import, and a dry run needs none of it.
+    from bot.claude.client import Clients, default_client
     from bot.claude.loop import Loop
 
-    client = Client(secret(settings.anthropic_api_key), settings.anthropic_base_url)
-    client.sdk.messages.with_streaming_response  # noqa: B018 - loads now what the first asker would wait for
+    key = secret(settings.anthropic_api_key)
+    clients = Clients(default_client(key, settings.anthropic_base_url) if key else None)
+    if clients.default:
+        clients.default.sdk.messages.with_streaming_response  # noqa: B018 - the first asker would wait for this
     priced(Usage(), settings.loadpath_model, time.time())
     try:
-        yield lambda body, host: Loop(client, body, host).run()
+        yield lambda body, host: Loop(clients, body, host).run()
     finally:
-        await client.close()
+        await clients.close()
 
 
 @asynccontextmanager
@@ -48,6 +51,7 @@ async def listening(app: web.Application, settings: Settings) -> AsyncIterator[s
 
 
 async def until_stopped() -> None:
+    gc.set_threshold(50_000, 20, 100)
     gc.freeze()  # what was loaded at the start lives to the end, and need not be scanned again
     stopped, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):

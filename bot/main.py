@@ -34,7 +34,11 @@ class Serve(Program):
     words = "serve"
 
     def run(self, settings: Settings) -> Reply:
-        if missing := settings.missing():
+        missing = settings.missing()
+        if missing == ["ANTHROPIC_API_KEY"]:
+            with closing(session.open_database(settings)) as database:
+                missing = [] if session.holds_a_key(database) else missing
+        if missing:
             raise Refused(
                 f"Not set: {', '.join(missing)}.", "Set them in the environment, or run `loadpath init`."
             )

@@ -18,6 +18,7 @@ class Settings(BaseModel):
     loadpath_home: Path
     loadpath_org: str = ""
     loadpath_database_url: SecretStr | None = None
+    loadpath_keys: SecretStr | None = None
     loadpath_host: str = "127.0.0.1"
     loadpath_port: int = Field(3000, ge=0, le=65_535)
     loadpath_model: str = "claude-sonnet-5-6"

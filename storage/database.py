@@ -3,28 +3,45 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+from weakref import WeakSet
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from storage import migrations
+from storage.vault import Vault
 from tree.errors import Refused
 from tree.org import Org
 
 FILE_NAME = "loadpath.db"
 LOCK_WAIT_SECONDS = 30
+IDLE_SECONDS = 120
+
+
+OPEN: "WeakSet[Database]" = WeakSet()
 
 
 class Unavailable(Exception):
     """The database could not be read or written. Nothing of the transaction was kept."""
 
 
+class Disconnected(Unavailable):
+    """The connection broke. If that was during the commit, the transaction may have been kept after all."""
+
+
+class Superseded(Unavailable):
+    """Another replica has taken this work over, so this one may write nothing more about it."""
+
+
 class Transaction:
     """A connection, and the orgs as this transaction knows them. They are remembered only on commit."""
 
-    def __init__(self, connection: Connection, orgs: dict[str, Org], writes: bool) -> None:
+    def __init__(self, connection: Connection, orgs: dict[str, Org], writes: bool, vault: Vault) -> None:
+        self.vault = vault
         self.execute = connection.execute
         self.connection = connection
         self.orgs = orgs
@@ -43,50 +60,101 @@ class Transaction:
 
 
 class Database:
-    def __init__(self, home: Path) -> None:
-        self.path = home / FILE_NAME
+    """SQLite in `home` or, with `url`, a PostgreSQL database that several processes may share."""
+
+    def __init__(self, home: Path, url: str = "", keys: str = "") -> None:
+        self.home, self.shared = home, bool(url)
         self._orgs: dict[str, Org] = {}
+        self.vault = Vault(home, keys)
+        OPEN.add(self)
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not self.path.exists():
-            self.path.touch(mode=0o600)
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(self.path)),
-            connect_args={"timeout": LOCK_WAIT_SECONDS},
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _configure)
+        if url:
+            postgres = _postgres()
+            self.engine, self._begin = postgres.engine(url, LOCK_WAIT_SECONDS), postgres.begin
+            self.name = postgres.name_of(self.engine.url)
+        else:
+            self.engine, self._begin = _sqlite(home / FILE_NAME), _begin_sqlite
+            self.name = str(home / FILE_NAME)
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def path(self) -> Path:
+        return self.home / FILE_NAME
+
+    def _migrate(self) -> None:
+        """Of processes that start together, the first to get the lock migrates, and the rest find it done."""
         with self.transaction(writes=False) as tx:
-            current = migrations.is_current(tx.connection)
-        if not current:
-            with self.transaction() as tx:
+            if migrations.is_current(tx.connection):
+                return
+        with self.transaction() as tx:
+            if not migrations.is_current(tx.connection):
                 migrations.upgrade(tx.connection)
 
     @contextmanager
-    def transaction(self, writes: bool = True) -> Iterator[Transaction]:
+    def transaction(self, writes: bool = True, idle_seconds: int = IDLE_SECONDS) -> Iterator[Transaction]:
+        """PostgreSQL takes the write lock back from a process that says nothing for `idle_seconds`."""
         try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-                tx = Transaction(connection, dict(self._orgs), writes)
+            with self.engine.begin() as connection:
+                connection.exec_driver_sql(self._begin(writes, idle_seconds))
+                tx = Transaction(connection, dict(self._orgs), writes, self.vault)
                 yield tx
         except DBAPIError as error:
-            raise Unavailable(f"The database {self.path} failed: {error.orig}.") from error
+            kind = Disconnected if error.connection_invalidated else Unavailable
+            cause = str(error.orig).partition("\n")[0]  # the lines after it can quote a row
+            raise kind(f"The database {self.name} failed: {cause.rstrip('.')}.") from None
         self._orgs = tx.orgs
 
     @contextmanager
     def sole_server(self) -> Iterator[None]:
         """Two servers on one file would both answer. The system drops this lock when its holder dies."""
-        with closing(sqlite3.connect(self.path.with_suffix(".lock"), timeout=0)) as lock:
+        if self.shared:
+            yield
+            return
+        with closing(sqlite3.connect((self.home / FILE_NAME).with_suffix(".lock"), timeout=0)) as lock:
             try:
+                lock.execute("PRAGMA journal_mode = OFF")  # so that it needs no space on a full disk
                 lock.execute("BEGIN EXCLUSIVE")
             except sqlite3.OperationalError:
                 raise Refused(
-                    f"Another `loadpath serve` is using {self.path}.",
+                    f"Another `loadpath serve` is using {self.name}.",
                     "Stop it, or set another LOADPATH_HOME.",
                 ) from None
             yield
 
     def close(self) -> None:
-        self._engine.dispose()
+        OPEN.discard(self)
+        self.engine.dispose()
+
+
+def _postgres() -> ModuleType:
+    if not (find_spec("psycopg") and find_spec("procrastinate")):
+        raise Refused(
+            "LOADPATH_DATABASE_URL needs the `postgres` extra.",
+            'Run `pip install ".[postgres]"` in the clone.',
+        )
+    from storage import postgres
+
+    return postgres
+
+
+def _sqlite(path: Path) -> Engine:
+    if not path.exists():
+        path.touch(mode=0o600)
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": LOCK_WAIT_SECONDS},
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", _configure)
+    return engine
+
+
+def _begin_sqlite(writes: bool, _: int) -> str:
+    return "BEGIN IMMEDIATE" if writes else "BEGIN"
 
 
 def _configure(connection: sqlite3.Connection, _: Any) -> None:

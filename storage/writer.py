@@ -3,17 +3,29 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
-from storage.database import Database, Transaction
+from storage.database import Database, Disconnected, Transaction
 
 T = TypeVar("T")
 MAX_GROUP = 64
+# How long a frozen replica can keep the others from writing.
+IDLE_SECONDS = 8
+
+# Runs ahead of every write of the task that set it, and of that task's children. It raises to forbid the write.
+guard: ContextVar[Callable[[Transaction], None] | None] = ContextVar("guard", default=None)
 
 
 class _Job(NamedTuple):
     work: Callable[[Transaction], Any]
     done: asyncio.Future[Any]
+    guard: Callable[[Transaction], None] | None
+
+    def run(self, tx: Transaction) -> Any:
+        if self.guard:
+            self.guard(tx)
+        return self.work(tx)
 
 
 class Writer:
@@ -26,7 +38,7 @@ class Writer:
     def write(self, work: Callable[[Transaction], T]) -> asyncio.Future[T]:
         """Resolves once the work is committed. It may be run twice, so it must touch only the database."""
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Job(work, done))
+        self._waiting.append(_Job(work, done, guard.get()))
         if not self._busy:
             self._start_group()
         return done
@@ -55,8 +67,10 @@ class Writer:
 
     def _commit(self, group: list[_Job]) -> list[Any]:
         try:
-            with self.database.transaction() as tx:
-                return [job.work(tx) for job in group]
+            with self.database.transaction(idle_seconds=IDLE_SECONDS) as tx:
+                return [job.run(tx) for job in group]
+        except Disconnected as error:
+            return [error] * len(group)  # it may have been committed, so it must not be run again
         except Exception as error:
             # One job's failure must not be the others', so each gets a transaction of its own.
             return [error] if len(group) == 1 else [self._commit([job])[0] for job in group]

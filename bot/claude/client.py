@@ -1,20 +1,23 @@
 """One streamed call to the Messages API, with every way it can fail turned into one exception."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import anthropic
 import httpx2
 from pydantic_core import from_json
 
+from bot.claude.providers import sdk_for
 from bot.prices import priced
 from bot.prompt import Json
 from storage.answers import Call, Usage
+from tree.accounts import CLAUDE, Identity
+from tree.errors import Refused
 
-IDLE_SECONDS = 120
+WEB_SEARCH_USD = 0.01
 _SPENT = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
 _ADMIN = "An admin can find the cause with `loadpath doctor`."
 _BUSY = "Claude is overloaded right now."
@@ -36,6 +39,8 @@ class Turn:
     model: str
     content: list[Json] = field(default_factory=list)
     stop: str = ""
+    container: str = ""
+    streamed: int = 0  # characters, for a call that breaks off before it says what it used
     usage: Json = field(default_factory=dict)
 
     @property
@@ -50,41 +55,93 @@ class Turn:
             cache_read=given.get("cache_read_input_tokens", 0),
             cache_write_5m=given.get("cache_creation_input_tokens", 0) - long_lived,
             cache_write_1h=long_lived,
-            output=given.get("output_tokens", 0),
+            output=max(given.get("output_tokens", 0), 0 if self.stop else self.streamed // 4),
             thinking=given.get("output_tokens_details", {}).get("thinking_tokens") or 0,
         )
         now = time.time()
-        return Call(now, self.model, outcome, priced(usage, self.model, now) if given else usage)
+        usage = priced(usage, self.model, now) if given else usage
+        if usage.usd is not None and (
+            searches := given.get("server_tool_use", {}).get("web_search_requests")
+        ):
+            usage = replace(usage, usd=usage.usd + searches * WEB_SEARCH_USD)
+        return Call(now, self.model, outcome, usage)
 
 
 class Client:
-    def __init__(self, api_key: str, base_url: str) -> None:
-        self.sdk = anthropic.AsyncAnthropic(
-            api_key=api_key,
-            base_url=base_url,
-            max_retries=0,  # the SDK would obey a retry-after of any length, and cannot retry a stream
-            timeout=httpx2.Timeout(IDLE_SECONDS, connect=10),
-            http_client=anthropic.DefaultAioHttpClient(follow_redirects=False),
-            open_telemetry=False,
-        )
+    def __init__(self, identity: Identity, secret: str) -> None:
+        self.sdk, self.provider, self.secret = sdk_for(identity, secret), identity.provider, secret
 
     async def stream(self, body: Json, turn: Turn, on_text: Callable[[str], None]) -> None:
-        """Reads the events raw: building the SDK's models for them is most of its CPU time."""
+        parts: dict[int, list[str]] = {}
         try:
-            async with self.sdk.messages.with_streaming_response.create(stream=True, **body) as response:
-                parts: dict[int, list[str]] = {}
-                async for event in anthropic.AsyncStream.raw_events(response.http_response):
-                    if event.data:
-                        _absorb(turn, from_json(event.data), parts, on_text)
+            async with aclosing(
+                self._events(_with_explicit_marker(body) if self.provider else body)
+            ) as batches:
+                async for events in batches:
+                    for event in events:
+                        _absorb(turn, event, parts, on_text)
         except anthropic.APIStatusError as error:
             raise _rejected(error) from error
-        except (anthropic.APIConnectionError, httpx2.HTTPError, ValueError) as error:
-            raise CallFailed(_LOST, "connection", passing=True) from error
+        except (anthropic.APIConnectionError, httpx2.HTTPError, ValueError):
+            raise CallFailed(_LOST, "connection", passing=True) from None  # its text could quote a header
         if not turn.stop:
             raise CallFailed(_LOST, "ended_early", passing=True)
 
+    async def _events(self, body: Json) -> AsyncGenerator[list[Json], None]:
+        """Raw where possible: checking the body and building models for the events is most of the SDK's CPU time."""
+        given = {"model": body["model"], "max_tokens": body["max_tokens"], "messages": [], "extra_body": body}
+        if self.provider == "bedrock":  # its events come in Amazon's own framing
+            async with await self.sdk.messages.create(stream=True, **body) as stream:
+                async for event in stream:
+                    yield [event.to_dict()]
+            return
+        async with self.sdk.messages.with_streaming_response.create(
+            stream=True, **(body if self.provider else given)
+        ) as response:
+            rest = b""
+            async for chunk in response.iter_bytes():
+                *lines, rest = (rest + chunk).split(b"\n")
+                yield [from_json(line[5:]) for line in lines if line.startswith(b"data:")]
+
     async def close(self) -> None:
         await self.sdk.close()
+
+
+class Clients:
+    """One client for each account. `default` is the key from the environment, if there is one."""
+
+    def __init__(self, default: Client | None) -> None:
+        self.default = default
+        self._own: dict[tuple[Identity, str], Client] = {}
+
+    def of(self, account: tuple[Identity, str] | None) -> Client:
+        if account is None:
+            if self.default is None:
+                raise Refused(
+                    "No Claude key is set for this project.", "An admin can run `loadpath credential set`."
+                )
+            return self.default
+        if account not in self._own:
+            self._own[account] = Client(*account)
+        return self._own[account]
+
+    async def close(self) -> None:
+        for client in filter(None, (self.default, *self._own.values())):
+            await client.close()
+
+
+def default_client(key: str, base_url: str) -> Client:
+    return Client(Identity(CLAUDE, "", "the default key", "", base_url), key)
+
+
+def _with_explicit_marker(body: Json) -> Json:
+    """The clouds are not known to take the automatic breakpoint."""
+    if "cache_control" not in body:
+        return body
+    *earlier, last = body["messages"]
+    content = [*last["content"][:-1], last["content"][-1] | {"cache_control": body["cache_control"]}]
+    rest = {name: value for name, value in body.items() if name != "cache_control"}
+    return rest | {"messages": [*earlier, last | {"content": content}]}
 
 
 _DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
@@ -96,10 +153,16 @@ def _absorb(turn: Turn, event: Json, parts: dict[int, list[str]], on_text: Calla
             delta = event["delta"]
             if name := _DELTAS.get(delta["type"]):
                 parts[event["index"]].append(delta[name])
+                turn.streamed += len(delta[name])
                 if name == "text":
                     on_text(delta[name])
             elif delta["type"] == "signature_delta":
                 turn.content[-1]["signature"] = delta["signature"]
+            elif delta["type"] == "citations_delta":
+                turn.content[-1]["citations"] = [
+                    *(turn.content[-1].get("citations") or ()),
+                    delta["citation"],
+                ]
         case "content_block_start":
             turn.content.append(event["content_block"])
             parts[event["index"]] = []
@@ -110,6 +173,7 @@ def _absorb(turn: Turn, event: Json, parts: dict[int, list[str]], on_text: Calla
         case "message_delta":
             turn.usage |= _given(event.get("usage") or {})
             turn.stop = event["delta"].get("stop_reason") or ""
+            turn.container = (event["delta"].get("container") or {}).get("id", "")
             for rest in parts.values():  # a block that was cut short may never be closed
                 _complete(turn.content[-1], "".join(rest))
             parts.clear()

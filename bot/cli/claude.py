@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import closing
 
+from bot.cli.session import holds_a_key
 from bot.hosting import claude
 from bot.requests.checking import run_check
 from bot.settings import Settings
@@ -13,7 +14,7 @@ from storage.writer import Writer
 def check_now(settings: Settings, database: Database, org: str, id: str) -> None:
     async def run() -> None:
         with closing(Writer(database)) as writer:
-            if not settings.anthropic_api_key:
+            if not settings.anthropic_api_key and not holds_a_key(database):
                 return await run_check(writer, None, org, id, settings.loadpath_model)
             async with claude(settings) as ask:
                 return await run_check(writer, ask, org, id, settings.loadpath_model)

@@ -66,7 +66,8 @@ def _within_own_term(ctx: Context, command: Command, node: Node) -> Command:
 
 def may_decide(ctx: Context, petition: Petition) -> bool:
     node = ctx.org.nodes[petition.node]
-    actions: list[Action] = ["grant"] if petition.command == GrantRole.words else ["manage", "read"]
+    wants: dict[str, list[Action]] = {GrantRole.words: ["grant"], "bind": ["manage", "read"]}
+    actions = wants.get(petition.command, ["review", "approve"])
     return all(ctx.may(action, node) for action in actions) and not ctx.is_me(petition.asker)
 
 

@@ -10,12 +10,14 @@ from bot.commands.context import Caller
 from bot.commands.prose_checks import MAX_CALLS, CheckRan, to_compare
 from bot.prompt import Json
 from bot.requests.answering import Ask
-from storage import answers, proposals
+from storage import answers, orgs, proposals
 from storage.answers import Call, ToolCall
 from storage.database import Transaction
 from storage.proposals import Check
 from storage.writer import Writer
+from tree.accounts import CLAUDE, Identity
 from tree.errors import Refused
+from tree.identities import identity_for
 from tree.prose import Comparison, Suspicion
 
 CALLS_AT_ONCE = 4
@@ -25,17 +27,21 @@ class Errand:
     """A call that nobody watches and that has no tools. Its costs go to `node`."""
 
     def __init__(self, writer: Writer | None, org: str = "", node: str = "", subject: str = "") -> None:
-        self.writer, self.account = writer, (org, node, subject)
+        self.writer, self.payer = writer, (org, node, subject)
+
+    async def account(self) -> tuple[Identity, str] | None:
+        """The org's own, so that no lower node's key can switch a check off."""
+        return await self.writer.read(lambda tx: org_account(tx, self.payer[0])) if self.writer else None
 
     def show(self, pieces: list[str]) -> None:
         pass
 
-    async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str]:
+    async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
         return ToolCall(name, "", "deny", "No tools here.", "", failed=True), "No tools here."
 
     async def charge(self, call: Call) -> None:
         if self.writer:
-            await self.writer.write(lambda tx: answers.charge(tx, *self.account, call))
+            await self.writer.write(lambda tx: answers.charge(tx, *self.payer, call))
 
     async def run(self, ask: Ask, body: Json) -> Outcome:
         outcome = await ask(body, self)
@@ -44,6 +50,12 @@ class Errand:
         if outcome.failure or outcome.cut_off:
             raise Refused(outcome.failure or "Claude's reply was cut off.")
         return outcome
+
+
+def org_account(tx: Transaction, key: str) -> tuple[Identity, str] | None:
+    org = orgs.load(tx, key)
+    identity = identity_for(org, CLAUDE, org.root)
+    return (identity, tx.vault.open(tx, key, identity)) if identity else None
 
 
 async def compare(errand: Errand, ask: Ask, comparison: Comparison, model: str) -> list[Suspicion]:
@@ -63,9 +75,7 @@ async def run_check(writer: Writer, ask: Ask | None, org: str, id: str, model: s
     compared: list[str] = []
     found: list[Suspicion] = []
     failures = [] if ask or not comparisons else ["No Claude key is set."]
-    if len(comparisons) > MAX_CALLS:
-        failures.append(f"It would take more than {MAX_CALLS} calls.")
-    queue = iter(comparisons)
+    queue = iter(comparisons[:MAX_CALLS])  # what is left over stays due
 
     async def work(ask: Ask) -> None:
         while not failures and (comparison := next(queue, None)):

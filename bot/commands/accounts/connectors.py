@@ -1,0 +1,276 @@
+"""Registering connectors, and deciding how far each of their tools is trusted."""
+
+import asyncio
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import Field, PrivateAttr
+
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Shown, Word
+from bot.commands.context import Context
+from bot.commands.directory import Reported
+from bot.commands.petitions import petition
+from bot.commands.slow import Workshop, slowly
+from bot.connectors import list_once
+from bot.messages import Message, Reply, counted, listed, said
+from tree.access import holders
+from tree.accounts import CLAUDE, STORAGE, Connector, ConnectorTool
+from tree.errors import Refused
+from tree.identities import address_of, identity_for
+from tree.keys import fold, suggest
+from tree.shapes import Address
+
+RESERVED = {CLAUDE, STORAGE, "calculate", "code", "connectors", "documents", "files", "rules", "tasks", "web"}
+CARDS_AT_ONCE = 10
+
+
+def connector_named(ctx: Context, name: str) -> Connector:
+    """Connectors are the org's catalogue, so anyone with a role in it may name one."""
+    inside = ctx.reads(ctx.org.key)
+    if inside and (connector := ctx.org.connectors.get(fold(name))):
+        return connector
+    raise Refused(f"There is no connector {name}.", suggest(name, ctx.org.connectors.by_id) if inside else "")
+
+
+class OrgLevel(Command):
+    writes = operator = True
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", ctx.node(ctx.org.key))]
+
+
+class ConnectorAdd(OrgLevel):
+    """Registers an MCP server's address for the whole org. It takes `manage` on the org.
+
+    With `--issuer` its accounts are OAuth clients, and otherwise bearer tokens.
+    """
+
+    words = "connector add"
+
+    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_\-]{0,29}$")]
+    url: Address
+    issuer: Annotated[Address | None, Option] = None
+    scopes: Annotated[Word, Option] = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        if self.name in RESERVED or self.name in ctx.org.connectors:
+            raise Refused(
+                f"The name {self.name} is taken.", "An address never changes: remove it, and add it anew."
+            )
+        scopes = tuple(self.scopes.replace(",", " ").split())
+        ctx.org = ctx.org.put(Connector(self.name, self.url, self.issuer or "", scopes))
+        return said(
+            f"Added {self.name}. Next: `loadpath credential set NODE {self.name}`, "
+            f"`connector refresh {self.name} NODE`, and allow `{self.name}.*` in the policy."
+        )
+
+
+class ConnectorRemove(OrgLevel):
+    """Removes a connector, and deletes every account for it."""
+
+    words = "connector remove"
+
+    name: Word
+
+    def apply(self, ctx: Context) -> Reply:
+        connector = connector_named(ctx, self.name)
+        accounts = [identity for identity in ctx.org.identities if identity.service == connector.id]
+        for identity in accounts:
+            ctx.tx.vault.forget(ctx.tx, identity)
+        ctx.org = ctx.org.drop(connector, *accounts)
+        return said(f"Removed {connector.id} and {counted(len(accounts), 'account')}.")
+
+
+class ConnectorRefresh(OrgLevel):
+    """Asks a connector for its tools, with NODE's account.
+
+    The first list is trusted as it comes. A tool that appears or changes later waits for `connector trust`.
+    """
+
+    words = "connector refresh"
+
+    name: Word
+    node: NodeKey = ""
+    _tools: tuple[ConnectorTool, ...] | None = PrivateAttr(None)
+
+    def apply(self, ctx: Context) -> Reply:
+        connector = connector_named(ctx, self.name)
+        if self._tools is None:
+            secret = self.secret(ctx, connector)
+
+            def work(_: Workshop) -> Command:
+                return self.having(_tools=asyncio.run(list_once(connector, secret)))
+
+            return slowly(work)
+        if not connector.tools and not connector.offered:
+            ctx.org = ctx.org.put(
+                replace(connector, tools=tuple(replace(t, trusted_by=ctx.name) for t in self._tools))
+            )
+        else:
+            note_listing(ctx, connector, self._tools)
+        return ShowConnectors(name=self.name).apply(ctx)
+
+    def secret(self, ctx: Context, connector: Connector) -> str:
+        accounts = (identity for identity in ctx.org.identities if identity.service == connector.id)
+        identity = identity_for(ctx.org, connector.id, ctx.node(self.node)) if self.node else None
+        identity = identity or (None if self.node else next(accounts, None))
+        if identity is None or identity.origin != address_of(connector):
+            return ""
+        return ctx.tx.vault.open(ctx.tx, ctx.org.key, identity)
+
+
+class ToolsListed(Reported):
+    """A connector listed a tool that nobody here has seen."""
+
+    words = "tools listed"
+
+    connector: str
+    tools: Annotated[tuple[ConnectorTool, ...], Field(exclude=True)]
+
+    def apply(self, ctx: Context) -> Reply:
+        if connector := ctx.org.connectors.get(self.connector):
+            note_listing(ctx, connector, self.tools)
+        return said("Noted.")
+
+
+def note_listing(ctx: Context, connector: Connector, tools: tuple[ConnectorTool, ...]) -> None:
+    """Accounts may be shown different tools, so one that is missing from a list is not forgotten."""
+    trusted = {tool.digest for tool in connector.tools}
+    before = {tool.digest for tool in connector.offered}
+    names = {tool.name for tool in tools}
+    offered = (
+        *(t for t in connector.offered if t.name not in names),
+        *(t for t in tools if t.digest not in trusted),
+    )
+    ctx.org = ctx.org.put(replace(connector, offered=offered))
+    people = [who for ring in holders(ctx.org, "approve", ctx.org.root, ctx.now)[:1] for who in ring]
+    for tool in [tool for tool in offered if tool.digest not in before][:CARDS_AT_ONCE]:
+        ctx.notify(people, _offer_card(connector, tool), f"tool {connector.id} {tool.digest}")
+
+
+def _offer_card(connector: Connector, tool: ConnectorTool) -> Message:
+    name = f"{connector.id}.{tool.name}"
+    news = "has changed" if any(old.name == tool.name for old in connector.tools) else "is new"
+    trust = ConnectorTrust.button("Trust it", tool=name, digest=tool.digest)
+    text = f"The connector tool {name} {news}, and is not used until somebody trusts it."
+    return Message(
+        text=text, facts=(("It says", tool.description or "nothing"),), code=tool.schema, buttons=(trust,)
+    )
+
+
+class OnTool(Command):
+    writes = True
+
+    tool: Word
+
+    def found(self, ctx: Context, offered: bool) -> tuple[Connector, ConnectorTool]:
+        service, _, name = self.tool.partition(".")
+        connector = connector_named(ctx, service)
+        tools = {tool.name: tool for tool in (connector.offered if offered else connector.tools)}
+        if name not in tools:
+            which = "that is waiting to be trusted" if offered else "that is trusted"
+            raise Refused(f"{connector.id} has no tool {name} {which}.", suggest(name, tools))
+        return connector, tools[name]
+
+
+class ConnectorTrust(OnTool):
+    """Trusts a connector's new or changed tool, as it is now described. It takes `approve` on the org."""
+
+    words = "connector trust"
+
+    digest: Annotated[str, Shown] = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("approve", ctx.node(ctx.org.key))]
+
+    def apply(self, ctx: Context) -> Reply:
+        connector, tool = self.found(ctx, offered=True)
+        if self.digest not in ("", tool.digest):
+            raise Refused(
+                f"{self.tool} has changed again since that card.", f"See `connectors {connector.id}`."
+            )
+        tools = [
+            *(old for old in connector.tools if old.name != tool.name),
+            replace(tool, trusted_by=ctx.name),
+        ]
+        offered = tuple(other for other in connector.offered if other is not tool)
+        ctx.org = ctx.org.put(
+            replace(connector, tools=tuple(sorted(tools, key=lambda t: t.name)), offered=offered)
+        )
+        ctx.rewrite(
+            f"tool {connector.id} {tool.digest}",
+            Message(text=f"{self.tool} is trusted.", note=f"By {ctx.name}"),
+        )
+        return said(f"{self.tool} is trusted. It asks each time until a lead classes it.")
+
+
+class ConnectorClass(OnTool):
+    """Classes a connector's tool. One that is read-only or reversible no longer asks each time.
+
+    NATURE is read-only, reversible or irreversible. `--internal` says that what it is sent stays inside the firm.
+    It holds for the whole org, so it takes a lead of the org; anyone else's goes to them as a request.
+    """
+
+    words = "connector class"
+    form_title = "Class a tool"
+
+    nature: Literal["read-only", "reversible", "irreversible"]
+    internal: Annotated[Flag, Field(title="What it is sent stays inside the firm")] = False
+
+    def needs(self, ctx: Context) -> Needs:
+        self.found(ctx, offered=False)
+        return [("review", ctx.org.root), ("approve", ctx.org.root)] if self.is_lead(ctx) else []
+
+    def is_lead(self, ctx: Context) -> bool:
+        return ctx.may("review", ctx.org.root) and ctx.may("approve", ctx.org.root)
+
+    def apply(self, ctx: Context) -> Reply:
+        connector, tool = self.found(ctx, offered=False)
+        what = f"{self.tool} as {self.nature}{' and internal' if self.internal else ''}"
+        if not self.is_lead(ctx):
+            summary = f"{ctx.org.name_of(ctx.name)} asks to class {what}, for every project."
+            return said(
+                "I have asked the org's leads.",
+                petition=petition(ctx, self, ctx.org.root, "review", summary).id,
+            )
+        classed = replace(tool, nature=self.nature, internal=self.internal)
+        ctx.org = ctx.org.put(
+            replace(connector, tools=tuple(classed if t is tool else t for t in connector.tools))
+        )
+        return said(f"Classed {what}.")
+
+
+class ShowConnectors(Command):
+    """Lists the org's connectors, or one connector's tools and how far each is trusted."""
+
+    words = "connectors"
+
+    name: Word = ""
+
+    def meant(self, ctx: Context) -> bool:
+        return not self.name or fold(self.name) in ctx.org.connectors
+
+    def needs(self, ctx: Context) -> Needs:
+        return ()
+
+    def apply(self, ctx: Context) -> Reply:
+        if not self.name:
+            known = (
+                sorted(ctx.org.connectors, key=lambda connector: connector.id)
+                if ctx.reads(ctx.org.key)
+                else []
+            )
+            facts = tuple((c.id, f"{c.url}, {counted(len(c.tools), 'tool')}") for c in known)
+            message = Message("Connectors", text="" if known else "There are none.", facts=facts)
+            return Reply(message, {"connectors": [connector.id for connector in known]})
+        connector = connector_named(ctx, self.name)
+        tools = [tool for tool in connector.tools if connector.tool(tool.name)]
+        facts = tuple(
+            (tool.name, (tool.nature or "not classed, so it asks") + ", internal" * tool.internal)
+            for tool in tools
+        )
+        waiting = [tool.name for tool in connector.offered]
+        note = f"Not trusted yet: {listed(waiting)}" if waiting else ""
+        cards = tuple(_offer_card(connector, tool) for tool in connector.offered[:CARDS_AT_ONCE])
+        data = {"tools": {tool.name: tool.nature for tool in tools}, "untrusted": waiting}
+        return Reply(Message(f"Tools of {connector.id}", facts=facts, note=note), data, cards)

@@ -1,0 +1,296 @@
+"""Setting, removing and listing service accounts. A secret is never typed in chat, and never shown."""
+
+import getpass
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, PrivateAttr
+
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Word
+from bot.commands.context import Context
+from bot.commands.slow import slowly
+from bot.messages import Message, Reply, counted, said
+from bot.settings import Settings
+from storage.vault import MAX_SECRET_LENGTH, json_object, storage_secret
+from tree.accounts import CLAUDE, STORAGE, Identity
+from tree.errors import BadUsage, Refused
+from tree.identities import address_of, identity_for, origin_of, passes_down
+from tree.keys import fold, suggest
+from tree.nodes import Node
+from tree.shapes import Address
+
+Part = Annotated[str, Field(pattern=r"^[a-z0-9\-]{0,63}$"), Option]
+
+
+def service_named(ctx: Context, name: str) -> str:
+    known = [CLAUDE, STORAGE, *ctx.org.connectors.by_id]
+    if fold(name) not in known:
+        raise Refused(f"There is no service {name}.", suggest(name, known, f"There are: {', '.join(known)}."))
+    return fold(name)
+
+
+class OnAccount(Command):
+    writes = operator = True
+
+    node: NodeKey
+    service: Word
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", ctx.node(self.node))]
+
+    def held(self, ctx: Context) -> Identity:
+        node = ctx.node(self.node)
+        if identity := ctx.org.identities.get(f"{fold(self.service)} {node.key}"):
+            return identity
+        raise Refused(
+            f"{node.key} has no {self.service} account of its own.", f"See `connections {node.key}`."
+        )
+
+
+class CredentialSet(OnAccount):
+    """Gives a node an account, reading the secret from standard input.
+
+    SERVICE is `anthropic`, `storage` or a connector. The operator may instead refer to a secret with `--env` or
+    `--file`. `--pin ARGUMENT` lets projects inherit a connector account, with that argument filled from the
+    project's key, or as in `--pin "folder=/jobs/{key}"`.
+    """
+
+    words = "credential set"
+    where = "cli"
+
+    label: Annotated[Word, Option] = ""
+    pin: Annotated[Word, Option] = ""
+    env: Annotated[Word, Option] = ""
+    file: Annotated[Path | None, Option] = None
+    none: Flag = False
+    url: Annotated[Address | None, Option] = None
+    provider: Annotated[Literal["", "bedrock", "vertex", "foundry"], Option] = ""
+    region: Part = ""
+    project: Part = ""
+    _secret: str = PrivateAttr("")
+    _claude_url: str = PrivateAttr("")
+
+    def prepare(self) -> None:
+        self._claude_url = Settings.load().anthropic_base_url
+        if sum(map(bool, (self.env, self.file, self.none))) > 1:
+            raise BadUsage("Give only one of --env, --file and --none.")
+        if not (self.env or self.file or self.none):
+            hidden = sys.stdin.isatty()
+            typed = (
+                getpass.getpass("Secret (not shown): ") if hidden else sys.stdin.read(MAX_SECRET_LENGTH + 1)
+            )
+            self._secret = typed.removeprefix("\ufeff").strip()
+            if not 0 < len(self._secret) <= MAX_SECRET_LENGTH:
+                raise BadUsage(
+                    f"Standard input must hold the secret, of up to {MAX_SECRET_LENGTH:,} characters."
+                )
+
+    def needs(self, ctx: Context) -> Needs:
+        if (self.env or self.file) and ctx.actor:
+            raise Refused(
+                "Only the operator refers to a variable or a file.", "Leave out --as, or pipe the secret in."
+            )
+        yield "manage", ctx.node(self.node)
+        if self.url or self.provider:  # where prompts and files go is the org's decision
+            yield "manage", ctx.org.root
+
+    def apply(self, ctx: Context) -> Reply:
+        node, service = ctx.node(self.node), service_named(ctx, self.service)
+        if node.kind in ("overlay", "task"):
+            raise Refused(f"{node.label} holds no accounts.")
+        blank = Identity(service, node.key, self.label or f"{service} of {node.key}", "")
+        build = {CLAUDE: self.claude, STORAGE: self.storage}.get(service, self.connector)
+        if service in (CLAUDE, STORAGE) and (self.pin or self.none):
+            raise Refused("--pin and --none are for a connector.")
+        identity = build(ctx, blank)
+        reference = f"env:{self.env}" if self.env else f"file:{self.file.resolve()}" if self.file else ""
+        if old := ctx.org.identities.get(identity.id):
+            ctx.tx.vault.forget(ctx.tx, old)
+            identity = replace(identity, line_wide=old.line_wide and not identity.pin)
+        identity = replace(
+            identity, secret=ctx.tx.vault.store(ctx.tx, ctx.org.key, identity, self._secret, reference)
+        )
+        ctx.org = ctx.org.put(identity)
+        idle = (
+            service not in (CLAUDE, STORAGE)
+            and node.kind != "project"
+            and not (identity.pin or identity.line_wide)
+        )
+        note = f" No project inherits it until it has a --pin, or a lead runs `credential share {node.key} {service}`."
+        return said(
+            f"{node.key} now has the account {identity.label}.{note if idle else ''}", account=identity.label
+        )
+
+    def claude(self, ctx: Context, identity: Identity) -> Identity:
+        needed = {"bedrock": ("region",), "vertex": ("region", "project"), "foundry": ("url",)}.get(
+            self.provider, ()
+        )
+        if missing := [f"--{name}" for name in needed if not getattr(self, name)]:
+            raise BadUsage(f"--provider {self.provider} needs {' and '.join(missing)}.")
+        if self._secret.startswith("{") and self.provider:
+            json_object(self._secret)
+        else:
+            _check_token(self._secret)
+        place = "aiplatform" if self.region == "global" else f"{self.region}-aiplatform"
+        default = {
+            "bedrock": f"https://bedrock-runtime.{self.region}.amazonaws.com",
+            "vertex": f"https://{place}.googleapis.com/v1",
+        }.get(self.provider, self._claude_url)
+        options = tuple((name, getattr(self, name)) for name in ("region", "project") if getattr(self, name))
+        return replace(identity, origin=self.url or default, provider=self.provider, options=options)
+
+    def storage(self, ctx: Context, identity: Identity) -> Identity:
+        node = ctx.node(self.node)
+        lines = [line] if (line := ctx.org.line_of(node)) else ctx.org.children(node, "line")
+        kinds = {line.storage_root.partition("://")[0] for line in lines if "://" in line.storage_root}
+        if len(kinds) != 1:
+            raise Refused(
+                f"{node.key} needs one kind of remote storage_root, such as s3://…, to have an account for."
+            )
+        if self._secret:
+            storage_secret(self._secret, min(kinds))
+        options = (("protocol", min(kinds)), *([("region", self.region)] if self.region else []))
+        return replace(identity, origin=self.url or "", options=options)
+
+    def connector(self, ctx: Context, identity: Identity) -> Identity:
+        connector = ctx.org.connectors[identity.service]
+        if self.url or self.provider:
+            raise Refused("A connector's account goes only to the connector's own address.")
+        _check_token(self._secret)
+        if connector.issuer and self._secret and ":" not in self._secret:
+            raise BadUsage(f"{connector.id} uses OAuth, so give CLIENT_ID:CLIENT_SECRET.")
+        pin, _, value = self.pin.partition("=")
+        if (
+            value
+            and "{key}" not in value
+            and "{folder}" not in value
+            and ctx.node(self.node).kind != "project"
+        ):
+            raise Refused(
+                "A pin that projects inherit must differ between them.", "Put {key} or {folder} in it."
+            )
+        return replace(
+            identity, origin=address_of(connector), pin=pin, pin_value=value or ("{key}" if pin else "")
+        )
+
+
+def _check_token(secret: str) -> None:
+    if not re.fullmatch(r"[!-~]*", secret):
+        raise BadUsage(
+            "The secret holds a space, a line break or a character that no token has.", "Copy it again."
+        )
+
+
+class CredentialRemove(OnAccount):
+    """Deletes a node's account and its secret. The node then inherits one, if there is one above it."""
+
+    words = "credential remove"
+
+    def apply(self, ctx: Context) -> Reply:
+        identity = self.held(ctx)
+        ctx.tx.vault.forget(ctx.tx, identity)
+        ctx.org = ctx.org.drop(identity)
+        return said(f"Removed {identity.label}.")
+
+
+class CredentialRotate(Command):
+    """Makes a new encryption key, and encrypts every secret with it.
+
+    `--forget-old` then drops the earlier keys, which older backups need. With LOADPATH_KEYS, put a new key first in
+    it before running this.
+    """
+
+    words = "credential rotate"
+    where = "cli"
+    writes = operator = True
+
+    forget_old: Flag = False
+    _done: int | None = PrivateAttr(None)
+
+    def needs(self, ctx: Context) -> Needs:
+        if ctx.actor:
+            raise Refused("The key serves every org, so only the operator rotates it.", "Leave out --as.")
+        return ()
+
+    def apply(self, ctx: Context) -> Reply:
+        vault = ctx.tx.vault
+        if self._done is None:
+            vault.add_key()
+            done = vault.reseal(ctx.tx)
+            return slowly(lambda _: self.having(_done=done))  # so that this commits before a key is dropped
+        if self.forget_old:
+            vault.drop_old_keys()
+        return said(f"{counted(self._done, 'secret')} now use the newest key.", secrets=self._done)
+
+
+class CredentialShare(OnAccount):
+    """Lets a lead mark a line's connector account as line-wide, so that its projects inherit it unpinned.
+
+    Each can then reach whatever the account can. Restricted projects never inherit it. `--stop` undoes it.
+    """
+
+    words = "credential share"
+    operator = False
+
+    stop: Flag = False
+
+    def needs(self, ctx: Context) -> Needs:
+        yield "manage", ctx.node(self.node)
+        if not self.stop:
+            yield "review", ctx.node(self.node)
+
+    def apply(self, ctx: Context) -> Reply:
+        identity = self.held(ctx)
+        if ctx.node(self.node).kind != "line" or identity.service in (CLAUDE, STORAGE):
+            raise Refused("Only a line's connector account can be line-wide.")
+        ctx.org = ctx.org.put(replace(identity, line_wide=not self.stop))
+        return said(f"{identity.label} is {'no longer' if self.stop else 'now'} line-wide.")
+
+
+class Connections(Command):
+    """Shows each service that a node uses, with its account and where that is inherited from."""
+
+    words = "connections"
+    local = True
+
+    node: NodeKey = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("rules", ctx.node(self.node))]
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        found = {
+            name: identity_for(ctx.org, name, node)
+            for name in (CLAUDE, STORAGE, *sorted(ctx.org.connectors.by_id))
+        }
+        facts = [(name, _described(identity, node)) for name, identity in found.items() if identity]
+        facts += [] if found[CLAUDE] else [(CLAUDE, "the default key, from ANTHROPIC_API_KEY")]
+        rows = [
+            {
+                "service": name,
+                "account": held.label,
+                "from": held.home,
+                "usable": bool(passes_down(held, node)),
+            }
+            for name, held in found.items()
+            if held
+        ]
+        return Reply(
+            Message(f"Connections of {node.title}", facts=tuple(sorted(facts))), {"connections": rows}
+        )
+
+
+def _described(identity: Identity, node: Node) -> str:
+    passing = passes_down(identity, node)
+    marks = [
+        identity.provider,
+        identity.pin and f"{identity.pin} pinned",
+        "line-wide" if identity.line_wide else "",
+    ]
+    return ", ".join(filter(None, [origin_of(identity, node), *marks])) + (
+        "" if passing else f". {passing.reason}"
+    )
