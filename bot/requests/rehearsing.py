@@ -14,9 +14,13 @@ from bot.prompt import Json
 from bot.requests.answering import Ask
 from bot.requests.checking import Errand
 from bot.requests.spending import prompt_tokens
+from storage import orgs
 from storage.answers import Call, ToolCall
+from storage.database import Transaction
 from storage.writer import Writer
+from tree.accounts import CLAUDE, Identity
 from tree.errors import Refused
+from tree.identities import identity_for
 from tree.org import Org
 
 NOT_RECORDED = "This is a rehearsal, and the first run has no result for this tool. Go on without it."
@@ -30,6 +34,17 @@ class Understudy(Errand):
         self.trial, self.allowance, self.body = trial, allowance, trial.body or {}
         self.tokens, self.usd = prompt_tokens(self.body), 0.0
         self.tasks = Tasks(None, Org(trial.answer.org), trial.task, trial.rules, may_restart=False)
+
+    async def account(self) -> tuple[Identity, str] | None:
+        """The project's own, as for the answer: its words must not go out under a wider key."""
+
+        def find(tx: Transaction) -> tuple[Identity, str] | None:
+            org = orgs.load(tx, self.trial.answer.org)
+            identity = identity_for(org, CLAUDE, org.nodes[self.trial.answer.node])
+            return (identity, tx.vault.open(tx, org.key, identity)) if identity else None
+
+        assert self.writer
+        return await self.writer.read(find)
 
     async def perform(self, ask: Ask) -> Replayed:
         try:

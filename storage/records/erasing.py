@@ -103,7 +103,7 @@ def _erase_requests(tx: Transaction, org: str, ids: Sequence[str]) -> None:
     """The salt goes too, so the log's digests can no longer confirm a guess."""
     ours, asked = requests.c.id.in_(ids), confirmations.c.request.in_(ids)
     tx.execute(update(requests).where(ours).values(text="", salt="", files="", failure=""))
-    tx.execute(update(requests).where(ours, requests.c.state == "waiting").values(state="done"))
+    tx.execute(update(requests).where(ours, requests.c.state.in_(("waiting", "paused"))).values(state="done"))
     tx.execute(update(confirmations).where(asked).values(arguments="", digest=""))
     tx.execute(update(confirmations).where(asked, confirmations.c.state == "open").values(state="expired"))
     for table in (prompts, loops):

@@ -29,6 +29,7 @@ from tree.times import Instant
 MAX_OUTPUT_TOKENS = 8_000
 CONSIDERED = 200
 NO_KEY = "No Claude key is set."
+_BUILT_IN = {tool.wire_name for tool in (*prompt.TOOLS, *prompt.TASK_TOOLS)}
 _PROPOSAL = re.compile(r"P-[0-9]+", re.IGNORECASE)
 
 
@@ -124,15 +125,20 @@ class Rehearse(Command):
         if not request or not (body or (_fields(ctx, answer) and not self.model)):
             return None
         brief = prompt.brief(stage.org, None, node, task, stage.at, ctx.caller.model)
+        results = prompts.results_of(ctx.tx, answer.id)
         if body:
+            # A connector's tool is offered only to give its recorded results. The web is never offered.
+            borrowed = {result.tool for result in results} - _BUILT_IN
+            kept = [
+                tool for tool in body.get("tools", ()) if tool["name"] in borrowed and "input_schema" in tool
+            ]
             body |= {
                 "model": self.model or brief.model,
                 "system": brief.system,
                 "max_tokens": MAX_OUTPUT_TOKENS,
             }
-            body["tools"] = [tool.definition() for tool in brief.tools]
+            body["tools"] = [tool.definition() for tool in brief.tools] + kept
             body = {name: value for name, value in body.items() if value}
-        results = prompts.results_of(ctx.tx, answer.id)
         return Trial(answer, request.text, body, results, brief.compiled, task)
 
     def report(self, ctx: Context, stage: Stage, run: Run) -> Reply:
