@@ -111,11 +111,12 @@ class Loop:
         if earlier := self.outcome.last_call:
             self.outcome.last_call = None
             await self.host.charge(earlier)
+        body = self.body | {"max_tokens": await self.host.reserve(self.body)}
         pieces = [self.outcome.text, "\n\n"] if self.outcome.text else []
         self.host.show(pieces)
         turn, ended = Turn(self.body["model"]), "interrupted"
         try:
-            await self.client.stream(self.body, turn, pieces.append)
+            await self.client.stream(body, turn, pieces.append)
             ended = turn.stop
         except CallFailed as failure:
             ended = failure.kind

@@ -27,6 +27,9 @@ class Host(Protocol):
     async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
         """Decides and runs one tool call. Returns the record of it, and what Claude gets back."""
 
+    async def reserve(self, body: Json) -> int:
+        """Comes before every call. Returns the `max_tokens` that the budgets allow, or raises `Refused`."""
+
     async def charge(self, call: Call) -> None:
         """Records a call that is not the last. The last is saved with the outcome."""
 

@@ -11,6 +11,7 @@ from bot.commands.break_glass import waiting_uses
 from bot.commands.channels import Bind
 from bot.commands.context import Context
 from bot.commands.deciding import waiting_proposals
+from bot.commands.money.costs import this_month
 from bot.commands.nodes import NodeAdd, Tree
 from bot.commands.petitions import RequestAccess, waiting_petitions
 from bot.commands.review_queue import waiting_deliverables
@@ -70,7 +71,11 @@ class Home(Command):
             )
         waiting = Waiting().apply(ctx)
         managed = list(places(ctx.org, ctx.me, "manage", ctx.now))
-        return Reply(waiting.message, waiting.data, (*waiting.more, _projects(ctx), *_tree(ctx, managed)))
+        return Reply(
+            waiting.message,
+            waiting.data,
+            (*waiting.more, _projects(ctx), *_tree(ctx, managed), *this_month(ctx)),
+        )
 
 
 def _projects(ctx: Context) -> Message:

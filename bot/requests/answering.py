@@ -19,6 +19,7 @@ from bot.requests.chat import Draft
 from bot.requests.desk import Desk
 from bot.requests.guard import Guard
 from bot.requests.history import History
+from bot.requests.spending import Payer, Purse, settle
 from bot.requests.toolbox import Toolbox
 from storage import answers, audit, deliverables, orgs, requests
 from storage.answers import Answer, Call, Record, ToolCall
@@ -48,7 +49,7 @@ class Answering:
 
     def __init__(self, desk: Desk, org: Org, request: Request, draft: Draft) -> None:
         self.desk, self.writer, self.org, self.request = desk, desk.writer, org, request
-        self.show = draft.show
+        self.show, self.purse = draft.show, Purse(desk.writer, org)
 
     async def ask(self, history: History, ask: Ask | None) -> None:
         """It starts again with a fresh loop if Claude picks a task type, once, or switches the web on or off."""
@@ -90,6 +91,7 @@ class Answering:
             outcome = Outcome(dry_run(self.brief, self.body, now).message.stored())
         else:
             outcome = Outcome() if guard.wanted else await ask(self.body, self)
+        self.purse.explain(outcome)
         await guard.absorb(outcome, calls)
         return outcome
 
@@ -207,9 +209,12 @@ class Answering:
     async def use(self, name: str, arguments: prompt.Json) -> tuple[ToolCall, str | list[prompt.Json]]:
         return await self.guard.use(name, arguments)
 
+    async def reserve(self, body: prompt.Json) -> int:
+        return await self.purse.reserve(self.request, body)
+
     async def charge(self, call: Call) -> None:
         request = self.request
-        await self.writer.write(lambda tx: answers.charge(tx, request.org, request.node, request.id, call))
+        await self.writer.write(lambda tx: _charge(tx, orgs.load(tx, request.org), request, call))
 
 
 def _following(tx: Transaction, request: Request, order: Order) -> Order:
@@ -253,9 +258,15 @@ def save_failure(tx: Transaction, request: Request, failure: str, call: Call | N
 
 
 def _close(tx: Transaction, request: Request, call: Call | None, action: str, details: prompt.Json) -> Org:
+    org = log_request(tx, request, action, details)
     if call:
-        answers.charge(tx, request.org, request.node, request.id, call)
-    return log_request(tx, request, action, details)
+        _charge(tx, org, request, call)
+    return org
+
+
+def _charge(tx: Transaction, org: Org, request: Request, call: Call) -> None:
+    answers.charge(tx, request.org, request.node, request.id, call, request.task)
+    settle(tx, org, Payer.of(request))
 
 
 def log_request(

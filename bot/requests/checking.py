@@ -10,9 +10,11 @@ from bot.commands.context import Caller
 from bot.commands.prose_checks import MAX_CALLS, CheckRan, to_compare
 from bot.prompt import Json
 from bot.requests.answering import Ask
+from bot.requests.spending import Payer, reserve, settle
 from storage import answers, orgs, proposals
 from storage.answers import Call, ToolCall
 from storage.database import Transaction
+from storage.ids import new_id
 from storage.proposals import Check
 from storage.writer import Writer
 from tree.accounts import CLAUDE, Identity
@@ -28,6 +30,7 @@ class Errand:
 
     def __init__(self, writer: Writer | None, org: str = "", node: str = "", subject: str = "") -> None:
         self.writer, self.payer = writer, (org, node, subject)
+        self.holder = Payer(new_id("H"), org)
 
     async def account(self) -> tuple[Identity, str] | None:
         """The org's own, so that no lower node's key can switch a check off."""
@@ -39,9 +42,16 @@ class Errand:
     async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
         return ToolCall(name, "", "deny", "No tools here.", "", failed=True), "No tools here."
 
+    async def reserve(self, body: Json) -> int:
+        return await reserve(self.writer, self.holder, body) if self.writer else int(body["max_tokens"])
+
     async def charge(self, call: Call) -> None:
+        def charged(tx: Transaction) -> None:
+            answers.charge(tx, *self.payer, call)
+            settle(tx, orgs.load(tx, self.holder.org), self.holder)
+
         if self.writer:
-            await self.writer.write(lambda tx: answers.charge(tx, *self.payer, call))
+            await self.writer.write(charged)
 
     async def run(self, ask: Ask, body: Json) -> Outcome:
         outcome = await ask(body, self)

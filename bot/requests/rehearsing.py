@@ -31,6 +31,7 @@ class Understudy(Errand):
 
     def __init__(self, writer: Writer, trial: Trial, subject: str, allowance: float) -> None:
         super().__init__(writer, trial.answer.org, trial.answer.node, subject)
+        self.holder = self.holder._replace(node=trial.answer.node)  # unlike a check, under every budget
         self.trial, self.allowance, self.body = trial, allowance, trial.body or {}
         self.tokens, self.usd = prompt_tokens(self.body), 0.0
         self.tasks = Tasks(None, Org(trial.answer.org), trial.task, trial.rules, may_restart=False)

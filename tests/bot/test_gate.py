@@ -68,6 +68,9 @@ AIMED = {
     **{words: {"node": "26GT301", "reason": "x"} for words in ("hold place", "hold release")},
     "retention set": {"node": "26GT301", "days": 1, "yes": True},
     "findings": {"id": "LINT"},
+    **{words: {"node": "26GT301"} for words in ("costs", "costs csv", "budgets")},
+    **{words: {"node": "26GT301", "usd": "5"} for words in ("budget set", "costs hourly")},
+    "budget limit": {"node": "26GT301", "questions": "5"},
     "node add": {"kind": "project", "key": "x", "under": "geo"},
     "node rename": {"node": "26GT301", "name": "x"},
     "move": {"node": "26GT301", "to": "env"},
@@ -93,6 +96,7 @@ AIMED = {
 # These take no aim: anyone may run them, and each gets only their own part.
 OPEN = {
     **{words: {} for words in ("help", "setup", "home", "waiting", "break-glass list", "propose from")},
+    "costs energy": {"model": "x", "low": 1, "high": 2, "source": "x"},
     "invited": {"channel": f"slack:{HARBOR}"},
     "connectors": {},
     "connector add": {"name": "crm", "url": "https://crm.example/mcp"},
