@@ -9,6 +9,8 @@ from bot.commands.directory import Reported
 from bot.commands.exceptions import ExceptionRequest
 from bot.commands.open_proposals import close, current
 from bot.commands.proposal_cards import Case, card
+from bot.commands.records.keeping import sweep
+from bot.commands.records.witness import publish_head
 from bot.commands.review_queue import watch_reviews
 from bot.messages import Message, Reply, counted, said
 from storage import notices, proposals
@@ -93,6 +95,8 @@ CHORES: tuple[Callable[[Context], None], ...] = (
     remind,
     watch_reviews,
     watch_exceptions,
+    sweep,
+    publish_head,
 )
 
 
