@@ -4,8 +4,9 @@ import json
 from typing import Annotated, Any
 
 from bot import prompt
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose, Word
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose, Takes, Word
 from bot.commands.context import Context
+from bot.commands.past import rules_then
 from bot.messages import Fact, Message, Reply, counted, dollars
 from bot.outside import Standpoint, extended
 from bot.prices import priced
@@ -15,7 +16,7 @@ from tree.compiler import HEADINGS, Compiled, compile_rules, tokens
 from tree.nodes import Node
 from tree.org import Org
 from tree.rules import Exemption, Rule
-from tree.times import Instant, day_of
+from tree.times import Instant, day_of, minute_of
 
 TYPICAL_ANSWER_TOKENS = 500
 CHECKS = {
@@ -46,16 +47,19 @@ class Rules(AboutRules):
 
     Rules that lost to a nearer one are listed as set aside. `--task` adds a task type's layer.
     `--paste` prints the compiled text alone, for the instructions of any other chat product.
+    `--at` shows what applied at the end of that day in UTC, or at a time such as 2027-03-31T14:30.
     """
 
     words = "rules"
     form_title, form_fields, form_submit = "See rules", ("node!", "task"), "Show"
 
     paste: Flag = False
+    at: Annotated[Word, Takes("date"), Option] = ""
 
     def apply(self, ctx: Context) -> Reply:
         node, task = self.place(ctx)
-        compiled = compile_rules(ctx.org, node, ctx.now, task)
+        then = rules_then(ctx, node, task, self.at) if self.at else None
+        compiled = then.compiled if then else compile_rules(ctx.org, node, ctx.now, task)
         if self.paste:
             text = pasted(compiled)
             return Reply(Message(code=text or "No rules apply."), _data(node, compiled) | {"text": text})
@@ -72,7 +76,10 @@ class Rules(AboutRules):
         facts += section("Exceptions", [(e.rule, effect(e)) for e in compiled.exemptions])
         size = sum(layer.tokens for layer in compiled.layers)
         note = f"{counted(len(compiled.rules), 'rule')}, about {size:,} tokens"
-        return Reply(Message(f"Rules for {node.title}", facts=tuple(facts), note=note), _data(node, compiled))
+        note += f"; and {then.withheld:,} from where you can no longer see" if then and then.withheld else ""
+        title = f"Rules for {node.title}" + (f" at {minute_of(then.at)}" if then else "")
+        data = _data(node, compiled) | ({"at": then.at, "withheld": then.withheld} if then else {})
+        return Reply(Message(title, facts=tuple(facts), note=note), data)
 
 
 class Preview(AboutRules):
