@@ -21,6 +21,7 @@ from tree.errors import Refused
 from tree.keys import fold
 from tree.org import Org
 from tree.policy import decide_tool
+from tree.rules import Rule
 
 RECORDED_LENGTH = 500
 PAGE_LENGTH = 12_000
@@ -55,21 +56,25 @@ def read_document(use: Use) -> str:
     """Only a document that is in this request's own prompt."""
     org, request = use.org, use.request
     rules = compile_rules(org, org.nodes[request.node], time.time(), org.nodes.get(request.task)).rules
-    wanted = fold(use.arguments.text("id")).strip("[]")
+    return document_page(rules, use.arguments)
+
+
+def document_page(rules: list[Rule], arguments: Arguments) -> str:
+    wanted = fold(arguments.text("id")).strip("[]")
     document = next(
         (rule for rule in rules if rule.title and wanted in (fold(rule.name), fold(rule.id))), None
     )
     if document is None:
         raise Refused("There is no such reference document here.")
     text, pages = document.text, -(-len(document.text) // PAGE_LENGTH)
-    if needle := use.arguments.text("find", "").strip():
+    if needle := arguments.text("find", "").strip():
         places = [match.start() for match in re.finditer(re.escape(needle), text, re.IGNORECASE)]
         found = [
             f"Page {at // PAGE_LENGTH + 1}: …{text[max(at - 200, 0) : at + 300]}…"
             for at in places[:MAX_MATCHES]
         ]
         return "\n\n".join([f"[{document.id}] has {len(places)} matches; {len(found)} follow.", *found])
-    page = use.arguments.number("page", 1)
+    page = arguments.number("page", 1)
     return f"[{document.id}] page {page} of {pages}\n{text[(page - 1) * PAGE_LENGTH : page * PAGE_LENGTH]}"
 
 
