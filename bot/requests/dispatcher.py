@@ -23,6 +23,7 @@ from bot.requests.courier import MAX_TRIES, Courier, backoff
 from bot.requests.desk import Desk
 from bot.requests.path import Path
 from bot.requests.progress import Progress
+from bot.requests.rehearsing import from_a_thread
 from bot.requests.scouting import Scouts
 from storage import deliverables, notices, orgs, proposals, requests
 from storage.database import Transaction, Unavailable
@@ -66,6 +67,7 @@ class Dispatcher:
 
     async def start(self) -> None:
         """Queues what the last process left unfinished, ahead of anything new."""
+        self.desk.shop.replay = from_a_thread(self.writer, self.ask) if self.ask else None
         await self._collect(resumed=True)
         self._polling = asyncio.create_task(self._poll())
 
