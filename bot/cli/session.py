@@ -13,6 +13,7 @@ from bot.commands.deciding import Approve, ShowProposal
 from bot.commands.filing import Refile
 from bot.commands.prose_checks import Lint, ShowFindings
 from bot.commands.slow import Slow, Workshop
+from bot.commands.trials import Replayed, Trial
 from bot.messages import Reply
 from bot.settings import Settings, secret
 from storage import orgs
@@ -76,9 +77,17 @@ class Session:
         """With any slow work that it calls for, between transactions."""
         step: Command | Reply = command
         shop = Workshop(self.settings.loadpath_home)
+        shop.replay = self._replay
         while isinstance(step, Command | Slow):
             step = step.work(shop) if isinstance(step, Slow) else self._transact(step)
         return _written(step)
+
+    def _replay(self, trials: list[Trial], subject: str, cap: float) -> list[Replayed]:
+        if not self.settings.anthropic_api_key and not holds_a_key(self.database):
+            return []
+        from bot.cli.claude import replay_now
+
+        return replay_now(self.settings, self.database, trials, subject, cap)
 
     def _transact(self, command: Command) -> Reply:
         who, settings = self.who, self.settings
