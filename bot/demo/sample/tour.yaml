@@ -71,3 +71,17 @@
   person: checker
   channel: demo:harbor-road
   press: Accept
+
+- title: Recall a rule
+  explain: Suppose the county's limit was entered wrongly. See all the work that was made under that version.
+  person: geo-lead
+  channel: demo:harbor-road
+  say: /loadpath rule used R-30 v1
+
+- title: Hand over the evidence
+  explain: >-
+    One file for an auditor, sent as a direct message: each prompt, rule, check and review, with a report that
+    opens in any browser.
+  person: geo-lead
+  channel: demo:harbor-road
+  say: /loadpath evidence
