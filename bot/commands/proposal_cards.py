@@ -302,7 +302,9 @@ def _buttons(ctx: Context, case: Case) -> tuple[Button, ...]:
         for number in visible[:SETTLE_BUTTONS]
         for label, dots in (("Override", ""), ("Dismiss", "…"))
     )
-    return approve, Button("Reject", "reject", {"id": id}), *settle
+    shapes_work = case.change.rules or case.change.nodes or case.change.exemptions
+    rehearse = [Button("Rehearse", "rehearse", {"subject": id})] if shapes_work and case.projects else []
+    return approve, Button("Reject", "reject", {"id": id}), *rehearse, *settle
 
 
 def report(ctx: Context, id: str, found: Iterable[Suspicion]) -> None:
