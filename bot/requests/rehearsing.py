@@ -5,7 +5,7 @@ import json
 import time
 
 from bot.calculator import calculate
-from bot.claude.outcome import Enough, Outcome
+from bot.claude.outcome import Enough
 from bot.claude.tasks import Tasks
 from bot.claude.tools import Arguments, document_page
 from bot.commands.trials import Replay, Replayed, Trial
@@ -33,7 +33,8 @@ class Understudy(Errand):
         super().__init__(writer, trial.answer.org, trial.answer.node, subject)
         self.holder = self.holder._replace(node=trial.answer.node)  # unlike a check, under every budget
         self.trial, self.allowance, self.body = trial, allowance, trial.body or {}
-        self.tokens, self.usd = prompt_tokens(self.body), 0.0
+        self.holder = self.holder._replace(node=trial.answer.node, task=trial.answer.record.task)
+        self.usd = 0.0
         self.tasks = Tasks(None, Org(trial.answer.org), trial.task, trial.rules, may_restart=False)
 
     async def account(self) -> tuple[Identity, str] | None:
@@ -56,39 +57,25 @@ class Understudy(Errand):
             self.tasks.note if outcome.ended else outcome.text.strip(), self.tasks.evaluation, self.usd
         )
 
-    async def run(self, ask: Ask, body: Json) -> Outcome:
-        self.afford()
-        outcome = await ask(body, self)
-        if outcome.last_call:
-            await self.pay(outcome.last_call)
-        if outcome.failure or outcome.cut_off:
-            raise Refused(outcome.failure or "Claude's reply was cut off.")
-        return outcome
-
-    async def charge(self, call: Call) -> None:
-        """Another call is about to follow this one."""
-        await self.pay(call)
-        self.afford()
-
-    async def pay(self, call: Call) -> None:
-        await super().charge(call)
-        self.usd += call.usage.usd or 0
-        self.tokens += call.usage.output
-
-    def afford(self) -> None:
-        """A call is made only if the cap covers its worst case."""
-        if (price := rates(self.body["model"], time.time(), self.tokens)) is None:
-            raise Refused(f"{self.body['model']} has no known price, so the cap cannot be kept.")
-        worst = (self.tokens * price.cache_write_5m + self.body["max_tokens"] * price.output) / MILLION
+    async def reserve(self, body: Json) -> int:
+        """A call is made only if the cap covers its worst case, and the project's budgets do too."""
+        tokens = prompt_tokens(body)
+        if (price := rates(body["model"], time.time(), tokens)) is None:
+            raise Refused(f"{body['model']} has no known price, so the cap cannot be kept.")
+        worst = (tokens * price.cache_write_5m + body["max_tokens"] * price.output) / MILLION
         if self.usd + float(worst) > self.allowance:
             raise Refused("It could have passed the cost cap. Raise that with --cap.")
+        return await super().reserve(body)
+
+    async def charge(self, call: Call) -> None:
+        await super().charge(call)
+        self.usd += call.usage.usd or 0
 
     async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
         try:
             content, failed = self.result(name, Arguments(arguments)), False
         except Refused as refusal:
             content, failed = str(refusal), True
-        self.tokens += prompt_tokens({"content": content})
         return ToolCall(name, "", "allow", "", "", failed), content
 
     def result(self, name: str, arguments: Arguments) -> str | list[Json]:
