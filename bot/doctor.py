@@ -15,7 +15,7 @@ from bot.claude.client import Client, default_client
 from bot.cli.session import open_database
 from bot.messages import Message, Reply, counted, listed
 from bot.prices import priced
-from bot.settings import FILE_NAME, Settings, secret
+from bot.settings import FILE_NAME, Settings, require_teams_sdk, secret
 from bot.slack.app import sign_in, socket_url
 from bot.slack.manifest import manifest
 from storage import orgs
@@ -39,7 +39,10 @@ class Finding(NamedTuple):
 async def diagnose(settings: Settings) -> Reply:
     firms: dict[str, tuple[Org, list[str]]] = {}
     findings = [*_settings_file(settings), *_database(settings, firms)]
-    findings += [finding async for finding in _slack(settings, firms)]
+    if settings.uses_slack:
+        findings += [finding async for finding in _slack(settings, firms)]
+    if settings.uses_teams:
+        findings += [finding async for finding in _teams(settings, firms)]
     findings += [finding async for finding in _claude(settings, [org for org, _ in firms.values()])]
     for org, _ in firms.values():
         findings += await asyncio.to_thread(list, _folders(org))
@@ -111,12 +114,37 @@ async def _slack(settings: Settings, firms: dict[str, tuple[Org, list[str]]]) ->
             )
         else:
             yield Finding("Slack events", "Neither SLACK_APP_TOKEN nor SLACK_SIGNING_SECRET is set.", INIT)
-    claimed = [id for _, workspaces in firms.values() for id in workspaces if id.startswith("slack:")]
-    if claimed and chat.workspace not in claimed:
-        remedy = (
-            f"Add {chat.workspace} to `workspaces` in the firm file and apply it, or use the right token."
-        )
-        yield Finding("workspace", f"The token is for {chat.workspace}, which no org lists.", remedy)
+    for finding in _claimed(chat.workspace, firms):
+        yield finding
+
+
+async def _teams(settings: Settings, firms: dict[str, tuple[Org, list[str]]]) -> AsyncIterator[Finding]:
+    if missing := [name for name in settings.missing() if name.startswith("TEAMS_")]:
+        yield Finding("Teams sign-in", f"Not set: {', '.join(missing)}.", "See docs/teams.md.")
+        return
+    try:
+        require_teams_sdk()
+    except Refused as refusal:
+        yield Finding("Teams SDK", refusal.cause, refusal.remedy)
+        return
+    from bot.teams.checks import checks
+
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session:
+        async for check in checks(settings, session):
+            yield Finding(*check)
+    if not (firms or settings.teams_admin_ids or settings.uses_slack):
+        remedy = "Set TEAMS_ADMIN_IDS to your Entra object id, or run `loadpath apply`."
+        yield Finding("Teams admins", "Nobody can run `setup`.", remedy)
+    for finding in _claimed(f"teams:{settings.teams_tenant_id}", firms):
+        yield finding
+
+
+def _claimed(workspace: str, firms: dict[str, tuple[Org, list[str]]]) -> Iterator[Finding]:
+    platform = workspace.partition(":")[0]
+    claimed = [id for _, workspaces in firms.values() for id in workspaces if id.startswith(f"{platform}:")]
+    if claimed and workspace not in claimed:
+        remedy = f"Add {workspace} to `workspaces` in the firm file and apply it, or use the right token."
+        yield Finding("workspace", f"The token is for {workspace}, which no org lists.", remedy)
 
 
 async def _claude(settings: Settings, firms: list[Org]) -> AsyncIterator[Finding]:

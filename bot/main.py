@@ -68,6 +68,28 @@ class Init(Program):
         return guide(settings, self.url)
 
 
+class TeamsPackage(Program):
+    """Writes the app package that an admin uploads to Teams, for the app in TEAMS_CLIENT_ID.
+
+    `--site` is the page of yours that Teams links to for help, privacy and terms.
+    """
+
+    words = "teams package"
+
+    file: Path = Path("loadpath-teams.zip")
+    site: Annotated[str, StringConstraints(pattern=r"^https://\S+$"), Option]
+
+    def run(self, settings: Settings) -> Reply:
+        if not settings.teams_client_id:
+            raise Refused("TEAMS_CLIENT_ID is not set.", "It is the Microsoft App ID of your Azure Bot.")
+        from bot.teams.package import package
+
+        self.file.write_bytes(package(settings.teams_client_id, self.site))
+        return said(
+            f"Wrote {self.file}. Upload it in the Teams admin center, under Manage apps.", file=self.file
+        )
+
+
 class Doctor(Program):
     """Checks the tokens, scopes, key, models, database and folders, and names the remedy for each fault."""
 
@@ -116,7 +138,17 @@ class Evaluate(Program):
         return asyncio.run(evaluate(settings, self.model or settings.loadpath_model))
 
 
-PROGRAMS: tuple[type[Program], ...] = (Demo, Init, Doctor, Serve, Check, Schema, Evaluate, *porting.PROGRAMS)
+PROGRAMS: tuple[type[Program], ...] = (
+    Demo,
+    Init,
+    TeamsPackage,
+    Doctor,
+    Serve,
+    Check,
+    Schema,
+    Evaluate,
+    *porting.PROGRAMS,
+)
 ON_THE_COMMAND_LINE: Catalogue = {program.words: program for program in PROGRAMS} | dict(
     typed(CATALOGUE, "cli")
 )

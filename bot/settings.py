@@ -2,14 +2,50 @@
 
 import os
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    StringConstraints,
+    ValidationError,
+)
 
-from tree.errors import BadUsage
+from tree.errors import BadUsage, Refused
 
 FILE_NAME = "settings.env"
+
+
+def is_protected(url: str) -> bool:
+    """Whether a secret sent there is safe on its way: over https, or never leaving this machine."""
+    parts = urlsplit(url)
+    return parts.scheme == "https" or (
+        parts.scheme == "http" and parts.hostname in ("127.0.0.1", "::1", "localhost")
+    )
+
+
+def _protected(url: str) -> str:
+    if not is_protected(url):
+        raise ValueError("it must begin with https://")
+    return url
+
+
+def _listed(ids: object) -> object:
+    return ids.replace(",", " ").split() if isinstance(ids, str) else ids
+
+
+Guid = Annotated[
+    str, StringConstraints(to_lower=True, pattern=r"(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
+]
+Protected = Annotated[str, AfterValidator(_protected)]
 
 
 class Settings(BaseModel):
@@ -26,6 +62,15 @@ class Settings(BaseModel):
     slack_app_token: SecretStr | None = None
     slack_signing_secret: SecretStr | None = None
     slack_api_url: str = Field("https://slack.com/api/", pattern=r"^https?://\S+/api/?$")
+    teams_client_id: Guid = ""
+    teams_client_secret: SecretStr | None = None
+    teams_tenant_id: Guid = ""
+    teams_admin_ids: Annotated[tuple[Guid, ...], BeforeValidator(_listed)] = ()
+    teams_private_replies: Literal["targeted", "chat"] | None = None
+    teams_cloud: Literal["public", "usgov", "usgovdod", "china"] = "public"
+    teams_login_url: Protected = ""
+    teams_keys_url: Protected = ""
+    teams_graph_url: Protected = ""
     anthropic_api_key: SecretStr | None = None
     anthropic_base_url: str = Field("https://api.anthropic.com", pattern=r"^https?://\S+$")
 
@@ -44,14 +89,42 @@ class Settings(BaseModel):
             error = invalid.errors()[0]
             raise BadUsage(f"{error['loc'][0]} is not valid: {error['msg'].lower()}.") from None
 
+    @property
+    def uses_teams(self) -> bool:
+        return bool(self.teams_client_id or self.teams_client_secret or self.teams_tenant_id)
+
+    @property
+    def uses_slack(self) -> bool:
+        """Also when nothing is set, so that what is missing can be named."""
+        return bool(
+            self.slack_bot_token or self.slack_app_token or self.slack_signing_secret or not self.uses_teams
+        )
+
     def missing(self) -> list[str]:
         """What `serve` cannot start without."""
-        needed = {
+        slack = {
             "SLACK_BOT_TOKEN": self.slack_bot_token,
             "SLACK_APP_TOKEN (or SLACK_SIGNING_SECRET)": self.slack_app_token or self.slack_signing_secret,
+        }
+        teams = {
+            "TEAMS_CLIENT_ID": self.teams_client_id,
+            "TEAMS_CLIENT_SECRET": self.teams_client_secret,
+            "TEAMS_TENANT_ID": self.teams_tenant_id,
+        }
+        needed = {
+            **(slack if self.uses_slack else {}),
+            **(teams if self.uses_teams else {}),
             "ANTHROPIC_API_KEY": self.anthropic_api_key,
         }
         return [name for name, value in needed.items() if not value]
+
+
+def require_teams_sdk() -> None:
+    if not (find_spec("microsoft_teams") and find_spec("microsoft_teams.apps")):
+        raise Refused(
+            "The TEAMS_ settings need the extra `teams`, which is not installed.",
+            "Run `pip install '.[teams]'` in Loadpath's source, or unset them.",
+        )
 
 
 def secret(value: SecretStr | None) -> str:

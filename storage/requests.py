@@ -104,6 +104,13 @@ def thread(tx: Transaction, channel: str, thread: str) -> list[Turn]:
     return [Turn(Request._make(row[:-2]), row[-2], row[-1] or "") for row in rows]
 
 
+def latest(tx: Transaction, channel: str) -> Request | None:
+    row = tx.execute(
+        select(requests).where(requests.c.channel == channel).order_by(requests.c.at.desc()).limit(1)
+    ).first()
+    return Request._make(row) if row else None
+
+
 def pinned(turns: list[Turn]) -> Request | None:
     """The request that chose the thread's project."""
     return next((turn.request for turn in turns if turn.request.node), None)

@@ -211,6 +211,10 @@ blobs = Table(
 # A trouble that the admins have been told of, and that has not ended.
 alerts = Table("alerts", metadata, _org(primary_key=True), Column("subject", Text, primary_key=True))
 
+memos = Table(
+    "memos", metadata, Column("id", Text, primary_key=True), _text("body"), Column("expires", Double)
+)
+
 calls = Table(
     "calls",
     metadata,

@@ -155,7 +155,11 @@ def _rule_name(rule: Rule) -> str:
 
 
 def _people(people: Shelf[Person]) -> dict[str, Person]:
-    return {name: person for person in people for name in (fold(person.id), *person.accounts)}
+    return {
+        name: person
+        for person in people
+        for name in (*map(fold, (person.id, *person.aliases)), *person.accounts)
+    }
 
 
 def _crowds(rosters: Shelf[Roster]) -> dict[str, list[str]]:

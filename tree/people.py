@@ -36,6 +36,7 @@ class Person:
     accounts: tuple[str, ...] = ()
     name: str = ""
     deactivated: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()  # handles that were joined to this one, which past work still names
     outsider: bool = False  # a guest, or from another company
 
     @property

@@ -31,7 +31,8 @@ class OnChannel(Command):
             return audience
         if ctx.caller.via == "chat":
             raise Refused(
-                "I cannot see who is in that channel.", "Invite me to it first: `/invite @Loadpath`."
+                "I cannot see who is in that channel.",
+                "Add me to it first. In Slack that is `/invite @Loadpath`.",
             )
         return None
 

@@ -10,7 +10,7 @@ from tree.keys import suggest
 
 INTRODUCTION = (
     "Mention me in a project's channel, or send me a direct message, and I answer under that project's "
-    "rules. Commands work as `/loadpath rules` or, in a thread, as a mention. NODE defaults to the channel's."
+    "rules. A command looks like `/loadpath rules`, and works as any mention too. NODE defaults to the channel's."
 )
 
 

@@ -67,8 +67,8 @@ class Setup(Command):
         ctx.org = ctx.org.put(Grant(me, "owner", root.key, None, me), Grant(me, "lead", root.key, None, me))
         text = (
             f"{root.name} is set up, with the line {line.title}, and you are its owner and lead. "
-            "Send me a direct message now for a first answer, or invite me to a channel and bind it. "
-            "My Home tab has forms for rules, projects and roles."
+            "Send me a direct message now for a first answer, or add me to a channel and bind it. "
+            "`home` has forms for rules, projects and roles."
         )
         buttons = (
             Bind.form_button("Bind a channel", node=line.key),

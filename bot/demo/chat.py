@@ -30,6 +30,9 @@ class DemoChat:
         posts = [p for p in self.board.posts(channel) if p.speaker and thread in (p.id, p.thread)]
         return Transcript([Said(p.id, p.at, p.speaker, unaddressed(p.message.text), p.files) for p in posts])
 
+    def caveats(self, request: Request) -> list[str]:
+        return []
+
     def draft(self, request: Request, remember: Callable[[str], Awaitable[object]]) -> "DemoDraft":
         return DemoDraft(self.board, request)
 

@@ -12,7 +12,7 @@ from tree.readers import Audience
 from tree.times import Instant
 
 # How a front end writes a person, group or channel into the text that it hands over.
-MENTION = re.compile(r"@((?:group:|channel:)?(?:slack|teams|demo):[\w\-]+)")
+MENTION = re.compile(r"@((?:group:|channel:)?(?:slack|teams|demo):(?:19:[\w\-]+@thread\.\w+|[\w\-]+))")
 TOO_LARGE = "too large"
 
 
@@ -67,6 +67,9 @@ class Chat(Protocol):
     async def audience(self, channel: str) -> Audience: ...
 
     async def transcript(self, channel: str, thread: str) -> Transcript: ...
+
+    def caveats(self, request: Request) -> list[str]:
+        """What the platform kept from the bot, for the answer to say."""
 
     def draft(self, request: Request, remember: Callable[[str], Awaitable[object]]) -> Draft:
         """`remember` stores the id of a message that shows progress, for `recover` to find."""

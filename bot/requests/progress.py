@@ -11,8 +11,9 @@ PATIENCE_SECONDS = 0.8
 
 
 def whisper_thread(request: Request) -> str:
-    """A private message in a thread that has no replies yet would never be seen."""
-    return request.thread if request.in_thread or request.direct else ""
+    """Only Teams shows a thread that has no replies yet. Elsewhere a private message in one goes unseen."""
+    shown = request.in_thread or request.direct or request.channel.startswith("teams:")
+    return request.thread if shown else ""
 
 
 class Progress:

@@ -66,6 +66,9 @@ class SlackChat:
             message["ts"], float(message["ts"]), speaker, plain(text, self.identity["user_id"]), files
         )
 
+    def caveats(self, request: Request) -> list[str]:
+        return []
+
     def draft(self, request: Request, remember: Callable[[str], Awaitable[object]]) -> SlackDraft:
         return SlackDraft(self._posting, self._budget, request, remember, lambda: announce(self, request))
 

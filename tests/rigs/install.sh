@@ -5,9 +5,10 @@ set -eu
 NODE=24
 EMULATE=0.12.2 # Keep it pinned: the 1.x releases under this name are an unrelated project.
 AIMOCK=1.44.0
+MANIFEST=1.1.2 # Microsoft's schemas for a Teams app manifest
 
 rigs=$(cd "$(dirname "$0")/../.." && pwd)/.rigs
-wanted="node $NODE, emulate $EMULATE, aimock $AIMOCK"
+wanted="node $NODE, emulate $EMULATE, aimock $AIMOCK, app-manifest $MANIFEST"
 
 if [ -x "$rigs/bin/node" ] && [ "$(cat "$rigs/installed" 2>/dev/null)" = "$wanted" ]; then
     echo "Already installed: $wanted"
@@ -38,7 +39,8 @@ else
     exit 1
 fi
 
-npm install --save-exact --ignore-scripts --no-audit --no-fund "emulate@$EMULATE" "@copilotkit/aimock@$AIMOCK"
+npm install --save-exact --ignore-scripts --no-audit --no-fund "emulate@$EMULATE" "@copilotkit/aimock@$AIMOCK" \
+    "@microsoft/app-manifest@$MANIFEST"
 ln -s "$node" bin/node
 bin/node --version >/dev/null
 echo "$wanted" >installed

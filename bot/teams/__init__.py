@@ -1,0 +1,1 @@
+"""The Microsoft Teams front end. Only `app` and what it imports need the extra `teams`."""

@@ -1,0 +1,79 @@
+"""Where each conversation and person is reached. Teams tells a bot only in passing, so it is stored."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+
+from bot.requests.chat import ChatError
+from bot.teams.activity import Activity
+from storage import memos
+from storage.orgs import adapter
+from storage.writer import Writer
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A channel or a chat. `service` is always one that a validated token named."""
+
+    id: str
+    service: str
+    direct: bool = False
+    team: str = ""
+    group: str = ""  # the team's id in Graph
+    name: str = ""
+    type: str = ""  # standard, private or shared; empty until it has been looked up
+    blind: bool = False  # Graph did not show the last message here
+
+
+@dataclass(frozen=True, slots=True)
+class Contact:
+    id: str
+    user: str  # the id that the Connector gives this person for this bot
+    seen_in: str
+    chat: str = ""
+
+
+class Addresses:
+    def __init__(self, writer: Writer, workspace: str, app: str) -> None:
+        self.writer, self._prefix = writer, f"{workspace} {app} "
+        self.places: dict[str, Place] = {}
+        self.contacts: dict[str, Contact] = {}
+
+    async def load(self) -> None:
+        for body in await self.writer.read(lambda tx: memos.under(tx, f"{self._prefix}Place ")):
+            place = adapter(Place).validate_json(body)
+            self.places[place.id] = place
+        for body in await self.writer.read(lambda tx: memos.under(tx, f"{self._prefix}Contact ")):
+            contact = adapter(Contact).validate_json(body)
+            self.contacts[contact.id] = contact
+
+    def place(self, channel: str) -> Place:
+        if channel not in self.places:
+            raise ChatError("nobody has mentioned me there yet", passing=False)
+        return self.places[channel]
+
+    async def note(self, activity: Activity, service: str) -> None:
+        known = self.places.get(activity.channel) or Place(activity.channel, service, activity.direct)
+        kind = activity.about_type if f"teams:{activity.about}" == known.id else ""
+        await self.keep(
+            replace(known, service=service, team=activity.team or known.team, type=kind or known.type)
+        )
+        if account := activity.account:
+            contact = self.contacts.get(account) or Contact(account, activity.sender.id, known.id)
+            chat = known.id if activity.direct else contact.chat
+            await self.keep(replace(contact, user=activity.sender.id, chat=chat))
+
+    async def amend(self, channel: str, **changes: str | bool) -> Place:
+        place = replace(self.place(channel), **changes)  # type: ignore[arg-type]
+        await self.keep(place)
+        return place
+
+    async def keep(self, entry: Place | Contact) -> None:
+        """Writes only what has changed, which for most messages is nothing."""
+        if entry in (self.places.get(entry.id), self.contacts.get(entry.id)):
+            return
+        key, body = f"{self._prefix}{type(entry).__name__} {entry.id}", json.dumps(asdict(entry))
+        await self.writer.write(lambda tx: memos.put(tx, key, body))
+        if isinstance(entry, Place):
+            self.places[entry.id] = entry
+        else:
+            self.contacts[entry.id] = entry

@@ -1,0 +1,111 @@
+"""Signs in to Teams, and admits what it sends: only with a valid token, and only from the one tenant."""
+
+import asyncio
+import logging
+
+import aiohttp
+from aiohttp import web
+from pydantic import ValidationError
+
+from bot.requests.chat import ChatError
+from bot.requests.dispatcher import Dispatcher
+from bot.requests.workspaces import attach, keep_up
+from bot.settings import Settings
+from bot.teams.activity import Activity
+from bot.teams.chat import TeamsChat
+from bot.teams.events import Events
+from bot.teams.package import PATH
+from bot.teams.tokens import KeysUnavailable, Tokens, Untrusted
+from bot.teams.web import Json, Web
+from storage.database import Unavailable
+from storage.writer import Writer
+from tree.errors import Refused
+
+MAX_REMEMBERED = 5_000
+
+log = logging.getLogger(__name__)
+
+
+async def sign_in(settings: Settings, session: aiohttp.ClientSession) -> Web:
+    microsoft = Web(settings, session)
+    try:
+        await microsoft.token(microsoft.cloud.sdk.bot_scope)
+    except ChatError as error:
+        if error.passing:
+            raise Refused(
+                f"Microsoft does not answer at {microsoft.cloud.login} ({error}).", "Check the network."
+            ) from None
+        raise Refused(
+            f"Microsoft refused the app's credentials ({error}).",
+            "Check TEAMS_CLIENT_ID and TEAMS_TENANT_ID, and that TEAMS_CLIENT_SECRET is a secret's value "
+            "that has not expired.",
+        ) from None
+    return microsoft
+
+
+async def connect(settings: Settings, session: aiohttp.ClientSession, writer: Writer) -> TeamsChat:
+    chat = TeamsChat(settings, await sign_in(settings, session), writer)
+    await chat.addresses.load()
+    return chat
+
+
+class TeamsApp:
+    def __init__(self, chat: TeamsChat, dispatcher: Dispatcher) -> None:
+        self.chat, self.desk = chat, dispatcher.desk
+        self.events, self.tokens = Events(chat, dispatcher), Tokens(chat.web.cloud)
+        self._attached = False
+        self._handled: dict[tuple[str, str], asyncio.Task[Json | None]] = {}
+        self._catching_up: asyncio.Task[None] | None = None
+
+    def mount(self, app: web.Application) -> None:
+        app.router.add_post(PATH, self._handle)
+
+    async def start(self) -> None:
+        self._attached = await attach(self.desk, self.chat.workspace)
+        self._catching_up = asyncio.create_task(keep_up(self.events.catch_up, "Teams"))
+
+    async def stop(self) -> None:
+        if self._catching_up:
+            self._catching_up.cancel()
+        self.tokens.close()
+
+    async def _handle(self, request: web.Request) -> web.Response:
+        try:
+            service = await self.tokens.service_of(request.headers.get("Authorization", ""))
+            activity = Activity.model_validate_json(await request.read())
+            self._admit(activity, service)
+            # `setup` may have been run in Slack since the start.
+            self._attached = self._attached or await attach(self.desk, self.chat.workspace)
+            response = await asyncio.shield(self._once(activity, service))
+        except Untrusted as error:
+            log.warning("Refused a request to %s: %s", PATH, error)
+            raise web.HTTPUnauthorized from None
+        except ValidationError:
+            raise web.HTTPBadRequest from None
+        except (KeysUnavailable, Unavailable) as error:
+            log.warning("Could not take an activity from Teams: %s", error)
+            raise web.HTTPServiceUnavailable from None
+        return web.json_response(response) if response else web.Response()
+
+    def _admit(self, activity: Activity, service: str) -> None:
+        if activity.service_url.rstrip("/") != service:
+            raise Untrusted("a service URL that its token does not name")
+        # On the bot's other channels, such as Web Chat, a client can claim any tenant and any identity.
+        if activity.channel_id != "msteams" or activity.tenant != self.chat.web.cloud.tenant:
+            log.warning(
+                "Refused an activity from %.20r in the tenant %s", activity.channel_id, activity.tenant
+            )
+            raise web.HTTPForbidden
+
+    def _once(self, activity: Activity, service: str) -> asyncio.Task[Json | None]:
+        """A repeat gets the first one's response. Only a request's row does that across a restart."""
+        key = activity.conversation, activity.id
+        known = self._handled.get(key) if activity.type != "messageUpdate" else None
+        if known and not (known.done() and (known.cancelled() or known.exception())):
+            return known
+        task = asyncio.create_task(self.events.handle(activity, service))
+        if activity.id and activity.type != "messageUpdate":
+            self._handled[key] = task
+            if len(self._handled) > MAX_REMEMBERED:
+                del self._handled[next(iter(self._handled))]
+        return task

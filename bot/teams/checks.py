@@ -1,0 +1,59 @@
+"""What `doctor` can find out about Teams without sending anyone a message."""
+
+from collections.abc import AsyncIterator
+
+import aiohttp
+import jwt
+
+from bot.requests.chat import ChatError
+from bot.settings import Settings
+from bot.teams.app import sign_in
+from bot.teams.package import PATH
+from bot.teams.web import Web, parsed
+from tree.errors import Refused
+
+Check = tuple[str, str, str]  # what was checked, what was found, and the remedy if there is a fault
+
+# An admin may grant these for the whole tenant. What a team's owner consents to does not show in a token.
+OPTIONAL = {
+    "User.Read.All": "disabled accounts are not noticed",
+    "GroupMember.Read.All": "only a team can hold a role as a group",
+    "Files.Read.All": "files in channels are not read",
+}
+
+
+async def checks(settings: Settings, session: aiohttp.ClientSession) -> AsyncIterator[Check]:
+    try:
+        microsoft = await sign_in(settings, session)
+    except Refused as refusal:
+        yield "Teams sign-in", refusal.cause, refusal.remedy
+        return
+    yield "Teams sign-in", f"It works for teams:{microsoft.cloud.tenant}.", ""
+    yield await _keys(microsoft)
+    yield await _graph(microsoft)
+    yield "Teams events", f"Only a real message can show that the Azure Bot's endpoint reaches {PATH}.", ""
+
+
+async def _keys(microsoft: Web) -> Check:
+    url = microsoft.cloud.keys
+    try:
+        jwt.PyJWKSet.from_dict(parsed(await microsoft.fetch("GET", url, None, {})))
+    except (ChatError, jwt.PyJWTError) as error:
+        return (
+            "Teams keys",
+            f"No signing keys came from {url} ({error}).",
+            "Check the network and TEAMS_KEYS_URL.",
+        )
+    return "Teams keys", "The keys that sign Teams' requests can be fetched.", ""
+
+
+async def _graph(microsoft: Web) -> Check:
+    try:
+        token = await microsoft.token(microsoft.cloud.sdk.graph_scope)
+        granted = jwt.decode(token, options={"verify_signature": False}).get("roles", ())
+    except ChatError as error:
+        return "Teams Graph", f"Microsoft gave no token for Graph ({error}).", "Check TEAMS_CLOUD."
+    except jwt.PyJWTError:
+        return "Teams Graph", "It signs in, but its token does not show its permissions.", ""
+    lacking = [f"Without {name}, {loss}." for name, loss in OPTIONAL.items() if name not in granted]
+    return "Teams Graph", " ".join(lacking) or "Every optional permission is granted.", ""

@@ -1,0 +1,159 @@
+"""One answer's place in its thread.
+
+Teams cannot be asked whether a post arrived. So no post holds any of an answer: a placeholder is posted, its
+id is stored, and the answer is put there by an edit, which is harmless to repeat.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from bot.markdown import harmless, settled
+from bot.messages import Message
+from bot.requests.chat import ChatError
+from bot.teams import render
+from bot.teams.posting import Posting
+from bot.teams.render import Page
+from bot.teams.stream import MAX_LENGTH, Stream
+from bot.teams.threads import Threads
+from bot.teams.web import RATE_LIMITED
+from storage.requests import Request
+
+UPDATE_SECONDS = 1.5
+UPDATES_PER_SECOND = 20  # of the 50 calls that an app may make in a tenant
+
+
+class TeamsDraft:
+    def __init__(
+        self,
+        posting: Posting,
+        threads: Threads,
+        growing: set["TeamsDraft"],
+        request: Request,
+        remember: Callable[[str], Awaitable[object]],
+    ) -> None:
+        self.posting, self.threads, self.growing = posting, threads, growing
+        self.request, self.remember = request, remember
+        self.spot = posting.spot(request.channel, request.thread)
+        self.slots = request.draft.split()  # the id of each page's message
+        self.pieces: list[str] = []
+        self.stream: Stream | None = None
+        self.unsure = False
+        self.ending = asyncio.Event()
+        self.showing: asyncio.Task[None] | None = None
+
+    def show(self, pieces: list[str]) -> None:
+        self.pieces = pieces
+
+    def begin(self, announce: bool) -> None:
+        if self.showing is None and not self.ending.is_set():
+            self.showing = asyncio.create_task(self._show_progress())
+
+    async def finish(self, message: Message, key: str) -> str:
+        await self._end()
+        pages = render.pages(message)
+        for index, page in enumerate(pages):
+            await self._fill(index, page)
+        await self._keep_only(len(pages))
+        return self.spot.posted(self.slots[-1])
+
+    async def recover(self, keep: str) -> None:
+        await self._remove_strays()
+        if not keep:
+            await self._keep_only(0)
+
+    async def discard(self) -> None:
+        await self._end()
+        await self._keep_only(0)
+
+    def close(self) -> None:
+        self.ending.set()
+        if self.showing:
+            self.showing.cancel()
+
+    async def _end(self) -> None:
+        self.ending.set()
+        if self.showing:
+            await self.showing
+        await self._end_stream()
+        if self.unsure:
+            self.unsure = False
+            await self._remove_strays()
+
+    async def _end_stream(self) -> None:
+        if stream := self.stream:
+            self.stream = None
+            await stream.end()
+
+    async def _fill(self, index: int, page: Page) -> None:
+        if index < len(self.slots):
+            try:
+                return await self.posting.update(self.spot, self.slots[index], page)
+            except ChatError as error:
+                if error.passing:
+                    raise
+            await self._keep_only(index)  # somebody deleted it, and the pages must stay in order
+        await self._add(await self.posting.post(self.spot, render.working(self.request.id)))
+        return await self.posting.update(self.spot, self.slots[index], page)
+
+    async def _add(self, id: str) -> None:
+        self.slots.append(id)
+        await self.remember(" ".join(self.slots))
+
+    async def _keep_only(self, count: int) -> None:
+        if self.slots[count:]:
+            for id in self.slots[count:]:
+                await self.posting.delete(self.spot, id)
+            del self.slots[count:]
+            await self.remember(" ".join(self.slots))
+
+    async def _remove_strays(self) -> None:
+        """Placeholders whose ids were never stored. Only Graph can find them."""
+        for id in await self.threads.placeholders(self.request):
+            if id not in self.slots:
+                await self.posting.delete(self.spot, id)
+
+    async def _show_progress(self) -> None:
+        self.growing.add(self)
+        try:
+            await self._open()
+            shown = ""
+            while not await self._ended_within(max(UPDATE_SECONDS, len(self.growing) / UPDATES_PER_SECOND)):
+                text = "".join(self.pieces).lstrip()
+                if len(text) <= MAX_LENGTH and (text := settled(text)) not in ("", shown):
+                    shown = text if await self._update(text) else shown
+        except ChatError as error:
+            self.unsure = not self.slots and error.passing and error.code != RATE_LIMITED
+        finally:
+            self.growing.discard(self)
+
+    async def _open(self) -> None:
+        if self.slots:
+            return
+        if self.request.direct:
+            with suppress(ChatError):  # an admin can forbid streams, and a chat has one at a time
+                stream = Stream(self.posting, self.spot)
+                await self._add(await stream.start())
+                self.stream = stream
+                return
+        await self._add(await self.posting.post(self.spot, render.working(self.request.id), patient=False))
+
+    async def _update(self, text: str) -> bool:
+        try:
+            if self.stream and self.stream.takes(safe := harmless(text)):
+                await self.stream.grow(safe)
+                return True
+            await self._end_stream()
+            page = render.pages(Message(markdown=text, note="Still writing…"))[0]
+            await self.posting.update(self.spot, self.slots[0], page, patient=False)
+        except ChatError as error:
+            if not error.passing:
+                raise
+            return False
+        return True
+
+    async def _ended_within(self, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.ending.wait()
+        return self.ending.is_set()

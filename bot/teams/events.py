@@ -1,0 +1,94 @@
+"""What each activity means. It is acknowledged only once this returns, so what it stored is durable."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from bot.commands.home import Home
+from bot.commands.setup import Invited
+from bot.messages import said
+from bot.requests import rosters
+from bot.requests.chat import ChatError
+from bot.requests.dispatcher import Dispatcher
+from bot.teams.activity import Activity
+from bot.teams.chat import TeamsChat
+from bot.teams.inbox import Inbox
+from bot.teams.interactions import Interactions
+from bot.teams.web import Json
+from storage import memos, orgs
+from tree.org import Org
+
+GROUP_CHAT = "I do not answer in group chats. Mention me in a channel, or chat with me alone."
+
+
+class Events:
+    def __init__(self, chat: TeamsChat, dispatcher: Dispatcher) -> None:
+        self.chat, self.dispatcher, self.desk = chat, dispatcher, dispatcher.desk
+        self.inbox, self.interactions = Inbox(chat, dispatcher), Interactions(chat, dispatcher.desk)
+
+    async def handle(self, activity: Activity, service: str) -> Json | None:
+        written = activity.type in ("message", "messageUpdate")
+        if written and not (activity.account and activity.addressed and activity.id):
+            return None
+        await self.chat.addresses.note(activity, service)
+        match activity.type:
+            case "message":
+                await self._message(activity)
+            case "messageUpdate" if activity.event == "editMessage":
+                words = await self.inbox.words(activity)
+                await self.dispatcher.edited(self.chat.workspace, activity.channel, activity.id, words)
+            case "invoke" if activity.account:
+                return await self.interactions.invoke(activity)
+            case "installationUpdate" if activity.action == "add" and activity.account:
+                self.desk.tasks.start(self._welcome(activity))
+            case "installationUpdate" | "conversationUpdate" if activity.team:
+                await self._team_changed(activity)
+        return None
+
+    async def catch_up(self) -> None:
+        """Teams reports neither an Entra group's changes nor a disabled account."""
+        await self.desk.writer.write(lambda tx: memos.drop_expired(tx, time.time()))
+        org = await self._org()
+        await rosters.refresh_all(self.desk, org, {p for p in rosters.crowds(org) if ":teams:" in p})
+        for account in (a for person in org.people for a in person.accounts if a.startswith("teams:")):
+            with suppress(ChatError):
+                await rosters.set_deactivated(
+                    self.desk, org, account, await self.chat.people.is_deactivated(account)
+                )
+
+    async def _message(self, activity: Activity) -> None:
+        if not (activity.direct or activity.team):
+            await self.interactions.tell(await self.interactions.caller(activity), said(GROUP_CHAT))
+        elif activity.recipient.is_targeted and not activity.direct:
+            # Nobody else saw it, so it is a command and never a question to answer in public.
+            caller = await self.interactions.caller(activity)
+            await self.interactions.run(caller, await self.inbox.words(activity))
+        else:
+            await self.inbox.receive(activity)
+
+    async def _welcome(self, activity: Activity) -> None:
+        caller = await self.interactions.caller(activity)
+        if activity.direct:
+            await self.interactions.run(caller, Home.words, {})
+        elif activity.team:
+            with suppress(ChatError):
+                await self.chat.channels.survey(self.chat.addresses.place(activity.channel))
+            chosen = f"teams:{activity.selected}"
+            channel = chosen if chosen in self.chat.addresses.places else activity.channel
+            await self.interactions.run(replace(caller, channel=channel), Invited.words, {"channel": channel})
+
+    async def _team_changed(self, activity: Activity) -> None:
+        """Members came or went, or a channel was made, renamed or shared. An event does not say for whom."""
+        places = self.chat.addresses.places
+        self.chat.channels.forget(activity.team)
+        channels = [place.id for place in places.values() if place.team == activity.team]
+        for channel in channels:
+            self.dispatcher.readers_changed(channel)
+        if activity.event in ("channelCreated", "channelRenamed", "channelRestored"):
+            with suppress(ChatError):
+                await self.chat.channels.survey(places[activity.channel])
+        crowds = {f"group:teams:{places[activity.channel].group}", *(f"channel:{id}" for id in channels)}
+        await rosters.refresh_all(self.desk, await self._org(), crowds)
+
+    async def _org(self) -> Org:
+        return await self.desk.writer.read(lambda tx: orgs.for_workspace(tx, self.chat.workspace))

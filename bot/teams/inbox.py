@@ -1,0 +1,87 @@
+"""Turns what someone wrote to the bot into a stored request."""
+
+import asyncio
+import json
+import time
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+from bot.requests.chat import ChatError
+from bot.requests.dispatcher import Dispatcher
+from bot.teams import text
+from bot.teams.activity import Activity, Party, is_bot
+from bot.teams.chat import TeamsChat
+from bot.teams.files import attached
+from bot.teams.threads import files_of, threaded
+from storage import audit
+from storage.ids import new_id
+from storage.requests import Attachment, Request
+
+# Teams waits about 15 seconds for the response, which comes only once the request is stored.
+LOOKUP_SECONDS = 4
+
+
+class Inbox:
+    def __init__(self, chat: TeamsChat, dispatcher: Dispatcher) -> None:
+        self.chat, self.dispatcher = chat, dispatcher
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def receive(self, activity: Activity) -> None:
+        """One at a time in a thread, or a quick lookup would overtake a slow one."""
+        async with self._turns.setdefault(activity.conversation, asyncio.Lock()):
+            words, files = await self.words(activity), await self._files(activity)
+            request = Request(
+                id=new_id("A"),
+                org="",
+                workspace=self.chat.workspace,
+                channel=activity.channel,
+                message=activity.id,
+                thread=activity.thread or activity.id,
+                direct=activity.direct,
+                asker=activity.account,
+                text=words,
+                salt=audit.new_salt(),
+                at=activity.timestamp.timestamp() if activity.timestamp else time.time(),
+                files=json.dumps(files) if files else "",
+            )
+            await self.dispatcher.receive(await self._placed(request) if request.direct else request)
+
+    async def words(self, activity: Activity) -> str:
+        meanings = [(markup, await self._meaning(activity, party)) for markup, party in activity.mentions]
+        html = next((a.content for a in activity.attachments or () if a.content_type == "text/html"), "")
+        return text.plain(activity.text or "", str(html), text.Mentions(meanings))
+
+    async def _placed(self, request: Request) -> Request:
+        return await self.dispatcher.writer.read(lambda tx: threaded(tx, request))
+
+    async def _meaning(self, activity: Activity, party: Party) -> str:
+        """Empty for what can only be given by its name, such as a tag."""
+        if party.id == activity.recipient.id:
+            return text.BOT
+        if party.aad_object_id:
+            return f"@teams:{party.aad_object_id}"
+        with suppress(ChatError, TimeoutError):
+            async with asyncio.timeout(LOOKUP_SECONDS):
+                place = await self.chat.channels.described(activity.channel)
+                if party.type == "team" and party.id == place.team:
+                    return f"@group:teams:{place.group}"
+                if party.id.startswith("19:"):
+                    return f"@channel:teams:{party.id}"
+                if party.type != "tag" and not is_bot(party.id):
+                    return f"@{(await self.chat.people.member(place, party.id)).account}"
+        return ""
+
+    async def _files(self, activity: Activity) -> tuple[Attachment, ...]:
+        """Teams leaves a channel message's files out of the activity, with no sign that there were any."""
+        if activity.direct:
+            return attached(activity)
+        thread = activity.thread or activity.id
+        try:
+            async with asyncio.timeout(LOOKUP_SECONDS):
+                place = await self.chat.channels.described(activity.channel)
+                files = files_of(place, thread, await self.chat.graph.message(place, thread, activity.id))
+        except (ChatError, TimeoutError):
+            await self.chat.addresses.amend(activity.channel, blind=True)
+            return attached(activity)
+        await self.chat.addresses.amend(activity.channel, blind=False)
+        return files

@@ -1,0 +1,131 @@
+"""Slash commands, buttons and dialogs. The reply goes to the caller alone."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Coroutine
+from typing import Any
+
+from pydantic import BaseModel
+
+from bot.commands.context import Caller
+from bot.commands.rule_changes import ProposeFrom
+from bot.messages import Form, Message, Reply
+from bot.requests.chat import ChatError
+from bot.requests.desk import Desk
+from bot.teams import dialogs, offers, render
+from bot.teams.activity import Activity
+from bot.teams.chat import TeamsChat
+from bot.teams.web import Json
+from storage import notices, orgs
+from storage.database import Transaction
+
+# Teams gives up on an invoke after about five seconds. A slower command is answered afterwards.
+INVOKE_SECONDS = 3.5
+
+
+class Order(BaseModel):
+    command: str
+    args: dict[str, Any]
+
+
+class Interactions:
+    def __init__(self, chat: TeamsChat, desk: Desk) -> None:
+        self.chat, self.desk = chat, desk
+
+    async def invoke(self, activity: Activity) -> Json | None:
+        value = activity.value if isinstance(activity.value, dict) else {}
+        match activity.name:
+            case "adaptiveCard/action":
+                return await self._click(activity, _within(value, "action"))
+            case "task/fetch" | "task/submit" | "composeExtension/submitAction":
+                return await self._dialog(activity, _within(value, "data"))
+            case "composeExtension/fetchTask":
+                words = self.chat.threads.words(_within(value, "messagePayload"))
+                return await self._dialog(activity, {"command": ProposeFrom.words, "args": {"text": words}})
+            case "fileConsent/invoke":
+                self._hand_over(activity, self.chat.offers.decided(activity, value))
+        return None
+
+    async def run(self, caller: Caller, words: str, args: Json | None = None) -> None:
+        """Before the acknowledgement if it can, so that what Teams takes as done is done."""
+        work = self.desk.tasks.start(self._tell(caller, self.desk.answer(caller, words, args)))
+        await asyncio.wait([work], timeout=INVOKE_SECONDS)
+
+    async def caller(self, activity: Activity) -> Caller:
+        thread = await self.chat.threads.current(activity)
+        return Caller(
+            activity.account, workspace=self.chat.workspace, channel=activity.channel, thread=thread
+        )
+
+    async def tell(self, caller: Caller, reply: Reply) -> None:
+        """Through the outbox, which keeps the order and tries again."""
+
+        def add(tx: Transaction) -> None:
+            org = orgs.for_workspace(tx, caller.workspace).key
+            place = {"channel": caller.channel, "thread": caller.thread, "reader": caller.who}
+            for message in reply.messages:
+                notices.add(tx, org, message.stored(), time.time(), **place)
+
+        await self.desk.writer.write(add)
+        self.desk.wake()
+
+    async def _tell(self, caller: Caller, pending: Awaitable[Reply]) -> None:
+        await self.tell(caller, await pending)
+
+    async def _click(self, activity: Activity, action: Json) -> Json:
+        """A card in the response would replace the one that was clicked, which others may be reading."""
+        if action.get("verb") == offers.VERB:
+            self._hand_over(activity, self.chat.offers.pass_on(activity, _within(action, "data").get("id")))
+        else:
+            order = Order.model_validate(action.get("data"))
+            await self.run(await self.caller(activity), order.command, order.args)
+        kind = "application/vnd.microsoft.activity.message"
+        return {"statusCode": 200, "type": kind, "value": "I am replying to you privately."}
+
+    async def _dialog(self, activity: Activity, data: Json) -> Json | None:
+        """With no response, the dialog closes."""
+        order, filled, caller = Order.model_validate(data), dialogs.filled(data), await self.caller(activity)
+        pending = self.desk.tasks.start(self.desk.answer(caller, order.command, order.args | filled))
+        await asyncio.wait([pending], timeout=INVOKE_SECONDS)
+        if pending.done() and (response := await self._next_step(caller, pending.result(), data, activity)):
+            return response
+        self.desk.tasks.start(self._tell(caller, pending))
+        return None
+
+    async def _next_step(self, caller: Caller, reply: Reply, data: Json, activity: Activity) -> Json | None:
+        message, submitted = reply.message, "submit" in (activity.name or "")
+        if message.form:
+            return self._asking(caller, message.form, message.text if submitted else "")
+        if reply.refusal and not message.buttons:
+            if form := dialogs.resumed(data):
+                return self._asking(caller, form, message.text)
+            return dialogs.showing(render.pages(message)[0].body)
+        return None
+
+    def _asking(self, caller: Caller, form: Form, problem: str) -> Json:
+        """Of its team's channels, only those are offered that the caller is sure to know of."""
+        places = self.chat.addresses.places
+        here = places[caller.channel]
+        known = [p for p in places.values() if p.team == here.team and p.type == "standard" and p is not here]
+        others = sorted(known, key=lambda place: place.name) if here.type != "shared" else []
+        channels = (
+            [(place.name or "This channel", place.id) for place in (here, *others)] if here.team else []
+        )
+        return dialogs.asking(form, channels, problem)
+
+    def _hand_over(self, activity: Activity, work: Coroutine[Any, Any, None]) -> None:
+        async def attempt() -> None:
+            try:
+                await work
+            except ChatError as error:
+                text = (
+                    f"I could not send you that file ({error}). Check that you have this app, and try again."
+                )
+                await self.tell(await self.caller(activity), Reply(Message(text=text)))
+
+        self.desk.tasks.start(attempt())
+
+
+def _within(value: Json, name: str) -> Json:
+    part = value.get(name)
+    return part if isinstance(part, dict) else {}

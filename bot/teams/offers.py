@@ -1,0 +1,86 @@
+"""Hands people files. Teams lets a bot do so only in a personal chat, and only once the person agrees."""
+
+import json
+import time
+from base64 import b64decode, b64encode
+from typing import NamedTuple
+
+from microsoft_teams.api.activities.message import MessageActivityInput
+
+from bot.messages import Message
+from bot.teams import render
+from bot.teams.activity import Activity
+from bot.teams.files import Files
+from bot.teams.posting import Posting, Spot
+from bot.teams.render import Page
+from bot.teams.web import Json
+from storage import memos
+from storage.ids import new_id
+from tree.times import DAY
+
+KEPT_DAYS = 7
+VERB = "file"
+LAPSED = f"That file is no longer on offer: I keep one for {KEPT_DAYS} days."
+
+
+class _Offer(NamedTuple):
+    channel: str  # only a click from here is honoured, which shows that the person can read it
+    name: str
+    data: str
+
+
+class Offers:
+    def __init__(self, posting: Posting, files: Files) -> None:
+        self.posting, self.files, self.writer = posting, files, posting.addresses.writer
+
+    async def make(self, spot: Spot, name: str, data: bytes, id: str) -> None:
+        if await self.writer.read(lambda tx: memos.get(tx, f"offered {id}", time.time())):
+            return
+        offer, ends = (
+            json.dumps(_Offer(spot.place.id, name, b64encode(data).decode())),
+            time.time() + KEPT_DAYS * DAY,
+        )
+        await self.writer.write(lambda tx: memos.put(tx, f"offer {id}", offer, ends))
+        await self._announce(spot, name, len(data), id)
+        await self.writer.write(lambda tx: memos.put(tx, f"offered {id}", name, ends))
+
+    async def _announce(self, spot: Spot, name: str, size: int, id: str) -> None:
+        if spot.place.direct:
+            card = {"sizeInBytes": size, "acceptContext": {"id": id}, "declineContext": {"id": id}}
+            await self._send(
+                spot, "consent", {"name": name, "content": card | {"description": "From Loadpath"}}
+            )
+            return
+        [page] = render.pages(Message(text=name[:200], note="I send files in a personal chat."))
+        action = {"type": "Action.Execute", "title": "Send it to me", "verb": VERB, "data": {"id": id}}
+        await self.posting.post(
+            spot, Page([*page.body, {"type": "ActionSet", "actions": [action]}], page.summary)
+        )
+
+    async def pass_on(self, activity: Activity, id: object) -> None:
+        chat = await self.posting.chat_with(activity.account)
+        if offer := await self._find(activity, id, chat):
+            await self.make(chat, offer.name, b64decode(offer.data), new_id("N"))
+
+    async def decided(self, activity: Activity, decision: Json) -> None:
+        spot, upload = self.posting.spot(activity.channel), decision.get("uploadInfo") or {}
+        if decision.get("action") != "accept":
+            return
+        if offer := await self._find(activity, (decision.get("context") or {}).get("id"), spot):
+            data = b64decode(offer.data)
+            whole = {"Content-Range": f"bytes 0-{len(data) - 1}/{len(data)}"}
+            await self.files.web.fetch("PUT", self.files.checked(str(upload.get("uploadUrl"))), data, whole)
+            about = {name: upload.get(name) for name in ("uniqueId", "fileType")}
+            where = {"name": upload.get("name"), "contentUrl": upload.get("contentUrl")}
+            await self._send(spot, "info", where | {"content": about})
+
+    async def _find(self, activity: Activity, id: object, chat: Spot) -> _Offer | None:
+        stored = await self.writer.read(lambda tx: memos.get(tx, f"offer {id}", time.time()))
+        if stored and (offer := _Offer(*json.loads(stored))).channel == activity.channel:
+            return offer
+        await self.posting.post(chat, render.pages(Message(text=LAPSED))[0])
+        return None
+
+    async def _send(self, spot: Spot, kind: str, card: Json) -> None:
+        attachment = card | {"contentType": f"application/vnd.microsoft.teams.card.file.{kind}"}
+        await self.posting.send(spot, MessageActivityInput.model_validate({"attachments": [attachment]}))

@@ -1,0 +1,98 @@
+"""Who is who in Teams. A person is their Entra object id, and never their name."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from microsoft_teams.api import TeamsChannelAccount
+
+from bot.commands.context import Profile
+from bot.requests.chat import ChatError
+from bot.teams.activity import is_bot, native
+from bot.teams.addresses import Addresses, Contact, Place
+from bot.teams.connector import Connector
+from bot.teams.graph import Graph, is_missing, segment
+
+PROFILE_SECONDS = 3_600
+PAGE_SIZE = 500
+MAX_TEAMS_SEARCHED = 20
+
+
+class People:
+    def __init__(
+        self, connector: Connector, graph: Graph, addresses: Addresses, admins: Iterable[str]
+    ) -> None:
+        self.connector, self.graph, self.addresses = connector, graph, addresses
+        self.tenant, self.admins = connector.web.cloud.tenant, {f"teams:{id}" for id in admins}
+        self._profiles: dict[str, tuple[float, Profile]] = {}
+        self._users: dict[str, str] = {}
+
+    async def profile(self, account: str) -> Profile:
+        expires, profile = self._profiles.get(account, (0, None))
+        if profile and time.monotonic() < expires:
+            return profile
+        contact = self.addresses.contacts.get(account)
+        for place in self._likely_places(contact):
+            try:
+                return await self.member(place, contact.user if contact else native(account))
+            except ChatError as error:
+                if error.passing:
+                    raise
+        user = await self.graph.user(account)
+        return self.note(account, user.get("displayName"), user.get("userType") == "Guest")
+
+    async def member(self, place: Place, id: str) -> Profile:
+        """`id` is the Connector's or Entra's."""
+        conversations = self.connector.at(place.service).conversations
+        return self._of(await conversations.get_member_by_id(native(place.id), segment(id)))
+
+    async def members(self, place: Place) -> list[Profile]:
+        conversations, more = self.connector.at(place.service).conversations, None
+        found: list[Profile] = []
+        while True:
+            page = await conversations.get_paged_members(native(place.id), PAGE_SIZE, more)
+            found += [self._of(member) for member in page.members if not is_bot(member.id)]
+            if not (more := page.continuation_token):
+                return found
+
+    async def is_deactivated(self, account: str) -> bool:
+        """Raises if Graph cannot say."""
+        try:
+            return (await self.graph.user(account)).get("accountEnabled") is False
+        except ChatError as error:
+            if not is_missing(error):
+                raise
+        # Someone from another tenant is missing too, so only the tenant's own bin shows a deletion.
+        await self.graph.get(f"/directory/deletedItems/{segment(native(account))}", "deleted users")
+        return True
+
+    async def user_id(self, account: str) -> str:
+        """The Connector's id for someone, which it takes more widely than Entra's."""
+        if contact := self.addresses.contacts.get(account):
+            return contact.user
+        if account not in self._users:
+            with suppress(ChatError):
+                await self.profile(account)
+        return self._users.get(account) or native(account)
+
+    def note(self, account: str, name: str | None, guest: bool, tenant: str | None = None) -> Profile:
+        outsider = guest or (tenant or self.tenant).lower() != self.tenant
+        profile = Profile(account, name or account, outsider, admin=account in self.admins)
+        self._profiles[account] = time.monotonic() + PROFILE_SECONDS, profile
+        return profile
+
+    def _of(self, member: TeamsChannelAccount) -> Profile:
+        account = f"teams:{(member.aad_object_id or '').lower() or member.id}"
+        self._users[account] = member.id
+        guest = (
+            (member.user_role or "").lower() in ("guest", "anonymous")
+            or "#ext#" in (member.user_principal_name or "").lower()
+            or not member.aad_object_id
+        )
+        return self.note(account, member.name, guest, member.tenant_id)
+
+    def _likely_places(self, contact: Contact | None) -> list[Place]:
+        places = self.addresses.places
+        teams = {place.team: place for place in places.values() if place.type == "standard"}
+        own = [places[id] for id in (contact.chat, contact.seen_in) if id in places] if contact else []
+        return [*own, *list(teams.values())[:MAX_TEAMS_SEARCHED]]

@@ -1,0 +1,92 @@
+"""Posts, replaces and removes the bot's own messages."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from microsoft_teams.api.activities.message import MessageActivityInput
+from microsoft_teams.api.activities.typing import TypingActivityInput
+from microsoft_teams.api.clients.conversation import ConversationClient, CreateConversationParams
+from microsoft_teams.api.models import Account
+
+from bot.requests.chat import ChatError
+from bot.teams.activity import native
+from bot.teams.addresses import Contact, Place
+from bot.teams.graph import segment
+from bot.teams.people import People
+from bot.teams.render import Page
+
+
+class Spot(NamedTuple):
+    """A thread, or a whole chat."""
+
+    place: Place
+    thread: str = ""
+
+    @property
+    def conversation(self) -> str:
+        threaded = self.thread and self.place.team
+        return native(self.place.id) + (f";messageid={segment(self.thread)}" if threaded else "")
+
+    def posted(self, id: str) -> str:
+        """How a message here is known. Teams finds a reply only by its thread."""
+        return f"{self.thread} {id}" if self.thread and self.place.team else id
+
+
+class Posting:
+    def __init__(self, people: People) -> None:
+        self.people, self.addresses, self.connector = people, people.addresses, people.connector
+        self.bot = Account(id=f"28:{self.connector.web.cloud.app}")
+
+    def spot(self, channel: str, thread: str = "") -> Spot:
+        return Spot(self.addresses.place(channel), thread)
+
+    async def post(self, spot: Spot, page: Page, patient: bool = True) -> str:
+        return await self.send(spot, _activity(page), patient)
+
+    async def send(
+        self, spot: Spot, activity: MessageActivityInput | TypingActivityInput, patient: bool = True
+    ) -> str:
+        activity.from_ = self.bot
+        return (await self._at(spot, patient).create_activity(spot.conversation, activity)).id
+
+    async def update(self, spot: Spot, id: str, page: Page, patient: bool = True) -> None:
+        await self._at(spot, patient).update_activity(spot.conversation, id, _activity(page))
+
+    async def delete(self, spot: Spot, id: str) -> None:
+        """Harmless on a message that is gone, for which Teams has several errors."""
+        try:
+            await self._at(spot).delete_activity(spot.conversation, id)
+        except ChatError as error:
+            if error.passing:
+                raise
+
+    async def target(self, spot: Spot, reader: str, page: Page, patient: bool = True) -> None:
+        """A message in a channel that only `reader` sees."""
+        activity = _activity(page)
+        activity.from_ = self.bot
+        activity.recipient = Account(id=await self.people.user_id(reader), is_targeted=True)
+        await self._at(spot, patient).create_targeted_activity(spot.conversation, activity)
+
+    async def chat_with(self, account: str) -> Spot:
+        """Teams opens one only with someone who has the app, or is in a team that has it."""
+        contact, places = self.addresses.contacts.get(account), self.addresses.places
+        if contact and contact.chat in places:
+            return Spot(places[contact.chat])
+        near = (contact and places.get(contact.seen_in)) or next(reversed(places.values()), None)
+        if near is None:
+            raise ChatError("Teams has not called yet, so its address is not known", passing=True)
+        user, tenant = await self.people.user_id(account), self.people.tenant
+        wanted = {"members": [{"id": user}], "bot": {"id": self.bot.id}, "tenantId": tenant}
+        params = CreateConversationParams.model_validate(wanted | {"channelData": {"tenant": {"id": tenant}}})
+        opened = await self._at(Spot(near)).create(params)
+        place = Place(f"teams:{opened.id}", near.service, direct=True)
+        await self.addresses.keep(place)
+        await self.addresses.keep(replace(contact or Contact(account, user, place.id), chat=place.id))
+        return Spot(place)
+
+    def _at(self, spot: Spot, patient: bool = True) -> ConversationClient:
+        return self.connector.at(spot.place.service, patient).conversations
+
+
+def _activity(page: Page) -> MessageActivityInput:
+    return MessageActivityInput.model_validate({"attachments": [page.attachment], "summary": page.summary})

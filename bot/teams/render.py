@@ -1,0 +1,129 @@
+"""Messages as Adaptive Cards, within Teams' limits. Teams splits text sent with a card, so all is card."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from bot.commands.catalogue import CATALOGUE
+from bot.markdown import defused, split, unlinked
+from bot.messages import OPEN_FORM, Button, Message
+from bot.teams.elements import BOLD, CODE, code, formatted, paragraph, run
+
+Json = dict[str, Any]
+
+CARD = "application/vnd.microsoft.card.adaptive"
+# In UTF-16 code units. Teams refuses a message of about 100 KB, and advises staying under 80.
+PAGE_SIZE = 36_000
+MARKDOWN_SIZE = 30_000
+PIECE_LENGTH = 2_000
+BUTTONS_IN_A_ROW = 5  # Teams hides any past the sixth in a menu
+LABEL_LENGTH = 75
+SUMMARY_LENGTH = 120
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_CODE = re.compile(r"`([^`\n]+)`")
+_STYLES = {"primary": "positive", "danger": "destructive"}
+
+
+class Page(NamedTuple):
+    """One Teams message. `summary` is what a notification shows."""
+
+    body: list[Json]
+    summary: str
+
+    @property
+    def attachment(self) -> Json:
+        return attachment(self.body)
+
+
+def attachment(body: list[Json], actions: Sequence[Json] = ()) -> Json:
+    card = {"type": "AdaptiveCard", "version": "1.5", "body": body, "msteams": {"width": "Full"}}
+    return {"contentType": CARD, "content": card | ({"actions": list(actions)} if actions else {})}
+
+
+def pages(message: Message) -> list[Page]:
+    """Every message fits, on as many pages as it takes. Its buttons are on the last."""
+    bodies: list[list[Json]] = [[]]
+    used = 0
+    for element in _elements(message):
+        needed = size(element) + 1
+        if bodies[-1] and used + needed > PAGE_SIZE:
+            bodies.append([])
+            used = 0
+        bodies[-1].append(element)
+        used += needed
+    words = message.title or message.markdown or message.text or message.note or "Loadpath"
+    summary = defused(unlinked(" ".join(re.sub(r"[*`#|<>]", "", words[:SUMMARY_LENGTH]).split())))
+    return [Page(body, summary) for body in bodies if body]
+
+
+def working(request: str) -> Page:
+    """It bears the request's id, by which it can be found again."""
+    return Page([paragraph([run("Working on it…", isSubtle=True)], id=request)], "Working on it…")
+
+
+def size(value: object) -> int:
+    return len(_encode(value).encode("utf-16-le", "replace")) // 2
+
+
+def label(text: str) -> str:
+    return defused(text if len(text) <= LABEL_LENGTH else text[: LABEL_LENGTH - 1] + "…")
+
+
+def _elements(message: Message) -> Iterator[Json]:
+    for piece in _pieces(message.title):
+        yield paragraph([run(piece, **BOLD, size="Medium")])
+    if message.markdown:
+        for part in split(message.markdown, lambda text: size(formatted(text)), MARKDOWN_SIZE):
+            yield from formatted(part)
+    yield from (paragraph(_literal(piece)) for piece in _pieces(message.text))
+    for name, value in message.facts:
+        yield from _fact(name[:PIECE_LENGTH], value)
+    yield from map(code, _pieces(message.code))
+    for piece in _pieces(message.note):
+        yield paragraph(_literal(piece, size="Small", isSubtle=True))
+    buttons = message.buttons + ((message.form.opener(),) if message.form else ())
+    for start in range(0, len(buttons), BUTTONS_IN_A_ROW):
+        yield {"type": "ActionSet", "actions": list(map(_action, buttons[start : start + BUTTONS_IN_A_ROW]))}
+
+
+def _fact(name: str, value: str) -> Iterator[Json]:
+    if not value:
+        yield paragraph([run(name, **BOLD, color="Accent")], spacing="Medium")
+    for index, piece in enumerate(_pieces(value)):
+        lead = [] if index else [run(f"{name}\xa0 ", **BOLD)]
+        yield paragraph([*lead, run(piece)], spacing="Small")
+
+
+def _literal(text: str, **style: object) -> list[Json]:
+    """A hint that names the slash command names the mention here."""
+    spans = _CODE.split(text.replace("`/loadpath ", "`@Loadpath "))
+    return [run(span, **style | (CODE if index % 2 else {})) for index, span in enumerate(spans) if span]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut at the end of a line, where there is one."""
+    while len(text) > PIECE_LENGTH:
+        end = text.rfind("\n", 1, PIECE_LENGTH)
+        yield text[:end] if end > 0 else text[:PIECE_LENGTH]
+        text = text[end + 1 :] if end > 0 else text[PIECE_LENGTH:]
+    if text:
+        yield text
+
+
+def _action(button: Button) -> Json:
+    order = {"command": button.command, "args": button.args}
+    look = {"title": label(button.label)} | ({"style": _STYLES[button.style]} if button.style else {})
+    if _asks(button):
+        return {"type": "Action.Submit", **look, "data": order | {"msteams": {"type": "task/fetch"}}}
+    return {"type": "Action.Execute", **look, "verb": "run", "data": order}
+
+
+def _asks(button: Button) -> bool:
+    """A card must say beforehand that a button opens a dialog. A wrong guess costs one more click."""
+    command = CATALOGUE.get(button.command)
+    if command is None or button.command == OPEN_FORM or button.label.endswith("…"):
+        return command is not None
+    insisted = (command.arguments()[name[:-1]] for name in command.form_fields if name.endswith("!"))
+    return any(a.kind == "prose" and not a.option and not button.args.get(a.name) for a in insisted)

@@ -1,0 +1,128 @@
+"""What was said before: in a channel as Graph shows it, and in a personal chat as it was stored."""
+
+import asyncio
+import re
+import time
+from contextlib import suppress
+from datetime import datetime
+
+from bot.requests.chat import ChatError, Said, Transcript
+from bot.teams import text
+from bot.teams.activity import Activity
+from bot.teams.addresses import Addresses, Place
+from bot.teams.graph import Graph
+from bot.teams.web import Json
+from storage import orgs, requests
+from storage.database import Transaction
+from storage.requests import Attachment, Request
+from tree.naming import named
+
+TRANSCRIPT_SECONDS = 10
+MAX_THREAD_MESSAGES = 2_000
+PAUSE_SECONDS = 2 * 3_600
+STRAY_SECONDS = 5
+
+_NEW = re.compile(r"\Anew(?: (?:thread|topic))?\s*:\s*", re.IGNORECASE)
+_PASTED = re.compile(r"""<img\b[^>]*?\bsrc="[^"]*/hostedContents/([\w=%\-]+)/\$value""")
+
+
+class Threads:
+    def __init__(self, graph: Graph, addresses: Addresses) -> None:
+        self.graph, self.addresses, self.app = graph, addresses, graph.web.cloud.app
+
+    async def transcript(self, channel: str, thread: str) -> Transcript:
+        place = self.addresses.place(channel)
+        if place.direct:
+            turns = await self.addresses.writer.read(lambda tx: requests.thread(tx, channel, thread))
+            spoken = (turn.request for turn in turns if turn.request.spoken)
+            return Transcript([Said(r.message, r.at, r.asker, r.text, tuple(r.attachments)) for r in spoken])
+        messages, whole = [], False
+        with suppress(TimeoutError, ChatError):
+            async with asyncio.timeout(TRANSCRIPT_SECONDS):
+                messages.append(await self.graph.message(place, thread, thread))
+                async for reply in self.graph.replies(place, thread):
+                    messages.append(reply)
+                    if len(messages) > MAX_THREAD_MESSAGES:
+                        break
+                else:
+                    whole = True
+        shown = (
+            m for m in messages if m.get("from") and not m.get("deletedDateTime") and not self._is_mine(m)
+        )
+        return Transcript(
+            sorted((self._said(place, thread, m) for m in shown), key=lambda one: one.at), whole
+        )
+
+    async def current(self, activity: Activity) -> str:
+        """The thread that a click or command belongs to. One that began with a private message is none."""
+        read, channel, thread = self.addresses.writer.read, activity.channel, activity.thread
+        if not activity.direct:
+            typed = activity.type == "message" and thread != activity.id
+            return (
+                thread if typed or await read(lambda tx: bool(requests.thread(tx, channel, thread))) else ""
+            )
+        last = await read(lambda tx: requests.latest(tx, channel))
+        return last.thread if last and time.time() - last.at <= PAUSE_SECONDS else ""
+
+    async def placeholders(self, request: Request) -> list[str]:
+        """As many as Graph will show, which without consent is none."""
+        place, found = self.addresses.place(request.channel), []
+        with suppress(TimeoutError, ChatError):
+            async with asyncio.timeout(STRAY_SECONDS):
+                async for reply in self.graph.replies(place, request.thread):
+                    cards = "".join(card.get("content") or "" for card in reply.get("attachments") or ())
+                    if self._is_mine(reply) and re.search(rf'"id":\s*"{request.id}"', cards):
+                        found.append(reply["id"])
+        return found
+
+    def _is_mine(self, message: Json) -> bool:
+        return bool(((message.get("from") or {}).get("application") or {}).get("id") == self.app)
+
+    def _said(self, place: Place, thread: str, message: Json) -> Said:
+        user, app = message["from"].get("user"), message["from"].get("application") or {}
+        speaker = f"teams:{user['id'].lower()}" if user else f"{app.get('displayName') or 'An app'} (a bot)"
+        at = datetime.fromisoformat(message["createdDateTime"]).timestamp()
+        return Said(message["id"], at, speaker, self.words(message), files_of(place, thread, message))
+
+    def words(self, message: Json) -> str:
+        body = message.get("body") or {}
+        if body.get("contentType") != "html":
+            return str(body.get("content") or "")
+        meanings = [(m.get("mentionText") or "", self._meaning(m)) for m in message.get("mentions") or ()]
+        return text.from_html(body.get("content") or "", text.Mentions(meanings))
+
+    def _meaning(self, mention: Json) -> str:
+        who = mention.get("mentioned") or {}
+        if user := who.get("user"):
+            return f"@teams:{user['id'].lower()}"
+        return text.BOT if (who.get("application") or {}).get("id") == self.app else ""
+
+
+def files_of(place: Place, thread: str, message: Json) -> tuple[Attachment, ...]:
+    """An id begins with its channel, to whose own files the download is confined."""
+    shared = [
+        Attachment(f"{place.id} {each.get('id')}", each.get("name") or "a file", each.get("contentUrl") or "")
+        for each in message.get("attachments") or ()
+        if each.get("contentType") == "reference"
+    ]
+    path = f"messages/{thread}" + (f"/replies/{message['id']}" if message["id"] != thread else "")
+    pasted = [
+        Attachment(f"{place.id} {id}", f"image-{number}.png", f"{path}/hostedContents/{id}/$value")
+        for number, id in enumerate(_PASTED.findall((message.get("body") or {}).get("content") or ""), 1)
+    ]
+    return (*shared, *pasted)
+
+
+def threaded(tx: Transaction, request: Request) -> Request:
+    """A personal chat has no threads. One goes on until a long pause, `new:` or another project's name."""
+    if _NEW.match(request.text):
+        return request._replace(text=_NEW.sub("", request.text))
+    last = requests.latest(tx, request.channel)
+    if last is None or request.at - last.at > PAUSE_SECONDS:
+        return request
+    if pin := requests.pinned(requests.thread(tx, request.channel, last.thread)):
+        org = orgs.for_workspace(tx, request.workspace)
+        meant = {node.key for node in named(org, org.actor(request.asker), request.text, request.at)}
+        if meant and pin.node not in meant:
+            return request
+    return request._replace(thread=last.thread)

@@ -1,0 +1,32 @@
+"""Small things that must outlast a restart but are no part of an org: Teams' addresses, half of a link."""
+
+from sqlalchemy import delete, or_, select
+from sqlalchemy.dialects.sqlite import insert
+
+from storage.database import Transaction
+from storage.tables import memos
+from tree.times import Instant
+
+
+def put(tx: Transaction, id: str, body: str, expires: Instant | None = None) -> None:
+    values = {"body": body, "expires": expires}
+    tx.execute(insert(memos).values(id=id, **values).on_conflict_do_update(["id"], set_=values))
+
+
+def get(tx: Transaction, id: str, now: Instant) -> str:
+    live = or_(memos.c.expires.is_(None), memos.c.expires > now)
+    return str(tx.execute(select(memos.c.body).where(memos.c.id == id, live)).scalar() or "")
+
+
+def under(tx: Transaction, prefix: str) -> list[str]:
+    return list(
+        tx.execute(select(memos.c.body).where(memos.c.id.startswith(prefix, autoescape=True))).scalars()
+    )
+
+
+def drop(tx: Transaction, id: str) -> None:
+    tx.execute(delete(memos).where(memos.c.id == id))
+
+
+def drop_expired(tx: Transaction, now: Instant) -> None:
+    tx.execute(delete(memos).where(memos.c.expires <= now))

@@ -1,0 +1,107 @@
+"""Every message and form becomes valid cards that lose nothing and mention nobody."""
+
+from dataclasses import fields
+from typing import get_args
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bot.commands.catalogue import CATALOGUE
+from bot.messages import Button, Field, FieldKind, Form, Message
+from bot.teams import dialogs, render, text
+from tests.fakes.teams import cards
+from tests.fakes.teams.connector import MAX_BYTES
+
+
+def card_of(message):
+    [page] = render.pages(message)
+    card = page.attachment["content"]
+    assert not cards.problem(card)
+    return card
+
+
+def test_the_schema_check_can_fail():
+    assert cards.problem({"type": "AdaptiveCard", "body": [{"type": "RichTextBlock", "inlines": [], "x": 1}]})
+
+
+def test_every_field_of_a_message_is_shown_in_order():
+    parts = {name: f"the-{name}" for name in ("title", "markdown", "text", "code", "note")} | {
+        "facts": (("the-heading", ""), ("the-label", "the-value")),
+        "buttons": tuple(Button(f"B{number}", "help") for number in range(9)),
+        "form": Form("Ask", "help", {}, ()),
+    }
+    assert parts.keys() == {field.name for field in fields(Message)}
+    card = card_of(Message(**parts))
+    order = ("title", "markdown", "text", "heading", "label", "value", "code", "note")
+    assert cards.shown(card).split() == [f"the-{name}" for name in order]
+    assert [action["title"] for action in cards.actions(card)] == [*(f"B{n}" for n in range(9)), "Ask…"]
+
+
+def test_every_kind_of_field_and_every_commands_form_is_valid():
+    kinds = Form(
+        "All", "help", {}, tuple(Field(kind, kind, kind, choices=("a",)) for kind in get_args(FieldKind))
+    )
+    for form in (kinds, *(command.form() for command in CATALOGUE.values() if command.clickable())):
+        card = dialogs.asking(form, [("lobby", "teams:19:a@thread.tacv2")])["task"]["value"]["card"][
+            "content"
+        ]
+        assert not cards.problem(card) and len(card["body"]) == len(form.fields)
+    sent = {"check:a": "false", "person:b": "AB-12", "text:c": "", "date:d": "2027-01-02", "command": "x"}
+    assert dialogs.filled(sent) == {"a": False, "b": "teams:ab-12", "d": "2027-01-02"}
+
+
+def test_markdown_becomes_tables_lists_and_code_with_its_signs_intact():
+    markdown = "# Result\n**Pass** at 3*4*5, w < 2\n\n"
+    markdown += "| a | b |\n|---|---|\n| 1 | |\n\n7. one\n   - two\n\n```\n  x  y\n```"
+    card = card_of(Message(markdown=markdown))
+    assert cards.shown(card).split("\n") == [
+        "Result",
+        "Pass at 3*4*5, w < 2",
+        "a",
+        "b",
+        "1",
+        "7. one",
+        "    • two",
+        "  x  y",
+    ]
+    assert card["body"][1]["inlines"][0] == {"type": "TextRun", "text": "Pass", "weight": "Bolder"}
+    assert card["body"][2]["type"] == "Table"
+
+
+def test_no_text_can_mention_link_or_load_anything():
+    hostile = "<at>Lena</at> &lt;at>x ![i](https://example.com/a.png) [a](https://example.com) {{DATE(x)}}"
+    card = card_of(Message(hostile, hostile, hostile, ((hostile, hostile),), hostile, hostile))
+    assert "<at" not in cards.shown(card) and cards.shown(card).count("example.com/a.png") == 7
+    assert {part["type"] for part in cards.parts(card)} == {"AdaptiveCard", "RichTextBlock", "Container"}
+
+
+@settings(max_examples=25, deadline=None)
+@given(st.sampled_from(['§😀"', "|§|b|\n|-|-|\n", "§\n\n", "- **§** `b`\n", "§\x01"]), st.integers(1, 3_000))
+def test_any_size_fits_and_nothing_is_lost(unit, times):
+    words = unit * times
+    pages = render.pages(Message(markdown=words, text=words, code=words, facts=(("f", words),)))
+    assert all(render.size(page.attachment) * 2 < MAX_BYTES * 0.8 for page in pages)
+    assert sum(cards.shown(page.attachment["content"]).count("§") for page in pages) >= 4 * times
+
+
+@pytest.mark.parametrize(
+    ("typed", "html", "meant"),
+    [
+        ("<at>Bot</at>&nbsp;is 1 &lt; 2?", "", "is 1 < 2?"),
+        ("grant <at>Al</at> then <at>Al</at> <at>Bot</at>", "", "grant @teams:1 then @teams:2"),
+        ("/loadpath rules", "", "rules"),
+        ("<at>Nobody</at> asked", "", "Nobody asked"),
+        (
+            "run together",
+            '<p><span itemtype="http://schema.skype.com/Mention">Bot</span> see</p>'
+            "<table><tr><td><p>a</p></td><td>b</td></tr><tr><td>1</td><td>2</td></tr></table><ul><li>x</li></ul>",
+            "see\n| a | b |\n| 1 | 2 |\n- x",
+        ),
+    ],
+)
+def test_what_people_type_is_read_as_they_meant_it(typed, html, meant):
+    mentions = text.Mentions(
+        [("<at>Bot</at>", text.BOT), ("<at>Al</at>", "@teams:1"), ("<at>Al</at>", "@teams:2")]
+    )
+    assert text.plain(typed, html, mentions) == meant
