@@ -42,11 +42,11 @@ async def test_the_tour(visitor):
 
     await take_the_rule_steps(visitor)
     await take_the_report_steps(visitor)
-    for words in ("Made under R-30 v1", "Evidence for 2 answers"):
+    for words in ("Made under R-30 v1", "Evidence for 2 answers", "of $50.00 this month", "Model cost"):
         await visitor.button("Next step").click()
         await visitor.button("Run").click()
         await expect(visitor.private.last).to_contain_text(words)
-    await expect(page.locator("#steps .done")).to_have_count(11)
+    await expect(page.locator("#steps .done")).to_have_count(13)
 
 
 async def take_the_rule_steps(visitor):

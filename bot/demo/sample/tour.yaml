@@ -85,3 +85,15 @@
   person: geo-lead
   channel: demo:harbor-road
   say: /loadpath evidence
+
+- title: Set a budget
+  explain: Money is reserved before every call to Claude, against each budget from the org down. Cap this job's month.
+  person: geo-lead
+  channel: demo:harbor-road
+  say: /loadpath budget set 26GT301 50
+
+- title: See the costs
+  explain: Calls, tokens and reviews roll up the tree, and the CSV is for billing. Without a key nothing is spent.
+  person: geo-lead
+  channel: demo:harbor-road
+  say: /loadpath costs geo
