@@ -41,6 +41,8 @@ settings:
       - app_home_opened
       - app_mention
       - channel_id_changed
+      - channel_left
+      - group_left
       - member_joined_channel
       - member_left_channel
       - message.im

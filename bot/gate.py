@@ -9,8 +9,8 @@ from bot.commands import parsing
 from bot.commands.base import Command
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.context import Caller, Context, Offer
-from bot.commands.deciding import reconsider
 from bot.commands.help import Help, typed
+from bot.commands.open_proposals import close_outdated, reconsider
 from bot.commands.petitions import RequestAccess
 from bot.commands.slow import Slow
 from bot.messages import Message, Reply
@@ -19,12 +19,13 @@ from storage.database import Transaction
 from tree import access
 from tree.errors import BadUsage, NoAccess, Refused
 from tree.granting import without_orphaned_deputies
+from tree.keys import closest
+from tree.naming import JOB_NUMBER
 from tree.org import Org
 from tree.times import Instant
 
 IN_CHAT = typed(CATALOGUE, "chat")
 _FIRST_WORDS = {words.split()[0] for words in IN_CHAT}
-_JOB_NUMBER = re.compile(r"\d\D+\d")
 _CREDENTIAL_SET = re.compile(r"(?:/?loadpath\s+)?credentials?\s+set\s", re.IGNORECASE)
 SECRET_IN_CHAT = "credential set …"
 MAX_SLIP_WORDS = 5
@@ -86,16 +87,27 @@ def might_be_command(text: str) -> bool:
 
 
 def mentioned(tx: Transaction, text: str, caller: Caller, now: Instant) -> tuple[Command | None, str]:
-    """The command that a mention's whole text is. Failing that, the one that it is a slip for, as text."""
+    """The command that a mention's whole text is. If its author should be asked first, also its text."""
     ctx = context(tx, caller, now)
     asks = text.endswith("?")
     tokens = parsing.tokenize(text.rstrip("?") if text.lower().startswith(_QUESTIONS) else text)
-    if (command := _whole(tokens, ctx)) and not (asks and command.writes and " " not in command.words):
-        return command, ""
+    if (command := _whole(tokens, ctx)) and not (asks and _terse(command)):
+        return command, text if _could_be_talk(command, tokens) else ""
     fixed = parsing.corrected(tokens, IN_CHAT) if len(tokens) <= MAX_SLIP_WORDS and not asks else None
-    if not fixed or (len(fixed) == 1 and fixed[0].text not in _COMMON) or not _whole(fixed, ctx):
+    if not fixed or (len(tokens) == 1 and not closest(text, _COMMON, slips=1)):
         return None, ""
-    return None, "".join(token.raw for token in fixed).strip()
+    command = _whole(fixed, ctx)
+    return command, "".join(token.raw for token in fixed).strip() if command else ""
+
+
+def _terse(command: Command) -> bool:
+    return command.writes and " " not in command.words
+
+
+def _could_be_talk(command: Command, tokens: list[parsing.Token]) -> bool:
+    """As in `pause 26GT301 pour if it rains`: a change whose only arguments are a node and loose words."""
+    kinds = {command.arguments()[name].kind for name in command.model_fields_set}
+    return _terse(command) and kinds == {"node", "prose"} and not any(token.quoted for token in tokens)
 
 
 def _whole(tokens: list[parsing.Token], ctx: Context) -> Command | None:
@@ -116,7 +128,7 @@ def _reads_as_a_sentence(command: Command, tokens: list[parsing.Token], ctx: Con
         return False
     if not given or any(a.option or a.kind not in ("node", "prose") for a in given):
         return False
-    return not any(ctx.find(key) or _JOB_NUMBER.search(key) for key in nodes)
+    return not any(ctx.find(key) or JOB_NUMBER.search(key) for key in nodes)
 
 
 def _parse(tokens: list[parsing.Token], ctx: Context) -> Command:
@@ -156,8 +168,11 @@ def _commit(command: Command, ctx: Context) -> None:
     saved = orgs.save(ctx.tx, before, ctx.org, ctx.now)
     if saved or ctx.details or ctx.caller.via != "system":
         _log(command, ctx, saved | ({"break_glass_role": True} if ctx.on_break_glass else {}))
-    if saved.get("changed", {}).keys() & {"rules", "nodes", "exemptions"}:
-        reconsider(context(ctx.tx, Caller(via="system", org=before.key), ctx.now))
+    changed, system = saved.get("changed", {}).keys(), Caller(via="system", org=before.key)
+    if changed & {"rules", "nodes", "exemptions"}:
+        reconsider(context(ctx.tx, system, ctx.now))
+    elif changed & {"grants", "bindings", "people"}:
+        close_outdated(context(ctx.tx, system, ctx.now))
 
 
 def _log(command: Command, ctx: Context, outcome: Mapping[str, Any], refusal: str = "") -> None:

@@ -11,6 +11,7 @@ from tree.shelf import Shelf
 from tree.times import Instant
 
 _WORD = re.compile(r"[^\W_]+")
+JOB_NUMBER = re.compile(r"\b\d{2,4}[A-Za-z]{1,4}\d{2,}\b|\b[A-Za-z]{1,4}-?\d{4,}\b")
 Phrases = dict[tuple[str, ...], list[tuple[Node, bool]]]
 
 

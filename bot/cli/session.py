@@ -9,12 +9,13 @@ from pathlib import Path
 from bot import gate
 from bot.commands.base import Command
 from bot.commands.context import Caller
-from bot.commands.deciding import Approve, ShowProposal
+from bot.commands.deciding import Approve
 from bot.commands.filing import Refile
+from bot.commands.open_proposals import ShowProposal
 from bot.commands.prose_checks import Lint, ShowFindings
 from bot.commands.slow import Slow, Workshop
 from bot.commands.trials import Replayed, Trial
-from bot.messages import Reply
+from bot.messages import Message, Reply, counted
 from bot.settings import Settings, secret
 from storage import orgs
 from storage.database import FILE_NAME, Database, Transaction
@@ -101,7 +102,21 @@ class Session:
                 )
                 raise Refused(f"There is no person {who}.", hint)
             caller = Caller(who, "cli", org.key, operator=_operator(), model=settings.loadpath_model)
-            return gate.run(tx, command, caller, time.time(), org)
+            reply = gate.run(tx, command, caller, time.time(), org)
+            after = tx.orgs.get(org.key, org)
+        if (
+            command.writes
+            and after.revision != org.revision
+            and any(n.remount for n in after.nodes.at(after.key))
+        ):
+            from storage.folders.opening import remount_opted
+
+            if left := remount_opted(org, after):
+                note = Message(
+                    text=f"Mounting again left {counted(left, 'file')} as it was. `drift` says why."
+                )
+                return replace(reply, more=(*reply.more, note))
+        return reply
 
 
 def _written(reply: Reply) -> Reply:

@@ -141,7 +141,9 @@ class OnRequest(Command):
 
     def request(self, ctx: Context) -> Request:
         request = requests.get(ctx.tx, self.id)
-        if request is None or request.org != ctx.org.key or not ctx.is_me(request.asker):
+        returned = answers.get(ctx.tx, ctx.org.key, request.revises) if request else None
+        people = [request.asker, *([returned.reviewer] if returned else [])] if request else []
+        if request is None or request.org != ctx.org.key or not any(map(ctx.is_me, people)):
             raise Refused("Only the person who asked can do that.", "Mention me with your own question.")
         return request
 

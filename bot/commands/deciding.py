@@ -9,14 +9,10 @@ from bot.commands.base import Flag, Needs, Option, Prose, Shown
 from bot.commands.break_glass import break_glass
 from bot.commands.context import Context, Offer
 from bot.commands.open_proposals import (
-    ListProposals,
     OnProposal,
-    ShowProposal,
     close,
     guarding,
     guards,
-    reconsider,
-    waiting_proposals,
 )
 from bot.commands.proposal_cards import Case, card, report, send
 from bot.commands.proposing import check_exactly, named, nobody_can
@@ -31,18 +27,6 @@ from tree.lineage import NEARNESS
 from tree.people import Grant
 from tree.prose import Suspicion
 from tree.rules import Exemption, Rule
-
-__all__ = [
-    "Approve",
-    "ListProposals",
-    "Reject",
-    "Settle",
-    "ShowProposal",
-    "Withdraw",
-    "close",
-    "reconsider",
-    "waiting_proposals",
-]
 
 LOGGED_RIGHTS = 5
 

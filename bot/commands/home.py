@@ -10,9 +10,9 @@ from bot.commands.base import Command, Needs
 from bot.commands.break_glass import waiting_uses
 from bot.commands.channels import Bind
 from bot.commands.context import Context
-from bot.commands.deciding import waiting_proposals
 from bot.commands.money.costs import this_month
 from bot.commands.nodes import NodeAdd, Tree
+from bot.commands.open_proposals import waiting_proposals
 from bot.commands.petitions import RequestAccess, waiting_petitions
 from bot.commands.review_queue import waiting_deliverables
 from bot.commands.rule_changes import RulePropose

@@ -60,6 +60,16 @@ def reconsider(ctx: Context) -> None:
         send(ctx, case, case.approvals.deciders(case.approvals.outstanding(proposal.course.signers))[0])
 
 
+def close_outdated(ctx: Context) -> None:
+    """A change of roles or channels can outdate only a firm file's proposal, and no card needs more than that."""
+    for proposal in proposals.waiting(ctx.tx, ctx.org.key):
+        change = proposal.change
+        if (change.grants or change.bindings or change.people) and current(
+            ctx, proposal
+        ).proposal.state != "open":
+            close(ctx, proposal, "outdated")
+
+
 def _contradicted(case: Case) -> bool:
     """Only another org can make an offer again, so it waits while this one clears the way."""
     return not case.change.offer and any(clash.refused for clash in case.clashes)

@@ -144,7 +144,13 @@ def suspicions(ctx: Context, numbered: Iterable[tuple[int, Suspicion]]) -> list[
 def _items(ctx: Context, change: Change, whole: bool) -> Iterator[list[Fact]]:
     """An empty item stands for one that the reader may not see."""
     for rule in change.rules:
-        yield _rule(ctx, rule, whole) if ctx.reads(rule.home) else []
+        was_here = previous(ctx.org, rule)
+        if ctx.reads(rule.home):
+            yield _rule(ctx, rule, whole)
+        elif was_here and ctx.reads(was_here.home):
+            yield [(f"Move {rule.name} from {was_here.home} to {rule.home}", wording(was_here))]
+        else:
+            yield []
     for old, new in change.nodes:
         if old is None:
             made = [
@@ -156,10 +162,12 @@ def _items(ctx: Context, change: Change, whole: bool) -> Iterator[list[Fact]]:
             yield _fields(old, new)
         else:  # somebody outside a project can still be asked about the rules that it would shed
             yield [fact for fact in _fields(old, new) if fact[0].startswith(("Uses", "Parent", "State"))]
-    for _, exemption in change.exemptions:
-        excepted = ctx.org.history(exemption.rule)[-1:]
-        text = f"{wording(excepted[0])}\n" if excepted and ctx.reads(excepted[0].home) else ""
-        yield [(f"Exception to {exemption.rule}", f"{text}To be {effect(exemption)}")]
+    for kept, exemption in change.exemptions:
+        excepted = [rule for rule in ctx.org.history(exemption.rule)[-1:] if ctx.reads(rule.home)]
+        text = f"{wording(excepted[0])}\n" if excepted else ""
+        label = "Keeps its exception" if kept == exemption else "Exception"
+        fact = f"{label} to {exemption.rule}", f"{text}To be {effect(exemption)}"
+        yield [fact] if excepted or ctx.reads(exemption.home) else []
     for was, grant in change.grants:
         either = grant or was
         assert either
@@ -248,16 +256,21 @@ def _impact(ctx: Context, case: Case) -> Iterator[Fact]:
     names = f": {', '.join(known)}{'…' * (len(known) < len(case.projects))}" if known else ""
     yield "Affects", counted(len(case.projects), "project") + names
     yield "Tokens", f"{case.token_change:+,}"
-    keys = (
-        {rule.setting.key for rule in case.org.rules if rule.setting and ctx.reads(rule.home)}
-        if case.change.rules
-        else set()
-    )
+    homes = case.org.rules.view(_homes_by_key)
     for key in {
         rule.setting.key for rule in case.change.rules[:CARD_ITEMS] if rule.setting and ctx.reads(rule.home)
     }:
+        keys = [known for known in homes if any(map(ctx.reads, homes[known]))]
         if near := prose.lookalike(key, keys):
             yield "Question", f"The new key {key} is nearly {near}. The exact check treats them as unrelated."
+
+
+def _homes_by_key(rules: Iterable[Rule]) -> dict[str, set[str]]:
+    homes: dict[str, set[str]] = {}
+    for rule in rules:
+        if rule.setting:
+            homes.setdefault(rule.setting.key, set()).add(rule.home)
+    return homes
 
 
 def _checks(case: Case) -> str:
@@ -304,6 +317,8 @@ def _buttons(ctx: Context, case: Case) -> tuple[Button, ...]:
     )
     shapes_work = case.change.rules or case.change.nodes or case.change.exemptions
     rehearse = [Button("Rehearse", "rehearse", {"subject": id})] if shapes_work and case.projects else []
+    if ctx.actor and not case.approvals.covered_by(ctx.actor):
+        return tuple(settle) if any(case.unsettled[number].rival.enforced for number in visible) else ()
     return approve, Button("Reject", "reject", {"id": id}), *rehearse, *settle
 
 

@@ -31,10 +31,10 @@ async def history(chat: Chat, org: Org, request: Request, turns: list[Turn]) -> 
         for one in transcript.said
         if one.at < request.at and one.id != request.message
     ]
-    reviewers = {turn.request.id: turn.reviewer for turn in turns}
-    lines = _weave(said, earlier, reviewers)
-    lines, dropped = _fit([*lines, _line(request, reviewers)])
-    caveats = []
+    by_id = {turn.request.id: turn for turn in turns}
+    lines = _weave(said, earlier, by_id)
+    lines, dropped = _fit([*lines, _line(request, by_id)])
+    caveats = chat.caveats(request)
     if dropped:
         caveats.append(f"This thread is long, so Claude did not see {counted(dropped, 'earlier message')}.")
     if not transcript.whole:
@@ -62,22 +62,23 @@ async def _transcript(chat: Chat, request: Request, earlier: list[Turn]) -> Tran
     return Transcript([*transcript.said, *kept], whole=False)
 
 
-def _weave(said: list[Said], earlier: list[Turn], reviewers: dict[str, str]) -> list[Line]:
+def _weave(said: list[Said], earlier: list[Turn], by_id: dict[str, Turn]) -> list[Line]:
     """An answer is placed by its question's time, not its own, so that later turns never reorder it."""
     placed = [
         (one.at, 0, Line("message", _with_files(one.text, one.files), one.speaker, one.at)) for one in said
     ]
     for turn in earlier:
         if not turn.request.spoken:
-            placed.append((turn.request.at, 0, _line(turn.request, reviewers)))
+            placed.append((turn.request.at, 0, _line(turn.request, by_id)))
         if turn.answer and turn.request.state != "withheld":
             placed.append((turn.request.at, 1, Line("answer", turn.answer)))
     return [line for _, _, line in sorted(placed, key=lambda entry: entry[:2])]
 
 
-def _line(request: Request, reviewers: dict[str, str]) -> Line:
-    if request.revises:
-        return Line("review", request.text, reviewers.get(request.revises, ""), request.at)
+def _line(request: Request, by_id: dict[str, Turn]) -> Line:
+    if request.revises and (returned := by_id.get(request.revises)):
+        about = f'About your answer that begins "{(returned.answer or "")[:200]}":'
+        return Line("review", f"{about}\n{request.text}", returned.reviewer, request.at)
     return Line("message", _with_files(request.text, request.attachments), request.asker, request.at)
 
 

@@ -66,11 +66,26 @@ class Path:
             await self._advance(org, turns)
         except routing.Doubt as doubt:
             await self._tell((doubt.menu,), "waiting")
+        except ChatError as error:
+            if not error.passing:
+                await self._clear_away()
+            raise
         except Refused as refusal:
-            await self.draft.discard()
+            await self._clear_away()
             await self._refuse(refusal)
         finally:
             self.draft.close()
+
+    async def _clear_away(self) -> None:
+        """If the channel's id has changed there is still a way. If not, half an answer must not stay."""
+        stored = await self.writer.read(lambda tx: requests.get(tx, self.request.id))
+        if stored and stored.channel != self.request.channel:
+            raise ChatError("the channel moved", passing=True)
+        try:
+            await self.draft.discard()
+        except ChatError as error:
+            if error.passing:
+                raise
 
     async def _advance(self, org: Org, turns: list[Turn]) -> None:
         request = self.request
@@ -119,12 +134,14 @@ class Path:
         if request.files and not isinstance(command, Submit):
             return False
         if not request.text and not request.in_thread:
-            command = Help()
-        if command:
+            command, slip = Help(), ""
+        if command and not slip:
             await self.desk.run(command, caller, lambda tx, reply: _tell(tx, request, reply.messages, "done"))
-        elif slip and request.org and not requests.pinned(turns):
-            anyway = Choose.button("No, ask Claude", id=request.id)
-            await self._tell((Message(text=f"Did you mean `{slip}`?", buttons=(anyway,)),), "waiting")
+        elif command and request.org and (slip == request.text or not requests.pinned(turns)):
+            buttons = command.again("Yes"), Choose.button("No, ask Claude", id=request.id)
+            await self._tell(
+                (Message(text=f"Did you mean the command `{slip}`?", buttons=buttons),), "waiting"
+            )
         else:
             return False
         return True
@@ -161,7 +178,9 @@ class Path:
         working = self.working = Working(org, audience, asyncio.timeout(None))
         try:
             async with working.brake:
-                await answering.ask(await history(self.chat, org, request, turns), self.ask)
+                thread = await history(self.chat, org, request, turns)
+                thread.caveats.extend(routing.about_another(org, request, time.time()))
+                await answering.ask(thread, self.ask)
         except TimeoutError as stopped:
             raise working.refusal or stopped from None
         finally:
@@ -230,6 +249,12 @@ class Path:
                 log_request(tx, request, "refusal", {}, {"refusal": refusal.cause})
             if request.state == "pending":  # a choice that was refused must not pin the thread
                 requests.change(tx, request, node="", failure=refusal.cause if again else "")
+            if returned := request.revises and answers.get(tx, request.org, request.revises):
+                told = Message(text=f"Claude did not revise the answer that you returned. {refusal.cause}")
+                ctx = gate.context(tx, Caller(via="system", org=request.org), time.time())
+                ctx.notify(
+                    [who for who in [returned.reviewer] if not ctx.org.same_person(who, request.asker)], told
+                )
             _tell(tx, request, (message,), "withheld" if request.state == "ready" else "done")
 
         await self.writer.write(record)
@@ -270,7 +295,7 @@ def _delivered(tx: Transaction, request: Request, posted: str, deliverable: bool
     if request.failure:
         current = requests.get(tx, request.id)
         if current and current.state == "ready":  # Retry may have been pressed already
-            requests.change(tx, request, state="done")
+            requests.change(tx, request, state="done", draft=posted)
         return False
     request, review = requests.finish(tx, request), answers.mark_posted(tx, request.id, posted)
     if not (deliverable or request.edited or review != "open"):

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from itertools import islice
 
 from bot.commands.answers import Choose
-from bot.commands.context import no_role_here
+from bot.commands.context import Offer, no_role_here
+from bot.commands.petitions import RequestAccess
 from bot.messages import Message
 from storage.requests import Request, Turn
 from tree import access
 from tree.errors import Refused
 from tree.keys import fold
-from tree.naming import named
+from tree.naming import JOB_NUMBER, named
 from tree.nodes import Node
 from tree.org import Org
 from tree.people import Actor
@@ -43,6 +44,16 @@ def route(org: Org, request: Request, pinned: str, now: Instant) -> Node:
         node = scope if scope.kind == "project" else _choose(org, actor, scope, request, now)
     authorize(org, request.asker, access.as_open(node) if request.revises else node, now)
     return node
+
+
+def about_another(org: Org, request: Request, now: Instant) -> list[str]:
+    """A caveat, if the question names another project. It does not say which, since the channel reads it."""
+    meant = [] if request.revises else named(org, org.actor(request.asker), request.text, now)
+    if all(node.key == request.node for node in meant):
+        return []
+    return [
+        f"The question names another project, but this answer has only the rules and files of {request.node}."
+    ]
 
 
 def task_type(org: Org, node: Node, request: Request, turns: list[Turn]) -> str:
@@ -98,12 +109,11 @@ def _choose(org: Org, actor: Actor, scope: Node, request: Request, now: Instant)
         return meant[0]
     askable = (node for node in access.places(org, actor, "ask", now) if org.within(node, scope.key))
     choices = meant or _offer(node for node in askable if node.kind in ("line", "project"))
-    if len(choices) == 1:
+    if len(choices) == 1 and (choices[0].kind == "line" or not JOB_NUMBER.search(request.text)):
         return choices[0]
     if not choices and request.direct:
-        raise Refused(
-            "You have no role that lets you ask in an open project.", "Try `request access PROJECT`."
-        )
+        cause, asking = "You have no role that lets you ask in an open project.", "Request access"
+        raise Offer(cause, "Try `request access PROJECT`.", RequestAccess.form_button(asking))
     if not choices:
         return scope
     buttons = [

@@ -12,23 +12,16 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.errors import SlackApiError
 
-from bot.commands.context import Caller
-from bot.commands.directory import WorkspaceJoined
 from bot.requests.chat import ChatError
 from bot.requests.dispatcher import Dispatcher
+from bot.requests.workspaces import attach, keep_up
 from bot.settings import Settings, secret
 from bot.slack.api import Api
 from bot.slack.chat import SlackChat
 from bot.slack.events import Events
 from bot.slack.interactions import Interactions
 from bot.slack.manifest import PATH
-from storage import orgs
-from storage.database import Transaction
 from tree.errors import Refused
-
-CATCH_UP_SECONDS = 1_800
-
-log = logging.getLogger(__name__)
 
 
 async def sign_in(settings: Settings, session: aiohttp.ClientSession) -> SlackChat:
@@ -53,6 +46,8 @@ async def socket_url(chat: SlackChat, settings: Settings) -> str:
             f"Slack refused SLACK_APP_TOKEN ({error.response.get('error')}).",
             "It needs an app-level token with the scope connections:write.",
         ) from None
+    except (aiohttp.ClientError, TimeoutError):
+        raise Refused("Slack did not answer the request for a socket.", "Check the network.") from None
     return str(opened["url"])
 
 
@@ -102,9 +97,8 @@ class SlackApp:
             app.router.add_post(PATH, self._handle)
 
     async def start(self) -> None:
-        if key := await self.desk.writer.read(self._unattached_org):
-            await self.desk.run(WorkspaceJoined(workspace=self.chat.workspace), Caller(via="system", org=key))
-        self._catching_up = asyncio.create_task(self._catch_up())
+        await attach(self.desk, self.chat.workspace)
+        self._catching_up = asyncio.create_task(keep_up(self.events.catch_up, "Slack"))
         if token := secret(self.settings.slack_app_token):
             self.socket = AsyncSocketModeHandler(self.bolt, token)
             self.socket.client.wss_uri = await socket_url(self.chat, self.settings)
@@ -122,17 +116,3 @@ class SlackApp:
         except (ValueError, AttributeError, TypeError):
             raise web.HTTPBadRequest from None
         return await to_aiohttp_response(await self.bolt.async_dispatch(incoming))
-
-    def _unattached_org(self, tx: Transaction) -> str:
-        """The only org there is, if its firm file named no Slack workspace and this one has no org."""
-        keys = orgs.keys(tx)
-        attached = any(id.startswith("slack:") for key in keys for id in orgs.workspaces_of(tx, key))
-        return keys[0] if len(keys) == 1 and not attached else ""
-
-    async def _catch_up(self) -> None:
-        while True:
-            try:
-                await self.events.catch_up()
-            except Exception as error:
-                log.warning("Could not catch up with Slack's directory: %r", error)
-            await asyncio.sleep(CATCH_UP_SECONDS)

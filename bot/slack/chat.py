@@ -26,7 +26,7 @@ class SlackChat:
         self.workspace = f"slack:{identity['team_id']}"
         self.directory = Directory(api, identity)
         self.profile, self.roster = self.directory.profile, self.directory.roster
-        self.audience = self.directory.audience
+        self.audience, self.outdated = self.directory.audience, self.directory.outdated
         self._posting = Posting(api, identity)
         self._files = Files(api)
         self.download = self._files.download

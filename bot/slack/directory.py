@@ -72,6 +72,10 @@ class Directory:
         self._profiles[account] = time.monotonic() + PROFILE_SECONDS, profile
         return profile
 
+    async def outdated(self, subject: str) -> None:
+        """Another replica was told of a change to this channel or person."""
+        self.forget(*(self._members if self._profiles.pop(subject, None) else (subject,)))
+
     def forget(self, *channels: str) -> None:
         self._changes += 1
         for channel in channels:

@@ -94,8 +94,11 @@ class SlackDraft:
                 if self.posting.is_mine(m) and not m.get("files")
             }
         except ChatError as error:
-            if error.code != "thread_not_found":
+            if error.passing:
                 raise
+            # The thread cannot be read, so only the message whose id was stored can be found.
+            if request.draft and error.code != "thread_not_found":
+                await self._remove_stream(request.draft)
             return
         for ts, message in mine.items():
             key, part = label(message)
@@ -112,6 +115,8 @@ class SlackDraft:
         await self._end()
         if self.ts:
             await self._remove_stream(self.ts)
+        for ts in set(self.posted.values()) - {self.ts}:
+            await self.posting.delete(self.request.channel, ts)
 
     def close(self) -> None:
         self.ending.set()

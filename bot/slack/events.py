@@ -31,6 +31,8 @@ class Events:
             "app_mention": self.message,
             "message": self.message,
             "channel_id_changed": self.channel_id_changed,
+            "channel_left": self.members_changed,
+            "group_left": self.members_changed,
             "member_joined_channel": self.members_changed,
             "member_left_channel": self.members_changed,
             "subteam_members_changed": self.group_changed,
@@ -82,7 +84,7 @@ class Events:
         self.chat.directory.forget(channel)
         self.dispatcher.readers_changed(channel)
         await rosters.refresh(self.desk, await self.org(), f"channel:{channel}")
-        if event["user"] == self.chat.identity["user_id"] and event.get("inviter"):
+        if event.get("user") == self.chat.identity["user_id"] and event.get("inviter"):
             self.interactions.unprompted(
                 event["inviter"], event["channel"], Invited.button("", channel=channel)
             )

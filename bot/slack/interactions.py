@@ -11,6 +11,7 @@ from typing import Any
 import aiohttp
 from slack_bolt.async_app import AsyncAck
 
+from bot.commands.catalogue import CATALOGUE
 from bot.commands.context import Caller
 from bot.commands.home import Home
 from bot.commands.rule_changes import ProposeFrom
@@ -71,7 +72,7 @@ class Interactions:
         pending, reply = await self.start(caller, order["command"], args)
         if reply and (reply.refusal or reply.message.form):
             # The form stays open, so that nothing which was typed into it is lost.
-            field = view["blocks"][0]["block_id"]
+            field = _at_fault(reply.message.text, [block["block_id"] for block in view["blocks"]], filled)
             await ack(response_action="errors", errors={field: reply.message.text[:2_000]})
         elif reply and not caller.channel:
             await ack(response_action="update", view=render.dialog(reply.messages))
@@ -127,8 +128,8 @@ class Interactions:
         # A response address works where the bot is not a member, and only it can replace a private menu.
         private_card = (body.get("container") or {}).get("is_ephemeral")
         if ("command" in body or private_card) and len(pages) <= RESPONSE_URL_USES:
-            for index, page in enumerate(pages):
-                replaces = bool(private_card) and not index and not reply.refusal and len(pages) == 1
+            for page in pages:
+                replaces = bool(private_card) and _acted(body) and not reply.refusal and len(pages) == 1
                 payload = page.payload | {"response_type": "ephemeral", "replace_original": replaces}
                 payload |= {"thread_ts": caller.thread} if caller.thread and not replaces else {}
                 async with self.session.post(
@@ -152,6 +153,22 @@ class Interactions:
 
 def _pages(reply: Reply) -> list[render.Page]:
     return [page for message in reply.messages for page in render.pages(message)]
+
+
+def _acted(body: Json) -> bool:
+    """A button that only shows something leaves its card in place."""
+    command = CATALOGUE.get(json.loads(body["actions"][0]["value"])["command"])
+    return command is not None and command.writes
+
+
+def _at_fault(error: str, fields: list[str], filled: Json) -> str:
+    """The field whose value the error quotes, or failing that the first."""
+    quoted = (
+        name
+        for name in fields
+        if isinstance(filled.get(name), str) and filled[name] and filled[name] in error
+    )
+    return next(quoted, fields[0])
 
 
 def _filled(element: Json) -> str | bool:

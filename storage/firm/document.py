@@ -77,7 +77,11 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
     hint = "Check the indentation, and put quotes around text that holds `: ` or starts with a symbol."
     if "\t" in source[: len(source) - len(source.lstrip())]:
         hint = "Indent with spaces, not tabs."
-    if error.context_mark and error.context_mark.line != line and "block" not in (error.context or ""):
+    if "\u00a0" in "".join(text.splitlines()[max(line - 1, 0) : line + 1]):
+        hint = "This line or the one before holds a no-break space. Retype its spaces."
+    elif source.lstrip().startswith("```"):
+        hint = "Remove the lines with ```, which belong to Markdown."
+    elif error.context_mark and error.context_mark.line != line and "block" not in (error.context or ""):
         hint = f"Something that opens on line {error.context_mark.line + 1} is not closed."
     return Problem(line + 1, f"This is not valid YAML ({error.problem}). {hint}")
 

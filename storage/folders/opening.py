@@ -1,5 +1,7 @@
 """Reaches a node's storage with the credentials that the node has. Call these outside any transaction."""
 
+import time
+from functools import partial
 from typing import Any
 
 from storage.database import OPEN
@@ -53,3 +55,14 @@ def listing_of(org: Org, line: Node) -> Listing:
 
 def scannable(org: Org) -> list[Node]:
     return [line for line in org.children(org.root, "line") if line.storage_root and line.key_pattern]
+
+
+def remounts(org: Org) -> bool:
+    return any(node.remount for node in org.nodes.at(org.key))
+
+
+def remount_opted(before: Org | None, after: Org) -> int:
+    """Mounts the lines that opted in and that the change touched. Returns how many findings that left."""
+    from storage.porting.mounting import remount
+
+    return len(remount(before, after, time.time(), partial(storage_options, after)).findings)

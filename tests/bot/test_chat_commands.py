@@ -55,7 +55,7 @@ async def test_a_wrong_command_suggests_the_right_one(office):
     assert "Did you mean reviewer?" in (await office.command(LEAD, HARBOR, "grant tech reviwer")).shown
     assert "Did you mean 26GT301?" in (await office.command(LEAD, HARBOR, "rules 26TG301")).shown
     slip = await office.refused(TECH, HARBOR, "three")
-    assert "Did you mean tree?" in slip.shown
+    assert "Did you mean the command tree?" in slip.shown
     await office.slack.click(TECH, slip, "No, ask Claude")
     await office.slack.until(lambda: office.posts(HARBOR))
 
@@ -166,3 +166,9 @@ async def test_a_grant_that_would_do_nothing_says_so(office):
     assert "public channel" in (await office.command(LEAD, HARBOR, f"grant <#{HARBOR}> member")).shown
     await office.command(LEAD, HARBOR, "deny chemist")
     assert "no effect for now" in (await office.command(LEAD, HARBOR, "grant chemist member")).shown
+
+
+async def test_a_sentence_that_parses_as_a_change_is_confirmed_first(office):
+    question = await office.refused(LEAD, HARBOR, "pause 26GT301 pour if it rains tonight")
+    await office.ask(TECH, HARBOR, "hello")
+    assert "are paused" in (await office.click(LEAD, question, "Yes")).shown

@@ -126,3 +126,33 @@ async def test_an_event_that_cannot_be_stored_is_not_acknowledged(office, caplog
     office.cli.sql("DROP TRIGGER full")
     assert (await office.slack.redeliver(sent)).acked
     assert (await office.reply(HARBOR, sent.ts)).buttons[0] == "Accept"
+
+
+async def test_half_of_a_long_answer_does_not_stay_when_the_rest_is_refused(office):
+    second_page = lambda args: args["channel"] == HARBOR and args["metadata"]["event_payload"]["part"] == 1  # noqa: E731
+    office.slack.fail("chat.postMessage", error="restricted_action", when=second_page)
+    office.claude.script("A line of text.\n" * 1_000)
+    sent = await office.slack.mention(TECH, HARBOR, "Well?")
+    await office.card(TECH, "could not post")
+    assert office.slack.replies(HARBOR, sent.ts) == []
+
+
+async def test_retry_works_where_the_thread_cannot_be_read(office):
+    office.claude.script(Fail(400, "invalid_request_error"))
+    failure = await office.ask(TECH, HARBOR, "Well?")
+    await office.settled()
+    office.slack.fail("conversations.replies", error="missing_scope", times=5)
+    await office.slack.click(TECH, failure, "Retry")
+    answer = await office.reply(HARBOR, failure.thread, {failure.ts})
+    assert office.slack.replies(HARBOR, failure.thread) == [answer] and "Accept" in answer.buttons
+
+
+async def test_an_answer_follows_its_channel_to_a_new_id(office, brisk):
+    reply = Say(["Half an ", "answer."], pause_after=0)
+    office.claude.script(reply)
+    sent = await office.slack.mention(TECH, HARBOR, "Well?")
+    await office.slack.until(lambda: office.slack.replies(HARBOR, sent.ts))
+    await office.slack.change_channel_id(HARBOR, "C0MOVED")
+    reply.resume()
+    answer = await office.reply("C0MOVED", sent.ts)
+    assert office.slack.replies("C0MOVED", sent.ts) == [answer] and "Accept" in answer.buttons

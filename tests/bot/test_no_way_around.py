@@ -95,7 +95,7 @@ def test_a_rules_exceptions_are_decided_again_at_its_new_home(acme):
     acme.land("tech", "checker", *exception("R-40", "26GT301"))
     assert acme.ok("proposal", early)["state"] == "outdated"
     id = acme.land("tech", "geo-lead", "promote", "R-40")
-    assert "Exception to R-40" in acme("proposal", id).out
+    assert "Keeps its exception to R-40" in acme("proposal", id).out
 
 
 def test_a_promotion_takes_nothing_from_a_project_that_is_no_longer_the_lines(acme):

@@ -29,7 +29,7 @@ async def test_a_card_shows_the_change_and_approval_reaches_a_running_thread(off
         "Prose checked by Claude",
     ):
         assert words in card.shown
-    assert card.buttons == ["Approve", "Reject"] and office.slack.private(QUALITY) == []
+    assert card.buttons == ["Approve", "Reject", "Rehearse"] and office.slack.private(QUALITY) == []
     await office.slack.click(LEAD, card, "Approve")
     await office.slack.until(lambda: "Approved by geo-lead" in card.shown and not card.buttons)
     await office.card(TECH, "Proposal P-1: approved")
@@ -63,7 +63,7 @@ async def test_a_shortcut_on_a_message_opens_the_form_and_a_refusal_keeps_it_ope
     await office.slack.shortcut(TECH, office.slack.channels[CEDAR].messages[said.ts], "propose")
     [form] = await office.slack.until(lambda: office.slack.modals(TECH))
     await office.slack.submit(TECH, form, {"Setting, such as units.density=US": "units.density=SI"})
-    assert "R-01 (org acme) enforces US" in form.errors["The rule"]
+    assert "R-01 (org acme) enforces US" in form.errors["Setting, such as units.density=US"]
     await office.slack.submit(TECH, form, {})
     assert "Densities in kg/m³ <always>." in (await checked(office, LEAD)).shown.replace("\u2060", "")
 

@@ -68,7 +68,8 @@ async def test_home_shows_each_person_their_own_part_and_its_buttons_work(office
 async def test_every_form_on_home_opens(office):
     home = await home_of(office, LEAD)
     for label in home.buttons:
-        assert (await office.form(LEAD, home, label)).inputs
+        opened = await office.form(LEAD, home, label)
+        assert (opened.inputs or opened.shown) and "went wrong" not in opened.shown
 
 
 async def test_home_and_tree_stay_short_with_thousands_of_projects(cli, tmp_path, bare_office):

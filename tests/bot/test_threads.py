@@ -2,7 +2,7 @@
 
 import asyncio
 
-from tests.fakes.claude import Say
+from tests.fakes.claude import Fail, Say
 from tests.world import CHECKER, CHEMIST, GEO, HARBOR, INSIDER, LEAD, STRANGER, TECH
 
 
@@ -131,3 +131,22 @@ async def test_a_restricted_project_is_answered_in_a_direct_message_but_not_in_i
 async def test_a_stranger_in_a_direct_message_is_told_how_to_get_in(office):
     told = await office.told(STRANGER, office.slack.say(STRANGER, office.slack.dm(STRANGER), "Harbor Road?"))
     assert "request access" in told.shown and office.claude.requests == []
+
+
+async def test_a_question_about_another_project_is_never_silently_answered_under_this_one(office):
+    assert "names another project" in (await office.ask(TECH, HARBOR, "Is it like Cedar Bridge?")).shown
+    assert "names another project" not in (await office.ask(TECH, HARBOR, "Is 26GT301 late?")).shown
+    direct = office.slack.dm(INSIDER)
+    sent = await office.slack.say(INSIDER, direct, "For 26GT302, does 96 % pass?")
+    assert "Another…" in (await office.reply(direct, sent.ts)).buttons
+
+
+async def test_returning_an_earlier_answer_says_which_and_its_reviewer_can_retry(office):
+    office.claude.script("The first answer.", "The second answer.", Fail(400, "invalid_request_error"))
+    first = await office.ask(TECH, HARBOR, "One?")
+    second = await office.ask(TECH, HARBOR, "Two?", first.thread)
+    form = await office.form(CHECKER, first, "Return")
+    await office.slack.submit(CHECKER, form, {"What should change?": "Show the working."})
+    failure = await office.reply(HARBOR, first.thread, {first.ts, second.ts})
+    assert 'begins "The first answer."' in office.turns()[-1][1]
+    assert "Trying again" in (await office.click(CHECKER, failure, "Retry")).shown
