@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 from typing import NamedTuple
 
 from pydantic_core import to_json
@@ -25,6 +26,7 @@ from storage import answers, audit, deliverables, orgs, requests
 from storage.answers import Answer, Call, Record, ToolCall
 from storage.confirmations import Journal, drop_journal, journal_of
 from storage.database import Transaction
+from storage.records import prompts
 from storage.requests import Request
 from tree.access import as_open
 from tree.accounts import CLAUDE, STORAGE, Identity
@@ -50,6 +52,7 @@ class Answering:
     def __init__(self, desk: Desk, org: Org, request: Request, draft: Draft) -> None:
         self.desk, self.writer, self.org, self.request = desk, desk.writer, org, request
         self.show, self.purse = draft.show, Purse(desk.writer, org)
+        self.results: list[prompts.Result] = []
 
     async def ask(self, history: History, ask: Ask | None) -> None:
         """It starts again with a fresh loop if Claude picks a task type, once, or switches the web on or off."""
@@ -111,7 +114,9 @@ class Answering:
         sources = "".join(f"\n- {title} {url}" for url, title in outcome.sources.items())
         text = outcome.text.strip() + (f"\n\nSources:{sources}" if sources else "")
         answer = self._answer(text, "" if self.dry else outcome.text)
-        return await self.writer.write(lambda tx: _save_answer(tx, request, answer, outcome.last_call))
+        return await self.writer.write(
+            lambda tx: _save_answer(tx, request, answer, self.sent, outcome.last_call)
+        )
 
     def _pause(self, tx: Transaction) -> Saved:
         request = self.request
@@ -177,7 +182,7 @@ class Answering:
                 answer._replace(at=time.time()),
             )
             return _save_answer(
-                tx, request, stamped, call, lambda: keep(ctx, request.id, order, product, sources)
+                tx, request, stamped, self.sent, call, lambda: keep(ctx, request.id, order, product, sources)
             )
 
         async def attempt() -> Saved | None:
@@ -207,7 +212,13 @@ class Answering:
         )
 
     async def use(self, name: str, arguments: prompt.Json) -> tuple[ToolCall, str | list[prompt.Json]]:
-        return await self.guard.use(name, arguments)
+        call, content = await self.guard.use(name, arguments)
+        self.results.append(prompts.Result(name, arguments, content))
+        return call, content
+
+    @cached_property
+    def sent(self) -> prompts.Prompt:
+        return prompts.split(self.body, self.history.speakers, self.results)
 
     async def reserve(self, body: prompt.Json) -> int:
         return await self.purse.reserve(self.request, body)
@@ -229,11 +240,13 @@ def _save_answer(
     tx: Transaction,
     request: Request,
     answer: Answer,
+    sent: prompts.Prompt,
     call: Call | None,
     more: Callable[[], prompt.Json] = dict,
 ) -> Saved:
     """`more` stores what belongs to the answer, and gives what the log should say of it."""
     stored = answers.add(tx, answer)
+    prompts.keep(tx, answer.org, answer.id, sent)
     if answer.record.tools:
         drop_journal(tx, request.id)
     record = answer.record

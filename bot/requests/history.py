@@ -21,6 +21,7 @@ class History(NamedTuple):
     caveats: list[str]
     attachments: list[Attachment]
     sources: list[tuple[str, str]]  # the id and text of each message that the platform holds
+    speakers: set[str]
 
 
 async def history(chat: Chat, org: Org, request: Request, turns: list[Turn]) -> History:
@@ -44,7 +45,9 @@ async def history(chat: Chat, org: Org, request: Request, turns: list[Turn]) -> 
         lines.insert(0, Line("gap", "The first question was deleted."))
     attachments = [file for some in (*(one.files for one in said), request.attachments) for file in some]
     sources = [(one.id, one.text) for one in said] + [(request.message, request.text)] * request.spoken
-    return History(await _with_names(chat, org, lines), caveats, attachments, sources)
+    return History(
+        await _with_names(chat, org, lines), caveats, attachments, sources, {line.speaker for line in lines}
+    )
 
 
 async def _transcript(chat: Chat, request: Request, earlier: list[Turn]) -> Transcript:
