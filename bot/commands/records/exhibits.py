@@ -11,7 +11,7 @@ from bot.commands.context import Context
 from bot.commands.rules import CHECKS, effect, rule_data
 from storage import audit, blobs, deliverables, orgs, requests
 from storage.answers import Answer
-from storage.layouts.content import STANDINGS, summary
+from storage.layouts.content import STANDINGS, content
 from storage.records import prompts, searching
 from storage.records.searching import Entry
 from storage.requests import Request
@@ -174,10 +174,11 @@ def _document(ctx: Context, answer: Answer) -> tuple[Json | None, dict[str, byte
     }
     if evaluation:
         spec = deliverables.spec_of(ctx.tx, found)
+        checks = zip(spec.checks, content(spec, evaluation, found.body.cover, {})["checks"], strict=True)
         facts |= {
             "verdict": evaluation.verdict,
             "fields": [asdict(one) | {"value": evaluation.values.get(one.key, "")} for one in spec.fields],
-            "checks": [summary(check.name, evaluation) | {"test": check.test} for check in spec.checks],
+            "checks": [result | {"test": check.test} for check, result in checks],
             "criteria": [(text, STANDINGS[how]) for text, how in evaluation.criteria],
         }
     return facts, {f"{f.copy}/{f.name}": blobs.get(ctx.tx, f.org, f.sha256) for f in filings}
