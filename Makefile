@@ -34,5 +34,5 @@ bench: install
 	$(BIN)/python -m tests.benchmarks
 
 lock: | $(BIN)/uv
-	$(BIN)/uv export --quiet --no-emit-project --no-header --no-dev -o requirements.lock
+	$(BIN)/uv export --quiet --no-emit-project --no-header --no-dev --extra postgres --extra teams --extra s3 -o requirements.lock
 	$(BIN)/uv export --quiet --no-emit-project --no-header -o requirements-dev.lock

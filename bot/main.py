@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import StringConstraints
 
-from bot import porting
+from bot import backups, porting
 from bot.cli import session
 from bot.cli.programs import Check, Program, Schema
 from bot.cli.render import printable, text_of
@@ -147,6 +147,7 @@ PROGRAMS: tuple[type[Program], ...] = (
     Check,
     Schema,
     Evaluate,
+    *backups.PROGRAMS,
     *porting.PROGRAMS,
 )
 ON_THE_COMMAND_LINE: Catalogue = {program.words: program for program in PROGRAMS} | dict(

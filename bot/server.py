@@ -46,7 +46,7 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
         )
         chats, makers = await _front_ends(settings, session, writer)
         ask = await stack.enter_async_context(claude(settings))
-        dispatcher = Dispatcher(writer, Chats(chats), ask, settings.loadpath_model)
+        dispatcher = _dispatcher_for(database)(writer, Chats(chats), ask, settings.loadpath_model)
         await dispatcher.start()
         stack.push_async_callback(dispatcher.stop)
         app = web.Application()
@@ -59,6 +59,14 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
         address = await stack.enter_async_context(listening(app, settings))
         log.info("Ready at %s, for %s", address, " and ".join(makers))
         yield address
+
+
+def _dispatcher_for(database: Database) -> type[Dispatcher]:
+    if not database.shared:
+        return Dispatcher
+    from bot.requests.replicas import Replica  # it needs the `postgres` extra
+
+    return Replica
 
 
 async def _front_ends(

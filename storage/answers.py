@@ -150,6 +150,12 @@ def mark_posted(tx: Transaction, id: str, posted: str) -> Review:
     return review
 
 
+def is_stray(tx: Transaction, id: str, message: str) -> bool:
+    """Whether a message is a second copy of this answer, from a replica that woke late."""
+    posted = tx.execute(select(answers.c.posted).where(answers.c.id == id)).scalar()
+    return bool(posted and posted != message)
+
+
 def charge(tx: Transaction, org: str, node: str, subject: str, call: Call, task: str = CHECKS) -> None:
     usage = {name: getattr(call.usage, name) for name in Usage.__slots__}
     row = {"org": org, "node": node, "subject": subject, "at": call.at, "model": call.model}

@@ -65,7 +65,7 @@ class Database:
     def __init__(self, home: Path, url: str = "", keys: str = "") -> None:
         self.home, self.shared = home, bool(url)
         self._orgs: dict[str, Org] = {}
-        self.vault = Vault(home, keys)
+        self.vault = Vault(home, keys, self.shared)
         OPEN.add(self)
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         if url:

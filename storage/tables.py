@@ -380,3 +380,12 @@ confirmations = Table(
     Index("ix_confirmations_tool", "org", "node", "tool"),
     _partial("ix_confirmations_open", "org", where="state = 'open'"),
 )
+
+# For replicas: a person or channel that a platform has told one of them about.
+news = Table(
+    "news",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _text("subject"),
+    _instant("at"),
+)

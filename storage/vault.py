@@ -26,8 +26,8 @@ _GET = select(secrets.c.sealed, secrets.c.reference).where(secrets.c.id == bindp
 class Vault:
     """The newest key encrypts, and any of them decrypts. `keys`, if given, stands in for the file."""
 
-    def __init__(self, home: Path, keys: str = "") -> None:
-        self.path, self.given = home / KEYS_FILE, keys
+    def __init__(self, home: Path, keys: str = "", shared: bool = False) -> None:
+        self.path, self.given, self.shared = home / KEYS_FILE, keys, shared
 
     def store(self, tx: "Transaction", org: str, identity: Identity, secret: str, reference: str = "") -> str:
         """The ciphertext names what it is for, so that it opens for no other account or address."""
@@ -74,6 +74,10 @@ class Vault:
         return tx.execute(select(secrets.c.id).limit(1)).first() is not None
 
     def _keys(self) -> list[str]:
+        if self.shared and not self.given:  # a key in one replica's home would be unknown to the others
+            raise Refused(
+                "With PostgreSQL, secrets need LOADPATH_KEYS.", "Give every replica the same value."
+            )
         text = self.given or (self.path.read_text() if self.path.exists() else "")
         return text.replace(",", " ").split()
 

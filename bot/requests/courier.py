@@ -8,6 +8,7 @@ from bot.messages import Message
 from bot.requests.chat import ChatError, Chats
 from bot.requests.tasks import Tasks
 from storage import blobs, notices
+from storage.database import Unavailable
 from storage.notices import Notice
 from storage.writer import Writer
 
@@ -21,35 +22,39 @@ def backoff(tries: int) -> float:
     return float(min(0.5 * 2 ** min(tries, 20), LONGEST_WAIT_SECONDS))
 
 
+def destination(notice: Notice) -> str:
+    return notice.reader or notice.channel
+
+
 class Courier:
     def __init__(self, writer: Writer, chats: Chats, tasks: Tasks) -> None:
         self.writer, self.chats, self.tasks = writer, chats, tasks
-        self.rounds: set[tuple[str, str]] = set()
+        self.rounds: set[str] = set()
 
     def send(self, due: list[Notice], wake: asyncio.Event) -> None:
         """`due` must have been read through the writer, so that it holds nothing that has been sent."""
-        batches: dict[tuple[str, str], list[Notice]] = {}
+        batches: dict[str, list[Notice]] = {}
         for notice in due:
-            batches.setdefault(("", notice.reader) if notice.reader else (notice.channel, ""), []).append(
-                notice
-            )
+            batches.setdefault(destination(notice), []).append(notice)
         for place, batch in batches.items():
             if place not in self.rounds:
                 self.rounds.add(place)
                 self.tasks.start(self._round(place, batch, wake))
 
-    async def _round(self, place: tuple[str, str], batch: list[Notice], wake: asyncio.Event) -> None:
+    async def _round(self, place: str, batch: list[Notice], wake: asyncio.Event) -> None:
         try:
             for notice in batch:
-                await self._deliver(notice)
+                await self.deliver(notice)
             wake.set()
         finally:
             self.rounds.remove(place)
 
-    async def _deliver(self, notice: Notice) -> None:
+    async def deliver(self, notice: Notice) -> None:
         channel, posted = notice.channel, notice.posted
         try:
             channel, posted = await self._transmit(notice)
+        except Unavailable:
+            raise
         except Exception as error:
             log.warning("Could not send notice %s: %r", notice.key, error)
             if notice.tries < MAX_TRIES and (not isinstance(error, ChatError) or error.passing):

@@ -7,9 +7,11 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from bot import gate
+from bot.commands.base import Command
 from bot.commands.context import Caller
 from bot.commands.filing import Refile
 from bot.commands.review_queue import MessageEdited, RulesMoved
@@ -24,9 +26,9 @@ from bot.requests.desk import Desk
 from bot.requests.path import Path
 from bot.requests.progress import Progress
 from bot.requests.rehearsing import from_a_thread
-from bot.requests.scouting import Scouts
+from bot.requests.scouting import Chore, Scouts
 from storage import deliverables, notices, orgs, proposals, requests
-from storage.database import Transaction, Unavailable
+from storage.database import Superseded, Transaction, Unavailable
 from storage.notices import Notice
 from storage.requests import Request
 from storage.writer import Writer
@@ -36,32 +38,44 @@ from tree.org import Org
 POLL_SECONDS = 1.0
 ROSTER_RETRY_SECONDS = 60
 UPKEEP_SECONDS = 60
+OUTAGE_SECONDS = 2
 DRAIN_SECONDS = 20
 
 log = logging.getLogger(__name__)
 
 
-class _Job(NamedTuple):
+class Turn(NamedTuple):
     request: Request
     progress: Progress
     org: Org | None
     resumed: bool
 
 
+class Waiting(NamedTuple):
+    requests: list[Request]
+    notices: list[Notice]
+    checks: list[tuple[str, str]]
+    filings: list[tuple[str, str]]
+    orgs: list[Org]
+
+
 class Dispatcher:
+    """For a process that has the database to itself. `Replica` is for one that shares it."""
+
     def __init__(self, writer: Writer, chats: Chats, ask: Ask | None, model: str) -> None:
         self.writer, self.chats, self.ask = writer, chats, ask
         self._wake = asyncio.Event()
         self.desk = Desk(writer, chats, model, self._wake.set)
         self._courier = Courier(writer, chats, self.desk.tasks)
         self.on_change: Callable[[], None] = lambda: None  # an org has a new revision
-        self._scouts = Scouts(self.desk)
+        self._scouts = Scouts(self.desk, self.once)
         self._filing: set[tuple[str, str]] = set()
-        self._threads: dict[tuple[str, str], deque[_Job]] = {}
+        self._threads: dict[tuple[str, str], deque[Turn]] = {}
         self._active: set[str] = set()
-        self._paths: dict[str, Path] = {}
+        self._paths: dict[Progress, Path] = {}
         self._checking: set[tuple[str, str]] = set()
         self._last_upkeep = -math.inf
+        self._failing = False
         self._revisions: dict[str, int] = {}
         self._asked_rosters: dict[str, float] = {}
 
@@ -73,7 +87,7 @@ class Dispatcher:
 
     async def receive(self, request: Request) -> None:
         """Returns once the row is durable, which is when the platform may be acknowledged."""
-        if stored := await self.writer.write(lambda tx: _store(tx, request)):
+        if stored := await self.writer.write(lambda tx: store(tx, request)):
             request, org = stored
             self._queue(request, org, resumed=False)
 
@@ -89,6 +103,13 @@ class Dispatcher:
         """`text` is what the message now says, in the form that `receive` would have been given it."""
         edit = MessageEdited(channel=channel, message=message, text=text)
         await self.desk.run(edit, Caller(via="system", workspace=workspace))
+
+    async def once(self, name: str, seconds: float, chore: Chore) -> None:
+        """For a chore that every replica asks for every `seconds`, or with 0 on some event, and one must do."""
+        await chore()
+
+    async def spread(self, subject: str) -> None:
+        """Tells any other replica that what it remembers of this person or channel is out of date."""
 
     def readers_changed(self, channel: str) -> None:
         for path in self._paths.values():
@@ -106,36 +127,49 @@ class Dispatcher:
             self._threads[place] = deque()
             self.desk.tasks.start(self._work_through(place))
         self._threads[place].append(
-            _Job(request, Progress(self.chats[request.channel], request), org, resumed)
+            Turn(request, Progress(self.chats[request.channel], request), org, resumed)
         )
 
     async def _work_through(self, place: tuple[str, str]) -> None:
         queue = self._threads[place]
         while queue:
-            job = queue[0]
             try:
-                await self._persist(job)
+                await self._run(queue[0])
             finally:
-                job.progress.stop()
-                self._paths.pop(job.request.id, None)
                 self._active.discard(queue.popleft().request.id)
         del self._threads[place]
 
-    async def _persist(self, job: _Job) -> None:
-        request, progress, org, resumed = job
-        for tries in range(MAX_TRIES):
+    async def _run(self, turn: Turn) -> None:
+        try:
+            await self._persist(turn)
+        finally:
+            turn.progress.stop()
+            self._paths.pop(turn.progress, None)
+
+    async def _persist(self, turn: Turn) -> None:
+        request, progress, org, resumed = turn
+        tries = 0
+        while tries < MAX_TRIES:
             try:
-                self._paths[request.id] = Path(self.desk, self.ask, request, progress)
-                await self._paths[request.id].run(org, resumed)
+                self._paths[progress] = Path(self.desk, self.ask, request, progress)
+                await self._paths[progress].run(org, resumed)
                 return
             except ChatError as error:
                 log.warning("Could not deliver %s: %s", request.id, error)
                 if not error.passing:
                     break
+            except Superseded:
+                raise
+            except Unavailable as error:
+                log.warning("Could not finish %s: %s", request.id, error)
+                org, resumed = None, True
+                await asyncio.sleep(OUTAGE_SECONDS)  # no fault of the request's, so it costs no try
+                continue
             except Exception:
                 log.exception("Could not finish %s", request.id)
             org, resumed = None, True
             await asyncio.sleep(backoff(tries))
+            tries += 1
         with suppress(Unavailable):
             await self.writer.write(lambda tx: _give_up(tx, request))
 
@@ -147,6 +181,11 @@ class Dispatcher:
             self._wake.clear()
             try:
                 await self._collect(resumed=False)
+                self._failing = False
+            except Unavailable as error:
+                if not self._failing:
+                    log.warning("Could not look for work: %s", error)
+                self._failing = True
             except Exception:
                 log.exception("Could not look for work")
 
@@ -155,39 +194,47 @@ class Dispatcher:
             await run_check(self.writer, self.ask, org, id, self.desk.model)
             self._wake.set()
         finally:
-            self._checking.remove((org, id))
+            self._checking.discard((org, id))
 
     async def _file(self, org: str, id: str) -> None:
         try:
             await self.desk.run(Refile(id=id), Caller(via="system", org=org))
         finally:
-            self._filing.remove((org, id))
+            self._filing.discard((org, id))
 
-    async def _collect(self, resumed: bool) -> None:
-        unfinished, due, checks, filings, known = await self.writer.write(_waiting_work)
-        for request in unfinished:
+    async def _hand_out(self, resumed: bool) -> Waiting:
+        waiting = await self.writer.write(waiting_work)
+        for request in waiting.requests:
             self._queue(request, None, resumed)
-        self._courier.send(due, self._wake)
-        for check in set(checks) - self._checking:
+        self._courier.send(waiting.notices, self._wake)
+        for check in set(waiting.checks) - self._checking:
             self._checking.add(check)
             self.desk.tasks.start(self._check(*check))
-        for filing in set(filings) - self._filing:
+        for filing in set(waiting.filings) - self._filing:
             self._filing.add(filing)
             self.desk.tasks.start(self._file(*filing))
+        return waiting
+
+    async def _collect(self, resumed: bool) -> None:
+        waiting = await self._hand_out(resumed)
         if upkeep := time.monotonic() >= self._last_upkeep + UPKEEP_SECONDS:
             self._last_upkeep = time.monotonic()
-        for org in known:
+        for org in waiting.orgs:
             if upkeep:
-                self.desk.tasks.start(self.desk.run(Upkeep(), Caller(via="system", org=org.key)))
+                self._report(Upkeep(), org, UPKEEP_SECONDS)
             if self._revisions.get(org.key) != org.revision:
                 self._changed(org)
             self._learn_rosters(org)
+
+    def _report(self, command: Command, org: Org, seconds: float) -> None:
+        chore = partial(self.desk.run, command, Caller(via="system", org=org.key))
+        self.desk.tasks.start(self.once(f"{command.words} {org.key}", seconds, chore))
 
     def _changed(self, org: Org) -> None:
         self._revisions[org.key] = org.revision
         self.on_change()
         self._scouts.follow(org)
-        self.desk.tasks.start(self.desk.run(RulesMoved(), Caller(via="system", org=org.key)))
+        self._report(RulesMoved(), org, 0)
         for path in (path for path in self._paths.values() if path.request.org == org.key):
             self.desk.tasks.start(path.recheck(org))
 
@@ -201,17 +248,15 @@ class Dispatcher:
             self.desk.tasks.start(rosters.refresh_all(self.desk, org, missing))
 
 
-def _store(tx: Transaction, request: Request) -> tuple[Request, Org] | None:
+def store(tx: Transaction, request: Request) -> tuple[Request, Org] | None:
     org = orgs.for_workspace(tx, request.workspace)
     request = request._replace(org=org.key, text=gate.without_secret(request.text))
     return (request, org) if requests.add(tx, request) else None
 
 
-def _waiting_work(
-    tx: Transaction,
-) -> tuple[list[Request], list[Notice], list[tuple[str, str]], list[tuple[str, str]], list[Org]]:
+def waiting_work(tx: Transaction) -> Waiting:
     now, known = time.time(), [orgs.load(tx, key) for key in orgs.keys(tx)]
-    return (
+    return Waiting(
         requests.unfinished(tx),
         notices.due(tx, now),
         proposals.due_checks(tx, now),

@@ -21,6 +21,7 @@ class Progress:
         self.chat, self.request = chat, request
         self.draft: Draft | None = None
         self.late = False
+        self.shown = ""  # the message that shows progress, known here even if it could not be stored
         self._timer = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, self._run_late)
         self._telling: asyncio.Task[None] | None = None
 

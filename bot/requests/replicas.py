@@ -4,12 +4,15 @@ import asyncio
 import time
 from contextlib import suppress
 from hashlib import sha256
+from typing import Protocol, runtime_checkable
 
+from bot.requests import dispatcher
 from bot.requests.answering import Ask
 from bot.requests.chat import ChatError, Chats
 from bot.requests.courier import destination
-from bot.requests.dispatcher import Chore, Dispatcher, Turn, Waiting, store, waiting_work
+from bot.requests.dispatcher import Dispatcher, Turn, Waiting, store, waiting_work
 from bot.requests.progress import Progress
+from bot.requests.scouting import Chore
 from bot.requests.working import SILENT_SECONDS, Working
 from storage import answers, jobs, news, notices, requests
 from storage.database import Transaction
@@ -18,6 +21,13 @@ from storage.requests import Request
 from storage.writer import Writer
 
 CHORE_WAIT_SECONDS = 10
+
+
+@runtime_checkable
+class Remembering(Protocol):
+    """A chat platform that keeps what it has looked up."""
+
+    async def outdated(self, subject: str) -> None: ...
 
 
 class Replica(Dispatcher):
@@ -29,7 +39,7 @@ class Replica(Dispatcher):
         )
         self._chores: dict[str, Chore] = {}
         self._untidy: list[Job] = []
-        self._news_seen = 0
+        self._news_seen, self._hearing = 0, asyncio.Lock()
 
     async def start(self) -> None:
         await super().start()
@@ -43,7 +53,7 @@ class Replica(Dispatcher):
         await self.writer.write(work)
 
     async def stop(self) -> None:
-        await self._working.stop(self.drain_seconds)
+        await self._working.stop(dispatcher.DRAIN_SECONDS)
         with suppress(Exception):
             await self._hand_out(resumed=True)
         await super().stop()
@@ -80,7 +90,7 @@ class Replica(Dispatcher):
         waiting, heard = await self.writer.write(work)
         self._working.forget(overdue)
         del self._untidy[: len(untidy)]
-        self._hear(heard)
+        await self._hear(heard)
         return waiting
 
     def _jobs_for(self, waiting: Waiting) -> list[Job]:
@@ -92,19 +102,20 @@ class Replica(Dispatcher):
             *(Job("file", f"file {id}", {"org": org, "id": id}) for org, id in waiting.filings),
         ]
 
-    def _hear(self, heard: list[tuple[int, str]]) -> None:
-        for id, subject in heard:
-            if id > self._news_seen:
-                self._news_seen = id
-                for forget in self.caches:
-                    forget(subject)
-                self.readers_changed(subject)
+    async def _hear(self, heard: list[tuple[int, str]]) -> None:
+        async with self._hearing:
+            for id, subject in heard:
+                if id > self._news_seen and self.chats.serves(subject):
+                    if isinstance(chat := self.chats[subject], Remembering):
+                        await chat.outdated(subject)
+                    self.readers_changed(subject)
+                self._news_seen = max(id, self._news_seen)
 
     async def _request(self, id: str, resumed: bool) -> None:
         request, heard = await self.writer.read(
             lambda tx: (requests.get(tx, id), news.after(tx, self._news_seen))
         )
-        self._hear(heard)
+        await self._hear(heard)
         if not request or request.state not in ("pending", "ready") or not self.chats.serves(request.channel):
             return
         progress = Progress(self.chats[request.channel], request)
@@ -112,31 +123,33 @@ class Replica(Dispatcher):
             await self._run(Turn(request, progress, None, resumed))
         except BaseException:
             # It lost the job, or the database, perhaps after posting. Only the thread's holder may clear up.
-            stream = progress.draft.ts if progress.draft else ""
-            self._untidy.append(_on("tidy", request, stream=stream))
+            self._untidy.append(_on("tidy", request, stream=progress.shown))
             self._wake.set()
             raise
 
     async def _tidy(self, id: str, stream: str) -> None:
-        """Delivers again, which keeps the recorded message and deletes any other that has its key."""
-        await self.writer.write(lambda tx: _reopen(tx, id))
+        """Deletes what a late replica posted. Then it delivers again, since that one may have deleted too."""
         await self._request(id, resumed=True)
-        request = await self.writer.read(lambda tx: requests.get(tx, id))
-        if request and request.thread and request.state != "paused":
-            draft = self.chats[request.channel].draft(request._replace(draft=stream), _forgotten)
+        request, posted = await self.writer.read(lambda tx: _delivery(tx, id))
+        if not request.thread or request.state == "paused":
+            return
+        for known in dict.fromkeys((posted, stream or posted)):
+            draft = self.chats[request.channel].draft(request._replace(draft=known), _forgotten)
             try:
                 await draft.recover(keep=f"{id}:failure" if request.failure else id)
             except ChatError as error:
                 if error.passing:
                     raise
-            finally:
-                draft.close()
+        if posted and request.state == "done":
+            await self.writer.write(lambda tx: requests.change(tx, request, state="ready"))
+            await self._request(id, resumed=True)
 
     async def _notices(self, id: str) -> None:
         def due(tx: Transaction) -> list[notices.Notice]:
             return [notice for notice in notices.due(tx, time.time()) if destination(notice) == id]
 
         while batch := await self.writer.write(due):
+            await self._hear(await self.writer.read(lambda tx: news.after(tx, self._news_seen)))
             for notice in batch:
                 await self._courier.deliver(notice)
 
@@ -153,11 +166,11 @@ def _on(task: str, request: Request, **args: object) -> Job:
     return Job(task, f"{request.channel} {request.thread or request.id}", {"id": request.id, **args})
 
 
-def _reopen(tx: Transaction, id: str) -> None:
+def _delivery(tx: Transaction, id: str) -> tuple[Request, str]:
     request = requests.get(tx, id)
-    answer = request and answers.get(tx, request.org, id)
-    if request and answer and answer.posted and request.state == "done":
-        requests.change(tx, request, state="ready", draft=answer.posted)
+    assert request  # rows are never deleted
+    answer = answers.get(tx, request.org, id)
+    return request, answer.posted if answer else ""
 
 
 async def _forgotten(_: str) -> None:

@@ -11,6 +11,7 @@ import procrastinate
 from procrastinate.worker import Worker
 from psycopg import AsyncConnection
 
+from bot.requests.chat import ChatError
 from storage import jobs, postgres
 from storage.database import Database, Superseded, Transaction, Unavailable
 from storage.writer import guard
@@ -106,8 +107,8 @@ class Working:
             guard.set(fence)
             try:
                 await handler(**args)
-            except Unavailable as error:
-                log.warning("%s", error)
+            except (Unavailable, ChatError) as error:
+                log.warning("Left the job %s: %s", context.job.task_name, error)
                 raise
             except Exception:
                 log.exception("Could not finish the job %s", context.job.task_name)

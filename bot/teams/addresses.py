@@ -1,11 +1,13 @@
 """Where each conversation and person is reached. Teams tells a bot only in passing, so it is stored."""
 
 import json
+import time
 from dataclasses import asdict, dataclass, replace
 
 from bot.requests.chat import ChatError
 from bot.teams.activity import Activity
-from storage import memos
+from storage import memos, news
+from storage.database import Transaction
 from storage.orgs import adapter
 from storage.writer import Writer
 
@@ -38,11 +40,12 @@ class Addresses:
         self.places: dict[str, Place] = {}
         self.contacts: dict[str, Contact] = {}
 
-    async def load(self) -> None:
-        for body in await self.writer.read(lambda tx: memos.under(tx, f"{self._prefix}Place ")):
+    async def load(self, id: str = "") -> None:
+        """Every address, or the one that another replica has changed."""
+        for body in await self.writer.read(lambda tx: memos.under(tx, f"{self._prefix}Place {id}")):
             place = adapter(Place).validate_json(body)
             self.places[place.id] = place
-        for body in await self.writer.read(lambda tx: memos.under(tx, f"{self._prefix}Contact ")):
+        for body in await self.writer.read(lambda tx: memos.under(tx, f"{self._prefix}Contact {id}")):
             contact = adapter(Contact).validate_json(body)
             self.contacts[contact.id] = contact
 
@@ -72,7 +75,13 @@ class Addresses:
         if entry in (self.places.get(entry.id), self.contacts.get(entry.id)):
             return
         key, body = f"{self._prefix}{type(entry).__name__} {entry.id}", json.dumps(asdict(entry))
-        await self.writer.write(lambda tx: memos.put(tx, key, body))
+
+        def store(tx: Transaction) -> None:
+            memos.put(tx, key, body)
+            if self.writer.database.shared:
+                news.add(tx, entry.id, time.time())
+
+        await self.writer.write(store)
         if isinstance(entry, Place):
             self.places[entry.id] = entry
         else:

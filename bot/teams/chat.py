@@ -43,6 +43,12 @@ class TeamsChat:
         self.download = files.download
         self._growing: set[TeamsDraft] = set()
 
+    async def outdated(self, subject: str) -> None:
+        """Another replica has learned something about this channel or person."""
+        await self.addresses.load(subject)
+        if place := self.addresses.places.get(subject):
+            self.channels.forget(place.team)
+
     def caveats(self, request: Request) -> list[str]:
         return [BLIND] if self.addresses.place(request.channel).blind else []
 

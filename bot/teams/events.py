@@ -84,6 +84,7 @@ class Events:
         channels = [place.id for place in places.values() if place.team == activity.team]
         for channel in channels:
             self.dispatcher.readers_changed(channel)
+            await self.dispatcher.spread(channel)
         if activity.event in ("channelCreated", "channelRenamed", "channelRestored"):
             with suppress(ChatError):
                 await self.chat.channels.survey(places[activity.channel])

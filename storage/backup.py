@@ -1,0 +1,102 @@
+"""Copies every table to or from a backup, which is a SQLite file whichever database it came from."""
+
+import os
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import func, insert, select
+
+from storage import audit, orgs
+from storage.database import FILE_NAME, Database, Transaction, Unavailable
+from storage.tables import metadata
+from tree.errors import Refused
+
+ROWS_AT_ONCE = 2_000
+FILES_AT_ONCE = 10
+SQLITE_HEADER = b"SQLite format 3\0"
+
+
+class Copied(NamedTuple):
+    rows: int
+    heads: dict[str, audit.Head]  # of each org's log
+
+
+def back_up(database: Database, file: Path) -> Copied:
+    """From one snapshot, beside the writers. A broken log is copied as it is: it is evidence."""
+    try:
+        file.touch(mode=0o600, exist_ok=False)
+    except FileExistsError:
+        raise Refused(f"{file} already exists.", "Nothing is overwritten: choose another name.") from None
+    try:
+        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".loadpath-") as folder:
+            with (
+                closing(Database(Path(folder))) as copy,
+                database.transaction(writes=False) as source,
+                copy.transaction() as target,
+            ):
+                copied = Copied(_copy(source, target), {k: audit.head(source, k) for k in orgs.keys(source)})
+            if Path(folder, f"{FILE_NAME}-wal").exists():
+                raise Refused(f"{file} could not be written whole.", "Check the free space.")
+            os.replace(Path(folder, FILE_NAME), file)
+    except BaseException:
+        file.unlink()
+        raise
+    return copied
+
+
+def restore(database: Database, file: Path) -> Copied:
+    """All or nothing. The file is read through a copy, which is migrated if an older release made it."""
+    with file.open("rb") as backup:
+        if backup.read(len(SQLITE_HEADER)) != SQLITE_HEADER:
+            raise Refused(f"{file} is not a Loadpath backup.", "`loadpath backup FILE` makes one.")
+    if Path(f"{file}-wal").exists():
+        raise Refused(f"{file} is a database in use, not a backup.", "`loadpath backup FILE` makes one.")
+    with tempfile.TemporaryDirectory(dir=database.home, prefix=".loadpath-") as folder:
+        shutil.copyfile(file, Path(folder, FILE_NAME))
+        copy, heads = _checked(Path(folder), file)
+        with closing(copy), copy.transaction(writes=False) as source, database.transaction() as target:
+            if held := orgs.keys(target):
+                raise Refused(
+                    f"The database {database.name} already holds {', '.join(held)}.",
+                    "Nothing is overwritten: restore into a new LOADPATH_HOME or an empty database.",
+                )
+            rows = _copy(source, target)
+            if database.shared:
+                _resume_numbering(target)
+    return Copied(rows, heads)
+
+
+def _checked(folder: Path, file: Path) -> tuple[Database, dict[str, audit.Head]]:
+    try:
+        with closing(Database(folder)) as copy, copy.transaction(writes=False) as tx:
+            whole = tx.connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
+            heads = {key: audit.verify(audit.links(tx, key)) for key in orgs.keys(tx)}
+    except Unavailable:
+        whole = False
+    if not whole:
+        raise Refused(f"{file} is damaged.", "Nothing was restored.")
+    if not heads:
+        raise Refused(f"{file} holds no firm.", "Nothing was restored.")
+    return Database(folder), heads
+
+
+def _copy(source: Transaction, target: Transaction) -> int:
+    count = 0
+    for table in metadata.sorted_tables:
+        holds_files = any(column.type.python_type is bytes for column in table.c)
+        query = select(table).execution_options(yield_per=FILES_AT_ONCE if holds_files else ROWS_AT_ONCE)
+        for rows in source.execute(query).mappings().partitions():
+            target.execute(insert(table), [dict(row) for row in rows])
+            count += len(rows)
+    return count
+
+
+def _resume_numbering(tx: Transaction) -> None:
+    """PostgreSQL's counters do not notice rows that came with their numbers."""
+    for table in metadata.sorted_tables:
+        if (column := table.autoincrement_column) is not None:
+            counter = func.pg_get_serial_sequence(table.name, column.name)
+            tx.execute(select(func.setval(counter, func.max(column))))

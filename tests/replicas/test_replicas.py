@@ -1,0 +1,146 @@
+"""Two replicas in this process, on one PostgreSQL. Events go to whichever a test chooses."""
+
+import asyncio
+from contextlib import AsyncExitStack, closing
+
+import pytest
+from sqlalchemy import text
+
+from bot.server import running
+from bot.settings import Settings
+from bot.slack.posting import Posting
+from storage import jobs, orgs
+from storage.database import Database, Disconnected
+from tests.fakes.claude import Say
+from tests.world import CHECKER, FALCON, FIRM, HARBOR, INSIDER, LEAD, TECH, Office, database_of
+
+QUESTION = "What is the density that we need here?"
+
+
+@pytest.fixture
+async def pair(postgres, workspace, model, cli, home, monkeypatch):
+    values = workspace.env(socket=False) | model.env() | {"LOADPATH_DATABASE_URL": postgres.new_database()}
+    for name, value in values.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("bot.requests.dispatcher.DRAIN_SECONDS", 1)
+    cli.ok("apply", FIRM)
+    async with AsyncExitStack() as stack:
+        office = Office(workspace, model, cli)
+        databases = [stack.enter_context(closing(database_of(home))) for _ in range(2)]
+        office.urls = [
+            f"{await stack.enter_async_context(running(Settings.load(), d))}/slack/events" for d in databases
+        ]
+        workspace.events_url = office.urls[0]
+        yield office
+
+
+async def idle(office):
+    await office.slack.until(lambda: not office.cli.sql("SELECT 1 FROM procrastinate_jobs"))
+
+
+def take_away(office):
+    """What the others do to the jobs of a replica that has fallen silent."""
+    office.cli.sql("UPDATE procrastinate_jobs SET worker_id = NULL WHERE status = 'doing'")
+
+
+async def test_a_thread_is_answered_in_order_and_once(pair):
+    first = Say(["One", "."], pause_after=0)
+    pair.claude.script(first, "Two.", "Three.")
+    sent = await pair.slack.mention(TECH, HARBOR, QUESTION)
+    for url in reversed(pair.urls):
+        pair.slack.events_url = url
+        await pair.slack.redeliver(sent)
+        await pair.slack.mention(TECH, HARBOR, QUESTION, sent.ts)
+    await first.paused.wait()
+    assert len(pair.claude.requests) == 1
+    first.resume()
+    await idle(pair)
+    assert [message.markdown for message in pair.slack.replies(HARBOR, sent.ts)] == ["One.", "Two.", "Three."]
+
+
+async def test_a_revoked_role_holds_everywhere_at_once(pair):
+    await pair.ask(TECH, HARBOR, QUESTION)
+    pair.cli.ok("revoke", "tech", "member", "geo")
+    for url in pair.urls:
+        pair.slack.events_url = url
+        assert "26GT301" in (await pair.refused(TECH, HARBOR, QUESTION)).shown
+
+
+async def test_a_new_guest_is_known_to_the_replica_that_was_not_told(pair):
+    await asyncio.gather(*(pair.ask(INSIDER, FALCON, QUESTION) for _ in range(8)))
+    pair.slack.users[INSIDER].guest = True
+    await pair.slack.emit({"type": "user_change", "user": pair.slack.users[INSIDER].wire()})
+    calls = len(pair.claude.requests)
+    await asyncio.gather(*(pair.slack.mention(INSIDER, FALCON, QUESTION) for _ in range(8)))
+    await idle(pair)
+    assert len(pair.claude.requests) == calls
+
+
+async def test_a_replica_that_answers_late_loses(pair, brisk):
+    late = Say(["Late ", "answer."], pause_after=0)
+    pair.claude.script(late, "On time.")
+    sent = await pair.slack.mention(TECH, HARBOR, QUESTION)
+    await pair.slack.until(lambda: pair.slack.replies(HARBOR, sent.ts))
+    take_away(pair)
+    await pair.reply(HARBOR, sent.ts)
+    late.resume()
+    await pair.slack.until(lambda: pair.cli.sql("SELECT 1 FROM requests WHERE starts > 1"))
+    await idle(pair)
+    assert [message.markdown for message in pair.slack.replies(HARBOR, sent.ts)] == ["On time."]
+    assert pair.cli.sql("SELECT text FROM answers") == [("On time.",)]
+
+
+async def test_a_late_post_is_deleted_and_its_buttons_do_nothing(pair, monkeypatch):
+    thawed, real, calls = asyncio.Event(), Posting.post, []
+
+    async def frozen_the_first_time(*args):
+        calls.append(args)
+        if len(calls) == 1:
+            await thawed.wait()
+        return await real(*args)
+
+    monkeypatch.setattr(Posting, "post", frozen_the_first_time)
+    monkeypatch.setattr("bot.requests.progress.PATIENCE_SECONDS", 30)
+    sent = await pair.slack.mention(TECH, HARBOR, QUESTION)
+    await pair.slack.until(lambda: calls)
+    take_away(pair)
+    winner = await pair.reply(HARBOR, sent.ts)
+    await pair.settled()
+    held = pair.slack.hold("chat.postMessage")
+    thawed.set()
+    await held.reached
+    late = pair.slack.replies(HARBOR, sent.ts)[1]
+    assert (await pair.slack.click(CHECKER, late, "Accept")).acked
+    held.release()
+    await pair.slack.until(lambda: pair.slack.replies(HARBOR, sent.ts) == [winner])
+    await idle(pair)
+    assert pair.slack.replies(HARBOR, sent.ts) == [winner] and not pair.slack.modals(CHECKER)
+    assert pair.cli.sql("SELECT posted, review FROM answers") == [(winner.ts, "open")]
+    assert len(pair.claude.requests) == 1
+
+
+async def test_notices_and_prose_checks_run_once(pair):
+    await pair.command(LEAD, HARBOR, 'propose "Give depths in feet."')
+    await pair.slack.until(pair.checks)
+    await pair.settled()
+    await idle(pair)
+    keys = [args["metadata"]["event_payload"]["key"] for args in pair.calls("chat.postMessage")]
+    assert keys and len(set(keys)) == len(keys)
+    assert len(set(map(str, pair.checks()))) == len(pair.checks())
+
+
+def test_a_periodic_chore_is_queued_once_for_each_turn(postgres, home):
+    with closing(Database(home, postgres.new_database())) as database, database.transaction() as tx:
+        for turn in (1, 1, 1, 2, 2):
+            jobs.defer_for_turn(tx, jobs.Job("chore", "upkeep", {"id": "upkeep"}), turn)
+        assert tx.execute(text("SELECT count(*) FROM procrastinate_jobs")).scalar() == 2
+
+
+def test_a_frozen_writer_loses_the_lock_and_its_changes(postgres, home):
+    with closing(Database(home, postgres.new_database())) as database:
+        with pytest.raises(Disconnected), database.transaction(idle_seconds=1) as frozen:
+            orgs.create(frozen, "frozen")
+            with database.transaction() as tx:
+                orgs.create(tx, "awake")
+        with database.transaction() as tx:
+            assert orgs.keys(tx) == ["awake"]
