@@ -26,9 +26,8 @@ from tree.org import Org
 
 
 def open_database(settings: Settings) -> Database:
-    if settings.loadpath_database_url:
-        raise Refused("This release stores its data in SQLite only.", "Unset LOADPATH_DATABASE_URL.")
-    return Database(settings.loadpath_home, keys=secret(settings.loadpath_keys))
+    url, keys = secret(settings.loadpath_database_url), secret(settings.loadpath_keys)
+    return Database(settings.loadpath_home, url, keys)
 
 
 def holds_a_key(database: Database) -> bool:
@@ -39,7 +38,8 @@ def holds_a_key(database: Database) -> bool:
 
 def run(command: Command, settings: Settings, who: str, org_key: str) -> Reply:
     command.prepare()
-    if not command.orgless and not (settings.loadpath_home / FILE_NAME).exists():
+    stored = settings.loadpath_database_url or (settings.loadpath_home / FILE_NAME).exists()
+    if not command.orgless and not stored:
         raise _nothing_loaded(settings)
     with closing(open_database(settings)) as database:
         return Session(database, settings, who, org_key).run(command)
@@ -159,7 +159,8 @@ def _narrowed(candidates: list[Org], who: str, node: str) -> list[str]:
 
 
 def _nothing_loaded(settings: Settings) -> Refused:
-    return Refused(f"No firm is loaded in {settings.loadpath_home}.", "Run `loadpath apply FILE` first.")
+    place = "the database" if settings.loadpath_database_url else settings.loadpath_home
+    return Refused(f"No firm is loaded in {place}.", "Run `loadpath apply FILE` first.")
 
 
 def _operator() -> str:

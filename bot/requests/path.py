@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from bot import gate
@@ -10,7 +11,9 @@ from bot.commands.answers import Choose, Retry
 from bot.commands.context import Caller
 from bot.commands.help import Help
 from bot.commands.submitting import Submit
+from bot.logs import request_id
 from bot.messages import Message
+from bot.metrics import REQUESTS, SECONDS
 from bot.requests import routing
 from bot.requests.answering import Answering, Ask, Saved, log_request, save_failure
 from bot.requests.chat import ChatError
@@ -55,10 +58,12 @@ class Path:
     def __post_init__(self) -> None:
         self.writer, self.chat = self.desk.writer, self.desk.chats[self.request.channel]
         self.working: Working | None = None
+        self.began = time.monotonic()
 
     async def run(self, org: Org | None, resumed: bool) -> None:
         """`org` is given when the row has only just been stored, which saves reading both again."""
         turns: list[Turn] = []
+        request_id.set(self.request.id)
         if org is None or self.request.in_thread:
             self.request, org, turns = await self.writer.write(lambda tx: _load(tx, self.request.id, resumed))
         self.draft = self.chat.draft(self.request, self._remember)
@@ -156,7 +161,6 @@ class Path:
         audience = await self._admit(org, node, audience)
         task = self.request.task or routing.task_type(org, node, self.request, turns)
         request = self.request = self.request._replace(node=node.key, task=task)
-        self.progress.go_public(self.draft)
         try:
             saved = await self._work(org, audience, turns)
         except (Unavailable, Refused):
@@ -177,7 +181,8 @@ class Path:
         answering = Answering(self.desk, org, request, self.draft)
         working = self.working = Working(org, audience, asyncio.timeout(None))
         try:
-            async with working.brake:
+            async with working.brake, self.desk.turnstile.place((org.key, request.node), self._queued):
+                self.progress.go_public(self.draft)
                 thread = await history(self.chat, org, request, turns)
                 thread.caveats.extend(routing.about_another(org, request, time.time()))
                 await answering.ask(thread, self.ask)
@@ -186,6 +191,11 @@ class Path:
         finally:
             self.working = None
         return await answering.save()
+
+    async def _queued(self) -> None:
+        self.progress.told()
+        with suppress(ChatError):
+            await self.chat.hint(self.request, Message(text="Many people are asking. Yours is in the queue."))
 
     async def recheck(self, org: Org | None = None, readers: bool = False) -> None:
         """A pause, a revoked role or a new guest stops an answer in mid-stream."""
@@ -233,6 +243,8 @@ class Path:
         else:
             card = answer_card(org, answer) if answer else failure_card(request)
         posted = await self.draft.finish(card, _key(request))
+        REQUESTS.labels("answered" if answer else "failed").inc()
+        SECONDS.observe(time.monotonic() - self.began)
         if await self.writer.write(lambda tx: _delivered(tx, request, posted, made)):
             self.desk.wake()
 
@@ -258,6 +270,7 @@ class Path:
             _tell(tx, request, (message,), "withheld" if request.state == "ready" else "done")
 
         await self.writer.write(record)
+        REQUESTS.labels("refused").inc()
         self.desk.wake()
 
     async def _tell(self, messages: tuple[Message, ...], state: State) -> None:
@@ -265,6 +278,7 @@ class Path:
         self.desk.wake()
 
     async def _remember(self, posted: str) -> None:
+        self.progress.shown = posted
         await self.writer.write(lambda tx: requests.change(tx, self.request, draft=posted))
 
 

@@ -13,7 +13,7 @@ from bot.requests.courier import destination
 from bot.requests.dispatcher import Dispatcher, Turn, Waiting, store, waiting_work
 from bot.requests.progress import Progress
 from bot.requests.scouting import Chore
-from bot.requests.working import SILENT_SECONDS, Working
+from bot.requests.working import SILENT_SECONDS, Handler, Working
 from storage import answers, jobs, news, notices, requests
 from storage.database import Transaction
 from storage.jobs import Job
@@ -33,10 +33,15 @@ class Remembering(Protocol):
 class Replica(Dispatcher):
     def __init__(self, writer: Writer, chats: Chats, ask: Ask | None, model: str) -> None:
         super().__init__(writer, chats, ask, model)
-        handlers = {"request": self._request, "tidy": self._tidy, "notices": self._notices}
-        self._working = Working(
-            writer.database, handlers | {"check": self._check, "file": self._file, "chore": self._chore}
-        )
+        handlers: dict[str, Handler] = {
+            "request": self._request,
+            "tidy": self._tidy,
+            "notices": self._notices,
+            "check": self._check,
+            "file": self._file,
+            "chore": self._chore,
+        }
+        self._working = Working(writer.database, handlers)
         self._chores: dict[str, Chore] = {}
         self._untidy: list[Job] = []
         self._news_seen, self._hearing = 0, asyncio.Lock()

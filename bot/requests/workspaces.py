@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 
 from bot.commands.context import Caller
 from bot.commands.directory import WorkspaceJoined
 from bot.requests.desk import Desk
+from bot.requests.scouting import Chore, Once
 from storage import orgs
 from storage.database import Transaction
 
@@ -24,10 +24,10 @@ async def attach(desk: Desk, workspace: str) -> bool:
     return bool(keys)
 
 
-async def keep_up(catch_up: Callable[[], Awaitable[None]], platform: str) -> None:
+async def keep_up(once: Once, catch_up: Chore, platform: str) -> None:
     while True:
         try:
-            await catch_up()
+            await once(f"directory {platform}", CATCH_UP_SECONDS, catch_up)
         except Exception as error:
             log.warning("Could not catch up with the directory of %s: %r", platform, error)
         await asyncio.sleep(CATCH_UP_SECONDS)

@@ -98,11 +98,17 @@ class SlackApp:
 
     async def start(self) -> None:
         await attach(self.desk, self.chat.workspace)
-        self._catching_up = asyncio.create_task(keep_up(self.events.catch_up, "Slack"))
+        self._catching_up = asyncio.create_task(
+            keep_up(self.events.dispatcher.once, self.events.catch_up, "Slack")
+        )
         if token := secret(self.settings.slack_app_token):
             self.socket = AsyncSocketModeHandler(self.bolt, token)
             self.socket.client.wss_uri = await socket_url(self.chat, self.settings)
             await self.socket.connect_async()  # type: ignore[no-untyped-call]
+
+    async def healthy(self) -> bool:
+        """The client pings Slack every few seconds, so a quiet workspace is as healthy as a busy one."""
+        return self.socket is None or await self.socket.client.is_connected()
 
     async def stop(self) -> None:
         if self._catching_up:

@@ -100,7 +100,8 @@ class SlackDraft:
             if request.draft and error.code != "thread_not_found":
                 await self._remove_stream(request.draft)
             return
-        for ts, message in mine.items():
+        # Of two copies, the one on record comes first, and stays.
+        for ts, message in sorted(mine.items(), key=lambda item: item[0] != request.draft):
             key, part = label(message)
             if key and key == keep and part not in self.posted:
                 self.posted[part] = ts

@@ -83,6 +83,7 @@ class Events:
         channel = f"slack:{event['channel']}"
         self.chat.directory.forget(channel)
         self.dispatcher.readers_changed(channel)
+        await self.dispatcher.spread(channel)
         await rosters.refresh(self.desk, await self.org(), f"channel:{channel}")
         if event.get("user") == self.chat.identity["user_id"] and event.get("inviter"):
             self.interactions.unprompted(
@@ -95,6 +96,7 @@ class Events:
 
     async def user_changed(self, event: Json) -> None:
         profile, org = self.chat.directory.note(event["user"]), await self.org()
+        await self.dispatcher.spread(profile.account)
         await rosters.set_deactivated(self.desk, org, profile.account, profile.deactivated)
         if profile.outsider or profile.deactivated:
             joined = {roster.id for roster in org.rosters if profile.account in roster.accounts}

@@ -21,7 +21,9 @@ from bot.requests.desk import Desk
 from bot.slack import render
 from bot.slack.api import Json, native
 from bot.slack.chat import SlackChat
+from bot.slack.posting import label
 from bot.slack.text import plain
+from storage import answers
 from storage.ids import new_id
 
 # Slack gives up on an acknowledgement after three seconds. A slower command is answered afterwards.
@@ -51,10 +53,18 @@ class Interactions:
         container = body.get("container") or {}
         thread = container.get("thread_ts") or (body.get("message") or {}).get("thread_ts") or ""
         caller = self.caller(body["user"]["id"], container.get("channel_id", ""), thread)
+        if await self._is_stray(body.get("message") or {}):
+            await ack()
+            return
         order = json.loads(body["actions"][0]["value"])
         pending, _ = await self.start(caller, order["command"], order["args"])
         await ack()
         self.spawn(self.respond(pending, caller, body))
+
+    async def _is_stray(self, message: Json) -> bool:
+        if not (key := label(message)[0]):
+            return False
+        return await self.desk.writer.read(lambda tx: answers.is_stray(tx, key, message["ts"]))
 
     async def shortcut(self, ack: AsyncAck, body: Json) -> None:
         message = body["message"]

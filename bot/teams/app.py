@@ -62,7 +62,13 @@ class TeamsApp:
 
     async def start(self) -> None:
         self._attached = await attach(self.desk, self.chat.workspace)
-        self._catching_up = asyncio.create_task(keep_up(self.events.catch_up, "Teams"))
+        self._catching_up = asyncio.create_task(
+            keep_up(self.events.dispatcher.once, self.events.catch_up, "Teams")
+        )
+
+    async def healthy(self) -> bool:
+        """Teams calls in over HTTP, so there is no connection to lose."""
+        return True
 
     async def stop(self) -> None:
         if self._catching_up:
