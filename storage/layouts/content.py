@@ -5,7 +5,7 @@ from typing import Any
 
 from tree.deliverables import Evaluation
 from tree.fields import Fields
-from tree.tasks import Spec
+from tree.tasks import Field, Spec
 
 DRAFT = "DRAFT – not reviewed"
 ACCEPTED = "ACCEPTED"
@@ -42,23 +42,33 @@ def content(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) ->
             if isinstance(value, str)
             else [blank | row | {"verdict": row.get("verdict", "").upper()} for row in value]
         )
-    about = asdict(cover)
+    about, tables = asdict(cover), {one.key: one for one in spec.fields}
     return found | {
         "project": {"key": about.pop("project_key"), "name": about.pop("project_name")},
         "changes": list(about.pop("changes")),
         "doc": about,
         "verdict": evaluation.verdict.upper(),
-        "checks": [summary(check.name, evaluation) for check in spec.checks],
+        "checks": [summary(check.name, evaluation, tables.get(check.each)) for check in spec.checks],
         "criteria": [{"text": text, "standing": STANDINGS[how]} for text, how in evaluation.criteria],
     }
 
 
-def summary(check: str, evaluation: Evaluation) -> dict[str, str]:
+def summary(check: str, evaluation: Evaluation, table: Field | None = None) -> dict[str, str]:
     results = [result for result in evaluation.results if result.check == check]
     parts = []
     for outcome in ("stopped", "fail", "no data"):
-        if rows := [str(result.row) for result in results if result.outcome == outcome]:
-            whole = rows == ["0"] or outcome == "stopped"
-            parts.append(outcome if whole else f"{outcome} in row{'s' * (len(rows) > 1)} {', '.join(rows)}")
-    limits = dict.fromkeys(limit for result in results for limit in result.limits)
-    return {"name": check, "result": "; ".join(parts) or "pass" * bool(results), "limits": ", ".join(limits)}
+        if rows := [result.row for result in results if result.outcome == outcome]:
+            whole = rows == [0] or outcome == "stopped"
+            parts.append(outcome if whole else f"{outcome} for {_named(table, rows, evaluation)}")
+    limits = ", ".join(dict.fromkeys(limit for result in results for limit in result.limits))
+    return {"name": check, "result": "; ".join(parts) or "pass" * bool(results), "limits": limits}
+
+
+def _named(table: Field | None, numbers: list[int], evaluation: Evaluation) -> str:
+    """By their first column where that tells them apart: "row 1" misleads when it holds test 4."""
+    if table:
+        first = table.columns[0]
+        names = [row.get(first.key, "") for row in evaluation.values[table.key] if isinstance(row, dict)]
+        if all(names) and len(set(names)) == len(names):
+            return f"{first.label} {', '.join(names[number - 1] for number in numbers)}"
+    return f"row {', '.join(map(str, numbers))}"

@@ -38,12 +38,9 @@ def document(spec: Spec, content: dict[str, Any]) -> bytes:
 def body(fields: Sequence[Field], content: dict[str, Any]) -> Iterator[str]:
     if content["verdict"]:
         yield f"**Verdict: {content['verdict']}**"
-        yield _list(
-            [
-                f"{c['name']}: {c['result']}{c['limits'] and ', against '}{c['limits']}"
-                for c in content["checks"]
-            ]
-        )
+        for check in content["checks"]:
+            against = check["limits"] and f", against {check['limits']}"
+            yield escaped(f"{check['name']}: {check['result']}{against}")
     if short := [one for one in fields if one.type not in ("table", "section")]:
         yield _list([f"{one.heading}: {content[one.key] or '–'}" for one in short])
     for one in fields:

@@ -20,7 +20,7 @@ def last_result(office):
 async def test_one_reading_fails_under_the_overlay_and_passes_without_it(office, share):
     thread, card = await asked(office, deliver())
     assert "Verdict: FAIL" in card.markdown and "| 112.3 | 97.0 |" in card.markdown
-    assert "=98" in card.markdown and "Check these" not in card.shown
+    assert "fail for Test 4" in card.markdown and "=98" in card.markdown and "Check these" not in card.shown
     assert "Met, checked by code" in card.shown and "Left to the reviewer" in card.shown
     assert len(office.claude.requests) == 1 and "Field tests" in office.system()
     [file] = await attached(office, HARBOR, thread)
