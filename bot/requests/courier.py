@@ -56,7 +56,9 @@ class Courier:
         except Unavailable:
             raise
         except Exception as error:
-            log.warning("Could not send notice %s: %r", notice.key, error)
+            log.warning(
+                "Could not send notice %s: %s", notice.key, getattr(error, "code", type(error).__name__)
+            )
             if notice.tries < MAX_TRIES and (not isinstance(error, ChatError) or error.passing):
                 await self.writer.write(
                     lambda tx: notices.postpone(tx, notice, time.time() + backoff(notice.tries))

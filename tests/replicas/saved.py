@@ -32,7 +32,7 @@ async def use(home):
             await accept(office, CHECKER, card, {"Reviewer's licence": "PE 1234"})
             await slack.until(lambda: "accepted.docx (SHA" in card.shown)
             claude.default = verdict()
-            await office.command(LEAD, HARBOR, 'propose "Give depths in feet."')
+            await office.command(LEAD, HARBOR, "rule propose Give depths in feet.")
             await office.settled()
 
 

@@ -60,7 +60,7 @@ async def test_a_thread_is_answered_in_order_and_once(pair):
 
 async def test_a_revoked_role_holds_everywhere_at_once(pair):
     await pair.ask(TECH, HARBOR, QUESTION)
-    pair.cli.ok("revoke", "tech", "member", "geo")
+    pair.cli.ok("--as", "geo-lead", "revoke", "tech", "member", "geo")
     for url in pair.urls:
         pair.slack.events_url = url
         assert "26GT301" in (await pair.refused(TECH, HARBOR, QUESTION)).shown
@@ -120,7 +120,7 @@ async def test_a_late_post_is_deleted_and_its_buttons_do_nothing(pair, monkeypat
 
 
 async def test_notices_and_prose_checks_run_once(pair):
-    await pair.command(LEAD, HARBOR, 'propose "Give depths in feet."')
+    await pair.command(LEAD, HARBOR, "rule propose Give depths in feet.")
     await pair.slack.until(pair.checks)
     await pair.settled()
     await idle(pair)
