@@ -17,6 +17,7 @@ from bot.commands import parsing
 from bot.commands.base import Catalogue, Option
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.help import Help, help_on, typed
+from bot.logs import log_to_stderr
 from bot.messages import Reply, said
 from bot.settings import Settings
 from storage.database import Unavailable
@@ -46,7 +47,7 @@ class Serve(Program):
 
         from bot.server import serve
 
-        _log_to_stderr()
+        log_to_stderr()
         with closing(session.open_database(settings)) as database:
             asyncio.run(serve(settings, database))
         return said("Stopped.")
@@ -118,7 +119,7 @@ class Demo(Program):
 
         from bot.demo.running import demo
 
-        _log_to_stderr()
+        log_to_stderr()
         asyncio.run(demo(settings, self.firm))
         return said("Stopped. The demo's data is deleted.")
 
@@ -219,10 +220,3 @@ def _invocation(argv: list[str]) -> Invocation:
         else:
             given[name] = value
     return Invocation(words, given["--as"], given["--org"])
-
-
-def _log_to_stderr() -> None:
-    import logging
-
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
-    logging.getLogger("bot").setLevel(logging.INFO)

@@ -8,6 +8,7 @@ from typing import Protocol
 import aiohttp
 from aiohttp import web
 
+from bot import health
 from bot.hosting import claude, listening, until_stopped
 from bot.requests.chat import Chat, Chats
 from bot.requests.dispatcher import Dispatcher
@@ -26,6 +27,8 @@ class FrontEnd(Protocol):
     async def start(self) -> None: ...
 
     async def stop(self) -> None: ...
+
+    async def healthy(self) -> bool: ...
 
 
 async def serve(settings: Settings, database: Database) -> None:
@@ -47,15 +50,18 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
         chats, makers = await _front_ends(settings, session, writer)
         ask = await stack.enter_async_context(claude(settings))
         dispatcher = _dispatcher_for(database)(writer, Chats(chats), ask, settings.loadpath_model)
+        dispatcher.desk.turnstile.places = settings.loadpath_concurrency
         await dispatcher.start()
         stack.push_async_callback(dispatcher.stop)
         app = web.Application()
-        app.router.add_get("/healthz", _healthy)
-        for make in makers.values():
+        probes = {}
+        for name, make in makers.items():
             front_end = make(dispatcher)
             stack.push_async_callback(front_end.stop)
             await front_end.start()
             front_end.mount(app)
+            probes[name] = front_end.healthy
+        health.mount(app, writer, probes)
         address = await stack.enter_async_context(listening(app, settings))
         log.info("Ready at %s, for %s", address, " and ".join(makers))
         yield address
@@ -88,7 +94,3 @@ async def _front_ends(
         teams = chats["teams"] = await connect(settings, session, writer)
         makers[teams.workspace] = lambda dispatcher: TeamsApp(teams, dispatcher)
     return chats, makers
-
-
-async def _healthy(_: web.Request) -> web.Response:
-    return web.Response(text="ok")

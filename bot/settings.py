@@ -57,6 +57,7 @@ class Settings(BaseModel):
     loadpath_keys: SecretStr | None = None
     loadpath_host: str = "127.0.0.1"
     loadpath_port: int = Field(3000, ge=0, le=65_535)
+    loadpath_concurrency: int = Field(500, ge=1, le=10_000)
     loadpath_model: str = "claude-sonnet-5-6"
     slack_bot_token: SecretStr | None = None
     slack_app_token: SecretStr | None = None

@@ -84,9 +84,11 @@ async def bare_office(workspace, model, cli, home, monkeypatch, caplog):
     for name, value in (workspace.env(socket=True) | model.env()).items():
         monkeypatch.setenv(name, value)
     with closing(database_of(home)) as database:
-        async with running(Settings.load(), database):
+        async with running(Settings.load(), database) as address:
             await workspace.connected()
-            yield Office(workspace, model, cli)
+            office = Office(workspace, model, cli)
+            office.address = address
+            yield office
     assert [record.getMessage() for record in caplog.get_records("call") if record.levelname == "ERROR"] == []
 
 

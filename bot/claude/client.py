@@ -11,6 +11,7 @@ import httpx2
 from pydantic_core import from_json
 
 from bot.claude.providers import sdk_for
+from bot.metrics import count_call
 from bot.prices import priced
 from bot.prompt import Json
 from storage.answers import Call, Usage
@@ -64,7 +65,7 @@ class Turn:
             searches := given.get("server_tool_use", {}).get("web_search_requests")
         ):
             usage = replace(usage, usd=usage.usd + searches * WEB_SEARCH_USD)
-        return Call(now, self.model, outcome, usage)
+        return count_call(Call(now, self.model, outcome, usage))
 
 
 class Client:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from bot.commands.context import Profile
 from bot.messages import Message
+from bot.metrics import CHAT_ERRORS
 from storage.requests import Attachment, Request
 from tree.people import Roster
 from tree.readers import Audience
@@ -22,6 +23,7 @@ class ChatError(Exception):
     def __init__(self, code: str, passing: bool) -> None:
         super().__init__(code)
         self.code, self.passing = code, passing
+        CHAT_ERRORS.labels(str(passing).lower()).inc()
 
 
 class Said(NamedTuple):

@@ -16,6 +16,7 @@ from bot.connectors import Connections
 from bot.messages import Reply
 from bot.requests.chat import ChatError, Chats
 from bot.requests.tasks import Tasks
+from bot.requests.turnstile import Turnstile
 from bot.requests.workshop import ChatWorkshop
 from storage.database import Transaction
 from storage.ids import new_id
@@ -35,7 +36,7 @@ class Desk:
     def __init__(self, writer: Writer, chats: Chats, model: str, wake: Callable[[], None]) -> None:
         self.writer, self.chats, self.model, self.wake = writer, chats, model, wake
         self.tasks, self.shop = Tasks(), ChatWorkshop(writer.database.path.parent, chats)
-        self.connections = Connections()
+        self.connections, self.turnstile = Connections(), Turnstile()
 
     async def secret(self, org: Org, identity: Identity) -> str:
         return await self.writer.read(lambda tx: tx.vault.open(tx, org.key, identity))

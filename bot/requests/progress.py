@@ -31,6 +31,11 @@ class Progress:
         if self.late:
             draft.begin(announce=False)
 
+    def told(self) -> None:
+        """The asker has been told that they must wait, which is all that the timer would have done."""
+        self.late = True
+        self.stop()
+
     def stop(self) -> None:
         self._timer.cancel()
 

@@ -29,7 +29,7 @@ async def keep_up(once: Once, catch_up: Chore, platform: str) -> None:
         try:
             await once(f"directory {platform}", CATCH_UP_SECONDS, catch_up)
         except Exception as error:
-            log.warning("Could not catch up with the directory of %s: %r", platform, error)
+            log.warning("Could not catch up with the directory of %s: %s", platform, type(error).__name__)
         await asyncio.sleep(CATCH_UP_SECONDS)
 
 

@@ -129,7 +129,9 @@ class Interactions:
         try:
             await self.send(reply, caller, body)
         except (ChatError, aiohttp.ClientError, TimeoutError) as error:
-            log.warning("Could not reply in the channel (%r), so the reply goes as a direct message", error)
+            log.warning(
+                "Could not reply in the channel (%s), so it goes as a direct message", type(error).__name__
+            )
             for message in reply.messages:
                 await self.chat.post(caller.who, "", message, new_id("N"))
 
