@@ -155,6 +155,9 @@ ON_THE_COMMAND_LINE: Catalogue = {program.words: program for program in PROGRAMS
     typed(CATALOGUE, "cli")
 )
 
+# `restore NODE` needs a person, so without `--as` the word is free to mean `restore FILE`.
+FOR_THE_OPERATOR: Catalogue = {**ON_THE_COMMAND_LINE, backups.Restore.words: backups.Restore}
+
 
 class Invocation(NamedTuple):
     words: list[str]
@@ -195,12 +198,13 @@ def _run(invocation: Invocation) -> Reply:
         from importlib.metadata import version
 
         return said(version("loadpath"), version=version("loadpath"))
+    known = ON_THE_COMMAND_LINE if invocation.who else FOR_THE_OPERATOR
     if not tokens or {"--help", "-h"} & set(invocation.words):
-        topic = parsing.lookup(tokens, ON_THE_COMMAND_LINE)
-        return help_on(topic.words if topic else "", ON_THE_COMMAND_LINE, INTRODUCTION)
-    command = parsing.parse(tokens, ON_THE_COMMAND_LINE, lambda _: True)
+        topic = parsing.lookup(tokens, known)
+        return help_on(topic.words if topic else "", known, INTRODUCTION)
+    command = parsing.parse(tokens, known, lambda _: True)
     if isinstance(command, Help):
-        return help_on(command.command, ON_THE_COMMAND_LINE, INTRODUCTION)
+        return help_on(command.command, known, INTRODUCTION)
     settings = Settings.load()
     if isinstance(command, Program):
         return command.invoked(invocation.who, invocation.org or settings.loadpath_org).run(settings)
