@@ -28,6 +28,9 @@ _INLINE = re.compile(
     |(?P<times>(?<=[^\W_]|[)%])\*(?=[^\W_]|[(√]|[.\-−]\d)|(?<=\d)\*\*(?=\d))""",
     re.VERBOSE,
 )
+# Most lines hold nothing that the patterns above could match, and this is far quicker to rule that out.
+_ADDRESS_SIGN = re.compile(r"\.(?:[A-Za-z]|(?<=(?i:www)\.))|:(?://|(?<=mailto:))")
+_INLINE_SIGN = re.compile(r"[<>\\`&*]|\][(:]|" + _ADDRESS_SIGN.pattern)
 _PINGS = re.compile(
     r"<(?=[!@#]|[A-Za-z][A-Za-z0-9+]{0,15}:|/?at\b)|@(?=(?:here|channel|everyone|group)\b)", re.I
 )
@@ -36,11 +39,13 @@ _TRAILING = ".,;:!?*_~'\"]}"
 
 def defused(text: str) -> str:
     """Literal text that looks the same but can mention nobody."""
-    return _PINGS.sub(rf"\g<0>{JOINER}", text)
+    return _PINGS.sub(rf"\g<0>{JOINER}", text) if "<" in text or "@" in text else text
 
 
 def unlinked(text: str) -> str:
     """For the places that have no code style to put an address in."""
+    if not _ADDRESS_SIGN.search(text):
+        return text
     return _ADDRESSES.sub(lambda match: re.sub(r"[.:]", rf"\g<0>{JOINER}", match[0]), text)
 
 
@@ -52,7 +57,10 @@ def harmless(markdown: str) -> str:
     lines = _lines(markdown)
     fenced = {index for start, end in _fences(lines) for index in range(start, end)}
     return defused(
-        "\n".join(text if i in fenced else _INLINE.sub(_inline, text) for i, text in enumerate(lines))
+        "\n".join(
+            text if i in fenced or not _INLINE_SIGN.search(text) else _INLINE.sub(_inline, text)
+            for i, text in enumerate(lines)
+        )
     )
 
 

@@ -10,6 +10,7 @@ from storage.database import Database, Disconnected, Transaction
 
 T = TypeVar("T")
 MAX_GROUP = 64
+PATIENCE_SECONDS = 0.05
 # How long a frozen replica can keep the others from writing.
 IDLE_SECONDS = 8
 
@@ -35,12 +36,18 @@ class Writer:
         self._waiting: list[_Job] = []
         self._busy = False
 
-    def write(self, work: Callable[[Transaction], T]) -> asyncio.Future[T]:
-        """Resolves once the work is committed. It may be run twice, so it must touch only the database."""
-        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+    def write(self, work: Callable[[Transaction], T], patient: bool = False) -> asyncio.Future[T]:
+        """Resolves once the work is committed. It may be run twice, so it must touch only the database.
+
+        Work that nobody is waiting for is `patient`: it gives another write a moment to share a commit with.
+        """
+        loop = asyncio.get_running_loop()
+        done: asyncio.Future[T] = loop.create_future()
         self._waiting.append(_Job(work, done, guard.get()))
-        if not self._busy:
-            self._start_group()
+        if patient:
+            loop.call_later(PATIENCE_SECONDS, self._start_if_idle)
+        else:
+            self._start_if_idle()
         return done
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
@@ -55,6 +62,10 @@ class Writer:
     def close(self) -> None:
         self._waiting.clear()
         self._thread.shutdown()
+
+    def _start_if_idle(self) -> None:
+        if not self._busy:
+            self._start_group()
 
     def _start_group(self) -> None:
         group, self._waiting = self._waiting[:MAX_GROUP], self._waiting[MAX_GROUP:]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 KEY = re.compile(r"\w[\w.\-]{0,63}")
 KEY_SHAPE = "up to 64 letters, digits, dots, dashes and underscores"
@@ -29,6 +30,7 @@ def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
     return f"Did you mean {near}?" if near else otherwise
 
 
+@lru_cache(maxsize=65_536)
 def natural(key: str) -> tuple[str | int, ...]:
     """Sorts R-9 before R-10."""
     return tuple(int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", key)))

@@ -38,6 +38,7 @@ from tree.org import Org
 POLL_SECONDS = 1.0
 ROSTER_RETRY_SECONDS = 60
 UPKEEP_SECONDS = 60
+BURST_SIZE, BURST_SECONDS = 20, 0.5
 OUTAGE_SECONDS = 2
 DRAIN_SECONDS = 20
 
@@ -76,6 +77,7 @@ class Dispatcher:
         self._checking: set[tuple[str, str]] = set()
         self._last_upkeep = -math.inf
         self._failing = False
+        self._arriving = 0
         self._revisions: dict[str, int] = {}
         self._asked_rosters: dict[str, float] = {}
 
@@ -87,7 +89,12 @@ class Dispatcher:
 
     async def receive(self, request: Request) -> None:
         """Returns once the row is durable, which is when the platform may be acknowledged."""
-        if stored := await self.writer.write(lambda tx: store(tx, request)):
+        self._arriving += 1
+        try:
+            stored = await self.writer.write(lambda tx: store(tx, request))
+        finally:
+            self._arriving -= 1
+        if stored:
             request, org = stored
             self._queue(request, org, resumed=False)
 
@@ -131,7 +138,9 @@ class Dispatcher:
         )
 
     async def _work_through(self, place: tuple[str, str]) -> None:
-        queue = self._threads[place]
+        queue, deadline = self._threads[place], time.monotonic() + BURST_SECONDS
+        while self._arriving > BURST_SIZE and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)  # in a burst, acknowledgements come first
         while queue:
             try:
                 await self._run(queue[0])

@@ -15,13 +15,15 @@ from bot.logs import request_id
 from bot.messages import Message
 from bot.metrics import REQUESTS, SECONDS
 from bot.requests import routing
-from bot.requests.answering import Answering, Ask, Saved, log_request, save_failure
+from bot.requests.answering import Answering, Ask
 from bot.requests.chat import ChatError
 from bot.requests.desk import Desk, apology
 from bot.requests.history import history
 from bot.requests.progress import Progress, whisper_thread
 from bot.requests.rosters import refresh_channel
+from bot.requests.saving import Saved, log_request, save_failure
 from storage import answers, deliverables, notices, orgs, requests
+from storage.confirmations import drop_journal, journal_of
 from storage.database import Transaction, Unavailable
 from storage.requests import Request, State, Turn
 from tree.access import as_open
@@ -237,15 +239,14 @@ class Path:
         self.progress.stop()
         if answer:
             await self._still_allowed(org, audience)
-        made = bool(answer and answer.record.deliverable)
-        if answer and made:
+        if answer and answer.record.deliverable:
             card = await self.writer.read(lambda tx: current_card(tx, org, request, answer))
         else:
             card = answer_card(org, answer) if answer else failure_card(request)
         posted = await self.draft.finish(card, _key(request))
         REQUESTS.labels("answered" if answer else "failed").inc()
         SECONDS.observe(time.monotonic() - self.began)
-        if await self.writer.write(lambda tx: _delivered(tx, request, posted, made)):
+        if await self.writer.write(lambda tx: _delivered(tx, request, posted, answer)):
             self.desk.wake()
 
     async def _refuse(self, refusal: Refused) -> None:
@@ -267,7 +268,11 @@ class Path:
                 ctx.notify(
                     [who for who in [returned.reviewer] if not ctx.org.same_person(who, request.asker)], told
                 )
-            _tell(tx, request, (message,), "withheld" if request.state == "ready" else "done")
+            effects = " ".join(journal_of(tx, request.id).effects)
+            if not again:
+                drop_journal(tx, request.id)
+            messages = (message, Message(text=effects)) if effects else (message,)
+            _tell(tx, request, messages, "withheld" if request.state == "ready" else "done")
 
         await self.writer.write(record)
         REQUESTS.labels("refused").inc()
@@ -304,15 +309,17 @@ def _tell(tx: Transaction, request: Request, messages: tuple[Message, ...], stat
         notices.add(tx, request.org, message.stored(), time.time(), **place)
 
 
-def _delivered(tx: Transaction, request: Request, posted: str, deliverable: bool) -> bool:
+def _delivered(tx: Transaction, request: Request, posted: str, sent: answers.Answer | None) -> bool:
     """True if it left the outbox something: the files, or a card that changed on its way."""
-    if request.failure:
+    if sent is None:
         current = requests.get(tx, request.id)
         if current and current.state == "ready":  # Retry may have been pressed already
             requests.change(tx, request, state="done", draft=posted)
         return False
     request, review = requests.finish(tx, request), answers.mark_posted(tx, request.id, posted)
-    if not (deliverable or request.edited or review != "open"):
+    if sent.record.tools:
+        drop_journal(tx, request.id)
+    if not (sent.record.deliverable or request.edited or review != "open"):
         return False
     for filing in deliverables.filings_of(tx, request.id).values():
         attach(tx, request, filing, time.time())
