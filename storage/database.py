@@ -1,7 +1,7 @@
 """Opens the database, and hands out transactions that hold the write lock from their first statement."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -46,6 +46,7 @@ class Transaction:
         self.connection = connection
         self.orgs = orgs
         self.writes = writes
+        self.afterwards: set[Callable[[Database], None]] = set()  # run once it has committed
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
@@ -107,6 +108,8 @@ class Database:
             cause = str(error.orig).partition("\n")[0]  # the lines after it can quote a row
             raise kind(f"The database {self.name} failed: {cause.rstrip('.')}.") from None
         self._orgs = tx.orgs
+        for finish in tx.afterwards:
+            finish(self)
 
     @contextmanager
     def sole_server(self) -> Iterator[None]:

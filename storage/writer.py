@@ -12,7 +12,7 @@ T = TypeVar("T")
 MAX_GROUP = 64
 PATIENCE_SECONDS = 0.05
 # How long a frozen replica can keep the others from writing.
-IDLE_SECONDS = 8
+IDLE_SECONDS = 6
 
 # Runs ahead of every write of the task that set it, and of that task's children. It raises to forbid the write.
 guard: ContextVar[Callable[[Transaction], None] | None] = ContextVar("guard", default=None)

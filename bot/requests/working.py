@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 import procrastinate
+from procrastinate.jobs import Job, Status
+from procrastinate.manager import JobManager
 from procrastinate.worker import Worker
 from psycopg import AsyncConnection
 
@@ -17,7 +19,7 @@ from storage.database import Database, Superseded, Transaction, Unavailable
 from storage.writer import guard
 
 HEARTBEAT_SECONDS = 1.5
-SILENT_SECONDS = 9.0
+SILENT_SECONDS = 8.0
 RESTART_SECONDS = 1.0
 JOBS_AT_ONCE = 500
 
@@ -37,6 +39,13 @@ class Fence:
             raise Superseded(f"Job {self.job} has gone to another replica.")
 
 
+class _Forgiving(JobManager):
+    async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
+        """The job may have been taken away, or the database be down. `Working.overdue` sees to the second."""
+        with suppress(procrastinate.exceptions.ConnectorException):
+            await super().finish_job(job, status, delete_job)
+
+
 class Working:
     def __init__(self, database: Database, handlers: Mapping[str, Handler]) -> None:
         connector = procrastinate.PsycopgConnector(
@@ -47,6 +56,7 @@ class Working:
             timeout=5,
         )
         self._app = procrastinate.App(connector=connector)
+        self._app.job_manager = _Forgiving(connector)
         self._ended: dict[int, float] = {}
         for name, handler in handlers.items():
             self._app.task(name=name, queue=jobs.QUEUE, pass_context=True)(self._fenced(handler))

@@ -135,7 +135,7 @@ class Storm:
         self.random.shuffle(faults)
         for fault in faults:
             await asyncio.sleep(plan.seconds / (len(faults) + 1))
-            while not self.idle:
+            while len(self.idle) < min(2, len(self.fleet)):  # of several, one is left to take over
                 await asyncio.sleep(0.1)
             self.group.create_task(self._befall(fault, self.idle.pop(0)))
 
