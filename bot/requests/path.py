@@ -246,7 +246,7 @@ class Path:
         posted = await self.draft.finish(card, _key(request))
         REQUESTS.labels("answered" if answer else "failed").inc()
         SECONDS.observe(time.monotonic() - self.began)
-        if await self.writer.write(lambda tx: _delivered(tx, request, posted, answer)):
+        if await self.writer.write(lambda tx: _delivered(tx, request, posted, answer), patient=True):
             self.desk.wake()
 
     async def _refuse(self, refusal: Refused) -> None:

@@ -158,6 +158,10 @@ async def test_the_log_holds_no_message_text_and_survives_its_erasure(office):
     office.cli.ok("--as", "checker", "return", id, "A secret reason")
     await office.reply(HARBOR, answer.thread, {answer.ts})
     assert not any("secret" in entry for (entry,) in office.cli.sql("SELECT entry FROM log"))
-    for erase in ("requests SET text = '', salt = ''", "answers SET text = ''", "log SET words = NULL"):
-        office.cli.sql(f"UPDATE {erase}")
-    assert office.cli.ok("audit", "verify")["entries"] == 4
+    await office.settled()
+    office.cli.ok("--as", "owner", "erase", "26GT301", "--yes")
+    assert not any(
+        "secret" in text
+        for (text,) in office.cli.sql("SELECT text FROM requests UNION SELECT text FROM answers")
+    )
+    assert office.cli.ok("audit", "verify")["entries"] >= 5
