@@ -54,7 +54,7 @@ class Channels:
         for id in {place.id, *found}:
             known = self.addresses.places.get(id) or Place(id, place.service, team=place.team)
             if channel := found.get(id):
-                kind = channel.type or getattr(channel, "channelType", "") or known.type or "standard"
+                kind = channel.type or getattr(channel, "channelType", None) or known.type or "standard"
                 name = channel.name or "General"
             else:
                 name, kind = known.name or "this channel", known.type

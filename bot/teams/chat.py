@@ -61,7 +61,7 @@ class TeamsChat:
         return spot.place.id, spot.posted(ids[-1])
 
     async def edit(self, channel: str, posted: str, message: Message) -> None:
-        thread, _, id = posted.rpartition(" ")
+        thread, _, id = posted.rpartition("/")
         await self.posting.update(self.posting.spot(channel, thread or id), id, render.pages(message)[-1])
 
     async def whisper(self, channel: str, thread: str, reader: str, message: Message) -> None:

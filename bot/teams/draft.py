@@ -35,7 +35,8 @@ class TeamsDraft:
         self.posting, self.threads, self.growing = posting, threads, growing
         self.request, self.remember = request, remember
         self.spot = posting.spot(request.channel, request.thread)
-        self.slots = request.draft.split()  # the id of each page's message
+        # The id of each page's message. After a failure the row holds what `finish` returned.
+        self.slots = [posted.rpartition("/")[2] for posted in request.draft.split()]
         self.pieces: list[str] = []
         self.stream: Stream | None = None
         self.unsure = False

@@ -29,7 +29,7 @@ class Spot(NamedTuple):
 
     def posted(self, id: str) -> str:
         """How a message here is known. Teams finds a reply only by its thread."""
-        return f"{self.thread} {id}" if self.thread and self.place.team else id
+        return f"{self.thread}/{id}" if self.thread and self.place.team else id
 
 
 class Posting:

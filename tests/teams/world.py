@@ -30,8 +30,8 @@ def account(user):
     return f"teams:{guid(user)}"
 
 
-def teams_firm():
-    text = FIRM.read_text().replace("slack:T0ACME", f"teams:{TENANT}")
+def teams_firm(source=FIRM):
+    text = source.read_text().replace("slack:T0ACME", f"teams:{TENANT}")
     text = re.sub(r"slack:(U\w+)", lambda match: account(match[1]), text)
     return re.sub(r"slack:(\w+)", lambda match: f'"teams:{channel_id(match[1])}"', text)
 

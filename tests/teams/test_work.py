@@ -1,0 +1,46 @@
+"""Deliverables and confirmations, which reach Teams through no code of their own."""
+
+import pytest
+
+from tests.fakes.claude import Use
+from tests.teams.world import teams_firm
+from tests.work.firm import Share, write_firm
+from tests.world import CHECKER, HARBOR, TECH
+
+
+@pytest.fixture
+def teams_acme(cli, tmp_path):
+    path = write_firm(tmp_path, Share(tmp_path / "share"))
+    path.write_text(teams_firm(path))
+    cli.ok("apply", path)
+    cli.ok("scan")
+
+
+async def test_a_form_becomes_a_deliverable_in_a_thread_of_its_own(office, teams):
+    await teams.slash(TECH, HARBOR, "fill density-report")
+    [opener] = await teams.until(lambda: teams.private(TECH))
+    form = await office.form(TECH, opener, opener.buttons[0])
+    typed = ["2026-09-15", "NG-2", "P-1", "115.8", "4 | 13+50 | 11.23", "None."]
+    await teams.submit(TECH, form, zip(form.inputs, typed, strict=True))
+    again = teams.modals(TECH)[-1]
+    assert "should be at least 60" in again.shown
+    await teams.submit(TECH, again, {list(again.inputs)[4]: "4 | 13+50 | 112.3"})
+    await teams.until(lambda: any("Send it to me" in message.buttons for message in teams.replies(HARBOR)))
+    first, card, *files = teams.replies(HARBOR)
+    assert {message.thread for message in (card, *files)} == {first.ts} and "97.0" in card.shown
+    await teams.submit(
+        CHECKER, await office.form(CHECKER, card, "Return"), {"What should change?": "Retest."}
+    )
+    await teams.until(lambda: "Returned by checker" in card.shown)
+
+
+async def test_a_tool_that_needs_a_confirmation_asks_privately(brisk, office, teams):
+    office.cli.land("tech", "geo-lead", "policy", "propose", "geo", "--ask", "calculate")
+    office.claude.script(Use("calculate", {"expression": "1 + 1"}, wait=0.3), "It is two.")
+    sent = await teams.mention(TECH, HARBOR, "What is one and one?")
+    [card] = await teams.until(lambda: [m for m in teams.private(TECH) if "Allow once" in m.buttons])
+    await office.settled()
+    await teams.until(lambda: not teams.replies(HARBOR))
+    await teams.click(TECH, card, "Allow once")
+    answer = await office.reply(HARBOR, sent.ts)
+    assert teams.replies(HARBOR) == [answer] and "It is two." in answer.shown
