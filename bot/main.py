@@ -1,5 +1,6 @@
 """The `loadpath` program. The SDKs take seconds to import, so only the commands that use them do."""
 
+import io
 import json
 import os
 import sys
@@ -168,6 +169,8 @@ class Invocation(NamedTuple):
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     as_json = "--json" in argv
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a letter of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         reply = _run(_invocation([word for word in argv if word != "--json"]))
         if reply.refusal:

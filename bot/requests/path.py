@@ -242,7 +242,7 @@ class Path:
         if answer and answer.record.deliverable:
             card = await self.writer.read(lambda tx: current_card(tx, org, request, answer))
         else:
-            card = answer_card(org, answer) if answer else failure_card(request)
+            card = answer_card(org, answer, direct=request.direct) if answer else failure_card(request)
         posted = await self.draft.finish(card, _key(request))
         REQUESTS.labels("answered" if answer else "failed").inc()
         SECONDS.observe(time.monotonic() - self.began)

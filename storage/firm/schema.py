@@ -219,7 +219,7 @@ class TemplateEntry(Entry):
 class DeliverableEntry(Entry):
     """The document that a task type makes."""
 
-    fields: list[FieldEntry] = Field(min_length=1, max_length=MAX_FIELDS)
+    fields: list[FieldEntry] = Field([], max_length=MAX_FIELDS, description="With none, it is one section.")
     checks: list[CheckEntry] = Field([], max_length=MAX_FIELDS)
     criteria: list[CriterionEntry] = Field([], max_length=MAX_FIELDS)
     naming: Name = Field(NAMING, description="Its path in the project's folder, with no extension.")
