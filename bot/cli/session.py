@@ -103,7 +103,7 @@ class Session:
                 raise Refused(f"There is no person {who}.", hint)
             caller = Caller(who, "cli", org.key, operator=_operator(), model=settings.loadpath_model)
             reply = gate.run(tx, command, caller, time.time(), org)
-            after = tx.orgs.get(org.key, org)
+            after = tx.orgs.get(org.key or command.org_key(), org)
         if (
             command.writes
             and after.revision != org.revision
@@ -111,10 +111,8 @@ class Session:
         ):
             from storage.folders.opening import remount_opted
 
-            if left := remount_opted(org, after):
-                note = Message(
-                    text=f"Mounting again left {counted(left, 'file')} as it was. `drift` says why."
-                )
+            if left := remount_opted(org if org.key else None, after):
+                note = Message(text=f"Mounting again met {counted(left, 'problem')}. `drift` says more.")
                 return replace(reply, more=(*reply.more, note))
         return reply
 

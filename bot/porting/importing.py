@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,8 +16,10 @@ from bot.commands.proposing import Reason
 from bot.messages import Message, Reply
 from bot.progress_bar import progress_bar
 from bot.settings import Settings
+from storage import orgs
 from storage.database import FILE_NAME
 from tree.errors import BadUsage, Refused
+from tree.keys import fold
 from tree.nodes import Node
 from tree.org import Org
 from tree.rules import Rule
@@ -66,14 +69,14 @@ class Import(Program):
         else:
             root = drafts.Keys([self.node]).node("org", self._org or "firm")
             line = [Node(self.node, "line", self.node, root.key)] if self.node else []
-            draft = self.from_manual(settings, [root, *line], [], charged=False)
+            draft = self.from_manual(settings, [root, *line], [], self.loaded_payer(settings))
         with progress_bar(f"Checking {to.name}") as advance:
             drafts.write(draft, to, time.time(), advance)
         text = f"Wrote {to}. Review it, add its people and grants, and then `apply` it."
         return draft, Reply(Message(text=text), {"file": str(to), "org": draft.org.key})
 
     def to_proposal(self, settings: Settings) -> tuple["Draft", Reply]:
-        if not (settings.loadpath_database_url or (settings.loadpath_home / FILE_NAME).exists()):
+        if not _loaded(settings):
             raise Refused(
                 "No firm is loaded to propose these rules to.", "Add `--to FILE` to draft a firm file."
             )
@@ -81,9 +84,17 @@ class Import(Program):
             draft = self.from_folder("", self.node)
         else:
             target = self.through_gate(settings, ImportTarget(node=self.node)).data
-            draft = self.from_manual(settings, target["path"], target["rules"], charged=True)
+            draft = self.from_manual(settings, target["path"], target["rules"], target["path"])
         reason = self.reason or f"Imported from {self.source.resolve().name}"
         return draft, self.through_gate(settings, ProposeImport.of(draft, reason))
+
+    def loaded_payer(self, settings: Settings) -> list[Node]:
+        """The loaded org pays for a draft in a file too, unless `--org` names a new one."""
+        keys = list(map(fold, _loaded(settings)))
+        if not keys or (self._org and fold(self._org) not in keys):
+            return []
+        path: list[Node] = self.through_gate(settings, ImportTarget()).data["path"]
+        return path
 
     def through_gate(self, settings: Settings, command: Command) -> Reply:
         reply = session.run(command, settings, self._who, self._org)
@@ -98,25 +109,33 @@ class Import(Program):
             return from_folder(self.source, org, line, self.copies, advance)
 
     def from_manual(
-        self, settings: Settings, path: list[Node], reaching: list[Rule], charged: bool
+        self, settings: Settings, path: list[Node], reaching: list[Rule], payer: list[Node]
     ) -> "Draft":
-        """`path` runs from the org down to the rules' home."""
+        """`path` runs from the org down to the rules' home, and `payer`, if any, to the node that pays."""
         import asyncio
 
-        from bot.porting.manual import read_manual, replies
+        from bot.porting.manual import paid_by, read_manual, replies
         from bot.requests.checking import Errand
         from storage.writer import Writer
 
         manual, root, home = read_manual(self.source), path[0], path[-1]
-        model, keys = root.model or settings.loadpath_model, [r.setting.key for r in reaching if r.setting]
+        model = (payer or path)[0].model or settings.loadpath_model
+        keys = [rule.setting.key for rule in reaching if rule.setting]
 
         async def ask() -> list[str]:
-            if not charged:
-                return await replies(manual, settings, Errand(None), model, keys)
+            if not payer:
+                return await replies(manual, settings, partial(Errand, None), model, keys)
             with closing(session.open_database(settings)) as database, closing(Writer(database)) as writer:
-                return await replies(
-                    manual, settings, Errand(writer, root.key, home.key, "import"), model, keys
-                )
+                errand = partial(paid_by, writer, payer[0].key, payer[-1].key)
+                return await replies(manual, settings, errand, model, keys)
 
         org = Org(root.key).put(*(replace(node, uses=()) for node in path))
         return manual.draft(asyncio.run(ask()), org, home, reaching)
+
+
+def _loaded(settings: Settings) -> list[str]:
+    """The keys of the orgs in the database. It makes none where there is none."""
+    if not (settings.loadpath_database_url or (settings.loadpath_home / FILE_NAME).exists()):
+        return []
+    with closing(session.open_database(settings)) as database, database.transaction(writes=False) as tx:
+        return list(orgs.keys(tx))

@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from bot.hosting import claude
@@ -13,6 +13,7 @@ from bot.settings import Settings
 from storage.folders.limits import MAX_FILE_BYTES
 from storage.folders.reading import Reader
 from storage.porting.manuals import Manual
+from storage.writer import Writer
 from tree.errors import Refused
 
 
@@ -21,14 +22,24 @@ def read_manual(path: Path) -> Manual:
         return Manual(path.name, Reader(Path(cache)).parse(path.name, file.read(MAX_FILE_BYTES + 1)))
 
 
+def paid_by(writer: Writer, org: str, node: str) -> Errand:
+    """Unlike a check, drafting is stopped by every budget down to the node."""
+    errand = Errand(writer, org, node, "import")
+    errand.holder = errand.holder._replace(node=node)
+    return errand
+
+
 async def replies(
-    manual: Manual, settings: Settings, errand: Errand, model: str, keys: Iterable[str]
+    manual: Manual, settings: Settings, errand: Callable[[], Errand], model: str, keys: Iterable[str]
 ) -> list[str]:
-    """One for each part. A failed call ends it, since a draft with a gap would look complete."""
-    if not settings.anthropic_api_key:
+    """One for each part. A failed call ends it, since a draft with a gap would look complete.
+
+    Each call has an errand of its own, because an errand holds money for one call at a time.
+    """
+    if not settings.anthropic_api_key and not await errand().account():
         raise Refused(
-            "Drafting rules from a manual takes Claude, and ANTHROPIC_API_KEY is not set.",
-            "Set it, or give a folder of instruction files, which needs no model.",
+            "Drafting rules from a manual takes Claude, and there is no ANTHROPIC_API_KEY or key of the org's own.",
+            "Set one, or give a folder of instruction files, which needs no model.",
         )
     found: dict[int, str] = {}
     failures: list[Refused] = []
@@ -37,7 +48,7 @@ async def replies(
     async def work(ask: Ask) -> None:
         while not failures and (number := next(queue, None)) is not None:
             try:
-                found[number] = (await errand.run(ask, manual.request_body(number, model, known))).text
+                found[number] = (await errand().run(ask, manual.request_body(number, model, known))).text
             except Refused as failure:
                 failures.append(failure)
             advance(len(found) / len(manual.parts))

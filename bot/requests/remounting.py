@@ -35,7 +35,7 @@ class Remounter:
             org = self.latest
             try:
                 if left := await self.desk.shop.run(partial(remount_opted, mounted, org)):
-                    log.warning("Mounting %s left %d files as they were; `drift` lists them", org.key, left)
+                    log.warning("Mounting %s met %d problems; `drift` lists them", org.key, left)
                 mounted = org
             except Exception:
                 log.exception("Could not mount %s", org.key)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from rapidfuzz import fuzz, process
 
+from storage.porting.cues import negates
 from storage.porting.drafts import Difference, Draft, Ids, Keys, rule_of
 from storage.porting.markdown import Instruction
 from storage.porting.sources import Folder, Sheet, Sources
@@ -32,7 +33,7 @@ class _Shared:
         body = Counter(one.body for one in found).most_common(1)[0][0]
         first = next(one for one in found if one.body == body)
         headings = tuple(
-            h for h in first.headings if sum(h in one.headings for one in found) * 2 > len(found)
+            h for h in first.headings if negates(h) or sum(h in o.headings for o in found) * 2 > len(found)
         )
         return replace(
             first, headings=headings, title=first.title * all(o.title == first.title for o in found)
@@ -80,7 +81,7 @@ def _wordings(sources: Sources, sheets: Mapping[str, Sheet]) -> dict[Gist, dict[
     found: dict[Gist, dict[str, Instruction]] = {}
     for key, sheet in sheets.items():
         for one in sheet.instructions:
-            gist = tuple(heading for heading in one.gist[0] if headings[heading] > 1), one.gist[1]
+            gist = tuple(h for h in one.gist[0] if headings[h] > 1 or negates(h)), one.gist[1]
             first = found.setdefault(gist, {}).setdefault(key, one)
             if first.gist != one.gist:
                 first = found.setdefault(one.gist, {}).setdefault(key, one)

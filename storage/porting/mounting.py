@@ -66,7 +66,7 @@ def remount(before: Org | None, after: Org, now: Instant, options: OptionsOf = l
     It blocks, so a server calls it from a thread. Trouble with storage is in the findings, and is not raised.
     """
     rooted = [line for line in after.children(after.root, "line") if line.storage_root]
-    opted = [line for line in rooted if line.remount]
+    opted = [line for line in rooted if line.remount and line.state != "archived"]
     touched = _touched(before, after) if before and opted else {line.key for line in opted}
     if not (lines := [line for line in opted if line.key in touched]):
         return Mounted()

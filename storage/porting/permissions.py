@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from tree.nodes import Node
+from tree.nodes import Node, Policy
 from tree.org import Org
 from tree.policy import confirmer_of, domains_of, modes_of, tool_policy
 
@@ -85,18 +85,21 @@ def _built_in(org: Org, project: Node, lists: dict[str, list[str]]) -> list[str]
                 continue
             verdict = "ask" if domains else "deny"
         lists[verdict] += allowed if verdict == "allow" else names
+    if any(rule.startswith("Web") for rule in lists["allow"]):
+        gaps.append("Claude Code does not ask before it uses the web with project files in the conversation.")
     return gaps
 
 
 def _connectors(org: Org, project: Node, lists: dict[str, list[str]]) -> list[str]:
     """A connector is an MCP server of the same name. Nothing is allowed past a deny that cannot be said."""
-    gaps, unsaid = [], False
+    gaps, unsaid, usable = [], False, dict[str, bool]()
     policies = [node.policy for node in org.path(project)]
     for name in LISTS:
         for pattern in (pattern for policy in policies for pattern in getattr(policy, name) or ()):
             match = _CONNECTOR.fullmatch(pattern)
             if match and match[1] not in _OWN:
                 verdict = tool_policy(org, pattern, project).verdict
+                usable[match[1]] = usable.get(match[1], False) or verdict != "deny"
                 if name != "allow" or verdict != "deny":
                     said = name if name != "allow" else "ask" if unsaid else verdict
                     lists[said].append(f"mcp__{match[1]}__{match[2]}")
@@ -106,7 +109,19 @@ def _connectors(org: Org, project: Node, lists: dict[str, list[str]]) -> list[st
                 gaps.append(f"{name} {pattern} covers the file and web tools, but no connector.")
             elif not any(fnmatchcase(tool, pattern) for tool in _TOOLS):
                 gaps.append(f"{pattern} is not a tool of Claude Code.")
+    lists["deny"] += [f"mcp__{name}__*" for name in usable if not usable[name] and _shut(policies, name)]
+    if any(rule.startswith("mcp__") for rule in lists["allow"]):
+        gaps.append("Claude Code runs an allowed connector tool unasked, even one that no lead has classed.")
     return gaps
+
+
+def _shut(policies: list[Policy], connector: str) -> bool:
+    """Whether some level's allow list leaves the whole connector out."""
+    lists = [policies[0].allow or (), *(policy.allow for policy in policies if policy.allow is not None)]
+    return any(
+        not any("*" in head or head == connector for head in (one.partition(".")[0] for one in patterns))
+        for patterns in lists
+    )
 
 
 def _loaded(text: str) -> dict[str, Any]:

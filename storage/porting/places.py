@@ -87,8 +87,9 @@ class Places:
         root = self.roots[line.key]
         try:
             share = open_share(line.storage_root, given := options(line))
-            if not share.entries(""):
-                raise Refused("It is empty, so its share may not be connected.")
+            # A file proves nothing: an earlier mount may have left it on the bare mount point.
+            if not any(entry.kind != "file" and entry.name[0] != "." for entry in share.entries("")):
+                raise Refused("It holds no folders, so its share may not be connected.")
             folders = _folders(self.org, line, projects, share, given)
         except (OSError, Refused) as error:
             why = f"It could not be listed: {trouble(error)}." if isinstance(error, OSError) else str(error)

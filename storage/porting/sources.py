@@ -62,6 +62,7 @@ class Sources:
         self.left_out: dict[Omission, None] = {}
         self.files: dict[Folder, list[Path]] = {}
         self.loose: list[Path] = []  # whatever else lies in the root
+        self._deeper: list[Path] = []  # the root's folders
         self._texts: dict[Path, str] = {}
         self._parsed: dict[tuple[str, bool], Parsed] = {}
         self._bytes = 0
@@ -76,6 +77,8 @@ class Sources:
     def pasted(self) -> dict[Folder, list[Path]]:
         """The root's text files, each standing for a project."""
         found: dict[Folder, list[Path]] = {}
+        for path in self._deeper:
+            self.omit(path, "It is a folder with no CLAUDE.md, and copies are read from the top folder only.")
         for path in self.loose:
             if (
                 path.suffix.lower() in _TEXTS
@@ -104,6 +107,7 @@ class Sources:
             here = Path(top)
             parts = here.relative_to(self.root).parts
             folders[:] = sorted((name for name in folders if self._enters(here / name, parts)), key=natural)
+            self._deeper += [here / name for name in folders if not parts]
             for name in sorted(names, key=lambda name: (name.lower() != "claude.md", natural(name))):
                 self._note(here, name, parts)
 
@@ -162,14 +166,18 @@ class Sources:
                 raise Refused(f"The files hold over {MAX_TOTAL_BYTES:,} bytes.", "Import a part of them.")
         return self._texts.get(real)
 
-    def _read(self, sheet: Sheet, real: Path, seen: set[Path], hops: int, fine: bool) -> None:
+    def _read(
+        self, sheet: Sheet, real: Path, seen: set[Path], hops: int, fine: bool, scope: str = ""
+    ) -> None:
+        """A file that a conditional one imports has that `scope` too."""
         if real in seen or (text := self._text(real, hops > 0)) is None:
             return
         seen.add(real)
         name = self.name(real)
-        if hops and real.suffix.lower() not in _TEXTS:
+        if hops and not _is_prose(real):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-            sheet.instructions.append(Instruction(f"{fence}\n{text.rstrip()}\n{fence}", 1, (name,), "", name))
+            code = Instruction(f"{fence}\n{text.rstrip()}\n{fence}", 1, (name,), "", name)
+            sheet.instructions += _scoped([code], scope)
             return
         if re.fullmatch(r"[\w./\-]+\.md", text.strip()):
             text = f"@{text.strip()}"  # how Git checks a link out where there are none
@@ -181,12 +189,13 @@ class Sources:
             self._parsed[text, fine] = parse(text, fine)
         parsed = self._parsed[text, fine]
         targets = list(self._targets(real, parsed))
-        sheet.instructions += self._said(parsed, name, {path for _, path, _ in targets})
+        scope = _scope(parsed.front_matter) or scope
+        sheet.instructions += _scoped(self._said(parsed, name, {path for _, path, _ in targets}), scope)
         for source, _, target in targets:
             if target and hops >= MAX_HOPS and target not in seen:
                 self.omit(source, f"The import is over {MAX_HOPS} hops deep.")
             elif target:
-                self._read(sheet, target, seen, hops + 1, fine)
+                self._read(sheet, target, seen, hops + 1, fine, scope)
 
     def _said(self, parsed: Parsed, name: str, paths: set[str]) -> list[Instruction]:
         """A line that only imports says nothing itself."""
@@ -195,10 +204,9 @@ class Sources:
         said = in_file(parsed.instructions, name)
         if paths:
             said = [one for one in said if not set(one.body.split()) <= {f"@{path}" for path in paths}]
-        if scope := _scope(parsed.front_matter):
-            said = [replace(one, headings=(f"For files matching {scope}", *one.headings)) for one in said]
         if parsed.front_matter:
-            self.omit(f"{name}:1", f"It is front matter{'. Its paths are kept in the rules' * bool(scope)}.")
+            kept = " Its paths are kept in the rules." * bool(_scope(parsed.front_matter))
+            self.omit(f"{name}:1", f"It is front matter.{kept}")
         return said
 
     def _targets(self, real: Path, parsed: Parsed) -> Iterator[tuple[str, str, Path | None]]:
@@ -211,6 +219,18 @@ class Sources:
                 yield source, written, None
             elif _LIKE_A_PATH.fullmatch(path) or (path and os.path.isfile(real.parent / path)):
                 yield source, written, self._inside(real.parent / PurePosixPath(path), source, f"@{path}")
+
+
+def _is_prose(path: Path) -> bool:
+    """With no suffix, README and .cursorrules are, and a Makefile or a script is not."""
+    if path.suffix:
+        return path.suffix.lower() in _TEXTS
+    return path.name.isupper() or path.name.lower().endswith(("rules", "readme"))
+
+
+def _scoped(said: list[Instruction], scope: str) -> list[Instruction]:
+    condition = f"For files matching {scope}"
+    return [replace(one, headings=(condition, *one.headings)) for one in said] if scope else said
 
 
 def _is_secret(name: str) -> bool:

@@ -42,11 +42,12 @@ async def test_the_tour(visitor):
 
     await take_the_rule_steps(visitor)
     await take_the_report_steps(visitor)
-    for words in ("Made under R-30 v1", "Evidence for 2 answers", "of $50.00 this month", "Model cost"):
+    records = ("Made under R-30 v1", "Evidence for 2 answers", "of $50.00 this month", "Model cost")
+    for words in (*records, "No equivalent in Claude Code", "No drift in"):
         await visitor.button("Next step").click()
         await visitor.button("Run").click()
         await expect(visitor.private.last).to_contain_text(words)
-    await expect(page.locator("#steps .done")).to_have_count(13)
+    await expect(page.locator("#steps .done")).to_have_count(15)
 
 
 async def take_the_rule_steps(visitor):

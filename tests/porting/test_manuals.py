@@ -1,6 +1,7 @@
 """Drafting rules from a manual, with the fake Claude."""
 
 import asyncio
+import io
 import json
 import time
 
@@ -86,6 +87,23 @@ async def test_one_bad_part_leaves_no_draft(run, model, tmp_path):
     model.script(reply({}), "{}")
     result = await run("import", tmp_path / "long.md", "--to", tmp_path / "firm.yaml")
     assert (result.status, len(model.requests), (tmp_path / "firm.yaml").exists()) == (1, 2, False)
+
+
+@pytest.mark.parametrize("to_file", [False, True])
+async def test_the_org_s_own_key_is_used_and_charged(acme, model, tmp_path, monkeypatch, to_file):
+    env = model.env()
+    monkeypatch.setattr("sys.stdin", io.StringIO(env["ANTHROPIC_API_KEY"] + "\n"))
+    acme.ok("credential", "set", "acme", "anthropic", "--url", env["ANTHROPIC_BASE_URL"])
+    model.script(reply({}))
+    to = ("--to", tmp_path / "new.yaml") * to_file
+    await asyncio.to_thread(acme.ok, "import", manual(tmp_path, "md"), *to)
+    assert acme.sql("SELECT node FROM calls WHERE subject = 'import'") == [("acme",)]
+
+
+async def test_a_budget_above_the_rules_home_stops_the_drafting(acme, run, model, tmp_path):
+    acme.ok("--as", "it", "budget", "set", "geo", "0")
+    result = await run("import", manual(tmp_path, "md"), "--node", "26GT301")
+    assert (result.status, model.requests) == (1, []) and "budget" in result.err
 
 
 def test_without_a_key_it_says_so(cli, tmp_path):

@@ -254,3 +254,9 @@ async def test_a_lead_mounts_and_checks_from_chat(office, at):
     assert "hand-edited" in (await office.command(LEAD, GEO, "drift")).shown
     await office.command(LEAD, GEO, "drift --propose")
     assert "Wear a vest." in office.cli("proposal", "P-1").out
+
+
+def test_a_connector_that_a_level_does_not_allow_is_denied():
+    found, gaps = permissions(Policy(("crm.*", "erp.*"), ("crm.create_*",)), Policy(("erp.get_*",)))
+    assert "mcp__crm__*" in found["deny"] and "mcp__erp__*" not in found["deny"]
+    assert found["allow"] == ["mcp__erp__get_*"] and "no lead has classed" in gaps

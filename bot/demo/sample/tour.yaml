@@ -97,3 +97,25 @@
   person: geo-lead
   channel: demo:harbor-road
   say: /loadpath costs geo
+
+- title: Take the rules to Claude Code
+  explain: >-
+    Write the tree into the demo's copy of the job folders, as CLAUDE.md and settings files. The firm's 95 % stays
+    out of every file that this job loads.
+  person: geo-lead
+  channel: demo:harbor-road
+  say: /loadpath mount geo
+
+- title: Check for drift
+  explain: The files match the tree now. After the next approval this names the stale ones, and any edited by hand.
+  person: geo-lead
+  channel: demo:harbor-road
+  say: /loadpath drift geo
+
+- title: See what Claude may do
+  explain: >-
+    Code denies, asks about or allows every tool call, a connector's included. This firm has a web search wait for
+    Allow once. Send this, then try web.fetch or files.read in its place.
+  person: tech
+  channel: demo:harbor-road
+  say: /loadpath can me web.search
