@@ -19,7 +19,7 @@ from tree.errors import Refused
 from tree.times import Instant
 
 GENESIS = "0" * 64
-BATCH = 200
+BATCH, REMOTE_BATCH = 200, 1_000
 ANSWERING = ("answer", "fill", "submit")  # the actions that store an answer, and vouch for it
 
 _HEAD = select(log.c.seq, log.c.hash).where(log.c.org == bindparam("org")).order_by(log.c.seq.desc()).limit(1)
@@ -96,11 +96,15 @@ def links(tx: Transaction, org: str) -> Iterator[Link]:
 
 
 def streamed(tx: Transaction, query: Executable) -> Iterator[Any]:
-    """The driver's own tuples, a batch at a time. A reader may stop early."""
-    result = tx.execute(query)
-    for end in ("commit", "rollback"):  # left open, the cursor would hold its connection to an old snapshot
-        event.listen(tx.connection, end, lambda _: result.close())
-    return chain.from_iterable(iter(lambda: result.cursor.fetchmany(BATCH), []))
+    """A batch of rows at a time, in constant memory. A reader may stop early."""
+    remote = tx.connection.dialect.name != "sqlite"
+    result = tx.execute(query, execution_options={"stream_results": remote})
+    # Left open, the cursor would hold its connection to an old snapshot.
+    for end in ("commit", "rollback", "rollback_savepoint"):
+        event.listen(tx.connection, end, lambda *_: result.close())
+    if remote:
+        return chain.from_iterable(result.partitions(REMOTE_BATCH))
+    return chain.from_iterable(iter(lambda: result.cursor.fetchmany(BATCH), []))  # the driver's own tuples
 
 
 def verify(entries: Iterable[tuple[int, str, str]], known: Head | None = None) -> Head:

@@ -70,8 +70,9 @@ def answered(tx: Transaction, scope: Scope) -> list[tuple[str, Figures]]:
 def delivered(tx: Transaction, scope: Scope) -> Sequence[Row[*tuple[Any, ...]]]:
     """The node, task type, review, minutes and `timed` of each revision of a deliverable."""
     review = answers.c.review, answers.c.minutes, answers.c.timed
-    query = select(deliverables.c.node, deliverables.c.task, *review).join_from(deliverables, answers)
-    # `+ 0` keeps the planner from walking every answer of the period in search of the few deliverables.
+    # `|| ''` and `+ 0` keep the planner from walking every answer in search of the few deliverables.
+    same = answers.c.id == deliverables.c.id.concat("")
+    query = select(deliverables.c.node, deliverables.c.task, *review).join_from(deliverables, answers, same)
     period = (answers.c.at + 0 >= scope.period.starts, answers.c.at + 0 < scope.period.ends)
     # A whole org is read in the order it was written, which is twice as quick as going by the index.
     org = deliverables.c.org.concat("") if scope.only is None else deliverables.c.org

@@ -30,6 +30,8 @@ class Terms:
 
 # With less than this, thinking would use up the reply before its first word.
 LEAST_OUTPUT_TOKENS = 2_000
+# Where no node on the path sets a limit. A busy person asks some tens of questions in a day.
+DEFAULT_QUESTIONS_AN_HOUR = 300
 WARN_AT = (100, 90, 75)
 
 

@@ -33,7 +33,6 @@ class Understudy(Errand):
         super().__init__(writer, trial.answer.org, trial.answer.node, subject)
         self.holder = self.holder._replace(node=trial.answer.node)  # unlike a check, under every budget
         self.trial, self.allowance, self.body = trial, allowance, trial.body or {}
-        self.holder = self.holder._replace(node=trial.answer.node, task=trial.answer.record.task)
         self.usd = 0.0
         self.tasks = Tasks(None, Org(trial.answer.org), trial.task, trial.rules, may_restart=False)
 

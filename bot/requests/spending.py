@@ -13,12 +13,13 @@ from bot.commands.money.costs import Costs
 from bot.messages import Message, counted
 from bot.prices import MILLION, rates
 from bot.prompt import Json
+from bot.requests import pacing
 from storage import budgets, notices, orgs
 from storage.database import Transaction
 from storage.requests import Request
 from storage.writer import Writer
 from tree.access import holders
-from tree.budgets import Terms, level, output_allowed
+from tree.budgets import DEFAULT_QUESTIONS_AN_HOUR, Terms, level, output_allowed
 from tree.costs import month_of, shifted
 from tree.errors import Refused
 from tree.nodes import Node
@@ -82,11 +83,20 @@ class Purse:
     async def reserve(self, request: Request, body: Json) -> int:
         wanted: int = body["max_tokens"]
         payer = Payer.of(request)
-        if not payer.caps(self.org) and not payer.limits(self.org):
-            return wanted
+        if not payer.limits(self.org):
+            self._pace(request)
+            if not payer.caps(self.org):
+                return wanted
         allowed = await reserve(self.writer, payer, body)
         self.lowered = allowed < wanted
         return allowed
+
+    def _pace(self, request: Request) -> None:
+        org, now = self.org, time.time()
+        asked = pacing.recent(self.writer, org.key, org.actor(request.asker).id, now)
+        if request.id not in asked:
+            _check_limit(org.root, DEFAULT_QUESTIONS_AN_HOUR, list(asked.values()), now)
+            asked[request.id] = now
 
     def explain(self, outcome: Outcome) -> None:
         """A reply that the budget cut short says so."""

@@ -1,6 +1,7 @@
 """Keeps parsed files on disk by content hash, for the owner's eyes only, dropping the least recently used."""
 
 import os
+import shutil
 import tempfile
 import zlib
 from contextlib import suppress
@@ -33,6 +34,9 @@ class Cache:
                 file.write(_checksum(value) + value)
             os.replace(draft, self._directory / key)
             self._trim()
+
+    def clear(self) -> None:
+        shutil.rmtree(self._directory, ignore_errors=True)
 
     def _trim(self) -> None:
         stats = {path: path.stat() for path in self._directory.iterdir()}

@@ -10,6 +10,8 @@ from storage import answers, audit, deliverables, tables
 from storage.answers import Record
 from storage.database import Transaction
 from storage.orgs import dump
+from storage.records.scrubbing import scrub
+from storage.requests import Request
 from storage.tables import blobs, confirmations, filings, log, loops, notices, prompts, requests
 from tree.times import Instant
 
@@ -43,8 +45,16 @@ def asked_before(tx: Transaction, org: str, cutoff: Instant) -> Iterator[Kept]:
     return _kept(tx, org, requests.c.at < cutoff)
 
 
-def asked_in(tx: Transaction, org: str, channel: str, thread: str) -> Iterator[Kept]:
-    return _kept(tx, org, and_(requests.c.channel == channel, requests.c.thread == thread))
+def repeating(tx: Transaction, org: str, request: Request) -> Iterator[Kept]:
+    """It, the thread whose later prompts repeat it, and the other revisions of its document."""
+    ways = [requests.c.id == request.id]
+    if request.thread:  # work from the command line has none
+        ways.append(and_(requests.c.channel == request.channel, requests.c.thread == request.thread))
+    if (found := deliverables.get(tx, org, request.id)) and found.number:
+        rows = tables.deliverables
+        same = (rows.c[name] == getattr(found, name) for name in ("org", "node", "series", "number"))
+        ways.append(requests.c.id.in_(select(rows.c.id).where(*same)))
+    return _kept(tx, org, or_(*ways))
 
 
 def asked_anywhere(tx: Transaction, org: str) -> Iterator[Kept]:
@@ -52,11 +62,11 @@ def asked_anywhere(tx: Transaction, org: str) -> Iterator[Kept]:
 
 
 def quoting(tx: Transaction, org: str, who: Collection[str]) -> Iterator[Kept]:
-    """What they asked, and every answer whose prompt holds something that they said."""
+    """What they asked, their reasons for returning work, and every answer whose prompt holds their words."""
     spoke = or_(*(prompts.c.speakers.contains(f" {one} ", autoescape=True) for one in who))
-    return _kept(
-        tx, org, or_(requests.c.asker.in_(who), requests.c.id.in_(select(prompts.c.id).where(spoke)))
-    )
+    reviewed = select(tables.answers.c.id).where(tables.answers.c.reviewer.in_(who))
+    quoted = requests.c.id.in_(select(prompts.c.id).where(spoke))
+    return _kept(tx, org, or_(requests.c.asker.in_(who), requests.c.revises.in_(reviewed), quoted))
 
 
 def worded(
@@ -73,6 +83,7 @@ def erase(tx: Transaction, erasure: Erasure, ids: Sequence[str], entries: Sequen
     org = erasure.org
     for start in range(0, max(len(ids), len(entries)), BATCH):
         some, numbers = ids[start : start + BATCH], entries[start : start + BATCH]
+        tx.afterwards.add(scrub)
         _erase_requests(tx, org, some)
         _erase_deliverables(tx, org, some)
         for id in some:
@@ -108,10 +119,11 @@ def _erase_requests(tx: Transaction, org: str, ids: Sequence[str]) -> None:
     tx.execute(update(confirmations).where(asked, confirmations.c.state == "open").values(state="expired"))
     for table in (prompts, loops):
         tx.execute(delete(table).where(table.c.id.in_(ids)))
+    threads = select(requests.c.thread).where(ours, requests.c.channel == notices.c.channel)
     cards = or_(
         notices.c.subject.in_(ids),
         notices.c.subject.in_(select(confirmations.c.id).where(asked)),
-        notices.c.thread.in_(select(requests.c.thread).where(ours, requests.c.channel == notices.c.channel)),
+        and_(notices.c.thread != "", notices.c.thread.in_(threads)),
     )
     tx.execute(delete(notices).where(notices.c.org == org, cards))
 

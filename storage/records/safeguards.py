@@ -24,7 +24,6 @@ class Hold:
     who: str
     at: Instant
     reason: str
-    covered: tuple[str, ...]  # what lay below it when it was placed, so that a move does not shed it
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Finds log entries, and the answers that a rule stood behind."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, func, or_, select
@@ -10,7 +10,10 @@ from storage import audit
 from storage.answers import Answer, Record
 from storage.database import Transaction
 from storage.orgs import adapter
+from storage.records import reach
 from storage.tables import answers, log
+from tree.org import Org
+from tree.rules import Rule
 from tree.times import NEVER, Instant
 
 # With more nodes than this, reading the log backwards fills a page sooner than their index does.
@@ -79,13 +82,22 @@ def hash_before(tx: Transaction, org: str, seq: int) -> str:
 
 
 def answers_under(
-    tx: Transaction, org: str, rules: Collection[str], nodes: Collection[str] = ()
+    tx: Transaction, org: Org, rules: Sequence[Rule], within: Collection[str] = (), accepted: bool = False
 ) -> Iterator[Answer]:
-    """Those that were supplied any of these rule versions, oldest first; with `nodes`, only there."""
-    named = or_(*(answers.c.record.contains(f'"{id}"', autoescape=True) for id in rules))
-    within = [_among(answers.c.node, nodes)] if nodes else []
-    found = _answers(tx, select(answers).where(answers.c.org == org, named, *within).order_by(answers.c.at))
-    return (answer for answer in found if not set(rules).isdisjoint(answer.record.supplied))
+    """Those that were supplied any of these versions of a rule, newest first.
+
+    An index narrows it to where and when they could apply, so only those answers' records are read.
+    """
+    ids, homes = {rule.id for rule in rules}, [org.nodes[rule.home] for rule in rules]
+    since, until = reach.lifetime(tx, org, rules)
+    query = select(answers).where(answers.c.org == org.key, answers.c.at >= since, answers.c.at < until)
+    if not any(home.kind in ("org", "task") for home in homes):
+        query = query.where(_among(answers.c.node, reach.ever_below(tx, org, homes, since)))
+    query = query.where(_among(answers.c.node, within)) if within else query
+    query = query.where(answers.c.review == "accepted") if accepted else query
+    named = or_(*(answers.c.record.contains(f'"{id}"', autoescape=True) for id in ids))
+    found = _answers(tx, query.where(named).order_by(answers.c.at.desc()))
+    return (answer for answer in found if not ids.isdisjoint(answer.record.supplied))
 
 
 def stored_record(tx: Transaction, answer: str) -> str:

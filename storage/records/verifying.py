@@ -7,17 +7,18 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
-from sqlalchemy import Executable, and_, case, exists, func, literal, select, union_all
+from sqlalchemy import Executable, Select, and_, func, literal, select, union_all
 
 from storage import audit, orgs
 from storage.audit import Broken, Head
 from storage.database import Transaction
+from storage.records import searching
 from storage.records.erasing import BLANKS, ERASED
 from storage.tables import answers, log, requests, revisions, shelves
 from storage.tables import orgs as org_rows
 
 CACHE_KILOBYTES = 65_536
-SOUND, UNSIGNED = 1, 2
+RECALLED = "recalled"
 _BEFORE_SUBJECT = {"tool": '"request":', "answer": '"request":', "accept": '"via":"chat","args":{"id":'}
 
 
@@ -34,7 +35,7 @@ class _Row(NamedTuple):
     subject: str
     words: str | None
     erased: int | None
-    standing: int | None
+    placed: bool | None
     salt: str
     asked: str
     text: str
@@ -70,6 +71,7 @@ class _Examiner:
         self.revisions = _stored_revisions(tx, org)
         self.revision = self.answers = 0
         self.unexplained = 0  # entries marked as erased that no erasure has listed yet
+        self.acceptances = 0  # the sum of the marks of those that stand, which takes no memory
 
     def links(self) -> Iterator[tuple[int, str, str]]:
         """An entry is examined after it is yielded, so its hash has been checked and it can be trusted.
@@ -81,7 +83,7 @@ class _Examiner:
             (
                 seq,
                 entry,
-                hash,
+                link,
                 at,
                 actor,
                 action,
@@ -89,21 +91,23 @@ class _Examiner:
                 subject,
                 words,
                 erased,
-                standing,
+                placed,
                 salt,
                 asked,
                 text,
                 record,
             ) = row
-            yield seq, entry, hash
+            yield seq, entry, link
             opening = (
                 f'{{"seq":{seq},"org":"{org}","at":{at!r},"actor":"{actor}","action":"{action}","node":"{node}",'
                 f'"details":{{{_BEFORE_SUBJECT.get(action)}"{subject}"'
             )
             if words is None and erased is None and entry.startswith(opening) and entry.endswith("}}"):
+                if action == "accept" and '"text":"' in entry:  # only one that settled it has a digest
+                    self.acceptances += hash((subject, actor, at))
                 if action != "answer":
                     continue
-                if standing == SOUND and _digests(salt, asked, text, record) in entry:
+                if placed and _digests(salt, asked, text, record) in entry:
                     self.answers += 1
                     continue
             self.examine(_Row._make(row))
@@ -126,6 +130,12 @@ class _Examiner:
         self.unexplained += bool(row.erased)
         if "record" in details:
             self.answer(row, details)
+        elif row.action == "accept" and "text" in details:
+            self.acceptances += hash((row.subject, row.actor, row.at))
+        elif row.action == RECALLED:
+            latest = _settling(self.org).where(log.c.subject == row.subject, log.c.seq + 0 < row.seq)
+            undone = max(self.tx.execute(latest), key=lambda one: one.seq, default=None)
+            self.acceptances -= hash((row.subject, undone.actor, undone.at)) if undone else 0
         elif row.action == ERASED:
             self.erasure(row.seq, details["entries"])
         elif "digest" in details and "revision" in details:
@@ -133,13 +143,11 @@ class _Examiner:
 
     def answer(self, row: _Row, details: Any) -> None:
         self.answers += 1
-        if row.standing == UNSIGNED:
-            raise Broken(f"no entry records the acceptance of {row.subject} as it is stored")
-        if row.standing != SOUND:
+        if not row.placed:
             raise Broken(f"the answer {row.subject} of entry {row.seq} is missing or was moved")
         texts = {"question": row.asked, "answer": row.text, "record": row.record}
         if row.erased:
-            whole = not row.asked and row.text in BLANKS
+            whole = not row.asked and row.text in BLANKS and _agrees(row.record, details)
         else:
             whole = all(
                 audit.digest(row.salt, texts[name]) == details[name] for name in texts.keys() & details
@@ -169,21 +177,43 @@ class _Examiner:
             raise Broken(f"no entry records what was done to the org after revision {self.revision}")
         if tx.execute(select(func.count()).where(ours)).scalar_one() != self.answers:
             raise Broken("an answer is stored that no entry records")
+        stored = select(answers.c.id, answers.c.reviewer, answers.c.reviewed)
+        accepted = audit.streamed(tx, stored.where(ours, answers.c.review == "accepted"))
+        if sum(map(hash, map(tuple, accepted))) != self.acceptances:
+            raise Broken(f"the acceptance of {self.disputed()} is not stored as the log records it")
+
+    def disputed(self) -> str:
+        """Slow, and needed only once the sums differ."""
+        tx = self.tx
+        stored = select(answers.c.id, answers.c.review, answers.c.reviewer, answers.c.reviewed)
+        for id, review, reviewer, reviewed in audit.streamed(tx, stored.where(answers.c.org == self.org)):
+            entries = searching.about(tx, self.org, id)
+            last = [e for e in entries if e.action == RECALLED or "text" in e.details][-1:]
+            logged = [(e.actor, e.at) for e in last if e.action == "accept"]
+            if logged != [(reviewer, reviewed)] * (review == "accepted"):
+                return str(id)
+        return "an answer"
+
+
+def _settling(org: str) -> Select[*tuple[Any, ...]]:
+    settled = log.c.action == "accept", log.c.entry.contains('"text":"')
+    return select(log.c.seq, log.c.actor, log.c.at).where(log.c.org == org, *settled)
+
+
+def _agrees(record: str, details: Any) -> bool:
+    """An erased answer's record has no digest left to test, but its entry repeats the main parts."""
+    try:
+        kept = from_json(record)
+        return all(kept[name] == details[name] for name in ("model", "supplied", "cited") if name in details)
+    except (ValueError, KeyError, TypeError):
+        return False
 
 
 def _rows(org: str) -> Executable:
-    review = log.alias()
-    signed = exists().where(
-        *(review.c.org == org, review.c.subject == answers.c.id, review.c.at == answers.c.reviewed),
-        # With the sum, SQLite cannot take the index of the reviewer, who may have thousands of entries.
-        *(review.c.actor + "" == answers.c.reviewer, review.c.action == "accept"),
-        review.c.entry.contains('"text":"'),  # only one that settled the answer has its digest
-    )
     placed = and_(answers.c.node == log.c.node, answers.c.org == org, answers.c.asker == requests.c.asker)
-    standing = case((placed, case((answers.c.review != "accepted", SOUND), (signed, SOUND), else_=UNSIGNED)))
     joined = log.outerjoin(answers, and_(log.c.action.in_(audit.ANSWERING), answers.c.id == log.c.subject))
     own = (log.c[name] for name in _Row._fields if name in log.c)
-    query = select(*own, standing, requests.c.salt, requests.c.text, answers.c.text, answers.c.record)
+    query = select(*own, placed, requests.c.salt, requests.c.text, answers.c.text, answers.c.record)
     query = query.select_from(joined.outerjoin(requests, requests.c.id == answers.c.id))
     return query.where(log.c.org == org).order_by(log.c.seq)
 

@@ -7,14 +7,14 @@ import pytest
 
 from storage import answers
 from storage.answers import Call, Usage
-from storage.database import Database
+from tests.world import database_of
 
 
 @pytest.fixture
 def spend(acme, home):
     def charge(node, usd, at=None, task="", model="claude-sonnet-5-6", outcome="end_turn"):
         call = Call(at or time.time(), model, outcome, Usage(100, 700, 150, 50, 1_000, 400, usd))
-        with closing(Database(home)) as database, database.transaction() as tx:
+        with closing(database_of(home)) as database, database.transaction() as tx:
             answers.charge(tx, "acme", node, "earlier", call, task)
 
     return charge

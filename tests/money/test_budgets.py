@@ -10,10 +10,9 @@ from bot.prices import priced
 from bot.requests import spending
 from bot.requests.spending import Crowded, Payer, reserve
 from storage.answers import Usage
-from storage.database import Database
 from storage.writer import Writer
 from tests.fakes.claude import Fail, Say, Use
-from tests.world import CEDAR, CHECKER, CHEMIST, HARBOR, IT, LEAD, TECH, WELLS
+from tests.world import CEDAR, CHECKER, CHEMIST, HARBOR, IT, LEAD, TECH, WELLS, database_of
 
 QUESTION = "What is the limit for the subgrade here?"
 BODY = {"model": "claude-sonnet-5-6", "max_tokens": 32_000, "system": "", "messages": []}
@@ -97,9 +96,9 @@ async def test_holds_are_shared_by_processes_and_outlive_a_crash_only_briefly(ac
     monkeypatch.setattr(spending, "WAIT_SECONDS", 0)
     budget(acme, "geo/density-report", "0.03")
     dead, other = (Payer(id, "acme", "26GT301", "geo/density-report") for id in "AB")
-    with closing(Database(home)) as first, closing(Writer(first)) as writer:
+    with closing(database_of(home)) as first, closing(Writer(first)) as writer:
         assert await reserve(writer, dead, BODY) == await reserve(writer, dead, BODY) == 2_000
-    with closing(Database(home)) as second, closing(Writer(second)) as writer:
+    with closing(database_of(home)) as second, closing(Writer(second)) as writer:
         with pytest.raises(Crowded):
             await reserve(writer, other, BODY)
         assert await reserve(writer, other._replace(task=""), BODY) == 32_000
@@ -136,7 +135,7 @@ async def test_only_the_orgs_budget_can_stop_the_prose_check(office):
     for node in ("geo", "26GT301"):
         budget(office.cli, node, "0")
     await office.command(TECH, HARBOR, "rule propose Round to one place.")
-    await office.slack.until(lambda: not office.cli.sql("SELECT 1 FROM checks WHERE due"))
+    await office.slack.until(lambda: not office.cli.sql("SELECT 1 FROM checks WHERE due IS NOT NULL"))
     made = len(office.checks())
     budget(office.cli, "acme", "0")
     await office.command(TECH, HARBOR, "rule propose Round to two places.")
@@ -152,6 +151,21 @@ async def test_a_limit_stops_one_asker_and_counts_questions_not_calls(office, cl
     told = (await office.refused(TECH, HARBOR, QUESTION)).shown
     assert "2 questions an hour in line geo" in told and "in 60 minutes" in told
     await office.ask(CHECKER, HARBOR, QUESTION)
+    clock(61 / 1_440)
+    await office.ask(TECH, HARBOR, QUESTION)
+
+
+async def test_where_no_limit_is_set_the_default_holds_with_no_transaction(office, clock, monkeypatch):
+    monkeypatch.setattr(spending, "DEFAULT_QUESTIONS_AN_HOUR", 2)
+    office.claude.script(Use("calculate", {"expression": "1+1"}), "Two.")
+    with monkeypatch.context() as patch:
+        patch.setattr(spending, "reserve", None)
+        for channel in (HARBOR, CEDAR):
+            await office.ask(TECH, channel, QUESTION)
+        assert "2 questions an hour in org acme" in (await office.refused(TECH, HARBOR, QUESTION)).shown
+        await office.ask(CHECKER, HARBOR, QUESTION)
+    office.cli.ok("--as", "it", "budget", "limit", "26GT302", "9")
+    await office.ask(TECH, CEDAR, QUESTION)
     clock(61 / 1_440)
     await office.ask(TECH, HARBOR, QUESTION)
 

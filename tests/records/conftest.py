@@ -9,8 +9,7 @@ import yaml
 from bot import gate
 from bot.commands.context import Caller
 from bot.commands.upkeep import Upkeep
-from storage.database import Database
-from tests.world import FIRM, HARBOR, TECH
+from tests.world import FIRM, HARBOR, TECH, database_of
 
 REPORT = """
 fields:
@@ -39,7 +38,7 @@ def firm_file(tmp_path, monkeypatch):
 @pytest.fixture
 def upkeep(home):
     def run():
-        with closing(Database(home)) as database, database.transaction() as tx:
+        with closing(database_of(home)) as database, database.transaction() as tx:
             assert not gate.run(tx, Upkeep(), Caller(via="system", org="acme"), time.time()).refusal
 
     return run
@@ -61,6 +60,12 @@ def filled(cli, accept="checker", **fields):
     if accept:
         cli.ok("--as", accept, "accept", id)
     return id
+
+
+def moved(cli, line):
+    if id := cli.ok("--as", "it", "move", "26GT301", line).get("proposal"):
+        cli.ok("--as", "quality", "approve", id, "--unchecked")
+    assert cli.ok("costs", line)["nodes"].keys() == {"26GT301"}
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import zipfile
 from hashlib import sha256
 
 from tests.fakes.claude import Use
-from tests.records.conftest import answered, filled
+from tests.records.conftest import answered, filled, moved
 from tests.world import AUDITOR, CHECKER, FALCON, HARBOR, INSIDER, LEAD
 
 
@@ -86,3 +86,37 @@ async def test_recall_lists_a_versions_work_and_sends_it_back(office):
     assert [review["action"] for review in facts["reviews"]] == ["accept", "recalled", "accept"]
     assert [copy["filed"] for copy in facts["document"]["copies"]] == [True] * 3
     cli.ok("audit", "verify")
+
+
+def test_recall_finds_work_where_and_when_the_rule_no_longer_reaches(acme, clock):
+    id = filled(acme)
+    clock(5)
+    acme.land("tech", "geo-lead", "rule", "edit", "R-07", "Flag any result within two points.")
+    clock(5)
+    later = filled(acme)
+    acme.land("geo-lead", "quality", "overlay", "drop", "county-roads", "26GT301")
+    moved(acme, "env")
+
+    def used(*rule):
+        return [one["id"] for one in acme.ok("rule", "used", *rule)["answers"]]
+
+    assert (used("R-07", "v1"), used("R-07", "v2")) == ([id], [later])
+    assert all(used(rule) == [later, id] for rule in ("R-01", "R-07", "R-20", "R-30", "R-40"))
+
+
+def test_verify_finds_a_recalled_acceptance_that_was_put_back(acme):
+    id = filled(acme)
+    [signed] = acme.sql("SELECT reviewer, reviewed FROM answers")
+    acme.ok("--as", "geo-lead", "rule", "recall", "R-07", "v1", "Too loose")
+    acme.ok("audit", "verify")
+    acme.sql("UPDATE answers SET review = 'accepted', reviewer = ?, reviewed = ?", *signed)
+    assert f"the acceptance of {id}" in acme.refused("audit", "verify")
+
+
+async def test_the_reason_for_a_recall_stays_behind_a_projects_wall(office):
+    cli = office.cli
+    cli.ok("--as", "owner", "grant", "checker", "reviewer", "26GT399")
+    await answered(office, "And this?", "No.", user=INSIDER, channel=FALCON, accept="checker")
+    cli.ok("--as", "insider", "rule", "recall", "R-07", "v1", "The takeover is off")
+    assert "takeover is off" in str(cli.ok("--as", "insider", "audit", "search", "26GT399"))
+    assert "takeover" not in str(cli.ok("--as", "auditor", "audit", "search"))

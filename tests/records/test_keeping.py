@@ -3,25 +3,27 @@
 import time
 from contextlib import closing
 
+import docx
 from sqlalchemy import insert
 
 from storage import confirmations
-from storage.database import Database
 from storage.tables import loops, metadata
-from tests.fakes.claude import Use
-from tests.records.conftest import FIELDS, answered, filled
-from tests.world import CEDAR, CHECKER, HARBOR, LEAD, OWNER
+from tests.fakes.claude import Fail, Use
+from tests.records.conftest import FIELDS, answered, filled, moved
+from tests.world import CEDAR, CHECKER, HARBOR, LEAD, OWNER, database_of
 
 MARKER = "zanzibar"
 
 
 def holding(cli, marker=MARKER):
-    return {
-        f"{table.name}.{column.name}"
-        for table in metadata.sorted_tables
-        for column in table.columns
-        if cli.sql(f'SELECT 1 FROM "{table.name}" WHERE instr(CAST("{column.name}" AS TEXT), ?)', marker)
-    }
+    with closing(database_of(cli.home)) as database, database.transaction(writes=False) as tx:
+        return {
+            str(column)
+            for table in metadata.sorted_tables
+            for row in tx.execute(table.select())
+            for column, value in zip(table.columns, row, strict=True)
+            if marker in str(value)
+        }
 
 
 def thread_of(cli, id):
@@ -41,7 +43,7 @@ async def test_erasing_leaves_the_words_in_no_column(office, home, tmp_path):
     )
     filled(cli, accept="", remarks=MARKER)
     await office.settled()
-    with closing(Database(home)) as database, database.transaction() as tx:
+    with closing(database_of(home)) as database, database.transaction() as tx:
         tx.execute(insert(loops).values(id=first, state=MARKER))
         asked = (
             "C-1",
@@ -115,7 +117,7 @@ def test_retention_erases_what_is_due_unless_a_hold_stops_it(acme, clock, upkeep
 
     assert after(40)
     acme.ok("--as", "auditor", "hold", "place", "geo", "Claim 17")
-    acme.ok("--as", "quality", "move", "26GT301", "env")
+    moved(acme, "env")
     assert acme.ok("retention", "26GT301")["holds"][0]["reason"] == "Claim 17"
     assert after(40)
     assert "legal hold" in acme.refused("--as", "owner", "erase", "--person", "tech", "--yes")
@@ -124,3 +126,64 @@ def test_retention_erases_what_is_due_unless_a_hold_stops_it(acme, clock, upkeep
     made = acme.sql("SELECT count(*) FROM answers")
     assert not after(1)
     assert acme.sql("SELECT count(*) FROM answers WHERE review = 'accepted'") == made
+
+
+def test_erasing_work_from_the_command_line_takes_its_revisions_and_nothing_else(acme):
+    first, other = filled(acme, accept="", remarks=MARKER), filled(acme, accept="", remarks="Untouched")
+    acme.ok("--as", "tech", "fill", "density-report", "26GT301", "{remarks: Later}", "--revises", first)
+    acme.ok("--as", "auditor", "hold", "place", "env", "Claim 17")
+    acme.ok("--as", "owner", "hold", "release", "env", "Tell the auditor")
+    assert "takes 1 deliverable out of" in acme.refused("--as", "owner", "erase", "--answer", first)
+    assert acme.ok("--as", "owner", "erase", "--answer", first, "--yes")["requests"] == 2
+    assert not holding(acme) and "notices.message" in holding(acme, "Tell the auditor")
+    acme.ok("--as", "checker", "accept", other)
+    acme.ok("audit", "verify")
+
+
+async def test_erasing_reaches_the_files_on_disk_while_the_server_runs(office, home, tmp_path):
+    document = docx.Document()
+    document.add_paragraph(MARKER)
+    document.save(tmp_path / "files" / "26GT301_Harbor Road" / "notes.docx")
+    id = await answered(office, f"What of {MARKER}?", Use("files_read", {"path": "notes.docx"}), MARKER)
+
+    def files():
+        return [
+            path for path in home.rglob("*") if path.is_file() and path.suffix not in (".lock", ".db-shm")
+        ]
+
+    assert any(path.parent.name == "parsed" for path in files())
+    assert (await office.run("--as", "owner", "erase", "--answer", id, "--yes")).status == 0
+    assert [p.name for p in files() if p.parent.name == "parsed" or MARKER.encode() in p.read_bytes()] == []
+
+
+async def test_a_reviewers_reason_goes_even_if_no_revision_came_of_it(office):
+    id = await answered(office, "Does it pass?", "Yes.")
+    office.claude.script(Fail(401, "authentication_error"))
+    office.cli.ok("--as", "checker", "return", id, f"Say more on {MARKER}")
+    await office.settled()
+    assert "requests.text" in holding(office.cli)
+    office.cli.ok("--as", "owner", "erase", "--person", "checker", "--yes")
+    assert not holding(office.cli)
+
+
+async def test_a_thread_goes_on_after_its_waiting_deliverable_is_erased(office):
+    cli, start = office.cli, Use("tasks_start", {"type": "density-report"})
+    secret, plain = (Use("tasks_deliver", {"fields": FIELDS | more}) for more in ({"remarks": MARKER}, {}))
+    first = await answered(office, "A report, please", start, secret)
+    cli.ok("--as", "owner", "erase", "--answer", first, "--yes")
+    second = await answered(office, "Again, please", plain, thread=thread_of(cli, first), accept="checker")
+    assert second != first and not holding(cli)
+    assert cli.ok("evidence", second)["mismatches"] == 0
+    cli.ok("audit", "verify")
+    cli.sql("UPDATE answers SET record = replace(record, 'R-07 v1', 'R-07 v2') WHERE id = ?", first)
+    assert "differs" in cli.refused("audit", "verify")
+
+
+def test_a_hold_keeps_a_project_that_only_passed_through_and_needs_a_node_with_text(acme):
+    filled(acme, remarks=MARKER)
+    for node in ("county-roads", "geo/density-report"):
+        assert "No text is kept" in acme.refused("--as", "auditor", "hold", "place", node, "Claim 17")
+    acme.ok("--as", "auditor", "hold", "place", "env", "Claim 17")
+    for line in ("env", "geo"):
+        moved(acme, line)
+    assert "legal hold" in acme.refused("--as", "owner", "erase", "26GT301", "--yes")

@@ -31,6 +31,7 @@ TAMPERING = {
     "UPDATE requests SET text = 'Another question'": "differs from entry",
     "UPDATE answers SET reviewer = 'quality' WHERE review = 'accepted'": "the acceptance of",
     "UPDATE answers SET review = 'accepted', reviewer = 'checker' WHERE review = 'open'": "the acceptance of",
+    "UPDATE answers SET review = 'open', reviewer = '', reviewed = NULL": "the acceptance of",
     "UPDATE rules SET body = replace(body, '98 %', '90 %')": "revision 1 differ",
     "UPDATE rules SET project = 'elsewhere' WHERE id = 'R-01 v1'": "revision 1 differ",
     "DELETE FROM grants WHERE id LIKE 'auditor%'": "revision 1 differ",
@@ -42,8 +43,10 @@ TAMPERING = {
 
 
 async def test_verify_finds_every_edit_of_the_log_and_of_what_it_vouches_for(
-    office, home, tmp_path, monkeypatch
+    office, home, tmp_path, monkeypatch, pytestconfig
 ):
+    if pytestconfig.getoption("postgres"):
+        pytest.skip("It spoils copies of the SQLite file.")
     cli = office.cli
     await answered(office, "Does it pass?", "It passes [R-30].", accept="checker")
     filled(cli, accept="")

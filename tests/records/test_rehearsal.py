@@ -11,7 +11,7 @@ STRICTER = ("rule", "edit", "R-30", "Subgrade must reach 99 % compaction.", "--s
 
 async def proposed(office, *argv):
     id = json.loads((await office.run("--as", "tech", *argv, "--json")).out)["proposal"]
-    await office.slack.until(lambda: not office.cli.sql("SELECT 1 FROM checks WHERE due"))
+    await office.slack.until(lambda: not office.cli.sql("SELECT 1 FROM checks WHERE due IS NOT NULL"))
     return id
 
 
@@ -81,3 +81,17 @@ async def test_another_model_is_tried_under_todays_rules(office):
     assert office.claude.requests[-1]["model"] == "claude-haiku-4-5"
     [trial] = (await rehearsed(office, "geo-lead", "geo", "--model", "unheard-of"))["trials"]
     assert "no known price" in trial["stopped"]
+
+
+async def test_a_budget_or_a_pause_stops_a_rehearsal(office):
+    cli, argv = office.cli, ("geo", "--model", "claude-haiku-4-5")
+    await answered(office, "Does it pass?", "It passes.", accept="checker")
+    cli.ok("--as", "it", "budget", "set", "26GT301", "0")
+    [trial] = (await rehearsed(office, "geo-lead", *argv))["trials"]
+    assert "budget of project 26GT301" in trial["stopped"] and len(office.claude.requests) == 1
+    cli.ok("--as", "it", "budget", "set", "26GT301", "5")
+    done = await rehearsed(office, "geo-lead", *argv)
+    [row] = cli.ok("budgets", "26GT301")["budgets"]
+    assert row["spent_usd"] > done["usd"] > 0 == row["held_usd"]
+    cli.ok("--as", "geo-lead", "pause", "geo", "A leak")
+    assert "nothing to rehearse" in cli.refused("--as", "geo-lead", "rehearse", *argv)

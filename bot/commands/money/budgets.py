@@ -43,7 +43,7 @@ class Budgets(Command):
         rest = len(termed) - len(shown[:MAX_LISTED])
         message = Message(
             f"Budgets of {ctx.title(node)}",
-            text="" if termed else "There is no budget or limit here. `budget set` makes one.",
+            text="" if termed else "No budget or limit is set here. `budget set` makes one.",
             facts=tuple((one.key, _described(ctx, one)) for one in shown[:MAX_LISTED]),
             note=f"The terms of {counted(rest, 'other node')} are not shown." * bool(rest),
         )
@@ -87,7 +87,10 @@ class BudgetSet(SetsTerms):
 
 
 class BudgetLimit(SetsTerms):
-    """Limits how many questions each person may ask in an hour, at a node and below it. `none` lifts it."""
+    """Limits how many questions each person may ask in an hour, at a node and below it. `none` removes it.
+
+    Where no node on the path has a limit, it is 300.
+    """
 
     words = "budget limit"
 

@@ -34,15 +34,16 @@ def gather(ctx: Context, answer: Answer) -> Exhibit:
     entries = searching.about(ctx.tx, org.key, answer.id)
     body = prompts.body_of(ctx.tx, org.key, answer.id)
     files = _texts(ctx, request, answer, body) if request.salt else {}
-    logged = next((entry.details for entry in entries if "record" in entry.details), {})
+    made = next((entry for entry in entries if "record" in entry.details), None)
+    logged = made.details if made else {}  # who and when come from it too, since the chain covers it
     document, copies = _document(ctx, answer)
     facts = {
         "id": answer.id,
         "project": org.nodes[answer.node].title,
         "task": record.task,
-        "asker": _person(org, answer.asker),
+        "asker": _person(org, made.actor if made else answer.asker),
         "asked": minute_of(request.at),
-        "answered": minute_of(answer.at),
+        "answered": minute_of(made.at if made else answer.at),
         "question": request.text,
         "edited": request.edited,
         "text": "" if record.dry_run else answer.text,
@@ -145,6 +146,7 @@ def _review(ctx: Context, entry: Entry) -> Json:
 def _revisions(ctx: Context, request: Request) -> list[Json]:
     """The answers that it revises and that revise it, oldest first."""
     turns = requests.thread(ctx.tx, request.channel, request.thread)
+    turns = [turn for turn in turns if (turn.request.org, turn.request.node) == (request.org, request.node)]
     first: dict[str, str] = {}
     for turn in turns:
         found = deliverables.get(ctx.tx, ctx.org.key, turn.request.id)

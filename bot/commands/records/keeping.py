@@ -10,8 +10,8 @@ from bot.commands.context import Context, Offer
 from bot.commands.records.log import named, names_of
 from bot.commands.rules import section
 from bot.messages import Message, Reply, counted, said
-from storage import requests
-from storage.records import erasing, safeguards
+from storage import deliverables, requests
+from storage.records import erasing, reach, safeguards
 from storage.records.erasing import Erasure, Kept
 from storage.records.safeguards import Hold, Retention, Witness
 from tree.errors import BadUsage, Refused
@@ -23,10 +23,20 @@ MAX_DAYS = 36_500
 
 def held(ctx: Context) -> set[str]:
     """Text that was never routed to a node may be about any, so every hold covers it."""
-    keys: set[str] = set()
-    for hold in safeguards.of_kind(ctx.tx, ctx.org.key, Hold).values():
-        keys |= {"", *hold.covered, *_below(ctx, ctx.org.nodes[hold.node])}
-    return keys
+    holds = safeguards.of_kind(ctx.tx, ctx.org.key, Hold).values()
+    return {key for hold in holds for key in ("", *_covered(ctx, hold))}
+
+
+def _covered(ctx: Context, hold: Hold) -> set[str]:
+    """A move does not shed a hold, even for a project that came under it only later."""
+    return reach.ever_below(ctx.tx, ctx.org, [ctx.org.nodes[hold.node]], hold.at)
+
+
+def _with_text(node: Node) -> Node:
+    """On any other, a hold or a period would seem to be in force and cover nothing."""
+    if node.kind in ("task", "overlay"):
+        raise Refused(f"No text is kept under {node.label}.", "Name a project, group, line or the org.")
+    return node
 
 
 def _below(ctx: Context, node: Node) -> list[str]:
@@ -93,7 +103,7 @@ class ShowRetention(OnRecords):
             {"node": hold.node, "by": hold.who, "since": day_of(hold.at)}
             | {"reason": hold.reason if ctx.may("audit", org.nodes[hold.node]) else ""}
             for hold in safeguards.of_kind(ctx.tx, org.key, Hold).values()
-            if hold.node in seen or node.key in hold.covered or org.within(node, hold.node)
+            if hold.node in seen or node.key in _covered(ctx, hold)
         ]
         facts = [
             *section(
@@ -135,7 +145,7 @@ class SetRetention(OnRecords):
         return int(self.days)
 
     def apply(self, ctx: Context) -> Reply:
-        org, node = ctx.org, named(ctx, self.node)
+        org, node = ctx.org, _with_text(named(ctx, self.node))
         _only_an_owner(ctx, node, "set retention")
         periods = safeguards.of_kind(ctx.tx, org.key, Retention)
         own = Retention(node.key, self.number())
@@ -161,10 +171,10 @@ class PlaceHold(OnRecords):
     reason: Prose
 
     def apply(self, ctx: Context) -> Reply:
-        node = named(ctx, self.node)
+        node = _with_text(named(ctx, self.node))
         if node.key in safeguards.of_kind(ctx.tx, ctx.org.key, Hold):
             raise Refused(f"Nothing changed: {node.key} already has a hold.", f"See `retention {node.key}`.")
-        hold = Hold(node.key, ctx.name, ctx.now, self.reason, tuple(_below(ctx, node)))
+        hold = Hold(node.key, ctx.name, ctx.now, self.reason)
         safeguards.put(ctx.tx, ctx.org.key, hold)
         return said(
             f"{node.title} is on legal hold, until you or an owner run `hold release {node.key} REASON`."
@@ -240,13 +250,15 @@ class Erase(OnRecords):
         what = f"{counted(len(asked), 'request')} with any answers"
         what += f", and the words of {counted(len(worded), 'log entry', 'log entries')}" * bool(worded)
         if not self.yes:
-            raise _confirm(self, ctx, f"This would erase {what}.", "Erase")
+            ids = {kept.id for kept in asked}
+            waiting = sum(one.id in ids for one in deliverables.waiting(ctx.tx, ctx.org.key))
+            lost = f" That takes {counted(waiting, 'deliverable')} out of the review queue." * bool(waiting)
+            raise _confirm(self, ctx, f"This would erase {what}.{lost}", "Erase")
         erasure = Erasure(ctx.org.key, ctx.now, ctx.name, top.key, "request")
         erasing.erase(ctx.tx, erasure, [kept.id for kept in asked], [seq for seq, _, _ in worded])
         return said(f"Erased {what}.", requests=len(asked), entries=len(worded))
 
     def requests(self, ctx: Context, who: list[str]) -> Iterable[Kept]:
-        """A whole thread goes, since each later prompt in it repeats what was said before."""
         if not self.answer:
             return (
                 erasing.quoting(ctx.tx, ctx.org.key, who)
@@ -254,4 +266,4 @@ class Erase(OnRecords):
                 else erasing.asked_anywhere(ctx.tx, ctx.org.key)
             )
         request = requests.get(ctx.tx, self.answer.upper())
-        return erasing.asked_in(ctx.tx, ctx.org.key, request.channel, request.thread) if request else ()
+        return erasing.repeating(ctx.tx, ctx.org.key, request) if request else ()

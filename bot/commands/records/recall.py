@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cache
+from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, StringConstraints
@@ -39,7 +40,8 @@ class OnVersion(Command):
         rule = ctx.rule(self.rule)
         if self.version:
             return [ctx.version(rule, self.version)]
-        return [one for one in ctx.org.history(rule.name) if not one.retired and ctx.reads(one.home)]
+        history = ctx.org.history(rule.name)
+        return [one for one in history if not one.retired and ctx.reads(one.home)] or [rule]
 
     def label(self, ctx: Context) -> str:
         return self.versions(ctx)[0].id if self.version else ctx.rule(self.rule).name
@@ -49,7 +51,7 @@ class OnVersion(Command):
         self.versions(ctx)
         return ()
 
-    def used(self, ctx: Context) -> Used:
+    def used(self, ctx: Context, accepted: bool = False) -> Used:
         org = ctx.org
 
         @cache
@@ -59,14 +61,11 @@ class OnVersion(Command):
             return ctx.may("read", node) if ctx.knows(node) else None
 
         shown, hidden = [], 0
-        ids, below = (
-            [rule.id for rule in self.versions(ctx)],
-            org.subtree(ctx.node(self.node)) if self.node else (),
-        )
-        for answer in searching.answers_under(ctx.tx, org.key, ids, [node.key for node in below]):
+        below = [node.key for node in org.subtree(ctx.node(self.node))] if self.node else []
+        for answer in searching.answers_under(ctx.tx, org, self.versions(ctx), below, accepted):
             shown += [answer] if readable(answer.node) else []
             hidden += readable(answer.node) is False
-        return Used(shown[::-1], hidden)
+        return Used(shown, hidden)
 
 
 class RuleUsed(OnVersion):
@@ -136,14 +135,13 @@ class RuleRecall(OnVersion):
     reason: Annotated[Prose, StringConstraints(min_length=1), Field(title="What should reviewers check?")]
 
     def apply(self, ctx: Context) -> Reply:
-        used, label = self.used(ctx), self.label(ctx)
-        accepted = [answer for answer in used.shown if answer.review == "accepted"]
-        due = [answer for answer in accepted if _recallable(ctx, answer)]
+        used, label = self.used(ctx, accepted=True), self.label(ctx)
+        due = list(islice((one for one in used.shown if _recallable(ctx, one)), MAX_RECALLED + 1))
         if not due:
             raise Refused(f"Nothing changed: there is no accepted work under {label} that you may review.")
         if len(due) > MAX_RECALLED:
             raise Refused(
-                f"That is {len(due):,} answers, and {MAX_RECALLED} can be sent back at once.",
+                f"Up to {MAX_RECALLED} answers can be sent back at once.",
                 "Narrow it with --node.",
             )
         told: dict[str, list[Answer]] = {}
@@ -153,10 +151,12 @@ class RuleRecall(OnVersion):
                 told.setdefault(who, []).append(answer)
         for who, theirs in told.items():
             ctx.notify([who], self.notice(ctx, label, theirs))
-        ctx.subject = ctx.rule(self.rule).home
+        # The entry holds the reason, which may be about a restricted project. Each answer has its own too.
+        walled = any(above.restricted for one in due for above in ctx.org.path(ctx.org.nodes[one.node]))
+        ctx.subject = "" if walled else ctx.rule(self.rule).home
         ctx.details |= {"rules": [rule.id for rule in self.versions(ctx)], "recalled": len(due)}
         text = f"Sent {counted(len(due), 'answer')} back for review."
-        if left := len(accepted) - len(due):
+        if left := len(used.shown) - len(due):
             text += f" Left as accepted: {left:,} that are erased, replaced, archived or not yours to review."
         if used.hidden:
             text += f" {counted(used.hidden, 'answer')} on projects that you may not read may need it too."
@@ -192,9 +192,11 @@ class RuleRecall(OnVersion):
 
 def _recallable(ctx: Context, answer: Answer) -> bool:
     """Of a document, only its latest revision can be reviewed."""
+    if not ctx.may("review", ctx.org.nodes[answer.node]):
+        return False
     request, found = requests.get(ctx.tx, answer.id), deliverables.get(ctx.tx, ctx.org.key, answer.id)
     latest = found is None or deliverables.newest(ctx.tx, found).id == answer.id
-    return bool(request and request.salt) and latest and ctx.may("review", ctx.org.nodes[answer.node])
+    return bool(request and request.salt) and latest
 
 
 def _reviewers(ctx: Context, answer: Answer) -> list[str]:

@@ -16,6 +16,7 @@ from bot.commands.records.comparing import compared, flips
 from bot.commands.slow import Workshop, slowly
 from bot.commands.trials import Replayed, Trial
 from bot.messages import Message, Reply, counted, dollars
+from bot.outside import Standpoint, extended
 from storage import deliverables, requests
 from storage.answers import Answer
 from storage.records import prompts, searching
@@ -134,7 +135,7 @@ class Rehearse(Command):
             ]
             body |= {
                 "model": self.model or brief.model,
-                "system": brief.system,
+                "system": extended(brief, Standpoint(stage.org, None, node, task, stage.at)).system,
                 "max_tokens": MAX_OUTPUT_TOKENS,
             }
             body["tools"] = [tool.definition() for tool in brief.tools] + kept
@@ -165,7 +166,9 @@ class Rehearse(Command):
 
 
 def _entitled(ctx: Context, node: Node) -> bool:
-    return ctx.may("read", node) and ctx.may("approve", node)
+    """A pause keeps a project's words from Claude, here too."""
+    paused = any(above.paused for above in ctx.org.path(node))
+    return not paused and ctx.may("read", node) and ctx.may("approve", node)
 
 
 def _fields(ctx: Context, answer: Answer) -> Any:

@@ -1,0 +1,17 @@
+"""The limit on each person's questions where nobody has set one. It is counted in memory, by each process."""
+
+from weakref import WeakKeyDictionary
+
+from storage.budgets import HOUR
+from storage.writer import Writer
+from tree.times import Instant
+
+_ASKED: WeakKeyDictionary[Writer, dict[tuple[str, str], dict[str, Instant]]] = WeakKeyDictionary()
+
+
+def recent(writer: Writer, org: str, person: str, now: Instant) -> dict[str, Instant]:
+    """When each of the person's requests of the last hour was counted, oldest first. The caller adds to it."""
+    asked = _ASKED.setdefault(writer, {}).setdefault((org, person), {})
+    while asked and asked[oldest := next(iter(asked))] <= now - HOUR:
+        del asked[oldest]
+    return asked
