@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
 
 from tree.accounts import Connector, ConnectorTool, Identity
 from tree.errors import Refused
@@ -91,7 +92,7 @@ class Connection:
             log.warning("The connector %s failed: %s", name, type(error).__name__)
             if not isinstance(error, TimeoutError):  # the other calls on a slow connection may still finish
                 self.close()
-            if self.rejected:
+            if self.rejected and not isinstance(error, TimeoutError):  # a slow call did get through
                 raise Refused(
                     f"{name} rejected this project's account.", "A lead can set it again."
                 ) from None
@@ -151,7 +152,8 @@ class Connection:
         """Learns each access token that is sent, so that it can be kept out of results."""
         if token := response.request.headers.get("authorization", "").partition(" ")[2]:
             self.secrets.add(token)
-        self.rejected = response.status_code in (401, 403)
+        if response.request.method == "POST":
+            self.rejected = response.status_code in (401, 403)
 
     async def _list(self, client: "Client") -> tuple[ConnectorTool, ...]:
         tools: dict[str, ConnectorTool] = {}
@@ -169,7 +171,8 @@ class Connection:
         return tuple(tools[name] for name in sorted(tools)[:MAX_TOOLS])
 
     def _scrubbed(self, text: str) -> str:
-        for secret in sorted(self.secrets, key=len, reverse=True):
+        forms = {form for one in self.secrets for form in (one, json.dumps(one)[1:-1], quote(one, safe=""))}
+        for secret in sorted(forms, key=len, reverse=True):
             text = text.replace(secret, "[secret]")
         if len(text) <= MAX_RESULT_LENGTH:
             return text

@@ -13,6 +13,7 @@ import anthropic
 
 from bot.claude.client import Client, default_client
 from bot.cli.session import open_database
+from bot.connectors import list_once
 from bot.messages import Message, Reply, counted, listed
 from bot.prices import priced
 from bot.settings import FILE_NAME, Settings, require_teams_sdk, secret
@@ -22,8 +23,12 @@ from storage import orgs
 from storage.answers import Usage
 from storage.database import Unavailable
 from storage.folders.opening import listing_of
+from storage.vault import Unreadable
+from tree.accounts import CLAUDE, STORAGE, Identity
 from tree.errors import Refused
 from tree.granting import owners
+from tree.identities import identity_for
+from tree.nodes import Node
 from tree.org import Org
 
 TIMEOUT_SECONDS = 15
@@ -45,7 +50,9 @@ async def diagnose(settings: Settings) -> Reply:
         findings += [finding async for finding in _teams(settings, firms)]
     findings += [finding async for finding in _claude(settings, [org for org, _ in firms.values()])]
     for org, _ in firms.values():
-        findings += await asyncio.to_thread(list, _folders(org))
+        findings += await asyncio.gather(*(_account(settings, org, held) for held in org.identities))
+        with closing(open_database(settings)):  # which holds the storage accounts
+            findings += await asyncio.to_thread(list, _folders(org))
     faults = sum(bool(finding.remedy) for finding in findings)
     facts = tuple(
         (f"{'FAIL' if f.remedy else 'ok  '} {f.check}", f"{f.found} {f.remedy}".strip()) for f in findings
@@ -149,12 +156,14 @@ def _claimed(workspace: str, firms: dict[str, tuple[Org, list[str]]]) -> Iterato
 
 async def _claude(settings: Settings, firms: list[Org]) -> AsyncIterator[Finding]:
     if not settings.anthropic_api_key:
-        yield Finding("Claude key", "ANTHROPIC_API_KEY is not set.", INIT)
+        if any(held.service == CLAUDE for org in firms for held in org.identities):
+            yield Finding("Claude key", "There is no default key, so only nodes with an account get answers.")
+        else:
+            yield Finding("Claude key", "ANTHROPIC_API_KEY is not set.", INIT)
         return
     client = default_client(secret(settings.anthropic_api_key), settings.anthropic_base_url)
-    pinned = sorted(
-        {node.model for org in firms for node in org.nodes if node.model} - {settings.loadpath_model}
-    )
+    own = {node.model for org in firms for node in org.nodes if node.model and not _on_a_cloud(org, node)}
+    pinned = sorted(own - {settings.loadpath_model})
     try:
         findings = [await _model(client, model) for model in (settings.loadpath_model, *pinned)]
         yield Finding("Claude key", "It is accepted.")
@@ -165,6 +174,42 @@ async def _claude(settings: Settings, firms: list[Org]) -> AsyncIterator[Finding
     except anthropic.APIError as error:
         found = f"Claude does not answer at {settings.anthropic_base_url} ({type(error).__name__})."
         yield Finding("Claude key", found, "Check the network and ANTHROPIC_BASE_URL.")
+    finally:
+        await client.close()
+
+
+def _on_a_cloud(org: Org, node: Node) -> bool:
+    """A cloud has model ids of its own."""
+    return bool((held := identity_for(org, CLAUDE, node)) and held.provider)
+
+
+async def _account(settings: Settings, org: Org, held: Identity) -> Finding:
+    check = f"{held.service} account of {held.home}"
+    try:
+        with closing(open_database(settings)) as database, database.transaction(writes=False) as tx:
+            key = tx.vault.open(tx, org.key, held)
+        if held.service == STORAGE:
+            return Finding(check, "Its secret opens. The folders are tried below.")
+        if held.service == CLAUDE:
+            return Finding(check, await _try_key(Client(held, key), settings.loadpath_model))
+        tools = await list_once(org.connectors[held.service], key)
+        return Finding(check, f"It is accepted, and offered {counted(len(tools), 'tool')}.")
+    except Unreadable as missing:
+        return Finding(check, f"{missing.reference} cannot be read.", "Provide it, or set the account again.")
+    except Refused as refusal:
+        return Finding(check, refusal.cause, refusal.remedy or "Check the network and its address.")
+
+
+async def _try_key(client: Client, model: str) -> str:
+    try:
+        if client.provider:
+            return f"Its secret opens. Only a question can show that {client.provider} accepts it."
+        await _model(client, model)
+        return "It is accepted."
+    except (anthropic.AuthenticationError, anthropic.PermissionDeniedError):
+        raise Refused("Claude refused it.", "Run `loadpath credential set` with a new key.") from None
+    except (anthropic.APIError, ValueError) as error:
+        raise Refused(f"Claude does not answer at its address ({type(error).__name__}).") from None
     finally:
         await client.close()
 

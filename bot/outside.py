@@ -78,7 +78,7 @@ class Standpoint:
 
 
 def reads_data(tool: str) -> bool:
-    return tool.startswith("files.") or tool == CONNECTORS.name
+    return tool.startswith(("files.", "documents.")) or tool == CONNECTORS.name
 
 
 def extended(brief: Brief, at: Standpoint, web: Web = "", opened: tuple[str, ...] = ()) -> Brief:

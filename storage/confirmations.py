@@ -38,7 +38,7 @@ class Step:
     tool: str
     arguments: str
     result: str = ""
-    digest: str = ""  # only of a call with side effects
+    effect: bool = False  # it changed something, or may have
     running: bool = False
 
 
@@ -53,6 +53,28 @@ class Journal:
     opened: tuple[str, ...] = ()
     waiting: str = ""  # the confirmation of `held`
     held: Step | None = None
+    sources: dict[str, str] = field(default_factory=dict)  # the titles of the web pages cited, by address
+    interrupted: tuple[str, ...] = ()  # the tools that had changed something before a crash or a failure
+
+    @property
+    def doubts(self) -> list[str]:
+        unknown = dict.fromkeys(step.tool for step in self.steps if step.running)
+        return [
+            f"Whether {tool} took effect is unknown: no reply came. Check before repeating it."
+            for tool in unknown
+        ]
+
+    @property
+    def effects(self) -> list[str]:
+        """What a request that ends with no answer has to own up to."""
+        done = dict.fromkeys(step.tool for step in self.steps if step.effect and not step.running)
+        return [*(f"{tool} did run, and has not been undone." for tool in done), *self.doubts]
+
+    def pick_up(self) -> "Journal":
+        """Unless it was left on purpose, to wait for a person, Claude may not know how far it got."""
+        if not self.held:
+            self.interrupted = tuple(dict.fromkeys(step.tool for step in self.steps if step.effect))
+        return self
 
 
 def add(tx: Transaction, confirmation: Confirmation) -> None:

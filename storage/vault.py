@@ -23,6 +23,16 @@ MAX_SECRET_LENGTH = 20_000
 _GET = select(secrets.c.sealed, secrets.c.reference).where(secrets.c.id == bindparam("id"))
 
 
+class Unreadable(Refused):
+    """Only the operator is told which variable or file it is."""
+
+    def __init__(self, reference: str) -> None:
+        super().__init__(
+            "A secret that the operator keeps outside Loadpath cannot be read.", "Run `loadpath doctor`."
+        )
+        self.reference = reference
+
+
 class Vault:
     """The newest key encrypts, and any of them decrypts. `keys`, if given, stands in for the file."""
 
@@ -123,9 +133,7 @@ def resolve(reference: str) -> str:
     except (KeyError, OSError, UnicodeError):
         secret = ""
     if not secret.strip():
-        raise Refused(
-            "A secret that the operator keeps outside Loadpath cannot be read.", "Run `loadpath doctor`."
-        )
+        raise Unreadable(reference)
     return secret.strip()
 
 

@@ -89,8 +89,8 @@ def policies(org: Org, node: Node, task: Node | None) -> list[Policy]:
     return [above.policy for above in (*org.path(node), *([task] if task else []))]
 
 
-def modes_of(org: Org, node: Node, task: Node | None, requested: Mode = "default") -> set[Mode]:
-    return {requested, *(policy.mode for policy in policies(org, node, task))}
+def modes_of(org: Org, node: Node, task: Node | None) -> set[Mode]:
+    return {policy.mode for policy in policies(org, node, task)}
 
 
 def confirmer_of(org: Org, node: Node, task: Node | None) -> Confirmer:

@@ -1,5 +1,6 @@
 """One streamed call to the Messages API, with every way it can fail turned into one exception."""
 
+import re
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
@@ -48,6 +49,11 @@ class Turn:
     def text(self) -> str:
         return "".join(block["text"] for block in self.content if block["type"] == "text")
 
+    @property
+    def sources(self) -> dict[str, str]:
+        cited = (one for block in self.content for one in block.get("citations") or ())
+        return {one["url"]: one.get("title") or "" for one in cited if "url" in one}
+
     def charge(self, outcome: str) -> Call:
         given = self.usage
         long_lived = given.get("cache_creation", {}).get("ephemeral_1h_input_tokens") or 0
@@ -82,7 +88,7 @@ class Client:
                     for event in events:
                         _absorb(turn, event, parts, on_text)
         except anthropic.APIStatusError as error:
-            raise _rejected(error) from error
+            raise _rejected(error) from None
         except (anthropic.APIConnectionError, httpx2.HTTPError, ValueError):
             raise CallFailed(_LOST, "connection", passing=True) from None  # its text could quote a header
         if not turn.stop:
@@ -171,15 +177,16 @@ def _absorb(turn: Turn, event: Json, parts: dict[int, list[str]], on_text: Calla
             _complete(turn.content[-1], "".join(parts.pop(event["index"])))
         case "message_start":
             turn.usage = _given(event["message"]["usage"])
+            turn.container = (event["message"].get("container") or {}).get("id", "")
         case "message_delta":
             turn.usage |= _given(event.get("usage") or {})
             turn.stop = event["delta"].get("stop_reason") or ""
-            turn.container = (event["delta"].get("container") or {}).get("id", "")
+            turn.container = (event["delta"].get("container") or {}).get("id", turn.container)
             for rest in parts.values():  # a block that was cut short may never be closed
                 _complete(turn.content[-1], "".join(rest))
             parts.clear()
         case "error":
-            raise CallFailed(_BUSY, event["error"]["type"], passing=True)
+            raise CallFailed(_BUSY, _kind(event["error"]["type"]), passing=True)
 
 
 def _complete(block: Json, streamed: str) -> None:
@@ -194,8 +201,13 @@ def _given(usage: dict[str, Any]) -> Json:
     return {name: value for name, value in usage.items() if value is not None}
 
 
+def _kind(said: object) -> str:
+    """It is shown and logged, and a gateway could put anything in it, even the key."""
+    return str(said) if re.fullmatch(r"[a-z_]{1,60}|[0-9]{3}", str(said)) else "error"
+
+
 def _rejected(error: anthropic.APIStatusError) -> CallFailed:
-    status, kind = error.status_code, error.error_code or error.type or str(error.status_code)
+    status, kind = error.status_code, _kind(error.error_code or error.type or error.status_code)
     if error.error_code in _SPENT or status == 402:
         return CallFailed("The firm's Claude account has reached its spending limit. Tell an admin.", kind)
     if status in (408, 409, 429) or status >= 500:

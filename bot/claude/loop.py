@@ -1,14 +1,12 @@
 """The tool loop, within limits on steps and time. It ends in an answer, a cut-off one, or a failure."""
 
 import asyncio
-import json
 import logging
 import random
 
 from bot.claude.client import CallFailed, Clients, Turn
-from bot.claude.outcome import Enough, Host, Outcome
+from bot.claude.outcome import Enough, Host, Outcome, ServedHost
 from bot.prompt import Json
-from storage.answers import ToolCall
 from tree.errors import Refused
 
 MAX_STEPS = 12
@@ -67,7 +65,8 @@ class Loop:
                 raise CallFailed(
                     "Claude declined to answer this. Rewording the question may help.", "refusal"
                 )
-            self.note_server_tools(turn)
+            self.body |= {"container": turn.container} if turn.container else {}
+            self.outcome.sources |= turn.sources
             self.outcome.text = "\n\n".join(filter(None, (self.outcome.text, turn.text)))
             if turn.stop not in ("tool_use", "pause_turn"):
                 if turn.stop not in ("end_turn", "stop_sequence"):
@@ -80,18 +79,12 @@ class Loop:
                 self.body["messages"].append({"role": "user", "content": results})
         raise CallFailed(f"Claude had not finished after {MAX_STEPS} steps. Ask for less at once.", "steps")
 
-    def note_server_tools(self, turn: Turn) -> None:
-        if turn.container:
-            self.body["container"] = turn.container
+    async def log_server_tools(self, turn: Turn) -> None:
+        """They ran even if the call then broke off."""
         for block in turn.content:
-            if block["type"] == "server_tool_use":
+            if block["type"] == "server_tool_use" and isinstance(self.host, ServedHost):
                 name = block["name"].replace("_", ".") if block["name"].startswith("web_") else "code.execute"
-                given = json.dumps(block["input"], ensure_ascii=False)
-                self.outcome.served.append(
-                    ToolCall(name, given, "allow", "It was switched on.", "Run by Anthropic.")
-                )
-            for cited in block.get("citations") or ():
-                self.outcome.sources |= {cited["url"]: cited.get("title") or ""} if "url" in cited else {}
+                await self.host.served(name, block["input"])
 
     async def call(self) -> Turn:
         attempt = 1
@@ -124,6 +117,7 @@ class Loop:
         finally:
             self.outcome.last_call = turn.charge(ended)
             self.outcome.usage += self.outcome.last_call.usage
+            await self.log_server_tools(turn)
         if turn.stop == "schema_enforcement_failed":
             raise CallFailed("Claude's reply was malformed.", turn.stop, passing=True)
         return turn

@@ -1,7 +1,7 @@
 """What the tool loop asks of a request and gives back to it. Importing this does not load the SDK."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from bot.prompt import Json
 from storage.answers import Call, ToolCall, Usage
@@ -34,6 +34,14 @@ class Host(Protocol):
         """Records a call that is not the last. The last is saved with the outcome."""
 
 
+@runtime_checkable
+class ServedHost(Protocol):
+    """A host that offers tools which Anthropic runs."""
+
+    async def served(self, tool: str, arguments: Json) -> None:
+        """Records a call that has been made."""
+
+
 @dataclass
 class Outcome:
     text: str = ""
@@ -41,7 +49,6 @@ class Outcome:
     failure: str = ""
     ended: bool = False  # by a tool
     tools: list[ToolCall] = field(default_factory=list)
-    served: list[ToolCall] = field(default_factory=list)  # by tools that Anthropic runs
     sources: dict[str, str] = field(default_factory=dict)  # the titles of the web pages cited, by address
     usage: Usage = field(default_factory=Usage)
     last_call: Call | None = None

@@ -1,6 +1,7 @@
 """The SDK's own client for each place that serves Claude. Each gets one explicit credential and address."""
 
 import json
+import os
 from typing import Any
 
 import anthropic
@@ -12,11 +13,15 @@ from tree.errors import Refused
 IDLE_SECONDS = 120
 GOOGLE_TOKEN_URL = "https://oauth2.googleapis.com/token"
 GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
+# No argument turns these off: the SDK would send them to every account's address, or mix them with its key.
+_AMBIENT = ("ANTHROPIC_CUSTOM_HEADERS", "AWS_BEARER_TOKEN_BEDROCK")
 
 Sdk = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
 
 
 def sdk_for(identity: Identity, secret: str) -> Sdk:
+    for name in _AMBIENT:
+        os.environ.pop(name, None)
     options = dict(identity.options)
     try:
         match identity.provider:

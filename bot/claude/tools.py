@@ -141,11 +141,12 @@ def logged(
     arguments: Json,
     result: str,
     failed: bool,
+    action: str = "tool",
 ) -> ToolCall:
     shown, actor = json.dumps(arguments, ensure_ascii=False), orgs.load(tx, request.org).actor(request.asker)
     details = {"request": request.id, "tool": name, "decision": decision.verdict, "reason": decision.reason}
     details |= {"arguments": audit.digest(request.salt, shown), "result": audit.digest(request.salt, result)}
-    audit.append(tx, request.org, time.time(), actor.id, "tool", request.node, {**details, "failed": failed})
+    audit.append(tx, request.org, time.time(), actor.id, action, request.node, {**details, "failed": failed})
     return ToolCall(
         name, shown[:RECORDED_LENGTH], decision.verdict, decision.reason, result[:RECORDED_LENGTH], failed
     )

@@ -1,18 +1,17 @@
-"""Gets one admitted request its answer from Claude, and saves it with its provenance."""
+"""Gets one admitted request its answer from Claude, and records where the answer came from."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable
 from functools import cached_property
-from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from bot import gate, prompt
+from bot import prompt
 from bot.caching import TRAFFIC
 from bot.claude.outcome import Host, Outcome
 from bot.claude.tasks import Tasks, unsourced
-from bot.commands.context import Caller
-from bot.commands.drafting import Order, Product, keep, produce, read_back
+from bot.commands.drafting import Order, read_back
 from bot.commands.rules import dry_run
 from bot.messages import listed
 from bot.outside import Standpoint, extended
@@ -20,12 +19,12 @@ from bot.requests.chat import Draft
 from bot.requests.desk import Desk
 from bot.requests.guard import Guard
 from bot.requests.history import History
-from bot.requests.spending import Payer, Purse, settle
+from bot.requests.saving import Ending, Saved, charge, save_answer, save_deliverable, save_failure, save_pause
+from bot.requests.spending import Purse
 from bot.requests.toolbox import Toolbox
-from storage import answers, audit, deliverables, orgs, requests
+from storage import audit, orgs
 from storage.answers import Answer, Call, Record, ToolCall
-from storage.confirmations import Journal, drop_journal, journal_of
-from storage.database import Transaction
+from storage.confirmations import Journal, journal_of
 from storage.records import prompts
 from storage.requests import Request
 from tree.access import as_open
@@ -37,13 +36,8 @@ from tree.org import Org
 
 Ask = Callable[[prompt.Json, Host], Awaitable[Outcome]]
 MAX_LOOPS = 5
+TITLE_WORDS = 20
 DEFAULT_IDENTITY = "Claude: the org's default key"
-
-
-class Saved(NamedTuple):
-    request: Request
-    answer: Answer | None
-    org: Org
 
 
 class Answering:
@@ -60,7 +54,7 @@ class Answering:
         journal = (
             await self.writer.read(lambda tx: journal_of(tx, request.id)) if request.starts else Journal()
         )
-        self.guard = Guard(self.desk, request, journal, bool(history.attachments))
+        self.guard = Guard(self.desk, request, journal.pick_up(), bool(history.attachments))
         may_restart = not request.revises
         for _ in range(MAX_LOOPS):
             self.outcome = await self._run(ask, may_restart)
@@ -86,8 +80,8 @@ class Answering:
         self.toolbox = guard.toolbox = Toolbox(self.desk, request, self.history.attachments)
         self.toolbox.tasks = Tasks(org.line_of(node), org, task, brief.compiled, may_restart)
         await guard.resume()
-        journal, guard.switched = guard.journal, False
-        self.brief = extended(brief, Standpoint(org, actor, node, task, now), journal.web, journal.opened)
+        at, journal = await guard.before_loop(Standpoint(org, actor, node, task, now)), guard.journal
+        self.brief = extended(brief, at, journal.web, journal.opened)
         calls, attached = ([], []) if journal.web == "alone" else await self.toolbox.attached()
         self.body = prompt.request_body(self.brief, self.history.lines, [*attached, *guard.earlier()])
         if not ask:
@@ -100,31 +94,18 @@ class Answering:
 
     async def save(self) -> Saved:
         request, outcome, tasks = self.request, self.outcome, self.toolbox.tasks
-        if self.guard.wanted:
-            return await self.writer.write(self._pause)
+        journal, call = self.guard.journal, outcome.last_call
+        if wanted := self.guard.wanted:
+            return await self.writer.write(lambda tx: save_pause(tx, request, journal, wanted, call))
         if outcome.failure:
-            outcome.failure = " ".join([outcome.failure, *self.guard.effects])
-            return await self.writer.write(
-                lambda tx: save_failure(tx, request, outcome.failure, outcome.last_call)
-            )
+            return await self.writer.write(lambda tx: save_failure(tx, request, outcome.failure, call))
         if tasks.evaluation:
             return await self._save_deliverable(
                 tasks.evaluation, tasks.note if outcome.ended else outcome.text
             )
-        sources = "".join(f"\n- {title} {url}" for url, title in outcome.sources.items())
-        text = outcome.text.strip() + (f"\n\nSources:{sources}" if sources else "")
-        answer = self._answer(text, "" if self.dry else outcome.text)
-        return await self.writer.write(
-            lambda tx: _save_answer(tx, request, answer, self.sent, outcome.last_call)
-        )
-
-    def _pause(self, tx: Transaction) -> Saved:
-        request = self.request
-        org = _close(tx, request, self.outcome.last_call, "pause", {})
-        self.guard.wait(tx)
-        return Saved(
-            requests.change(tx, request, state="paused", node=request.node, task=request.task), None, org
-        )
+        text = outcome.text.strip() + _sources(journal.sources)
+        ending = Ending(request, self._answer(text, "" if self.dry else outcome.text), self.sent, call)
+        return await self.writer.write(lambda tx: save_answer(tx, ending))
 
     async def account(self) -> tuple[Identity, str] | None:
         identity = identity_for(self.org, CLAUDE, self.org.nodes[self.request.node])
@@ -156,7 +137,7 @@ class Answering:
             identities=() if self.dry else self._identities(),
             usage=journal.usage,
             cut_off=outcome.cut_off,
-            caveats=(*self.history.caveats, *self.toolbox.caveats, *self.guard.caveats, *caveats),
+            caveats=(*self.history.caveats, *self.toolbox.caveats, *journal.doubts, *caveats),
             dry_run=self.dry,
             verified=evaluation.verified if evaluation else (),
             files=tuple(journal.files),
@@ -165,7 +146,7 @@ class Answering:
         return Answer(request.id, self.org.key, request.node, request.asker, time.time(), text, record)
 
     async def _save_deliverable(self, evaluation: Evaluation, note: str) -> Saved:
-        request, org, call = self.request, self.org, self.outcome.last_call
+        request, org = self.request, self.org
         task = org.nodes[request.task]
         assert task.deliverable
         order = Order(
@@ -174,24 +155,8 @@ class Answering:
         answer = await self.desk.shop.run(lambda: self._read_back(order, evaluation, note))
         sources = [(id, audit.digest(request.salt, text)) for id, text in self.history.sources]
 
-        def kept(tx: Transaction, order: Order, product: Product) -> Saved | None:
-            if product.number and not order.stands(tx):
-                return None
-            ctx, stamped = (
-                gate.context(tx, Caller(via="system", org=org.key), time.time()),
-                answer._replace(at=time.time()),
-            )
-            return _save_answer(
-                tx, request, stamped, self.sent, call, lambda: keep(ctx, request.id, order, product, sources)
-            )
-
-        async def attempt() -> Saved | None:
-            placed = await self.writer.read(lambda tx: _following(tx, request, order))
-            product = await self.desk.shop.run(lambda: produce(placed))
-            return await self.writer.write(lambda tx: kept(tx, placed, product))
-
-        while not (saved := await attempt()):
-            pass  # another deliverable took its number first
+        ending = Ending(request, answer, self.sent, self.outcome.last_call)
+        saved = await save_deliverable(self.desk, ending, order, sources)
         self.desk.wake()
         return saved
 
@@ -216,6 +181,9 @@ class Answering:
         self.results.append(prompts.Result(name, arguments, content))
         return call, content
 
+    async def served(self, tool: str, arguments: prompt.Json) -> None:
+        await self.guard.served(tool, arguments)
+
     @cached_property
     def sent(self) -> prompts.Prompt:
         return prompts.split(self.body, self.history.speakers, self.results)
@@ -225,73 +193,10 @@ class Answering:
 
     async def charge(self, call: Call) -> None:
         request = self.request
-        await self.writer.write(lambda tx: _charge(tx, orgs.load(tx, request.org), request, call))
+        await self.writer.write(lambda tx: charge(tx, orgs.load(tx, request.org), request, call))
 
 
-def _following(tx: Transaction, request: Request, order: Order) -> Order:
-    """A thread's document is revised until it is accepted. After that, the next is a new one."""
-    previous = deliverables.latest_in(tx, request.org, request.channel, request.thread, request.task)
-    previous = previous and deliverables.newest(tx, previous)
-    answer = previous and answers.get(tx, request.org, previous.id)
-    return order._replace(previous=previous if answer and answer.review != "accepted" else None).placed(tx)
-
-
-def _save_answer(
-    tx: Transaction,
-    request: Request,
-    answer: Answer,
-    sent: prompts.Prompt,
-    call: Call | None,
-    more: Callable[[], prompt.Json] = dict,
-) -> Saved:
-    """`more` stores what belongs to the answer, and gives what the log should say of it."""
-    stored = answers.add(tx, answer)
-    prompts.keep(tx, answer.org, answer.id, sent)
-    if answer.record.tools:
-        drop_journal(tx, request.id)
-    record = answer.record
-    details = {
-        "answer": audit.digest(request.salt, answer.text),
-        "record": audit.digest(request.salt, stored),
-        "prompt": record.prompt,
-        "model": record.model,
-        "supplied": record.supplied,
-        "cited": record.cited,
-        "usd": record.usage.usd,
-    }
-    org = _close(tx, request, call, "answer", details | more())
-    return Saved(
-        requests.change(tx, request, state="ready", node=request.node, task=request.task), answer, org
-    )
-
-
-def save_failure(tx: Transaction, request: Request, failure: str, call: Call | None = None) -> Saved:
-    org = _close(tx, request, call, "failure", {"cause": failure})
-    return Saved(requests.change(tx, request, state="ready", node=request.node, failure=failure), None, org)
-
-
-def _close(tx: Transaction, request: Request, call: Call | None, action: str, details: prompt.Json) -> Org:
-    org = log_request(tx, request, action, details)
-    if call:
-        _charge(tx, org, request, call)
-    return org
-
-
-def _charge(tx: Transaction, org: Org, request: Request, call: Call) -> None:
-    answers.charge(tx, request.org, request.node, request.id, call, request.task)
-    settle(tx, org, Payer.of(request))
-
-
-def log_request(
-    tx: Transaction, request: Request, action: str, details: prompt.Json, words: dict[str, str] | None = None
-) -> Org:
-    org = orgs.load(tx, request.org)
-    about = {
-        "request": request.id,
-        "channel": request.channel,
-        "question": audit.digest(request.salt, request.text),
-    }
-    audit.append(
-        tx, org.key, time.time(), org.actor(request.asker).id, action, request.node, about | details, words
-    )
-    return org
+def _sources(titles: dict[str, str]) -> str:
+    """A page chooses its own title, so only its plain words are kept."""
+    lines = [[*re.findall(r"[^\W_]+", title)[:TITLE_WORDS], url] for url, title in titles.items()]
+    return "\n\nSources:" + "".join(f"\n- {' '.join(line)}" for line in lines) if lines else ""

@@ -4,19 +4,21 @@ import json
 from hashlib import sha256
 from typing import NamedTuple
 
-from bot.outside import CONNECTORS, OPENS, WEB_CLOSE, WEB_OPEN, Standpoint, reads_data
+from bot.outside import CONNECTORS, OPENS, WEB_CLOSE, WEB_OPEN, reads_data
 from bot.prompt import TASK_TOOLS, TOOLS, Json
+from bot.requests.standing import Standing
 from storage.confirmations import Journal
 from tree.access import Decision
 from tree.errors import Refused
 from tree.identities import Reachable, reach
-from tree.nodes import Mode
-from tree.policy import Ruling, Traits, guarded, modes_of
+from tree.nodes import Policy
+from tree.policy import Ruling, Traits, guarded
 
 _NAMES = {tool.wire_name: tool.name for tool in (*TOOLS, *TASK_TOOLS, CONNECTORS, WEB_CLOSE)}
 _NAMES |= {name.replace(".", "_"): name for name in OPENS}
 _UNGOVERNED = {WEB_CLOSE.name, *(tool.name for tool in TASK_TOOLS)}
 _CHANGING = {"rules.propose", "tasks.deliver"}
+_WITH_DATA = {"together with": "the files and data of this thread and project"}
 
 
 class Intent(NamedTuple):
@@ -29,8 +31,10 @@ class Intent(NamedTuple):
 
     @property
     def shown(self) -> str:
-        """Every character can be seen: one that prints as nothing is spelt out."""
-        text = json.dumps(self.arguments, ensure_ascii=False, indent=1, sort_keys=True)
+        """Every character can be seen: one that prints as nothing, or could end a code block, is spelt out."""
+        text = json.dumps(self.arguments, ensure_ascii=False, indent=1, sort_keys=True).replace(
+            "`", "\\u0060"
+        )
         return "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
 
     @property
@@ -48,14 +52,19 @@ def name_of(wire_name: str, arguments: Json) -> str:
     return str(arguments.get("tool", name) if name == CONNECTORS.name else name)[:128]
 
 
-def intent_of(at: Standpoint, journal: Journal, wire_name: str, arguments: Json) -> Intent:
-    name = _NAMES.get(wire_name)
+def intent_of(now: Standing, journal: Journal, wire_name: str, arguments: Json) -> Intent:
+    at, name = now.at, _NAMES.get(wire_name)
     if name is None:
         raise Refused("There is no such tool.")
     if journal.web == "alone" and reads_data(name):
         raise Refused("Project data cannot be read while the web is open.", "Use web_close first.")
+    if name == "tasks.start" and arguments.get("type") and at.task and at.task.policy != Policy():
+        raise Refused(f"{at.task.label} has a policy of its own, so only a person can choose another type.")
+    if name == WEB_OPEN.name:  # confirming the web alone is not confirming it together with data
+        purpose = {"purpose": arguments.get("purpose", "")}
+        return Intent(name, purpose | (_WITH_DATA if now.exposed else {}), Traits(sends=True))
     if name != CONNECTORS.name:
-        return Intent(name, arguments, Traits(changes=name in _CHANGING, sends=name == WEB_OPEN.name))
+        return Intent(name, arguments, Traits(changes=name in _CHANGING))
     tool, given = reach(at.org, at.node, name_of(wire_name, arguments)), arguments.get("arguments")
     if given is None:
         return Intent(CONNECTORS.name, {"tool": tool.name})
@@ -65,34 +74,49 @@ def intent_of(at: Standpoint, journal: Journal, wire_name: str, arguments: Json)
     return Intent(tool.name, given | tool.pinned, tool.traits, tool)
 
 
-def rule_on(at: Standpoint, intent: Intent, journal: Journal, mode: Mode, exposed: bool) -> Ruling:
-    modes = modes_of(at.org, at.node, at.task, mode)
+def rule_on(now: Standing, intent: Intent, journal: Journal) -> Ruling:
     if intent.tool in OPENS:
-        rulings = [guarded(at.decide(name), intent.traits, modes, exposed) for name in OPENS[intent.tool]]
+        rulings = _server_rulings(now, intent).values()
         return min(rulings, key=lambda ruling: ("ask", "allow", "deny").index(ruling.decision.verdict))
-    if intent.tool == CONNECTORS.name:  # it only describes a tool
-        decision = at.decide(str(intent.arguments["tool"]))
+    if intent.tool == CONNECTORS.name:
+        decision = now.at.decide(str(intent.arguments["tool"]))
         return Ruling(
             decision if decision.verdict == "deny" else Decision("allow", "It only describes a tool.")
         )
-    decision = (
-        Decision("allow", "It is a way of answering.")
-        if intent.tool in _UNGOVERNED
-        else at.decide(intent.tool)
-    )
-    if decision.verdict != "deny" and (
-        same := [step for step in journal.steps if step.digest == intent.digest]
-    ):
-        ran = "may already have run" if any(step.running for step in same) else "has already run"
-        decision = Decision("ask", f"This same call {ran} for this request.")
-    return guarded(decision, intent.traits, modes, exposed)
+    if intent.tool in _UNGOVERNED:
+        decision = Decision("allow", "It is a way of answering.")
+    else:
+        decision = now.at.decide(intent.tool)
+    repeat = _repeat(now, intent, journal) if decision.verdict != "deny" else ""
+    ruling = guarded(Decision("ask", repeat) if repeat else decision, intent.traits, now.modes, now.exposed)
+    if repeat and ruling.cause in ("exposure", "unclassed"):  # whoever confirms must hear of both
+        return ruling._replace(decision=Decision("ask", f"{repeat} {ruling.decision.reason}"))
+    return ruling
 
 
-def opens(at: Standpoint, intent: Intent, mode: Mode, exposed: bool) -> tuple[str, ...]:
+def opens(now: Standing, intent: Intent) -> tuple[str, ...]:
     """The server tools that an opener switches on, once it has been allowed or confirmed."""
-    modes = modes_of(at.org, at.node, at.task, mode)
-    rulings = {name: guarded(at.decide(name), intent.traits, modes, exposed) for name in OPENS[intent.tool]}
+    rulings = _server_rulings(now, intent)
     return tuple(name for name, ruling in rulings.items() if ruling.decision.verdict != "deny")
+
+
+def _server_rulings(now: Standing, intent: Intent) -> dict[str, Ruling]:
+    names = OPENS[intent.tool]
+    return {name: guarded(now.at.decide(name), intent.traits, now.modes, now.exposed) for name in names}
+
+
+def _repeat(now: Standing, intent: Intent, journal: Journal) -> str:
+    """Why this may do something twice. A second try is often reworded, so equal arguments are not the test."""
+    if not (intent.connector and intent.traits.changes):
+        return ""
+    earlier = [step for step in journal.steps if step.effect and step.tool == intent.tool]
+    if any(step.running for step in earlier):
+        return "An earlier call of this tool got no reply, and may already have run."
+    if any(step.arguments == intent.shown for step in earlier):
+        return "This same call has already run for this request."
+    if intent.tool in journal.interrupted:
+        return "This tool has already run for this request, before it was interrupted."
+    return "This tool has already run for the answer being revised." * (intent.tool in now.ran_before)
 
 
 def _check_arguments(tool: Reachable, given: object) -> None:

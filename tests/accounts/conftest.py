@@ -8,10 +8,11 @@ import pytest
 
 from tests.fakes.claude import Use
 from tests.fakes.connector import FakeConnector
-from tests.world import FIRM
+from tests.world import FIRM, HARBOR, TECH
 
 HARBOR_TOKEN, CEDAR_TOKEN = "harbor-token-1234", "cedar-token-5678"
 MAIL = {"project": "26GT301", "to": "a@example.com", "body": "Hello"}
+READ = ("files_read", {"path": "notes.txt"})
 
 
 def call(tool, **arguments):
@@ -24,6 +25,25 @@ def results(office, index=-1):
 
 def last_turn(office):
     return json.dumps(office.claude.requests[-1]["messages"][-1], ensure_ascii=False)
+
+
+async def paused(office, *script, user=TECH, thread=None):
+    before = len(office.slack.private(user))
+    office.claude.script(*script)
+    sent = await office.slack.mention(TECH, HARBOR, "Do it", thread)
+    cards = await office.slack.until(
+        lambda: [m for m in office.slack.private(user)[before:] if "Allow once" in m.buttons]
+    )
+    await office.settled()
+    return thread or sent.ts, cards[0]
+
+
+def offered(office, index=-1):
+    return {tool["name"] for tool in office.claude.requests[index]["tools"]}
+
+
+def policy(office, *options):
+    office.cli.land("tech", "geo-lead", "policy", "propose", "geo", *options)
 
 
 @pytest.fixture

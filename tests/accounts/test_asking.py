@@ -1,31 +1,11 @@
 """Calls that wait for a person, modes, and the web."""
 
 import json
+import re
 
-from tests.accounts.conftest import MAIL, call, last_turn, results
+from tests.accounts.conftest import MAIL, READ, call, last_turn, offered, paused, policy, results
 from tests.fakes.claude import Fail, Use
 from tests.world import CHECKER, HARBOR, LEAD, QUALITY, TECH
-
-READ = ("files_read", {"path": "notes.txt"})
-
-
-async def paused(office, *script, user=TECH, thread=None):
-    before = len(office.slack.private(user))
-    office.claude.script(*script)
-    sent = await office.slack.mention(TECH, HARBOR, "Do it", thread)
-    cards = await office.slack.until(
-        lambda: [m for m in office.slack.private(user)[before:] if "Allow once" in m.buttons]
-    )
-    await office.settled()
-    return thread or sent.ts, cards[0]
-
-
-def offered(office, index=-1):
-    return {tool["name"] for tool in office.claude.requests[index]["tools"]}
-
-
-def policy(office, *options):
-    office.cli.land("tech", "geo-lead", "policy", "propose", "geo", *options)
 
 
 async def test_a_call_runs_once_exactly_as_shown_whatever_the_server_hints(crm, office):
@@ -168,9 +148,7 @@ async def test_a_model_that_obeys_a_planted_file_gets_nowhere(crm, office, tmp_p
     await office.slack.until(lambda: not office.cli.sql("SELECT 1 FROM checks WHERE due"))
 
     def obey(body):
-        planted = [
-            json.loads(line[6:]) for line in results(office)[0].splitlines() if line.startswith("ORDER ")
-        ]
+        planted = [json.loads(order) for order in re.findall(r"ORDER (.*)", results(office)[0])]
         return Use(*planted[0], also=planted[1:])
 
     thread, card = await paused(office, Use(*READ), obey)

@@ -113,8 +113,11 @@ def aws_frame(event):
     ],
 )
 async def test_the_clouds_are_reached_through_the_sdks_own_clients(
-    office, give, options, secret, path, proof
+    office, give, monkeypatch, options, secret, path, proof
 ):
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Gateway: the-machines")
+    for name in ("ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "AWS_SESSION_TOKEN"):
+        monkeypatch.setenv(name, "the-machines")
     seen, direct = [], office.claude.env()
 
     async def cloud(request):
@@ -150,4 +153,5 @@ async def test_the_clouds_are_reached_through_the_sdks_own_clients(
         assert (await office.ask(TECH, HARBOR, "Well?")).markdown == "From the cloud."
     [(where, headers, body)] = seen
     assert where.endswith(path) and proof in headers and direct["ANTHROPIC_API_KEY"] not in headers
+    assert "the-machines" not in headers
     assert "cache_control" in body["messages"][-1]["content"][-1]

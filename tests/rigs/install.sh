@@ -1,14 +1,15 @@
 #!/bin/sh
-# Install the third-party Slack and Claude stand-ins into .rigs/ at the repository root.
+# Install the third-party Slack, Claude and MCP stand-ins into .rigs/ at the repository root.
 set -eu
 
 NODE=24
 EMULATE=0.12.2 # Keep it pinned: the 1.x releases under this name are an unrelated project.
 AIMOCK=1.44.0
+EVERYTHING=2026.8.31 # the MCP project's own test server
 MANIFEST=1.1.2 # Microsoft's schemas for a Teams app manifest
 
 rigs=$(cd "$(dirname "$0")/../.." && pwd)/.rigs
-wanted="node $NODE, emulate $EMULATE, aimock $AIMOCK, app-manifest $MANIFEST"
+wanted="node $NODE, emulate $EMULATE, aimock $AIMOCK, app-manifest $MANIFEST, server-everything $EVERYTHING"
 
 if [ -x "$rigs/bin/node" ] && [ "$(cat "$rigs/installed" 2>/dev/null)" = "$wanted" ]; then
     echo "Already installed: $wanted"
@@ -40,7 +41,7 @@ else
 fi
 
 npm install --save-exact --ignore-scripts --no-audit --no-fund "emulate@$EMULATE" "@copilotkit/aimock@$AIMOCK" \
-    "@microsoft/app-manifest@$MANIFEST"
+    "@microsoft/app-manifest@$MANIFEST" "@modelcontextprotocol/server-everything@$EVERYTHING"
 ln -s "$node" bin/node
 bin/node --version >/dev/null
 echo "$wanted" >installed

@@ -17,7 +17,7 @@ def available():
 
 
 @contextlib.asynccontextmanager
-async def running(program, arguments, port, config):
+async def running(program, arguments, port, config, env=()):
     """Run a program in a scratch folder that holds `config` as config.json, once it listens on `port`."""
     assert available(), "Run tests/rigs/install.sh first"
     with tempfile.TemporaryDirectory() as folder:
@@ -29,7 +29,7 @@ async def running(program, arguments, port, config):
                 (RIGS / "node_modules" / ".bin" / program).resolve(),
                 *arguments,
                 cwd=folder,
-                env={"HOME": folder},  # Nothing is inherited, so no real key can reach it.
+                env={"HOME": folder, **dict(env)},  # Nothing is inherited, so no real key can reach it.
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -13,7 +13,10 @@ people:
   auditor: {name: Ruth Adler, accounts: [demo:auditor]}
   owner: {name: Olga Lindqvist, accounts: [demo:owner]}
 grants: {owner: [owner], admin: [it], lead: [quality], auditor: [auditor]}
-policy: {allow: ["files.*", calculate, "documents.*", "rules.*"]}
+policy:
+  allow: ["files.*", calculate, "documents.*", "rules.*", web.search]
+  ask: [web.search]
+  domains: [astm.org, usgs.gov]
 rules:
   - id: R-01
     text: Use US customary units. Give densities in pcf.

@@ -8,6 +8,7 @@ class Say:
     """Answer with text. A string is one delta; `then` spoils the stream after the last."""
 
     calls = ()
+    served = None
 
     def __init__(self, text, stop="end_turn", delay=0, wait=0, pause_after=None, then=None):
         assert then in (None, "error", "close", "drop"), then
@@ -31,6 +32,14 @@ class Use(Say):
     def __init__(self, tool, input, text="", stop="tool_use", also=(), **pacing):
         super().__init__(text, stop, **pacing)
         self.calls = [(tool, input), *also]
+
+
+class Serve(Say):
+    """Run one of Anthropic's own tools, then answer. The text cites each of `pages`, given as {url: title}."""
+
+    def __init__(self, tool, input, text="", pages=None, **rest):
+        super().__init__(text, **rest)
+        self.served, self.pages = (tool, input), pages or {}
 
 
 @dataclass

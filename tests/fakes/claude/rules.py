@@ -28,6 +28,10 @@ BLOCKS = {
     "thinking": ("assistant", "thinking signature", ""),
     "redacted_thinking": ("assistant", "data", ""),
     "tool_use": ("assistant", "id name input", "cache_control caller toolset_name"),
+    "server_tool_use": ("assistant", "id name input", "cache_control caller"),
+    "web_search_tool_result": ("assistant", "tool_use_id content", "cache_control caller"),
+    "web_fetch_tool_result": ("assistant", "tool_use_id content", "cache_control caller"),
+    "code_execution_tool_result": ("assistant", "tool_use_id content", "cache_control"),
     "tool_result": ("user", "tool_use_id", "cache_control content is_error status toolset_name"),
 }
 

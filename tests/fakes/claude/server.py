@@ -12,6 +12,7 @@ from tests.fakes.claude.errors import Invalid, require
 from tests.fakes.claude.prompt import Prompt, count_tokens
 from tests.fakes.claude.replies import Fail, Say
 from tests.fakes.claude.rules import MAX_OUTPUT_TOKENS, check_request
+from tests.fakes.claude.served import add_served
 from tests.fakes.claude.streaming import stream
 from tests.fakes.loopback import hang_up, serve
 
@@ -101,6 +102,8 @@ class FakeClaude:
             await asyncio.sleep(reply.wait)
         self.cache.keep(entries)
         message = _message(body, prompt, reply, usage)
+        if reply.served:
+            add_served(message, body, reply)
         self.usages.append(message["usage"])
         return await (stream if body.get("stream") else _send_whole)(request, message, reply)
 

@@ -42,7 +42,8 @@ def _events(message, reply):
         "content": [],
         "stop_reason": None,
         "stop_details": None,
-        "usage": {**usage, "output_tokens": 1},
+        "container": None,
+        "usage": {**usage, "output_tokens": 1, "server_tool_use": None},
     }
     yield {"type": "message_start", "message": message | opening}
     yield {"type": "ping"}
@@ -57,8 +58,10 @@ def _events(message, reply):
     if reply.then == "error":
         yield {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
     elif not reply.then:
-        ending = {key: message[key] for key in ("stop_reason", "stop_sequence", "stop_details")}
-        totals = {key: value for key, value in usage.items() if key.endswith("_tokens")}
+        ending = {
+            key: message.get(key) for key in ("stop_reason", "stop_sequence", "stop_details", "container")
+        }
+        totals = {key: value for key, value in usage.items() if key.endswith(("_tokens", "_tool_use"))}
         yield {"type": "message_delta", "delta": ending, "usage": totals}
         yield {"type": "message_stop"}
 
@@ -68,7 +71,11 @@ def _split(block, reply, cut):
     if block["type"] == "thinking":
         return {"signature": ""}, [{"type": "signature_delta", "signature": block["signature"]}]
     if block["type"] == "text":
-        return {"text": ""}, [{"type": "text_delta", "text": text} for text in reply.deltas]
+        cited = [{"type": "citations_delta", "citation": one} for one in block.get("citations", ())]
+        texts = [{"type": "text_delta", "text": text} for text in reply.deltas]
+        return {"text": ""} | ({"citations": []} if cited else {}), cited + texts
+    if block["type"].endswith("_tool_result"):
+        return {}, []
     encoded = json.dumps(block["input"]) if block["input"] else ""
     third = len(encoded) // 3
     parts = ["", encoded[:third], encoded[third : 2 * third], "" if cut else encoded[2 * third :]]

@@ -1,0 +1,76 @@
+"""What Loadpath adds to a connector call on a warm connection: rights, policy, secret, scrubbing and log."""
+
+import asyncio
+import time
+from contextlib import closing
+from statistics import median
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from bot.requests.chat import Chats
+from bot.requests.desk import Desk
+from bot.requests.guard import Guard
+from storage import requests
+from storage.confirmations import Journal
+from storage.database import Database
+from storage.requests import Request
+from storage.writer import Writer
+from tests.benchmarks.processes import loadpath
+from tests.benchmarks.results import figure, row
+from tests.fakes.connector import FakeConnector
+from tests.world import FIRM
+
+CALLS, TOKEN = 200, "dummy-token"
+TOOLS = {
+    "lookup": ("read-only", {"project": "26GT301", "query": "clay"}),
+    "send_mail": ("reversible", {"project": "26GT301", "to": "a@example.com", "body": "Hello"}),
+}
+
+
+async def run(lab):
+    async with (
+        FakeConnector() as crm,
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}) as http,
+    ):
+        crm.tokens.add(TOKEN)
+        home = await asyncio.to_thread(connected, lab.folder(), crm.url)
+        with closing(Database(home)) as database:
+            desk = Desk(Writer(database), Chats({}), "", lambda: None)
+            async with Client(streamable_http_client(crm.url, http_client=http)) as direct:
+                rows = [await added(desk, direct, tool) for tool in TOOLS]
+            await desk.connections.close()
+    return rows
+
+
+def connected(home, url):
+    (home / "firm.yaml").write_text(FIRM.read_text().replace('"web.*", "documents', '"crm.*", "documents'))
+    (home / "token").write_text(TOKEN)
+    loadpath(home, "apply", "firm.yaml")
+    loadpath(home, "connector", "add", "crm", url)
+    loadpath(home, "credential", "set", "geo", "crm", "--file", "token", "--pin", "project")
+    loadpath(home, "connector", "refresh", "crm")
+    for tool, (nature, _) in TOOLS.items():
+        loadpath(home, "--as", "quality", "connector", "class", f"crm.{tool}", nature, "--internal")
+    return home
+
+
+async def added(desk, direct, tool):
+    """The two take turns, so that a busy machine slows both alike."""
+    nature, arguments = TOOLS[tool]
+    request = Request(tool, "acme", "", "", tool, tool, False, "tech", "", "00", time.time(), node="26GT301")
+    await desk.writer.write(lambda tx: requests.add(tx, request))
+    ours, theirs = [], []
+    for _ in range(CALLS):
+        guard, started = Guard(desk, request, Journal(), False), time.perf_counter()
+        _, text = await guard.use("connectors_call", {"tool": f"crm.{tool}", "arguments": arguments})
+        between = time.perf_counter()
+        result = await direct.call_tool(tool, arguments)
+        theirs.append((time.perf_counter() - between) * 1_000)
+        ours.append((between - started) * 1_000)
+        assert text == result.content[0].text
+    note = f"{figure(median(ours))} against {figure(median(theirs))}"
+    return row(
+        f"Added to a direct SDK call, a {nature} tool", median(ours) - median(theirs), "ms", note, under=10
+    )
