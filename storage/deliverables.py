@@ -96,6 +96,15 @@ def latest_in(tx: Transaction, org: str, channel: str, thread: str, task: str = 
     return _deliverable(row) if row else None
 
 
+def unfinished_in(tx: Transaction, id: str, task: str) -> list[Deliverable]:
+    """The tries at `task` that made no document, in the thread of the request `id`."""
+    own = requests.alias()
+    beside = (own.c.id == id) & (own.c.channel == requests.c.channel) & (own.c.thread == requests.c.thread)
+    query = select(deliverables).select_from(deliverables.join(answers).join(requests).join(own, beside))
+    query = query.where(deliverables.c.number == 0, deliverables.c.task == task, own.c.thread != "")
+    return list(map(_deliverable, tx.execute(query.where(deliverables.c.org == own.c.org))))
+
+
 def newest(tx: Transaction, deliverable: Deliverable) -> Deliverable:
     """The latest revision of the same document."""
     if not deliverable.number:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from tree.compiler import Compiled
 from tree.errors import Refused
 from tree.fields import PLAIN_NUMBER, Fields, Row, take
-from tree.formulas import CONSTANTS, WORKING, Blank, Malformed, Value, work_out
+from tree.formulas import CONSTANTS, Blank, Malformed, Value, rounded, work_out
 from tree.keys import fold
 from tree.rules import Rule, meaning
 from tree.tasks import Check, Criterion, Field, Spec
@@ -181,7 +181,7 @@ class _Sheet:
         read = Decimal if self.types.get(full) == "number" else str
         table, _, column = name.partition(".")
         if column:
-            return [read(row[column]) for row in self.rows(table) if column in row]
+            return [read(row[column]) if column in row else None for row in self.rows(table)]
         if self.types.get(full) == "table":
             return self.rows(name)
         if text := (use.row if in_row else self.values).get(name):
@@ -223,10 +223,10 @@ def _shown(one: Field, value: Value) -> str:
         raise Malformed(f"Its result is not of the type {one.type}.")
     rounding = getattr(decimal, f"ROUND_{one.rounding.upper().replace('-', '_')}")
     try:
-        rounded = value.quantize(Decimal(1).scaleb(-(one.places or 0)), rounding, WORKING)
+        number = rounded(value, one.places or 0, rounding)
     except decimal.InvalidOperation:
         raise Refused("It is too large.") from None
-    return f"{rounded or rounded.copy_abs():f}"  # never -0.0
+    return f"{number or number.copy_abs():f}"  # never -0.0
 
 
 def _verdict(results: Sequence[Result]) -> Verdict:

@@ -18,6 +18,7 @@ Fields = dict[str, str | list[Row]]
 PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,20}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})")
 # 4,210 may be either thousands or decimals, so only one or two digits may follow a decimal comma.
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]{1,2}")
+_SPLIT_NUMBER = re.compile(r"(?:^|[ ,])([+-]?[0-9]+,[0-9]+) *(?:,|$)")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -103,7 +104,11 @@ def _typed(one: Field, text: str) -> str:
 
 
 def _table(intake: Intake, one: Field, raw: Any) -> list[Row]:
-    rows = _typed_rows(one, raw) if isinstance(raw, str) else raw or []
+    try:
+        rows = _typed_rows(one, raw) if isinstance(raw, str) else raw or []
+    except Refused as refusal:
+        intake.questions.append(str(refusal))
+        return []
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         intake.faults.append(f"{one.label} must be a list of rows, each with a value for every column.")
         return []
@@ -117,7 +122,7 @@ def _typed_rows(table: Field, text: str) -> list[Row]:
     """One row to a line, as typed into a form or pasted from a sheet, with or without its headings."""
     columns = [column for column in table.columns if column.supplied]
     lines = [line for line in _NOT_TEXT.sub("", text).splitlines() if line.strip()]
-    mark = next((mark for mark in "\t|;" if lines and mark in lines[0]), ",")
+    mark = next((mark for mark in "\t|;" if lines and mark in lines[0]), "," if columns[1:] else "|")
     rows = [next(csv.reader([line[:MAX_SECTION]], delimiter=mark, skipinitialspace=True)) for line in lines]
     headings = {fold(name) for column in columns for name in (column.key, column.label, column.heading)}
     if rows and all(fold(cell) in headings for cell in rows[0]):
@@ -125,6 +130,8 @@ def _typed_rows(table: Field, text: str) -> list[Row]:
         keys = [by_name[fold(cell)] for cell in rows.pop(0)]
     else:
         keys = [column.key for column in columns]
+        if mark == ",":
+            _check_commas(table, lines)
     return [
         {
             keys[at] if at < len(keys) else f"for value {at + 1}": cell
@@ -133,6 +140,16 @@ def _typed_rows(table: Field, text: str) -> list[Row]:
         }
         for row in rows
     ]
+
+
+def _check_commas(table: Field, lines: list[str]) -> None:
+    """Split at its comma, 112,3 would fill the next column with 3."""
+    for number, line in enumerate(lines, 1):
+        if split := _SPLIT_NUMBER.search(re.sub(r'"[^"]*"', '""', line[:MAX_SECTION])):
+            raise Refused(
+                f"{table.label}: {split[1][:40]} in row {number} could be one number or two.",
+                "Put | between the values.",
+            )
 
 
 def as_typed(one: Field, value: str | list[Row]) -> str:

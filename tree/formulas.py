@@ -14,6 +14,9 @@ from tree.keys import fold
 MAX_LENGTH = 2_000
 MAX_DEPTH = 200
 WORKING = Context(prec=34, Emax=999, Emin=-999)
+# A quotient is cut off, so 1 / 3 * 3 falls just short of 1. That must not tip a rounding or a comparison.
+_COMPARED = Context(prec=28)
+_GUARD_PLACES = 10
 _SIGNS = str.maketrans({"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-"})
 
 Value = Decimal | bool | str | list[Any]
@@ -42,9 +45,15 @@ def _comparing(function: Callable[[Any, Any], bool]) -> Callable[[Value, Value],
     def compare(one: Value, other: Value) -> bool:
         if type(one) is not type(other) or isinstance(one, list):
             raise TypeError
-        return function(*(fold(value) if isinstance(value, str) else value for value in (one, other)))
+        return function(_comparable(one), _comparable(other))
 
     return compare
+
+
+def _comparable(value: Value) -> Value:
+    if isinstance(value, Decimal):
+        return _COMPARED.plus(value)
+    return fold(value) if isinstance(value, str) else value
 
 
 def _spread(values: tuple[Value, ...]) -> list[Any]:
@@ -52,11 +61,13 @@ def _spread(values: tuple[Value, ...]) -> list[Any]:
 
 
 def _over(function: Callable[[list[Decimal]], Decimal]) -> Callable[..., Decimal]:
-    """Takes numbers, or a table's column."""
+    """Takes numbers, or a table's column. Passing over a blank cell could pass a test that was never made."""
 
     def aggregate(*values: Value) -> Decimal:
         if not (numbers := _spread(values)):
             raise Blank if values else TypeError
+        if None in numbers:
+            raise Blank
         result: Decimal = _numeric(lambda *checked: function(list(checked)))(*numbers)
         return result
 
@@ -67,8 +78,10 @@ def _through_float(function: Callable[..., float]) -> Callable[..., Decimal]:
     return lambda *numbers: Decimal(repr(function(*numbers)))
 
 
-def _round(number: Decimal, places: Decimal = Decimal(0)) -> Decimal:
-    return number.quantize(Decimal(1).scaleb(-int(places)), ROUND_HALF_UP)
+def rounded(number: Decimal, places: int, rounding: str = ROUND_HALF_UP) -> Decimal:
+    wide = Context(prec=WORKING.prec + _GUARD_PLACES)
+    settled = number.quantize(Decimal(1).scaleb(-max(places, 0) - _GUARD_PLACES), context=wide)
+    return settled.quantize(Decimal(1).scaleb(-places), rounding, WORKING)
 
 
 _ARITHMETIC = {"Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "Mod": "mod", "Pow": "pow"}
@@ -87,7 +100,7 @@ MATHS: dict[str, Callable[..., Any]] = {
     "abs": abs,
     "min": _over(min),
     "max": _over(max),
-    "round": _round,
+    "round": lambda number, places=0: rounded(number, int(places)),
     "sum": _over(lambda numbers: sum(numbers, Decimal(0))),
     "mean": _over(lambda numbers: sum(numbers, Decimal(0)) / len(numbers)),
     **{name: getattr(Decimal, name) for name in ("sqrt", "exp", "ln", "log10")},
@@ -97,7 +110,7 @@ MATHS: dict[str, Callable[..., Any]] = {
     },
 }
 FUNCTIONS: dict[str, Callable[..., Any]] = MATHS | {
-    "count": lambda *values: Decimal(len(_spread(values))),
+    "count": lambda *values: Decimal(sum(value is not None for value in _spread(values))),
     "words": lambda text: Decimal(len(text.split())),
     "contains": lambda text, part: fold(part) in fold(text),
 }

@@ -51,16 +51,17 @@ def dossier(tx: Transaction, org: str, id: str) -> Dossier:
 
 def current_card(tx: Transaction, org: Org, request: Request, answer: Answer) -> Message:
     if not answer.record.deliverable:
-        return answer_card(org, answer, request.edited)
+        return answer_card(org, answer, request.edited, request.direct)
     found = dossier(tx, org.key, answer.id)
     markdown = f"**{escaped(found.title)}**\n\n{answer.text}"
     return replace(queue_card(org, found), title="", markdown=markdown, buttons=_choices(found))
 
 
-def answer_card(org: Org, answer: Answer, edited: bool = False) -> Message:
+def answer_card(org: Org, answer: Answer, edited: bool = False, direct: bool = False) -> Message:
+    """No reviewer can press the buttons in a direct message, so there it shows the id to pass on."""
     warnings = [*_caveats(answer), *[EDITED] * (edited and answer.review == "open")]
     body = Message.restored(answer.text) if answer.record.dry_run else Message(markdown=answer.text)
-    return replace(body, text="\n".join(warnings), note=_note(org, answer), buttons=_buttons(answer))
+    return replace(body, text="\n".join(warnings), note=_note(org, answer, direct), buttons=_buttons(answer))
 
 
 def queue_card(org: Org, found: Dossier) -> Message:
@@ -128,7 +129,7 @@ def _caveats(answer: Answer) -> list[str]:
     return [*cut_off, *record.caveats, *invented]
 
 
-def _note(org: Org, answer: Answer) -> str:
+def _note(org: Org, answer: Answer, with_id: bool = False) -> str:
     record = answer.record
     if record.dry_run:
         made = [f"{counted(len(record.supplied), 'rule')} compiled", "dry run, no cost"]
@@ -142,7 +143,7 @@ def _note(org: Org, answer: Answer) -> str:
         task.name + ", no document made" * bool(task.deliverable) if task and not record.deliverable else "",
         f"verified {listed([id.partition(' ')[0] for id in record.verified])}" if record.verified else "",
         *made,
-        answer.id if record.deliverable else "",
+        answer.id if record.deliverable or with_id else "",
         review_of(org, answer) if answer.review != "open" else "",
     ]
     return " · ".join(filter(None, parts))

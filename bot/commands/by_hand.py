@@ -27,6 +27,7 @@ from tree.tasks import Spec
 
 FORM_TEXT = 3_000  # the most that a field of a Slack form holds
 PROBLEMS_SHOWN = 10
+INHERITED = "About Claude's draft, from which this was edited: "
 
 
 class Made(NamedTuple):
@@ -34,7 +35,7 @@ class Made(NamedTuple):
     product: Product
 
 
-def by_hand(ctx: Context, made: Made, text: str) -> Reply:
+def by_hand(ctx: Context, made: Made, text: str, caveats: tuple[str, ...] = ()) -> Reply:
     """Stores a person's revision as an answer of their own. The request path then posts it, if it has a place."""
     order, product = made
     request = asked_here(ctx, order.node, order.task, f"{order.task.name}, prepared by hand")
@@ -52,6 +53,7 @@ def by_hand(ctx: Context, made: Made, text: str) -> Reply:
         "",
         task=order.task.key,
         verified=verified,
+        caveats=caveats,
         deliverable=True,
         by_hand=True,
     )
@@ -93,13 +95,12 @@ class Fill(OnTask, Filling):
     def apply(self, ctx: Context) -> Reply:
         if self._made and self._made.order.stands(ctx.tx):
             order = self._made.order
-            return by_hand(
-                ctx, self._made, read_back(order.spec, order.evaluation) if order.evaluation else ""
-            )
+            text = read_back(order.spec, order.evaluation) if order.evaluation else ""
+            return by_hand(ctx, self._made, text, self.inherited(ctx))
         node, task = self.place(ctx)
         if (spec := task.deliverable) is None:
             raise Refused(f"{task.name} has no fields to fill in.", "Mention me, and name it.")
-        start, previous = self.earlier(ctx, node, task)
+        start, previous, authors = self.earlier(ctx, node, task)
         asked = [
             one
             for one in spec.fields
@@ -131,20 +132,29 @@ class Fill(OnTask, Filling):
             raise Refused(
                 " ".join((*evaluation.questions, *evaluation.faults, *evaluation.stopped)[:PROBLEMS_SHOWN])
             )
-        placed = Order(ctx.org, node, task, spec, evaluation, ctx.me.id, ctx.now, previous).placed(ctx.tx)
+        order = Order(ctx.org, node, task, spec, evaluation, ctx.me.id, ctx.now, previous, begun_by=authors)
+        placed = order.placed(ctx.tx)
         return slowly(lambda _: self.having(_made=Made(placed, produce(placed))))
 
-    def earlier(self, ctx: Context, node: Node, task: Node) -> tuple[Mapping[str, Any], Deliverable | None]:
-        """The values to start from, and the revision to follow."""
+    def inherited(self, ctx: Context) -> tuple[str, ...]:
+        """Editing one value must not clear the doubts about the others that Claude supplied."""
+        start = answers.get(ctx.tx, ctx.org.key, self.revises)
+        caveats = start.record.caveats if start else ()
+        return tuple(INHERITED + caveat.removeprefix(INHERITED) for caveat in caveats)
+
+    def earlier(
+        self, ctx: Context, node: Node, task: Node
+    ) -> tuple[Mapping[str, Any], Deliverable | None, tuple[str, ...]]:
+        """The values to start from, the revision to follow, and who gave those values."""
         if not self.revises:
-            return {}, None
+            return {}, None, ()
         found = deliverables.get(ctx.tx, ctx.org.key, self.revises)
         if found is None or (found.node, found.task) != (node.key, task.key):
             raise Refused(f"{node.key} has no {task.name} {self.revises}.")
         start = found.body.evaluation.fields if found.body.evaluation else {}
         if not found.number:
-            return start, deliverables.get(ctx.tx, ctx.org.key, found.body.previous)
-        return start, latest(ctx, found)
+            return start, deliverables.get(ctx.tx, ctx.org.key, found.body.previous), found.body.authors
+        return start, latest(ctx, found), found.body.authors
 
 
 def _outline(spec: Spec) -> str:

@@ -11,7 +11,7 @@ from storage.database import Transaction
 from storage.deliverables import Body, Deliverable, Filing
 from storage.folders.filing import names_in
 from storage.folders.opening import folder_of
-from storage.layouts import markdown
+from storage.layouts import apart, markdown
 from storage.layouts.content import Cover, content
 from tree import numbering
 from tree.access import holders
@@ -34,6 +34,7 @@ class Order(NamedTuple):
     at: Instant
     previous: Deliverable | None
     highest: int = 0  # the number that the database last gave in its series
+    begun_by: tuple[str, ...] = ()  # the authors of the try whose values it starts from
 
     @property
     def series(self) -> str:
@@ -101,7 +102,8 @@ def described(order: Order, stem: str, changes: Iterable[str] = ()) -> Body:
         author=org.name_of(order.author),
         changes=tuple(changes),
     )
-    authors = tuple(dict.fromkeys((*(previous.body.authors if previous else ()), org.actor(order.author).id)))
+    earlier = (*(previous.body.authors if previous else ()), *order.begun_by)
+    authors = tuple(dict.fromkeys((*earlier, org.actor(order.author).id)))
     criteria = (
         evaluation.criteria if evaluation else tuple((one.text, "reviewer") for one in order.spec.criteria)
     )
@@ -112,9 +114,7 @@ def laid_out(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) -
     values = content(spec, evaluation, cover, signed)
     if spec.docx is None:
         return markdown.document(spec, values)
-    from storage.layouts import word  # a third of a second to import
-
-    return word.fill(spec.docx, values)
+    return apart.fill(spec.docx, values)
 
 
 def _numbered(order: Order, evaluation: Evaluation) -> tuple[int, str]:
@@ -142,7 +142,10 @@ def keep(
 ) -> dict[str, object]:
     """The answer `id` must be stored already. Returns what the log needs to vouch for the deliverable."""
     tx, org, sound = ctx.tx, ctx.org.key, bool(product.number)
-    body, spec = replace(product.body, sources=tuple(sources)), deliverables.keep_spec(tx, org, order.spec)
+    began = (who for one in deliverables.unfinished_in(tx, id, order.task.key) for who in one.body.authors)
+    authors = tuple(dict.fromkeys((*began, *product.body.authors)))
+    body = replace(product.body, sources=tuple(sources), authors=authors)
+    spec = deliverables.keep_spec(tx, org, order.spec)
     deliverables.add(
         tx,
         Deliverable(id, org, order.node.key, order.task.key, order.series, product.number, spec, body, sound),

@@ -16,6 +16,7 @@ from storage.folders import planning
 from storage.folders.opening import folder_of, listing_of, scannable
 from storage.folders.scanning import Listing, Skipped
 from tree.errors import Refused
+from tree.keys import fold
 from tree.nodes import Node
 from tree.org import Org
 
@@ -86,11 +87,12 @@ class Scan(Command):
 
     def report(self, ctx: Context, found: Survey) -> Reply:
         plans = found.plans.values()
+        unseen = _unseen(ctx) if any(plan.skipped for plan in plans) else {}
         data: dict[str, Any] = {
             "created": [node.key for plan in plans for node in plan.added if node.kind == "project"],
             "updated": [node.key for plan in plans for node in plan.updated],
             "skipped": [
-                _skipped(ctx, line, one) for line, plan in found.plans.items() for one in plan.skipped
+                _skipped(unseen, line, one) for line, plan in found.plans.items() for one in plan.skipped
             ],
             "missing": [key for plan in plans for key in plan.missing],
             "held": [key for plan in plans for key in plan.held],
@@ -112,11 +114,21 @@ def _watch_over(ctx: Context, line: Node, plan: planning.Plan) -> None:
         alert(ctx, line, subject, Message(text=text, buttons=(Scan.button("Scan again", node=line.key),)))
 
 
-def _skipped(ctx: Context, line: str, skipped: Skipped) -> dict[str, str]:
-    """A folder's name gives away its project's."""
-    project = ctx.org.find(skipped.key) if skipped.key else None
-    if project and project.kind == "project" and not ctx.sees(project):
-        return {"line": line, "folder": f"(a folder of {project.key})", "why": "You cannot see that project."}
+def _unseen(ctx: Context) -> dict[str, str]:
+    """The keys of the projects that the reader cannot see, by how a folder's name might hold them."""
+    projects = (node for node in ctx.org.nodes if node.kind == "project" and not ctx.sees(node))
+    return {_bare(node.key): node.key for node in projects}
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]+", "", fold(name))
+
+
+def _skipped(unseen: Mapping[str, str], line: str, skipped: Skipped) -> dict[str, str]:
+    """A folder's name gives away its project's, even as `_old 26GT399 Falcon`, which fits no pattern."""
+    bare = _bare(f"{skipped.key} {skipped.path}")
+    if key := next((key for word, key in unseen.items() if word in bare), None):
+        return {"line": line, "folder": f"(a folder of {key})", "why": "You cannot see that project."}
     return {"line": line, "folder": skipped.path, "why": skipped.reason}
 
 

@@ -66,7 +66,11 @@ def _offer(node: Node, task: Node) -> Message:
     args: dict[str, Any] = {"task": task.short_key, "node": node.key}
     buttons = [StartTask.form_button("Ask Claude…", "primary", **args)]
     buttons += [Button("Fill in…", "fill", args)] if task.deliverable else []
-    return Message(task.name, text=task.template[:300], note=task.short_key, buttons=tuple(buttons))
+    wanting = (
+        f" · answers in chat only; `task define {task.parent} {task.short_key} {{}}` proposes a document"
+    )
+    note = task.short_key + wanting * (not task.deliverable)
+    return Message(task.name, text=task.template[:300], note=note, buttons=tuple(buttons))
 
 
 class OnTask(Command):

@@ -14,6 +14,7 @@ from tree.specs import faults
 from tree.tasks import NAMING, Check, Criterion, Field, Spec, Template
 
 _INSIDE: Path = ("lines", 0, "tasks", 0, "deliverable")
+_PROSE = Field("report", "Report", "section")
 
 
 def spec_of(
@@ -24,7 +25,7 @@ def spec_of(
 ) -> Spec:
     """With no `folder`, no file is opened. `kept` is the template to use if the entry names none."""
     spec = Spec(
-        tuple(map(_field, entry.fields)),
+        tuple(map(_field, entry.fields)) or (_PROSE,),
         tuple(Check(check.name, check.test, check.each or "") for check in entry.checks),
         tuple(Criterion(one.text, one.test or "", one.each or "") for one in entry.criteria),
         entry.naming,
@@ -38,7 +39,7 @@ def spec_of(
 
     try:
         if template := _template(entry.docx, folder) if entry.docx else kept:
-            try_out(spec, template)
+            try_out(spec, template, in_bot=folder is None)
         return replace(spec, docx=template)
     except Refused as refusal:
         report(("docx",), str(refusal))

@@ -1,4 +1,4 @@
-"""Runs a parser in a process of its own, with limits on time and memory and none of the bot's secrets."""
+"""Runs a parser or a template in a process of its own, with limits on time and memory and none of the bot's secrets."""
 
 import json
 import logging
@@ -25,8 +25,13 @@ _slots = threading.BoundedSemaphore(limits.WORKERS)
 
 def run(kind: str, data: bytes, indexes: tuple[int, ...] = ()) -> bytes:
     """The packed document or, given `indexes`, those pages as media."""
+    return call(f"{__name__}:_read", data, kind, indexes)
+
+
+def call(function: str, data: bytes, *arguments: object) -> bytes:
+    """`function`, named as `module:name`, takes `data` and the arguments, which travel as JSON."""
     seconds = limits.WORKER_SECONDS
-    job = json.dumps([kind, indexes, math.ceil(seconds) + 1, limits.WORKER_BYTES])
+    job = json.dumps([function, arguments, math.ceil(seconds) + 1, limits.WORKER_BYTES])
     try:
         with _slots:
             done = subprocess.run(
@@ -43,7 +48,9 @@ def run(kind: str, data: bytes, indexes: tuple[int, ...] = ()) -> bytes:
     if done.returncode:
         # Only the exception's class, since its message may quote the file.
         error = done.stderr.strip().rpartition(b"\n")[2].partition(b":")[0][:80].decode(errors="replace")
-        logging.getLogger(__name__).info("The %s parser ended with %d: %s", kind, done.returncode, error)
+        logging.getLogger(__name__).info(
+            "%s%s ended with %d: %s", function, arguments, done.returncode, error
+        )
         raise Refused(*_DAMAGED)
     return done.stdout
 
@@ -60,12 +67,17 @@ def _confine(seconds: int, memory: int) -> None:
             resource.setrlimit(limit, (most, most))
 
 
+def _read(data: bytes, kind: str, indexes: list[int]) -> bytes:
+    parser = import_module(f"storage.folders.formats.{kind}")
+    return bytes(parser.render(data, indexes) if indexes else parser.parse(data).pack())
+
+
 def _main() -> int:
-    kind, indexes, seconds, memory = json.loads(sys.argv[1])
+    function, arguments, seconds, memory = json.loads(sys.argv[1])
     _confine(seconds, memory)
+    module, _, name = function.partition(":")
     try:
-        parser, data = import_module(f"storage.folders.formats.{kind}"), sys.stdin.buffer.read()
-        sys.stdout.buffer.write(parser.render(data, indexes) if indexes else parser.parse(data).pack())
+        sys.stdout.buffer.write(getattr(import_module(module), name)(sys.stdin.buffer.read(), *arguments))
     except Refused as refusal:
         print(json.dumps([refusal.cause, refusal.remedy]))
         return _REFUSED

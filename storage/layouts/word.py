@@ -14,6 +14,7 @@ from jinja2.runtime import LoopContext
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
+from storage.layouts import apart
 from storage.layouts.content import DRAFT, Cover, content
 from tree.deliverables import Evaluation
 from tree.errors import Refused
@@ -45,9 +46,9 @@ def template_of(name: str, data: bytes) -> Template:
     return Template(name, sha256(data).hexdigest(), b64encode(data).decode())
 
 
-def try_out(spec: Spec, template: Template) -> None:
+def try_out(spec: Spec, template: Template, in_bot: bool = False) -> None:
     """Refuses a template that names something which the spec does not have."""
-    fill(template, _sample(spec))
+    (apart.fill if in_bot else fill)(template, _sample(spec))
 
 
 def fill(template: Template, values: dict[str, Any]) -> bytes:

@@ -44,6 +44,40 @@ def test_csv(reader, text, last):
     assert lines(reader, "lab.CSV", text.encode())[-1] == last
 
 
+@pytest.mark.parametrize(
+    ("text", "row", "note"),
+    [
+        ("Dry density\n112,3\n114,7\n1.115,8\n", "2: A=112,3", None),
+        ("112,3\n114,7\n", "2: A=114,7", "It is left whole"),
+        ("Test,Blows\n1,12\n2,14\n", "2: A=1 | B=12", "could be one number"),
+        ("Test,Dry,Wet\nT-1,112,3,120\nT-2,114,121\n", "3: A=T-2 | B=114 | C=121", "Row 2 has more cells"),
+    ],
+)
+def test_an_unquoted_decimal_comma_is_never_split_in_silence(reader, text, row, note):
+    found = lines(reader, "lab.csv", text.encode())
+    assert row in found and (note or "") in found[-1]
+
+
+def test_a_number_format_that_carries_meaning_is_shown(reader):
+    shown = {
+        "0.00%": "94.96%",
+        '0.0"%"': '0.9496 (formatted as 0.0"%")',
+        '0.0 "pcf"': '0.9496 (formatted as 0.0 "pcf")',
+        "0+00": "0.9496 (formatted as 0+00)",
+        "#,##0,": "0.9496 (formatted as #,##0,)",
+        "#,##0.0_);[Red](#,##0.0)": "0.9496",
+    }
+
+    def fill(book, _):
+        sheet = book.add_worksheet("Second & last")
+        for at, code in enumerate(shown):
+            sheet.write(at, 1, 0.9496, book.add_format({"num_format": code}))
+        sheet.set_row(0, options={"hidden": True})
+
+    *rows, note = lines(reader, "lab.xlsx", files.xlsx(fill))
+    assert [row.partition("=")[2] for row in rows] == list(shown.values()) and "hidden" in note
+
+
 def test_xlsx(reader):
     def fill(book, sheet):
         sheet.merge_range("B2:D2", "Density")
@@ -61,10 +95,9 @@ def test_xlsx(reader):
         "2: B2:D2=Density",
         "4: B4:B5=Pier | C=0.3 | D=112 | E=TRUE",
         "5: B4:B5=Pier | C=2026-03-04 | D=2026-03-04 09:30:00",
-        "7: AA=0.97 | AB=#DIV/0!",
+        "7: AA=97% | AB=#DIV/0!",
         "[Page 2 of 2, hidden sheet Old]",
         r"1: A=a\|b",
-        "[Cells formatted as percentages are given as stored: 0.97 stands for 97%.]",
     ]
 
 
@@ -82,6 +115,7 @@ def test_xls(reader):
     assert lines(reader, "lab.xls", files.saved(book.save)) == [
         "2: B2:C2=Density",
         "3: B=112.3 | C=2026-03-04",
+        "[Number formats cannot be read in this kind of workbook, so 97% shows as 0.97. Save it as XLSX.]",
     ]
 
 
@@ -90,9 +124,11 @@ def test_ods(reader):
         '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
         '<table:table-row><table:table-cell table:number-columns-spanned="2" office:value-type="string">'
         "<text:p>Density</text:p></table:table-cell><table:covered-table-cell/>"
-        '<table:table-cell office:value-type="float" office:value="112.3"/></table:table-row>'
+        '<table:table-cell office:value-type="float" office:value="112.3"/>'
+        '<table:table-cell office:value-type="percentage" office:value="0.975" '
+        'table:number-columns-repeated="2"/></table:table-row>'
     )
-    assert lines(reader, "lab.ods", data) == ["3: A3:B3=Density | C=112.3"]
+    assert lines(reader, "lab.ods", data) == ["3: A3:B3=Density | C=112.3 | D=97.5% | E=97.5%"]
 
 
 def test_docx(reader):

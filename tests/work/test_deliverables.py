@@ -130,3 +130,19 @@ async def test_text_stays_text_in_the_document_and_in_chat(office):
     thread, card = await asked(office, deliver(remarks=f"{text}\nSecond line"))
     [file] = await attached(office, HARBOR, thread)
     assert f"{text[:-1]}\nSecond line" in words_in(file.data) and r"\*\*" in card.markdown
+
+
+async def test_a_template_that_is_too_slow_fails_with_its_name(office, share, monkeypatch):
+    monkeypatch.setattr("storage.folders.limits.WORKER_SECONDS", 0.01)
+    office.claude.script(deliver())
+    refusal = await office.refused(TECH, HARBOR, ASKING)
+    assert "density-report.docx cannot be filled: it took over" in refusal.shown
+    assert not share.reports.exists()
+
+
+async def test_neither_a_quoted_fault_nor_an_edit_elsewhere_vouches_for_a_number(office):
+    _, card = await asked(office, deliver(dry_density="about 113.9"), deliver(dry_density="113.9"))
+    assert "not in the text that Claude was given: Dry density 113.9." in card.shown
+    form = await office.form(TECH, card, "Edit values…")
+    await office.slack.submit(TECH, form, {"Remarks and retests": "None."})
+    assert "Dry density 113.9." in (await cards(office, HARBOR, card.thread, 2))[1].shown

@@ -1,5 +1,6 @@
 """Scanning, reading, the file tools and attachments, through the command line and chat."""
 
+import re
 from hashlib import sha256
 
 import pytest
@@ -30,8 +31,17 @@ def test_scan_creates_once_and_leaves_the_firm_file_with_nothing_to_change(acme,
     assert "You may not manage" in acme.refused("--as", "tech", "scan", "geo")
 
 
+def test_a_name_that_came_from_a_folder_is_not_planned_away(cli, share, firm_file):
+    firm_file.write_text(re.sub(r" *name: Harbor Road\n", "", firm_file.read_text()))
+    cli.ok("apply", firm_file)
+    cli.ok("scan")
+    assert "26GT301 Harbor Road" in cli("tree").out and cli.ok("plan", firm_file)["changes"] == []
+
+
 def test_a_restricted_projects_folder_is_not_named(scanned, share):
     (share.root / "2026/26GT399_Falcon copy").mkdir()
+    for name in ("_26GT399_Falcon", "Copy of 26gt-399 Falcon", "26GT307 26GT399 Falcon"):
+        (share.root / name).mkdir()
     assert "Falcon" in scanned("scan").out
     assert "Falcon" not in (out := scanned("--as", "geo-lead", "scan").out) and "26GT399" in out
 

@@ -192,3 +192,26 @@ def test_a_check_stops_once_an_exception_ends_on_a_clash_with_an_overlay(scanned
     assert scanned.ok(*filling)["verdict"] == "fail"
     clock(6)
     assert "disagree on compaction.min, since an exception ended" in scanned.refused(*filling)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+async def test_whoever_gave_most_values_cannot_accept_what_another_finished(office, by_hand):
+    office.claude.script(deliver(max_density=None), deliver())
+    sent = await office.slack.mention(LEAD, HARBOR, ASKING)
+    await cards(office, HARBOR, sent.ts)
+    if by_hand:
+        [(id,)] = office.cli.sql("SELECT id FROM answers")
+        values = ("{max_density: 115.8}", "--revises", id)
+        await office.run("--as", "tech", "fill", "density-report", "26GT301", *values)
+    else:
+        await office.slack.mention(TECH, HARBOR, "It is 115.8.", sent.ts)
+        await cards(office, HARBOR, sent.ts, 2)
+    [(id,)] = office.cli.sql("SELECT id FROM deliverables WHERE number = 1")
+    assert "had a hand in" in office.cli.refused("--as", "geo-lead", "accept", id)
+
+
+async def test_an_answer_in_a_direct_message_shows_the_id_for_a_reviewer(office):
+    sent = await office.slack.say(TECH, direct := office.slack.dm(TECH), "26GT301: does 112.3 pass?")
+    answer = await office.reply(direct, sent.ts)
+    [(id,)] = office.cli.sql("SELECT id FROM answers")
+    assert id in answer.shown and office.cli.ok("--as", "checker", "accept", id)["answer"] == id

@@ -164,3 +164,11 @@ def test_a_spec_changes_by_proposal_and_must_fit_its_template(scanned, tmp_path)
     assert "spec.yaml:2: missing.docx cannot be read" in scanned.refused(
         "task", "load", "geo", "new", tmp_path / "spec.yaml"
     )
+
+
+def test_a_type_with_only_a_template_is_told_how_to_get_a_document(scanned, share):
+    scanned.land("tech", "geo-lead", "task", "propose", "geo", "memo", "Write a short memo.")
+    assert "task define geo memo {}" in scanned("tasks", "26GT301").out
+    scanned.land("tech", "geo-lead", "task", "define", "geo", "memo", "{}")
+    [file] = scanned.ok("--as", "tech", "fill", "memo", "26GT301", "{report: All is well.}")["files"]
+    assert "All is well." in (share.harbor / file["path"]).read_text()

@@ -2,7 +2,7 @@
 
 from tree.errors import Refused
 
-VERSION = 1  # part of the cache's keys: raise it when a parser's output changes
+VERSION = 2  # part of the cache's keys: raise it when a parser's output changes
 
 _KINDS = {
     "delimited": "csv tsv",

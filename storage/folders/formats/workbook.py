@@ -3,43 +3,58 @@
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime, time
+from typing import Any
 from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from storage.folders.documents import Document, Page, collect, paginate
+from storage.folders.formats import number_formats
 from storage.folders.formats.archive import open_archive
 from storage.folders.formats.grid import letters, row_line, tidy
+from storage.folders.formats.number_formats import Formats
 
 Range = tuple[tuple[int, int], tuple[int, int]]
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_PERCENT = re.compile(r"[0#] ?%")  # in quotes, the sign is only a label
+_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
+_NO_FORMATS = "Number formats cannot be read in this kind of workbook, so 97% shows as 0.97. Save it as XLSX."
+_HIDDEN = re.compile(rb'<(?:row|col) [^>]*hidden="(?:1|true)"')
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 
 
 def parse(data: bytes) -> Document:
     archive = open_archive(data) if data.startswith(b"PK") else None
-    spans = _ods_merges(archive) if archive and "content.xml" in archive.namelist() else None
-    return collect(_pages(data, spans), _notes(archive) if archive else [])
+    names = archive.namelist() if archive else []
+    if archive and "content.xml" in names:
+        return collect(_pages(data, *_ods_layout(archive)), [])
+    if archive and "xl/workbook.xml" in names:
+        formats = number_formats.in_xlsx(archive) if "xl/styles.xml" in names else {}
+        return collect(_pages(data, None, formats), _notes(archive))
+    return collect(_pages(data, None, {}), [_NO_FORMATS])
 
 
-def _pages(data: bytes, spans: dict[str, list[Range]] | None) -> Iterator[Page]:
+def _pages(data: bytes, spans: dict[str, list[Range]] | None, formats: dict[str, Formats]) -> Iterator[Page]:
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet:
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=spans is None)
             merges = sheet.merged_cell_ranges if spans is None else spans.get(about.name, [])
             hidden = "" if about.visible == SheetVisibleEnum.Visible else "hidden "
-            yield from paginate(f"{hidden}sheet {about.name[:100]}", _rows(sheet, merges), headed=True)
+            rows = _rows(sheet, merges, formats.get(about.name, {}))
+            yield from paginate(f"{hidden}sheet {about.name[:100]}", rows, headed=True)
 
 
-def _rows(sheet: CalamineSheet, merges: list[Range]) -> Iterator[str]:
+def _rows(sheet: CalamineSheet, merges: list[Range], formats: Formats) -> Iterator[str]:
     """A merged cell's value is repeated on each row that it covers, so a row can be read alone."""
-    rows: Sequence[Sequence[object]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for at, codes in formats.items():
+        for column, code in codes.items():
+            if at < len(rows) and column < len(rows[at]) and type(number := rows[at][column]) in (int, float):
+                rows[at][column] = number_formats.formatted(number, code)
     covered: dict[int, dict[int, str]] = {}
     values = {}
     for (top, left), (bottom, right) in merges:
@@ -74,23 +89,14 @@ def _shown(value: object) -> str:
 def _notes(archive: ZipFile) -> list[str]:
     """What calamine leaves out that changes the meaning of a value."""
     names, notes = archive.namelist(), []
-    if any(_has_uncalculated(archive.read(name)) for name in names if name.startswith("xl/worksheets/")):
+    sheets = [archive.read(name) for name in names if name.startswith("xl/worksheets/")]
+    if any(map(_has_uncalculated, sheets)):
         notes.append("Some formulas have no saved result and are left out. Open and save the file in Excel.")
-    if "xl/styles.xml" in names and _has_percentages(fromstring(archive.read("xl/styles.xml"))):
-        notes.append("Cells formatted as percentages are given as stored: 0.97 stands for 97%.")
+    if any(b'hidden="' in sheet and _HIDDEN.search(sheet) for sheet in sheets):
+        notes.append("Some rows or columns are hidden in Excel. They are given here like the others.")
     if any(name.startswith(("xl/comments", "xl/media/", "xl/charts/")) for name in names):
         notes.append("The workbook has comments, pictures or charts, which are left out.")
     return notes
-
-
-def _has_percentages(styles: Element) -> bool:
-    custom = styles.iterfind("{*}numFmts/*")
-    percent = {
-        "9",
-        "10",
-        *(one.get("numFmtId") for one in custom if _PERCENT.search(one.get("formatCode", ""))),
-    }
-    return any(style.get("numFmtId") in percent for style in styles.iterfind("{*}cellXfs/*"))
 
 
 def _has_uncalculated(sheet: bytes) -> bool:
@@ -101,23 +107,34 @@ def _has_uncalculated(sheet: bytes) -> bool:
     return any(b't="str"' not in cell for cell in cells)
 
 
-def _ods_merges(archive: ZipFile) -> dict[str, list[Range]]:
-    """Calamine does not report these."""
+def _ods_layout(archive: ZipFile) -> tuple[dict[str, list[Range]], dict[str, Formats]]:
+    """Each sheet's merged cells and percentages, which calamine does not report."""
     content = archive.read("content.xml")
-    tables = fromstring(content).iter(f"{_TABLE}table") if b"-spanned" in content else ()
-    return {table.get(f"{_TABLE}name", ""): list(_spans(table)) for table in tables}
-
-
-def _spans(table: Element) -> Iterator[Range]:
-    def count(element: Element, what: str) -> int:
-        return int(element.get(f"{_TABLE}number-{what}", 1))
-
-    top = 0
-    for row in table.iter(f"{_TABLE}table-row"):
-        left = 0
-        for cell in row:
-            end = top + count(cell, "rows-spanned") - 1, left + count(cell, "columns-spanned") - 1
+    spans: dict[str, list[Range]] = {}
+    formats: dict[str, Formats] = {}
+    wanted = b"-spanned" in content or b'"percentage"' in content
+    for table in fromstring(content).iter(f"{_TABLE}table") if wanted else ():
+        name = table.get(f"{_TABLE}name", "")
+        for cell, rows, columns in _ods_cells(table):
+            top, left = rows.start, columns.start
+            end = top + _count(cell, "rows-spanned") - 1, left + _count(cell, "columns-spanned") - 1
             if end != (top, left):
-                yield (top, left), end
-            left += count(cell, "columns-repeated")
-        top += count(row, "rows-repeated")
+                spans.setdefault(name, []).append(((top, left), end))
+            for at in rows if cell.get(_VALUE_TYPE) == "percentage" else ():
+                codes = formats.setdefault(name, {}).setdefault(at, {})
+                codes |= dict.fromkeys(columns, number_formats.PERCENT)
+    return spans, formats
+
+
+def _ods_cells(table: Element) -> Iterator[tuple[Element, range, range]]:
+    """With the rows and the columns over which each is repeated."""
+    rows = range(0)
+    for row in table.iter(f"{_TABLE}table-row"):
+        rows, columns = range(rows.stop, rows.stop + _count(row, "rows-repeated")), range(0)
+        for cell in row:
+            columns = range(columns.stop, columns.stop + _count(cell, "columns-repeated"))
+            yield cell, rows, columns
+
+
+def _count(element: Element, what: str) -> int:
+    return int(element.get(f"{_TABLE}number-{what}", 1))

@@ -1,0 +1,31 @@
+"""Fills a DOCX template in a process of its own, so that a slow or huge one cannot stall the bot."""
+
+import json
+from dataclasses import astuple
+from typing import Any
+
+from storage.folders import limits, worker
+from tree.errors import Refused
+from tree.tasks import Template
+
+MAX_DOCUMENT_BYTES = 20 * limits.MB
+
+
+def fill(template: Template, values: dict[str, Any]) -> bytes:
+    try:
+        return worker.call(f"{__name__}:_fill", json.dumps([astuple(template), values]).encode())
+    except Refused as refusal:
+        if refusal.cause.startswith(template.name):
+            raise
+        raise Refused(
+            f"{template.name} cannot be filled: {refusal.cause}", "Have a simpler template loaded."
+        ) from None
+
+
+def _fill(job: bytes) -> bytes:
+    from storage.layouts import word  # a third of a second to import
+
+    template, values = json.loads(job)
+    if len(data := word.fill(Template(*template), values)) > MAX_DOCUMENT_BYTES:
+        raise Refused(f"the document is over {MAX_DOCUMENT_BYTES // limits.MB} MB.")
+    return data
