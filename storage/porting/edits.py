@@ -46,6 +46,8 @@ def edits_of(org: Org, file: File) -> list[Edit]:
     unseen = {id: rule for id in listed if (rule := known(id))}
     edits = []
     for rule, line, said in content.rules:
+        if rule.home and rule.id in org.rules and not known(rule.id):
+            continue  # mounted for another node, perhaps a restricted one whose folder was copied
         old = unseen.pop(rule.id, None)
         original = old or known(rule.id)
         if not (original and marked.same_words(said, marked.shown(original))):

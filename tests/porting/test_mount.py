@@ -260,3 +260,10 @@ def test_a_connector_that_a_level_does_not_allow_is_denied():
     found, gaps = permissions(Policy(("crm.*", "erp.*"), ("crm.create_*",)), Policy(("erp.get_*",)))
     assert "mcp__crm__*" in found["deny"] and "mcp__erp__*" not in found["deny"]
     assert found["allow"] == ["mcp__erp__get_*"] and "no lead has classed" in gaps
+
+
+def test_a_file_copied_from_a_restricted_project_is_neither_quoted_nor_proposed(acme, at):
+    acme.ok("mount")
+    (at["26GT302"] / "CLAUDE.md").write_text((at["26GT399"] / "CLAUDE.md").read_text() + "- Wear a vest.\n")
+    shown = acme("--as", "geo-lead", "drift", "geo", "--propose").out
+    assert "Add R-51" in shown and "vest" in shown and "Party A" not in shown and "Falcon" not in shown
