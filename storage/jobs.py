@@ -4,9 +4,11 @@ import json
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import text
+from sqlalchemy import select, text
 
 from storage.database import Transaction
+from storage.requests import Request
+from storage.tables import requests
 
 QUEUE = "loadpath"
 
@@ -19,7 +21,17 @@ _DEFER_PERIODIC = text(
     "SELECT procrastinate_defer_periodic_job_v2("
     ":queue, :lock, NULL, :task, 0, :lock, CAST(:turn AS bigint), CAST(:args AS jsonb))"
 )
-_LIVE = text("SELECT task_name, args ->> 'id' FROM procrastinate_jobs")
+_LIVE = text("SELECT task_name, args ->> 'id' FROM procrastinate_jobs WHERE task_name <> 'request'")
+_JOBLESS = (
+    select(requests)
+    .order_by(requests.c.at)
+    .where(
+        text(
+            "state IN ('pending', 'ready') "
+            "AND id NOT IN (SELECT args ->> 'id' FROM procrastinate_jobs WHERE task_name = 'request')"
+        )
+    )
+)
 _WAITING = text("SELECT 1 FROM procrastinate_jobs WHERE lock = :lock AND status = 'todo'")
 _HELD = text("SELECT 1 FROM procrastinate_jobs WHERE id = :id AND status = 'doing'")
 _ABANDONED = text(
@@ -54,8 +66,12 @@ def defer_unless_waiting(tx: Transaction, job: Job) -> None:
 
 
 def live(tx: Transaction) -> set[tuple[str, str]]:
-    """The task and `id` argument of each job."""
+    """The task and `id` argument of each job but the requests', which can be many."""
     return {(task, id) for task, id in tx.execute(_LIVE)}
+
+
+def jobless_requests(tx: Transaction) -> list[Request]:
+    return list(map(Request._make, tx.execute(_JOBLESS)))
 
 
 def is_held(tx: Transaction, id: int) -> bool:

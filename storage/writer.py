@@ -59,6 +59,10 @@ class Writer:
 
         return await asyncio.to_thread(run)
 
+    @property
+    def backlog(self) -> int:
+        return len(self._waiting)
+
     def close(self) -> None:
         self._waiting.clear()
         self._thread.shutdown()

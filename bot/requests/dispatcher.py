@@ -263,10 +263,12 @@ def store(tx: Transaction, request: Request) -> tuple[Request, Org] | None:
     return (request, org) if requests.add(tx, request) else None
 
 
-def waiting_work(tx: Transaction) -> Waiting:
+def waiting_work(
+    tx: Transaction, unfinished: Callable[[Transaction], list[Request]] = requests.unfinished
+) -> Waiting:
     now, known = time.time(), [orgs.load(tx, key) for key in orgs.keys(tx)]
     return Waiting(
-        requests.unfinished(tx),
+        unfinished(tx),
         notices.due(tx, now),
         proposals.due_checks(tx, now),
         deliverables.due(tx, now),

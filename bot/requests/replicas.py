@@ -41,7 +41,7 @@ class Replica(Dispatcher):
             "file": self._file,
             "chore": self._chore,
         }
-        self._working = Working(writer.database, handlers)
+        self._working = Working(writer, handlers)
         self._chores: dict[str, Chore] = {}
         self._untidy: list[Job] = []
         self._news_seen, self._hearing = 0, asyncio.Lock()
@@ -84,7 +84,7 @@ class Replica(Dispatcher):
             for job in jobs.take_abandoned(tx, SILENT_SECONDS, overdue):
                 again = {"resumed": True} if job.task == "request" else {}
                 jobs.defer(tx, job._replace(args=job.args | again), first=True)
-            waiting, live = waiting_work(tx), jobs.live(tx)
+            waiting, live = waiting_work(tx, jobs.jobless_requests), jobs.live(tx)
             for job in self._jobs_for(waiting):
                 if (job.task, job.args["id"]) not in live:
                     jobs.defer(tx, job)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -15,13 +15,14 @@ from psycopg import AsyncConnection
 
 from bot.requests.chat import ChatError
 from storage import jobs, postgres
-from storage.database import Database, Superseded, Transaction, Unavailable
-from storage.writer import guard
+from storage.database import Superseded, Transaction, Unavailable
+from storage.writer import Writer, guard
 
 HEARTBEAT_SECONDS = 1.5
 SILENT_SECONDS = 8.0
 RESTART_SECONDS = 1.0
-JOBS_AT_ONCE = 500
+JOBS_AT_ONCE = 1_000
+MAX_BACKLOG = 16
 
 Handler = Callable[..., Awaitable[None]]
 
@@ -39,7 +40,15 @@ class Fence:
             raise Superseded(f"Job {self.job} has gone to another replica.")
 
 
-class _Forgiving(JobManager):
+class _Jobs(JobManager):
+    def __init__(self, connector: procrastinate.PsycopgConnector, writer: Writer) -> None:
+        super().__init__(connector)
+        self.writer = writer
+
+    async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
+        """A replica that is behind with its writes leaves new work to the others, and has less to lose."""
+        return None if self.writer.backlog > MAX_BACKLOG else await super().fetch_job(queues, worker_id)
+
     async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
         """The job may have been taken away, or the database be down. `Working.overdue` sees to the second."""
         with suppress(procrastinate.exceptions.ConnectorException):
@@ -47,16 +56,16 @@ class _Forgiving(JobManager):
 
 
 class Working:
-    def __init__(self, database: Database, handlers: Mapping[str, Handler]) -> None:
+    def __init__(self, writer: Writer, handlers: Mapping[str, Handler]) -> None:
         connector = procrastinate.PsycopgConnector(
-            kwargs=postgres.connection_arguments(database.engine),
+            kwargs=postgres.connection_arguments(writer.database.engine),
             configure=_autocommit,
             min_size=2,
             max_size=4,
             timeout=5,
         )
         self._app = procrastinate.App(connector=connector)
-        self._app.job_manager = _Forgiving(connector)
+        self._app.job_manager = _Jobs(connector, writer)
         self._ended: dict[int, float] = {}
         for name, handler in handlers.items():
             self._app.task(name=name, queue=jobs.QUEUE, pass_context=True)(self._fenced(handler))

@@ -33,7 +33,7 @@ def test_a_database_saved_by_release_0_1_opens(saved, cli, home, monkeypatch):
     home.mkdir()
     saved.rename(home / "loadpath.db")
     assert cli.ok("audit", "verify")["entries"] > 5
-    assert "R-03" in cli.rules("26GT301")
+    assert cli.rules("26GT301")["R-01"]["text"] == "Give densities in pcf."
     reviews = [cli.ok("answer", id)["review"] for (id,) in cli.sql("SELECT id FROM answers ORDER BY at")]
     assert reviews == ["open", "accepted"]
     assert contents(home).keys() == metadata.tables.keys()

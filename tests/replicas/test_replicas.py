@@ -63,7 +63,7 @@ async def test_a_revoked_role_holds_everywhere_at_once(pair):
     pair.cli.ok("--as", "geo-lead", "revoke", "tech", "member", "geo")
     for url in pair.urls:
         pair.slack.events_url = url
-        assert "26GT301" in (await pair.refused(TECH, HARBOR, QUESTION)).shown
+        assert "You have no role" in (await pair.refused(TECH, HARBOR, QUESTION)).shown
 
 
 async def test_a_new_guest_is_known_to_the_replica_that_was_not_told(pair):
