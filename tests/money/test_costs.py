@@ -97,11 +97,13 @@ async def test_a_deliverable_costs_its_calls_and_all_its_reviews(office, spend):
         await office.ask(TECH, HARBOR, QUESTION)
     await office.settled()
     for (id,), review in zip(
-        cli.sql("SELECT id FROM answers"), (("returned", 10, 1), ("accepted", 20, 0)), strict=True
+        cli.sql("SELECT id FROM answers"), (("returned", 10, True), ("accepted", 20, False)), strict=True
     ):
         cli.sql("UPDATE answers SET review = ?, minutes = ?, timed = ? WHERE id = ?", *review, id)
         cli.sql(
-            "INSERT INTO deliverables VALUES (?, 'acme', '26GT301', ?, '', 1, '', '', 0, 0, '[]')", id, task
+            "INSERT INTO deliverables VALUES (?, 'acme', '26GT301', ?, '', 1, '', '', false, 0, '[]')",
+            id,
+            task,
         )
     spend("26GT301", 3, task=task)
     assert "leaves out 30 min of review" in cli("costs", "geo").out
@@ -111,3 +113,13 @@ async def test_a_deliverable_costs_its_calls_and_all_its_reviews(office, spend):
     assert (costs["review_minutes"], costs["entered_minutes"], costs["acceptance_rate"]) == (30, 10, 0.5)
     assert costs["usd_per_deliverable"] == pytest.approx(costs["model_usd"] + 60)
     assert costs["tasks"][task]["usd_per_deliverable"] == 63
+
+
+def test_a_project_that_moves_takes_its_costs_and_their_weight_on_budgets(acme, spend):
+    spend("26GT302", 3)
+    spend("26GT301", 2)
+    for line in ("geo", "env"):
+        acme.ok("--as", "it", "budget", "set", line, "10")
+    acme.ok("--as", "it", "move", "26GT302", "env")
+    assert [acme.ok("costs", node)["model_usd"] for node in ("acme", "geo", "env")] == [5, 2, 3]
+    assert {row["node"]: row["spent_usd"] for row in acme.ok("budgets")["budgets"]} == {"geo": 2, "env": 3}

@@ -7,9 +7,13 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from sqlalchemy import text
 
+from storage import audit
+from storage.database import Database
 from tests.records.conftest import answered, filled
 from tests.world import AUDITOR, FALCON, HARBOR, INSIDER, LOBBY, in_days
+from tree.errors import Refused
 
 TAMPERING = {
     "UPDATE log SET entry = replace(entry, 'checker', 'quality') WHERE action = 'accept'": "match its hash",
@@ -154,3 +158,27 @@ def test_rules_at_a_date_are_what_applied_then_by_todays_rights(acme, clock):
 @pytest.mark.parametrize("when", ["yesterday", "2027-02-30", "0001-01-01T00:00+14:00"])
 def test_a_bad_date_is_bad_usage(acme, when):
     assert acme("rules", "26GT301", "--at", when).status == 2
+
+
+def test_a_refusal_does_not_carry_words_over_a_wall(acme):
+    add = ("node", "add", "project", "26GT400")
+    acme.ok("--as", "quality", "grant", "insider", "member", "geo")
+    acme.refused("--as", "tech", *add, "Merger", "--under", "geo", "--restricted")
+    acme.refused("--as", "tech", *add, "Car park", "--under", "geo")
+    acme.refused("--as", "insider", *add, "Takeover", "--under", "geo")
+    found = acme.ok("--as", "auditor", "audit", "search", "--action", "node")["entries"]
+    assert [entry["words"].get("name") for entry in found] == [None, "Car park", None]
+
+
+def test_postgresql_keeps_the_rows_until_they_are_read(postgres, home, monkeypatch):
+    monkeypatch.setattr(audit, "REMOTE_BATCH", 2)
+    with (
+        closing(Database(home, postgres.new_database())) as database,
+        database.transaction(writes=False) as tx,
+    ):
+        rows = audit.streamed(tx, text("SELECT generate_series(1, 9)"))
+        assert [next(rows)[0] for _ in range(3)] == [1, 2, 3]
+        assert tx.execute(text("SELECT count(*) FROM pg_cursors WHERE name <> ''")).scalar() == 1
+        with pytest.raises(Refused), tx.attempt():
+            next(audit.streamed(tx, text("SELECT generate_series(1, 9)")))
+            raise Refused("A reader stops early.")

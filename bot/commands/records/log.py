@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from bot.commands.base import Command, Needs, NodeKey, Option, Takes, Who, Word
-from bot.commands.context import Context
+from bot.commands.context import OPERATOR, Context
 from bot.messages import Fact, Message, Reply, counted, listed, said
 from storage import audit
 from storage.records import exporting, searching, verifying
@@ -77,7 +77,8 @@ class AuditSearch(Command):
             self.before,
         )
         found = searching.search(ctx.tx, ctx.org.key, wanted, self.limit + 1)
-        entries = [_as_seen(ctx, entry) for entry in found[: self.limit]]
+        insiders = _insiders(ctx, {entry.actor for entry in found if "refusal" in entry.words})
+        entries = [_as_seen(ctx, entry, insiders) for entry in found[: self.limit]]
         older = found[-2].seq if len(found) > self.limit else None
         message = Message(
             f"The log of {top.title}",
@@ -88,12 +89,20 @@ class AuditSearch(Command):
         return Reply(message, {"entries": entries, "before": older})
 
 
-def _as_seen(ctx: Context, entry: Entry) -> dict[str, Any]:
+def _insiders(ctx: Context, people: set[str]) -> set[str]:
+    """Those who see behind a wall that the reader does not. A refusal worded for them may quote from there."""
+    walled = [node for node in ctx.org.nodes if node.restricted and not ctx.sees(node)] if people else []
+    return {who for who in people if any(map(ctx.seen_by("" if who == OPERATOR else who).sees, walled))}
+
+
+def _as_seen(ctx: Context, entry: Entry, insiders: set[str]) -> dict[str, Any]:
     """Words need `read`. Arguments are left out where they name a node that the reader may not audit."""
     node, args = ctx.org.nodes.get(entry.node), entry.details.get("args", {})
     others = (ctx.org.find(value) for value in args.values() if isinstance(value, str))
     open_ = ctx.actor is None or (node is not None and all(ctx.may("audit", n) for n in others if n))
     words = entry.words if ctx.actor is None or (open_ and node and ctx.may("read", node)) else {}
+    if ctx.actor and "refusal" in words and (entry.actor in insiders or args.get("restricted")):
+        words = {}
     shown = {name: getattr(entry, name) for name in ("seq", "at", "actor", "action", "node", "subject")}
     details = entry.details if open_ else {"refused": True} if entry.details.get("refused") else {}
     return shown | {"details": details, "words": words, "erased": bool(entry.erased)}
