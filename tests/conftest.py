@@ -39,6 +39,7 @@ def home(tmp_path, monkeypatch, request):
     monkeypatch.setenv("LOADPATH_PORT", "0")
     if request.config.getoption("postgres"):
         monkeypatch.setenv("LOADPATH_DATABASE_URL", request.getfixturevalue("postgres").new_database())
+        monkeypatch.setenv("LOADPATH_KEYS", "A" * 43 + "=")
     return tmp_path / "home"
 
 

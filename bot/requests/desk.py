@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 class Desk:
     def __init__(self, writer: Writer, chats: Chats, model: str, wake: Callable[[], None]) -> None:
         self.writer, self.chats, self.model, self.wake = writer, chats, model, wake
-        self.tasks, self.shop = Tasks(), ChatWorkshop(writer.database.path.parent, chats)
+        self.tasks, self.shop = Tasks(), ChatWorkshop(writer.database.home, chats)
         self.connections, self.turnstile = Connections(), Turnstile()
 
     async def secret(self, org: Org, identity: Identity) -> str:

@@ -64,5 +64,9 @@ def serving(server, workspace, model, cli):
             workspace.events_url = f"{server.url}/slack/events"
         yield Office(workspace, model, cli)
         await server.kill()
+        if os.environ.get(
+            "LOADPATH_DATABASE_URL"
+        ):  # spares the wait for a heartbeat, which the fault run has
+            cli.sql("DELETE FROM procrastinate_workers")
 
     return serving

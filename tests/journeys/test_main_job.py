@@ -62,6 +62,8 @@ async def test_an_si_rule_is_refused_under_enforced_us_units_and_otherwise_wins(
 async def test_serve_says_what_is_wrong_and_refuses_to_run_twice(acme, server, serving):
     status, _, error = await server.run("serve", env={"SLACK_BOT_TOKEN": "xoxb-dummy"})
     assert status == 1 and "SLACK_APP_TOKEN" in error and "ANTHROPIC_API_KEY" in error
+    if os.environ.get("LOADPATH_DATABASE_URL"):
+        return  # there a second server is a replica
     async with serving():
         status, _, error = await server.run("serve", env=server.env)
         assert status == 1 and "Another `loadpath serve`" in error
