@@ -67,7 +67,7 @@ class Settings(BaseModel):
     teams_client_secret: SecretStr | None = None
     teams_tenant_id: Guid = ""
     teams_admin_ids: Annotated[tuple[Guid, ...], BeforeValidator(_listed)] = ()
-    teams_private_replies: Literal["targeted", "chat"] | None = None
+    teams_private_replies: Literal["targeted", "chat"] = "chat"
     teams_cloud: Literal["public", "usgov", "usgovdod", "china"] = "public"
     teams_login_url: Protected = ""
     teams_keys_url: Protected = ""

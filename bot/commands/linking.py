@@ -1,9 +1,10 @@
 """Saying that two chat accounts are one person. A name proves nothing, so it takes an owner, or both."""
 
 from dataclasses import replace
+from typing import Annotated
 
 from bot.commands.access import enrol
-from bot.commands.base import Command, Needs, Who
+from bot.commands.base import Command, Needs, Shown, Who
 from bot.commands.context import Context
 from bot.messages import Message, Reply, said
 from storage import memos
@@ -28,6 +29,7 @@ class Link(Command):
     writes = True
 
     account: Who = ""
+    own: Annotated[bool, Shown] = False
 
     def meant(self, ctx: Context) -> bool:
         return not self.account or bool(ACCOUNT.fullmatch(self.account.removeprefix("@")))
@@ -48,12 +50,22 @@ class Link(Command):
             raise Refused("This links accounts on different platforms.", "An owner can run `link accounts`.")
         if ctx.is_me(other):
             return said("Those accounts are already linked.")
+        if not self.own:
+            return self._warning(other)
+        return self._vouch(ctx, mine, other)
+
+    def _warning(self, other: str) -> Reply:
+        """Anyone can be talked into pasting a command, so typing one proves nothing."""
+        text = (
+            f"Is {other} your own account? Whoever holds it will have all your roles and act in your name. "
+            "If somebody asked you to send this, stop here and tell an owner."
+        )
+        return Reply(Message(text=text, buttons=(self.again("It is my own account", own=True),)))
+
+    def _vouch(self, ctx: Context, mine: str, other: str) -> Reply:
         if memos.get(ctx.tx, _claim(ctx, other), ctx.now) != mine:
             memos.put(ctx.tx, _claim(ctx, mine), other, ctx.now + CLAIM_MINUTES * 60)
-            return said(
-                f"Within {CLAIM_MINUTES} minutes, send me this from {other}: `link {mine}`\n"
-                "If that account is not your own, run `link` with the right one: whoever holds it could act as you."
-            )
+            return said(f"Within {CLAIM_MINUTES} minutes, send me this from {other}: `link {mine}`")
         memos.drop(ctx.tx, _claim(ctx, other))
         if not ctx.org.actor(other).active:
             raise Refused("That account is deactivated.", "Ask an owner.")
@@ -159,6 +171,7 @@ def _merged(kept: Person, other: Person | None, account: str) -> Person:
         name=kept.name or other.name,
         deactivated=kept.deactivated + other.deactivated,
         aliases=(*kept.aliases, other.id, *other.aliases),
+        outsider=kept.outsider or other.outsider,
     )
 
 

@@ -24,6 +24,7 @@ class Place:
     name: str = ""
     type: str = ""  # standard, private or shared; empty until it has been looked up
     blind: bool = False  # Graph did not show the last message here
+    seeing_since: float = 0  # when that last ended
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +63,11 @@ class Addresses:
         )
         if account := activity.account:
             contact = self.contacts.get(account) or Contact(account, activity.sender.id, known.id)
-            chat = known.id if activity.direct else contact.chat
+            # An install can come from an admin, in somebody else's chat.
+            chat = known.id if activity.direct and activity.type == "message" else contact.chat
             await self.keep(replace(contact, user=activity.sender.id, chat=chat))
 
-    async def amend(self, channel: str, **changes: str | bool) -> Place:
+    async def amend(self, channel: str, **changes: str | bool | float) -> Place:
         place = replace(self.place(channel), **changes)  # type: ignore[arg-type]
         await self.keep(place)
         return place

@@ -54,7 +54,7 @@ class TeamsApp:
         self.chat, self.desk = chat, dispatcher.desk
         self.events, self.tokens = Events(chat, dispatcher), Tokens(chat.web.cloud)
         self._attached = False
-        self._handled: dict[tuple[str, str], asyncio.Task[Json | None]] = {}
+        self._handled: dict[tuple[str, str, str], asyncio.Task[Json | None]] = {}
         self._catching_up: asyncio.Task[None] | None = None
 
     def mount(self, app: web.Application) -> None:
@@ -105,7 +105,7 @@ class TeamsApp:
 
     def _once(self, activity: Activity, service: str) -> asyncio.Task[Json | None]:
         """A repeat gets the first one's response. Only a request's row does that across a restart."""
-        key = activity.conversation, activity.id
+        key = activity.conversation, activity.type, activity.id
         known = self._handled.get(key) if activity.type != "messageUpdate" else None
         if known and not (known.done() and (known.cancelled() or known.exception())):
             return known

@@ -17,6 +17,7 @@ _SPANS = MarkdownIt("zero").enable(["backticks", "emphasis", "strikethrough", "e
 _MARKED = re.compile(r"[*_`~\\&]")
 _STYLES = {"strong": ("weight", "Bolder"), "em": ("italic", True), "s": ("strikethrough", True)}
 _INDENT = "\xa0" * 4
+LABEL_LENGTH = 75
 BOLD: Json = {"weight": "Bolder"}
 CODE: Json = {"fontType": "Monospace"}
 
@@ -24,6 +25,10 @@ CODE: Json = {"fontType": "Monospace"}
 def run(text: str, **style: object) -> Json:
     """A run has no markup but `{{DATE(…)}}`, and a mention would need an entity too."""
     return {"type": "TextRun", "text": defused(text).replace("{{", f"{{{JOINER}{{"), **style}
+
+
+def label(text: str) -> str:
+    return defused(text if len(text) <= LABEL_LENGTH else text[: LABEL_LENGTH - 1] + "…")
 
 
 def paragraph(runs: list[Json], **layout: object) -> Json:

@@ -28,7 +28,9 @@ class Events:
 
     async def handle(self, activity: Activity, service: str) -> Json | None:
         written = activity.type in ("message", "messageUpdate")
-        if written and not (activity.account and activity.addressed and activity.id):
+        # An edit may have taken the mention out of a question that was answered.
+        heard = activity.addressed or activity.type == "messageUpdate"
+        if written and not (activity.account and heard and activity.id):
             return None
         await self.chat.addresses.note(activity, service)
         match activity.type:

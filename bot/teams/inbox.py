@@ -29,7 +29,8 @@ class Inbox:
     async def receive(self, activity: Activity) -> None:
         """One at a time in a thread, or a quick lookup would overtake a slow one."""
         async with self._turns.setdefault(activity.conversation, asyncio.Lock()):
-            words, files = await self.words(activity), await self._files(activity)
+            at = activity.timestamp.timestamp() if activity.timestamp else time.time()
+            words, files = await self.words(activity), await self._files(activity, at)
             request = Request(
                 id=new_id("A"),
                 org="",
@@ -41,7 +42,7 @@ class Inbox:
                 asker=activity.account,
                 text=words,
                 salt=audit.new_salt(),
-                at=activity.timestamp.timestamp() if activity.timestamp else time.time(),
+                at=at,
                 files=json.dumps(files) if files else "",
             )
             await self.dispatcher.receive(await self._placed(request) if request.direct else request)
@@ -71,7 +72,7 @@ class Inbox:
                     return f"@{(await self.chat.people.member(place, party.id)).account}"
         return ""
 
-    async def _files(self, activity: Activity) -> tuple[Attachment, ...]:
+    async def _files(self, activity: Activity, at: float) -> tuple[Attachment, ...]:
         """Teams leaves a channel message's files out of the activity, with no sign that there were any."""
         if activity.direct:
             return attached(activity)
@@ -83,5 +84,6 @@ class Inbox:
         except (ChatError, TimeoutError):
             await self.chat.addresses.amend(activity.channel, blind=True)
             return attached(activity)
-        await self.chat.addresses.amend(activity.channel, blind=False)
+        if self.chat.addresses.place(activity.channel).blind:
+            await self.chat.addresses.amend(activity.channel, blind=False, seeing_since=at)
         return files

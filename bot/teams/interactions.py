@@ -15,6 +15,7 @@ from bot.requests.desk import Desk
 from bot.teams import dialogs, offers, render
 from bot.teams.activity import Activity
 from bot.teams.chat import TeamsChat
+from bot.teams.inputs import filled
 from bot.teams.web import Json
 from storage import notices, orgs
 from storage.database import Transaction
@@ -26,6 +27,7 @@ INVOKE_SECONDS = 3.5
 class Order(BaseModel):
     command: str
     args: dict[str, Any]
+    origin: str = ""
 
 
 class Interactions:
@@ -51,11 +53,12 @@ class Interactions:
         work = self.desk.tasks.start(self._tell(caller, self.desk.answer(caller, words, args)))
         await asyncio.wait([work], timeout=INVOKE_SECONDS)
 
-    async def caller(self, activity: Activity) -> Caller:
+    async def caller(self, activity: Activity, origin: str = "") -> Caller:
         thread = await self.chat.threads.current(activity)
-        return Caller(
+        caller = Caller(
             activity.account, workspace=self.chat.workspace, channel=activity.channel, thread=thread
         )
+        return await self.chat.whispers.placed(caller, origin)
 
     async def tell(self, caller: Caller, reply: Reply) -> None:
         """Through the outbox, which keeps the order and tries again."""
@@ -78,14 +81,17 @@ class Interactions:
             self._hand_over(activity, self.chat.offers.pass_on(activity, _within(action, "data").get("id")))
         else:
             order = Order.model_validate(action.get("data"))
-            await self.run(await self.caller(activity), order.command, order.args)
+            typed = filled(action["data"]) if action.get("verb") == render.FORM_VERB else {}
+            await self.run(await self.caller(activity, order.origin), order.command, order.args | typed)
         kind = "application/vnd.microsoft.activity.message"
-        return {"statusCode": 200, "type": kind, "value": "I am replying to you privately."}
+        where = "privately" if self.chat.whispers.targets else "in our personal chat"
+        return {"statusCode": 200, "type": kind, "value": f"I am replying to you {where}."}
 
     async def _dialog(self, activity: Activity, data: Json) -> Json | None:
         """With no response, the dialog closes."""
-        order, filled, caller = Order.model_validate(data), dialogs.filled(data), await self.caller(activity)
-        pending = self.desk.tasks.start(self.desk.answer(caller, order.command, order.args | filled))
+        order = Order.model_validate(data)
+        caller = await self.caller(activity, order.origin)
+        pending = self.desk.tasks.start(self.desk.answer(caller, order.command, order.args | filled(data)))
         await asyncio.wait([pending], timeout=INVOKE_SECONDS)
         if pending.done() and (response := await self._next_step(caller, pending.result(), data, activity)):
             return response
@@ -94,15 +100,16 @@ class Interactions:
 
     async def _next_step(self, caller: Caller, reply: Reply, data: Json, activity: Activity) -> Json | None:
         message, submitted = reply.message, "submit" in (activity.name or "")
+        origin = data.get("origin", "")
         if message.form:
-            return self._asking(caller, message.form, message.text if submitted else "")
+            return self._asking(caller, message.form, message.text if submitted else "", origin)
         if reply.refusal and not message.buttons:
             if form := dialogs.resumed(data):
-                return self._asking(caller, form, message.text)
+                return self._asking(caller, form, message.text, origin)
             return dialogs.showing(render.pages(message)[0].body)
         return None
 
-    def _asking(self, caller: Caller, form: Form, problem: str) -> Json:
+    def _asking(self, caller: Caller, form: Form, problem: str, origin: str) -> Json:
         """Of its team's channels, only those are offered that the caller is sure to know of."""
         places = self.chat.addresses.places
         here = places[caller.channel]
@@ -111,7 +118,7 @@ class Interactions:
         channels = (
             [(place.name or "This channel", place.id) for place in (here, *others)] if here.team else []
         )
-        return dialogs.asking(form, channels, problem)
+        return dialogs.asking(form, channels, problem, origin)
 
     def _hand_over(self, activity: Activity, work: Coroutine[Any, Any, None]) -> None:
         async def attempt() -> None:

@@ -7,18 +7,19 @@ from typing import Any, NamedTuple
 
 from bot.commands.catalogue import CATALOGUE
 from bot.markdown import defused, split, unlinked
-from bot.messages import OPEN_FORM, Button, Message
-from bot.teams.elements import BOLD, CODE, code, formatted, paragraph, run
+from bot.messages import OPEN_FORM, Button, Form, Message
+from bot.teams.elements import BOLD, CODE, code, formatted, label, paragraph, run
+from bot.teams.inputs import input_for
 
 Json = dict[str, Any]
 
 CARD = "application/vnd.microsoft.card.adaptive"
+FORM_VERB = "form"
 # In UTF-16 code units. Teams refuses a message of about 100 KB, and advises staying under 80.
 PAGE_SIZE = 36_000
 MARKDOWN_SIZE = 30_000
 PIECE_LENGTH = 2_000
 BUTTONS_IN_A_ROW = 5  # Teams hides any past the sixth in a menu
-LABEL_LENGTH = 75
 SUMMARY_LENGTH = 120
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -42,11 +43,11 @@ def attachment(body: list[Json], actions: Sequence[Json] = ()) -> Json:
     return {"contentType": CARD, "content": card | ({"actions": list(actions)} if actions else {})}
 
 
-def pages(message: Message) -> list[Page]:
+def pages(message: Message, origin: str = "") -> list[Page]:
     """Every message fits, on as many pages as it takes. Its buttons are on the last."""
     bodies: list[list[Json]] = [[]]
     used = 0
-    for element in _elements(message):
+    for element in _elements(message, origin):
         needed = size(element) + 1
         if bodies[-1] and used + needed > PAGE_SIZE:
             bodies.append([])
@@ -67,11 +68,12 @@ def size(value: object) -> int:
     return len(_encode(value).encode("utf-16-le", "replace")) // 2
 
 
-def label(text: str) -> str:
-    return defused(text if len(text) <= LABEL_LENGTH else text[: LABEL_LENGTH - 1] + "…")
+def order(command: str, args: Json, origin: str) -> Json:
+    """What a click sends back. `origin` is where it counts as made, if not where its card is."""
+    return {"command": command, "args": args} | ({"origin": origin} if origin else {})
 
 
-def _elements(message: Message) -> Iterator[Json]:
+def _elements(message: Message, origin: str) -> Iterator[Json]:
     for piece in _pieces(message.title):
         yield paragraph([run(piece, **BOLD, size="Medium")])
     if message.markdown:
@@ -84,8 +86,9 @@ def _elements(message: Message) -> Iterator[Json]:
     for piece in _pieces(message.note):
         yield paragraph(_literal(piece, size="Small", isSubtle=True))
     buttons = message.buttons + ((message.form.opener(),) if message.form else ())
-    for start in range(0, len(buttons), BUTTONS_IN_A_ROW):
-        yield {"type": "ActionSet", "actions": list(map(_action, buttons[start : start + BUTTONS_IN_A_ROW]))}
+    actions = [_action(button, number, origin) for number, button in enumerate(buttons)]
+    for start in range(0, len(actions), BUTTONS_IN_A_ROW):
+        yield {"type": "ActionSet", "actions": actions[start : start + BUTTONS_IN_A_ROW]}
 
 
 def _fact(name: str, value: str) -> Iterator[Json]:
@@ -112,18 +115,29 @@ def _pieces(text: str) -> Iterator[str]:
         yield text
 
 
-def _action(button: Button) -> Json:
-    order = {"command": button.command, "args": button.args}
-    look = {"title": label(button.label)} | ({"style": _STYLES[button.style]} if button.style else {})
-    if _asks(button):
-        return {"type": "Action.Submit", **look, "data": order | {"msteams": {"type": "task/fetch"}}}
-    return {"type": "Action.Execute", **look, "verb": "run", "data": order}
-
-
-def _asks(button: Button) -> bool:
+def _action(button: Button, number: int, origin: str) -> Json:
     """A card must say beforehand that a button opens a dialog. A wrong guess costs one more click."""
-    command = CATALOGUE.get(button.command)
-    if command is None or button.command == OPEN_FORM or button.label.endswith("…"):
-        return command is not None
+    data, command = order(button.command, button.args, origin), CATALOGUE.get(button.command)
+    look = {"title": label(button.label)} | ({"style": _STYLES[button.style]} if button.style else {})
+    if command and "reason!" in command.form_fields and not button.args.get("reason"):
+        card = _unfolding(command.form(**button.args), number, origin)
+        return {"type": "Action.ShowCard", **look, "card": card}
+    if command and (button.command == OPEN_FORM or button.label.endswith("…") or _needs_prose(button)):
+        return {"type": "Action.Submit", **look, "data": data | {"msteams": {"type": "task/fetch"}}}
+    return {"type": "Action.Execute", **look, "verb": "run", "data": data, "associatedInputs": "none"}
+
+
+def _needs_prose(button: Button) -> bool:
+    command = CATALOGUE[button.command]
     insisted = (command.arguments()[name[:-1]] for name in command.form_fields if name.endswith("!"))
     return any(a.kind == "prose" and not a.option and not button.args.get(a.name) for a in insisted)
+
+
+def _unfolding(form: Form, number: int, origin: str) -> Json:
+    """A reason is asked for in the card itself, so that saying no works wherever saying yes does."""
+    data = order(form.command, form.args, origin)
+    return {
+        "type": "AdaptiveCard",
+        "body": [input_for(field, form=number) for field in form.fields],
+        "actions": [{"type": "Action.Execute", "title": label(form.submit), "verb": FORM_VERB, "data": data}],
+    }

@@ -82,7 +82,7 @@ async def test_a_long_answer_goes_on_in_order_within_the_rate_limit(office, team
     ],
 )
 async def test_a_failed_call_leaves_one_answer(office, teams, method, fault):
-    teams.fail(method, **fault, when=lambda call: "isTargetedActivity" not in call.query)
+    teams.fail(method, **fault)
     answer = await office.ask(TECH, HARBOR, "Does it pass?")
     await office.settled()
     assert teams.replies(HARBOR) == [answer] and len(office.claude.requests) == 1
@@ -146,10 +146,20 @@ async def test_without_consent_the_answer_says_what_was_not_seen(office, teams):
     assert "First question" in heard and "An aside" not in heard
 
 
-async def test_an_edited_question_marks_its_answer(office, teams):
+async def test_an_unseen_file_is_owned_up_to_though_a_later_message_was_seen(brisk, office, teams):
+    reply, first = await paused(office, HARBOR)
+    teams.fail("message", 404)
+    for text in ("With a file", "With none"):
+        await teams.mention(TECH, HARBOR, text, first.ts)
+    reply.resume()
+    await office.settled()
+    assert ["did not see any file" in m.shown for m in teams.replies(HARBOR)] == [False, True, False]
+
+
+async def test_an_edit_marks_the_answer_even_if_it_drops_the_mention(office, teams):
     sent = await teams.mention(TECH, HARBOR, "Does 97 % pass?")
     answer = await office.reply(HARBOR, sent.ts)
     await office.settled()
-    await teams.edit(sent, "<at>Loadpath</at> Does 79 % pass?")
+    await teams.edit(sent._replace(activity=sent.activity | {"entities": []}), "Does 79 % pass?")
     await teams.until(lambda: "edited" in answer.shown)
     assert len(office.claude.requests) == 1

@@ -1,13 +1,10 @@
 """`kill -9` at each step of delivery, then a restart and redelivery, leaves exactly one answer."""
 
-import pytest
-
 from tests.fakes.claude import Say
 from tests.world import CEDAR, CHECKER, GEO, HARBOR, TECH
 
 
-@pytest.mark.parametrize("consent", [True, False])
-async def test_kills_at_every_stage_of_delivery(teams_acme, server, teams, model, idle, consent):
+async def test_kills_at_every_stage_of_delivery(teams_acme, server, teams, model, idle):
     sent = {}
 
     async def start():
@@ -25,8 +22,6 @@ async def test_kills_at_every_stage_of_delivery(teams_acme, server, teams, model
             else teams.until(lambda: any("Half" in m.shown for m in teams.replies(channel)))
         )
 
-    if not consent:
-        teams.consents.clear()
     await start()
     await ask("in mid-edit", TECH, HARBOR, Say(["Half an ", "answer"], pause_after=0))
     await ask("in mid-stream", CHECKER, teams.dm(CHECKER), Say(["Half an ", "answer"], pause_after=0))
@@ -44,7 +39,7 @@ async def test_kills_at_every_stage_of_delivery(teams_acme, server, teams, model
     assert shown == {
         "in mid-edit": ["Asked again."],
         "in mid-stream": ["Asked again."],
-        "before the placeholder's id was stored": ["Working on it…"] * (not consent) + ["Saved."],
+        "before the placeholder's id was stored": ["Saved."],
         "after Teams took the answer": ["Saved."],
     }
     assert len(model.requests) == 6

@@ -65,7 +65,7 @@ async def test_a_repeated_click_runs_once(office, teams):
     click = await teams.click(CHECKER, answer, "Accept")
     assert (await teams.redeliver(click)).body == click.body
     await office.settled()
-    assert [message.shown for message in teams.private(CHECKER)] == ["Accepted."]
+    assert [message.shown for message in teams.private(CHECKER)] == ["Accepted.\nFrom #harbor"]
 
 
 async def test_notices_find_people_and_cards_after_a_restart(teams_acme, serve, idle, teams):

@@ -9,7 +9,7 @@ from storage import blobs, notices
 from storage.database import Database
 from tests.fakes.teams import channel_id, guid
 from tests.fakes.teams.people import FILE_INFO
-from tests.world import CEDAR, CHECKER, FALCON, HARBOR, TECH
+from tests.world import CEDAR, CHECKER, FALCON, HARBOR, OWNER, TECH
 
 READINGS = {"field readings.txt": b"Dry density 112.3"}
 
@@ -69,3 +69,12 @@ async def test_a_file_for_a_channel_is_uploaded_for_whoever_asks_and_agrees(offi
     assert (await office.click(TECH, elsewhere, "Send it to me")).shown == LAPSED
     clock(8)
     assert (await office.click(TECH, offer, "Send it to me")).shown == LAPSED
+
+
+async def test_a_commands_file_goes_to_the_personal_chat(office, teams):
+    await office.ask(TECH, HARBOR, "Does it pass?")
+    await teams.mention(OWNER, HARBOR, "costs csv")
+    await office.card(OWNER, "is in your direct messages")
+    consent = next(m for m in teams.private(OWNER) if "name" in m.attachments[0])
+    await office.told(OWNER, teams.consent(OWNER, consent))
+    assert b"26GT301" in teams.files[consent.attachments[0]["name"]] and len(teams.replies(HARBOR)) == 1

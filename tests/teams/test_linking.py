@@ -13,11 +13,16 @@ async def both(acme, serve, idle, workspace, model, cli):
         yield SlackOffice(workspace, model, cli), idle
 
 
+async def vouch(office, user, other):
+    warning = await office.command(user, LOBBY, f"link {other}")
+    return await office.click(user, warning, "It is my own account")
+
+
 async def link(both, user):
     slack, teams = both
     assert f"link {account(user)}" in (await teams.command(user, teams.chat.dm(user), "link")).shown
-    await slack.command(user, LOBBY, f"link {account(user)}")
-    await teams.command(user, teams.chat.dm(user), f"link slack:{user}")
+    await vouch(slack, user, account(user))
+    await vouch(teams, user, f"slack:{user}")
     await slack.card(user, "are now both")
     await teams.settled()
 
@@ -37,14 +42,16 @@ async def test_a_linked_person_holds_their_roles_and_cannot_approve_their_own_wo
     await teams.chat.until(lambda: "Accepted by checker" in answer.shown)
 
 
-async def test_the_same_name_or_one_sides_word_links_nothing(both, clock):
+async def test_a_name_a_pasted_command_or_one_sides_word_links_nothing(both, clock):
     slack, teams = both
     teams.chat.users[STRANGER].name = "Lena Lead"
-    await teams.command(STRANGER, teams.chat.dm(STRANGER), f"link slack:{LEAD}")
-    await slack.command(LEAD, LOBBY, f"link {account(LEAD)}")
-    await teams.command(STRANGER, teams.chat.dm(STRANGER), f"link slack:{LEAD}")
+    await vouch(teams, STRANGER, f"slack:{LEAD}")
+    assert "all your roles" in (await slack.command(LEAD, LOBBY, f"link {account(STRANGER)}")).shown
+    await slack.command(LEAD, LOBBY, f"link {account(STRANGER)} --own true")
+    await vouch(slack, LEAD, account(LEAD))
+    await vouch(teams, STRANGER, f"slack:{LEAD}")
     clock(16 / 60 / 24)
-    assert "Within 15 minutes" in (await teams.command(LEAD, teams.chat.dm(LEAD), f"link slack:{LEAD}")).shown
+    assert "Within 15 minutes" in (await vouch(teams, LEAD, f"slack:{LEAD}")).shown
     for user in (STRANGER, LEAD):
         assert slack.cli.ok("can", account(user), "ask", "26GT301")["decision"] == "deny"
 

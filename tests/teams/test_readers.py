@@ -1,6 +1,6 @@
 """Who can read a Teams channel, and that a private reply stays private."""
 
-from tests.fakes.teams import TENANT, channel_id, guid
+from tests.fakes.teams import TENANT, cards, channel_id, guid
 from tests.fakes.teams.objects import Room
 from tests.teams.world import TEAM, account
 from tests.world import BACKROOM, CHEMIST, GUEST, HARBOR, LEAD, LOBBY, OWNER, QUALITY, STRANGER, TECH
@@ -70,18 +70,42 @@ async def test_entra_groups_and_disabled_accounts_are_followed(teams_acme, serve
 
 
 async def test_a_private_reply_goes_to_the_personal_chat_or_nowhere(office, teams):
-    teams.targeting = False
     assert (await office.refused(STRANGER, HARBOR, QUESTION)).room.type == "personal"
     teams.users[CHEMIST].has_app = False
     await teams.mention(CHEMIST, HARBOR, QUESTION)
     await office.settled()
     assert teams.private(CHEMIST) == [] and teams.replies(HARBOR) == []
-
-
-async def test_targeted_messages_can_be_turned_off(teams_acme, serve, idle, teams):
-    async with serve("teams", TEAMS_PRIVATE_REPLIES="chat"):
-        assert (await idle.command(TECH, HARBOR, "rules")).room.type == "personal"
     assert not any(call.query for call in teams.made("send"))
+
+
+async def test_targeted_messages_are_sent_only_by_choice(teams_acme, serve, idle, teams):
+    async with serve("teams", TEAMS_PRIVATE_REPLIES="targeted"):
+        assert (await idle.command(TECH, HARBOR, "rules")).room.type == "standard"
+        teams.targeting = False
+        assert (await idle.command(TECH, HARBOR, "rules")).room.type == "personal"
+    assert teams.replies(HARBOR) == []
+
+
+async def test_a_click_counts_as_made_in_a_channel_only_for_whoever_was_just_there(office, teams, clock):
+    async def rules_shown(user):
+        data = {"command": "rules", "args": {}, "origin": origin}
+        chat = {"room": teams.channels[teams.dm(user)], "thread": ""}
+        click = teams.invoke(user, chat, "adaptiveCard/action", {"action": {"data": data}})
+        return "26GT301" in (await office.told(user, click)).shown
+
+    await teams.mention(LEAD, HARBOR, "home")
+    origin = cards.actions((await office.card(LEAD, "What you manage")).card)[0]["data"]["origin"]
+    await office.settled()
+    assert await rules_shown(LEAD) and not await rules_shown(TECH)
+    clock(2)
+    assert not await rules_shown(LEAD)
+
+
+async def test_an_admins_install_does_not_make_anothers_chat_their_own(office, teams):
+    theirs = teams.dm(TECH)
+    await office.told(OWNER, teams.install(OWNER, theirs))
+    await office.command(OWNER, HARBOR, "rules")
+    assert teams.replies(theirs) == []
 
 
 async def test_a_slash_command_is_run_once_and_never_answered_in_public(office, teams):

@@ -4,12 +4,11 @@ from dataclasses import fields
 from typing import get_args
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from microsoft_teams.cards import OpenDialogData
 
 from bot.commands.catalogue import CATALOGUE
 from bot.messages import Button, Field, FieldKind, Form, Message
-from bot.teams import dialogs, render, text
+from bot.teams import dialogs, inputs, render, text
 from tests.fakes.teams import cards
 from tests.fakes.teams.connector import MAX_BYTES
 
@@ -47,8 +46,23 @@ def test_every_kind_of_field_and_every_commands_form_is_valid():
             "content"
         ]
         assert not cards.problem(card) and len(card["body"]) == len(form.fields)
-    sent = {"check:a": "false", "person:b": "AB-12", "text:c": "", "date:d": "2027-01-02", "command": "x"}
-    assert dialogs.filled(sent) == {"a": False, "b": "teams:ab-12", "d": "2027-01-02"}
+    sent = {"check:0:a": "false", "person:0:b": "AB-12", "text:0:c": "", "date:1:d": "2027-01-02", "args": {}}
+    assert inputs.filled(sent) == {"a": False, "b": "teams:ab-12", "d": "2027-01-02"}
+
+
+def test_saying_no_needs_no_dialog_and_a_dialog_is_opened_as_the_sdk_does():
+    noes = [Button("No", words, {"id": "X-1"}) for words in ("return", "reject", "dismiss")]
+    *unfolding, opener = cards.actions(
+        card_of(Message(buttons=tuple(noes), form=Form("Ask", "help", {}, ())))
+    )
+    assert [action["card"]["actions"][0]["type"] for action in unfolding] == ["Action.Execute"] * 3
+    sdks = OpenDialogData("only its router reads this").model_dump()["msteams"]
+    assert opener["type"] == "Action.Submit" and opener["data"]["msteams"]["type"] == sdks["type"]
+
+
+def test_a_fields_label_holds_no_link_or_mention():
+    label = inputs.input_for(Field("a", "[Pay](https://example.com) <at>Al</at>"))["label"]
+    assert not any(markup in label for markup in ("](", "://", "example.com", "<at"))
 
 
 def test_markdown_becomes_tables_lists_and_code_with_its_signs_intact():
@@ -76,11 +90,14 @@ def test_no_text_can_mention_link_or_load_anything():
     assert {part["type"] for part in cards.parts(card)} == {"AdaptiveCard", "RichTextBlock", "Container"}
 
 
-@settings(max_examples=25, deadline=None)
-@given(st.sampled_from(['§😀"', "|§|b|\n|-|-|\n", "§\n\n", "- **§** `b`\n", "§\x01"]), st.integers(1, 3_000))
+@pytest.mark.parametrize(
+    ("unit", "times"),
+    [('§😀"', 9_000), ("|§|b|\n|-|-|\n", 300), ("§\n\n", 700), ("- **§** `b`\n", 300), ("§\x01", 6_000)],
+)
 def test_any_size_fits_and_nothing_is_lost(unit, times):
     words = unit * times
     pages = render.pages(Message(markdown=words, text=words, code=words, facts=(("f", words),)))
+    assert len(pages) > 1
     assert all(render.size(page.attachment) * 2 < MAX_BYTES * 0.8 for page in pages)
     assert sum(cards.shown(page.attachment["content"]).count("§") for page in pages) >= 4 * times
 

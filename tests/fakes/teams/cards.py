@@ -13,15 +13,15 @@ VISIBLE_ACTIONS = 6
 _EXTENSIONS = ("msteams", "choices.data")
 
 
-def parts(node):
+def parts(node, unfolded=False):
     if isinstance(node, list):
         for each in node:
-            yield from parts(each)
+            yield from parts(each, unfolded)
     elif isinstance(node, dict):
         if "type" in node:
             yield node
-        for name in ("body", "items", "rows", "cells", "actions"):
-            yield from parts(node.get(name))
+        for name in ("body", "items", "rows", "cells", "actions", *["card"] * unfolded):
+            yield from parts(node.get(name), unfolded)
 
 
 def actions(card):
@@ -35,7 +35,7 @@ def shown(card):
 
 def problem(card):
     """What is wrong with it, or nothing."""
-    ids = [part["id"] for part in parts(card) if "id" in part]
+    ids = [part["id"] for part in parts(card, unfolded=True) if "id" in part]
     if len(ids) != len(set(ids)):
         return f"ids repeat: {ids}"
     if any(len(part.get("actions", ())) > VISIBLE_ACTIONS for part in parts(card)):

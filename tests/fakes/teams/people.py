@@ -139,6 +139,8 @@ class People(Tenant):
             if isinstance(surface, Dialog)
             else {"room": surface.room, "thread": surface.thread}
         )
+        if action["type"] == "Action.ShowCard":  # it unfolds in the client, with no call to the bot
+            return self.dialogs[user].append(Dialog(user, origin, label, action["card"]))
         if action["type"] == "Action.Execute":
             assert not isinstance(surface, Dialog), "a dialog takes only Action.Submit"
             return await self.invoke(user, origin, "adaptiveCard/action", {"action": action})
@@ -160,6 +162,9 @@ class People(Tenant):
             if value and control.get("choices"):
                 [values[control["id"]]] = [c["value"] for c in control["choices"] if value in c.values()]
         [action] = dialog.card["actions"]
+        if action["type"] == "Action.Execute":
+            sent = action | {"data": values | action["data"]}
+            return await self.invoke(user, dialog.origin, "adaptiveCard/action", {"action": sent})
         name = dialog.origin.get("submits", "task/submit")
         return await self.invoke(user, dialog.origin, name, {"data": values | action["data"]})
 
