@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, bindparam, case, func, select, text
+from sqlalchemy import ColumnElement, Select, bindparam, case, func, select, text
 
+from storage.audit import streamed
 from storage.database import Transaction
 from storage.tables import answers, deliverables, spend
 from tree.costs import Figures, Period, month_of
@@ -67,7 +68,7 @@ def answered(tx: Transaction, scope: Scope) -> list[tuple[str, Figures]]:
     return [(node, _reviewed(*sums)) for node, *sums in tx.execute(query).all()]
 
 
-def delivered(tx: Transaction, scope: Scope) -> Sequence[Row[*tuple[Any, ...]]]:
+def delivered(tx: Transaction, scope: Scope) -> list[tuple[str, str, str, int | None, bool]]:
     """The node, task type, review, minutes and `timed` of each revision of a deliverable."""
     review = answers.c.review, answers.c.minutes, answers.c.timed
     # `|| ''` and `+ 0` keep the planner from walking every answer in search of the few deliverables.
@@ -76,7 +77,7 @@ def delivered(tx: Transaction, scope: Scope) -> Sequence[Row[*tuple[Any, ...]]]:
     period = (answers.c.at + 0 >= scope.period.starts, answers.c.at + 0 < scope.period.ends)
     # A whole org is read in the order it was written, which is twice as quick as going by the index.
     org = deliverables.c.org.concat("") if scope.only is None else deliverables.c.org
-    return tx.execute(query.where(org == scope.org, *scope.on(deliverables.c.node), *period)).all()
+    return list(streamed(tx, query.where(org == scope.org, *scope.on(deliverables.c.node), *period)))
 
 
 def _sums(scope: Scope, by: Sequence[str], names: Sequence[str]) -> Select[*tuple[Any, ...]]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, fields
 from datetime import date
+from operator import attrgetter
 from typing import NamedTuple
 
 from tree.errors import BadUsage
@@ -74,8 +75,8 @@ class Figures:
     accepted_deliverables: int = 0
 
     def add(self, other: "Figures") -> None:
-        for name in _NAMES:
-            if value := getattr(other, name):
+        for name, value in zip(_NAMES, _values(other), strict=True):
+            if value:
                 setattr(self, name, getattr(self, name) + value)
 
     def count_deliverable(self, review: str, minutes: int, timed: bool, hourly_usd: float | None) -> None:
@@ -107,6 +108,7 @@ class Figures:
 
 
 _NAMES = [one.name for one in fields(Figures)]
+_values = attrgetter(*_NAMES)
 
 
 def _ratio(part: float, whole: float) -> float | None:
