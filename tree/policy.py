@@ -71,9 +71,13 @@ def guarded(decision: Decision, traits: Traits, modes: Collection[Mode], exposed
         return Ruling(Decision("deny", "Plan mode changes nothing."))
     ruling = Ruling(decision, "policy" if decision.verdict == "ask" else "")
     if traits.sends and exposed:
-        ruling = Ruling(Decision("ask", "This thread holds project data, and this sends outside the firm."), "exposure")
+        ruling = Ruling(
+            Decision("ask", "This thread holds project data, and this sends outside the firm."), "exposure"
+        )
     elif traits.unclassed:
-        ruling = Ruling(Decision("ask", "No lead has classed this tool as read-only or reversible."), "unclassed")
+        ruling = Ruling(
+            Decision("ask", "No lead has classed this tool as read-only or reversible."), "unclassed"
+        )
     if ruling.cause and "unattended" in modes:
         return Ruling(Decision("deny", f"{ruling.decision.reason} In unattended mode nobody is asked."))
     return ruling

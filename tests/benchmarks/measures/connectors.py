@@ -39,7 +39,7 @@ async def run(lab):
         with closing(Database(home)) as database:
             desk = Desk(Writer(database), Chats({}), "", lambda: None)
             async with Client(streamable_http_client(crm.url, http_client=http)) as direct:
-                rows = [await added(desk, direct, tool) for tool in TOOLS]
+                rows = [one for tool in TOOLS for one in await added(desk, direct, tool)]
             await desk.connections.close()
     return rows
 
@@ -63,14 +63,21 @@ async def added(desk, direct, tool):
     await desk.writer.write(lambda tx: requests.add(tx, request))
     ours, theirs = [], []
     for _ in range(CALLS):
-        guard, started = Guard(desk, request, Journal(), False), time.perf_counter()
-        _, text = await guard.use("connectors_call", {"tool": f"crm.{tool}", "arguments": arguments})
-        between = time.perf_counter()
-        result = await direct.call_tool(tool, arguments)
-        theirs.append((time.perf_counter() - between) * 1_000)
-        ours.append((between - started) * 1_000)
-        assert text == result.content[0].text
-    note = f"{figure(median(ours))} against {figure(median(theirs))}"
-    return row(
-        f"Added to a direct SDK call, a {nature} tool", median(ours) - median(theirs), "ms", note, under=10
-    )
+        guard = Guard(desk, request, Journal(), False)
+        _, text = await timed(
+            guard.use("connectors_call", {"tool": f"crm.{tool}", "arguments": arguments}), ours
+        )
+        assert text == (await timed(direct.call_tool(tool, arguments), theirs)).content[0].text
+    (wall, cpu), (direct_wall, direct_cpu) = (map(median, zip(*ms, strict=True)) for ms in (ours, theirs))
+    note = f"{figure(wall)} against {figure(direct_wall)}"
+    return [
+        row(f"Added to a direct SDK call, a {nature} tool", wall - direct_wall, "ms", note, under=10),
+        row("Of which CPU; the rest waits for the disk and for a core", cpu - direct_cpu, "ms"),
+    ]
+
+
+async def timed(call, samples):
+    wall, cpu = time.perf_counter(), time.process_time()
+    result = await call
+    samples.append(((time.perf_counter() - wall) * 1_000, (time.process_time() - cpu) * 1_000))
+    return result
