@@ -27,6 +27,7 @@ class Body:
     stem: str = ""  # the path without revision and extension, once it has a number
     previous: str = ""
     sources: tuple[tuple[str, str], ...] = ()  # the messages that Claude read: id and digest
+    problem: str = ""  # why sound values still made no document
 
 
 class Deliverable(NamedTuple):

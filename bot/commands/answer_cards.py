@@ -151,6 +151,8 @@ def _note(org: Org, answer: Answer, with_id: bool = False) -> str:
 
 def _troubles(deliverable: Deliverable) -> list[str]:
     evaluation = deliverable.body.evaluation
+    if problem := deliverable.body.problem:
+        return [f"No document was made. {problem} Fill in then makes it from these values."]
     if evaluation is None or evaluation.sound:
         return []
     kinds = {

@@ -93,6 +93,8 @@ class Fill(OnTask, Filling):
         return [("ask", as_open(node) if self.revises else node)]
 
     def apply(self, ctx: Context) -> Reply:
+        if self._made and self._made.product.body.problem:
+            raise Refused(self._made.product.body.problem)
         if self._made and self._made.order.stands(ctx.tx):
             order = self._made.order
             text = read_back(order.spec, order.evaluation) if order.evaluation else ""

@@ -84,9 +84,11 @@ def produce(order: Order) -> Product:
         changes = differences(order.spec.fields, before.values, evaluation.values) if before else []
         changes = changes or ["No value changed" if before else "Made afresh, in place of a submitted file"]
     body = described(order, stem, changes)
-    return Product(
-        body, number, laid_out(order.spec, evaluation, body.cover, {}), "docx" if order.spec.docx else "md"
-    )
+    try:
+        data = laid_out(order.spec, evaluation, body.cover, {})
+    except Refused as refusal:  # Claude's work is paid for, so its values are kept
+        return Product(replace(described(order, ""), problem=str(refusal)))
+    return Product(body, number, data, "docx" if order.spec.docx else "md")
 
 
 def described(order: Order, stem: str, changes: Iterable[str] = ()) -> Body:

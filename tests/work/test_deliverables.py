@@ -134,9 +134,9 @@ async def test_text_stays_text_in_the_document_and_in_chat(office):
 
 async def test_a_template_that_is_too_slow_fails_with_its_name(office, share, monkeypatch):
     monkeypatch.setattr("storage.folders.limits.WORKER_SECONDS", 0.01)
-    office.claude.script(deliver())
-    refusal = await office.refused(TECH, HARBOR, ASKING)
-    assert "density-report.docx cannot be filled: it took over" in refusal.shown
+    _, card = await asked(office, deliver())
+    assert "density-report.docx cannot be filled: it took over" in card.shown
+    assert card.buttons == ["Why?", "Fill in…"] and office.cli.sql("SELECT count(*) FROM calls") == [(1,)]
     assert not share.reports.exists()
 
 

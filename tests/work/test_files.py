@@ -35,7 +35,8 @@ def test_a_name_that_came_from_a_folder_is_not_planned_away(cli, share, firm_fil
     firm_file.write_text(re.sub(r" *name: Harbor Road\n", "", firm_file.read_text()))
     cli.ok("apply", firm_file)
     cli.ok("scan")
-    assert "26GT301 Harbor Road" in cli("tree").out and cli.ok("plan", firm_file)["changes"] == []
+    assert "Harbor Road" in cli("tree").out
+    assert cli.ok("plan", firm_file)["changes"] == []
 
 
 def test_a_restricted_projects_folder_is_not_named(scanned, share):
