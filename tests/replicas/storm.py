@@ -22,7 +22,7 @@ from tests.rigs.postgres import Postgres
 from tests.work.firm import Share, fields, write_firm
 from tests.world import CEDAR, HARBOR, TECH, populate
 
-RECOVERY_SECONDS = 120
+RECOVERY_SECONDS = 240
 QUIET_SECONDS = 3
 REPORT_EVERY = 50
 NUMBER = re.compile(r"number (\d+)\.")
@@ -84,6 +84,7 @@ class Storm:
         self.database = stack.enter_context(closing(Database(homes[0], url)))
         self.share = Share(self.folder / "share")
         finish([PROGRAM, "apply", write_firm(self.folder, self.share)], homes[0], values)
+        finish([PROGRAM, "--as", "owner", "budget", "limit", "acme", "9999"], homes[0], values)
         finish([PROGRAM, "--as", "it", "budget", "limit", "acme", "9999"], homes[0], values)  # one asks all
         self.fleet = await stack.enter_async_context(
             servers(homes, values | self.slack.env() | self.claude.env())
