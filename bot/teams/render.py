@@ -119,18 +119,12 @@ def _action(button: Button, number: int, origin: str) -> Json:
     """A card must say beforehand that a button opens a dialog. A wrong guess costs one more click."""
     data, command = order(button.command, button.args, origin), CATALOGUE.get(button.command)
     look = {"title": label(button.label)} | ({"style": _STYLES[button.style]} if button.style else {})
-    if command and "reason!" in command.form_fields and not button.args.get("reason"):
+    if command and "reason!" in command.form_fields and button.label.startswith(command.form_submit):
         card = _unfolding(command.form(**button.args), number, origin)
         return {"type": "Action.ShowCard", **look, "card": card}
-    if command and (button.command == OPEN_FORM or button.label.endswith("…") or _needs_prose(button)):
+    if command and (button.command == OPEN_FORM or button.label.endswith("…")):
         return {"type": "Action.Submit", **look, "data": data | {"msteams": {"type": "task/fetch"}}}
     return {"type": "Action.Execute", **look, "verb": "run", "data": data, "associatedInputs": "none"}
-
-
-def _needs_prose(button: Button) -> bool:
-    command = CATALOGUE[button.command]
-    insisted = (command.arguments()[name[:-1]] for name in command.form_fields if name.endswith("!"))
-    return any(a.kind == "prose" and not a.option and not button.args.get(a.name) for a in insisted)
 
 
 def _unfolding(form: Form, number: int, origin: str) -> Json:

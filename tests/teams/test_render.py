@@ -51,7 +51,9 @@ def test_every_kind_of_field_and_every_commands_form_is_valid():
 
 
 def test_saying_no_needs_no_dialog_and_a_dialog_is_opened_as_the_sdk_does():
-    noes = [Button("No", words, {"id": "X-1"}) for words in ("return", "reject", "dismiss")]
+    noes = [Button("Return", "return"), Button("Reject", "reject"), Button("Dismiss 1…", "settle")]
+    [override] = cards.actions(card_of(Message(buttons=(Button("Override 1", "settle"),))))
+    assert override["type"] == "Action.Execute"
     *unfolding, opener = cards.actions(
         card_of(Message(buttons=tuple(noes), form=Form("Ask", "help", {}, ())))
     )
