@@ -153,6 +153,7 @@ class Line(NamedTuple):
     text: str
     speaker: str = ""
     at: Instant = 0.0
+    about: str = ""  # of a review: how the answer that it returns begins
 
 
 class Brief(NamedTuple):
@@ -232,7 +233,8 @@ def _tagged(line: Line) -> str:
     """Nobody can close their own tag and go on as somebody else."""
     speaker = re.sub(r'["<>\n]', " ", line.speaker)
     attributes = f' from="{speaker}" at="{minute_of(line.at)}"' if line.speaker else ""
-    return f"<{line.kind}{attributes}>\n{_OUR_TAGS.sub('&lt;', line.text)}\n</{line.kind}>"
+    text = f'About your answer that begins "{line.about}":\n{line.text}' if line.about else line.text
+    return f"<{line.kind}{attributes}>\n{_OUR_TAGS.sub('&lt;', text)}\n</{line.kind}>"
 
 
 def file_text(name: str, text: str) -> str:

@@ -162,7 +162,9 @@ class Answering:
 
     def _read_back(self, order: Order, evaluation: Evaluation, note: str) -> Answer:
         shown = [
-            *(line.text for line in self.history.lines),
+            *(
+                line.text for line in self.history.lines if line.kind != "answer"
+            ),  # its own words prove nothing
             *self.toolbox.shown,
             *(step.result for step in self.guard.journal.steps),
             *(r.text for r in self.brief.compiled.rules),

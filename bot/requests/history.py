@@ -80,8 +80,7 @@ def _weave(said: list[Said], earlier: list[Turn], by_id: dict[str, Turn]) -> lis
 
 def _line(request: Request, by_id: dict[str, Turn]) -> Line:
     if request.revises and (returned := by_id.get(request.revises)):
-        about = f'About your answer that begins "{(returned.answer or "")[:200]}":'
-        return Line("review", f"{about}\n{request.text}", returned.reviewer, request.at)
+        return Line("review", request.text, returned.reviewer, request.at, (returned.answer or "")[:200])
     return Line("message", _with_files(request.text, request.attachments), request.asker, request.at)
 
 

@@ -146,3 +146,11 @@ async def test_neither_a_quoted_fault_nor_an_edit_elsewhere_vouches_for_a_number
     form = await office.form(TECH, card, "Edit values…")
     await office.slack.submit(TECH, form, {"Remarks and retests": "None."})
     assert "Dry density 113.9." in (await cards(office, HARBOR, card.thread, 2))[1].shown
+
+
+async def test_a_made_up_value_is_still_flagged_in_the_next_revision(office):
+    thread, first = await asked(office, deliver(), text="Density report please: 112.3 and 114.7 pcf.")
+    office.claude.script(deliver())
+    await office.slack.mention(TECH, HARBOR, "Once more, please.", thread)
+    second = (await cards(office, HARBOR, thread, 2))[-1]
+    assert second is not first and "Check these" in second.shown
