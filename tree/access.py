@@ -47,26 +47,27 @@ def decide(org: Org, actor: Actor, action: Action, node: Node, now: Instant) -> 
         return Decision("deny", f"No grant allows {action} on {node.key}{wall}.", None, True)
     if node.state != "open" and action in _BARRED[node.state]:
         return Decision("deny", f"{node.key} is {node.state}.")
-    if action == "ask" and (paused := next((above for above in org.path(node) if above.paused), None)):
-        return Decision("deny", f"{paused.key} is paused: {paused.paused}")
+    for above in org.path(node) if action == "ask" else ():
+        if above.paused:
+            return Decision("deny", f"{above.key} is paused: {above.paused}")
     until = "" if found.ends is None else f" until {day_of(found.ends)}"
     return Decision("allow", f"{_through(actor, found)} is {found.role} on {found.home}{until}.", found)
 
 
-def held(org: Org, actor: Actor, node: Node, now: Instant) -> Iterator[tuple[Grant, bool]]:
+def held(org: Org, actor: Actor, node: Node, now: Instant) -> list[tuple[Grant, bool]]:
     """The actor's live grants and denies from `node` upwards, and whether a wall stands in their way."""
     index, nodes = org.grants.view(_by_place), org.nodes.by_id
-    walled = False
+    found, walled, principals = [], False, actor.principals
     while True:
         if here := index.get(node.key):
-            for principal in actor.principals:
+            for principal in principals:
                 for grant in here.get(principal, ()):
                     # What someone granted to a group is not theirs by being in it, or by joining it later.
                     own_doing = principal != actor.id == grant.grantor and grant.role != "deny"
                     if (grant.ends is None or now < grant.ends) and not own_doing:
-                        yield grant, walled
+                        found.append((grant, walled))
         if not node.parent:
-            return
+            return found
         walled = walled or node.restricted
         node = nodes[node.parent]
 

@@ -1,6 +1,6 @@
 """The exact check: the clashes that a change would bring, and the layers that it would overfill."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,11 +48,11 @@ def clashes(before: Org, after: Org, now: Instant) -> list[Clash]:
     written, dropped = after.rules.since(before.rules)
     # A write can move a pinned version, or bring back an earlier one, so every version counts as changed.
     names = {rule.name for rule in (*written, *dropped)}
-    changed = [rule for rule in after.rules if rule.name in names] if names else []
+    changed = _versions(after, names)
     rearranged = _rearranged(before, after)
     places = _places(after, {rule.home for rule in changed} | rearranged)
-    suspects = _suspects(after, list(after.rules) if rearranged else changed)
-    coming, going = ([rule for rule in org.rules if rule.name in suspects] for org in (after, before))
+    suspects = _suspects(before, written, list(after.rules) if rearranged else changed)
+    coming, going = _versions(after, suspects), _versions(before, suspects)
     dates = sorted({rule.effective for rule in coming if rule.effective > now})
     fresh = set(map(_identity, written))
     found: dict[tuple[Identity, Identity, str], Clash] = {}
@@ -136,15 +136,32 @@ def _places(org: Org, homes: set[str]) -> list[Node]:
     return [place for place in places if place.kind != "task" and place.state != "archived"]
 
 
-def _suspects(org: Org, changed: list[Rule]) -> set[str]:
-    """The names of the rules that could clash with a changed one. Leaving out the rest is only for speed."""
+def _suspects(before: Org, written: list[Rule], changed: list[Rule]) -> set[str]:
+    """The names of the rules that could clash with a changed one. Leaving out the rest is only for speed.
+
+    It asks `before`, whose indexes serve every open proposal, and adds what the change wrote.
+    """
     keys = {rule.setting.key for rule in changed if rule.setting}
     names = {rule.name for rule in changed}
-    found = {rule.name for rule in org.rules if rule.setting and rule.setting.key in keys}
-    for rule in org.rules:
-        if rule.overrides and (rule.name in names or not names.isdisjoint(rule.overrides)):
+    found = {rule.name for key in keys for rule in before.setters().get(key, ())}
+    found |= {rule.name for rule in written if rule.setting}
+    for rule in (*before.rules.view(_overriding), *_overriding(written)):
+        if rule.name in names or not names.isdisjoint(rule.overrides):
             found.update((rule.name, *rule.overrides))
     return found
+
+
+def _overriding(rules: Iterable[Rule]) -> list[Rule]:
+    return [rule for rule in rules if rule.overrides]
+
+
+def _versions(org: Org, names: set[str]) -> list[Rule]:
+    """Every version of these rules, in the org's order within each home. A few are looked up, not scanned for."""
+    rules: Iterable[Rule] = org.rules
+    if len(names) < len(org.rules) // 20:
+        homes = sorted({rule.home for name in names for rule in org.history(name)})
+        rules = (rule for home in homes for rule in org.rules.at(home))
+    return [rule for rule in rules if rule.name in names]
 
 
 Pair = tuple[Placed, Placed]

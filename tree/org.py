@@ -1,6 +1,6 @@
 """One firm at one moment. Nothing in it refers to another, which is what seals it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any
@@ -90,6 +90,10 @@ class Org:
         versions = self.rules.grouped(_rule_name).get(name.lower(), ())
         return sorted(versions, key=attrgetter("version")) if len(versions) > 1 else versions
 
+    def setters(self) -> Mapping[str, Sequence[Rule]]:
+        """Every version of every rule by the key that it sets, which is empty for those that set none."""
+        return self.rules.grouped(_setting_key)
+
     def in_force(self, name: str, at: Instant) -> Rule | None:
         for rule in reversed(self.history(name)):
             if rule.effective <= at:
@@ -152,6 +156,10 @@ def _users(nodes: Shelf[Node]) -> dict[str, list[Node]]:
 
 def _rule_name(rule: Rule) -> str:
     return rule.name.lower()
+
+
+def _setting_key(rule: Rule) -> str:
+    return rule.setting.key if rule.setting else ""
 
 
 def _people(people: Shelf[Person]) -> dict[str, Person]:

@@ -1,8 +1,9 @@
 """What the prose check has to compare, and what it may find. Claude does the comparing elsewhere."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
@@ -48,6 +49,10 @@ class Suspicion:
 
 
 def comparisons(before: Org, after: Org, now: Instant, done: Collection[str] = ()) -> list[Comparison]:
+    return list(each_comparison(before, after, now, done))
+
+
+def each_comparison(before: Org, after: Org, now: Instant, done: Collection[str]) -> Iterator[Comparison]:
     """Each new wording against the rules that it would meet, above and below, less the pairs already done."""
     subjects: dict[tuple[str, str], list[Rule]] = {}
     for rule in after.rules.since(before.rules)[0]:
@@ -56,11 +61,8 @@ def comparisons(before: Org, after: Org, now: Instant, done: Collection[str] = (
     for node in after.nodes.since(before.nodes)[0]:
         for home in _brought(before, after, node):
             subjects[home, node.key] = after.standing(home, now)
-    return [
-        found
-        for (_, place), rules in sorted(subjects.items())
-        for found in against(after, rules, place, now, done)
-    ]
+    for (_, place), rules in sorted(subjects.items()):
+        yield from against(after, rules, place, now, done)
 
 
 def _reads_anew(old: Rule | None, new: Rule) -> bool:
@@ -80,13 +82,11 @@ def _brought(before: Org, after: Org, node: Node) -> set[str]:
     return {node.key, *node.uses} if restored or moved else set(node.uses) - set(was.uses)
 
 
-def lint(org: Org, homes: Sequence[Node], now: Instant) -> list[Comparison]:
+def lint(org: Org, homes: Iterable[Node], now: Instant) -> Iterator[Comparison]:
     """Each home's rules, and those of the overlays that it uses, against their own layer and those above."""
-    found: list[Comparison] = []
     for home in homes:
         rules = [rule for key in (home.key, *home.uses) for rule in org.standing(key, now)]
-        found += against(org, rules, home.key, now, below=False)
-    return found
+        yield from against(org, rules, home.key, now, below=False)
 
 
 def against(
@@ -98,10 +98,10 @@ def against(
     alone = subjects[0].name if len(subjects) == 1 else ""
     side = _digest(place, *subjects)
     for scope, homes in _meeting(org, org.nodes[place], below).items():
-        met = [rule for home in homes for rule in org.standing(home, now)]
-        fresh = [rule for rule in met if rule.name != alone and not is_large(rule)]
+        met = (rule for home in homes for rule in org.standing(home, now))
+        fresh = (rule for rule in met if rule.name != alone and not is_large(rule))
         if done:
-            fresh = [rule for rule in fresh if _digest(side, rule) not in done]
+            fresh = (rule for rule in fresh if _digest(side, rule) not in done)
         for others in _batches(fresh):
             yield Comparison(subjects, others, place, scope)
 
@@ -122,10 +122,22 @@ def lookalike(key: str, known: Collection[str]) -> str | None:
     if key in known:
         return None
     bare = {_bare(other): other for other in sorted(known)}
-    near = closest(_bare(key), bare, slips=1 if len(key) > 5 else 0)
+    near = _nearest(key, bare)
     return None if near is None or re.findall(r"\d+", near) != re.findall(r"\d+", key) else bare[near]
 
 
+def lookalike_in(org: Org, key: str, reads: Callable[[str], bool]) -> str | None:
+    """Among the keys set in homes that the reader `reads`. That is slow to tell, so only near ones are asked."""
+    setters = org.setters()
+    near = (other for other in setters if other and _nearest(key, [_bare(other)]) is not None)
+    return lookalike(key, [other for other in near if any(reads(rule.home) for rule in setters[other])])
+
+
+def _nearest(key: str, bare: Iterable[str]) -> str | None:
+    return closest(_bare(key), bare, slips=1 if len(key) > 5 else 0)
+
+
+@lru_cache(maxsize=65_536)
 def _bare(key: str) -> str:
     return "".join(word.removesuffix("s") for word in re.split(r"[._\-]", key))
 
@@ -156,7 +168,7 @@ def _task_types(org: Org, node: Node) -> list[Node]:
     return org.children(line, "task") if line else []
 
 
-def _batches(rules: list[Rule]) -> Iterator[tuple[Rule, ...]]:
+def _batches(rules: Iterable[Rule]) -> Iterator[tuple[Rule, ...]]:
     batch: list[Rule] = []
     size = 0
     for rule in rules:

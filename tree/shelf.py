@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Any, Generic, Protocol, TypeVar
 
 
 class Item(Protocol):
@@ -50,9 +50,11 @@ class Shelf(Generic[T]):
 
     def view(self, build: Callable[["Shelf[T]"], View]) -> View:
         """`build(self)`, remembered for as long as this shelf lives."""
-        if build not in self._views:
-            self._views[build] = build(self)
-        return cast("View", self._views[build])
+        try:
+            built: View = self._views[build]
+        except KeyError:
+            built = self._views[build] = build(self)
+        return built
 
     def grouped(self, key: Callable[[T], str]) -> dict[str, list[T]]:
         """Remembered like a view, and handed on by `put`, so that one more item costs no new index."""

@@ -109,7 +109,7 @@ class Approve(Deciding):
         return self.land(ctx, case, signers)
 
     def land(self, ctx: Context, case: Case, signers: tuple[str, ...]) -> Reply:
-        unchecked = bool(case.uncompared)
+        unchecked = case.uncompared
         alone = bool(self.alone) or case.approvals.on_break_glass(signers)
 
         def signature(item: Rule | Exemption | Grant) -> Signature:

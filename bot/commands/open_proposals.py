@@ -23,12 +23,13 @@ SUMMARY_LENGTH = 200
 
 def current(ctx: Context, proposal: Proposal) -> Case:
     """The clock or a change of roles can outdate a proposal before any write has recorded that."""
+    case = Case(ctx, proposal)
     if proposal.state == "open":
         try:
-            landed(ctx.org, proposal.change, ctx.now)
+            case.after = landed(ctx.org, proposal.change, ctx.now)
         except Refused:
-            proposal = proposal._replace(state="outdated")
-    return Case(ctx, proposal)
+            case.proposal = proposal._replace(state="outdated")
+    return case
 
 
 def open_cases(ctx: Context) -> Iterator[Case]:
@@ -180,5 +181,5 @@ class ShowProposal(OnProposal):
         message = card(ctx, case, None if whole else LISTED_IN_CHAT)
         data: dict[str, Any] = {"proposal": self.id, "state": case.proposal.state, "facts": message.facts}
         if case.proposal.state == "open":
-            data |= {"unchecked": bool(case.uncompared), "suspicions": list(case.unsettled)}
+            data |= {"unchecked": case.uncompared, "suspicions": list(case.unsettled)}
         return Reply(message, data)

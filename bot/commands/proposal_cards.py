@@ -49,8 +49,11 @@ class Case:
         return clashes(self.org, self.after, self.now)
 
     @cached_property
-    def uncompared(self) -> list[prose.Comparison]:
-        return prose.comparisons(self.org, self.after, self.now, set(self.findings.compared))
+    def uncompared(self) -> bool:
+        return any(self.comparisons())
+
+    def comparisons(self) -> Iterator[prose.Comparison]:
+        return prose.each_comparison(self.org, self.after, self.now, set(self.findings.compared))
 
     @cached_property
     def unsettled(self) -> dict[int, Suspicion]:
@@ -256,21 +259,11 @@ def _impact(ctx: Context, case: Case) -> Iterator[Fact]:
     names = f": {', '.join(known)}{'…' * (len(known) < len(case.projects))}" if known else ""
     yield "Affects", counted(len(case.projects), "project") + names
     yield "Tokens", f"{case.token_change:+,}"
-    homes = case.org.rules.view(_homes_by_key)
     for key in {
         rule.setting.key for rule in case.change.rules[:CARD_ITEMS] if rule.setting and ctx.reads(rule.home)
     }:
-        keys = [known for known in homes if any(map(ctx.reads, homes[known]))]
-        if near := prose.lookalike(key, keys):
+        if near := prose.lookalike_in(case.org, key, ctx.reads):
             yield "Question", f"The new key {key} is nearly {near}. The exact check treats them as unrelated."
-
-
-def _homes_by_key(rules: Iterable[Rule]) -> dict[str, set[str]]:
-    homes: dict[str, set[str]] = {}
-    for rule in rules:
-        if rule.setting:
-            homes.setdefault(rule.setting.key, set()).add(rule.home)
-    return homes
 
 
 def _checks(case: Case) -> str:

@@ -1,5 +1,7 @@
 """The results of the prose check, for a proposal or for a whole subtree."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated
 
 from pydantic import Field
@@ -27,19 +29,20 @@ def to_compare(ctx: Context, check: Check) -> list[Comparison]:
     """What a check still has to put to Claude."""
     proposal, done = proposals.get(ctx.tx, check.org, check.id), set(check.findings.compared)
     if proposal is None:
-        reader = ctx.seen_by(check.asker)
-        homes = [
-            n for n in ctx.org.subtree(ctx.org.nodes[check.node]) if n.state != "archived" and reader.sees(n)
-        ]
-        return [found for found in prose.lint(ctx.org, homes, ctx.now) if not done.issuperset(found.marks)]
+        return [found for found in _to_lint(ctx, check) if not done.issuperset(found.marks)]
     if proposal.state == "open":
         case = current(ctx, proposal)
-        return case.uncompared if case.proposal.state == "open" else []
+        return list(case.comparisons()) if case.proposal.state == "open" else []
     if not proposal.course.unchecked:
         return []
     revision = proposal.course.revision
     before, after = (orgs.load_revision(ctx.tx, check.org, number) for number in (revision, revision + 1))
     return prose.comparisons(before, after, proposal.course.decided or ctx.now, done)
+
+
+def _to_lint(ctx: Context, check: Check) -> Iterator[Comparison]:
+    reader, below = ctx.seen_by(check.asker), ctx.org.subtree(ctx.org.nodes[check.node])
+    return prose.lint(ctx.org, (n for n in below if n.state != "archived" and reader.sees(n)), ctx.now)
 
 
 class Lint(Command):
@@ -58,12 +61,12 @@ class Lint(Command):
 
     def apply(self, ctx: Context) -> Reply:
         check = Check(new_id("L"), ctx.org.key, ctx.node(self.node).key, ctx.caller.who, ctx.now)
-        calls = len(to_compare(ctx, check))
+        calls = len(list(islice(_to_lint(ctx, check), MAX_CALLS + 1)))  # the write lock is held
         if not calls:
             return said(f"{check.node} has no two rules to compare.", suspicions=[])
         if calls > MAX_CALLS:
             raise Refused(
-                f"That would take {calls:,} calls, and the limit is {MAX_CALLS}.", "Lint a line or a group."
+                f"That would take more than {MAX_CALLS} calls, which is the limit.", "Lint a line or a group."
             )
         proposals.add_check(ctx.tx, check)
         return said(

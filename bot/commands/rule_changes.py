@@ -15,7 +15,7 @@ from tree.changes import Change, carrying_exceptions, retired, revised
 from tree.errors import Refused
 from tree.keys import fold
 from tree.nodes import Node
-from tree.prose import lookalike
+from tree.prose import lookalike_in
 from tree.rules import Rule, Setting, fresh_names, meaning
 from tree.shapes import DocumentText, Name, RuleId, RuleText, SettingKey, SettingValue
 from tree.times import day_of, start_of
@@ -73,11 +73,7 @@ class Worded(Resolving):
         setting = _setting(self.sets)
         if setting is None or self.new_key:
             return setting
-        homes: dict[str, set[str]] = {}
-        for rule in ctx.org.rules:
-            if rule.setting:
-                homes.setdefault(rule.setting.key, set()).add(rule.home)
-        if near := lookalike(setting.key, [key for key in homes if any(map(ctx.reads, homes[key]))]):
+        if near := lookalike_in(ctx.org, setting.key, ctx.reads):
             ways = []
             if len(self.model_dump_json()) < BUTTON_ARGUMENTS:
                 ways.append(self.again(f"Use {near}", sets=f"{near}={setting.value}"))
