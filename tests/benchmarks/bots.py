@@ -10,11 +10,12 @@ from tests.benchmarks.stage import staged
 
 
 @asynccontextmanager
-async def serving(lab, size, socket=True):
+async def serving(lab, size, socket=True, home=None):
     """The installed `loadpath serve`."""
+    home = home or lab.home(size)
     async with staged(lab.org(size)) as stage:
         env = stage.slack.env(socket) | stage.claude.env()
-        async with started([PROGRAM, "serve"], lab.home(size), env, r"Ready at (http://[\d.:]+),") as child:
+        async with started([PROGRAM, "serve"], home, env, r"Ready at (http://[\d.:]+),") as child:
             if socket:
                 await stage.slack.connected()
             else:

@@ -13,7 +13,8 @@ from tree.people import Roster, is_crowd
 
 
 class Lab:
-    def __init__(self, root):
+    def __init__(self, root, seed=1):
+        self.seed = seed
         self.root, self._numbers, self._orgs, self._homes = root, count(), {}, {}
 
     def folder(self):
@@ -24,7 +25,7 @@ class Lab:
     def file(self, size):
         path = self.root / f"firm-{size.projects}-{size.people}.yaml"
         if not path.exists():
-            firm = firms.generate(size)
+            firm = firms.generate(size, self.seed)
             path.write_text(yaml.dump(firm, Dumper=yaml.CSafeDumper, sort_keys=False, width=200))
         return path
 

@@ -1,23 +1,29 @@
-"""CPU, Slack calls and delay per mention, against the plain bot and between the two firms."""
+"""CPU, calls and delay per mention: against the plain bot, and a large firm with a long log against a small one."""
 
+from contextlib import closing
+
+from storage.database import Database
 from tests.benchmarks.bots import plain, serving
 from tests.benchmarks.firms import LARGE, SMALL
+from tests.benchmarks.measures.records import ENTRIES, grow
 from tests.benchmarks.results import figure, percentile, row
 from tests.benchmarks.rounds import PACES, alternate, cpu_ratio, mentions_of, slack_calls
 
 
 async def run(lab):
-    rows = []
+    rows, aged = [], lab.home(LARGE)
+    with closing(Database(aged)) as database:
+        grow(database, ENTRIES, [])
     async with (
         serving(lab, SMALL) as small,
-        serving(lab, LARGE) as large,
+        serving(lab, LARGE, home=aged) as large,
         plain(lab, SMALL, small.prompts) as yardstick,
     ):
         for pace, at_once in PACES.items():
             theirs, ours, at_scale = await alternate([yardstick, small, large], at_once)
             rows += [
                 cpu_ratio(f"CPU per mention against the plain bot, {pace}", ours, theirs, 1.0),
-                cpu_ratio(f"CPU per mention, large firm against small, {pace}", at_scale, ours, 1.2),
+                cpu_ratio(f"CPU per mention, large firm and log against small, {pace}", at_scale, ours, 1.2),
             ]
             if at_once == 1:
                 alone = [

@@ -1,0 +1,187 @@
+"""Every command through the gate and the renderers, and a few through Slack, Teams and a new process."""
+
+import time
+from contextlib import closing, suppress
+from dataclasses import replace
+from statistics import median
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from bot import gate
+from bot.cli.render import text_of
+from bot.commands import parsing
+from bot.commands.base import Command
+from bot.commands.catalogue import CATALOGUE
+from bot.commands.context import Caller, Profile
+from bot.commands.slow import Slow, Workshop
+from bot.slack import render as slack
+from bot.teams import render as teams
+from storage import orgs, tables
+from storage.database import Database
+from tests.benchmarks.examples import SENT, TYPED, UNTIMED
+from tests.benchmarks.firms import SIZES
+from tests.benchmarks.lab import Lab
+from tests.benchmarks.measures.proposals import OTHERS
+from tests.benchmarks.measures.records import BATCH, grow
+from tests.benchmarks.results import figure, percentile, row
+from tests.benchmarks.round_trips import round_trips
+from tests.benchmarks.stage import _busy_channels, unpaused
+from tree.readers import Audience
+from tree.times import DAY, day_of
+
+SEED = 2027
+SLACK_MS, LOCK_MS = 3_000, 500
+STORED_IN = {"request access": tables.petitions, "break-glass": tables.break_glass}
+EXAMPLES = [line.split("; ") for line in TYPED.strip().splitlines()]
+
+
+class Timing(NamedTuple):
+    ms: float
+    locked_ms: float
+    words: str
+    who: str
+    refusal: str
+
+
+class Undo(Exception):
+    """Rolls an example back, so that each finds the same firm."""
+
+
+async def run(lab):
+    named = {parsing.lookup(parsing.tokenize(steps[-1]), CATALOGUE).words for steps in EXAMPLES}
+    odd = CATALOGUE.keys() ^ {*named, *SENT, *UNTIMED}
+    assert not odd, f"examples.py and the catalogue differ on: {', '.join(sorted(odd))}"
+    lab, rows = Lab(lab.folder(), SEED), []
+    for size in SIZES:
+        with closing(Database(lab.home(size))) as database:
+            rows += summary(Office(database).time_all(), size)
+        rows += await round_trips(lab, size)
+    return rows
+
+
+def summary(timings, size):
+    times, locking = [timing.ms for timing in timings], max(timings, key=lambda timing: timing.locked_ms)
+    note = f"p90 {figure(percentile(times, 90))}, {len(UNTIMED)} commands untimed"
+    return [
+        *(
+            row(
+                f"`{t.words}` as {t.who}, {size}", t.ms, "ms CPU", "refused" * bool(t.refusal), under=SLACK_MS
+            )
+            for t in sorted(timings, reverse=True)[:10]
+        ),
+        row(f"Median of {len(times)} runs, {size}", median(times), "ms CPU", note),
+        row(
+            f"Longest under the write lock, {size}", locking.locked_ms, "ms CPU", locking.words, under=LOCK_MS
+        ),
+    ]
+
+
+class Office:
+    """A running bot's database, with 4,000 answers given and 20 proposals open."""
+
+    def __init__(self, database):
+        self.database, self.shop = database, Workshop(database.home)
+        grow(database, BATCH, [])
+        with database.transaction() as tx:
+            self.org = orgs.load(tx, "bench")
+            self.names = self._names(tx)
+            self.prepare(tx, "owner", f"grant {self.names['author']} member bench")
+            for kind, number in OTHERS.items():
+                for node in [n for n in self.org.nodes if n.kind == kind and not n.restricted][:number]:
+                    text = f'rule propose {node.key} "A rule for {node.key}." --sets {kind}.new=1'
+                    reply = self.gate(tx, self.parse(tx, "author", text), "author")
+                    assert not reply.refusal, reply.refusal
+                    self.names["proposal"] = reply.data["proposal"]
+
+    def _names(self, tx):
+        org, answers = self.org, tables.answers.c
+        waiting = dict(tx.execute(select(answers.node, answers.id).where(answers.review == "open")).all())
+        binding = next(b for b in _busy_channels(org) if b.home in waiting)
+        project = org.nodes[binding.home]
+        self.channel, line = binding.id, org.line_of(project).key
+        names = {
+            grant.role: grant.principal for key in (project.key, "bench") for grant in org.grants.at(key)
+        }
+        granted = {grant.principal for node in org.path(project) for grant in org.grants.at(node.key)}
+        strangers = (person.id for person in org.people if person.id not in granted)
+        return names | {
+            "stranger": next(strangers),
+            "author": next(strangers),
+            "project": project.key,
+            "line": line,
+            "channel": binding.id,
+            "other_line": next(n.key for n in org.children(org.root, "line") if n.key != line),
+            "overlay": next(n.key for n in org.children(org.root, "overlay") if n.key not in project.uses),
+            "own_rule": next(rule.name for rule in org.rules.at(project.key) if not rule.setting),
+            "answer": waiting[project.key],
+            "soon": day_of(time.time() + 30 * DAY),
+        }
+
+    def time_all(self):
+        """What neither a member nor a lead may do is timed as an owner."""
+        timings = []
+        for example in (*EXAMPLES, *SENT):
+            system = isinstance(example, str) and CATALOGUE[example].where == "system"
+            own = [self.time(example, who) for who in (["system"] if system else ["member", "lead"])]
+            for who in ("owner", "auditor"):
+                own += [self.time(example, who)] if all(timing.refusal for timing in own) else []
+            timings += own
+        working = {timing.words for timing in timings if not timing.refusal}
+        broken = {timing.words: timing.refusal for timing in timings if timing.words not in working}
+        assert not broken, f"these examples work for nobody: {broken}"
+        return timings
+
+    def time(self, example, who):
+        """A slow one is run again, since the first use of a command also imports and indexes."""
+        first = self.once(example, who)
+        return min(first, self.once(example, who)) if first.ms > 30 else first
+
+    def once(self, example, who):
+        own = who == "member"
+        names = self.names | {"node": self.names["project"] if own else "bench"}
+        names["rule"] = names["own_rule"] if own else "R-10"
+        with suppress(Undo), self.database.transaction() as tx, unpaused():
+            if isinstance(example, str):
+                command = CATALOGUE[example].build(SENT[example])
+            else:
+                for step in example[:-1]:
+                    by, _, text = step.format(**names).rpartition(": ")
+                    names["id"] = self.prepare(tx, by or who, text)
+                command = self.parse(tx, who, example[-1].format(**names))
+            timing = self.timed(tx, command, who)
+            raise Undo
+        return timing
+
+    def timed(self, tx, command, who):
+        started, locked, step = time.process_time(), 0, command
+        while isinstance(step, Command | Slow):
+            began, writes = time.process_time(), isinstance(step, Command) and step.writes
+            step = step.work(self.shop) if isinstance(step, Slow) else self.gate(tx, step, who)
+            locked += (time.process_time() - began) * writes
+        for message in (step.message, *step.more):
+            slack.pages(message), teams.pages(message), text_of(message)
+        seconds = time.process_time() - started
+        return Timing(seconds * 1e3, locked * 1e3, command.words, who, str(step.refusal or ""))
+
+    def prepare(self, tx, who, text):
+        """The id of the proposal, check, request or break-glass use that the step made, if it made one."""
+        command = self.parse(tx, who, text)
+        reply = self.gate(tx, command, who)
+        if command.words in STORED_IN:
+            return tx.execute(select(STORED_IN[command.words].c.id)).scalar_one()
+        return reply.data.get("proposal") or reply.data.get("check") or ("L-0" if "lint" in text else "P-0")
+
+    def parse(self, tx, who, text):
+        return gate.parse(tx, text, self.caller(who), time.time())
+
+    def gate(self, tx, command, who):
+        return gate.run(tx, command, self.caller(who), time.time())
+
+    def caller(self, who):
+        if who == "system":
+            return Caller(via="system", org="bench")
+        account = self.org.person(self.names[who]).accounts[0]
+        caller = Caller(account, org="bench", channel=self.channel, model="claude-sonnet-5")
+        audience = Audience(self.channel, members=frozenset([account]))
+        return replace(caller, profiles={account: Profile(account, who)}, audience=audience)
