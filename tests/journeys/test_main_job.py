@@ -36,6 +36,7 @@ async def test_apply_serve_ask_and_accept(server, serving, socket):
 
         office.claude.script(Say("Finished while stopping.", wait=0.5))
         last = await office.slack.mention(TECH, LOBBY, "One more")
+        await office.slack.until(lambda: not office.claude.queue)  # until then it is any replica's to take
         server.process.send_signal(signal.SIGTERM)
         assert await server.process.wait() == 0
         assert office.slack.replies(LOBBY, last.ts)[0].markdown == "Finished while stopping."
