@@ -26,7 +26,9 @@ class Reachable(NamedTuple):
     @property
     def traits(self) -> Traits:
         nature = self.tool.nature
-        return Traits(nature != "read-only", not self.tool.internal, nature not in ("read-only", "reversible"))
+        return Traits(
+            nature != "read-only", not self.tool.internal, nature not in ("read-only", "reversible")
+        )
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -35,7 +37,9 @@ class Reachable(NamedTuple):
         if not self.pinned:
             return schema
         return {key: value for key, value in schema.items() if key != "patternProperties"} | {
-            "properties": {name: kind for name, kind in schema["properties"].items() if name not in self.pinned},
+            "properties": {
+                name: kind for name, kind in schema["properties"].items() if name not in self.pinned
+            },
             "required": [name for name in schema.get("required", ()) if name not in self.pinned],
             "additionalProperties": False,
         }
@@ -59,11 +63,14 @@ def passes_down(identity: Identity, node: Node) -> Decision:
         return Decision("allow", "")
     if identity.pin and node.kind == "project":
         if "{folder}" in identity.pin_value and not node.folder:
-            return Decision("deny", f"The {identity.service} account is pinned to a folder, and {node.key} has none.")
+            return Decision(
+                "deny", f"The {identity.service} account is pinned to a folder, and {node.key} has none."
+            )
         return Decision("allow", "")
     if identity.line_wide and not node.restricted:
         return Decision("allow", "")
-    why = "a restricted project never inherits a line-wide one" if identity.line_wide else "it is not pinned to a project"
+    walled = "a restricted project never inherits a line-wide one"
+    why = walled if identity.line_wide else "it is not pinned to a project"
     return Decision("deny", f"The {identity.service} account of {identity.home} does not apply here: {why}.")
 
 

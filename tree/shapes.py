@@ -39,10 +39,16 @@ def _instant(value: Any) -> Any:
 def _address(url: str) -> str:
     parts = urlsplit(url.strip())
     local = parts.hostname in ("localhost", "127.0.0.1", "::1")
-    if not parts.hostname or parts.scheme not in (("http", "https") if local else ("https",)) or parts.port == 0:
+    if (
+        not parts.hostname
+        or parts.scheme not in (("http", "https") if local else ("https",))
+        or parts.port == 0
+    ):
         raise ValueError("an address starts with https://, or with http:// on this machine")
     if parts.username or parts.password or parts.query or parts.fragment or " " in parts.geturl():
-        raise ValueError("an address holds no user, password, query or space; a secret goes in `credential set`")
+        raise ValueError(
+            "an address holds no user, password, query or space; a secret goes in `credential set`"
+        )
     return parts.geturl()
 
 
