@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bot.commands.context import Profile
 from bot.requests.chat import ChatError
+from bot.requests.lookups import Lookups
 from bot.requests.rosters import channel_roster
 from bot.slack.api import Api, Json, native
 from tree.people import Roster
@@ -29,7 +30,7 @@ class Directory:
         self.api, self.identity = api, identity
         self._profiles: dict[str, tuple[float, Profile]] = {}
         self._members: dict[str, _Members] = {}
-        self._lookups: dict[str, asyncio.Task[Audience]] = {}
+        self._lookups = Lookups(self._look_up)
         self._changes = 0
 
     async def profile(self, account: str) -> Profile:
@@ -80,14 +81,11 @@ class Directory:
         self._changes += 1
         for channel in channels:
             self._members.pop(channel, None)
-            self._lookups.pop(channel, None)
+            self._lookups.forget(channel)
 
     async def audience(self, channel: str) -> Audience:
-        """Asked afresh each time, as a pending share sends no event. Askers at one moment share a lookup."""
-        lookup = self._lookups.get(channel)
-        if lookup is None or lookup.done():
-            lookup = self._lookups[channel] = asyncio.create_task(self._look_up(channel))
-        return await asyncio.shield(lookup)
+        """Asked afresh each time, as a pending share sends no event."""
+        return await self._lookups.audience(channel)
 
     async def roster(self, principal: str) -> Roster:
         kind, _, id = principal.partition(":")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bot.commands.context import Profile
 from bot.requests.chat import ChatError
+from bot.requests.lookups import Lookups
 from bot.requests.rosters import channel_roster
 from bot.teams.activity import native
 from bot.teams.addresses import Place
@@ -34,7 +35,7 @@ class Channels:
         self.people, self.addresses = people, people.addresses
         self.connector, self.graph = people.connector, people.graph
         self._teams: dict[str, _Team] = {}
-        self._lookups: dict[str, asyncio.Task[Audience]] = {}
+        self._lookups = Lookups(self._look_up)
         self._changes = 0
 
     async def described(self, channel: str) -> Place:
@@ -63,14 +64,11 @@ class Channels:
     def forget(self, team: str) -> None:
         self._changes += 1
         self._teams.pop(team, None)
-        self._lookups.clear()
+        self._lookups.forget_all()
 
     async def audience(self, channel: str) -> Audience:
-        """Asked afresh each time. Askers at one moment share a lookup."""
-        lookup = self._lookups.get(channel)
-        if lookup is None or lookup.done():
-            lookup = self._lookups[channel] = asyncio.create_task(self._look_up(channel))
-        return await asyncio.shield(lookup)
+        """Asked afresh each time."""
+        return await self._lookups.audience(channel)
 
     async def roster(self, principal: str) -> Roster:
         try:
