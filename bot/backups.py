@@ -1,18 +1,23 @@
 """The programs `backup` and `restore`."""
 
-from contextlib import closing
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.cli.programs import Program
 from bot.cli.session import open_database
+from bot.commands.lifecycle import FOR_A_BACKUP
 from bot.messages import Message, Reply, counted
 from bot.settings import Settings
 from storage.database import FILE_NAME
-from tree.errors import Refused
+from tree.errors import BadUsage, Refused
 
 if TYPE_CHECKING:
     from storage.backup import Copied
+
+FOR_A_PROJECT = "To bring back an archived project, run `loadpath --as OWNER restore NODE`."
 
 
 class Backup(Program):
@@ -34,7 +39,10 @@ class Backup(Program):
 
 
 class Restore(Program):
-    """Checks a backup's log and loads it into an empty database, SQLite or PostgreSQL."""
+    """Checks a backup's log and loads it into an empty database, SQLite or PostgreSQL.
+
+    With `--as`, `restore` brings back an archived project instead.
+    """
 
     words = "restore"
 
@@ -43,10 +51,30 @@ class Restore(Program):
     def run(self, settings: Settings) -> Reply:
         from storage.backup import restore
 
+        if not self.file.is_file():
+            raise Refused(f"There is no backup file {self.file}.", FOR_A_PROJECT)
         with closing(open_database(settings)) as database:
             copied = restore(database, self.file)
         note = "Stored secrets open only with the encryption keys of the system that it came from."
         return _report(f"Restored {counted(copied.rows, 'row')} into {database.name}.", copied, note)
+
+
+@contextmanager
+def naming_the_other_restore(words: list[str], who: str) -> Iterator[None]:
+    """`--as` decides what `restore` means, so a refusal that suits the other meaning names it."""
+    try:
+        yield
+    except Refused as refusal:
+        if not words or words[0].lower() != Restore.words:
+            raise
+        if who and len(words) > 1 and os.path.isfile(words[1]):
+            raise BadUsage(
+                f"{words[1]} is a file, and with `--as`, `restore` brings back an archived project.",
+                "To load a backup, leave out `--as`.",
+            ) from None
+        if isinstance(refusal, BadUsage):
+            raise BadUsage(f"{refusal}\n{FOR_A_BACKUP if who else FOR_A_PROJECT}") from None
+        raise
 
 
 def _report(text: str, copied: "Copied", note: str) -> Reply:

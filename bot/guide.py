@@ -61,7 +61,10 @@ def _ask(wanted: Wanted, known: bool) -> str:
             value.startswith(wanted.prefix) and re.fullmatch(r"[\w.\-]{4,500}", value)
         ):
             return value
-        _say(f"That is not a {wanted.name}" + (f": it starts with {wanted.prefix}" if wanted.prefix else "."))
+        _say(
+            f"That is not a {wanted.name}"
+            + (f", which starts with {wanted.prefix}" if wanted.prefix else ".")
+        )
     raise Refused(
         f"No {wanted.name} was given.", "What you entered before it is saved. Run `loadpath init` again."
     )

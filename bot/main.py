@@ -172,9 +172,11 @@ def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a letter of a name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        reply = _run(_invocation([word for word in argv if word != "--json"]))
-        if reply.refusal:
-            raise reply.refusal
+        invocation = _invocation([word for word in argv if word != "--json"])
+        with backups.naming_the_other_restore(invocation.words, invocation.who):
+            reply = _run(invocation)
+            if reply.refusal:
+                raise reply.refusal
         shown = "\n\n".join(map(text_of, reply.messages))
         print(json.dumps(reply.data, default=str) if as_json else shown, flush=True)
     except BrokenPipeError:

@@ -1,8 +1,7 @@
 """Writes docs/commands.md from the commands' own classes. `make docs` runs it."""
 
-from itertools import groupby
-
 from bot.commands.catalogue import CATALOGUE
+from bot.commands.help import by_topic
 from bot.main import PROGRAMS
 
 HEAD = """\
@@ -12,8 +11,8 @@ HEAD = """\
 
 One set of commands serves `/loadpath …`, `@Loadpath …`, buttons, forms and the `loadpath` program.
 
-**In chat** the reply goes to you alone, and NODE defaults to the thread's project or the channel's. Slash
-commands do not work in threads, so use a mention there. A mention is a command only when its whole text
+**In chat** the reply goes to you alone, and a NODE in brackets defaults to the thread's project or the channel's.
+Slash commands do not work in threads, so use a mention there. A mention is a command only when its whole text
 parses as one and does not read as a sentence: `tree geo` is a command, and `tree roots` a question. Curly
 quotes and a dash in place of `--` are understood.
 
@@ -28,7 +27,7 @@ PLACES = {"anywhere": "", "chat": " Chat only.", "cli": " Command line only."}
 def reference():
     commands = [command for command in (*PROGRAMS, *CATALOGUE.values()) if command.where in PLACES]
     parts = [HEAD]
-    for topic, some in groupby(commands, lambda command: command.topic):
+    for topic, some in by_topic(commands).items():
         rows = [
             f"| `{command.usage()}` | {' '.join(command.help())}{PLACES[command.where]} |" for command in some
         ]

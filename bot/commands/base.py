@@ -60,7 +60,9 @@ class Argument(NamedTuple):
 
     @property
     def usage(self) -> str:
-        value = {"date": "DATE", "node": "NODE"}.get(self.kind, self.name.upper())
+        # A positional argument goes by its own name, which is what an error about it says.
+        by_kind = {"date": "DATE", "node": "NODE"} if self.option else {}
+        value = by_kind.get(self.kind, self.name.upper())
         text = value if not self.option else f"--{self.name.replace('_', '-')}"
         text += f" {value}" if self.option and self.kind != "flag" else ""
         return text if self.required else f"[{text}]"

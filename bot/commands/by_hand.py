@@ -78,7 +78,7 @@ def by_hand(ctx: Context, made: Made, text: str, caveats: tuple[str, ...] = ()) 
 class Fill(OnTask, Filling):
     """Makes a task type's deliverable from values that you give, with no model. Chat offers a form.
 
-    VALUES is YAML, such as "{date: 2027-03-31, tests: [{station: 13+50, dry_density: 112.3}]}".
+    VALUES is YAML, such as "{tested: 2027-03-31, tests: [{location: 13+50, dry_density: 112.3}]}".
     `--revises` makes it the next revision of that deliverable, with only the values that you give changed.
     """
 

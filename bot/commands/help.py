@@ -1,7 +1,5 @@
 """Help, made from the commands' own classes."""
 
-from itertools import groupby
-
 from bot.commands.base import Catalogue, Command, Needs, Prose
 from bot.commands.context import Context
 from bot.messages import Message, Reply
@@ -45,11 +43,17 @@ def help_on(topic: str, catalogue: Catalogue, introduction: str) -> Reply:
     if topic:
         return Reply(Message(facts=tuple((c.usage(), " ".join(c.help())) for c in commands)), data)
     facts = tuple(
-        (name, ", ".join(command.words for command in some))
-        for name, some in groupby(commands, lambda c: c.topic)
+        (name, ", ".join(command.words for command in some)) for name, some in by_topic(commands).items()
     )
     note = "For more, add a command or a heading: help grant, help proposing"
     return Reply(Message("Loadpath", text=introduction, facts=facts, note=note), data)
+
+
+def by_topic(commands: list[type[Command]]) -> dict[str, list[type[Command]]]:
+    topics: dict[str, list[type[Command]]] = {}
+    for command in commands:
+        topics.setdefault(command.topic, []).append(command)
+    return topics
 
 
 def _about(topic: str, catalogue: Catalogue) -> list[type[Command]]:

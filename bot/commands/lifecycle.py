@@ -11,10 +11,12 @@ from bot.commands.proposing import Resolving, check_exactly, propose
 from bot.messages import Reply, counted, listed, said
 from tree.approvals import Approvals
 from tree.changes import Change
-from tree.errors import Refused
+from tree.errors import NoAccess, Refused
 from tree.nodes import Node, State
 from tree.shapes import Name
 from tree.times import NEVER
+
+FOR_A_BACKUP = "To load a backup, run `loadpath restore FILE` on the command line, without `--as`."
 
 
 def projects_in(ctx: Context, node: Node) -> list[Node]:
@@ -84,16 +86,23 @@ class Rearranging(Resolving):
 
 
 class Restore(Rearranging):
-    """Lets an owner bring an archived project back, if its rules still fit those above it."""
+    """Lets an owner bring an archived project back, if its rules still fit those above it.
+
+    On the command line it needs `--as`. Without that, `restore` loads a backup.
+    """
 
     words = "restore"
 
     node: NodeKey
 
     def needs(self, ctx: Context) -> Needs:
-        if not ctx.is_owner(ctx.node(self.node)):
+        try:
+            node = ctx.node(self.node)
+        except NoAccess as unseen:
+            raise NoAccess(unseen.cause, f"{unseen.remedy} {FOR_A_BACKUP}", unseen.key) from None
+        if not ctx.is_owner(node):
             raise Refused("Only an owner restores an archived project.", "Ask an owner.")
-        return [("grant", ctx.node(self.node))]
+        return [("grant", node)]
 
     def change(self, ctx: Context) -> Change:
         archived = [

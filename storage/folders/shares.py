@@ -68,7 +68,8 @@ def open_share(root: str, options: Options | None = None) -> Share:
         fs = fsspec.filesystem(protocol, **_explicit(protocol, options or {}))
     except ImportError:
         extra = _EXTRAS[protocol]
-        raise Refused(f"Support for {protocol}:// is not installed.", f"Install loadpath[{extra}].") from None
+        remedy = f"Run `pip install '.[{extra}]'` in Loadpath's source."
+        raise Refused(f"Support for {protocol}:// is not installed.", remedy) from None
     return Share(protocol, fs, root.rstrip("/") if protocol == "msgd" else fs._strip_protocol(root))
 
 

@@ -120,9 +120,8 @@ class CredentialSet(OnAccount):
             and not (identity.pin or identity.line_wide)
         )
         note = f" No project inherits it until it has a --pin, or a lead runs `credential share {node.key} {service}`."
-        return said(
-            f"{node.key} now has the account {identity.label}.{note if idle else ''}", account=identity.label
-        )
+        text = f'{node.key} now has its own {service} account, "{identity.label}".'
+        return said(text + (note if idle else ""), account=identity.label)
 
     def claude(self, ctx: Context, identity: Identity) -> Identity:
         needed = {"bedrock": ("region",), "vertex": ("region", "project"), "foundry": ("url",)}.get(

@@ -78,7 +78,9 @@ class Evidence(Command):
         made = searching.answers_in(ctx.tx, ctx.org.key, nodes, self.accepted, since or 0, until or NEVER)
         found = list(islice(made, MAX_ANSWERS + 1))
         if not found:
-            raise Refused(f"{top.key} has no such answer that you may read.")
+            kind = "accepted answer" if self.accepted else "answer"
+            when = " from those dates" if self.since or self.until else ""
+            raise Refused(f"{top.key} has no {kind}{when} that you may read.")
         if len(found) > MAX_ANSWERS:
             raise Refused(
                 f"A pack holds up to {MAX_ANSWERS} answers.", "Narrow it with --since, --until or --accepted."
