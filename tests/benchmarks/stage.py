@@ -57,6 +57,8 @@ class _WatchedSlack(FakeSlack):
 
 
 class Stage:
+    patience = 90  # seconds for an answer
+
     def __init__(self, org, slack, claude):
         self.slack, self.claude, self.children, self.prompts = slack, claude, (), {}
         claude.default = Say(DELTAS)
@@ -85,7 +87,7 @@ class Stage:
         delivery = await self.slack.mention(*asker or next(self.askers), QUESTION)
         assert delivery.acked, "a mention was not acknowledged"
         try:
-            at, answer = await asyncio.wait_for(self.slack.answers[delivery.ts], 90)
+            at, answer = await asyncio.wait_for(self.slack.answers[delivery.ts], self.patience)
         except TimeoutError:
             raise AssertionError(f"A mention got no answer.\n{self.slack.dump()}") from None
         assert ENDING in answer.shown, f"not the whole answer: {answer.shown}"
