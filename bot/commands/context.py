@@ -157,6 +157,10 @@ class Context:
             raise no_role_here()
         return self.here
 
+    def node_or_org(self, key: str) -> Node:
+        """With no key: the channel's node, or else the org."""
+        return self.node(key or ("" if self.here else self.org.key))
+
     def task(self, node: Node, key: str) -> Node | None:
         if not key:
             return None
@@ -168,6 +172,10 @@ class Context:
             f"{node.key} has no task type {key}.",
             suggest(key, tasks, f"It has: {', '.join(tasks) or 'none'}."),
         )
+
+    def names_a_rule(self, word: str) -> bool:
+        """A plain word counts only if a rule has that name."""
+        return bool(self.org.history(word)) or not word.isalpha()
 
     def rule(self, name: str) -> Rule:
         """The latest version."""

@@ -22,7 +22,7 @@ class History(Command):
     rule: RuleId
 
     def meant(self, ctx: Context) -> bool:
-        return bool(ctx.org.history(self.rule)) or not self.rule.isalpha()
+        return ctx.names_a_rule(self.rule)
 
     def needs(self, ctx: Context) -> Needs:
         ctx.rule(self.rule)

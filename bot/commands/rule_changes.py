@@ -204,7 +204,7 @@ class Promote(OnRule):
     words = "promote"
 
     def meant(self, ctx: Context) -> bool:
-        return bool(ctx.org.history(self.rule)) or not self.rule.isalpha()
+        return ctx.names_a_rule(self.rule)
 
     def change(self, ctx: Context) -> Change:
         rule = self.latest(ctx)

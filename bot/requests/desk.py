@@ -18,6 +18,7 @@ from bot.requests.chat import ChatError, Chats
 from bot.requests.tasks import Tasks
 from bot.requests.turnstile import Turnstile
 from bot.requests.workshop import ChatWorkshop
+from storage import orgs
 from storage.database import Transaction
 from storage.ids import new_id
 from storage.writer import Writer
@@ -37,6 +38,9 @@ class Desk:
         self.writer, self.chats, self.model, self.wake = writer, chats, model, wake
         self.tasks, self.shop = Tasks(), ChatWorkshop(writer.database.home, chats)
         self.connections, self.turnstile = Connections(), Turnstile()
+
+    async def org_of(self, workspace: str) -> Org:
+        return await self.writer.read(lambda tx: orgs.for_workspace(tx, workspace))
 
     async def secret(self, org: Org, identity: Identity) -> str:
         return await self.writer.read(lambda tx: tx.vault.open(tx, org.key, identity))

@@ -11,10 +11,9 @@ from bot.requests.dispatcher import Dispatcher
 from bot.slack.api import Json
 from bot.slack.chat import SlackChat
 from bot.slack.interactions import Interactions
-from storage import audit, orgs
+from storage import audit
 from storage.ids import new_id
 from storage.requests import Request
-from tree.org import Org
 
 # The subtypes of a message that a person has just written.
 _WRITTEN = (None, "file_share", "thread_broadcast", "me_message")
@@ -84,7 +83,7 @@ class Events:
         self.chat.directory.forget(channel)
         self.dispatcher.readers_changed(channel)
         await self.dispatcher.spread(channel)
-        await rosters.refresh(self.desk, await self.org(), f"channel:{channel}")
+        await rosters.refresh(self.desk, await self.desk.org_of(self.chat.workspace), f"channel:{channel}")
         if event.get("user") == self.chat.identity["user_id"] and event.get("inviter"):
             self.interactions.unprompted(
                 event["inviter"], event["channel"], Invited.button("", channel=channel)
@@ -92,10 +91,10 @@ class Events:
 
     async def group_changed(self, event: Json) -> None:
         group = event.get("subteam_id") or event["subteam"]["id"]
-        await rosters.refresh(self.desk, await self.org(), f"group:slack:{group}")
+        await rosters.refresh(self.desk, await self.desk.org_of(self.chat.workspace), f"group:slack:{group}")
 
     async def user_changed(self, event: Json) -> None:
-        profile, org = self.chat.directory.note(event["user"]), await self.org()
+        profile, org = self.chat.directory.note(event["user"]), await self.desk.org_of(self.chat.workspace)
         await self.dispatcher.spread(profile.account)
         await rosters.set_deactivated(self.desk, org, profile.account, profile.deactivated)
         if profile.outsider or profile.deactivated:
@@ -104,10 +103,7 @@ class Events:
 
     async def catch_up(self) -> None:
         """For whatever changed while the bot was not listening."""
-        org = await self.org()
+        org = await self.desk.org_of(self.chat.workspace)
         await rosters.refresh_all(self.desk, org, {p for p in rosters.crowds(org) if ":slack:" in p})
         for profile in await self.chat.directory.everyone():
             await rosters.set_deactivated(self.desk, org, profile.account, profile.deactivated)
-
-    async def org(self) -> Org:
-        return await self.desk.writer.read(lambda tx: orgs.for_workspace(tx, self.chat.workspace))

@@ -15,8 +15,7 @@ from bot.teams.chat import TeamsChat
 from bot.teams.inbox import Inbox
 from bot.teams.interactions import Interactions
 from bot.teams.web import Json
-from storage import memos, orgs
-from tree.org import Org
+from storage import memos
 
 GROUP_CHAT = "I do not answer in group chats. Mention me in a channel, or chat with me alone."
 
@@ -50,7 +49,7 @@ class Events:
     async def catch_up(self) -> None:
         """Teams reports neither an Entra group's changes nor a disabled account."""
         await self.desk.writer.write(lambda tx: memos.drop_expired(tx, time.time()))
-        org = await self._org()
+        org = await self.desk.org_of(self.chat.workspace)
         await rosters.refresh_all(self.desk, org, {p for p in rosters.crowds(org) if ":teams:" in p})
         for account in (a for person in org.people for a in person.accounts if a.startswith("teams:")):
             with suppress(ChatError):
@@ -91,7 +90,4 @@ class Events:
             with suppress(ChatError):
                 await self.chat.channels.survey(places[activity.channel])
         crowds = {f"group:teams:{places[activity.channel].group}", *(f"channel:{id}" for id in channels)}
-        await rosters.refresh_all(self.desk, await self._org(), crowds)
-
-    async def _org(self) -> Org:
-        return await self.desk.writer.read(lambda tx: orgs.for_workspace(tx, self.chat.workspace))
+        await rosters.refresh_all(self.desk, await self.desk.org_of(self.chat.workspace), crowds)

@@ -28,14 +28,11 @@ class Budgets(Command):
 
     node: NodeKey = ""
 
-    def subject(self, ctx: Context) -> Node:
-        return ctx.node(self.node or ("" if ctx.here else ctx.org.key))
-
     def needs(self, ctx: Context) -> Needs:
-        return [("costs", self.subject(ctx))]
+        return [("costs", ctx.node_or_org(self.node))]
 
     def apply(self, ctx: Context) -> Reply:
-        org, node = ctx.org, self.subject(ctx)
+        org, node = ctx.org, ctx.node_or_org(self.node)
         related = [*org.path(node)[:-1], *org.subtree(node)]
         termed = [one for one in related if one.key in org.terms]
         shown = [one for one in termed if ctx.may("costs", one) and ctx.sees(one)]

@@ -27,14 +27,11 @@ class OnCosts(Command):
     node: NodeKey = ""
     period: Annotated[Word, Option, Field(title="Month, year or range, such as 2026-09")] = ""
 
-    def subject(self, ctx: Context) -> Node:
-        return ctx.node(self.node or ("" if ctx.here else ctx.org.key))
-
     def needs(self, ctx: Context) -> Needs:
-        return [("costs", self.subject(ctx))]
+        return [("costs", ctx.node_or_org(self.node))]
 
     def report(self, ctx: Context) -> Report:
-        node = self.subject(ctx)
+        node = ctx.node_or_org(self.node)
         if node.kind in ("task", "overlay"):
             raise Refused(
                 f"Calls are not charged to {node.label}.", f"`costs {node.parent}` shows them by task type."

@@ -27,17 +27,14 @@ class OnFolders(Command):
 
     node: NodeKey = ""
 
-    def top(self, ctx: Context) -> Node:
-        return ctx.node(self.node or ("" if ctx.here else ctx.org.key))
-
     def needs(self, ctx: Context) -> Needs:
-        return [("manage", self.top(ctx))]
+        return [("manage", ctx.node_or_org(self.node))]
 
     def job(self, ctx: Context) -> "Job":
         from storage.folders.opening import storage_options
         from storage.porting.survey import Job
 
-        return Job(ctx.org, [self.top(ctx)], ctx.now, partial(storage_options, ctx.org))
+        return Job(ctx.org, [ctx.node_or_org(self.node)], ctx.now, partial(storage_options, ctx.org))
 
     def reader(self, ctx: Context) -> reports.Reader:
         return reports.Reader(ctx.reads, in_chat=ctx.caller.via != "cli")

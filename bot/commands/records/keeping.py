@@ -7,7 +7,7 @@ from typing import Annotated
 
 from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose, Who, Word
 from bot.commands.context import Context, Offer
-from bot.commands.records.log import named, names_of
+from bot.commands.records.log import names_of
 from bot.commands.rules import section
 from bot.messages import Message, Reply, counted, said
 from storage import deliverables, requests
@@ -87,7 +87,7 @@ class OnRecords(Command):
     node: NodeKey = ""
 
     def needs(self, ctx: Context) -> Needs:
-        return [("audit", named(ctx, self.node))]
+        return [("audit", ctx.node_or_org(self.node))]
 
 
 class ShowRetention(OnRecords):
@@ -96,7 +96,7 @@ class ShowRetention(OnRecords):
     words = "retention"
 
     def apply(self, ctx: Context) -> Reply:
-        org, node = ctx.org, named(ctx, self.node)
+        org, node = ctx.org, ctx.node_or_org(self.node)
         periods = safeguards.of_kind(ctx.tx, org.key, Retention)
         period, seen = _period(ctx, periods, node), {n.key for n in org.subtree(node) if ctx.may("audit", n)}
         holds = [
@@ -145,7 +145,7 @@ class SetRetention(OnRecords):
         return int(self.days)
 
     def apply(self, ctx: Context) -> Reply:
-        org, node = ctx.org, _with_text(named(ctx, self.node))
+        org, node = ctx.org, _with_text(ctx.node_or_org(self.node))
         _only_an_owner(ctx, node, "set retention")
         periods = safeguards.of_kind(ctx.tx, org.key, Retention)
         own = Retention(node.key, self.number())
@@ -171,7 +171,7 @@ class PlaceHold(OnRecords):
     reason: Prose
 
     def apply(self, ctx: Context) -> Reply:
-        node = _with_text(named(ctx, self.node))
+        node = _with_text(ctx.node_or_org(self.node))
         if node.key in safeguards.of_kind(ctx.tx, ctx.org.key, Hold):
             raise Refused(f"Nothing changed: {node.key} already has a hold.", f"See `retention {node.key}`.")
         hold = Hold(node.key, ctx.name, ctx.now, self.reason)
@@ -190,7 +190,7 @@ class ReleaseHold(OnRecords):
     reason: Prose
 
     def apply(self, ctx: Context) -> Reply:
-        node = named(ctx, self.node)
+        node = ctx.node_or_org(self.node)
         hold = safeguards.of_kind(ctx.tx, ctx.org.key, Hold).get(node.key)
         if hold is None:
             raise Refused(f"{node.key} has no hold of its own.", f"See `retention {node.key}`.")

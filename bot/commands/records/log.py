@@ -14,17 +14,11 @@ from storage import audit
 from storage.records import exporting, searching, verifying
 from storage.records.searching import Entry, Search
 from tree.errors import BadUsage, Refused
-from tree.nodes import Node
 from tree.times import DAY, Instant, minute_of, start_of
 
 Day = Annotated[date | None, Takes("date"), Option]
 _HEAD = re.compile(r"(?:([0-9]{1,18}):)?([0-9a-f]{64})")
 SHOWN_LENGTH = 200
-
-
-def named(ctx: Context, key: str) -> Node:
-    """With no key: the channel's node, or else the org."""
-    return ctx.node(key or ("" if ctx.here else ctx.org.key))
 
 
 def names_of(ctx: Context, who: str) -> list[str]:
@@ -61,10 +55,10 @@ class AuditSearch(Command):
     limit: Annotated[int, Option, Field(ge=1, le=1_000)] = 20
 
     def needs(self, ctx: Context) -> Needs:
-        return [("audit", named(ctx, self.node))]
+        return [("audit", ctx.node_or_org(self.node))]
 
     def apply(self, ctx: Context) -> Reply:
-        top = named(ctx, self.node)
+        top = ctx.node_or_org(self.node)
         nodes = {node.key for node in ctx.org.subtree(top) if ctx.may("audit", node)}
         nodes |= {""} if top.kind == "org" else set()
         known = self.person in ("", "operator", "system")
