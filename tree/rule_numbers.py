@@ -1,81 +1,28 @@
 """Finds a number in a rule's text that disagrees with its setting. People read the one, and checks use the other."""
 
 import re
-import unicodedata
-from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from itertools import pairwise
 from typing import NamedTuple
 
+from tree.quantities import (
+    SETTING_VALUE,
+    Quantity,
+    compounds,
+    figures_in,
+    quantities,
+    setting_quantity,
+    spelt_unit,
+    unit_of,
+)
 from tree.rule_dates import MONTH
 from tree.rules import Rule, Setting
-from tree.units import measure_of, prefixed, units_named, usual_spelling
 
-# For each kind of quantity, its units, each with its spellings.
-_UNITS = {
-    "share": ("%|percent|per cent|pct|points|point",),
-    "length": (
-        *('inches|inch|in.|in|"|”', "feet|foot|ft", "yards|yard|yd", "miles|mile", "km", "µm|microns"),
-        *("mm|millimetres|millimeters", "cm|centimetres|centimeters", "m|metres|meters|metre|meter"),
-    ),
-    "pressure": ("psi", "ksi", "psf", "ksf", "tsf", "kpa", "mpa"),
-    "density": ("pcf", "kg/m3|kg/m³", "kn/m3|kn/m³"),
-    "load": ("lb|lbs|pounds", "kg", "kips|kip", "kn", "tons|ton"),
-    "concentration": ("mg/l", "µg/l|ug/l", "mg/kg", "ppm", "ppb"),
-    "degrees": ("°f|° f", "°c|° c", "°|degrees"),
-    "time": (
-        *("seconds|second", "minutes|minute", "hours|hour|hr|h"),
-        *("days|day", "weeks|week", "months|month", "years|year"),
-    ),
-}
-_SPELLINGS = {
-    spelling: (kind, unit) for kind, units in _UNITS.items() for unit in units for spelling in unit.split("|")
-}
-_UNIT = re.compile(
-    rf"[ \u00a0\u202f-]?({'|'.join(map(re.escape, sorted(_SPELLINGS, key=len, reverse=True)))})(?!\w)",
-    re.IGNORECASE,
-)
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
-_WORDS = {word: n for n, word in enumerate(_SMALL.split())}
-_WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
-_WORD = "|".join(_WORDS)
-_DIGITS = (
-    r"(?:\d{1,3}[ -])?\d{1,2}/[1-9]\d?(?!\d)|(?:\d{1,3} ?)?[¼½¾⅛⅜⅝⅞]"
-    r"|\d{1,3}(?:[, \u00a0\u202f]\d{3}(?!\d)){1,9}(?:\.\d{1,15})?|\d{1,30}(?:[.,]\d{1,15})?|\.\d{1,15}"
-)
-_NUMBER = re.compile(
-    rf"(?<![\w.])(?:((?<![\d%])[-−])?({_DIGITS})|((?:{_WORD})(?:[ -](?:{_WORD}))?)\b)", re.IGNORECASE
-)
-# What has digits and measures nothing.
-_NO_QUANTITY = re.compile(
-    r"(?<![\w.])(?:"
-    r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}"  # 2027-03-31, 3/31/27, 4.2.1
-    rf"|\d{{1,2}} {MONTH}|{MONTH}\.? \d{{1,2}}(?!\d)"
-    r"|\d{1,4}[:+]\d{2,4}"  # 14:30, station 13+50, 9001:2015
-    r"|\d{1,4}(?:st|nd|rd|th)\b"
-    r"|(?:[A-Z]{1,12}-?|[a-z])\d[\w/-]{0,40}(?:\.\d{1,9}){0,4}|\d{1,9}[A-Z]{1,9}\d\w{0,40}"  # D1557, R-07, 26GT301
-    r"|[#§] ?\d[\d.]{0,20}"
-    r")|^[ \t]{0,8}\d{1,3}[.)] ",  # an item of a list
-    re.MULTILINE,
-)
-_LABEL = re.compile(
-    r"(?:section|sec|clause|chapter|article|paragraph|part|table|figure|fig|appendix|annex|page|item|step|form"
-    r"|sheet|rule|revision|rev|version|edition|type|class|grade|level|phase|zone|method|no|number|title|spec)s?",
-    re.IGNORECASE,
-)
-_BEFORE = re.compile(r"([.!?:\n] *|^ *)?\b([^\W\d_]+)\.? $")
-_JOINED = re.compile(r"[-–/]| ?(?:,|and|or|to|&) ")
 _SUPERSEDED = re.compile(
     r"\b(?:not|was|up from|down from|instead of|rather than|formerly|previously|used to \w+"
     r"|(?:old|former|previous|earlier)(?: \w+){1,3}) $",
     re.IGNORECASE,
 )
-_SYMBOL = re.compile(r"[ \u00a0\u202f-]?([^\W\d]+)(?![\w/])")
 _TIMES = {"half": Decimal("0.5"), "twice": Decimal(2), "double": Decimal(2), "triple": Decimal(3)}
 _MULTIPLE = re.compile(rf"\b({'|'.join(_TIMES)})(?= (?:the|its) )", re.IGNORECASE)
 _PERIOD = re.compile(r"\b(?:hour|dai|\w*week|fortnight|\w*month|quarter|year|\w*annual|\w+ennial)ly\b")
@@ -89,26 +36,12 @@ _ABOUT_TIME = re.compile(
     r"(?<![a-z])(?:age|second|minute|hour|day|week|month|year|time|period|retention|keep|deadline|due|cur[ei]"
     r"|interval|duration|hold|term|frequen|spacing|turnaround|notice|wait|expir|valid|every|per)"
 )
-_FIGURE = re.compile(rf"((?<![\w%])[-−])?({_DIGITS})|\b({_WORD})\b", re.IGNORECASE)
-_WRITTEN_UNIT = re.compile(r"[ \u00a0\u202f-]?((?:[^\W\d]|[%‰°])[\w/^]{0,20})")
 _SUCCEEDS = re.compile(r"(?:\b(?:\w+ed to|now|becomes?|replaced (?:by|with))|->|→) ?$", re.IGNORECASE)
 _CONDITION = re.compile(r"\b(?:at|over|after|per|every|for|on|in|with)(?: an?)? $", re.IGNORECASE)
 _BOUND = re.compile(
     r"(?:\b(?:least|most|than|exceed|reach|be|under|below|above|between|up to|(?:min|max)\w*(?: of)?)|[<>≤≥=]) ?$",
     re.IGNORECASE,
 )
-_PLUS = re.compile(r",? ?(?:and |plus )?")
-_AND_A_PART = re.compile(r" and (?:an?|one|three)[ -](?:half|third|quarters?)\b", re.IGNORECASE)
-_VALUE = re.compile(rf"([<>≤≥=±$€£ ]*)([-−]?)({_DIGITS})(\D*)")
-
-
-class Quantity(NamedTuple):
-    value: Decimal
-    start: int  # of the number in the text, without its unit
-    end: int
-    spelt: str  # with its unit, as the text has it
-    kind: str = ""
-    unit: str = ""
 
 
 class Mismatch(NamedTuple):
@@ -127,19 +60,19 @@ class Mismatch(NamedTuple):
 
     def setting_from(self, quantity: Quantity) -> Setting:
         """The setting with the text's number, and with the text's unit if it had another."""
-        parts = _VALUE.fullmatch(self.setting.value)
+        parts = SETTING_VALUE.fullmatch(self.setting.value)
         assert parts
         unit, meant = parts[4], parts[4] or self.worded
-        if meant.strip() and quantity.unit and quantity.unit != _unit_of(meant):
-            unit = _spelt_unit(quantity)
+        if meant.strip() and quantity.unit and quantity.unit != unit_of(meant):
+            unit = spelt_unit(quantity)
         return Setting(self.setting.key, f"{parts[1]}{quantity.value:f}{unit}")
 
     def text_from(self, quantity: Quantity) -> str:
         """The text with the setting's number in place of this one, and with its unit if it has one."""
-        parts, text = _VALUE.fullmatch(self.setting.value), self.rule.text
+        parts, text = SETTING_VALUE.fullmatch(self.setting.value), self.rule.text
         assert parts
         meant = parts[4] or self.worded
-        unit = _unit_of(meant)
+        unit = unit_of(meant)
         if quantity.spelt.lower() in _TIMES:
             new, end = f"{parts[3]} {'% of' if quantity.kind else 'times'}", quantity.end
         elif unit and unit != quantity.unit and (parts[4] or quantity.unit):
@@ -158,15 +91,15 @@ class Mismatch(NamedTuple):
 def mismatch(rule: Rule, earlier: Rule | None = None) -> Mismatch | None:
     """None if the two agree, if the text gives no limit, or if `earlier` had the same numbers already."""
     setting = rule.setting
-    wanted = _setting_quantity(setting) if setting and not rule.retired else None
+    wanted = setting_quantity(setting) if setting and not rule.retired else None
     if setting is None or wanted is None:
         return None
     said = _other_limits(rule, setting, wanted, earlier)
-    if not said and earlier and earlier.setting and _setting_quantity(earlier.setting) == wanted:
+    if not said and earlier and earlier.setting and setting_quantity(earlier.setting) == wanted:
         said = _edited_limits(rule.text, earlier.text, setting.key, wanted)
         if not said and _put_in_words(rule.text, earlier.text, setting.key, wanted):
             return Mismatch(rule, setting, ())
-    for spelt, pieces in _compounds(rule.text):
+    for spelt, pieces in compounds(rule.text):
         unasked = earlier is None or earlier.setting != setting or spelt not in earlier.text
         starts = {one.start for one in said}
         if any(one.start in starts or (unasked and _agrees(one, wanted)) for one in pieces):
@@ -176,37 +109,11 @@ def mismatch(rule: Rule, earlier: Rule | None = None) -> Mismatch | None:
     return found._replace(said=choices) if said else None
 
 
-def _compounds(text: str) -> Iterator[tuple[str, tuple[Quantity, ...]]]:
-    """Each quantity that is written in parts, as "5 ft 6 in" and "4 and a half" are, and those parts."""
-    figures = _figures(text)
-    for one, other in pairwise(figures):
-        joined = _PLUS.fullmatch(text, one.start + len(one.spelt), other.start)
-        if (
-            joined
-            and one.kind in ("time", "length", "load")
-            and one.kind == other.kind
-            and one.unit != other.unit
-        ):
-            yield text[one.start : other.start] + other.spelt, (one, other)
-    for one in figures:
-        if part := _AND_A_PART.match(text, one.start + len(one.spelt)):
-            yield one.spelt + part[0], (one,)
-
-
 def _worded(earlier: Rule | None) -> str:
     """The unit in which a rule's text gives its own setting, as it is spelt there."""
-    was = _setting_quantity(earlier.setting) if earlier and earlier.setting else None
-    own = [one for one in _figures(earlier.text) if _agrees(one, was)] if earlier and was else []
-    return _spelt_unit(own[0]) if own and own[0].unit else ""
-
-
-def _spelt_unit(quantity: Quantity) -> str:
-    """The 5 of "5 to 35 °F" has a unit that is not spelt beside it."""
-    return quantity.spelt[quantity.end - quantity.start :] or f" {quantity.unit.partition('|')[0]}"
-
-
-def _unit_of(spelt: str) -> str:
-    return _figures(f"1{spelt}")[0].unit
+    was = setting_quantity(earlier.setting) if earlier and earlier.setting else None
+    own = [one for one in figures_in(earlier.text) if _agrees(one, was)] if earlier and was else []
+    return spelt_unit(own[0]) if own and own[0].unit else ""
 
 
 def _other_limits(rule: Rule, setting: Setting, wanted: Quantity, earlier: Rule | None) -> list[Quantity]:
@@ -215,7 +122,7 @@ def _other_limits(rule: Rule, setting: Setting, wanted: Quantity, earlier: Rule 
     before = (
         list(quantities(earlier.text, setting.key)) or _multiples(earlier.text, wanted) if earlier else []
     )
-    same_setting = bool(earlier and earlier.setting and _setting_quantity(earlier.setting) == wanted)
+    same_setting = bool(earlier and earlier.setting and setting_quantity(earlier.setting) == wanted)
     if same_setting and _numbers(before) == _numbers(found):
         return []
     found = _relevant(found, wanted.kind or _kind_stated(earlier, before))
@@ -233,7 +140,7 @@ def _other_limits(rule: Rule, setting: Setting, wanted: Quantity, earlier: Rule 
 
 def _edited_limits(text: str, earlier: str, key: str, wanted: Quantity) -> list[Quantity]:
     """An edit that changes a number and keeps the setting is questioned, unless the setting's plainly stands."""
-    now, before = _figures(text), _figures(earlier)
+    now, before = figures_in(text), figures_in(earlier)
     if _numbers(now) == _numbers(before):
         return []
     measuring = {one.start for one in quantities(text, key)}
@@ -264,7 +171,7 @@ def _put_in_words(text: str, earlier: str, key: str, wanted: Quantity) -> bool:
     """Whether an edit took the setting's number out, or brought in a period such as "quarterly"."""
 
     def stated(words: str) -> int:
-        found = (*_figures(words), *quantities(words, key), *_multiples(words, wanted))
+        found = (*figures_in(words), *quantities(words, key), *_multiples(words, wanted))
         return len({one.start for one in found if abs(one.value) == abs(wanted.value)})
 
     if stated(text) < stated(earlier) and not any(_agrees(one, wanted) for one in quantities(text, key)):
@@ -286,38 +193,6 @@ def _word_before(text: str, number: Quantity) -> str:
     return "".join(text[max(number.start - 40, 0) : number.start].lower().split()[-1:])
 
 
-def _figures(text: str) -> list[Quantity]:
-    """Every number, whatever it is for, with any unit. In "50 to 85 µm" both have that unit."""
-    found: list[Quantity] = []
-    for match in reversed(list(_FIGURE.finditer(text))):
-        kind, unit, end = _unit_at(text, match.end())
-        written = _WRITTEN_UNIT.match(text, match.end())
-        if written and ("/" in written[1] or (not unit and len(written[1]) > 1 and units_named(written[1]))):
-            kind, unit, end = measure_of(written[1]), usual_spelling(written[1]), written.end()
-        if not unit and found and _JOINED.fullmatch(text, match.end(), found[-1].start):
-            kind, unit = found[-1].kind, found[-1].unit
-        value = _value(match[2]) if match[2] else Decimal(_words_value(match[3]))
-        spelt = text[match.start() : end]
-        found.append(Quantity(-value if match[1] else value, match.start(), match.end(), spelt, kind, unit))
-    return found[::-1]
-
-
-def quantities(text: str, key: str = "") -> Iterator[Quantity]:
-    """The numbers that measure something: not dates, ids, or the names of standards and their clauses."""
-    masked = _NO_QUANTITY.sub(lambda match: "\0" * len(match[0]), text)
-    key_words = set(re.split(r"[._\-]", key))
-    name_ends = -1
-    for match in _NUMBER.finditer(masked):
-        kind, unit, end = _unit_at(masked, match.end())
-        joined = name_ends >= 0 and _JOINED.fullmatch(masked, name_ends, match.start())
-        if not unit and (joined or _names_something(masked, match, key_words)):
-            name_ends = match.end()
-        elif match[2] or unit or _words_value(match[3]) > 2:  # "one" and "two" are mostly just words
-            value = _value(match[2]) if match[2] else Decimal(_words_value(match[3]))
-            start = match.start()
-            yield Quantity(-value if match[1] else value, start, match.end(), text[start:end], kind, unit)
-
-
 def _multiples(text: str, wanted: Quantity) -> list[Quantity]:
     """The word "twice" is 2 beside a setting that is a factor, and 200 beside one that is a percentage."""
     scale, kind = (100, "share") if wanted.kind or wanted.value >= 10 else (1, "")
@@ -328,59 +203,13 @@ def _multiples(text: str, wanted: Quantity) -> list[Quantity]:
     ]
 
 
-def _names_something(text: str, number: re.Match[str], key_words: set[str]) -> bool:
-    """As in ISO 9001 or Table 4. After a word of the setting's key, as in CBR 10, it measures."""
-    before = _BEFORE.search(text[max(number.start() - 40, 0) : number.start()])
-    word = before[2] if before else ""
-    after = re.match(r" (\w+)", text[number.end() : number.end() + 40])
-    if word.lower() in key_words or (after and after[1].lower() in key_words):
-        return False
-    proper = word.isupper() or (word.istitle() and before is not None and before[1] is None)
-    return bool(_LABEL.fullmatch(word)) or proper
-
-
-def _unit_at(text: str, position: int) -> tuple[str, str, int]:
-    """The kind of quantity, the unit and where it ends. "98 in the top lift" has no unit."""
-    match, symbol = _UNIT.match(text, position), _SYMBOL.match(text, position)
-    if symbol and symbol[1] != "a" and prefixed(symbol[1]) and (match is None or symbol[1] == "mPa"):
-        return measure_of(symbol[1]), usual_spelling(symbol[1]), symbol.end()
-    if match is None or (
-        match[1] == "in" and re.match(r" (?:the|an?|all|any|each|every)\b", text[match.end() :])
-    ):
-        return "", "", position
-    kind, unit = _SPELLINGS.get(match[1].lower(), ("", ""))
-    return kind, unit, match.end()
-
-
-def _value(digits: str) -> Decimal:
-    if not digits[-1].isdecimal():
-        return Decimal(digits[:-1].strip() or 0) + Decimal(str(unicodedata.numeric(digits[-1])))
-    if "/" in digits:
-        *whole, over, under = re.split(r"[ /-]", digits)
-        return sum(map(Decimal, whole), Decimal(over) / Decimal(under))
-    return Decimal(re.sub(r"(?<!^0)[, \u00a0\u202f](?=\d{3}(?!\d))|\s", "", digits).replace(",", "."))
-
-
-def _words_value(words: str) -> int:
-    first, *rest = (_WORDS.get(word, 0) for word in re.split(r"[ -]", words.lower()))
-    return first * 100 if rest == [100] else first + sum(rest)
-
-
-def _setting_quantity(setting: Setting) -> Quantity | None:
-    parts = _VALUE.fullmatch(setting.value)
-    if parts is None or re.match(r"0\d", parts[3]):  # 0301 is a job number
-        return None
-    value = _value(parts[3])
-    return Quantity(-value if parts[2] else value, 0, 0, "", *_unit_at(parts[4], 0)[:2])
-
-
 def _numbers(found: list[Quantity]) -> list[tuple[Decimal, str]]:
     return [(one.value, one.unit) for one in found]
 
 
 def _kind_stated(earlier: Rule | None, before: list[Quantity]) -> str:
     """The kind of quantity as which the earlier text gave its own setting."""
-    was = _setting_quantity(earlier.setting) if earlier and earlier.setting else None
+    was = setting_quantity(earlier.setting) if earlier and earlier.setting else None
     return next((one.kind for one in before if was and one.kind and _agrees(one, was)), "")
 
 
