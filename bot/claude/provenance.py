@@ -87,9 +87,38 @@ def _dates(text: str, today: date | None = None) -> Iterator[Sighting]:
             yield Sighting(today + timedelta(away), word, False, ())
 
 
+def figures(text: str) -> list[Decimal]:
+    """A line's numbers in order, without their signs. Dates are none, nor is the 3 of m3."""
+    bare = re.sub(r"(?<=[a-z/][a-z])[23]\b", "", _WHEN.sub(" ", text))
+    return [Decimal(number + found[3]) for found in _FIGURE.findall(bare) for number in _readings(found[2])]
+
+
+def file_texts(
+    steps: Iterable[Step], files: Iterable[FileRead], filed: Collection[str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """By file, the pages that Claude read, and the lines that its searches found."""
+    names = _source_names(files, filed)
+    openings = {file_text(name, "").partition("\n")[0]: name for name in names}
+    read: dict[str, str] = {}
+    searched: dict[str, str] = {}
+    for step in steps:
+        opening, _, text = step.result.partition("\n")
+        if step.tool == "files.read" and (name := openings.get(opening)):
+            read[name] = f"{read.get(name, '')}\n{text}"
+        elif step.tool == "files.search":
+            for hit in filter(None, map(_HIT.fullmatch, step.result.split("\n"))):
+                if hit[1] in names:
+                    searched[hit[1]] = f"{searched.get(hit[1], '')}\n{hit[2]}"
+    return read, searched
+
+
+def _source_names(files: Iterable[FileRead], filed: Collection[str]) -> set[str]:
+    return {file.name for file in files if file.sha256 not in filed and not _FILED.search(file.name)}
+
+
 def numbers_from(steps: Iterable[Step], files: Iterable[FileRead], filed: Collection[str]) -> set[Sighting]:
     """What tools showed Claude. `filed` holds the hashes of Loadpath's own documents, under whatever name."""
-    names = {file.name for file in files if file.sha256 not in filed and not _FILED.search(file.name)}
+    names = _source_names(files, filed)
     openings = {file_text(name, "").partition("\n")[0] for name in names}
     found: set[Sighting] = set()
     for step in steps:
@@ -199,15 +228,18 @@ def _left_out(fields: Sequence[Field], values: dict[str, Any], said: Sequence[st
     tables = [one for one in fields if one.columns]
     cells = {number_of(value) for one, value in supplied_numbers(tables, values) if one.type == "number"}
     for text in reversed(said if cells else ()):
-        text = _SUMMARY.sub(
-            lambda found: " " if _sums_up(Decimal(found[1]), tables, values) else found[0], text
-        )
+        text = without_summaries(text, tables, values)
         given = numbers_in([_NAME.sub(" ", _WHEN.sub(" ", text))])
         if len(cells & {one.number for one in given}) * 2 > len(cells):
             held = {one.number for one in numbers_in(_texts(values))}
             used = {one.written for one in given if one.number in held}
             return sorted({one.written for one in given} - used)
     return []
+
+
+def without_summaries(text: str, tables: Sequence[Field], values: dict[str, Any]) -> str:
+    """Takes out each labelled total or average that the rows handed in add up to."""
+    return _SUMMARY.sub(lambda found: " " if _sums_up(Decimal(found[1]), tables, values) else found[0], text)
 
 
 def _sums_up(number: Decimal, tables: Sequence[Field], values: dict[str, Any]) -> bool:

@@ -25,6 +25,7 @@ from storage.deliverables import Deliverable
 from tree.access import as_open
 from tree.compiler import Compiled, compile_rules
 from tree.deliverables import Evaluation, evaluate, questioned
+from tree.earlier_limits import EARLIER_LIMIT, earlier_limits
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.rules import Rule
@@ -123,6 +124,7 @@ class Fill(OnTask, Filling):
     anyway: Annotated[Flag, pydantic.Field(description="Confirms the values that were questioned.")] = False
     _judged: Judged | None = PrivateAttr(None)
     _made: Made | None = PrivateAttr(None)
+    _caveats: tuple[str, ...] = PrivateAttr(())
     _text: str = PrivateAttr("")
 
     def needs(self, ctx: Context) -> Needs:
@@ -134,10 +136,9 @@ class Fill(OnTask, Filling):
             raise Refused(self._made.product.body.problem)
         if self._made and self._made.order.stands(ctx.tx):
             earlier = answers.get(ctx.tx, ctx.org.key, self.revises)
-            kept = (
-                (one for one in inherited(earlier.record) if not one.startswith(CONFIRMED)) if earlier else ()
-            )
-            return by_hand(ctx, self._made, self._text, (*kept, *passed_over(self._made.order.evaluation)))
+            anew = (CONFIRMED, INHERITED + EARLIER_LIMIT)
+            kept = (one for one in inherited(earlier.record) if not one.startswith(anew)) if earlier else ()
+            return by_hand(ctx, self._made, self._text, (*kept, *self._caveats))
         node, task = self.place(ctx, new=not self.revises)
         if (spec := task.deliverable) is None:
             raise Refused(f"{task.name} has no fields to fill in.", "Mention me, and name it.")
@@ -154,7 +155,12 @@ class Fill(OnTask, Filling):
         ).placed(ctx.tx)
         return slowly(
             lambda shop: self.having(
-                _made=Made(placed, produce(shop, placed)), _text=read_back(spec, evaluation)
+                _made=Made(placed, produce(shop, placed)),
+                _text=read_back(spec, evaluation),
+                _caveats=(
+                    *passed_over(evaluation),
+                    *earlier_limits(placed.org, node, task, evaluation, placed.at),
+                ),
             ),
             turn=placed.turn,
         )

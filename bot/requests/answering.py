@@ -10,8 +10,9 @@ from pydantic_core import to_json
 
 from bot import prompt
 from bot.caching import TRAFFIC
+from bot.claude.omitted_rows import omitted_rows
 from bot.claude.outcome import Host, Outcome
-from bot.claude.provenance import numbers_from
+from bot.claude.provenance import file_texts, numbers_from
 from bot.claude.tasks import Tasks
 from bot.claude.vouching import Draft, drafts_before, thread_warnings
 from bot.commands.drafting import Order, passed_over, read_back
@@ -37,6 +38,7 @@ from tree.access import as_open
 from tree.accounts import CLAUDE, STORAGE, Identity
 from tree.citations import citations
 from tree.deliverables import Evaluation, questioned
+from tree.earlier_limits import earlier_limits
 from tree.identities import identity_for, origin_of
 from tree.org import Org
 from tree.spec_types import typed_for
@@ -207,6 +209,9 @@ class Answering:
         fields = typed_for(order.spec, evaluation.fields).spec.fields
         today = date.fromisoformat(day_of(time.time(), order.org.timezone))
         doubts = thread_warnings(fields, evaluation.fields, self.history.lines, drafts, read, today)
+        texts = file_texts([*pages, *journal.steps], journal.files, filed)
+        doubts += omitted_rows(fields, evaluation.fields, *texts)
+        doubts += earlier_limits(order.org, order.node, order.task, evaluation, order.at)
         caveats = [*passed_over(evaluation), *doubts]
         text = "\n\n".join(filter(None, (read_back(order.spec, evaluation), note.strip())))
         return self._answer(

@@ -1,5 +1,7 @@
 """Inputs as people type and paste them: each gives the clean result, or a question that names the cell."""
 
+import json
+import time
 from datetime import date
 
 import pytest
@@ -8,10 +10,13 @@ from hypothesis import strategies as st
 
 from storage.layouts import markdown
 from storage.layouts.content import Cover, content
+from tests.work.firm import fields
 from tests.work.test_specs import rules, spec
+from tests.world import in_days
 from tree.deliverables import evaluate, questioned
 from tree.fields import as_typed, take
 from tree.tasks import Field
+from tree.times import DAY, date_of
 
 REPORT = spec("""
 fields:
@@ -138,3 +143,22 @@ def test_any_table_comes_back_from_a_form_the_same(width, rows):
     table = Field("t", "T", "table", columns=tuple(Field(key, key, optional=True) for key in keys))
     taken = take([table], {"t": [{key: row[key] for key in keys} for row in rows]}).fields
     assert take([table], {"t": as_typed(table, taken.get("t", []))}).fields == taken
+
+
+def test_a_test_dated_before_a_change_of_its_limit_says_what_the_limit_was(scanned, monkeypatch):
+    now, day = time.time(), in_days(5)
+    monkeypatch.setattr(time, "time", lambda: now + 10 * DAY)
+    id = scanned.ok("rule", "edit", "R-30", "Reach 99 %.", "--use-text")["proposal"]
+    scanned.ok("--as", "owner", "approve", id, "--unchecked")
+
+    def card(tested, *more):
+        id = scanned.ok(
+            "--as", "tech", "fill", "density-report", "26GT301", *more, json.dumps(fields(tested=tested))
+        )
+        return id["answer"], scanned("why", id["answer"]).out
+
+    id, shown = card(day)
+    assert f"On {day} (" in shown and "it was compaction.min=98 [R-30 v1]" in shown
+    id, shown = card(day, "--revises", id)
+    assert shown.count("Judged by today's limit") == 1
+    assert "Judged by today's limit" not in card(str(date_of(time.time())), "--revises", id)[1]

@@ -1,0 +1,133 @@
+"""Finds the rows of a file's table that Claude did not hand in. The one left out may be the one that fails."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from bot.claude.provenance import figures, supplied_numbers, without_summaries
+from bot.messages import counted
+from storage.folders.paths import shown
+from tree.fields import number_of
+from tree.keys import fold
+from tree.tasks import Field
+
+ROWS_SHOWN = 3
+ROW_CHARACTERS = 100
+
+_CELL = re.compile(r"(?:^[0-9]+: | \| )([A-Z]{1,3})(?:[0-9]*:[A-Z]+[0-9]*)?=")
+_READING = re.compile(r"(?:\[[a-z ]+: )?[^\w\[]{0,3}[0-9]")
+_OURS = re.compile(r"\[Page .*\]|\[The first rows again\]|\[Continued\]|</file>|")
+
+
+class Line(NamedTuple):
+    text: str
+    cells: dict[str, str]  # by column letter, if the file has a real table here
+    numbers: list[Decimal]
+
+
+def omitted_rows(
+    fields: Sequence[Field], values: dict[str, Any], read: Mapping[str, str], searched: Mapping[str, str]
+) -> Iterator[str]:
+    """`read` is the text that Claude was given of each file, and `searched` the lines that a search showed."""
+    others = set(_numbers([one for one in fields if not one.columns], values))
+    for table in (one for one in fields if one.columns and isinstance(values.get(one.key), list)):
+        for name, text in read.items():
+            lines = [_line(line) for line in dict.fromkeys(text.split("\n")) if not _OURS.fullmatch(line)]
+            left = [
+                line.text[:ROW_CHARACTERS]
+                for line in _left_out(table, values[table.key], lines, others)
+                if without_summaries(line.text, [table], values) == line.text
+            ]
+            if left:
+                rows = "; ".join(f'"{text}"' for text in left[:ROWS_SHOWN])
+                more = f"; and {len(left) - ROWS_SHOWN:,} more" if left[ROWS_SHOWN:] else ""
+                yield (
+                    f"Check that no row is missing. {table.label} leaves out all or part of "
+                    f"{counted(len(left), 'row')} of {shown(name)[:200]}, which no check has seen: {rows}{more}."
+                )
+        for name in (name for name in searched if name not in read):
+            if set(_numbers([table], values)).intersection(figures(searched[name])):
+                yield f"Check that no row is missing. Claude saw only some lines of {shown(name)[:200]}."
+
+
+def _numbers(fields: Sequence[Field], values: dict[str, Any]) -> list[Decimal]:
+    return [abs(number_of(text)) for one, text in supplied_numbers(fields, values) if one.type == "number"]
+
+
+def _line(line: str) -> Line:
+    before, *parts = _CELL.split(line)
+    cells = {} if before else dict(zip(parts[::2], parts[1::2], strict=True))
+    text = " | ".join(cells.values()) if cells else line.strip()
+    return Line(text, cells, figures(text))
+
+
+def _left_out(
+    table: Field, rows: list[dict[str, str]], lines: list[Line], others: set[Decimal]
+) -> list[Line]:
+    """A line above the table that gives only `others`, the numbers in the other fields, is no row."""
+    used = _sources(table, rows, lines)
+    if len(used) < len(rows):  # the tests may run across the page, with a line for each of our columns
+        columns = [[number for row in rows for number in _numbers([one], row)] for one in table.columns]
+        columns = [column for column in columns if len(set(column)) > 1]
+        across = [(line, column) for line in lines for column in columns if set(column) <= set(line.numbers)]
+        if across:
+            return [line for line, column in across if len(line.numbers) > len(column)]
+    tabled = {at: numbers for at, numbers in used.items() if lines[at].cells}
+    found = _like_in_table(lines, tabled) | _like_in_text(lines, used.keys() - tabled.keys())
+    top = min(used, default=0)
+    return [
+        lines[at] for at in sorted(found - used.keys()) if at > top or not others >= set(lines[at].numbers)
+    ]
+
+
+def _sources(table: Field, rows: list[dict[str, str]], lines: list[Line]) -> dict[int, set[Decimal]]:
+    """The line that each row was taken from, with the row's numbers. A line serves one row only."""
+    holding: dict[Decimal, set[int]] = {}
+    for at, line in enumerate(lines):
+        for number in line.numbers:
+            holding.setdefault(number, set()).add(at)
+    words = [set(re.findall(r"\w+", fold(line.text))) for line in lines]
+    used: dict[int, set[Decimal]] = {}
+    for row in rows:
+        numbers = {number for number in _numbers(table.columns, row) if number in holding}
+        own = set(re.findall(r"\w+", fold(" ".join(row.values()))))
+        ranked = [
+            (sum(at in holding[number] for number in numbers), len(own & words[at]), -at)
+            for at in {at for number in numbers for at in holding[number]} - used.keys()
+        ]
+        if ranked and max(ranked)[0] * 2 >= len(numbers):
+            used[-max(ranked)[2]] = numbers
+    return used
+
+
+def _like_in_table(lines: list[Line], used: Mapping[int, set[Decimal]]) -> set[int]:
+    """Rows with a number in a column that gave a reading. Straight under such a row, a word such as ND counts."""
+    letters = {
+        letter
+        for at, numbers in used.items()
+        for letter, cell in lines[at].cells.items()
+        if numbers.intersection(figures(cell))
+    }
+    fewest = min((len(lines[at].cells) for at in used), default=0)
+    found, top = set(used), min(used, default=0)
+    for at, line in enumerate(lines):
+        readings = [line.cells[letter] for letter in letters & line.cells.keys()]
+        follows = at > top and at - 1 in found and line.cells.keys() == lines[at - 1].cells.keys()
+        if follows or (len(line.cells) * 2 >= fewest and any(map(_READING.match, readings))):
+            found.add(at)
+    return found
+
+
+def _like_in_text(lines: list[Line], used: Collection[int]) -> set[int]:
+    """Lines with about as many numbers as those that were used, among them or in a run with them."""
+    if not used:
+        return set()
+    fewest = min(len(lines[at].numbers) for at in used)
+    alike = {at for at, line in enumerate(lines) if len(line.numbers) >= max(fewest - 1, min(fewest, 2))}
+    first, last = min(used), max(used)
+    while first - 1 in alike:
+        first -= 1
+    while last + 1 in alike:
+        last += 1
+    return {at for at in alike if first <= at <= last}
