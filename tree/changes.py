@@ -43,8 +43,16 @@ class Change:
 
 def revised(org: Org, rule: Rule, **edits: Any) -> Rule:
     """The next version of a rule, with the content of `rule` and these edits."""
-    unsigned: dict[str, Any] = UNSIGNED._asdict() | {"approved": 0.0, "effective": rule.starts}
+    unsigned: dict[str, Any] = UNSIGNED._asdict() | {"approved": 0.0, "effective": rule.starts, "follows": 0}
     return replace(rule, version=org.history(rule.name)[-1].version + 1, **unsigned | edits)
+
+
+def rescheduled(org: Org, rule: Rule, coming: Iterable[Rule]) -> list[Rule]:
+    """A new version cuts short those that are scheduled. So to keep them, each is given again after it."""
+    return [
+        replace(revised(org, one, follows=one.version), version=version)
+        for version, one in enumerate(coming, rule.version + 1)
+    ]
 
 
 def retired(org: Org, name: str, at: Instant = 0.0) -> Rule:
@@ -69,7 +77,9 @@ def ended(exemption: Exemption, now: Instant) -> Exemption:
 
 
 def previous(org: Org, rule: Rule) -> Rule | None:
-    return org.rules.get(f"{rule.name} v{rule.version - 1}")
+    """The version that this one changes."""
+    version = rule.follows if 0 < rule.follows < rule.version else rule.version - 1
+    return org.rules.get(f"{rule.name} v{version}")
 
 
 def displaced(org: Org, name: str, now: Instant) -> Sequence[Rule]:
@@ -170,10 +180,13 @@ def merged(current: Node, old: Node, new: Node) -> Node:
 
 
 def _check_current(org: Org, change: Change, now: Instant) -> None:
+    latest: dict[str, int] = {}
     for rule in change.rules:
         history = org.history(rule.name)
-        if (history[-1].version if history else 0) != rule.version - 1:
+        if latest.get(rule.name, history[-1].version if history else 0) != rule.version - 1:
             raise Outdated(rule.name, rule.home)
+        if rule.follows:
+            latest[rule.name] = rule.version
     for old, exemption in change.exemptions:
         if exemption.ends <= now and old is None:
             until = end_text(exemption.ends, org.timezone)

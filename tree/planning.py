@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from tree.changes import Change, carrying_exceptions, ended, retired, revised
+from tree.changes import Change, carrying_exceptions, ended, rescheduled, retired, revised
 from tree.errors import Refused
 from tree.lineage import reaches
 from tree.nodes import Node
@@ -91,6 +91,7 @@ def _rules(org: Org, wanted: Org, listed: set[str], ids: dict[str, str], now: In
     for rule in _latest(wanted):
         if rule.home not in listed:
             continue
+        named = rule.name
         if rule.overrides or ids[rule.name] != rule.name:
             rule = replace(rule, name=ids[rule.name], overrides=tuple(ids[name] for name in rule.overrides))
         old = stored.pop(rule.name, None)
@@ -100,6 +101,8 @@ def _rules(org: Org, wanted: Org, listed: set[str], ids: dict[str, str], now: In
             found.append(replace(rule, version=1, approved=0.0))
         elif _content(old, now) != _content(rule, now):
             found.append(revised(org, rule))
+        else:
+            found += _reworded_today(org, wanted.in_force(named, now), rule.name, now)
     coming = [rule for rule in wanted.rules if rule.starts > now and not rule.retired]
     for old in stored.values():
         if old.home in listed and org.last_wording(old.name, now):
@@ -107,6 +110,15 @@ def _rules(org: Org, wanted: Org, listed: set[str], ids: dict[str, str], now: In
             if not old.retired or at < old.starts:
                 found.append(retired(org, old.name, at))
     return found
+
+
+def _reworded_today(org: Org, wanted: Rule | None, name: str, now: Instant) -> list[Rule]:
+    """For a file that changes the wording under `earlier`, and leaves the scheduled one as it is."""
+    today, coming = org.in_force(name, now), org.upcoming(name, now)
+    if not (wanted and today and coming) or (wanted.text, wanted.setting) == (today.text, today.setting):
+        return []
+    rule = revised(org, today, text=wanted.text, setting=wanted.setting, follows=today.version)
+    return [rule, *rescheduled(org, rule, coming)]
 
 
 def _ending(org: Org, end: Rule, now: Instant) -> list[Rule]:

@@ -62,6 +62,7 @@ class Rule:
     checked: str = "exact"  # which kinds of conflict check this version had
     break_glass: bool = False
     source: str = ""  # the file and line, or the clause, that it was imported from
+    follows: int = 0  # the version that it was made from, where that is not the one before it
 
     @property
     def id(self) -> str:

@@ -321,13 +321,16 @@ class Settle(Deciding):
             rule.name: NEARNESS[case.after.nodes[rule.home].kind] for rule in (found.subject, found.rival)
         }
         loser, winner = sorted((found.rival.name, found.subject.name), key=nearness.__getitem__)
-        rules = {rule.name: rule for rule in case.change.rules}
+        ours = {rule.name for rule in case.change.rules}
         if (found.rival if winner == found.rival.name else found.subject).title:
             raise Refused(f"{winner} is a document, which overrides nothing.", "Dismiss this, or reject it.")
-        stays = case.change.promotion and winner in rules  # a project's own rule needs its own approver
-        rule = rules.get(winner) or revised(ctx.org, ctx.org.history(winner)[-1])
-        rules[winner] = replace(rule, overrides=(*rule.overrides, loser))
-        change = replace(case.change, rules=tuple(rules.values()), promotion=stays)
+        stays = case.change.promotion and winner in ours  # a project's own rule needs its own approver
+        added = () if winner in ours else (revised(ctx.org, ctx.org.history(winner)[-1]),)
+        rules = tuple(
+            replace(rule, overrides=(*rule.overrides, loser)) if rule.name == winner else rule
+            for rule in (*case.change.rules, *added)
+        )
+        change = replace(case.change, rules=rules, promotion=stays)
         check_exactly(ctx, change)
         course = replace(case.proposal.course, signers=())
         proposals.change(

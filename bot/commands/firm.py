@@ -11,8 +11,8 @@ from bot.commands.base import Command, Needs
 from bot.commands.context import Context
 from bot.commands.proposal_cards import described
 from bot.commands.proposing import Reason, check_exactly, propose, taken_ids
-from bot.commands.rule_numbers import WAYS_OUT, WritesRules, other_questions, questions
-from bot.messages import Message, Reply, counted, listed, said
+from bot.commands.rule_numbers import WAYS_OUT, WritesRules, other_questions, questions, unit_questions
+from bot.messages import Fact, Message, Reply, counted, listed, said
 from bot.progress_bar import progress_bar
 from storage import orgs, whole_files
 from tree.changes import Change
@@ -20,6 +20,8 @@ from tree.errors import Refused
 from tree.org import Org
 from tree.planning import Plan, plan
 from tree.rule_numbers import Mismatch
+from tree.times import Instant
+from tree.unit_clashes import unit_clashes
 
 if TYPE_CHECKING:
     from storage.firm.reading import FirmFile
@@ -46,8 +48,13 @@ def doubted(reply: Reply, org: Org, found: list[Mismatch]) -> Reply:
     """With the questions on a whole file. They do not stop it, since a firm's own export has to load."""
     asked = [*questions(found), *other_questions(org, org.rules, time.time())]
     note = "If one of these is a slip, correct the rule." if asked else ""
+    asked += _units(org, time.time())
     message = replace(reply.message, facts=tuple(asked), note=note)
     return replace(reply, message=message, data={**reply.data, "questions": asked})
+
+
+def _units(org: Org, now: Instant) -> list[Fact]:
+    return unit_questions(unit_clashes(org, now))
 
 
 def whole_org(ctx: Context) -> Needs:
@@ -92,6 +99,12 @@ def _unlisted(found: Plan) -> str:
     return f"Not in the file, and left as they are: {listed(found.unlisted)}." if found.unlisted else ""
 
 
+def _unchanged(ctx: Context, found: Plan, **data: object) -> Reply:
+    units = _units(ctx.org, ctx.now)
+    message = Message(text="No changes.", facts=tuple(units), note=_unlisted(found))
+    return Reply(message, data | ({"questions": units} if units else {}))
+
+
 class PlanFile(OnFile):
     """Shows what `apply` would propose, and changes nothing."""
 
@@ -105,15 +118,16 @@ class PlanFile(OnFile):
         found = self.planned(ctx)
         change, doubts = self.answered(ctx.org, found.change)
         if not change:
-            return Reply(Message(text="No changes.", note=_unlisted(found)), {"new": False, "changes": []})
+            return _unchanged(ctx, found, new=False, changes=[])
         after = check_exactly(ctx, change)
         facts, asked = described(ctx.looking_at(after), change, None), questions(doubts)
-        note = _unlisted(found)
+        note, units = _unlisted(found), _units(after, ctx.now)
         if asked:
             note = f"`apply` stops at these questions. Correct the file. Or: {WAYS_OUT} {note}".strip()
         return Reply(
-            Message("`apply` would propose", facts=(*facts, *asked), note=note),
-            {"new": False, "changes": facts, "questions": asked} | ({"failed": True} if asked else {}),
+            Message("`apply` would propose", facts=(*facts, *asked, *units), note=note),
+            {"new": False, "changes": facts, "questions": [*asked, *units]}
+            | ({"failed": True} if asked else {}),
         )
 
 
@@ -136,9 +150,7 @@ class Apply(OnFile):
         found = self.planned(ctx)
         change = self.agreed(ctx.org, found.change)
         if not change:
-            return Reply(
-                Message(text="No changes.", note=_unlisted(found)), {"org": ctx.org.key, "proposal": None}
-            )
+            return _unchanged(ctx, found, org=ctx.org.key, proposal=None)
         reply = propose(ctx, change, self.reason or f"From {self.file.name}")
         return replace(reply, message=replace(reply.message, note=_unlisted(found)))
 

@@ -8,7 +8,7 @@ from itertools import islice
 from bot.commands.access import holding, term
 from bot.commands.context import Context
 from bot.commands.policy_effects import effects, lift_effect, under_lift
-from bot.commands.rule_numbers import mismatches, other_questions, questions
+from bot.commands.rule_numbers import mismatches, other_questions, questions, unit_questions
 from bot.commands.rules import effect, section, wording
 from bot.markdown import supplied
 from bot.messages import OPEN_FORM, Button, Fact, Message, counted, listed
@@ -28,6 +28,7 @@ from tree.rules import Exemption, Rule
 from tree.spec_types import typed
 from tree.tasks import Spec
 from tree.times import DAY, Instant, end_text, start_text
+from tree.unit_clashes import UnitClash, unit_clashes
 
 CARD_ITEMS = 10
 CARD_TEXT = 1_500
@@ -45,6 +46,15 @@ class Case:
 
     def written_by(self, ctx: Context) -> bool:
         return any(map(ctx.is_me, self.proposal.authors))
+
+    @cached_property
+    def unit_clashes(self) -> list[UnitClash]:
+        """Those that it would bring about."""
+        if not (self.change.nodes or any(rule.setting for rule in self.change.rules)):
+            return []
+        found = unit_clashes(self.after, self.now)
+        known = set(unit_clashes(self.org, self.now)) if found else set()
+        return [one for one in found if one not in known]
 
     @cached_property
     def after(self) -> Org:
@@ -437,6 +447,9 @@ def _impact(ctx: Context, case: Case) -> Iterator[Fact]:
     readable = [rule for rule in case.change.rules if ctx.reads(rule.home)]
     yield from questions(mismatches(case.org, readable)[:CARD_ITEMS])
     yield from islice(other_questions(case.org, readable, ctx.now), CARD_ITEMS)
+    after = ctx.looking_at(case.after)
+    units = (one for one in case.unit_clashes if after.reads(one.task) and after.reads(one.node))
+    yield from unit_questions(units)[:CARD_ITEMS]
     known = list(islice((node.key for node in case.projects if ctx.knows(node)), 5))
     names = f": {', '.join(known)}{'…' * (len(known) < len(case.projects))}" if known else ""
     yield "Affects", counted(len(case.projects), "project") + names

@@ -1,7 +1,7 @@
 """Proposing to add, edit, move, retire, roll back or promote a rule or a reference document."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,7 +17,7 @@ from bot.commands.rule_numbers import WritesRules, early, later_starts, unreadab
 from bot.messages import Message, Reply
 from storage import requests
 from storage.quotes import LEFT_OUT
-from tree.changes import Change, carrying_exceptions, kept_after_all, previous, retired, revised
+from tree.changes import Change, carrying_exceptions, kept_after_all, previous, rescheduled, retired, revised
 from tree.errors import Refused
 from tree.keys import fold
 from tree.nodes import Node
@@ -211,7 +211,8 @@ class OnRule(Proposing):
         if rule.retired and rule.starts > ctx.now and (kept := ctx.org.last_wording(rule.name, ctx.now)):
             raise Refused(
                 f"{rule.name} is due to retire on {start_text(rule.starts, ctx.org.timezone)}.",
-                f"Change the rule that replaces it, or keep it with `rule rollback {rule.name} {kept.version}`.",
+                f"Change the rule that replaces it, or keep it with `rule rollback {rule.name} {kept.version}`. "
+                f"`rule edit {rule.name} --current` changes it until then.",
             )
         if rule.retired:
             raise Refused(f"{rule.name} is retired.", f"`rule rollback {rule.name} VERSION` brings it back.")
@@ -221,15 +222,37 @@ class OnRule(Proposing):
 class RuleEdit(OnRule, Worded):
     """Proposes a new version of a rule. What you leave out stays as it is.
 
-    `--sets none` and `--overrides none` clear those, and `--enforced=no` relaxes the rule.
+    `--sets none` and `--overrides none` clear those, and `--enforced=no` relaxes the rule. If a later version is
+    scheduled, the edit is of that one. With `--current` it is of today's, and the later one still starts on its day.
     """
 
     words = "rule edit"
 
     text: Text = ""
+    current: Annotated[Flag, Field(description="Edit today's version, and keep what is scheduled")] = False
+
+    def proposed(self, ctx: Context, change: Change, coauthors: Iterable[str] = ()) -> Reply:
+        if change.rules and (rule := change.rules[0]).follows:
+            coming = rescheduled(ctx.org, rule, ctx.org.upcoming(rule.name, ctx.now))
+            change = replace(change, rules=(*change.rules, *coming))
+        return super().proposed(ctx, change, coauthors)
+
+    def todays(self, ctx: Context) -> Rule | None:
+        """The version to edit with `--current`, if that is not the latest anyway."""
+        name = ctx.rule(self.rule).name
+        if not (self.current and ctx.org.upcoming(name, ctx.now)):
+            return None
+        if self.effective:
+            raise Refused("--current changes the rule as soon as it is approved.", "Leave out --effective.")
+        if (rule := ctx.org.in_force(name, ctx.now)) is None:
+            raise Refused(f"{name} does not apply yet.", "Leave out --current to edit the scheduled version.")
+        if not ctx.reads(rule.home):
+            raise Refused(f"Today's version of {name} is one that you cannot see.")
+        return rule
 
     def change(self, ctx: Context) -> Change:
-        rule = self.latest(ctx)
+        today = self.todays(ctx)
+        rule = today or self.latest(ctx)
         edits: dict[str, Any] = self.edits(ctx) | ({"text": self.text} if self.text else {})
         if rule.name in edits.get("overrides", ()):
             raise Refused("A rule cannot override itself.")
@@ -241,7 +264,9 @@ class RuleEdit(OnRule, Worded):
                 "and a later date would not put it off.",
                 "Call it off with `rule rollback` or `rule retire`, and propose it again for the later date.",
             )
-        return Change((revised(ctx.org, rule, **edits),)) if replace(rule, **edits) != rule else Change()
+        if replace(rule, **edits) == rule:
+            return Change()
+        return Change((revised(ctx.org, rule, follows=rule.version if today else 0, **edits),))
 
 
 class RuleMove(OnRule, Resolving):
@@ -360,9 +385,12 @@ def _scheduled(ctx: Context, change: Change) -> str:
     numbers = {
         (one.setting, one.effective, *re.findall(r"\d+", one.text)) for one in (coming, change.rules[0])
     }
+    alone = f"To change today's alone, use `rule edit {coming.name} --current`."
+    if not ctx.org.in_force(coming.name, ctx.now):
+        alone = ""
     if len(numbers) == 1:
-        return f"{starts} This rewords that version, and today's stays as it is until then."
-    return f"{starts} This would replace that version, so today's numbers would undo what it changes."
+        return f"{starts} This rewords that version, and today's stays as it is until then. {alone}".strip()
+    return f"{starts} This would replace that version, so today's numbers would undo what it changes. {alone}".strip()
 
 
 def home(ctx: Context, key: str) -> Node:

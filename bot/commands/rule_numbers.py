@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
+from itertools import islice
 from typing import Annotated
 
 from pydantic import Field
@@ -18,6 +19,7 @@ from tree.rule_dates import stated_starts
 from tree.rule_numbers import Mismatch, mismatch
 from tree.rules import Rule
 from tree.times import Instant, date_of
+from tree.unit_clashes import UnitClash
 
 LISTED = 20
 WAYS_OUT = (
@@ -32,6 +34,10 @@ def mismatches(org: Org, rules: Iterable[Rule]) -> list[Mismatch]:
 
 def questions(found: list[Mismatch]) -> list[Fact]:
     return [(f"Question on {one.rule.name}", str(one)) for one in found]
+
+
+def unit_questions(found: Iterable[UnitClash]) -> list[Fact]:
+    return [(f"Units of {one.task} in {one.node}", one.why) for one in islice(found, LISTED)]
 
 
 def later_starts(org: Org, rule: Rule, now: Instant) -> list[date]:

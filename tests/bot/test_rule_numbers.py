@@ -1,10 +1,13 @@
 """A text and a setting that give different numbers are questioned wherever a rule is written."""
 
+import time
+
 import pytest
 
 from tests.bot.test_authors import propose_from
 from tests.fakes.claude import Use
 from tests.world import FIRM, HARBOR, TECH, in_days
+from tree.times import DAY
 
 NEW = "Subgrade must reach 100 % compaction."
 QUESTION = "The text says 100 %, but the setting is compaction.min=98."
@@ -122,3 +125,48 @@ def test_a_text_with_no_number_cannot_give_the_setting_one(acme):
     edit = ("rule", "edit", "R-30", "Subgrade must be fully compacted.")
     assert "no longer" in acme.refused(*edit, "--use-text")
     acme.ok(*edit, "--sets", "compaction.min=100")
+
+
+@pytest.mark.parametrize("how", ["command", "file"])
+def test_todays_wording_is_edited_alone_while_a_later_one_is_scheduled(acme, tmp_path, monkeypatch, how):
+    def approved(*argv):
+        id = acme.ok(*argv)["proposal"]
+        card = acme("proposal", id).out
+        acme.ok("--as", "owner", "approve", id, "--unchecked")
+        return card
+
+    file, was = tmp_path / "firm.yaml", acme.rules("26GT301")["R-30"]["text"]
+    approved("rule", "edit", "R-30", NEW, "--use-text", "--effective", in_days(30))
+    edit = ("rule", "edit", "R-30", "Subbase must reach 98 % compaction.")
+    assert "--current" in acme.refused(*edit)
+    assert "setting is compaction.min=98" in acme.refused(*edit[:3], NEW, "--current")
+    acme.ok("export", file)
+    file.write_text(file.read_text().replace(was, edit[3]))
+    card = approved(*edit, "--current") if how == "command" else approved("apply", file)
+    assert f"Old: {was}" in card and "Add R-30" not in card and "Question" not in card
+    assert acme.rules("26GT301")["R-30"]["text"] == edit[3] and limit(acme) == ("98", "98")
+    acme.ok("export", tmp_path / "after.yaml")
+    assert acme.ok("plan", tmp_path / "after.yaml")["changes"] == []
+    later = time.time() + 32 * DAY
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert limit(acme) == ("100", "100")
+    acme.ok("audit", "verify")
+
+
+def test_a_unit_clash_with_a_setting_is_told_to_whoever_brings_it_about(acme, tmp_path):
+    task = "{fields: [{key: a, unit: psi}], checks: [{name: C, test: 'a > setting(\"load.min\")'}]}"
+    acme.ok(
+        "--as", "owner", "approve", acme.ok("task", "define", "geo", "cube", task)["proposal"], "--unchecked"
+    )
+    file, clash = tmp_path / "firm.yaml", "Units of geo/cube in 26GT301"
+    id = acme.ok("rule", "propose", "26GT301", "Bear 30 MPa.", "--sets", "load.min=30", "--new-key")[
+        "proposal"
+    ]
+    assert clash in acme("proposal", id).out
+    acme.ok("--as", "owner", "approve", id, "--unchecked")
+    acme.ok("export", file)
+    assert all(clash in acme(verb, file).out for verb in ("check", "plan", "apply"))
+    file.write_text(file.read_text().replace("unit: psi", "unit: ksi"))
+    assert all(clash in acme(verb, file).out for verb in ("plan", "apply"))
+    file.write_text(file.read_text().replace("unit: ksi", "unit: MPa"))
+    assert "Units of" not in acme("plan", file).out
