@@ -18,6 +18,7 @@ _ALLOWING = {
     for action in frozenset().union(*ROLES.values())
 }
 ACTIONS = tuple(sorted(_ALLOWING))
+OVERSEERS = ("owner", "auditor")
 # Taking access away has to stay possible on an archived project, so `grant` is not barred.
 _BARRED = {"closed": {"ask"}, "archived": {"ask", "propose", "review", "approve", "manage"}}
 
@@ -75,6 +76,8 @@ def held(org: Org, actor: Actor, node: Node, now: Instant) -> list[tuple[Grant, 
                     own_doing = principal != actor.id == grant.grantor and grant.role != "deny"
                     if walled and grant.source and _spares_a_lead(grant, found, now):
                         continue
+                    if walled and grant.spares_overseers and _oversees(found):
+                        continue
                     if (grant.ends is None or now < grant.ends) and not own_doing:
                         found.append((grant, walled))
         if not node.parent:
@@ -87,6 +90,10 @@ def _spares_a_lead(grant: Grant, found: list[tuple[Grant, bool]], now: Instant) 
     """A deputy's deny does not reach a lead behind a wall. Refusing it would tell the deputy who leads there."""
     by_a_deputy = grant.role == "deny" and grant.ends_alone <= now
     return by_a_deputy and any(one.role == "lead" and not walled for one, walled in found)
+
+
+def _oversees(found: list[tuple[Grant, bool]]) -> bool:
+    return any(one.role in OVERSEERS and not walled for one, walled in found)
 
 
 def holds(org: Org, actor: Actor, role: str, node: Node, now: Instant) -> bool:

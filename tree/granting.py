@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tree.access import held, holds
+from tree.access import OVERSEERS, decide, held, holds
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
@@ -86,6 +86,8 @@ def _ends_alone(grant: Grant) -> Instant:
 def given_by(org: Org, actor: Actor, grant: Grant, now: Instant) -> Grant:
     """Ties a grant or deny to the giver's role as deputy, if no right of their own would cover it."""
     node, ends = org.nodes[grant.home], grant.ends or NEVER
+    if grant.role == "deny" and node.kind != "project" and not holds(org, actor, "owner", node, now):
+        grant = replace(grant, spares_overseers=True)
     mine = [one for one, walled in held(org, actor, node, now) if one.role == "owner" or not walled]
     own = [one for one in mine if one.role in ("lead", "owner") and not one.deputy]
     if grant.role == "lead" or any(grant.role == "deny" or (one.ends or NEVER) >= ends for one in own):
@@ -251,7 +253,7 @@ def _check_rank(org: Org, actor: Actor, grant: Grant, node: Node, now: Instant) 
         return
     if grant.role not in LEAD_GRANTS:
         raise Refused(f"Only an owner gives or takes the {grant.role} role.", "Ask an owner.")
-    if grant.role == "deny" and _shuts_out(org, grant, ("owner", "auditor"), node, now):
+    if grant.role == "deny" and _concerns_an_overseer(org, actor, grant, node, now):
         raise Refused("Only an owner denies an owner or an auditor, or lifts such a deny.", "Ask an owner.")
     if not own_leads(org, actor, node, now):
         _check_deputy(org, actor, grant, node, now)
@@ -261,7 +263,10 @@ def _check_deputy(org: Org, actor: Actor, grant: Grant, node: Node, now: Instant
     """A deputy's role can end on any day, so they decide nothing about who leads, except to step down."""
     if grant.role == "lead" and not (grant.deputy and grant.principal == actor.id):
         raise Refused("A deputy does not give or take the lead role.", ASK_A_LEAD)
-    if grant.role == "deny" and _shuts_out(org, grant, ("lead",), node, now):
+    if grant.role == "deny" and any(
+        lead.home == node.key or not org.nodes[lead.home].restricted  # a deputy's deny spares the others
+        for lead in _shut_out(org, grant, ("lead",), node, now)
+    ):
         raise Refused("A deputy does not deny a lead, or lift such a deny.", ASK_A_LEAD)
 
 
@@ -269,16 +274,30 @@ def _reaches(deny: Grant, actor: Actor) -> bool:
     return deny.principal in actor.principals or outsiders_of(deny.principal) in actor.principals
 
 
-def _shuts_out(org: Org, deny: Grant, roles: tuple[str, ...], node: Node, now: Instant) -> bool:
-    """Only a deputy's deny is checked against leads, and that spares the leads of restricted projects below."""
+def _concerns_an_overseer(org: Org, actor: Actor, deny: Grant, node: Node, now: Instant) -> bool:
+    """One inside a project that is hidden from the actor is spared instead, since a refusal would reveal them.
+
+    A standing deny that does reach them stays an owner's to change.
+    """
+    had = org.grants.get(deny.id)
+    spares = had is None or not had.live(now) or had.spares_overseers
+    homes = (org.nodes[grant.home] for grant in _shut_out(org, deny, OVERSEERS, node, now))
     return any(
-        grant.role in roles
+        not (spares and home.restricted and home != node) or decide(org, actor, "rules", home, now)
+        for home in homes
+    )
+
+
+def _shut_out(org: Org, deny: Grant, roles: tuple[str, ...], node: Node, now: Instant) -> list[Grant]:
+    """The live grants of these roles, at, above or below the node, whose holders the deny names."""
+    return [
+        grant
+        for grant in org.grants
+        if grant.role in roles
         and grant.live(now)
-        and not (grant.role == "lead" and grant.home != node.key and org.nodes[grant.home].restricted)
         and _reaches(deny, org.actor(grant.principal))
         and (org.within(node, grant.home) or org.within(org.nodes[grant.home], node.key))
-        for grant in org.grants
-    )
+    ]
 
 
 def _check_own_rights(org: Org, actor: Actor, grant: Grant, node: Node, now: Instant) -> None:

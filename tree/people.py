@@ -84,6 +84,8 @@ class Grant:
     # Of a role that `restrict` gave, or what a deputy gave: the home of the lead role that it ends with.
     source: str = ""
     ends_alone: Instant = 0.0  # when it would end but for that role, having been held before
+    # Of a deny that no owner placed: it does not reach the owners and auditors of restricted projects below.
+    spares_overseers: bool = False
 
     @property
     def id(self) -> str:

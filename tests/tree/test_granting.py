@@ -1,8 +1,11 @@
 """Who may give and take which roles."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.tree.firm import FIRM, LATER, NOW, SOON, edit
+from tree.access import decide
 from tree.errors import Refused
 from tree.granting import give, keeping_an_owner, take
 from tree.nodes import Binding
@@ -94,3 +97,22 @@ def test_only_a_lasting_and_active_owner_can_succeed_the_last_one():
     for org in (ORG.put(Grant("cy", "owner", "acme", LATER)), ORG.put(heir, gone)):
         with pytest.raises(Refused, match="without an owner"):
             keeping_an_owner(org, org.drop(OWNER), NOW)
+
+
+def test_a_leads_deny_neither_reveals_nor_shuts_out_the_auditor_of_a_hidden_project():
+    org = ORG.put(replace(ORG.nodes["bridge"], restricted=True))
+    deny = Grant("di", "deny", "geo")
+
+    def audits(org):
+        return bool(decide(org, org.actor("di"), "audit", org.nodes["bridge"], NOW))
+
+    denied = give(org, org.actor("ben"), deny, NOW)
+    assert audits(denied) and decide(denied, org.actor("di"), "rules", org.nodes["geo"], NOW).grant
+    assert take(denied, org.actor("ben"), denied.grants[deny.id], NOW) == org
+    by_the_owner = give(denied, org.actor("ana"), deny, NOW)
+    assert not audits(by_the_owner)
+    for change in (give, take):
+        with pytest.raises(Refused, match="Only an owner denies"):
+            change(by_the_owner, org.actor("ben"), deny, NOW)
+    with pytest.raises(Refused, match="Only an owner denies"):
+        give(org.put(Grant("ben", "lead", "bridge")), org.actor("ben"), deny, NOW)
