@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ class Match(NamedTuple):
     words: int  # how many of the first words name it
     node: Node
     partial: bool = False  # they are only a part of its name, or its key comes later
+    later: bool = False  # that part is not how its name starts
 
 
 class WhichNode(Command):
@@ -94,7 +96,7 @@ def name_for_key(command: type[Command] | None, tokens: Sequence[Token], ctx: Co
         return None
     words = tokens[len(command.words.split()) :][:LONGEST_NAME]
     for start in range(len(words)):
-        spelt = _spelt(words, start, ctx, wary=False)
+        spelt = _spelt(words, start, ctx, later=False)
         named = [m for m in spelt if m.words > start + 1 and not ctx.find(words[start].text)]
         if best := min(named, key=lambda match: (match.partial, match.slips, -match.words), default=None):
             name = parsing.prose(words[start : best.words])[:TEXT_SHOWN]
@@ -127,7 +129,8 @@ def or_question(command: Command, tokens: Sequence[Token], ctx: Context) -> Comm
         return command
     # A hold on the wrong project leaves the right one open to erasure, so fainter hints count for it.
     wary = isinstance(command, Confirming)
-    matches = _matches(words, ctx, wary, above=command.writes and not getattr(command, "node", ""))
+    unplaced = command.writes and not getattr(command, "node", "")
+    matches = _matches(words, ctx, wary, above=unplaced, later=wary or unplaced)
     if command.topic != "Proposing":  # nothing else is done to a task type or an overlay
         matches = [match for match in matches if match.node.kind not in ("task", "overlay")]
     if (keyed := ctx.find(getattr(command, "node", ""))) is None and not _in_doubt(words, matches, ctx):
@@ -143,6 +146,8 @@ def or_question(command: Command, tokens: Sequence[Token], ctx: Context) -> Comm
         Choice(match.node.key, parsing.prose(words[match.words :]) or (whole if needed else ""))
         for match in matches
     ]
+    if not wary:  # in "Milk must be tested", the word belongs to the text too
+        choices += [Choice(match.node.key, whole) for match in matches if match.later]
     if keyed:  # "Acme staff must sign" is a sentence, whichever node it is for
         choices.append(Choice(keyed.key, whole))
     if ctx.here and ctx.knows(ctx.here):
@@ -186,12 +191,19 @@ def _lead_in(words: Sequence[Token]) -> int:
     return next((index for index, word in enumerate(words) if fold(word.text) not in _LEAD_INS), 0)
 
 
-def _matches(words: Sequence[Token], ctx: Context, wary: bool, above: bool = False) -> list[Match]:
+def _matches(
+    words: Sequence[Token], ctx: Context, wary: bool, above: bool = False, later: bool = False
+) -> list[Match]:
     """The nodes that the first words may name, of those that the caller can know by such words.
 
     `above` adds those whose rules the caller only inherits: cards show their keys, and all know the firm's name.
+    `later` adds those with these words further on in their names. Unless `wary`, it adds none if the channel's
+    own project has the words too.
     """
-    found = [match for start in {0, _lead_in(words)} for match in _spelt(words, start, ctx, wary, above)]
+    found = [match for start in {0, _lead_in(words)} for match in _spelt(words, start, ctx, later, above)]
+    if not wary:
+        own = max((match.words for match in found if match.node == ctx.here and not match.slips), default=0)
+        found = [match for match in found if not match.later or match.words > own]
     for word in words[1:] if wary else ():
         if not _is_plain(key := word.text.strip("#:,.;()")) and (node := ctx.find(key)):
             found.append(Match(0, 0, node, partial=True))
@@ -216,7 +228,7 @@ def _matches(words: Sequence[Token], ctx: Context, wary: bool, above: bool = Fal
 
 
 def _spelt(
-    words: Sequence[Token], start: int, ctx: Context, wary: bool, above: bool = False
+    words: Sequence[Token], start: int, ctx: Context, later: bool, above: bool = False
 ) -> Iterator[Match]:
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
@@ -230,11 +242,11 @@ def _spelt(
         for spelling, slips, _ in near:
             for node, kind in index[spelling]:
                 known = ctx.knows if kind in ("key", "number") else ctx.sees
-                partial = kind in ("opening", "ending", "number")
-                if (partial and slips) or (kind == "ending" and not wary):
+                partial = kind in ("opening", "later", "number")
+                if (partial and slips) or (kind == "later" and not later):
                     continue
                 if known(node) or (above and (kind == "key" or node.kind == "org") and ctx.reads(node.key)):
-                    yield Match(int(slips), end, node, partial)
+                    yield Match(int(slips), end, node, partial, kind == "later")
 
 
 def _slips_allowed(typed: str, words: Sequence[Token]) -> int:
@@ -246,12 +258,12 @@ def _slips_allowed(typed: str, words: Sequence[Token]) -> int:
 
 
 def _spellings(nodes: Shelf[Node]) -> dict[str, list[tuple[Node, str]]]:
-    """Each node by its key or number, its name with and without an article, and its first and last words."""
+    """Each node by its key or number, its name with and without an article, and each run of its words."""
     index: dict[str, list[tuple[Node, str]]] = {}
     for node in nodes:
         parts = node.name.split()[:LONGEST_NAME]
         names = [parts, parts[1:]] if parts and fold(parts[0]) in _ARTICLES else [parts]
-        pieces = [(parts[start:], "ending") for start in range(1, len(parts))]
+        pieces = [(parts[start:end], "later") for start, end in combinations(range(1, len(parts) + 1), 2)]
         pieces += [(name[:length], "opening") for name in names for length in range(1, len(name))]
         kinds = {bare: kind for piece, kind in pieces if len(bare := _bare("".join(piece))) > 3}
         if node.kind == "project" and (number := _LAST_NUMBER.search(node.key)):

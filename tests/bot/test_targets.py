@@ -170,3 +170,16 @@ def test_a_refusal_that_names_no_node_is_logged_as_only_typed_there(acme, home):
         reply = gate.run(tx, gate.parse(tx, "pause bad data", caller, time.time()), caller, time.time())
     assert reply.refusal
     assert "pause (refused; typed in the channel of 26GT302)" in acme("audit", "search").out
+
+
+def test_a_later_word_of_another_projects_name_is_asked_about(acme, request):
+    acme.ok("--as", "it", "node", "add", "project", "26GT303", "Fresh Milk Trial Bridge", "--under", "geo")
+    typed = request.getfixturevalue("typed")
+    for first in ("Milk", "milk trial"):
+        offered = readings(typed(f"rule propose {first} must be tested"))
+        assert ("26GT303", f"{first} must be tested") in offered
+        assert offered[-1] == ("26GT302", f"{first} must be tested")
+    asked = typed(f"exception request --until {in_days(5)} R-07 road samples")
+    assert asked.buttons[0].args["node"] == "26GT301"
+    assert typed("rule propose Bridge decks are cored").node == ""  # the channel's project has that word too
+    assert typed("rule propose Takeover talk is secret", LEAD).node == ""
