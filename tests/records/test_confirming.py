@@ -221,3 +221,15 @@ def test_a_hold_covers_a_refused_command_that_names_its_project_or_was_typed_the
     acme.ok("--as", "owner", "hold", "place", "26GT301", "Claim")
     assert "legal hold" in acme.refused("--as", "owner", "erase", "26GT302", "--yes")
     assert "channel_project" not in str(acme.ok("--as", "auditor", "audit", "search"))
+
+
+def test_a_hold_that_blocks_an_erasure_says_which_text_it_covers(chat, acme):
+    chat.type(TECH, 'pause "Harbor Road" zanzibar', CEDAR)
+    [(seq,)] = acme.sql("SELECT max(seq) FROM log")
+    filled(acme)
+    [(id,)] = acme.sql("SELECT id FROM requests")
+    acme.ok("--as", "owner", "hold", "place", "26GT301", "Claim")
+    refusal = acme.refused("--as", "owner", "erase", "26GT302", "--yes")
+    assert f"About 26GT301 as well as 26GT302: log entry {seq} (" in refusal
+    assert "zanzibar" not in refusal and id not in refusal
+    assert f"In 26GT301: request {id} (" in acme.refused("--as", "owner", "erase", "geo", "--yes")

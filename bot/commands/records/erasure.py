@@ -8,7 +8,7 @@ from bot.commands.base import Option, Who, Word
 from bot.commands.confirmation import Confirming, place_named, projects_named
 from bot.commands.context import Context
 from bot.commands.proposal_cards import Case, send
-from bot.commands.records.holds import OnRecords, all_holds, covered, only_an_owner
+from bot.commands.records.holds import OnRecords, all_holds, covered, held, only_an_owner
 from bot.commands.records.log import check_somebody, names_of
 from bot.messages import Reply, counted, listed, said
 from storage import audit, deliverables, memos, proposals, requests
@@ -17,7 +17,9 @@ from storage.records.attribution import Attribution
 from storage.records.erasing import Erasure, Kept, Worded
 from tree.errors import BadUsage, Refused
 from tree.nodes import Node
+from tree.times import minute_of
 
+HELD_LISTED = 5
 STAYS = "Rules stay, as do reasons for proposing, exceptions, dismissed conflicts, pauses and break-glass."
 
 
@@ -49,7 +51,7 @@ class Erase(Confirming, OnRecords):
         touched = _nodes_of(asked, worded)
         if not touched:
             self.check_filters(ctx, scope)
-        _check_erasable(ctx, asked, touched)
+        _check_erasable(ctx, asked, worded)
         ids, entries = [kept.id for kept in asked], [entry.seq for entry in worded]
         nodes = [ctx.org.nodes[key] for key in sorted(touched & scope - {""})]
         what = f"{counted(len(ids), 'request')} with any answers"
@@ -134,19 +136,49 @@ def _is_this_command(ctx: Context, kept: Kept) -> bool:
     return kept.state == "pending" and (kept.asker, kept.channel, kept.thread) == place
 
 
-def _check_erasable(ctx: Context, asked: list[Kept], touched: set[str]) -> None:
+def _check_erasable(ctx: Context, asked: list[Kept], worded: list[Worded]) -> None:
+    touched = _nodes_of(asked, worded)
     if not touched:
         raise Refused("Nothing changed: there is no such text, or it has been erased already.")
     if holds := [hold for hold in all_holds(ctx) if "" in touched or covered(ctx, hold) & touched]:
         keys = sorted({hold.node for hold in holds if ctx.knows(ctx.org.nodes[hold.node])})
+        cause = (
+            f"A legal hold on {listed(keys) or 'another project'} covers some of that, so nothing was erased."
+        )
         raise Refused(
-            f"A legal hold on {listed(keys) or 'another project'} covers some of that, so nothing was erased.",
+            "\n".join([cause, *_held_text(ctx, [*asked, *worded])]),
             "A hold also covers refused commands and unanswered mentions that name its project, or have none. "
+            "`audit search` shows log entries by number. "
             "`erase --answer ID` erases a thread that is not held. "
             f"`retention {keys[0] if keys else ctx.org.key}` lists holds.",
         )
     if any(kept.under_way for kept in asked):
         raise Refused("Claude is still working on some of that, so nothing was erased.", "Try again shortly.")
+
+
+def _held_text(ctx: Context, texts: list[Kept | Worded]) -> list[str]:
+    """Names the held requests and log entries by id and time, under what they are about. It quotes none."""
+    on_hold = held(ctx)
+    groups: dict[frozenset[str], list[str]] = {}
+    for text in sorted(texts, key=lambda text: (isinstance(text, Worded), text.at)):
+        if text.nodes & on_hold:
+            name = f"request {text.id}" if isinstance(text, Kept) else f"log entry {text.seq}"
+            groups.setdefault(text.nodes, []).append(f"{name} ({minute_of(text.at, ctx.org.timezone)})")
+
+    def places(keys: frozenset[str]) -> str:
+        known = (key if ctx.knows(ctx.org.nodes[key]) else "another project" for key in sorted(keys - {""}))
+        return listed(list(dict.fromkeys(known))) or "no known project"
+
+    lines = []
+    for nodes, names in list(groups.items())[:HELD_LISTED]:
+        free = nodes - on_hold
+        about = (
+            f"About {places(nodes & on_hold)} as well as {places(free)}" if free else f"In {places(nodes)}"
+        )
+        lines.append(f"{about}: {listed(names, HELD_LISTED)}.")
+    if more := sum(map(len, list(groups.values())[HELD_LISTED:])):
+        lines.append(f"And {more:,} more elsewhere.")
+    return lines
 
 
 def _queue_warning(ctx: Context, ids: list[str]) -> str:
