@@ -86,6 +86,7 @@ class BreakGlass(Command):
         unit = "hour" if self.hours == 1 else "hours"
         break_glass(ctx, node, f"took the {self.role} role for {self.hours:g} {unit}", self.reason)
         ctx.org = ctx.org.put(grant)
+        ctx.details["role_ends"] = ends
         until = minute_of(ends, ctx.org.timezone)
         return said(f"You are {self.role} on {node.key} until {until}. This has been announced.")
 

@@ -1,5 +1,6 @@
 """What an auditor is shown of the log, and what is counted instead."""
 
+import pytest
 import yaml
 
 from tests.fakes.claude.replies import Use
@@ -186,3 +187,10 @@ def test_erasing_a_thread_does_not_read_as_erasing_the_firm(acme):
     shown = acme("--as", "auditor", "audit", "search", "--limit", 3).out
     assert "erased one answer's thread" in shown and "reached 26GT301" in shown
     assert "erased acme" not in shown and f"{id} acme" not in shown
+
+
+@pytest.mark.parametrize("node", ["26GT399", "geo"])
+def test_the_log_says_when_a_break_glass_role_ends(acme, node):
+    told = acme("--as", "owner", "break-glass", "lead", node, "Looking", "--hours", "2").out
+    until = told.partition(" until ")[2].partition(".")[0]
+    assert f"The role was taken until {until}." in acme("--as", "auditor", "audit", "search").out

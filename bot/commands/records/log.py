@@ -27,7 +27,15 @@ Day = Annotated[date | None, Takes("date"), Option]
 _HEAD = re.compile(r"(?:([0-9]{1,18}):)?([0-9a-f]{64})")
 SHOWN_LENGTH = 200
 _ACCESS_ARGUMENTS = ("person", "role", "node", "until", "hours")
-_ACCESS_DETAILS = ("refused", "typed_in", "break_glass", "break_glass_role", "command", "not_done")
+_ACCESS_DETAILS = (
+    "role_ends",
+    "refused",
+    "typed_in",
+    "break_glass",
+    "break_glass_role",
+    "command",
+    "not_done",
+)
 # What is logged besides the commands that write.
 _EVENTS = (
     *("answer", "tool", "refusal", "failure", "withheld", "overlay offered", ERASED, RECALLED, WAIVED),
@@ -254,6 +262,8 @@ def _fact(ctx: Context, entry: dict[str, Any]) -> Fact:
     details = entry["details"]
     lines = [f"{ctx.org.name_of(entry['actor'])}: {_what(entry)}", *_effects(details)]
     lines += [f"{key}: {listed(changes)}" for key, changes in details.get("walls", {}).items()]
+    if ends := details.get("role_ends"):
+        lines.append(f"The role was taken until {minute_of(ends, ctx.org.timezone)}.")
     if rules := details.get("rules") or details.get("cited"):
         lines.append(listed(list(rules)))
     lines += [
