@@ -76,7 +76,7 @@ class DemoChat:
         if post := self.board.find(channel, posted):
             self.board.put(replace(post, message=message))
 
-    async def whisper(self, channel: str, thread: str, reader: str, message: Message) -> None:
+    async def whisper(self, channel: str, thread: str, reader: str, message: Message, key: str = "") -> None:
         handle = (await self.directory.org()).actor(reader).id
         self.board.put(Post(channel, thread, message, reader=handle))
 

@@ -126,8 +126,11 @@ class Sender(Chat, Protocol):
 
     async def edit(self, channel: str, posted: str, message: Message) -> None: ...
 
-    async def whisper(self, channel: str, thread: str, reader: str, message: Message) -> None:
-        """For one reader only. It fails sooner than fall back to the channel."""
+    async def whisper(self, channel: str, thread: str, reader: str, message: Message, key: str = "") -> None:
+        """For one reader only. It fails sooner than fall back to the channel.
+
+        A message that may be tried again has a `key`. It then shows once, if the platform can edit it.
+        """
 
     async def attach(
         self, channel: str, thread: str, name: str, data: bytes, key: str, envelope: Envelope

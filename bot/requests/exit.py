@@ -84,7 +84,8 @@ class Exit:
             elif notice.posted:
                 await sender.edit(to, notice.posted, Message.restored(notice.message))
             elif notice.is_whisper:
-                await sender.whisper(to, notice.thread, notice.reader, Message.restored(notice.message))
+                message = Message.restored(notice.message)
+                await sender.whisper(to, notice.thread, notice.reader, message, notice.key)
             else:
                 since = notice.queued if notice.tries else None
                 return await sender.post(

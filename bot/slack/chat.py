@@ -108,7 +108,7 @@ class SlackChat:
     async def edit(self, channel: str, posted: str, message: Message) -> None:
         await self._posting.update(channel, posted, render.pages(message)[-1])
 
-    async def whisper(self, channel: str, thread: str, reader: str, message: Message) -> None:
+    async def whisper(self, channel: str, thread: str, reader: str, message: Message, key: str = "") -> None:
         for page in render.pages(message):
             await self.api.call("chat.postEphemeral", **_to(channel, thread, reader), **page.payload)
 

@@ -22,7 +22,7 @@ class Whispers:
     def __init__(self, posting: Posting, targets: bool) -> None:
         self.posting, self.targets, self.writer = posting, targets, posting.addresses.writer
 
-    async def whisper(self, channel: str, thread: str, reader: str, message: Message) -> None:
+    async def whisper(self, channel: str, thread: str, reader: str, message: Message, key: str = "") -> None:
         """It fails sooner than show in the channel."""
         spot, origin = self.posting.spot(channel, thread), ""
         if not spot.place.direct:
@@ -34,8 +34,12 @@ class Whispers:
                 origin, ends = f"{channel} {thread}", time.time() + ORIGIN_SECONDS
                 await self.writer.write(lambda tx: memos.put(tx, _key(reader, origin), origin, ends))
         chat = await self.posting.chat_with(reader)
-        for page in render.pages(message, origin):
-            await self.posting.post(chat, page)
+        pages = render.pages(message, origin)
+        if key:
+            await self.posting.post_once(chat, pages, key, retried=True)
+        else:
+            for page in pages:
+                await self.posting.post(chat, page)
 
     async def hint(self, request: Request, message: Message) -> None:
         spot, page = self.posting.spot(request.channel, request.thread), render.pages(message)[0]

@@ -155,3 +155,16 @@ async def test_readers_are_checked_again_before_teams_is_retried_with_a_new_toke
     channel, message = f"teams:{channel_id(HARBOR)}", Message(text="OSPREY")
     assert await withheld_on_its_way(office, home, channel, message=message, thread=answer.thread)
     assert "OSPREY" not in str([reply.shown for reply in teams.replies(HARBOR, answer.thread)])
+
+
+async def test_a_private_reply_in_teams_is_not_repeated_after_a_500_that_took_effect(office, teams, home):
+    answer = await office.ask(TECH, HARBOR, "Does it pass?")
+    await office.settled()
+    failing(office, TECH, status=500, after_effect=True)
+    with closing(Database(home)) as database, database.transaction() as tx:
+        asked = requests.latest(tx, f"teams:{channel_id(HARBOR)}")
+        place = {"channel": asked.channel, "thread": answer.thread, "reader": asked.asker}
+        notices.add(tx, "acme", Message(text="OSPREY").stored(), time.time(), about=[], **place)
+    await office.card(TECH, "OSPREY")
+    await office.settled()
+    assert sum("OSPREY" in message.shown for message in teams.private(TECH)) == 1
