@@ -4,6 +4,7 @@ BIN := .venv/bin
 .PHONY: test lint install demo bench docs lock
 
 test: lint
+	$(BIN)/python -m compileall -q bot storage tree
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: install

@@ -1,5 +1,6 @@
 """Every test gets a home of its own and an environment with no real key or address in it."""
 
+import gc
 import os
 import time
 from contextlib import closing
@@ -11,12 +12,33 @@ from bot.settings import Settings
 from tests.fakes.claude import FakeClaude
 from tests.fakes.slack import FakeSlack
 from tests.rigs.postgres import Postgres, programs
+from tests.shortcuts import QuickDatabases
 from tests.world import FIRM, Office, Terminal, database_of, populate, verdict
 from tree.times import DAY
 
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="give each test a PostgreSQL database")
+
+
+def pytest_collection_finish():
+    """As in the running bot: what is loaded by now lives to the end, and need not be scanned again."""
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.collect()
+    gc.freeze()  # or pytest and the interpreter would scan everything several times on their way out
+
+
+@pytest.fixture(scope="session")
+def quick_databases(tmp_path_factory):
+    return QuickDatabases(tmp_path_factory.mktemp("template"))
+
+
+@pytest.fixture(autouse=True)
+def shortcuts(quick_databases, monkeypatch):
+    quick_databases.install(monkeypatch)
 
 
 @pytest.fixture(scope="session")

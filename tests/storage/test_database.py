@@ -51,6 +51,12 @@ def test_only_its_owner_can_read_the_database(database, home):
     assert modes == (set() if database.shared else {0o600})
 
 
+def test_a_commit_waits_for_the_disk(database):
+    setting, waiting = ("SHOW synchronous_commit", "on") if database.shared else ("PRAGMA synchronous", 2)
+    with database.transaction() as tx:
+        assert tx.execute(text(setting)).scalar() == waiting
+
+
 def test_a_newer_schema_is_refused(database, home):
     with database.transaction() as tx:
         tx.execute(text("UPDATE alembic_version SET version_num = '9999'"))
