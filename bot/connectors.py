@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
+from bot.certificates import trusted
 from tree.accounts import Connector, ConnectorTool, Identity
 from tree.errors import Refused
 
@@ -126,7 +127,9 @@ class Connection:
         logging.getLogger("mcp").setLevel(logging.CRITICAL)
         hooks: dict[str, list[Any]] = {"response": [self._observe]}
         timeout = httpx2.Timeout(CALL_SECONDS * 2, connect=CONNECT_SECONDS)
-        async with httpx2.AsyncClient(auth=self._auth(), event_hooks=hooks, timeout=timeout) as http:
+        async with httpx2.AsyncClient(
+            auth=self._auth(), event_hooks=hooks, timeout=timeout, verify=trusted()
+        ) as http:
             transport = streamable_http_client(
                 self.connector.url, http_client=http, keep_open_on_network_error=True
             )

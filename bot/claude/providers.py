@@ -9,6 +9,7 @@ from typing import Any
 import anthropic
 import httpx2
 
+from bot.certificates import trusted
 from tree.accounts import Identity
 from tree.errors import Refused
 
@@ -69,7 +70,7 @@ def _common(identity: Identity) -> dict[str, Any]:
         "base_url": identity.origin,
         "max_retries": 0,  # the SDK would obey a retry-after of any length, and cannot retry a stream
         "timeout": httpx2.Timeout(IDLE_SECONDS, connect=10),
-        "http_client": anthropic.DefaultAioHttpClient(follow_redirects=False),
+        "http_client": anthropic.DefaultAioHttpClient(follow_redirects=False, verify=trusted()),
         "open_telemetry": False,
     }
 
