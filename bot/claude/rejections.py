@@ -110,7 +110,7 @@ CAUSES = (
     ),
     Cause(
         "model",
-        "Claude does not know the model that is set for this project.",
+        "Claude does not know the model that Loadpath is set to use.",
         "Correct LOADPATH_MODEL and restart `loadpath serve`.",
         (404,),
         ("model identifier is invalid", "on-demand throughput", "not servable in region"),
@@ -243,7 +243,10 @@ def scrubbed(message: str, body: Json, secret: str) -> str:
         word = match[0].casefold()
         if re.fullmatch(_RESET, match[0]):  # its numbers are in most requests, but not the sentence
             return "…" if word in " ".join(private.split()) else match[0]
-        if word in _OUR_WORDS or (word.isascii() and len(word) <= LONGEST_WORD and word not in private):
+        if word in _OUR_WORDS:
+            return match[0]
+        parts = [word, *(part for part in word.split("_") if part and part not in _OUR_WORDS)]
+        if word.isascii() and len(word) <= LONGEST_WORD and not any(part in private for part in parts):
             return match[0]
         return "…"
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from bot.doctor.findings import Finding, NotTried, tried
+from bot.doctor.reach import LINK
 from bot.messages import counted, listed
 from bot.requests import routing
 from bot.requests.chat import Chat, ChatError
@@ -81,10 +82,13 @@ async def _ask(chat: Chat, org: Org, channel: str) -> str:
         else:
             return ""
     if refusal:
-        raise Refused(f'The bot refuses questions, saying "{refusal}"', "Mend that, or unbind the channel.")
+        said = str(refusal)
+        if channel.startswith("teams:"):
+            said = said.replace("`/loadpath ", "`@Loadpath ")
+        raise Refused(f'The bot refuses questions, saying "{said}"', "Mend that, or unbind the channel.")
     raise Refused(
         "Nobody there has a role that lets them ask. Owners and admins need one too.",
-        "Run `loadpath grant PERSON member NODE`, invite a member to the channel, or unbind it.",
+        f"Run `loadpath grant PERSON member NODE`, invite a member to the channel, or unbind it. {LINK}",
     )
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bot.teams.chat import TeamsChat
 
 ACCOUNTS = "Correct the account in the firm file and apply it, or give the role to someone else."
+LINK = "Whoever has a role on the other platform can send the bot `link`, to have it on both."
 
 
 def bound(org: Org, platform: str) -> dict[str, str]:
@@ -55,10 +56,23 @@ def check_platforms(settings: Settings, org: Org) -> Iterator[Finding]:
         yield Finding("admins", found, ACCOUNTS)
 
 
+def check_roles(org: Org, platform: str) -> Iterator[Finding]:
+    """A firm that adds a second platform starts with all of its roles on the accounts of the first."""
+    now = time.time()
+    holders = {grant.principal for grant in org.grants if (grant.ends or now) >= now}
+    accounts = {account for person in filter(None, map(org.person, holders)) for account in person.accounts}
+    if not any(f"{platform}:" in one for one in holders | accounts):
+        found = f"Nobody in {platform.title()} has a role in {org.key}, so nobody there is answered."
+        yield Finding(f"{platform.title()} roles", found, f"{LINK} Or run `loadpath grant`.")
+
+
 async def check_slack_reach(api: Api, identity: Json, firms: list[Firm]) -> AsyncIterator[Finding]:
     orgs = [org for org, workspaces in firms if f"slack:{identity['team_id']}" in workspaces]
     channels = {id: name for org in orgs for id, name in bound(org, "slack").items()}
     people = {id: name for org in orgs for id, name in stewards(org, "slack").items()}
+    for org in orgs:
+        for finding in check_roles(org, "slack"):
+            yield finding
     if channels:
         yield (await tried("Slack channels", _joined(api, channels)))._replace(shareable=False)
     if people:
@@ -120,6 +134,9 @@ def check_teams_reach(chat: "TeamsChat", firms: list[Firm]) -> Iterator[Finding]
     else:
         found = f"Only a real message can show that the Azure Bot's endpoint reaches {PATH}. Mention the bot."
         yield Finding("Teams events", found, skipped=True, shareable=True)
+    for org, workspaces in firms:
+        if workspace in workspaces:
+            yield from check_roles(org, "teams")
     unseen = [
         name
         for org, workspaces in firms

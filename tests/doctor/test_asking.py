@@ -6,12 +6,15 @@ import pytest
 
 from bot import guide, heartbeat
 from bot.claude.rejections import scrubbed
+from bot.doctor.reach import check_roles
 from tests.fakes.claude.server import NO_WORKSPACE
 from tests.fakes.teams import channel_id
 from tests.teams.conftest import idle, office, serve, teams, teams_acme  # noqa: F401
 from tests.teams.world import TEAM
 from tests.world import GUEST, HARBOR, LEAD, OWNER, TECH
 from tree.errors import Refused
+from tree.org import Org
+from tree.people import Grant, Person
 
 
 def only_the_owner(room):
@@ -72,6 +75,25 @@ async def test_a_variable_that_only_doctor_has_fails(
     monkeypatch.setattr(heartbeat, "secret_marks", as_both)
     monkeypatch.setattr(heartbeat, "beats", lambda _: [later.pop(0)])
     assert said in (await doctor()).failed["serve"]
+
+
+async def test_teams_is_quoted_in_its_own_form(office, teams, doctor, chat_only):  # noqa: F811
+    teams.add_channel("JOINT", "joint", TEAM, "shared", {LEAD, TECH})
+    await office.command(LEAD, "JOINT", "bind 26GT302")
+    teams.channels["JOINT"].members.add(GUEST)
+    failed = (await doctor()).failed["Teams questions"]
+    assert "@Loadpath outsiders allow" in failed and "/loadpath" not in failed
+
+
+@pytest.mark.parametrize(("account", "fails"), [("slack:U1", True), ("teams:u1", False)])
+def test_a_platform_where_nobody_has_a_role_points_to_link(account, fails):
+    org = Org("acme").put(Person("ivy", (account,)), Grant("ivy", "owner", "acme"))
+    assert any("`link`" in found.remedy for found in check_roles(org, "teams")) == fails
+
+
+def test_the_askers_words_are_blanked_when_joined():
+    body = {"messages": [{"content": "Zebulon Quarry ok?"}]}
+    assert scrubbed("bad max_tokens near Zebulon_Quarry", body, "k9") == "bad max_tokens near …"
 
 
 def test_a_headers_name_is_not_taken_for_the_key():
