@@ -11,7 +11,7 @@ from storage.database import Transaction
 from storage.quotes import own_words
 from storage.tables import answers, deliverables, notices, requests
 from storage.tables import memos as memo_rows
-from tree.times import Instant
+from tree.times import DAY, Instant
 
 # pending: to be worked on. waiting: for the asker to choose. ready: has an answer or a failure to deliver.
 # paused: a tool call waits for a person. stalled: the platform will not take it yet.
@@ -207,6 +207,22 @@ def take_edit(tx: Transaction, request: Request) -> Request:
         return request
     memos.drop(tx, EDITED + request.id)
     return change(tx, request, text=request.text if now_reads is None else now_reads, edited=False)
+
+
+def decide(tx: Transaction, request: Request, decision: str, now: Instant) -> None:
+    """Keeps whether the waiting messages before a request are for its project too. It holds for no other."""
+    memos.put(tx, f"along {request.id} {request.node}", decision, now + 30 * DAY)
+
+
+def decision(tx: Transaction, request: Request, now: Instant) -> str:
+    return memos.get(tx, f"along {request.id} {request.node}", now) or ""
+
+
+def take_along(tx: Transaction, request: Request, waiting: list[Request]) -> list[Turn]:
+    """Makes waiting messages part of the request's project, and returns the thread as it then is."""
+    for one in waiting:
+        change(tx, one, node=request.node, state="done")
+    return thread(tx, request.channel, request.thread)
 
 
 def unfinished(tx: Transaction) -> list[Request]:

@@ -248,7 +248,9 @@ class Retry(OnRequest):
             settle(ctx, answer, "retried")
             revise(ctx, answer, "The answer was cut off. Give a shorter, whole one.")
         elif request.failure and request.starts == self.starts:
-            request = requests.take_edit(ctx.tx, request)
+            edited = requests.take_edit(ctx.tx, request)
+            if edited.words != request.words:  # the project and task type were chosen for the old words
+                requests.change(ctx.tx, request, node="", task="")
             requests.change(ctx.tx, request, state="pending", failure="", starts=request.starts + 1)
         else:
             raise Refused("Nothing changed: this has already been tried again.")
@@ -264,6 +266,7 @@ class Choose(OnRequest):
     node: Annotated[NodeKey, Field(title="Project key")] = ""
     task: Annotated[Word, Shown] = ""
     other: Annotated[bool, Shown] = False
+    earlier: Annotated[Word, Shown] = ""  # "include" or "omit", of the asker's other waiting messages
 
     def apply(self, ctx: Context) -> Reply:
         request = self.request(ctx)
@@ -279,9 +282,11 @@ class Choose(OnRequest):
             request = requests.change(ctx.tx, request, thread=request.message)
         request = requests.take_edit(ctx.tx, request)
         task = ctx.task(ctx.node(key), self.task) if key else None
-        requests.change(
+        request = requests.change(
             ctx.tx, request, state="pending", literal=True, node=key, task=task.key if task else ""
         )
+        if self.earlier:
+            requests.decide(ctx.tx, request, self.earlier, ctx.now)
         ctx.subject = key
         return said(f"Asking about {key}." if key else "Asking Claude.")
 

@@ -75,7 +75,7 @@ async def _transcript(chat: Chat, request: Request, earlier: list[Turn]) -> Tran
         if not request.direct:
             return transcript
         # Replies to the menu that were typed in the main box are not in the platform's thread.
-        chosen = next((turn.request.at for turn in earlier if turn.request.node), request.at)
+        chosen = next((turn.request.at for turn in earlier if turn.answer), request.at)
         earlier = [t for t in earlier if t.request.in_thread and t.request.salt and t.request.at <= chosen]
     have = {one.id for one in transcript.said}
     kept = [one for one in remembered(earlier) if one.id not in have]

@@ -1,27 +1,23 @@
 """Keeps what was meant for another project out of a question's prompt, and so out of its record.
 
 A thread can hold questions that were refused or still wait for a choice, and talk about any project.
+A waiting message goes to a project only if its asker chose that project for that very message.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from bot.requests.chat import MENTION, Said
 from storage import orgs, requests
 from storage.database import Transaction
-from storage.requests import Attachment, Request, Turn
+from storage.requests import DELETED, Attachment, Request, Turn
+from tree import access
 from tree.naming import hinted, named, partly_named, words_of
 from tree.nodes import Node
 from tree.org import Org
 from tree.times import Instant
 
 REPLY_SECONDS = 30 * 60
-_CLAUSE_END = re.compile(r"[,;:.!]\s|\s-\s|[–—\n]")
-_DENIED = re.compile(r"\b(?:not|isn['’]?t)\s.*?(?=[,;:.!?–—]|\s-\s|\bbut\b|$)", re.IGNORECASE | re.MULTILINE)
-_FILLER = frozenset(
-    words_of("it's is its this that was for about on in the one project job I mean meant")
-    + words_of("sorry oh ah yes ok please pls thanks thank you")
-)
 
 
 def pointed_at(org: Org, who: str, text: str, files: Sequence[Attachment], now: Instant) -> list[Node]:
@@ -55,13 +51,11 @@ def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn
     """The earlier messages that cannot be taken to be about the request's project.
 
     A project's own channel says what its messages are about, unless they point to a restricted one. Anywhere
-    else a question that was never placed must name the project, and talk follows the one last named.
+    else a waiting question stays out, a refused one must name the project, and talk follows the one last named.
     """
     binding = org.bindings.get(request.channel)
     at_home = bool(binding and binding.home == request.node and org.nodes[request.node].kind == "project")
     asked = {turn.request.message: turn.request for turn in earlier}
-    placed = (one for one in (*asked.values(), request) if one.node == request.node)
-    kept = {question.message for reply in placed for question in answered_by(org, reply, earlier)}
     elsewhere = False
 
     def projects(one: Said, text: str) -> set[str]:
@@ -73,12 +67,12 @@ def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn
 
     for one in said:
         question, meant = asked.get(one.id), projects(one, one.text)
-        if question and (question.node or one.id in kept):
+        if question and question.node:
             added = set[str]()
             if one.text != question.text:  # an edit is not routed
                 added = meant - projects(one, question.text)
             added = {key for key in added if not at_home or org.nodes[key].restricted}
-            if (added | {question.node}) - {request.node, ""}:
+            if (added | {question.node}) - {request.node}:
                 elsewhere = True
             else:
                 elsewhere = elsewhere and not (meant or question.literal)
@@ -89,6 +83,8 @@ def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn
             if any(question or org.nodes[key].restricted for key in meant - {request.node}):
                 yield one
             continue
+        elif question and question.state == "waiting":
+            elsewhere = True
         elif meant:
             elsewhere = meant != {request.node}
         elif question and not question.salt:  # a command, which does not change the subject
@@ -100,59 +96,56 @@ def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn
             yield one
 
 
-def answered_by(org: Org, reply: Request, turns: list[Turn]) -> list[Request]:
-    """What goes along with a message: all that its sender sent just before and that still waits for a project.
-
-    Only a plain choice brings an older message, or one that points to another project or follows such a one.
-    """
+def waiting(org: Org, request: Request, turns: list[Turn]) -> list[Request]:
+    """What its sender sent just before it and still waits for a project, oldest first, as it now reads."""
     found: list[Request] = []
-    last, pin = reply, requests.pinned(turns)
-    for before in (turn.request for turn in reversed(turns)):
-        if before.at > reply.at or before.id == reply.id or before.asker != reply.asker or not before.salt:
+    for turn in reversed(turns):
+        before = turn.request
+        if before.at > request.at or before.id == request.id or before.asker != request.asker:
             continue
-        plain = not before.node and is_only_a_project(org, reply)
-        if before.node or (not plain and reply.at - before.at > REPLY_SECONDS):
+        if before.node:
             break
-        if before.state != "waiting" and is_only_a_project(org, before):  # a choice that was refused
+        if not before.salt or turn.now_reads == DELETED:
             continue
-        chosen = {last.node, *(node.key for node in given(org, last))}
-        names = {
-            node.key for node in pointed_at(org, before.asker, before.text, before.attachments, before.at)
-        }
-        hints = {node.key for node in hints_in(org, before, org.root)}
-        if pin:
-            short = hinted(org, org.actor(before.asker), before.words, before.at, org.nodes[pin.node])
-            hints |= {node.key for node in short}
-        if (names | hints) - chosen and not plain:
-            if not is_only_a_project(org, last):
-                return []
-            if hints - chosen or not names & chosen:
-                break
-        if before.state != "waiting":
+        if before.state == "waiting":
+            found.append(before._replace(text=turn.now_reads or before.text))
+        elif not choice(org, before):  # a choice that was refused leaves its question waiting
             break
-        found.append(reply := before)
-    return found
+    return found[::-1]
 
 
-def given(org: Org, reply: Request) -> list[Node]:
-    """The projects that a reply to the menu may mean. A part of a name is enough, and "not Quay" is none."""
-    actor, words = org.actor(reply.asker), _DENIED.sub("", reply.words)
-    opening = _CLAUSE_END.split(words, maxsplit=1)[0]
-    return (
-        named(org, actor, words, reply.at)
-        or partly_named(org, actor, set(words_of(words)) - _FILLER, reply.at)
-        or partly_named(org, actor, set(words_of(opening)) - _FILLER, reply.at)
-    )
+def choice(org: Org, reply: Request) -> Node | None:
+    """What a message chooses, if it holds nothing but a menu's label, a key, a name or a part of one."""
+    actor, words = org.actor(reply.asker), words_of(reply.words)
+    found = named(org, actor, reply.words, reply.at) or partly_named(org, actor, set(words), reply.at)
+    if len(found) == 1 and all(word in "".join(words_of(found[0].title)) for word in words):
+        return found[0]
+    lines = (node for node in org.nodes.at(org.root.key) if node.kind == "line")
+    labelled = (line for line in lines if words == words_of(line_label(line)))
+    return next((line for line in labelled if access.knows(org, actor, line, reply.at)), None)
 
 
-def is_only_a_project(org: Org, reply: Request) -> bool:
-    """Whether it says which project and nothing else, as "it's for Quay" does."""
-    projects = given(org, reply)
-    if len(projects) != 1:
-        return False
-    title = words_of(f"{projects[0].key} {projects[0].name}")
-    rest = [word for word in words_of(reply.words) if word not in _FILLER or word in title]
-    return all(word in "".join(title) for word in rest)
+def line_label(line: Node) -> str:
+    return f"{line.name} in general"
+
+
+def chosen_for(org: Org, reply: Request, turns: list[Turn]) -> list[Request]:
+    """A typed choice answers the latest menu, and so is for that menu's message alone."""
+    latest = waiting(org, reply, turns)[-1:]
+    chosen = choice(org, reply) if latest else None
+    return latest if chosen and reply.node in ("", chosen.key) else []
+
+
+def undecided(org: Org, request: Request, turns: list[Turn], node: Node) -> list[Request]:
+    """The waiting messages to ask its sender about: those before any that points to another project."""
+
+    def fits(one: Request) -> bool:
+        meant = pointed_at(org, one.asker, one.text, one.attachments, one.at)
+        meant += hints_in(org, one, node) + hinted(org, org.actor(one.asker), one.words, one.at, node)
+        return all(each.key == node.key for each in meant)
+
+    chosen = chosen_for(org, request, turns)
+    return [one for one in takewhile(fits, waiting(org, request, turns)) if one not in chosen]
 
 
 def under_its_menu(tx: Transaction, request: Request, any_reply: bool = False) -> Request:
@@ -164,9 +157,9 @@ def under_its_menu(tx: Transaction, request: Request, any_reply: bool = False) -
     if not (last and last.org and last.asker == request.asker and not last.node):
         return request
     org, turns = orgs.load(tx, last.org), requests.thread(tx, request.channel, last.thread)
-    if last.state != "waiting" and not answered_by(org, last, turns):  # which would be a refused choice
+    if last.state != "waiting" and not waiting(org, last, turns):  # which would be a refused choice
         return request
-    follows = is_only_a_project(org, request)
+    follows = bool(choice(org, request))
     if not follows and any_reply and request.at - last.at <= REPLY_SECONDS and not requests.pinned(turns):
         projects = named(org, org.actor(request.asker), request.words, request.at)
         earlier = pointed_at(org, last.asker, last.text, last.attachments, last.at)

@@ -171,12 +171,22 @@ class Path:
         elif self.request.channel not in org.bindings:
             audience = await self._audience()
         org = await self.desk.learn_name(org, self.request.asker)
-        quoted = await self._quoted(org, turns)
-        node = routing.route(org, self.request, turns, time.time(), bool(audience and audience.group), quoted)
+        decided = await self._decided(turns)
+        along = mixing.chosen_for(org, self.request, turns)
+        if decided == "include":
+            along += mixing.undecided(org, self.request, turns, org.nodes[self.request.node])
+        brought = await self._brought(org, along)
+        node = routing.route(
+            org, self.request, turns, time.time(), bool(audience and audience.group), brought
+        )
         audience = audience or await self._audience()
         self.draft.admit(org, node, audience)
+        if not decided:
+            routing.ask_about_waiting(org, self.request, turns, node, time.time())
         task = self.request.task or routing.task_type(org, node, self.request, turns)
         request = self.request = self.request._replace(node=node.key, task=task)
+        if along:
+            turns = await self.writer.write(lambda tx: requests.take_along(tx, request, along))
         try:
             saved = await self._work(org, audience, turns)
         except (Unavailable, Refused):
@@ -190,9 +200,16 @@ class Path:
             return
         await self._deliver(saved, None if self.progress.late else audience)
 
-    async def _quoted(self, org: Org, turns: list[Turn]) -> set[str]:
+    async def _decided(self, turns: list[Turn]) -> str:
+        """What the asker said of their waiting messages, if they were asked."""
+        if not (self.request.node and any(turn.request.state == "waiting" for turn in turns)):
+            return ""
+        return await self.writer.read(lambda tx: requests.decision(tx, self.request, time.time()))
+
+    async def _brought(self, org: Org, along: list[Request]) -> set[str]:
         found = set()
-        for one in (self.request, *mixing.answered_by(org, self.request, turns)):
+        for one in (self.request, *along):
+            found |= mixing.restricted_in(org, one)
             if one.words != one.text.rstrip():
                 found |= await self.writer.read(partial(origins.projects, org=org, request=one))
         return found

@@ -10,7 +10,8 @@ from bot.commands.answers import Choose
 from bot.commands.context import Offer, no_role_here
 from bot.commands.petitions import RequestAccess
 from bot.messages import Message
-from bot.requests.mixing import answered_by, given, hints_in, is_only_a_project, pointed_at, restricted_in
+from bot.requests import mixing
+from bot.requests.mixing import hints_in, pointed_at, restricted_in
 from storage.requests import Attachment, Request, Turn, pinned
 from tree import access
 from tree.errors import Refused
@@ -22,6 +23,7 @@ from tree.readers import About
 from tree.times import Instant
 
 MENU_SIZE = 8
+PREVIEW_LENGTH = 80
 
 
 class Doubt(Exception):
@@ -29,16 +31,15 @@ class Doubt(Exception):
         self.menu, self.about = menu, about
 
 
-def route(org: Org, request: Request, turns: list[Turn], now: Instant, group: bool, quoted: Set[str]) -> Node:
+def route(
+    org: Org, request: Request, turns: list[Turn], now: Instant, group: bool, brought: Set[str]
+) -> Node:
     """`group` says that it was asked in a group chat, which like a direct message can be about any project.
 
-    `quoted` are the projects that its quotes came from, and which they must not leave.
+    `brought` are the projects that it, or what goes along with it, brings text from that must not leave them.
     """
     earlier = [turn for turn in turns if turn.request.id != request.id]
-    pin, brought = pinned(earlier), set(quoted)
-    waiting = answered_by(org, request, earlier)
-    for one in (request, *waiting):
-        brought |= restricted_in(org, one)
+    pin = pinned(earlier)
     actor = org.actor(request.asker)
     binding = org.bindings.get(request.channel)
     if binding is None and not (request.direct or group):
@@ -54,7 +55,7 @@ def route(org: Org, request: Request, turns: list[Turn], now: Instant, group: bo
     elif scope.kind == "project":
         node = scope
     else:
-        node = _choose(org, actor, scope, request, brought, now, replying=bool(waiting))
+        node = _choose(org, actor, scope, request, earlier, brought, now)
     authorize(org, request.asker, access.as_open(node) if request.revises else node, now)
     if not request.revises and (others := brought - {node.key}):
         other = org.nodes[min(others)]
@@ -69,12 +70,14 @@ def route(org: Org, request: Request, turns: list[Turn], now: Instant, group: bo
     maybe = hints_in(org, request, node)
     if pin and scope.kind != "project":
         short = [one for one in hinted(org, actor, request.words, now, node) if not one.restricted]
-        if short and (
-            node.restricted or not named(org, actor, request.words, now)
-        ):  # a full name gets a caveat
+        in_full = named(org, actor, request.words, now)
+        if node.restricted or not in_full:  # a full name gets a caveat
             maybe += short
-        if waiting and is_only_a_project(org, request):
-            maybe += [one for one in given(org, request) if one != node and one not in maybe]
+        if request.starts:  # but not on Retry, when it may have been edited to correct the project
+            maybe += [one for one in in_full if one != node and one not in maybe]
+        chosen = mixing.choice(org, request) if mixing.waiting(org, request, earlier) else None
+        if chosen and chosen != node and chosen not in maybe:
+            maybe.append(chosen)
     if maybe:
         free = scope.kind != "project" and (not pin or (binding is None and request.movable))
         offered = [one for one in maybe if free and org.within(one, scope.key)]
@@ -82,6 +85,33 @@ def route(org: Org, request: Request, turns: list[Turn], now: Instant, group: bo
     if pin and scope.kind != "project" and _follows_a_slip(org, request, earlier, node):
         raise _menu(org, actor, request, [node], now, other=False)
     return node
+
+
+def ask_about_waiting(org: Org, request: Request, turns: list[Turn], node: Node, now: Instant) -> None:
+    """Only the asker knows whether their waiting messages belong with this one, or are another matter."""
+    binding = org.bindings.get(request.channel)
+    if request.revises or (binding and org.nodes[binding.home].kind == "project"):
+        return
+    if not (others := mixing.undecided(org, request, turns, node)):
+        return
+    buttons = [
+        Choose.button("Yes, include", id=request.id, node=node.key, earlier="include"),
+        Choose.button("No, leave out", id=request.id, node=node.key, earlier="omit"),
+    ]
+    if not pinned(turns):
+        buttons.append(Choose.button("Another project…", id=request.id, other=True))
+    label = _label(org, org.actor(request.asker), node, now)
+    text = "\n".join([f"Is what you sent earlier also for {label}?", *map(_preview, others)])
+    raise Doubt(
+        Message(text=text, buttons=tuple(buttons)), _about(org, org.actor(request.asker), [node], now)
+    )
+
+
+def _preview(request: Request) -> str:
+    words = " ".join((request.words or request.text).split())
+    if len(words) > PREVIEW_LENGTH:
+        words = words[:PREVIEW_LENGTH] + "…"
+    return "• " + ", ".join(filter(None, (words, *(file.name for file in request.attachments))))
 
 
 def _follows_a_slip(org: Org, request: Request, earlier: list[Turn], node: Node) -> bool:
@@ -161,9 +191,20 @@ def authorize(org: Org, asker: str, node: Node, now: Instant) -> None:
 
 
 def _choose(
-    org: Org, actor: Actor, scope: Node, request: Request, brought: Set[str], now: Instant, replying: bool
+    org: Org,
+    actor: Actor,
+    scope: Node,
+    request: Request,
+    earlier: list[Turn],
+    brought: Set[str],
+    now: Instant,
 ) -> Node:
-    found = given(org, request) if replying else named(org, actor, request.words, now)
+    found, replying = named(org, actor, request.words, now), mixing.waiting(org, request, earlier)
+    if replying and (chosen := mixing.choice(org, request)):
+        found = [chosen]
+    elif replying and not found:  # one word is enough where the asker is about to be asked to confirm it
+        likely = hinted(org, actor, request.words, now, org.root)
+        found = [node for node in likely if mixing.undecided(org, request, earlier, node)]
     meant = [node for node in found if org.within(node, scope.key)]
     if len(meant) == 1:
         return meant[0]
@@ -197,12 +238,15 @@ def _menu(
     ]
     if other:
         buttons.append(Choose.button("Another…", id=request.id, other=True))
-    about: About = [
-        ("rules" if access.decide(org, actor, "rules", node, now) else "know", node.key)
-        for node in choices[:MENU_SIZE]
-    ]
+    about = _about(org, actor, choices[:MENU_SIZE], now)
     note = note if other else "For any other project, start a new thread."
     return Doubt(Message(text="Which project is this about?", note=note, buttons=tuple(buttons)), about)
+
+
+def _about(org: Org, actor: Actor, nodes: list[Node], now: Instant) -> About:
+    return [
+        ("rules" if access.decide(org, actor, "rules", node, now) else "know", node.key) for node in nodes
+    ]
 
 
 def _offer(nodes: Iterable[Node]) -> list[Node]:
@@ -215,7 +259,7 @@ def _offer(nodes: Iterable[Node]) -> list[Node]:
 
 def _label(org: Org, actor: Actor, node: Node, now: Instant) -> str:
     if node.kind == "line":
-        return f"{node.name} in general"
+        return mixing.line_label(node)
     return node.title if access.decide(org, actor, "rules", node, now) else node.key
 
 

@@ -122,13 +122,11 @@ def threaded(tx: Transaction, request: Request, quoting: Sequence[Origin]) -> Re
             return request._replace(thread=source.thread)
     if paused:
         return request if pin else mixing.under_its_menu(tx, request)
-    if pin and last.state == "waiting" and mixing.is_only_a_project(org, request):
+    if pin and last.state == "waiting" and mixing.choice(org, request):
         return request._replace(thread=last.thread)  # in another it would be asked without its question
     if pin:
         about = {pin.node}
-    elif mixing.answered_by(org, request, turns) or (
-        last.state == "waiting" and projects and projects < meant(last.asker, last.words)
-    ):
+    elif mixing.waiting(org, request, turns):
         return request._replace(thread=last.thread)
     else:  # its questions were refused, or wait for a choice or an answer
         about = {key for turn in turns for key in meant(turn.request.asker, turn.request.text)}

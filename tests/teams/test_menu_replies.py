@@ -4,13 +4,23 @@ import pytest
 
 from bot.requests.html_text import HtmlReader
 from storage.quotes import unread
+from tests.fakes.claude import Fail
 from tests.fakes.teams import FakeTeams
 from tests.teams.test_mixing import attached, converse, heard, send
 from tests.tree.firm import FIRM, NOW
-from tests.world import GEO, TECH
+from tests.world import TECH
 from tree.naming import hinted
 from tree.nodes import Node
 from tree.people import Grant
+
+
+async def decide(office, label):
+    card = await office.card(TECH, "sent earlier")
+    assert not office.claude.requests
+    await office.chat.click(TECH, card, label)
+    await office.chat.until(lambda: office.claude.requests)
+    await office.settled()
+    return card
 
 
 async def test_a_button_sends_the_question_as_it_now_reads(either):
@@ -33,14 +43,44 @@ async def test_a_late_file_a_typo_and_part_of_a_name_keep_the_question(either):
     await send(either, TECH, room, "", files=attached(either, "lifts.txt"))
     await send(either, TECH, room, "26GT310")
     await send(either, TECH, room, "the harbor one")
+    await decide(either, "Yes, include")
     assert "94 %" in heard(either) and "lifts.txt" in heard(either)
 
 
-@pytest.mark.parametrize(
-    "replies", [["26GT301 - can you check it?"], ["not 26GT302, but 26GT301", "26GT301"]]
-)
-async def test_a_reply_may_say_more_than_the_project(either, replies):
-    assert "94 %" in await converse(either, GEO, *((TECH, text) for text in ["Is 94 % enough?", *replies]))
+@pytest.mark.parametrize("replies", [["26GT301 status?"], ["Is 94 % enough?", "26GT301"]])
+async def test_an_unrelated_waiting_question_stays_behind(either, replies):
+    room = either.chat.dm(TECH)
+    for text in ("Can we sue over zq1?", *replies):
+        await send(either, TECH, room, text)
+    card = await decide(either, "No, leave out")
+    assert "zq1" in card.shown and replies[0] not in card.shown
+    assert replies[0] in heard(either) and "zq1" not in heard(either)
+
+
+async def test_a_typed_label_is_a_choice(either):
+    room = either.chat.dm(TECH)
+    await send(either, TECH, room, "Is 94 % enough?")
+    menu = await either.card(TECH, "Which project")
+    await send(either, TECH, room, next(label for label in menu.buttons if "in general" in label))
+    assert "94 %" in heard(either)
+
+
+@pytest.mark.parametrize("settled", [False, True])
+async def test_retry_routes_an_edited_question_afresh(office, teams, settled):
+    room = teams.dm(TECH)
+    if settled:
+        await send(office, TECH, room, "26GT302 status?")
+    office.claude.script(Fail(400, "invalid_request_error"))
+    sent = await send(office, TECH, room, "26GT302 is 15 ok?")
+    asked = len(office.claude.requests)
+    await teams.edit(sent, "Harbor Road is 15 ok?")
+    await teams.until(lambda: office.cli.sql("SELECT 1 FROM requests WHERE edited"))
+    await teams.click(TECH, teams.private(TECH)[-1], "Retry")
+    if settled:
+        await teams.click(TECH, await office.card(TECH, "Which project"), "26GT301 Harbor Road")
+    await teams.until(lambda: len(office.claude.requests) > asked)
+    await office.settled()
+    assert office.cli.sql(f"SELECT 1 FROM requests WHERE message = '{sent.ts}' AND node = '26GT301'")
 
 
 async def test_a_word_of_a_restricted_name_stays_out_of_another_project(either):
@@ -98,6 +138,7 @@ async def test_a_waiting_file_goes_with_the_message_that_names_the_project(eithe
     for text in replies:
         assert not either.claude.requests
         await send(either, TECH, room, text)
+    assert "lifts.txt" in (await decide(either, "Yes, include")).shown
     assert "lifts.txt" in heard(either) and replies[0] in heard(either)
 
 

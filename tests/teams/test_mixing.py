@@ -34,8 +34,8 @@ async def test_a_refused_question_and_what_follows_it_are_left_behind(either):
 
 async def test_a_waiting_or_mixed_question_is_left_behind(either):
     said = (
-        "The code is zq1",
         "26GT302 zq2, as on 26GT301?",
+        "The code is zq1",
         "26GT301 first?",
         "26GT302 zq3, 26GT301?",
         "26GT301 next?",
@@ -47,7 +47,7 @@ async def test_a_waiting_or_mixed_question_is_left_behind(either):
 
 @pytest.mark.parametrize(
     ("question", "reply"),
-    [("Is 94 % enough?", "sorry, it's for 26-gt-301"), ("94 % on 26GT301 and 26GT302?", "26GT301")],
+    [("Is 94 % enough?", "26-gt-301"), ("94 % on 26GT301 and 26GT302?", "26GT301")],
 )
 async def test_typing_the_project_answers_the_menu(either, question, reply):
     said = (TECH, question), (TECH, reply), (TECH, "And then?")
@@ -68,7 +68,7 @@ def heard(office):
 async def test_the_main_box_answers_the_menu_and_keeps_the_file(either):
     room = either.chat.dm(TECH)
     await send(either, TECH, room, "Is 94 % enough?", files=attached(either, "lifts.txt"))
-    await send(either, TECH, room, "it's for 26GT301")
+    await send(either, TECH, room, "Harbor")
     assert "94 %" in heard(either) and "lifts.txt" in heard(either)
 
 
