@@ -27,6 +27,10 @@ _EITHER = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 _DECIMAL_COMMA = re.compile(r"[^0-9]{0,2}[0-9.]+,[0-9]{1,2}(?![0-9])")
 _POINT_OR_THOUSANDS = re.compile(r"[^0-9]{0,2}[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9.,eE])")
 
+NO_CLOCK = "Checks cannot use a clock time: ask for a number, such as the minutes taken."
+_CLOCK_TIME = re.compile(
+    r"(?:[01]?[0-9]|2[0-3])[:h][0-5][0-9](?::[0-5][0-9])?|(?:0?[1-9]|1[0-2])(?:[:.][0-5][0-9])? ?[ap]\.?m\.?"
+)
 _BOUND = re.compile(r"([<≤]|less than|below|under)|[>≥]|more than|greater than|above|over|tntc")
 _NON_DETECT = re.compile(r"n\.?d\.?|bdl|bql|not detected|non.?detect(?:ed)?|none detected|absent")
 
@@ -63,6 +67,10 @@ def quantity(text: str) -> tuple[Decimal, str] | None:
     return Decimal(sign + later_sign + plain), currency or unit
 
 
+def is_clock_time(text: str) -> bool:
+    return bool(_CLOCK_TIME.fullmatch(fold(text)))
+
+
 def number_in(text: str, unit: str) -> tuple[Decimal, bool]:
     """A number in this unit, and whether the unit was written."""
     if spaced := _SPACED.match(text):
@@ -78,7 +86,7 @@ def number_in(text: str, unit: str) -> tuple[Decimal, bool]:
         )
     if bound:
         raise Ambiguous(f'is "{text[:40]}", which could be any higher number: give the measured one')
-    if re.fullmatch(r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?: ?[ap]m)?", fold(text)):
+    if is_clock_time(text):
         raise Refused(
             f'must be a plain number{unit and " in "}{unit}, not "{text}". Checks cannot use a clock time, even '
             "written with a point: a lead can have the task type ask for the minutes taken"

@@ -11,6 +11,7 @@ from difflib import get_close_matches
 from itertools import combinations, permutations
 from typing import Literal, Protocol
 
+from tree.cells import NO_CLOCK, is_clock_time
 from tree.formulas import Malformed, parsed, source_of
 from tree.keys import fold
 from tree.units import measure_of, same_unit, usual_spelling
@@ -184,6 +185,8 @@ class Typing:
         ordered = not isinstance(op, ast.Eq | ast.NotEq)
         for at, side in enumerate(sides):
             if isinstance(side, ast.Constant) and isinstance(side.value, str):
+                if ordered and is_clock_time(side.value):
+                    raise Malformed(f'"{side.value}" has no order.', NO_CLOCK)
                 self.names.learn_word(types[1 - at].name, fold(side.value))
                 if choices := types[1 - at].choices:
                     self.quoted.setdefault((source_of(sides[1 - at]), choices), []).append(side.value)

@@ -10,7 +10,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
-from tree.cells import MAX_DIGITS, YES_NO, date_in, quantity
+from tree.cells import MAX_DIGITS, YES_NO, date_in, is_clock_time, quantity
 from tree.compiler import Compiled
 from tree.errors import Refused
 from tree.expression_types import NAMED, Kind, Origin
@@ -80,6 +80,8 @@ def units_of(keys: frozenset[str], rules: Compiled) -> SettingUnits:
         with suppress(Refused):
             if rule.setting and rule.setting.key in keys and (read := quantity(rule.setting.value)):
                 number, unit = read
+                if is_clock_time(rule.setting.value):
+                    continue
                 if unit:
                     found.append((rule.setting.key, unit, "setting"))
                 elif unit := unit_in(rule.text, float(number)):
@@ -303,6 +305,8 @@ def _setting_as(kind: Kind, text: str) -> Value:
         return date_in(text)
     if kind == "yes/no" and fold(text) in YES_NO:
         return YES_NO[fold(text)]
+    if is_clock_time(text):
+        raise Refused("is a clock time, and a check needs a number, such as the minutes allowed")
     if kind == "number" and (read := quantity(text)) and _UNIT.fullmatch(read[1]):
         return read[0]
     raise Refused("is not a plain number" if kind == "number" else f"is not {NAMED[kind]}")

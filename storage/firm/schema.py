@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from tree.cells import NO_CLOCK
 from tree.nodes import TOKEN_BUDGET, Confirmer, Mode, State
 from tree.people import Role
 from tree.shapes import (
@@ -195,6 +196,13 @@ class FieldEntry(Entry):
     places: int | None = Field(None, ge=0, le=12, description="The decimals of a computed number.")
     rounding: Rounding = "half-up"
     columns: list["FieldEntry"] = Field([], max_length=MAX_FIELDS)
+
+    @field_validator("type", mode="before")
+    @classmethod
+    def _no_clock(cls, value: Any) -> Any:
+        if value in ("time", "clock", "datetime"):
+            raise ValueError(f"there is no such type. To record a time, use `type: text`. {NO_CLOCK}")
+        return value
 
 
 class CheckEntry(Entry):

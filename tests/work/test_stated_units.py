@@ -8,6 +8,7 @@ from storage.layouts.conditions import FILTERS
 from tests.work.test_second_readings import rule
 from tests.work.test_types import LIMIT, checking, setting
 from tree.deliverables import evaluate, questioned
+from tree.errors import Refused
 from tree.rule_numbers import mismatch
 
 OUTAGE = rule("Outage lasts at most 4 hours.", "4")
@@ -76,3 +77,17 @@ def test_untyped_dates_against_months_name_the_units():
 
 def test_zero_is_false_in_a_template():
     assert [FILTERS["holds"](value) for value in ("0", "0.0", "2")] == [False, False, True]
+
+
+@pytest.mark.parametrize(("fields", "test"), [("{key: a, type: time}", "given(a)"), ("a", 'a < "10:15"')])
+def test_a_clock_time_is_refused_at_definition_with_a_way_out(fields, test):
+    with pytest.raises(Refused, match="minutes taken"):
+        checking(fields, test)
+
+
+@pytest.mark.parametrize(
+    ("value", "limit"), [("9:30", "10:15"), ("12 pm", "1 pm"), ("9", "10:15"), ("9h30", "600")]
+)
+def test_a_clock_time_in_a_value_or_a_limit_gives_no_verdict(value, limit):
+    found = evaluate(checking("a", f"a < {LIMIT}"), {"a": value}, setting(limit))
+    assert found.verdict in ("", "stopped") and "clock time" in str(found) and "in :15" not in str(found)
