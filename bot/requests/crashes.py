@@ -1,8 +1,8 @@
-"""Sets aside a request that keeps killing the process, which would otherwise die again at every start.
+"""Sets aside a request, a filing or a prose check that would otherwise kill the process at every start.
 
 A request that is taken up after an interruption leaves a mark while it runs, so only a death leaves it
 standing. A death marks the bystanders too. So requests have their last try one at a time, and only the
-culprit gets the last mark.
+culprit gets the last mark. A filing or a check is marked from its first try, since it cannot tell which that is.
 """
 
 import asyncio
@@ -12,18 +12,24 @@ from contextlib import suppress
 
 from bot import gate
 from bot.commands.alerts import admins
+from bot.commands.answer_cards import dossier, refresh_card
 from bot.commands.context import Caller
+from bot.commands.prose_checks import CheckRan
 from bot.messages import Message
 from bot.requests.chat import ChatError
 from bot.requests.desk import Desk
 from bot.requests.saving import log_request
-from storage import memos, notices, requests
+from storage import deliverables, memos, notices, orgs, requests
 from storage.confirmations import drop_journal, journal_of
 from storage.database import Transaction, Unavailable
 from storage.requests import Request
 from tree.readers import NOTHING
 
 MAX_MARKS = 3  # the first death leaves none, so that an ordinary request costs no write
+DEATHS = MAX_MARKS + 1
+_DIED = f"Loadpath stopped {DEATHS} times while working on"
+
+Work = Callable[[], Awaitable[object]]
 
 
 class Crashes:
@@ -32,27 +38,42 @@ class Crashes:
         self._alone = asyncio.Lock()
         self._survived: set[str] = set()  # marks that an outage of the database left standing
 
-    async def resume(self, request: Request, work: Callable[[], Awaitable[None]]) -> None:
-        afresh = request.id in self._survived
-        marks = await self.writer.write(lambda tx: _count(tx, request, afresh))
-        if marks >= MAX_MARKS:
+    async def resume(self, request: Request, work: Work) -> None:
+        if not await self._tried(f"deaths {request.id}", work, MAX_MARKS):
             await self._set_aside(request)
-        elif marks == MAX_MARKS - 1:
-            async with self._alone:
-                await self.writer.write(lambda tx: memos.put(tx, _key(request), str(MAX_MARKS)))
-                await self._survive(request, work)
-        else:
-            await self._survive(request, work)
 
-    async def _survive(self, request: Request, work: Callable[[], Awaitable[None]]) -> None:
+    async def file(self, org: str, id: str, work: Work) -> None:
+        key = f"deaths filing {id}"
+        if not await self._tried(key, work, DEATHS):
+            await self.writer.write(lambda tx: _set_filing_aside(tx, key, org, id))
+            self.desk.wake()
+
+    async def check(self, org: str, id: str, work: Work) -> None:
+        key = f"deaths check {org} {id}"
+        if not await self._tried(key, work, DEATHS):
+            await self.writer.write(lambda tx: _set_check_aside(tx, key, org, id))
+
+    async def _tried(self, key: str, work: Work, most: int) -> bool:
+        """False, with the work not done, if it has `most` marks."""
+        afresh = key in self._survived
+        marks = await self.writer.write(lambda tx: _count(tx, key, afresh, most))
+        if marks == most - 1:
+            async with self._alone:
+                await self.writer.write(lambda tx: memos.put(tx, key, str(most)))
+                await self._survive(key, work)
+        elif marks < most:
+            await self._survive(key, work)
+        return marks < most
+
+    async def _survive(self, key: str, work: Work) -> None:
         """A failure or an orderly shutdown is no death."""
         try:
             await work()
         finally:
-            self._survived.add(request.id)
+            self._survived.add(key)
             with suppress(Unavailable):
-                await self.writer.write(lambda tx: memos.drop(tx, _key(request)))
-                self._survived.discard(request.id)
+                await self.writer.write(lambda tx: memos.drop(tx, key))
+                self._survived.discard(key)
 
     async def _set_aside(self, request: Request) -> None:
         stored = await self.writer.write(lambda tx: _set_aside(tx, request))
@@ -62,27 +83,22 @@ class Crashes:
                 await self.desk.exit.draft(stored, _forget).recover(keep=stored.id)
 
 
-def _key(request: Request) -> str:
-    return f"deaths {request.id}"
-
-
-def _count(tx: Transaction, request: Request, afresh: bool) -> int:
+def _count(tx: Transaction, key: str, afresh: bool, most: int) -> int:
     """Returns the marks that it had. It adds one, unless that would be the last, which waits for its turn."""
-    marks = 0 if afresh else int(memos.get(tx, _key(request), time.time()) or 0)
-    if marks < MAX_MARKS - 1:
-        memos.put(tx, _key(request), str(marks + 1))
+    marks = 0 if afresh else int(memos.get(tx, key, time.time()) or 0)
+    if marks < most - 1:
+        memos.put(tx, key, str(marks + 1))
     return marks
 
 
 def _set_aside(tx: Transaction, queued: Request) -> Request | None:
-    memos.drop(tx, _key(queued))
+    memos.drop(tx, f"deaths {queued.id}")
     request, now = requests.get(tx, queued.id), time.time()
     if request is None or request.state not in ("pending", "ready"):
         return None
     requests.change(tx, request, state="withheld")
-    died = f"Loadpath stopped {MAX_MARKS + 1} times while working on"
     told = [
-        f"{died} your request {request.id}, so I have set it aside. The admins have been told.",
+        f"{_DIED} your request {request.id}, so I have set it aside. The admins have been told.",
         *journal_of(tx, request.id).effects,
         "Ask again in another way, or for less at once.",
     ]
@@ -91,14 +107,39 @@ def _set_aside(tx: Transaction, queued: Request) -> Request | None:
         tx, request.org, Message(text=" ".join(told)).stored(), now, about=NOTHING, reader=request.asker
     )
     if request.org:
-        org = log_request(tx, request, "set aside", {"deaths": MAX_MARKS + 1})
-        text = (
-            f"{died} request {request.id}, from {org.name_of(request.asker)}, so it has been set aside. "
-            "Look for that id in the server's log, and check its memory limit."
-        )
-        ctx = gate.context(tx, Caller(via="system", org=org.key), now)
-        ctx.notify(admins(ctx, org.root), Message(text=text), about=[("know", org.key)])
+        org = log_request(tx, request, "set aside", {"deaths": DEATHS})
+        _tell_admins(tx, org.key, f"request {request.id}, from {org.name_of(request.asker)}")
     return request
+
+
+def _set_filing_aside(tx: Transaction, key: str, org: str, id: str) -> None:
+    memos.drop(tx, key)
+    problem = f"{_DIED} this file, so it is no longer tried. `refile {id}` tries again."
+    for filing in deliverables.filings_of(tx, id).values():
+        if not filing.filed:
+            deliverables.change_filing(tx, filing, problem=problem, due=None)
+    found = dossier(tx, org, id)
+    refresh_card(tx, orgs.load(tx, org), found.request, found.answer, time.time())
+    _tell_admins(tx, org, f"the filing of {id}", f"Then `refile {id}` tries again.")
+
+
+def _set_check_aside(tx: Transaction, key: str, org: str, id: str) -> None:
+    """A check that is no longer due counts as done. So this one stays due, keeps its marks, and fails each time."""
+    now = time.time()
+    failure = f"{_DIED} this check, so it is set aside. For a new check, propose it or run `lint` again."
+    gate.run(tx, CheckRan(id=id, failure=failure), Caller(via="system", org=org), now)
+    if memos.get(tx, key, now) == str(DEATHS):
+        memos.put(tx, key, str(DEATHS + 1))
+        _tell_admins(tx, org, f"the prose check {id}")
+
+
+def _tell_admins(tx: Transaction, org: str, what: str, then: str = "") -> None:
+    text = (
+        f"{_DIED} {what}, so it has been set aside. "
+        f"Look for that id in the server's log, and check its memory limit. {then}"
+    )
+    ctx = gate.context(tx, Caller(via="system", org=org), time.time())
+    ctx.notify(admins(ctx, ctx.org.root), Message(text=text.strip()), about=[("know", org)])
 
 
 async def _forget(_: str) -> None:

@@ -250,14 +250,18 @@ class Dispatcher:
 
     async def _check(self, org: str, id: str) -> None:
         try:
-            await run_check(self.writer, self.ask, org, id, self.desk.model)
+            await self._crashes.check(
+                org, id, partial(run_check, self.writer, self.ask, org, id, self.desk.model)
+            )
             self._wake.set()
         finally:
             self._checking.discard((org, id))
 
     async def _file(self, org: str, id: str) -> None:
         try:
-            await self.desk.run(Refile(id=id), Caller(via="system", org=org))
+            await self._crashes.file(
+                org, id, partial(self.desk.run, Refile(id=id), Caller(via="system", org=org))
+            )
         finally:
             self._filing.discard((org, id))
 

@@ -1,5 +1,6 @@
-"""A job folder that hangs holds up nobody else, and those who need it are told."""
+"""A folder that hangs, or work that kills the process, holds up nobody else, and people are told."""
 
+import asyncio
 import re
 import threading
 from contextlib import suppress
@@ -7,6 +8,7 @@ from contextlib import suppress
 import aiohttp
 import pytest
 
+from bot.requests.crashes import DEATHS, Crashes
 from storage.folders import limits
 from storage.folders.scanning import list_root
 from storage.folders.shares import Share
@@ -14,7 +16,7 @@ from storage.folders.stalls import in_time, stalled_folders
 from storage.folders.stores import LocalStore
 from tests.fakes.claude import Use
 from tests.work.firm import ASKING, deliver
-from tests.world import CEDAR, HARBOR, TECH
+from tests.world import CEDAR, HARBOR, IT, TECH
 
 
 @pytest.fixture
@@ -93,3 +95,40 @@ async def test_the_asker_and_the_health_check_say_that_a_folder_hangs(office, ha
     async with aiohttp.request("GET", f"{office.address}/healthz") as health:
         assert health.status == 200
         assert re.fullmatch(r"ok, but waiting for: \d folders?", await health.text())
+
+
+@pytest.fixture
+def deaths(monkeypatch):
+    """Each filing and check is left as a death leaves it: not done, with its mark standing."""
+    keys = []
+
+    async def die(self, key, work):
+        keys.append(key)
+
+    monkeypatch.setattr("bot.requests.dispatcher.POLL_SECONDS", 0.02)
+    with monkeypatch.context() as dying:
+        dying.setattr(Crashes, "_survive", die)
+        yield keys
+
+
+async def test_a_filing_that_keeps_killing_the_process_is_set_aside(deaths, office, share):
+    office.claude.script(deliver())
+    sent = await office.slack.mention(TECH, HARBOR, f"density-report: {ASKING}")
+    assert "the filing of A-" in (await office.card(IT, "has been set aside")).shown
+    await office.slack.until(
+        lambda: "stopped 4 times" in str([m.shown for m in office.slack.replies(HARBOR, sent.ts)])
+    )
+    (key,) = {key for key in deaths if "filing" in key}
+    assert deaths.count(key) == DEATHS and share.filed() == []
+    office.cli.ok("refile", key.split()[-1])
+    assert len(share.filed()) == 1
+
+
+async def test_a_prose_check_that_keeps_killing_the_process_never_counts_as_done(deaths, office):
+    await office.command(TECH, HARBOR, "rule propose Name the weather in each report.")
+    assert "the prose check P-1" in (await office.card(IT, "has been set aside")).shown
+    assert "Prose not checked: Loadpath stopped 4 times" in office.cli("proposal", "P-1").out
+    assert len(deaths) == DEATHS
+    assert (await asyncio.to_thread(office.cli.ok, "--as", "owner", "approve", "P-1", "--unchecked"))[
+        "state"
+    ] == "approved"
