@@ -92,9 +92,10 @@ def _sources(table: Field, rows: list[dict[str, str]], lines: list[Line]) -> dic
     for row in rows:
         numbers = {number for number in _numbers(table.columns, row) if number in holding}
         own = set(re.findall(r"\w+", fold(" ".join(row.values()))))
+        rarest = sorted((holding[number] for number in numbers), key=len)[:2]
         ranked = [
             (sum(at in holding[number] for number in numbers), len(own & words[at]), -at)
-            for at in {at for number in numbers for at in holding[number]} - used.keys()
+            for at in set().union(*rarest) - used.keys()
         ]
         if ranked and max(ranked)[0] * 2 >= len(numbers):
             used[-max(ranked)[2]] = numbers
