@@ -44,8 +44,10 @@ def check_now(settings: Settings, database: Database, org: str, id: str) -> None
                         f"{id} is saved. Waiting for Claude's check of the wording…", file=sys.stderr
                     ),
                 )
-                limited = _impatient(ask) if id.startswith("P") else ask  # a lint is expected to take long
-                return await run_check(writer, limited, org, id, settings.loadpath_model)
+                model = settings.loadpath_model
+                if id.startswith("P"):
+                    return await run_check(writer, _impatient(ask), org, id, model, PROPOSAL_SECONDS)
+                return await run_check(writer, ask, org, id, model)  # a lint is expected to take long
 
     asyncio.run(run())
 

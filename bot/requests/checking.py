@@ -1,7 +1,9 @@
 """Runs a prose check that is due. It always uses the org's own key and model."""
 
 import asyncio
+import math
 import time
+from contextlib import suppress
 
 from bot import gate
 from bot.claude import prose
@@ -13,9 +15,9 @@ from bot.prompt import Json
 from bot.requests.answering import Ask
 from bot.requests.reporting import report_rejection
 from bot.requests.spending import Payer, begin_call, reserve, settle
-from storage import answers, features, orgs, proposals
+from storage import answers, features, memos, orgs, proposals
 from storage.answers import Call, ToolCall
-from storage.database import Transaction
+from storage.database import Transaction, Unavailable
 from storage.ids import new_id
 from storage.proposals import Check
 from storage.writer import Writer
@@ -26,6 +28,8 @@ from tree.identities import identity_for
 from tree.prose import Comparison, Suspicion, wording_of
 
 CALLS_AT_ONCE = 4
+HOLD_SECONDS = 10  # how long a check stays with a process that has died
+POLL_SECONDS = 0.2
 
 
 class Errand:
@@ -114,14 +118,53 @@ async def _cleared(
     return {wording_of(subject): others for subject in comparison.subjects}
 
 
-async def run_check(writer: Writer, ask: Ask | None, org: str, id: str, model: str) -> None:
+async def run_check(
+    writer: Writer, ask: Ask | None, org: str, id: str, model: str, patience: float = math.inf
+) -> None:
+    """Runs what is left of a check once no other process is running it, so that no call is paid for twice.
+
+    It does nothing if the other has not finished in `patience` seconds.
+    """
+    memo, me, deadline = f"checking {org} {id}", new_id("H"), time.monotonic() + patience
+
+    def hold(tx: Transaction) -> bool:
+        if free := memos.get(tx, memo, time.time()) in ("", me):
+            memos.put(tx, memo, me, time.time() + HOLD_SECONDS)
+        return free
+
+    def release(tx: Transaction) -> None:
+        if memos.get(tx, memo, time.time()) == me:
+            memos.drop(tx, memo)
+
+    async def keep_holding() -> None:
+        while True:
+            await asyncio.sleep(HOLD_SECONDS / 4)
+            with suppress(Unavailable):
+                await writer.write(hold)
+
+    if not ask:
+        return await _run(writer, ask, org, id, model)
+    while not await writer.write(hold):
+        if time.monotonic() >= deadline:
+            return None
+        await asyncio.sleep(POLL_SECONDS)
+    holding = asyncio.create_task(keep_holding())
+    try:
+        await _run(writer, ask, org, id, model)
+    finally:
+        holding.cancel()
+        await writer.write(release)
+
+
+async def _run(writer: Writer, ask: Ask | None, org: str, id: str, model: str) -> None:
     caller = Caller(via="system", org=org)
 
     def plan(tx: Transaction) -> tuple[Check | None, list[Comparison], Comparison | None, str]:
         ctx, check = gate.context(tx, caller, time.time()), proposals.get_check(tx, org, id)
         if check is None:
             return None, [], None, model
-        return check, to_compare(ctx, check), to_compare_in_advance(ctx, check), ctx.org.root.model or model
+        in_advance = None if check.due is None else to_compare_in_advance(ctx, check)
+        return check, to_compare(ctx, check), in_advance, ctx.org.root.model or model
 
     check, comparisons, in_advance, chosen = await writer.read(plan)
     if check is None:

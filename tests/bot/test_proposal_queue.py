@@ -1,8 +1,12 @@
 """A queue of proposals costs work in proportion to its length, and no conflict slips through it."""
 
+import asyncio
+import time
+
 import pytest
 
-from storage import proposals
+from bot.requests.checking import run_check
+from storage import memos, proposals
 from tests.proposal_queue import queue_of, tables_clash
 
 ALWAYS, NEVER = "Always use tables.", "Never use tables."
@@ -68,3 +72,20 @@ async def test_an_id_that_an_open_proposal_holds_is_not_given_again(queue):
     with queue.database.transaction() as tx:  # as an earlier release stored it
         proposals.change(tx, proposals.get(tx, "acme", "P-13"), course=proposals.Course())
     assert stored(queue, queue.propose()).change.rules[0].name == "R-13"
+
+
+async def test_two_who_run_one_check_pay_once(queue, monkeypatch):
+    monkeypatch.setattr("bot.requests.checking.POLL_SECONDS", 0.01)
+    id = queue.propose()
+    await asyncio.gather(*(run_check(queue.writer, queue.ask, "acme", id, "claude-sonnet-5-6") for _ in "ab"))
+    assert queue.counts()[0] == 1
+    assert queue.approve(id).data["state"] == "approved"
+
+
+@pytest.mark.parametrize(("left", "calls"), [(-1, 1), (60, 0)])
+async def test_a_check_is_left_to_its_holder_until_the_hold_lapses(queue, left, calls):
+    id = queue.propose()
+    with queue.database.transaction() as tx:
+        memos.put(tx, f"checking acme {id}", "another process", time.time() + left)
+    await run_check(queue.writer, queue.ask, "acme", id, "claude-sonnet-5-6", patience=0)
+    assert queue.counts()[0] == calls
