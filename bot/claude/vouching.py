@@ -1,4 +1,4 @@
-"""Keeps a number flagged through its thread. People who quote it, to question it or not, are no source for it."""
+"""Keeps a value flagged through its thread. People who quote it, to question it or not, are no source for it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -49,7 +49,7 @@ def thread_warnings(
     fields: Sequence[Field],
     values: Values,
     lines: Sequence[Line],
-    drafts: Iterable[Draft],
+    drafts: Sequence[Draft],
     read: set[Sighting],
     today: date,
 ) -> list[str]:
@@ -72,7 +72,33 @@ def thread_warnings(
     ]
     if quoted:
         found.append(f"Check these, which were flagged earlier, and no file or form gives: {listed(quoted)}.")
+    guessed = [
+        f"{one.label} {values[one.key]}"
+        for one in fields
+        if one.is_yes_no and one.key in values and _still_guessed(one, values[one.key], drafts)
+        if not _named(one, values[one.key], found)
+    ]
+    if guessed:
+        found.append(f"Check these, which were flagged earlier, and no form has given: {listed(guessed)}.")
     return found
+
+
+def _still_guessed(one: Field, value: str, drafts: Iterable[Draft]) -> bool:
+    """Whether this yes or no was flagged, and no person has since chosen it in a form."""
+    flagged = False
+    for draft in drafts:
+        if draft.values.get(one.key) != value:
+            continue
+        if draft.start is None:
+            flagged = flagged or _named(one, value, draft.caveats) or _unnamed(draft)
+        elif draft.start.get(one.key) != value:
+            flagged = False
+    return flagged
+
+
+def _unnamed(draft: Draft) -> bool:
+    """Whether it had too many flagged values to name them all."""
+    return any(re.fullmatch(r"Check these.* more\.", caveat) for caveat in draft.caveats)
 
 
 def _held(fields: Sequence[Field], values: Values) -> set[Decimal | date]:
@@ -82,7 +108,7 @@ def _held(fields: Sequence[Field], values: Values) -> set[Decimal | date]:
 def _flagged(fields: Sequence[Field], draft: Draft, messages: Sequence[Line]) -> set[Decimal | date]:
     numbers = supplied_numbers(fields, draft.values)
     found = {value_of(one, value) for one, value in numbers if _named(one, value, draft.caveats)}
-    if any(re.fullmatch(r"Check these.* more\.", caveat) for caveat in draft.caveats):  # too many to name
+    if _unnamed(draft):
         seen = numbers_in(line.text for line in messages if line.at <= draft.at)
         found |= _held(fields, draft.values) - {one.number for one in seen}
     return found
