@@ -7,7 +7,7 @@ works it out again.
 
 import json
 
-from sqlalchemy import and_, bindparam, func, insert, or_, select, text, update
+from sqlalchemy import and_, bindparam, insert, or_, select, text, update
 
 from storage import audit
 from storage.database import Transaction
@@ -83,13 +83,18 @@ def recalled(tx: Transaction, org: str) -> list[str]:
 
 
 def returned(tx: Transaction, org: str, since: Instant) -> list[str]:
-    """Documents whose latest revision was returned, and ordinary answers returned lately. Newest first."""
+    """Returned revisions, and ordinary answers returned lately. Newest first.
+
+    A revision that is not its document's latest counts only until another is made or signed.
+    """
     own, later = review_events.c, review_events.alias().c
     made = select(later.entry).where(later.document == own.document, later.kind.in_(MAKING))
     query = select(own.answer).join(answers).where(own.org == org, own.kind == "returned")
     query = query.where(answers.c.review == "returned", or_(own.at > since, made.exists()))
     last = made.with_only_columns(later.answer).order_by(later.entry.desc()).limit(1).scalar_subquery()
-    query = query.where(func.coalesce(last, own.answer) == own.answer)
+    since_then = select(later.entry).where(later.document == own.document, later.entry > own.entry)
+    answered = since_then.where(later.kind.in_((*MAKING, "signed"))).exists()
+    query = query.where(or_(last == own.answer, ~answered))
     return list(tx.execute(query.order_by(own.entry.desc())).scalars())
 
 

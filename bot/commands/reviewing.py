@@ -314,15 +314,21 @@ class Return(Reviewing):
         node, asker = ctx.org.nodes[answer.node], ctx.org.actor(answer.asker)
         able = decide(ctx.org, asker, "ask", as_open(node), ctx.now)
         found = dossier(ctx.tx, ctx.org.key, answer.id) if answer.record.deliverable else None
-        last = found is None or deliverables.newest(ctx.tx, found.deliverable).id == answer.id
+        newest = deliverables.newest(ctx.tx, found.deliverable) if found else None
+        later = newest if newest and newest.id != answer.id else None
         request = requests.get(ctx.tx, answer.id)
-        if able and last and request and request.channel and not answer.record.by_hand:
+        if able and not later and request and request.channel and not answer.record.by_hand:
             revise(ctx, answer, self.reason)
             return said(
                 "Returned. I have asked Claude to revise it in the thread, and will tell you if it cannot.",
                 answer=answer.id,
             )
         why_not = "" if able else f" It cannot be revised just now. {able.reason}"
+        if later:
+            why_not += (
+                f" Revision {later.body.cover.revision} ({later.id}) was made before this return, and is"
+                " unchanged by it. Make any correction there."
+            )
         tell_of_return(ctx, answer, ctx.name, self.reason, why_not)
         if not _can_read(ctx, answer.asker, answer):
             return said(f"Returned. {_out_of_reach(ctx, answer)}", answer=answer.id)

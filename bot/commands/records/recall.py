@@ -135,13 +135,19 @@ def _described(ctx: Context, row: dict[str, Any]) -> str:
     found = deliverables.get(ctx.tx, ctx.org.key, row["id"]) if row["deliverable"] else None
     kind = f"{found.body.cover.title} {found.body.cover.number}".strip() if found else "Answer"
     standing = reviews.of(ctx.tx, row["id"])
+    overtaken = ""
     if found and found.number:
         kind += f", revision {found.body.cover.revision}"
-        if standing.state == "returned" and deliverables.newest(ctx.tx, found).id != found.id:
-            standing = standing._replace(outdated=True)
+        newest, back = deliverables.newest(ctx.tx, found), standing.decision
+        if standing.state == "returned" and back and newest.id != found.id and not standing.outdated:
+            made = next(event for event in reviews.life(ctx.tx, found.id) if event.answer == newest.id)
+            if made.entry > back.entry:
+                standing = standing._replace(outdated=True)
+            else:
+                overtaken = f", after revision {newest.body.cover.revision} was made"
     review = review_of(ctx.org, standing) or "not reviewed"
-    review = review[0].lower() + review[1:]
-    if standing.state == "superseded":
+    review = review[0].lower() + review[1:] + overtaken
+    if standing.state in ("superseded", "returned"):
         own = {event.kind for event in reviews.life(ctx.tx, row["id"]) if event.answer == row["id"]}
         if "recalled" in own:
             review = f"accepted, recalled, and then {review}"
