@@ -1,6 +1,7 @@
 """What a person changed in a document's file, and the warnings of a revision that is made without it."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
 from typing import NamedTuple
@@ -35,26 +36,44 @@ class Edits(NamedTuple):
         for cover in (one.body.cover for one in self.submitted):
             by = f" by {', '.join(cover.revisers)}" if cover.revisers else ""
             warnings.append(self._without(f"submitted{by} as revision {cover.revision}", cover.changes))
+        return [*warnings, *self.dropped_from_draft(shop, org, node)]
+
+    def dropped_from_draft(
+        self, shop: Workshop, org: Org, node: Node, submitted: list[str] | None = None
+    ) -> list[str]:
+        """The warning about hand edits in the filed draft, unless the lines of a `submitted` file have them."""
         if not self.path:
-            return warnings
+            return []
         try:
             now = folder_of(org, node).read(self.path, MAX_SUBMITTED_BYTES).data
         except Refused:
-            return [*warnings, f"{DROPPED}any made by hand in {self.path}, which could not be read."]
+            return [f"{DROPPED}any made by hand in {self.path}, which could not be read."]
         if now == self.draft:
-            return warnings
+            return []
         try:
-            changes = changed_lines(lines_of(shop, self.path, self.draft), lines_of(shop, self.path, now))
+            old, new = lines_of(shop, self.path, self.draft), lines_of(shop, self.path, now)
+            if submitted is not None and _has_edits(submitted, old, new):
+                return []
+            changes = changed_lines(old, new)
         except Refused:
             changes = ["It could not be compared"]
-        return [*warnings, self._without(f"made by hand in {self.path}", changes)]
+        source = "values" if submitted is None else "another file"
+        return [self._without(f"made by hand in {self.path}", changes, source)]
 
-    def _without(self, origin: str, changes: Iterable[str]) -> str:
+    def _without(self, origin: str, changes: Iterable[str], source: str = "values") -> str:
         edits = "; ".join(f"“{change}”" for change in changes)
         return (
-            f"{DROPPED}revision {self.revision + 1} was made from values, which drops the edits {origin}. "
+            f"{DROPPED}revision {self.revision + 1} was made from {source}, which drops the edits {origin}. "
             f"Check that each is made again or is not needed: {edits}."
         )
+
+
+def _has_edits(lines: list[str], old: list[str], new: list[str]) -> bool:
+    """Whether `lines` hold all that was added from `old` to `new`, and nothing that was taken out."""
+    has, before, after = Counter(lines), Counter(old), Counter(new)
+    return all(has[line] >= after[line] for line in after - before) and all(
+        has[line] <= after[line] for line in before - after
+    )
 
 
 def edits_of(tx: Transaction, latest: Deliverable) -> Edits:
@@ -82,11 +101,15 @@ def lines_of(shop: Workshop, name: str, data: bytes) -> list[str]:
     return [" ".join(line.split()) for text in texts for line in text.splitlines() if line.strip()]
 
 
+def line_changes(old: list[str], new: list[str]) -> list[tuple[str, str]]:
+    marks = {"-": "Removed", "+": "Added"}
+    diff = list(difflib.unified_diff(old, new, n=0))[2:]
+    return [(marks[line[0]], line[1:]) for line in diff if line[0] in marks]
+
+
 def changed_lines(old: list[str], new: list[str]) -> list[str]:
     if max(len(old), len(new)) > DIFFED_LINES:
         return ["It is too long to compare"]
-    marks = {"-": "Removed", "+": "Added"}
-    diff = list(difflib.unified_diff(old, new, n=0))[2:]
-    found = [f"{marks[line[0]]}: {line[1:201]}" for line in diff if line[0] in marks]
+    found = [f"{mark}: {line[:200]}" for mark, line in line_changes(old, new)]
     more = [f"And {len(found) - CHANGES_SHOWN:,} more lines"] * (len(found) > CHANGES_SHOWN)
     return found[:CHANGES_SHOWN] + more or ["Nothing in its text"]

@@ -79,7 +79,9 @@ class Submit(Command):
             raise Refused("That document has been erased, so it takes no revision.", "Make a new one.")
         if self._made and self._made.order.stands(ctx.tx):
             text = "A corrected file, submitted by a person. Code has checked nothing in it."
-            return by_hand(ctx, self._made, text, record=_inherited(ctx, basis))
+            reply = by_hand(ctx, self._made, text, record=_inherited(ctx, basis))
+            told = "\n".join((reply.message.text, *self._made.product.dropped))
+            return replace(reply, message=replace(reply.message, text=told))
         if len(caller.attachments) > 1:
             raise Refused("Attach one file.")
         node = org.nodes[previous.node]
@@ -107,6 +109,9 @@ class Submit(Command):
             _check_number(name, old, new, previous.body.cover.number, numbers)
             _check_limits(name, old, new, basis)
             _check_origin(shop, name, old, new, outmoded)
+            dropped = order.edits.unsettled
+            if caller.attachments or self.path not in ("", draft.path):
+                dropped += tuple(order.edits.dropped_from_draft(shop, org, node, new))
             cover = described(order, previous.body.stem).cover
             if extension in STAMPED:
                 # The file bears the marks of the revision that it was edited from, perhaps an accepted one.
@@ -121,9 +126,7 @@ class Submit(Command):
             if extension not in STAMPED:
                 _check_cover(name, old, new, cover, signed_before)
             body = described(order, previous.body.stem, changed_lines(old, new))
-            product = Product(
-                body, previous.number, data, extension, changes.warning(), order.edits.unsettled
-            )
+            product = Product(body, previous.number, data, extension, changes.warning(), dropped)
             return self.having(_made=Made(order, product))
 
         return slowly(work)

@@ -206,6 +206,7 @@ class Answering:
         journal = self.guard.journal
         pages = [Step("files.read", "", text) for text in self.toolbox.shown]  # attachments have no step
         read = numbers_from([*pages, *journal.steps], journal.files, filed)
+        read = read.union(*(one.numbers for one in self.toolbox.edited))
         fields = typed_for(order.spec, evaluation.fields).spec.fields
         today = date.fromisoformat(day_of(time.time(), order.org.timezone))
         doubts = thread_warnings(fields, evaluation.fields, self.history.lines, drafts, read, today)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bot.calculator import calculate
+from bot.claude.edits import KEEP_THEM, Edited, edits_in, versions_in
 from bot.claude.outcome import Enough
 from bot.claude.tasks import Tasks
 from bot.claude.tools import Arguments, decided, denial, logged, use_tool
@@ -37,6 +38,7 @@ class Toolbox:
         self.speakers = speakers
         self.desk, self.writer, self.request, self.attachments = desk, desk.writer, request, attachments
         self.shown: list[str] = []  # the text that the file tools gave Claude
+        self.edited: list[Edited] = []
 
     @cached_property
     def files(self) -> "Files":
@@ -101,7 +103,29 @@ class Toolbox:
             blocks[:0] = (
                 [{"type": "text", "text": file_text(path, found.text)}] if call.failed else found.blocks
             )
+        if self.request.task and (edits := await self._edits()):
+            calls.append(edits[0])
+            blocks.append({"type": "text", "text": edits[1]})
         return calls, blocks
+
+    async def _edits(self) -> tuple[ToolCall, str] | None:
+        """People's edits to the thread's documents. They are files' text, so policy and the log apply."""
+        request = self.request
+        org, documents = await self.writer.read(
+            lambda tx: (orgs.load(tx, request.org), versions_in(tx, request))
+        )
+        name, decision = decided(org, request, "files_read", None)
+        if not (documents and decision):
+            return None
+        self.edited = await self.desk.shop.run(
+            lambda: [one for some in documents for one in edits_in(self.desk.shop, org, request.node, some)]
+        )
+        if not self.edited:
+            return None
+        text = "\n".join([KEEP_THEM, *(one.text for one in self.edited)])
+        arguments = {"edits": [some[-1].filing.path for some in documents if some]}
+        call = await self.writer.write(lambda tx: logged(tx, request, name, decision, arguments, text, False))
+        return call, text
 
     async def _file(
         self, wire_name: str, arguments: Json, confirmed: Decision | None = None

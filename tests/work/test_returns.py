@@ -3,12 +3,17 @@
 import asyncio
 import json
 import zipfile
+from datetime import date
 
 import docx
 import pytest
 
+from bot.claude.vouching import Draft, thread_warnings
+from bot.prompt import Line
+from tests.fakes.claude import Use
 from tests.work.firm import DRAFT, FIELDS, cards, deliver
 from tests.work.test_deliverables import asked
+from tests.work.test_lookalikes import checking
 from tests.work.test_record import handed_in
 from tests.world import CHECKER, HARBOR, TECH
 
@@ -135,3 +140,79 @@ def test_rule_used_says_that_a_replaced_revision_had_gone_out(scanned):
     scanned.ok(*NOTE, "{weather: Wet}", "--revises", first)
     used = " ".join(scanned("rule", "used", "R-07").out.split())
     assert used.count("accepted, recalled, and then replaced by a later revision") == 1
+
+
+@pytest.mark.parametrize(("submitted", "allowed"), [(True, True), (False, True), (False, False)])
+async def test_claude_is_given_every_edit_to_the_file_that_it_revises(office, share, submitted, allowed):
+    if not allowed:
+        deny = ("policy", "add", "deny", "files.read", "26GT301")
+        await asyncio.to_thread(office.cli.land, "tech", "geo-lead", *deny)
+    thread, card = await asked(office, deliver())
+    [(id, path)] = office.cli.sql("SELECT deliverable, path FROM filings")
+    await office.slack.until(lambda: office.cli.sql("SELECT 1 FROM filings WHERE filed"))
+    document = docx.Document(share.harbor / path)
+    notes = [*(f"Crack {letter} seen." for letter in "ABCDEFGHIJKL"), "Test 4 was really 109.6."]
+    for note in notes:
+        document.add_paragraph(note)
+    document.save(share.harbor / path)
+    count = 1
+    if submitted:
+        await asyncio.to_thread(office.cli.ok, "--as", "tech", "submit", id)
+        await cards(office, HARBOR, thread, 2)
+        office.claude.script(Use("tasks_deliver", {"fields": FIELDS, "document": "correction"}))
+        await office.slack.mention(TECH, HARBOR, "Reword the remarks", thread)
+        count = 3
+        card = (await cards(office, HARBOR, thread, count))[-1]
+        assert notes[-1] in json.dumps(office.claude.requests[-1])
+    office.claude.script(deliver(dry_density="109.6"))
+    form = await office.form(CHECKER, card, "Return")
+    await office.slack.submit(CHECKER, form, {"What should change?": "Keep the corrections"})
+    card = (await cards(office, HARBOR, thread, count + 1))[-1]
+    given = json.dumps(office.claude.requests[-1]["messages"][-1]["content"][1:])
+    assert all(given.count(f"Added: {note}") == int(allowed) for note in notes)
+    assert ("Check these" not in card.shown) == allowed
+    assert "Edits left out" in card.shown
+
+
+@pytest.mark.parametrize("kept", [True, False])
+def test_another_file_over_a_hand_edited_draft_is_held_unless_it_has_the_edits(scanned, share, kept):
+    first = scanned.ok(*NOTE, "{weather: Dry}")
+    draft = share.harbor / first["files"][0]["path"]
+    clean = draft.read_text()
+    draft.write_text(clean + "\nCrack seen.")
+    (share.harbor / "mine.md").write_text((draft.read_text() if kept else clean).replace("Dry", "Wet"))
+    done = scanned("--as", "tech", "submit", first["answer"], "--path", "mine.md")
+    assert ("Edits left out" in done.out) != kept
+    [(id,)] = scanned.sql("SELECT id FROM deliverables WHERE waiting")
+    held = scanned(*ACCEPT, id)
+    assert ("Not accepted yet" in held.out + held.err) != kept
+
+
+def test_a_recalled_revision_that_is_returned_after_its_successor_waits_for_its_author(scanned):
+    first = scanned.ok(*NOTE, "{weather: Dry}")["answer"]
+    scanned.ok(*ACCEPT, first)
+    second = scanned.ok(*NOTE, "{weather: Wet}", "--revises", first)["answer"]
+    scanned.ok("--as", "geo-lead", "rule", "recall", "R-07", "v1", "Wrong limit")
+    assert second in scanned("--as", "checker", "return", first, "Say where").out
+    assert "Say where" in scanned("--as", "tech", "waiting").out
+    used = " ".join(scanned("rule", "used", "R-07").out.split())
+    assert "since replaced" not in used and "after revision 2 was made" in used
+    scanned.ok(*ACCEPT, second)
+    assert "Say where" not in scanned("--as", "tech", "waiting").out
+
+
+def test_a_quoted_yes_or_no_stays_flagged_until_a_form_changes_it():
+    made = checking("{key: a, unit: m}, {key: brake, choices: [yes, no]}", "a > 0")
+    lines = [Line("message", "a is 80"), Line("review", "Who says that the brake is yes?")]
+
+    def found(brake, *drafts):
+        values = {"a": "80", "brake": brake}
+        return thread_warnings(made.fields, values, lines, drafts, set(), date(2027, 1, 2))
+
+    yes, no = ({"a": "80", "brake": brake} for brake in ("yes", "no"))
+    caveats = thread_warnings(made.fields, yes, lines[:1], [], set(), date(2027, 1, 2))
+    guessed = Draft(0, made, yes, tuple(caveats), None)
+    assert "Brake yes" in found("yes", guessed)[0]
+    assert found("yes", guessed, Draft(1, made, yes, (), yes))
+    assert not found("yes", guessed, Draft(1, made, no, (), yes), Draft(2, made, yes, (), no))
+    assert not found("no", guessed)

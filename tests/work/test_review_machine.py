@@ -74,6 +74,7 @@ class Revision:
     source_edited: bool = False
     recall: str = ""  # the reason that its card owes
     dropped: tuple = ()  # words of the warnings that it owes about people's edits
+    unanswered: bool = False  # it was returned, and no revision has been made or signed since
 
 
 class Office(RuleBasedStateMachine):
@@ -126,6 +127,8 @@ class Office(RuleBasedStateMachine):
     def made(self, document, revision):
         for one in document:
             one.state = "superseded" if one.state == "open" else one.state
+        for one in (*document, revision):
+            one.unanswered = False
         revision.source_edited, revision.recall = document[-1].source_edited, document[-1].recall
         revision.dropped = self.dropped(document[-1], revision)
         document.append(revision)
@@ -137,6 +140,9 @@ class Office(RuleBasedStateMachine):
     def dropped(self, last, revision):
         carried = () if last.state == "accepted" else last.dropped
         if revision.submitted:
+            mine, draft, edit = self.job / "mine.md", self.filed_draft(last), "Changed in the folder"
+            if last.tampered and mine.read_text().count(edit) < draft.read_text().count(edit):
+                return (*carried, "was made from another file")
             return carried
         warnings = {
             "drops the edits submitted": last.submitted,
@@ -300,6 +306,8 @@ class Office(RuleBasedStateMachine):
         for earlier in document[:place]:
             earlier.state = "superseded" if earlier.state == "open" else earlier.state
         self.signed_last[document[0].id] = place
+        for other in document:
+            other.unanswered = False
 
     def sign_behind_a_correction(self, dice):
         """Four steps that the dice seldom put in this order."""
@@ -316,7 +324,7 @@ class Office(RuleBasedStateMachine):
         reply = self.run("cy", "return", id=one.id, reason=f"Reason {self.steps}.")
         assert bool(reply.refusal) == (one.state != "open")
         if one.state == "open":
-            one.state, one.minutes = "returned", one.minutes + 10
+            one.state, one.minutes, one.unanswered = "returned", one.minutes + 10, True
             assert self.told(f"Reason {self.steps}.") & {"slack:D", "slack:E"}
             self.tally["returned in a pause"] += self.paused
 
@@ -423,7 +431,9 @@ class Office(RuleBasedStateMachine):
         assert sorted(shown) == sorted(one.id for _, one in self.revisions("open"))
 
         theirs = " ".join(card.note for card in self.own_work("ed") + self.own_work("di"))
-        returned = [document[-1].id for document in self.documents if document[-1].state == "returned"]
+        returned = [
+            one.id for document, one in self.revisions("returned") if one.unanswered or one is document[-1]
+        ]
         assert set(re.findall(r"A-\w{12}", theirs)) == set(returned)
 
     def own_work(self, who):
