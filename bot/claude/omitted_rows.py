@@ -14,10 +14,11 @@ from tree.tasks import Field
 
 ROWS_SHOWN = 3
 ROW_CHARACTERS = 100
+COMMON = 50  # a number on more lines than this, such as a reference value, points to none of them
 
 _CELL = re.compile(r"(?:^[0-9]+: | \| )([A-Z]{1,3})(?:[0-9]*:[A-Z]+[0-9]*)?=")
 _READING = re.compile(r"(?:\[[a-z ]+: )?[^\w\[]{0,3}[0-9]")
-_OURS = re.compile(r"\[Page .*\]|\[The first rows again\]|\[Continued\]|</file>|")
+_OURS = re.compile(r"\[Page .*\]|\[The first rows again\]|\[Continued\]|</file>|(?:[0-9]+:)?\s*")
 
 
 class Line(NamedTuple):
@@ -58,7 +59,7 @@ def _numbers(fields: Sequence[Field], values: dict[str, Any]) -> list[Decimal]:
 def _line(line: str) -> Line:
     before, *parts = _CELL.split(line)
     cells = {} if before else dict(zip(parts[::2], parts[1::2], strict=True))
-    text = " | ".join(cells.values()) if cells else line.strip()
+    text = " | ".join(cells.values()) if cells else re.sub(r"^[0-9]+: ", "", line).strip()
     return Line(text, cells, figures(text))
 
 
@@ -92,7 +93,8 @@ def _sources(table: Field, rows: list[dict[str, str]], lines: list[Line]) -> dic
     for row in rows:
         numbers = {number for number in _numbers(table.columns, row) if number in holding}
         own = set(re.findall(r"\w+", fold(" ".join(row.values()))))
-        rarest = sorted((holding[number] for number in numbers), key=len)[:2]
+        rarest = sorted((holding[number] for number in numbers), key=len)
+        rarest[1:] = [places for places in rarest[1:] if len(places) <= COMMON]
         ranked = [
             (sum(at in holding[number] for number in numbers), len(own & words[at]), -at)
             for at in set().union(*rarest) - used.keys()

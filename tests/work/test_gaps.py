@@ -77,7 +77,7 @@ SHEET = "1: A=Limit | B=10\n2: A=Tap | B=Lead (mg/m3)\n3: A=Hall | B=4,2\n4: A=G
         (f"{SHEET}\n[Page 2 of 2]\n5: A=Yard | B=>12", "Yard | >12"),
         (f"{SHEET}\n5: A=Yard | B=broken", "Yard | broken"),
         (f"1: A=Yard | B=3.0\n{SHEET}", "Yard | 3.0"),
-        ("Taps\nYard 12.6\n\nHall 4.2\nGym 3.0\nSigned", "Yard 12.6"),
+        ("1: Taps\n2: Yard 12.6\n3: \n4: Hall 4.2\n5: Gym 3.0\n6: Signed", "Yard 12.6"),
         ("Taps\nHall 4.2\nGym 3.0\nSigned\nPage 1", ""),
         ("1: A=Tap | B=Hall | C=Yard | D=Gym\n2: A=Lead | B=4.2 | C=12.6 | D=3.0", "Lead | 4.2 | 12.6 | 3.0"),
         ("1: A=Tap | B=Hall | C=Gym\n2: A=Lead | B=4.2 | C=3.0", ""),
