@@ -68,7 +68,7 @@ def test_a_number_format_that_carries_meaning_is_shown(reader):
         '0.0 "pcf"': "0.9496 (shown as 0.9 pcf)",
         "0+00": "0.9496 (shown as 0+01)",
         "#,##0,": "0.9496 (shown as 0)",
-        "#,##0.0_);[Red](#,##0.0)": "0.9496",
+        "#,##0.0_);[Red](#,##0.0)": "0.9496 (shown as 0.9)",
     }
 
     def fill(book, _):

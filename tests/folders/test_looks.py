@@ -7,6 +7,7 @@ from zipfile import ZipFile
 import pytest
 
 from storage.folders.formats import choosing, doc, kind_of
+from storage.folders.formats.grid import Paint, painted
 from storage.folders.formats.number_formats import formatted, with_display
 from storage.folders.formats.prose import PLAIN, written
 from storage.folders.searching import search_file
@@ -240,8 +241,14 @@ def test_an_ods_with_no_mimetype_and_a_line_through_that_has_only_a_type():
         (5, "[DBNum1]0", " (formatted as [DBNum1]0)"),
         (150, "[Red][>100]0;0", " (shown in red)"),
         (51.98, '.0" m"', " (shown as 52.0 m)"),
-        (51.98, ".0", ""),
-        (-1234.5, "#,##0_);[Red](#,##0)", ""),
+        (51.98, ".0", " (shown as 52.0)"),
+        (51.9, "0.00", ""),
+        (-0.004, "0.00", " (shown as 0.00)"),
+        (1e-07, "0.00", " (shown as 0.00)"),
+        (1234.5, "0.00E+00", " (shown as 1.23E+03)"),
+        (0.123456, "General", ""),
+        (-1234.5, "#,##0_);[Red](#,##0)", " (shown as (1,235))"),
+        (-1234, "#,##0_);[Red](#,##0)", ""),
         (0, '#,##0;-#,##0;"-"', ""),
     ],
 )
@@ -251,9 +258,29 @@ def test_a_number_format_is_dropped_only_if_it_reads_back_as_the_value(value, co
 
 def test_the_text_of_an_ods_is_compared_with_its_value():
     assert with_display("1234567", "1,235") == "1234567 (shown as 1,235)"
-    assert {with_display("1234.56", shown) for shown in ("1,235", "1.234,6", "1 234,56", "1.2E+03")} == {
-        "1234.56"
-    }
+    assert with_display("1234.56", "1.234,6") == "1234.56 (shown as 1.234,6)"
+    assert {with_display("1234.56", shown) for shown in ("1,234.560", "1 234,56")} == {"1234.56"}
+
+
+def test_rounding_by_a_built_in_format_is_given():
+    def fill(book, sheet):
+        for row, (value, built_in) in enumerate(((0.2675, 2), (1.0735, 9), (0.9496, 10))):
+            sheet.write(row, 0, value, book.add_format({"num_format": built_in}))
+
+    assert read("a.xlsx", files.xlsx(fill)).splitlines() == [
+        "1: A=0.2675 (shown as 0.27)",
+        "2: A=107.35% (shown as 107%)",
+        "3: A=94.96%",
+    ]
+
+
+def test_fills_of_one_name_stay_apart_unless_they_look_alike():
+    shades = ("0099FF", "0199FE", "00FFFF", "FF0000")
+    assert painted({(row, 0): Paint(shade) for row, shade in enumerate(shades)}) == [
+        "Shaded blue (#0099FF): A1:A2",
+        "Shaded blue (#00FFFF): A3",
+        "Shaded red: A4",
+    ]
 
 
 def test_spaces_after_a_soft_line_break_in_mail():

@@ -274,7 +274,7 @@ def _points(data: Element | None) -> dict[int, str]:
     for point in below(data, "pt"):
         text = "".join(one.text or "" for one in children(point, "v"))
         if code and re.fullmatch(r"-?[\d.]+([eE][+-]?\d+)?", text):
-            text = formatted(float(text), code)
+            text = formatted(float(text), code, with_rounding=False)
         at = int(attribute(point, "idx", "0"))
         found[at] = f"{text} {found[at]}" if at in found else text
     return found

@@ -1,6 +1,6 @@
 """Writes a row of cells as one line that keeps each cell's address: `8: A=Site B | E=0.17`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from math import ceil
@@ -10,7 +10,7 @@ from storage.folders.formats import colours, prose
 
 Place = tuple[int, int]  # row and column, from 0
 
-_MOST_RANGES = 100  # of one colour
+_MOST_RANGES, _MOST_SHADES = 100, 8  # of one colour
 _LETTER, _LINE = 4, 9  # points that small print needs, across and down
 
 
@@ -80,12 +80,26 @@ def table_lines(rows: Sequence[Sequence[Cell]], slack: int = 0) -> list[str]:
 def painted(paints: Mapping[Place, Paint]) -> list[str]:
     """Such as "Shaded green: B2:D2, F3". Ranges cost far fewer tokens than a mark in every cell."""
     places: dict[str, list[Place]] = {}
+    names = _shade_names(paint.shade for paint in paints.values())
     for place, paint in paints.items():
-        if name := colours.of_shading(paint.shade):
+        if name := names.get(paint.shade):
             places.setdefault(f"Shaded {name}", []).append(place)
         if paint.diagonals:
             places.setdefault("Crossed by a diagonal line", []).append(place)
     return [f"{label}: {_ranges(found)}" for label, found in places.items()]
+
+
+def _shade_names(shades: Iterable[str]) -> dict[str, str]:
+    """Fills that a person can tell apart get different names, since a key may give each its own meaning."""
+    names, firsts = {}, dict[str, list[str]]()
+    for shade in dict.fromkeys(shades):
+        if name := colours.of_shading(shade):
+            known = firsts.setdefault(name, [])
+            like = next((one for one in known if colours.alike(one, shade)), "")
+            if not like and len(known) < _MOST_SHADES:
+                known.append(like := shade)
+            names[shade] = name, f"#{like}" if like else "other shades"
+    return {shade: f"{name} ({like})" if firsts[name][1:] else name for shade, (name, like) in names.items()}
 
 
 def _ranges(places: list[Place]) -> str:

@@ -6,9 +6,11 @@ from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache
 
-PERCENT = "0%"
+PERCENT = "General%"
 _CURRENCY = '#,##0.00" in the local currency"'
-BUILT_IN = {9: PERCENT, 10: PERCENT, 12: "# ?/?", 13: "# ??/??", 16: "d-mmm", 17: "mmm-yy"}
+BUILT_IN = {1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 11: "0.00E+00"}
+BUILT_IN |= dict.fromkeys((37, 38, 41), "#,##0") | dict.fromkeys((39, 40, 43), "#,##0.00")
+BUILT_IN |= {12: "# ?/?", 13: "# ??/??", 16: "d-mmm", 17: "mmm-yy"}
 BUILT_IN |= {18: "h:mm AM/PM", 19: "h:mm:ss AM/PM", 20: "h:mm", 21: "h:mm:ss", 45: "mm:ss", 47: "mm:ss.0"}
 BUILT_IN |= dict.fromkeys((5, 6, 7, 8, 42, 44), _CURRENCY)
 _EAST_ASIAN_DATE = '[$-411]yyyy"年"m"月"d"日"'
@@ -25,7 +27,7 @@ _UNDERSTOOD = re.compile(
     r'["\\_*].*|General|E[+-]0+|\[\$[^-]*(-\w{1,4}|-[a-z]{2}-.*)?\]|[^a-z\[]', re.IGNORECASE | re.DOTALL
 )
 _ONLY_ROUNDS = re.compile(r"General|@|([#?,]*[#?0](\.[0#?]*)?|\.[0#?]+)(E[+-]0+)?", re.IGNORECASE)
-_PLAIN_PERCENT = re.compile(r"[#,]*0(\.[0#]*)? ?%")
+_PLAIN_PERCENT = re.compile(r"(General|[#,]*0(\.[0#]*)?) ?%")
 _ONE_AMOUNT = re.compile(r"([^\0]*)\0(#,##)?0(?:\.(0+))?\0([^\0]*)")
 _WRITTEN_NUMBERS = [
     re.compile(
@@ -92,6 +94,18 @@ class _Section:
             self._fill(parts, size)
         return " ".join("".join(parts).split())
 
+    def rounded(self, plain: str) -> str:
+        """The number without the digits that are not shown, or nothing if all are."""
+        digits, places = plain.rstrip("%"), len(self._after)
+        if self._every_digit is not None:
+            scientific = self.tokens[self._every_digit][0] in "Ee" and len(self._before) == 1
+            shown = f"{float(digits):.{places}E}" if scientific else digits
+        elif not (self._before or places) or ("e" not in digits and len(digits.partition(".")[2]) <= places):
+            return ""
+        else:
+            shown = f"{Decimal(digits).quantize(self._step, ROUND_HALF_UP, _EXACT):zf}"
+        return "" if float(shown) == float(digits) else shown + plain[len(digits) :]
+
     def _fill(self, parts: list[str], size: Decimal) -> None:
         """Deals the digits out to their slots, between which there may be other signs, as in 13+50."""
         rounded = size.quantize(self._step, ROUND_HALF_UP, _EXACT)
@@ -111,17 +125,17 @@ class _Section:
 
 @cache
 def adds_meaning(code: str) -> bool:
-    """Unless it is known only to round, or to show a whole date or a whole duration."""
+    """Unless it is known to show the bare value, a whole date or a whole duration."""
     first, *others = _sections(code)
     if first.is_time:
         letters = {token.lower() for token in first.tokens}
         whole = {"y", "m", "d"} <= letters or bool({"[h]", "[hh]"} & letters)
         return code == _EAST_ASIAN_DATE or not whole or bool(re.search(r'"[^"]*[^\W\d][^"]*"', code))
-    return bool(others or first.colour or first.condition) or not first.only_rounds
+    return bool(others or first.colour or first.condition) or code.lower() not in ("", "general", "@")
 
 
-def formatted(value: float, code: str) -> str:
-    """Every stored digit is kept, whatever the format rounds it to."""
+def formatted(value: float, code: str, with_rounding: bool = True) -> str:
+    """Every stored digit is kept, and what the format rounds it to is added."""
     plain, (section, signed) = f"{value:.15g}", _section(code, value)
     if section.is_time and {"y", "d"} & set(section.tokens) and 60 < value < 2_958_465:
         return (date(1899, 12, 30) + timedelta(value)).isoformat()
@@ -133,7 +147,8 @@ def formatted(value: float, code: str) -> str:
     if section.percents:
         plain = f"{Decimal(plain).scaleb(2):f}%"
     if (section.only_rounds or section.only_percent) and (signed or value >= 0 or red_minus):
-        return plain + colour
+        shown = section.rounded(plain) if with_rounding else ""
+        return f"{plain} (shown as {shown}){colour}" if shown else plain + colour
     shown = ("-" if signed and value < 0 else "") + section.show(abs(Decimal(f"{value:.15g}")))
     if section.has_words and not section.percents:
         return f"{plain} (shown as {shown}){colour}"
@@ -141,7 +156,7 @@ def formatted(value: float, code: str) -> str:
 
 
 def with_display(plain: str, shown: str) -> str:
-    """Adds what the cell shows, unless that reads back as the same number, rounded."""
+    """Adds what the cell shows, unless that reads back as the same number."""
     same = plain.endswith("%") == ("%" in shown) and _reads_as(
         shown.replace("%", ""), float(plain.rstrip("%"))
     )
@@ -152,12 +167,12 @@ def _reads_as(shown: str, value: float) -> bool:
     """With a decimal point or a decimal comma, since an ODS holds the text as its writer's country has it."""
     digits = shown.strip("+-−() ")
     if not digits:
-        return abs(value) < 0.5
+        return value == 0
     negative = bool(set(shown.replace(digits, "")) & set("-−("))
     for found in filter(None, (pattern.fullmatch(digits) for pattern in _WRITTEN_NUMBERS)):
         whole, decimals, power = re.sub(r"\D", "", found[1]), found[2] or "", int(found[3] or 0)
-        size, step = float(f"0{whole}.{decimals}e{power}"), float(f"1e{power - len(decimals)}")
-        if abs((-size if negative else size) - value) <= 0.51 * step + abs(value) * 1e-14:
+        size = float(f"0{whole}.{decimals}e{power}")
+        if abs((-size if negative else size) - value) <= abs(value) * 1e-14:
             return True
     return False
 

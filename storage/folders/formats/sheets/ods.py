@@ -6,7 +6,7 @@ from functools import cache
 
 from storage.folders.formats.archive import Archive, Element, attribute, below, child, children, tag
 from storage.folders.formats.grid import Place, letters
-from storage.folders.formats.number_formats import PERCENT, with_display
+from storage.folders.formats.number_formats import PERCENT, formatted, with_display
 from storage.folders.formats.opendocument import Text, repeats, rows_of
 from storage.folders.formats.prose import SPECK, Look, Pictures, not_read, written
 from storage.folders.formats.sheets import CONDITIONAL, UNCALCULATED, Layout, Style, style_of
@@ -89,8 +89,8 @@ def _cell(text: Text, cell: Element, place: Place, look: Look, layout: Layout) -
     elif not kind and attribute(cell, "formula"):
         layout.texts[place] = not_read("a formula that has no saved result")
         layout.notes = [UNCALCULATED]
-    elif kind in ("float", "currency") and stored:
-        plain = f"{float(stored):.15g}"
+    elif stored and (kind in ("float", "currency") or (kind == "percentage" and paragraphs)):
+        plain = formatted(float(stored), PERCENT if kind == "percentage" else "")
         shown = (
             " ".join(text.blocks(paragraphs))
             if paragraphs
