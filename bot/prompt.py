@@ -114,7 +114,9 @@ TOOLS = (
         "and PDF pages with tables or pictures come to be looked at. Set `look` to see any PDF page, or a "
         "document's pictures. Square brackets mark formatting and what is not read, and ^ raised text. Bold is not "
         "given. Struck-out text is cancelled, and is not a tracked change. People do not see what is hidden: it "
-        "is no part of a document's terms, though hidden rows may be data. Say if it would change a result.",
+        "is no part of a document's terms, though hidden rows may be data. Say if it would change a result. "
+        "[template text: …] is a template's own wording, usually a fixed label: people see it, but nobody typed "
+        "it in. A number's exact value comes before its (shown as …).",
         {"path": _PATH, "page": {"type": "integer"}, "look": {"type": "boolean"}},
         ("page", "look"),
     ),
