@@ -103,7 +103,7 @@ class _Reader:
                 section = token == "\x0c" and at + 1 in self._section_starts
                 if token == "\x07" or ((token == "\r" or section) and not deleted):
                     bare = section and not story.has_text
-                    self._end(story, token, paragraph, counted=not (deleted or look.hidden or bare))
+                    self._end(story, token, paragraph, counted=not (deleted or bare), hidden=look.hidden)
                 elif token in "\x13\x14\x15":
                     self._field(story, token, look, deleted)
                 elif not deleted or token >= " " or token in _CHARACTERS:
@@ -177,7 +177,7 @@ class _Reader:
         elif (shown := story.fields.end()) and not deleted:
             story.add(shown, look.for_mark())
 
-    def _end(self, story: Story, token: str, own: Properties, counted: bool) -> None:
+    def _end(self, story: Story, token: str, own: Properties, counted: bool, hidden: bool) -> None:
         built_in, styles = self.file.style(number(own.get(STYLE, b"")))
         paragraph = {code: operand for layer in (*styles, own) for code, operand in layer.items()}
         depth = number(paragraph.get(_TABLE_DEPTH, b""), 0, 4) or int(
@@ -187,6 +187,8 @@ class _Reader:
             story.end_row(depth, _slots(paragraph), number(paragraph.get(_ROW_HEIGHT, b""), signed=True))
             return
         label = self._label(paragraph) if counted else ""
+        if hidden and not story.shows_text:
+            label, built_in = prose.hidden_label(label, story.has_text), 0
         story.end_paragraph(
             depth, label, built_in if 1 <= built_in <= 9 else 0, _shade(paragraph, _PARAGRAPH_SHADE)
         )

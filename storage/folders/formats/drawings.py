@@ -2,7 +2,7 @@
 
 import colorsys
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from storage.folders.formats import colours, prose, symbols
 from storage.folders.formats.archive import (
@@ -66,14 +66,9 @@ class Drawings:
         if name == "AlternateContent":
             return self._inside(next(iter(element), ()))
         if _GROUPS.fullmatch(name):
-            return self._hidden(element, self._inside(element))
+            return with_hiding(element, self._inside(element))
         if _SHAPES.fullmatch(name):
-            placeholder = child(element, "nvSpPr", "nvPr", "ph") is not None
-            blank = placeholder or attribute(child(element, "nvSpPr", "cNvSpPr"), "txBox") == "1"
-            found = self._inside(element) + [
-                self._picture(one) for one in below(child(element, "spPr"), "blip")
-            ]
-            return self._hidden(element, found or ([] if blank else [SHAPE]))
+            return self.shape(element)
         if name == "txbxContent" and self._blocks:
             return list(filter(None, [prose.aside("text box", self._blocks(element)).strip()]))
         if name == "txBody":
@@ -81,7 +76,7 @@ class Drawings:
         if name == "textpath":
             return [f"[watermark or WordArt: {text}]"] if (text := attribute(element, "string")) else []
         if name in ("pic", "imagedata"):
-            return self._hidden(element, [self._picture(element), *self._media(element)])
+            return with_hiding(element, [self._picture(element), *self._media(element)])
         if name == "tbl":
             return table_lines([list(_cells(row, self._palette)) for row in children(element, "tr")])
         if name == "chart" and (part := self._part(element, "id")):
@@ -96,15 +91,28 @@ class Drawings:
             return [not_read(f"an embedded object ({program})")]
         return [] if _PLACEMENT_AND_STYLE.fullmatch(name) else [prose.unknown(name)]
 
+    def shape(self, shape: Element, styles: Sequence[Element] = ()) -> list[str]:
+        """`styles` are as `paragraphs` takes them."""
+        body = child(shape, "txBody")
+        found = paragraphs(body, styles, self._palette) + self._inside(
+            one for one in shape if one is not body
+        )
+        found += [self._picture(one) for one in below(child(shape, "spPr"), "blip")]
+        placeholder = child(shape, "nvSpPr", "nvPr", "ph") is not None
+        blank = placeholder or attribute(child(shape, "nvSpPr", "cNvSpPr"), "txBox") == "1"
+        return with_hiding(shape, found or ([] if blank else [SHAPE]))
+
+    def fill(self, lineage: Sequence[Element]) -> str:
+        """Of the first of these shapes that says, or else the one that the first takes from its theme."""
+        for shape in lineage:
+            if (fill := _fill(child(shape, "spPr"))) is not None:
+                return colour_of(fill, self._palette)
+        themed = child(lineage[0], "style", "fillRef")
+        return "" if attribute(themed, "idx", "0") == "0" else colour_of(themed, self._palette)
+
     def _inside(self, element: Element) -> list[str]:
         lines = [line for one in element for line in self.lines(one)]
         return [line for at, line in enumerate(lines) if line != SHAPE or SHAPE not in lines[:at]]
-
-    def _hidden(self, element: Element, lines: list[str]) -> list[str]:
-        about = child(next(iter(element), None), "cNvPr")
-        if attribute(about, "hidden") in ("1", "true"):
-            return [prose.marked("hidden", line) for line in lines]
-        return lines
 
     def _part(self, element: Element, name: str) -> str:
         link = self._links.get(link_id(element, name))
@@ -148,6 +156,19 @@ class Drawings:
             yield from Drawings(self._archive, shapes, self._pictures).lines(self._archive.xml(shapes))
 
 
+def with_hiding(shape: Element, lines: list[str]) -> list[str]:
+    about = child(next(iter(shape), None), "cNvPr")
+    if attribute(about, "hidden") in ("1", "true"):
+        return [prose.marked("hidden", line) for line in lines]
+    return lines
+
+
+def _fill(settings: Element | None) -> Element | None:
+    """What holds the colour of a shape's or a cell's fill. A gradient goes by its first."""
+    fill = next((one for one in (() if settings is None else settings) if tag(one).endswith("Fill")), None)
+    return next(below(fill, "gs"), fill)
+
+
 def _printed_with(series: Element) -> Iterator[str]:
     """What a chart shows of a series besides its values. Most of it is worked out in drawing, and not saved."""
     for line in children(series, "trendline"):
@@ -167,16 +188,17 @@ def _printed_with(series: Element) -> Iterator[str]:
 
 
 def paragraphs(
-    body: Element | None, inherited: Mapping[int, Element] | None = None, palette: Palette | None = None
+    body: Element | None, styles: Sequence[Element] = (), palette: Palette | None = None
 ) -> list[str]:
-    """`inherited` has, by level, the properties that a slide's layout gives a paragraph that sets no bullet."""
+    """`styles` are the lists of levels that a slide's layout and master give it, nearest first."""
     counters, lines = Counters(), []
     levels: dict[int, Level] = {}
     for paragraph in children(body, "p"):
-        if text := written(_runs(paragraph, palette or {})).strip():
-            own = child(paragraph, "pPr")
-            depth = int(attribute(own, "lvl", "0"))
-            settings = own if sets_bullet(own) else (inherited or {}).get(depth)
+        own = child(paragraph, "pPr")
+        depth = int(attribute(own, "lvl", "0"))
+        given = [child(one, f"lvl{depth + 1}pPr") for one in (child(body, "lstStyle"), *styles)]
+        if text := written(_runs(paragraph, [child(one, "defRPr") for one in given], palette or {})).strip():
+            settings = next(filter(_sets_bullet, (own, *given)), None)
             level = _level(child(settings, "buAutoNum"), depth)
             if levels.get(depth) != level:
                 counters.restart(0, depth, level.start)
@@ -185,7 +207,7 @@ def paragraphs(
     return lines
 
 
-def sets_bullet(settings: Element | None) -> bool:
+def _sets_bullet(settings: Element | None) -> bool:
     return any(child(settings, name) is not None for name in ("buNone", "buChar", "buAutoNum", "buBlip"))
 
 
@@ -197,25 +219,27 @@ def _level(number: Element | None, depth: int) -> Level:
     return Level(_NUMERALS.get(scheme[:7], "decimal"), pattern, int(attribute(number, "startAt", "1")))
 
 
-def _runs(paragraph: Element, palette: Palette) -> Iterator[Run]:
+def _runs(paragraph: Element, defaults: list[Element], palette: Palette) -> Iterator[Run]:
+    """The first of `defaults` is the shape's own. A colour from further off is the deck's design."""
     for part in paragraph:
         name = tag(part)
         if name in ("r", "fld"):
-            settings, text = child(part, "rPr"), "".join(one.text or "" for one in children(part, "t"))
-            baseline = float(attribute(settings, "baseline", "0").rstrip("%"))
+            text = "".join(one.text or "" for one in children(part, "t"))
+            layers = [child(part, "rPr"), *defaults]
+            settings, parts = _merged(layers)
+            baseline = float(settings.get("baseline", "0").rstrip("%"))
             look = Look(
-                symbols.symbol_font(attribute(child(settings, "latin"), "typeface")),
+                symbols.symbol_font(attribute(parts.get("latin"), "typeface")),
                 (baseline > 0) - (baseline < 0),
-                attribute(settings, "strike", "noStrike") != "noStrike",
-                underlined=attribute(settings, "u", "none") != "none"
-                and child(settings, "hlinkClick") is None,
-                capitals=attribute(settings, "cap") == "all",
-                tiny=float(attribute(settings, "sz", "1800")) <= 100 * SPECK,
-                colour=_ink(settings, palette),
-                highlight=colour_of(child(settings, "highlight"), palette),
+                settings.get("strike", "noStrike") != "noStrike",
+                underlined=settings.get("u", "none") != "none" and "hlinkClick" not in parts,
+                capitals=settings.get("cap") == "all",
+                tiny=float(settings.get("sz", "1800")) <= 100 * SPECK,
+                colour=_ink(layers[:2], palette),
+                highlight=colour_of(parts.get("highlight"), palette),
                 behind=colours.UNKNOWN,
             )
-            symbol = look._replace(font=symbols.symbol_font(attribute(child(settings, "sym"), "typeface")))
+            symbol = look._replace(font=symbols.symbol_font(attribute(parts.get("sym"), "typeface")))
             for at, piece in enumerate(re.split("([\uf020-\uf0ff]+)", text)):
                 yield piece, symbol if at % 2 and symbol.font else look
         elif name == "br":
@@ -223,14 +247,23 @@ def _runs(paragraph: Element, palette: Palette) -> Iterator[Run]:
         elif name == "m":
             yield equation(part), PLAIN
         elif name == "AlternateContent":
-            yield from _runs(next(iter(part), ()), palette)
+            yield from _runs(next(iter(part), ()), defaults, palette)
         elif not name.endswith("Pr"):
             yield prose.unknown(name), PLAIN
 
 
-def _ink(settings: Element | None, palette: Palette) -> str:
+def _merged(layers: list[Element]) -> tuple[dict[str, str], dict[str, Element]]:
+    """Their attributes and their children, each from the first that has it."""
+    found = [one for one in reversed(layers) if one is not None]
+    return (
+        {name: text for one in found for name, text in one.items()},
+        {tag(part): part for one in found for part in one},
+    )
+
+
+def _ink(layers: list[Element], palette: Palette) -> str:
     """Nothing for white and near white, the ordinary text of a dark slide."""
-    colour = colour_of(child(settings, "solidFill"), palette)
+    colour = colour_of(next((one for one in map(_fill, layers) if one is not None), None), palette)
     return "" if colour and colours.alike(colour, colours.WHITE) else colour
 
 
@@ -264,7 +297,7 @@ def _cells(row: Element, palette: Palette) -> Iterator[Cell]:
             diagonals = sum(
                 child(settings, name, "solidFill") is not None for name in ("lnTlToBr", "lnBlToTr")
             )
-            paint = Paint(colour_of(child(settings, "solidFill"), palette), diagonals)
+            paint = Paint(colour_of(_fill(settings), palette), diagonals)
             yield Cell(paragraphs(child(cell, "txBody"), palette=palette), at, right, continues, paint)
 
 

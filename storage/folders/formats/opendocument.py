@@ -1,12 +1,12 @@
 """ODT and ODP, read as DOCX and PPTX are. The cells of an ODS hold the same kind of text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 from storage.folders.documents import Document, Page, collect
-from storage.folders.formats import colours, prose
+from storage.folders.formats import colours, places, prose
 from storage.folders.formats.archive import Archive, Element, attribute, below, child, children, tag
 from storage.folders.formats.archive import picture as member
 from storage.folders.formats.drawings import SHAPE
@@ -39,7 +39,17 @@ _NUMERALS = {
     "": "none",
 }
 _POINTS = {"pt": 1, "px": 0.75, "pc": 12, "in": 72, "cm": 28.35, "mm": 2.835}
+# Two ways to say one thing. A style that uses the first overrides a parent that uses the second.
+_OUTDOES = {
+    "color": "use-window-font-color",
+    "default-outline-level": "list-style-name",
+    "font-family": "font-name",
+    "text-line-through-type": "text-line-through-style",
+    "text-underline-type": "text-underline-style",
+}
+_NO_LIST = "\0"  # a style that names an empty list style switches numbering off
 _IN_A_SHAPE = PLAIN.over(colours.UNKNOWN)
+_ROLES = {"title": places.TITLE} | dict.fromkeys(("footer", "date-time", "page-number"), places.MARGIN)
 _ROWS = ("table-header-rows", "table-rows", "table-row-group")
 
 
@@ -57,8 +67,67 @@ def _pages(text: "Text") -> Iterator[Page]:
     for number, slide in enumerate(children(text.body, "page"), 1):
         hidden = text.setting("drawing-page", attribute(slide, "style-name"), "visibility") == "hidden"
         yield from text.pictures.pages(
-            f"{'hidden ' if hidden else ''}slide {number}", text.blocks(slide, _IN_A_SHAPE) or [""]
+            f"{'hidden ' if hidden else ''}slide {number}", _Slide(text, slide).lines() or [""]
         )
+
+
+class _Slide:
+    def __init__(self, text: "Text", page: Element) -> None:
+        self._text, self._page = text, page
+        self._master = text.master(attribute(page, "master-page-name"))
+        layout = attribute(self._master, "page-layout-name")
+        self._size = [text.points("page-layout", layout, f"page-{side}") for side in ("width", "height")]
+
+    def lines(self) -> list[str]:
+        text, notes = self._text, list(children(self._page, "notes"))
+        things = self._things(one for one in self._page if one not in notes)
+        return [*places.slide_lines(things), *self._standing(), *text.blocks(notes)]
+
+    def _standing(self) -> list[str]:
+        """Words that the master puts on the slide, such as "Draft"."""
+        style = attribute(self._page, "style-name")
+        if (
+            self._master is None
+            or self._text.setting("drawing-page", style, "background-objects-visible") == "false"
+        ):
+            return []
+        shapes = (one for one in self._master if not attribute(one, "class") and tag(one) != "notes")
+        return self._text.of_master(line for one in shapes for line in below(one, "p"))
+
+    def _things(self, shapes: Iterable[Element]) -> Iterator[places.Placed]:
+        for shape in shapes:
+            if tag(shape) == "g":
+                yield from self._things(shape)
+                continue
+            text, role, style = self._text, attribute(shape, "class"), attribute(shape, "style-name")
+            family = "presentation" if role else "graphic"
+            # The colour that a whole box is given is the deck's design.
+            look = text.look(family, style, _IN_A_SHAPE)._replace(colour="", shade="")
+            look = look._replace(hidden=look.hidden or attribute(shape, "display") == "none")
+            words = shape if _SHAPES.fullmatch(tag(shape)) else child(shape, "text-box")
+            if words is None:
+                yield places.Placed(text.blocks([shape], look), places.OBJECT, self._box(shape))
+                continue
+            kind = _ROLES.get(role, places.TEXT)
+            lines = [prose.heading(int(kind == places.TITLE), line) for line in text.blocks(words, look)]
+            solid = text.setting(family, style, "fill") == "solid"
+            fill = colours.read(text.setting(family, style, "fill-color")) if solid else ""
+            yield places.Placed(lines or ([SHAPE] if words is shape else []), kind, self._box(shape), fill)
+
+    def _box(self, shape: Element) -> places.Box | None:
+        """Its own, or else that of the master's placeholder of its class."""
+        role = attribute(shape, "class")
+        for one in (
+            shape,
+            *(one for one in children(self._master, "frame") if role == attribute(one, "class", "-")),
+        ):
+            if attribute(one, "transform"):
+                return None
+            lengths = [_points(attribute(one, name)) for name in ("x", "y", "width", "height")]
+            pairs = zip(lengths, self._size * 2, strict=True)
+            if len(shares := [part / whole for part, whole in pairs if part is not None and whole]) == 4:
+                return places.Box(*shares)
+        return None
 
 
 def rows_of(table: Element) -> Iterator[Element]:
@@ -71,6 +140,11 @@ def rows_of(table: Element) -> Iterator[Element]:
 
 def repeats(element: Element, what: str) -> int:
     return int(attribute(element, f"number-{what}", "1"))
+
+
+def _points(text: str) -> float | None:
+    length = re.fullmatch(r"(-?\d*\.?\d+)(pt|px|pc|in|cm|mm)", text)
+    return float(length[1]) * _POINTS[length[2]] if length else None
 
 
 class Text:
@@ -116,21 +190,37 @@ class Text:
                 yield from (f"[{tag(margin)[:6].capitalize()}]", *lines)
         self._use(*self._roots)
 
+    def master(self, name: str) -> Element | None:
+        masters = children(child(self._roots[0], "master-styles"), "master-page")
+        return next((one for one in masters if attribute(one, "name") == name), None)
+
+    def of_master(self, paragraphs: Iterable[Element]) -> list[str]:
+        if not (filled := [one for one in paragraphs if "".join(one.itertext()).strip()]):
+            return []
+        self._use(*reversed(self._roots))
+        lines = self.blocks(filled, _IN_A_SHAPE)
+        self._use(*self._roots)
+        return lines
+
     def setting(self, family: str, style: str, name: str) -> str:
-        """From the style or one that it is based on."""
+        """From the style, one that it is based on, or the defaults of its family, which have no name."""
         if (key := (family, style)) not in self._settings:
-            found = self._settings[key] = {}
-            if (own := self._styles.get(key)) is not None:
-                given = {
-                    name.rpartition("}")[2]: text for one in (*own, own) for name, text in one.items() if text
+            found, own = self._settings.setdefault(key, {}), self._styles.get(key)
+            parts = () if own is None else (*own, own)
+            given = {name.rpartition("}")[2]: text for one in parts for name, text in one.items() if text}
+            if attribute(own, "list-style-name", "-") == "":
+                given["list-style-name"] = _NO_LIST
+            if style:
+                self.setting(family, parent := given.get("parent-style-name", ""), name)
+                outdone = {_OUTDOES.get(one) for one in given}
+                found |= {
+                    one: text for one, text in self._settings[family, parent].items() if one not in outdone
                 }
-                self.setting(family, parent := given.get("parent-style-name", "\0"), name)
-                found |= self._settings[family, parent] | given
+            found |= given
         return self._settings[key].get(name, "")
 
     def points(self, family: str, style: str, name: str) -> float | None:
-        length = re.fullmatch(r"(\d*\.?\d+)(pt|px|pc|in|cm|mm)", self.setting(family, style, name))
-        return float(length[1]) * _POINTS[length[2]] if length else None
+        return _points(self.setting(family, style, name))
 
     def paint(self, family: str, style: str) -> Paint:
         lines = (self.setting(family, style, name) for name in ("diagonal-tl-br", "diagonal-bl-tr"))
@@ -204,12 +294,16 @@ class Text:
 
     def _paragraph(self, paragraph: Element, look: Look, label: str | None = None) -> str:
         style = attribute(paragraph, "style-name")
-        text = written(self._runs(paragraph, self.look("paragraph", style, look))).strip()
+        look = self.look("paragraph", style, look)
+        text = written(self._runs(paragraph, look)).strip()
         level = int(attribute(paragraph, "outline-level", "1")) if tag(paragraph) == "h" else 0
-        if label is None and level and attribute(paragraph, "is-list-header") != "true":
+        unlisted = self.setting("paragraph", style, "list-style-name") == _NO_LIST
+        if label is None and level and not unlisted and attribute(paragraph, "is-list-header") != "true":
             if attribute(paragraph, "restart-numbering") == "true":
                 self._counters.restart("", level - 1, int(attribute(paragraph, "start-value", "1")))
             label = self._counters.next("", self._levels("outline-style", ""), level - 1)
+        if look.hidden and (not text or text.startswith("[hidden")):
+            return prose.item(prose.hidden_label(label or "", bool(text)), text)
         return prose.heading(level, prose.item(label or "", text))
 
     def _list(
@@ -362,7 +456,8 @@ class Text:
         part = attribute(first, "href").removeprefix("./").rstrip("/")
         if tag(first) in ("text-box", "table"):
             lines = self.blocks(first if tag(first) == "text-box" else [first], _IN_A_SHAPE)
-            return "\n".join(lines) if tag(frame.getparent()) == "page" else prose.aside("text box", lines)
+            on_slide = tag(self.body) in ("presentation", "drawing")
+            return "\n".join(lines) if on_slide else prose.aside("text box", lines)
         if tag(first) == "image":
             return self.pictures.mark(part if part in self._archive else "", description)
         if f"{part}/content.xml" in self._archive:

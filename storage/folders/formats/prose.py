@@ -208,6 +208,11 @@ def item(label: str, text: str) -> str:
     return f"{label} {text}".rstrip() if label.strip() else text
 
 
+def hidden_label(label: str, has_text: bool) -> str:
+    """A hidden clause uses up its number in Word and LibreOffice. Word adds empty ones to skip numbers."""
+    return marked("hidden", label) if has_text else ""
+
+
 def not_read(what: str) -> str:
     return f"[not read: {what}]"
 

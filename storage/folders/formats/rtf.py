@@ -282,6 +282,8 @@ class _Reader:
         missing = state.listed and not self._labelled and state.story.has_text
         is_bullet = len(self._label) == 1 and (self._label == "o" or not self._label.isalnum())
         label = "  " * state.level + self._label if is_bullet else self._label
+        if state.look.hidden and not state.story.shows_text and not label.startswith("[hidden"):
+            label = prose.hidden_label(label, state.story.has_text)
         state.story.end_paragraph(
             depth, not_read("a bullet or a number") if missing else label, state.heading, state.shade
         )

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 
 from storage.folders.documents import Document, Page, collect
-from storage.folders.formats import prose
+from storage.folders.formats import places, prose
 from storage.folders.formats.archive import Archive, Element, attribute, below, child, children, link_id, tag
 from storage.folders.formats.archive import picture as member
-from storage.folders.formats.drawings import SHAPE, Drawings, Palette, colour_of, paragraphs, sets_bullet
+from storage.folders.formats.drawings import Drawings, Palette, colour_of, paragraphs, with_hiding
+from storage.folders.formats.places import Box, Placed
 from storage.folders.formats.prose import Pictures
 
 __all__ = ["member", "parse"]
 
 _UNSEEN = ("bg", "extLst", "custDataLst", "spTree")
+_KINDS = {"title": places.TITLE} | dict.fromkeys(("dt", "ftr", "sldNum"), places.MARGIN)
 
 
 def parse(data: bytes) -> Document:
@@ -37,7 +39,7 @@ class _Deck:
             lines = [
                 *self._shapes(part, slide, palette),
                 *self._standing(part, slide, palette),
-                *self._asides(part),
+                *self._asides(part, palette),
             ]
             yield from self._pictures.pages(f"{hidden}slide {number}", lines or [""])
 
@@ -64,42 +66,16 @@ class _Deck:
         return self._designs[part]
 
     def _shapes(self, part: str, slide: Element, palette: Palette) -> Iterator[str]:
-        drawings, drawn = Drawings(self._archive, part, self._pictures, palette=palette), False
-        shapes = child(slide, "cSld", "spTree")
-        scattered = sum(map(_is_loose_text, shapes)) > 1 or bool(list(children(shapes, "pic")))
-        for shape in shapes:
-            if scattered and _is_loose_text(shape):
-                yield self._place(shape)
-            holder = _placeholder(shape)
-            if holder is not None and tag(shape) == "sp":
-                lines = paragraphs(child(shape, "txBody"), self._bullets(part, holder), palette)
-                title = attribute(holder, "type") in ("title", "ctrTitle")
-                yield from (prose.heading(int(title), line) for line in lines)
-                continue
-            for line in drawings.lines(shape):
-                if line != SHAPE or not drawn:
-                    yield line
-                drawn = drawn or line == SHAPE
+        drawings = Drawings(self._archive, part, self._pictures, palette=palette)
+        designs, size = self._layouts(part), child(self._design(self._main), "sldSz")
+        width, height = (float(attribute(size, name, "0")) for name in ("cx", "cy"))
+        unit = Box(0, 0, 1 / width, 1 / height) if width and height else None
+        yield from places.slide_lines(_things(child(slide, "cSld", "spTree"), unit, designs, drawings))
         links = self._archive.links(part)
         for fill in below(child(slide, "cSld", "bg"), "blip"):
             link = links.get(link_id(fill, "embed"))
             yield self._pictures.mark(link.part if link else "", "the background")
         yield from (prose.unknown(tag(one)) for one in child(slide, "cSld") if tag(one) not in _UNSEEN)
-
-    def _place(self, shape: Element) -> str:
-        """Where a text box lies can be its meaning, as on a grid or a plan."""
-        size, frame = child(self._design(self._main), "sldSz"), child(shape, "spPr", "xfrm")
-        if tag(shape) == "grpSp":
-            return "[A group of shapes, whose places are not given]"
-        try:
-            across, down = (
-                (int(attribute(child(frame, "off"), start)) + int(attribute(child(frame, "ext"), length)) / 2)
-                / int(attribute(size, length))
-                for start, length in (("x", "cx"), ("y", "cy"))
-            )
-        except (ValueError, ZeroDivisionError):
-            return "[Text box, place not read]"
-        return f"[Text box, centred {across:.0%} across and {down:.0%} down]"
 
     def _layouts(self, part: str) -> list[Element]:
         """The slide's layout, and then its master."""
@@ -110,22 +86,6 @@ class _Deck:
         ]
         return [self._design(one) for one in parts]
 
-    def _bullets(self, part: str, holder: Element) -> dict[int, Element]:
-        """By level. A layout can number the paragraphs of a slide that says nothing of numbers."""
-        if not (index := attribute(holder, "idx")):
-            return {}
-        layouts = self._layouts(part)
-        lists = [
-            child(master, "txStyles", "bodyStyle")
-            for master in layouts[1:]
-            if attribute(holder, "type", "body") == "body"
-        ]
-        for shape in below(layouts[0] if layouts else None, "sp"):
-            if attribute(_placeholder(shape), "idx") == index:
-                lists.append(child(shape, "txBody", "lstStyle"))
-        levels = ((depth, child(one, f"lvl{depth + 1}pPr")) for one in lists for depth in range(9))
-        return {depth: settings for depth, settings in levels if sets_bullet(settings)}
-
     def _standing(self, part: str, slide: Element, palette: Palette) -> Iterator[str]:
         """Words that the layout or the master puts on the slide, such as "Draft"."""
         shown = slide
@@ -134,14 +94,15 @@ class _Deck:
                 return
             for shape in below(design, "sp"):
                 if _placeholder(shape) is None:
-                    yield from paragraphs(child(shape, "txBody"), palette=palette)
+                    lines = paragraphs(child(shape, "txBody"), palette=palette)
+                    yield from with_hiding(shape, lines)
             shown = design
 
-    def _asides(self, part: str) -> Iterator[str]:
+    def _asides(self, part: str, palette: Palette) -> Iterator[str]:
         for notes in self._archive.linked(part, "notesSlide"):
             for shape in below(self._archive.xml(notes), "sp"):
                 spoken = attribute(_placeholder(shape), "type", "body") == "body"
-                if spoken and (lines := paragraphs(child(shape, "txBody"))):
+                if spoken and (lines := paragraphs(child(shape, "txBody"), palette=palette)):
                     yield prose.aside("speaker's notes", lines).strip()
         for comments in self._archive.linked(part, "comments"):
             for one in self._archive.xml(comments).iter("{*}cm", "{*}reply"):
@@ -151,11 +112,75 @@ class _Deck:
                 yield prose.comment(self._authors.get(one.get("authorId"), ""), lines).strip()
 
 
+def _things(group: Element, unit: Box | None, designs: list[Element], drawings: Drawings) -> Iterator[Placed]:
+    """`unit` is where the square from (0, 0) to (1, 1) of the group's own measure lies on the slide."""
+    for shape in group:
+        if tag(shape) == "AlternateContent":
+            yield from _things(next(iter(shape), ()), unit, designs, drawings)
+        elif tag(shape) == "grpSp":
+            inner = _inner_unit(child(shape, "grpSpPr", "xfrm"), unit)
+            for one in _things(shape, inner, designs, drawings):
+                yield one._replace(lines=with_hiding(shape, one.lines))
+        else:
+            yield _thing(shape, unit, designs, drawings)
+
+
+def _thing(shape: Element, unit: Box | None, designs: list[Element], drawings: Drawings) -> Placed:
+    """Whatever a placeholder does not say itself, its layout says, and then the master."""
+    lineage = _lineage(shape, designs)
+    frames = (one for owner in lineage for one in (child(owner, "spPr", "xfrm"), child(owner, "xfrm")))
+    box = _box(next((one for one in frames if child(one, "off") is not None), None), unit)
+    if tag(shape) != "sp" or not any((one.text or "").strip() for one in below(shape, "t")):
+        return Placed(drawings.lines(shape), places.OBJECT, box)
+    role = _role(lineage[-1])
+    styles = [child(one, "txBody", "lstStyle") for one in lineage[1:]]
+    if _placeholder(shape) is not None:
+        name = f"{role}Style" if role in ("title", "body") else "otherStyle"
+        styles += [child(master, "txStyles", name) for master in designs[1:]]
+    kind = _KINDS.get(role, places.TEXT)
+    lines = [prose.heading(int(kind == places.TITLE), line) for line in drawings.shape(shape, styles)]
+    return Placed(lines, kind, box, drawings.fill(lineage))
+
+
+def _lineage(shape: Element, designs: list[Element]) -> list[Element]:
+    """The shape, the layout's placeholder that has its index or else its role, and the master's of that role."""
+    lineage = [shape]
+    for at, design in enumerate(designs if _placeholder(shape) is not None else ()):
+        holders = [one for one in below(design, "sp") if _placeholder(one) is not None]
+        index = attribute(_placeholder(shape), "idx", "0")
+        by_index = [one for one in holders if not at and attribute(_placeholder(one), "idx", "0") == index]
+        lineage += (by_index or [one for one in holders if _role(one) == _role(lineage[-1])])[:1]
+    return lineage
+
+
 def _placeholder(shape: Element) -> Element | None:
-    return child(shape, "nvSpPr", "nvPr", "ph")
+    return child(next(iter(shape), None), "nvPr", "ph")
 
 
-def _is_loose_text(shape: Element) -> bool:
-    """Whether it is a box of words outside the layout, or a group that holds any."""
-    loose = tag(shape) == "grpSp" or (tag(shape) == "sp" and _placeholder(shape) is None)
-    return loose and any((text.text or "").strip() for text in below(shape, "t"))
+def _role(shape: Element) -> str:
+    """As a master names it."""
+    kind = attribute(_placeholder(shape), "type").replace("ctrTitle", "title")
+    return kind if kind in _KINDS else "body"
+
+
+def _box(frame: Element | None, unit: Box | None, start: str = "off", size: str = "ext") -> Box | None:
+    try:
+        x, y = (float(attribute(child(frame, start), name)) for name in ("x", "y"))
+        width, height = (float(attribute(child(frame, size), name)) for name in ("cx", "cy"))
+    except ValueError:
+        return None
+    if unit is None:
+        return None
+    return Box(
+        unit.left + x * unit.width, unit.top + y * unit.height, width * unit.width, height * unit.height
+    )
+
+
+def _inner_unit(frame: Element | None, unit: Box | None) -> Box | None:
+    """A group has a measure of its own. In one that is turned or mirrored, places are not worked out."""
+    outer, inner = _box(frame, unit), _box(frame, Box(0, 0, 1, 1), "chOff", "chExt")
+    turned = any(attribute(frame, name, "0") not in ("0", "false") for name in ("rot", "flipH", "flipV"))
+    if turned or outer is None or inner is None or not (inner.width and inner.height):
+        return None
+    across, down = outer.width / inner.width, outer.height / inner.height
+    return Box(outer.left - inner.left * across, outer.top - inner.top * down, across, down)

@@ -57,6 +57,10 @@ class Story:
         """In the paragraph that is under way."""
         return any(text.strip() for text, _ in self._runs)
 
+    @property
+    def shows_text(self) -> bool:
+        return any(text.strip() and not look.hidden for text, look in self._runs)
+
     def add(self, text: str, look: Look) -> None:
         if self.fields.open and self.fields.hiding:
             self.fields.instruct(text)

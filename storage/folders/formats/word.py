@@ -25,7 +25,7 @@ from storage.folders.formats.equations import equation
 from storage.folders.formats.fields import Fields
 from storage.folders.formats.grid import Cell, Paint, table_lines
 from storage.folders.formats.prose import PLAIN, Look, Pictures, Run, not_read, written
-from storage.folders.formats.word_styles import Styles, changed, is_drawn, shaded, shading
+from storage.folders.formats.word_styles import Styles, is_drawn, shaded, shading
 
 __all__ = ["member", "parse"]
 
@@ -136,16 +136,18 @@ class _Part:
 
     def _paragraph(self, paragraph: Element) -> str:
         settings = child(paragraph, "pPr")
-        style, mark = value(settings, "pStyle"), child(settings, "rPr")
-        look = shaded(self._styles.look(style, self._ground), settings)
+        style, mark = self._styles.of_paragraph(settings), child(settings, "rPr")
+        look = shaded(self._styles.paragraph_look(style, self._ground), settings)
         text = written(self._runs(paragraph, look)).strip()
-        # A paragraph whose mark is deleted or hidden joins the next, and is not counted.
-        gone = child(mark, "del") is not None or child(mark, "moveFrom") is not None
-        if gone or (changed(look, mark).hidden and (not text or text.startswith("[hidden"))):
+        # A paragraph whose mark is deleted joins the next, and is not counted.
+        if child(mark, "del") is not None or child(mark, "moveFrom") is not None:
             return text
         if not text and child(settings, "sectPr") is not None:  # Word gives a bare section break no number
             return ""
-        return prose.heading(self._styles.heading(style), prose.item(self._styles.number(settings), text))
+        label = self._styles.number(settings)
+        if self._styles.run_look(mark, look).hidden and (not text or text.startswith("[hidden")):
+            return prose.item(prose.hidden_label(label, bool(text)), text)
+        return prose.heading(self._styles.heading(style), prose.item(label, text))
 
     def _runs(self, parent: Element, look: Look) -> Iterator[Run]:
         for one in self._unwrapped(parent):
@@ -158,10 +160,7 @@ class _Part:
             if look.deleted and name in ("fldChar", "instrText", "footnoteReference", "endnoteReference"):
                 return
         if name == "r":
-            settings = child(element, "rPr")
-            if style := value(settings, "rStyle"):
-                look = self._styles.look(style, look)
-            yield from self._runs(element, changed(look, settings))
+            yield from self._runs(element, self._styles.run_look(child(element, "rPr"), look))
         elif name == "fldChar":
             yield self._field(element), look.for_mark()
         elif name == "hyperlink":

@@ -23,6 +23,7 @@ from storage.folders.formats.symbols import symbol_font
 _SHIFTS = {"superscript": RAISED, "subscript": LOWERED}
 _HEADING = re.compile(r"(?i)heading ?(\d)")
 _DEEPER = re.compile(r"(?i)list (?:bullet|number) ([2-5])")
+_TOGGLES = ("struck", "hidden", "capitals")
 _LEAST_SHIFT = 2  # in half points: less only evens out a line
 
 
@@ -30,24 +31,54 @@ class Styles:
     def __init__(self, archive: Archive, main: str) -> None:
         self._archive, self._main = archive, main
         self._looks: dict[tuple[str, Look], Look] = {}
+        self._run_looks: dict[tuple[str, Look], Look] = {}
         self._counters = Counters()
         self._levels: dict[str, tuple[str, dict[int, Level], dict[str, int]]] = {}
         self._restarts: dict[tuple[str, int], int] = {}
 
     @cached_property
-    def _styles(self) -> dict[str, Element]:
-        """Without those of tables, which can be most of a small file."""
+    def _roots(self) -> list[Element]:
+        """Without the styles of tables, which can be most of a small file."""
         parts = (self._archive.read(part) for part in self._archive.linked(self._main, "styles"))
-        roots = (parse_xml(_without_table_styles(part)) for part in parts)
-        return {attribute(one, "styleId"): one for root in roots for one in children(root, "style")}
+        return [parse_xml(_without_table_styles(part)) for part in parts]
 
-    def look(self, style: str, start: Look = PLAIN) -> Look:
-        if (style, start) not in self._looks:
-            look = start
-            for one in reversed(self._chain(style)):
-                look = changed(shaded(look, child(one, "pPr")), child(one, "rPr"))
-            self._looks[style, start] = look
-        return self._looks[style, start]
+    @cached_property
+    def _styles(self) -> dict[str, Element]:
+        return {attribute(one, "styleId"): one for root in self._roots for one in children(root, "style")}
+
+    @cached_property
+    def _default(self) -> str:
+        for name, one in self._styles.items():
+            if attribute(one, "type") == "paragraph" and attribute(one, "default") in ("1", "true", "on"):
+                return name
+        return ""
+
+    def of_paragraph(self, settings: Element | None) -> str:
+        return value(settings, "pStyle") or self._default
+
+    def paragraph_look(self, style: str, ground: Look) -> Look:
+        """The document's defaults, and over them the style's."""
+        if (style, ground) not in self._looks:
+            look = ground
+            for root in self._roots:
+                look = changed(look, child(root, "docDefaults", "rPrDefault", "rPr"))
+            self._looks[style, ground] = self._styled(style, look)
+        return self._looks[style, ground]
+
+    def run_look(self, settings: Element | None, paragraph: Look) -> Look:
+        """What both the paragraph's style and the run's style switch on is off."""
+        if not (style := value(settings, "rStyle")):
+            return changed(paragraph, settings)
+        if (style, paragraph) not in self._run_looks:
+            own = self._styled(style, PLAIN)
+            toggled = {name: getattr(own, name) != getattr(paragraph, name) for name in _TOGGLES}
+            self._run_looks[style, paragraph] = self._styled(style, paragraph)._replace(**toggled)
+        return changed(self._run_looks[style, paragraph], settings)
+
+    def _styled(self, style: str, look: Look) -> Look:
+        for one in reversed(self._chain(style)):
+            look = changed(shaded(look, child(one, "pPr")), child(one, "rPr"))
+        return look
 
     def heading(self, style: str) -> int:
         named = style and _HEADING.fullmatch(value(self._styles.get(style), "name", default=style))
@@ -55,7 +86,7 @@ class Styles:
 
     def number(self, settings: Element | None) -> str:
         """Counts the paragraph that has these properties, and gives its label."""
-        style = value(settings, "pStyle")
+        style = self.of_paragraph(settings)
         chain = self._chain(style)
         givers = [child(settings, "numPr"), *(child(one, "pPr", "numPr") for one in chain)]
         number = next(filter(None, (value(one, "numId") for one in givers)), "0")
