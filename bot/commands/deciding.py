@@ -7,6 +7,7 @@ from pydantic import Field
 
 from bot.commands.base import Flag, Needs, Option, Prose, Shown
 from bot.commands.break_glass import break_glass
+from bot.commands.change_facts import idle_lifts
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context, Offer
 from bot.commands.open_proposals import (
@@ -15,17 +16,8 @@ from bot.commands.open_proposals import (
     guarding,
     recheck,
 )
-from bot.commands.proposal_cards import (
-    CARD_ITEMS,
-    Case,
-    applies,
-    card,
-    guards,
-    hears_reasons,
-    idle_lifts,
-    report,
-    send,
-)
+from bot.commands.proposal_cards import CARD_ITEMS, applies, card, report, send
+from bot.commands.proposal_case import Case, guards, hears_reasons
 from bot.commands.proposing import check_exactly, file_behind_wall, named, nobody_can
 from bot.messages import Message, Reply, counted, listed, said
 from storage import orgs, proposals

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from pydantic import PrivateAttr
 
 from bot.commands.base import Command, Needs
+from bot.commands.change_facts import described
 from bot.commands.context import Context
-from bot.commands.proposal_cards import described
 from bot.commands.proposing import Reason, check_exactly, propose, taken_ids
 from bot.commands.rule_numbers import WAYS_OUT, WritesRules, other_questions, questions, unit_questions
 from bot.messages import Fact, Message, Reply, counted, listed, said

@@ -6,8 +6,10 @@ from itertools import islice
 from typing import Annotated, Any
 
 from bot.commands.base import Command, Needs, NodeKey, identifier
+from bot.commands.change_facts import described
 from bot.commands.context import Context
-from bot.commands.proposal_cards import Case, card, described, guards, send, visible
+from bot.commands.proposal_cards import card, send
+from bot.commands.proposal_case import Case, guards, visible
 from bot.commands.proposing import check_exactly
 from bot.messages import Message, Reply
 from storage import proposals

@@ -10,7 +10,8 @@ from pydantic import Field
 from bot.commands.base import Coming, Command, Flag, Option, Prose, Takes
 from bot.commands.confirmation import WaysOut
 from bot.commands.context import Context
-from bot.commands.proposal_cards import Case, card, send, visible
+from bot.commands.proposal_cards import card, send
+from bot.commands.proposal_case import Case, visible
 from bot.messages import Button, Message, Reply, counted, listed
 from storage import proposals
 from storage.proposals import Check, Course, Proposal

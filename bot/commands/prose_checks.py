@@ -10,7 +10,8 @@ from bot.commands.base import Command, Needs, NodeKey, identifier
 from bot.commands.context import Context
 from bot.commands.directory import Reported
 from bot.commands.open_proposals import current
-from bot.commands.proposal_cards import guards, report, send, suspicions
+from bot.commands.proposal_cards import report, send, suspicions
+from bot.commands.proposal_case import guards
 from bot.messages import Message, Reply, counted, said
 from storage import cleared_pairs, orgs, proposals
 from storage.ids import new_id

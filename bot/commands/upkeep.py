@@ -11,7 +11,8 @@ from bot.commands.exceptions import ExceptionRequest, afterwards
 from bot.commands.money.estimates import charge_abandoned_calls
 from bot.commands.open_proposals import close, current
 from bot.commands.outbox import watch_outbox
-from bot.commands.proposal_cards import Case, card
+from bot.commands.proposal_cards import card
+from bot.commands.proposal_case import Case
 from bot.commands.records.keeping import sweep
 from bot.commands.records.witness import publish_head
 from bot.commands.review_queue import watch_reviews

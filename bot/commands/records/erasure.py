@@ -7,7 +7,8 @@ from typing import Annotated
 from bot.commands.base import Option, Who, Word
 from bot.commands.confirmation import Confirming, place_named, projects_named
 from bot.commands.context import Context
-from bot.commands.proposal_cards import Case, send
+from bot.commands.proposal_cards import send
+from bot.commands.proposal_case import Case
 from bot.commands.records.holds import OnRecords, all_holds, covered, held, only_an_owner
 from bot.commands.records.log import check_somebody, names_of
 from bot.messages import Reply, counted, listed, said
