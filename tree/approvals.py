@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from tree import granting
@@ -10,7 +11,7 @@ from tree.changes import Change, displaced, edited, landed, merged, previous
 from tree.conflicts import conflicts
 from tree.errors import Refused
 from tree.lineage import exemptions_on, layers
-from tree.nodes import Node
+from tree.nodes import Node, Policy
 from tree.org import Org
 from tree.people import ROLES, Action, Actor, Grant
 from tree.policy import lifts_on
@@ -47,6 +48,7 @@ class Approvals:
             *(new for old, new in change.people if old is None),
             *(new for _, new in change.bindings if new),
         )
+        self.reasons: dict[str, dict[str, None]] = {}  # why a move or a dropped overlay needs each node
         duties = list(dict.fromkeys(self._duties(change)))
         self.needed = bool(duties)
         # A move or restore that waits as a proposal is still decided by someone, whatever has changed since.
@@ -60,6 +62,18 @@ class Approvals:
         """Each signer's rights are judged as they are now, not as they were at signing."""
         actors = [actor for actor in map(self.org.actor, signers) if actor.id not in self.authors]
         return [duty for duty in self.duties if not any(self.covers(actor, duty) for actor in actors)]
+
+    def awaits_release(self, signers: Sequence[str]) -> bool:
+        """Whether it takes a rule out of a restricted project whose approver has yet to agree."""
+        return bool(self._releases) and any(duty in self._releases for duty in self.outstanding(signers))
+
+    @cached_property
+    def _releases(self) -> list[Duty]:
+        """The restricted projects that a rule would leave. An approver there who proposes that has agreed."""
+        pairs = ((previous(self.before, rule), rule) for rule in self.change.rules)
+        left = (old.home for old, rule in pairs if old and old.home != rule.home)
+        duties = (Duty(key) for key in dict.fromkeys(left) if self.org.nodes[key].restricted)
+        return [duty for duty in duties if not self.covers(self.org.actor(self.author), duty)]
 
     def signer(self, item: Rule | Exemption | Grant, signers: Sequence[str]) -> str:
         """Who answers for one item: the last of the signers with the right to approve it."""
@@ -98,8 +112,19 @@ class Approvals:
         return bool(decide(self.org, actor, "approve", node, self.now))
 
     def deciders(self, duties: Sequence[Duty], rings: int = 1) -> tuple[list[str], list[Duty]]:
-        """Whom to ask, nearest first and owners last, and the duties that nobody can cover."""
-        if duties and (alike := self._able(duties, rings)):
+        """Whom to ask, nearest first and owners last, and the duties that nobody can cover.
+
+        While a restricted project has yet to release a rule, only its own approvers are asked.
+        """
+        people, uncovered = self._deciders(duties, rings)
+        if first := [duty for duty in duties if duty in self._releases]:
+            people = self._deciders(first, rings)[0]
+        return people, uncovered
+
+    def _deciders(self, duties: Sequence[Duty], rings: int) -> tuple[list[str], list[Duty]]:
+        # A move is for the lines at its two ends to decide, though somebody above both could.
+        moves = any(old and old.parent != new.parent for old, new in self.change.nodes)
+        if duties and not moves and (alike := self._able(duties, rings)):
             return alike, []
         people: dict[str, None] = {}
         uncovered = []
@@ -175,20 +200,27 @@ class Approvals:
                 changed.remove("state")
                 if not self._author_restores(current):
                     yield Duty(new.key, owner=True)
-            if "parent" in changed and not self._author_moves(current, coming):
-                yield from (self.at(old.parent), self.at(new.parent))
-            if (
-                "parent" in changed
-                and _changes_line(self.org, current, new)
-                and not self._author_leads(new.parent)
-            ):
-                yield self.at(new.parent)
             if "parent" in changed:
-                yield from map(self.at, restraining_homes(self.org, after, new.key, self.now))
+                yield from self._of_move(old.parent, current, coming, after)
             if changed - {"parent"}:
                 yield self.at(new.key)
             if changed & {"parent", "uses"}:
-                yield from map(self.at, shed_homes(self.org, after, new.key, self.now))
+                for home in shed_homes(self.org, after, new.key, self.now):
+                    yield self._because(home, "something that it enforces would no longer apply")
+
+    def _of_move(self, source: str, old: Node, new: Node, after: Org) -> Iterator[Duty]:
+        by_right = self._author_moves(old, new)
+        if not by_right:
+            yield self._because(source, "it would give the project up")
+        if not by_right or (_changes_line(self.org, old, new) and not self._author_leads(new.parent)):
+            yield self._because(new.parent, "it would take the project")
+        for home, restraint in restraints_left(self.org, after, new.key, self.now):
+            yield self._because(home, f"the move ends its {restraint} for the project")
+
+    def _because(self, key: str, reason: str) -> Duty:
+        duty = self.at(key)
+        self.reasons.setdefault(duty.node, {})[reason] = None
+        return duty
 
     def _author_restores(self, node: Node) -> bool:
         return self.change.managed and holds(self.org, self.org.actor(self.author), "owner", node, self.now)
@@ -232,18 +264,21 @@ def shed_homes(before: Org, after: Org, key: str, now: Instant) -> list[str]:
     return sorted({rule.home for rule in lost if rule.enforced and not rule.retired} | asking)
 
 
-def restraining_homes(before: Org, after: Org, key: str, now: Instant) -> list[str]:
-    """The nodes above that a move would leave, and whose pause or deny of a person it would end."""
+def restraints_left(before: Org, after: Org, key: str, now: Instant) -> Iterator[tuple[str, str]]:
+    """The pauses, denies and tool policies that a move would leave behind, each with its home.
+
+    Every part of a policy narrows what is inherited, so to leave any policy may allow more.
+    """
     kept = {node.key for node in after.path(after.nodes[key])}
-    return [
-        node.key
-        for node in before.path(before.nodes[key])
-        if node.key not in kept
-        and (
-            node.paused
-            or any(grant.role == "deny" and grant.live(now) for grant in before.grants.at(node.key))
-        )
-    ]
+    for node in before.path(before.nodes[key]):
+        if node.key in kept:
+            continue
+        if node.paused:
+            yield node.key, "pause"
+        if denies := sum(grant.role == "deny" and grant.live(now) for grant in before.grants.at(node.key)):
+            yield node.key, "1 deny of access" if denies == 1 else f"{denies} denies of access"
+        if node.policy != Policy():
+            yield node.key, "tool policy"
 
 
 def outlasted_homes(org: Org, change: Change, now: Instant) -> list[str]:

@@ -45,6 +45,9 @@ class Bearing:
         rearranged = [new.key for old, new in nodes if _rearranges(old, new)]
         self.layout = Region((*rearranged, *(exemption.home for exemption in exemptions)), before, after)
         self.policies = Region((new.key for old, new in nodes if old and old.policy != new.policy), after)
+        paused = [new.key for old, new in nodes if old and old.paused != new.paused]
+        denies = [one for some in after.grants.since(before.grants) for one in some if one.role == "deny"]
+        self.restraints = Region((*paused, *(deny.home for deny in denies)), after)
         self.names |= {exemption.rule for exemption in exemptions}
 
     def note_near_keys(self, proposed: Iterable[str]) -> None:
@@ -71,7 +74,10 @@ class Bearing:
             return True
         edits_policy = any(old and old.policy != new.policy for old, new in change.nodes)
         lifts = any(new.asked_by for _, new in change.exemptions)
-        if (edits_policy or lifts) and self.policies.meets(homes):
+        moves = any(old and old.parent != new.parent for old, new in change.nodes)
+        if moves and self.restraints.meets(homes):
+            return True
+        if (edits_policy or lifts or moves) and self.policies.meets(homes):
             return True
         regroups = bool(change.exemptions) or any(_rearranges(old, new) for old, new in change.nodes)
         return (regroups or bool(_keys(change.rules) & self.keys)) and self.rules.meets(homes)

@@ -82,7 +82,10 @@ def _items(ctx: Context, change: Change, whole: bool, org: Org, at: Instant) -> 
         excepted = [rule for rule in ctx.org.history(exemption.rule)[-1:] if ctx.reads(rule.home)]
         text = f"{wording(excepted[0])}\n" if excepted else ""
         label = "Keeps its exception" if kept == exemption else "Exception"
-        fact = f"{label} to {exemption.rule}", f"{text}To be {effect(exemption, ctx.org.timezone)}"
+        text += f"To be {effect(exemption, ctx.org.timezone)}"
+        if ctx.sees(place := ctx.org.nodes[exemption.home]):
+            text += f"\nFor {place.title}"
+        fact = f"{label} to {exemption.rule}", text
         yield [fact] if excepted or ctx.reads(exemption.home) else []
     for was, grant in change.grants:
         either = grant or was

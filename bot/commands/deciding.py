@@ -194,6 +194,9 @@ class Approve(Deciding):
         blocking = [
             n for n, found in case.unsettled.items() if guards(case, found) or reader.reads(found.rival.home)
         ]
+        if case.unreleased and case.approvals.outstanding([*case.proposal.course.signers, ctx.me.id]):
+            # Those who can dismiss these see it only after this signature, and the last one checks again.
+            blocking = [number for number in blocking if not guards(case, case.unsettled[number])]
         if blocking and not self.alone:
             raise Refused(
                 f"Claude suspects {counted(len(blocking), 'conflict')} in {self.id}, which must be settled first.",
@@ -206,7 +209,8 @@ class Approve(Deciding):
             ctx.tx, case.proposal, course=replace(case.proposal.course, signers=signers)
         )
         asked, uncovered = case.approvals.deciders(left)
-        send(ctx, case, asked)
+        guarded = (duty for found in case.unsettled.values() for duty in guards(case, found))
+        send(ctx, case, [*asked, *(who for duty in guarded for who in case.approvals.deciders([duty])[0])])
         nodes = dict.fromkeys(named(ctx, case, duty) or "a node that you cannot see" for duty in left)
         where = listed(list(nodes))
         rest = nobody_can(self.id, named(ctx, case, uncovered[0])) if uncovered else "I have asked for it."

@@ -167,7 +167,7 @@ class Move(Rearranging):
     """Moves a project, or all in a group, to another line or group. It takes `manage` on both parents.
 
     Another line's lead decides whether to take it, and so does an approver at the home of any enforced rule,
-    pause or person's deny that it would shed. It keeps its folder and its retention period.
+    pause, deny or tool policy that it would shed. It keeps its folder and its retention period.
     """
 
     words = "move"

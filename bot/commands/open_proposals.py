@@ -114,6 +114,8 @@ def _waits_for_me(ctx: Context, case: Case) -> bool:
     approvals = case.approvals
     if case.written_by(ctx):
         return ctx.is_owner() and bool(approvals.deciders(approvals.duties)[1])
+    if case.unreleased and not visible(ctx, case):
+        return False
     left = approvals.outstanding(case.proposal.course.signers)
     return any(approvals.covers(ctx.me, duty) for duty in left) or guarding(ctx, case)
 

@@ -74,6 +74,12 @@ def effects(before: Org, after: Org, key: str, now: Instant, reads: Callable[[st
     ]
 
 
+def changes_between(before: Org, old: Node, after: Org, new: Node, now: Instant) -> str:
+    """Each tool whose verdict differs between two places, or nothing."""
+    tools = tools_of(after)
+    return _lines(_changes(verdicts(before, old, tools, now), verdicts(after, new, tools, now), tools))
+
+
 def under_lift(org: Org, lift: Exemption, now: Instant) -> tuple[Decision, Decision]:
     """A tool's verdict without an exception and with it, under today's policies and whatever its dates."""
     tools = {lift.rule: tools_of(org).get(lift.rule, Traits())}

@@ -6,6 +6,7 @@ from itertools import islice
 
 from bot.commands.change_facts import described
 from bot.commands.context import Context
+from bot.commands.move_facts import move_facts
 from bot.commands.proposal_case import Case, hears_reasons, visible
 from bot.commands.rule_numbers import mismatches, other_questions, questions, unit_questions
 from bot.commands.rules import section, wording
@@ -43,6 +44,7 @@ def card(ctx: Context, case: Case, most: int | None = CARD_ITEMS) -> Message:
             note=_outcome(ctx, proposal),
             links=links,
         )
+    facts += move_facts(ctx, case)
     facts += [*_impact(ctx, case), ("Checks", _checks(case)), *suspicions(ctx, case.unsettled.items())]
     facts += [
         (f"Dismissed by {ctx.org.name_of(s.settler)}", _dismissed(ctx, s))
@@ -71,7 +73,7 @@ def applies(case: Case) -> str:
 
 
 def send(ctx: Context, case: Case, people: Iterable[str] = ()) -> None:
-    """Rewrites every card of the proposal, and gives one to each of these people who has none."""
+    """Rewrites every card of the proposal, and gives one to each of these people who has none and may see it."""
     posted = notices.about(ctx.tx, ctx.org.key, case.proposal.id)
     for notice in posted:
         reader = ctx.seen_by(notice.reader)
@@ -79,7 +81,8 @@ def send(ctx: Context, case: Case, people: Iterable[str] = ()) -> None:
     have = {ctx.org.actor(notice.reader).id for notice in posted}
     for who in (who for who in dict.fromkeys(people) if who not in have):
         reader = ctx.seen_by(who)
-        ctx.notify([who], card(reader, case), case.proposal.id, about=reader.shown)
+        if visible(reader, case):
+            ctx.notify([who], card(reader, case), case.proposal.id, about=reader.shown)
 
 
 def suspicions(ctx: Context, numbered: Iterable[tuple[int, Suspicion]]) -> list[Fact]:
@@ -158,6 +161,9 @@ def _dismissed(ctx: Context, found: Suspicion) -> str:
 def _outcome(ctx: Context, proposal: Proposal) -> str:
     course = proposal.course
     if proposal.state == "outdated":
+        ended = course.decided or ctx.now
+        if any(old is None and new.ends <= ended for old, new in proposal.change.exemptions):
+            return "The exception's end date passed before it was approved. Ask again with a later one."
         return "What it was to change, or a rule that it meets, has changed since."
     who = listed([ctx.org.name_of(person) for person in dict.fromkeys((*course.signers, course.decider))])
     marks = " alone (break-glass)" * course.alone + ", without the prose check" * course.unchecked

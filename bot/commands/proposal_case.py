@@ -61,6 +61,13 @@ class Case:
             self.org, self.change, self.proposal.author, self.now, self.proposal.course.coauthors
         )
 
+    @property
+    def unreleased(self) -> bool:
+        """Whether it must stay inside a restricted project, whose approver has not agreed to let a rule out."""
+        return self.proposal.state != "approved" and self.approvals.awaits_release(
+            self.proposal.course.signers
+        )
+
     @cached_property
     def clashes(self) -> list[Clash]:
         return clashes(self.org, self.after, self.now)
@@ -151,6 +158,8 @@ def visible(ctx: Context, case: Case) -> bool:
     changed += [new.key for _, new in change.nodes]
     changed += [new.home for _, new in change.exemptions]
     if not all(map(ctx.sees, case.walls)):
+        if case.unreleased:
+            return False
         # Its author, words and reason may come from behind a wall, and cross it only for those who have to decide.
         covered = [duty for duty in duties if approvals.covers(ctx.me, duty)]
         for duty in covered:
@@ -158,6 +167,8 @@ def visible(ctx: Context, case: Case) -> bool:
                 ctx.shown.add(("approve" if duty.plain else "grant", duty.node))
         return bool(covered)
     keys = [*(duty.node for duty in duties), *changed[:1], *(new.home for _, new in change.exemptions)]
+    if any(map(ctx.is_me, case.proposal.course.signers)):  # those who let a project go keep their card
+        keys += [old.parent for old, new in change.nodes if old and old.parent != new.parent]
     return any(ctx.sees(ctx.org.nodes[key]) for key in keys if key in ctx.org.nodes)
 
 

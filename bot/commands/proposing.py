@@ -150,7 +150,10 @@ def _crossing(ctx: Context, case: Case) -> str:
     if inside and (
         outside := [d.node for d in case.approvals.duties if d.node not in inside and named(ctx, case, d)]
     ):
-        return f" {inside[0]} is restricted, but approvers at {outside[0]} can read this proposal and its reason."
+        readers = f"approvers at {outside[0]} can read this proposal and its reason."
+        if case.unreleased:
+            return f" Once {inside[0]} has agreed, {readers}"
+        return f" {inside[0]} is restricted, but {readers}"
     return ""
 
 

@@ -40,7 +40,7 @@ def test_a_move_needs_both_parents_no_conflict_the_new_lead_and_consent_to_shed_
     )
     assert "R-51 (line env) enforces en" in acme.refused("--as", "it", "move", "26GT301", "env")
     id = acme.ok("--as", "it", "move", "26GT302", "env")["proposal"]
-    acme.refused("--as", "geo-lead", "approve", id, "--unchecked")
+    assert acme.ok("--as", "geo-lead", "approve", id, "--unchecked")["state"] == "open"
     acme.ok("--as", "env-lead", "approve", id, "--unchecked")
     assert can(acme, "chemist", "ask", "26GT302") and not can(acme, "tech", "ask", "26GT302")
     id = acme.ok("--as", "it", "move", "26GT302", "geo")["proposal"]

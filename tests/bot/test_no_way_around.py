@@ -63,7 +63,7 @@ def test_a_rule_that_is_due_to_move_is_still_its_old_homes_to_end(acme):
 def test_a_move_under_somebody_elses_exception_needs_the_rules_home(acme):
     acme.land("chemist", "quality", *exception("R-01", "env"))
     id = opened(acme, "it", "move", "26GT302", "env")
-    assert approve(acme, "env-lead", id) == "open"
+    assert approve(acme, "env-lead", id) == approve(acme, "geo-lead", id) == "open"
     assert approve(acme, "quality", id) == "approved"
 
 
@@ -71,7 +71,7 @@ def test_a_drop_is_judged_by_where_the_project_is_now(acme):
     acme.land("quality", "owner", "rule", "edit", "R-30", "--enforced")
     acme.land("tech", "geo-lead", "overlay", "use", "county-roads", "geo")
     id = opened(acme, "tech", "overlay", "drop", "county-roads", "26GT301")
-    acme.land("it", "env-lead", "move", "26GT301", "env")
+    acme.land("it", "quality", "move", "26GT301", "env")
     assert approve(acme, "env-lead", id) == "open" and "R-30" in acme.rules("26GT301")
 
 
@@ -102,11 +102,11 @@ def test_a_promotion_takes_nothing_from_a_project_that_is_no_longer_the_lines(ac
     for project in ("26GT301", "26GT302"):
         acme.land("tech", "geo-lead", "rule", "propose", project, "Add a sketch.")
     id = opened(acme, "tech", "promote", "R-51")
-    acme.land("it", "env-lead", "move", "26GT302", "env")
+    acme.land("it", "quality", "move", "26GT302", "env")
     assert approve(acme, "geo-lead", id) == "open" and "R-52" in acme.rules("26GT302")
     acme.ok("--as", "owner", "grant", "tech", "member", "26GT399")
     id = opened(acme, "tech", "promote", "R-50")
-    assert (approve(acme, "geo-lead", id), approve(acme, "insider", id)) == ("open", "approved")
+    assert (approve(acme, "insider", id), approve(acme, "geo-lead", id)) == ("open", "approved")
 
 
 def test_a_scheduled_rule_is_not_promoted_over_copies_that_apply_now(acme):
@@ -138,7 +138,7 @@ def test_a_move_with_nothing_left_to_approve_still_works(acme):
     acme.land("tech", "geo-lead", "rule", "edit", "R-07", "--enforced")
     id = opened(acme, "it", "move", "26GT302", "env")
     acme.land("tech", "geo-lead", "rule", "retire", "R-07")
-    assert approve(acme, "env-lead", id) == "approved"
+    assert (approve(acme, "env-lead", id), approve(acme, "geo-lead", id)) == ("open", "approved")
 
 
 def test_each_part_names_an_approver_who_could_approve_it(acme):

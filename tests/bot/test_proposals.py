@@ -271,14 +271,33 @@ def test_a_rule_on_its_way_out_of_a_restricted_project_is_shown_only_to_those_wh
     acme.land("tech", "insider", "rule", "propose", "26GT399", "Say Merlin.")
     opened = acme.ok("--as", "tech", *words, "--reason", "Merlin again")
     id = opened["proposal"]
-    assert "approvers at geo can read" in opened["text"]
-    assert "Merlin" in acme("--as", "geo-lead", "proposal", id).out
+    assert "Sent to insider to decide" in opened["text"] and "Once 26GT399 has agreed" in opened["text"]
+    assert "Merlin" not in acme("--as", "geo-lead", "waiting").out
+    assert acme.sql("SELECT reader FROM notices WHERE subject = ?", id) == [("slack:U0INSIDER",)]
     assert acme.ok("--as", "checker", "proposals") == {"proposals": []}
     acme.ok("--as", "insider", "reject", id, "Merlin stays.")
-    for who in ("checker", "it"):
+    for who in ("checker", "it", "geo-lead"):
         assert "no proposal" in acme.refused("--as", who, "proposal", id)
     log = str(acme.ok("--as", "owner", "audit", "search"))
     assert "Merlin stays" in str(acme.ok("audit", "search")) and "Merlin" not in log
+
+
+@pytest.mark.parametrize("author", ["tech", "insider"])
+def test_a_line_sees_a_promotion_once_the_restricted_projects_lead_has_agreed(acme, author):
+    acme.ok("--as", "owner", "grant", "tech", "member", "26GT399")
+    id = acme.ok("--as", author, "promote", "R-50")["proposal"]
+    if author == "tech":
+        assert "no proposal" in acme.refused("--as", "geo-lead", "approve", id, "--unchecked")
+        acme.ok("--as", "insider", "approve", id, "--unchecked")
+    assert "Party A" in acme("--as", "geo-lead", "waiting").out
+    assert ("slack:U0GEOLEAD",) in acme.sql("SELECT reader FROM notices WHERE subject = ?", id)
+
+
+def test_an_exception_that_lapsed_while_it_waited_says_so(acme, clock):
+    id = acme.ok("--as", "tech", "exception", "request", "R-07", "26GT302", "Why", "--until", in_days(1))
+    assert "Cedar Bridge" in acme("--as", "geo-lead", "proposal", id["proposal"]).out
+    clock(3)
+    assert "end date passed before it was approved" in acme("proposal", id["proposal"]).out
 
 
 def test_a_restricted_projects_exception_is_not_shown_to_whoever_moves_the_rule(acme):

@@ -265,3 +265,15 @@ async def test_a_conflict_in_a_form_shows_its_ways_out_and_keeps_what_was_typed(
     assert "R-01 (org acme) enforces US" in again.shown
     assert await office.form(TECH, again, "Ask for an exception…")
     assert "Use SI units." in str((await office.form(TECH, again, "Change it…")).blocks)
+
+
+async def test_a_suspicion_that_only_the_firm_can_dismiss_does_not_hold_up_a_restricted_projects_lead(office):
+    office.cli.ok("--as", "owner", "grant", "tech", "member", "26GT399")
+    office.claude.script(verdict(("R-50", "R-01")))
+    await office.command(TECH, CEDAR, "promote R-50")
+    await checked(office, INSIDER)
+    await office.settled()
+    assert not office.slack.private(QUALITY) and not office.slack.private(LEAD)
+    assert "Your part" in (await office.command(INSIDER, CEDAR, "approve P-1")).shown
+    assert "Dismiss 1…" in (await checked(office, QUALITY)).buttons
+    assert "must be settled first" in (await office.command(LEAD, CEDAR, "approve P-1")).shown

@@ -29,7 +29,7 @@ def changes(cli):
 
 def test_its_folder_is_read_and_followed_where_it_was_until_it_comes_too(acme, tmp_path):
     acme.ok("scan")
-    acme.land("it", "env-lead", "move", "26GT302", "env")
+    acme.land("it", "quality", "move", "26GT302", "env")
     assert "Kept in geo/26GT302" in notes(acme, "chemist")
     acme.refused("--as", "tech", "read", "26GT302", "notes.txt")
     assert changes(acme) == {}
@@ -42,8 +42,8 @@ def test_its_folder_is_read_and_followed_where_it_was_until_it_comes_too(acme, t
 
 def test_a_restricted_project_keeps_it_there_and_back(acme):
     acme.ok("scan")
-    for line, lead in (("env", "env-lead"), ("geo", "geo-lead")):
-        acme.land("it", lead, "move", "26GT399", line)
+    for line in ("env", "geo"):
+        acme.land("it", "quality", "move", "26GT399", line)
         assert changes(acme) == {}
         assert "Kept in geo/26GT399" in notes(acme, "insider", "26GT399")
 

@@ -120,6 +120,6 @@ def test_a_project_that_moves_takes_its_costs_and_their_weight_on_budgets(acme, 
     spend("26GT301", 2)
     for line in ("geo", "env"):
         acme.ok("--as", "it", "budget", "set", line, "10")
-    acme.land("it", "env-lead", "move", "26GT302", "env")
+    acme.land("it", "quality", "move", "26GT302", "env")
     assert [acme.ok("costs", node)["model_usd"] for node in ("acme", "geo", "env")] == [5, 2, 3]
     assert {row["node"]: row["spent_usd"] for row in acme.ok("budgets")["budgets"]} == {"geo": 2, "env": 3}
