@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Table, bindparam, func, insert, or_, select, update
+from sqlalchemy import Integer, Select, bindparam, func, insert, or_, select, update
 
 from storage.database import Transaction
 from storage.tables import orgs, revisions, shelves, workspaces
@@ -142,9 +142,8 @@ def _project(org: Org, item: Item) -> str:
 def _assemble(tx: Transaction, key: str, revision: int, project: str | None) -> Org:
     found = {}
     for kind, name in SHELVES.items():
-        table = shelves[name]
-        around = [] if project is None else [table.c.project.in_(("", project))]
-        found[name] = Shelf(_items(tx, kind, table, key, revision, *around))
+        query = _live(name) if project is None else _live_around(name)
+        found[name] = Shelf(_items(tx, kind, query, key=key, revision=revision, project=project))
     return Org(key, **found, revision=revision)
 
 
@@ -155,13 +154,30 @@ def _catch_up(tx: Transaction, org: Org, revision: int) -> Org:
             table.c.org == org.key, table.c.until.between(org.revision + 1, revision)
         )
         gone = [shelf[id] for id in tx.execute(ended).scalars() if id in shelf]
-        org = org.drop(*gone).put(*_items(tx, kind, table, org.key, revision, table.c.since > org.revision))
+        added = _items(tx, kind, _live_since(name), key=org.key, revision=revision, known=org.revision)
+        org = org.drop(*gone).put(*added)
     return replace(org, revision=revision)
 
 
-def _items(
-    tx: Transaction, kind: Any, table: Table, key: str, revision: int, *where: ColumnElement[bool]
-) -> list[Any]:
-    live = (table.c.since <= revision, or_(table.c.until.is_(None), table.c.until > revision))
-    bodies = tx.execute(select(table.c.body).where(table.c.org == key, *live, *where)).scalars().all()
+@cache
+def _live(name: str) -> Select[str]:
+    """A shelf's rows at a revision. Building the query takes longer than running it, so it is kept."""
+    row, revision = shelves[name].c, bindparam("revision", type_=Integer)
+    holds = (row.since <= revision, or_(row.until.is_(None), row.until > revision))
+    return select(row.body).where(row.org == bindparam("key"), *holds)
+
+
+@cache
+def _live_around(name: str) -> Select[str]:
+    project = shelves[name].c.project
+    return _live(name).where(project.in_(("", bindparam("project", type_=project.type))))
+
+
+@cache
+def _live_since(name: str) -> Select[str]:
+    return _live(name).where(shelves[name].c.since > bindparam("known"))
+
+
+def _items(tx: Transaction, kind: Any, query: Select[str], **values: object) -> list[Any]:
+    bodies = tx.execute(query, values).scalars().all()
     return list(map(adapter(kind).validator.validate_json, bodies)) if bodies else []
