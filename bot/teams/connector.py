@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from functools import cache
 from urllib.parse import urlencode
 
 import httpx
@@ -39,16 +40,21 @@ class _Carrier:
         return httpx.Response(200, content=content or b"{}")
 
 
+@cache
+def _unused_transport() -> Client:
+    """The SDK insists on one, and loads every trusted certificate to make it. `_Carrier` does its work."""
+    return Client()
+
+
 class Connector:
     def __init__(self, web: Web) -> None:
         self.web = web
-        self._http = Client()
         self._clients: dict[tuple[str, bool], ApiClient] = {}
 
     def at(self, service: str, patient: bool = True) -> ApiClient:
         """`service` must be one that a validated token named. An impatient call fails sooner than wait."""
         if (service, patient) not in self._clients:
-            http = self._http.clone(share_http=True)
+            http = _unused_transport().clone(share_http=True)
             http.use(_Carrier(self.web, patient))
             self._clients[service, patient] = ApiClient(service, http, cloud=self.web.cloud.sdk)
         return self._clients[service, patient]
