@@ -3,9 +3,9 @@ BIN := .venv/bin
 
 .PHONY: test lint install demo bench docs lock
 
+# Without bytecode, each program that a test starts would compile the source again.
 test: lint
-	$(BIN)/python -m compileall -q bot storage tree
-	$(BIN)/pytest -q -n 3 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ from bot.settings import Settings
 from tests.fakes.claude import FakeClaude
 from tests.fakes.slack import FakeSlack
 from tests.rigs.postgres import Postgres, programs
-from tests.shortcuts import QuickDatabases
+from tests.shortcuts import QuickDatabases, try_each_template_once
 from tests.world import FIRM, Office, Terminal, database_of, populate, verdict
 from tree.times import DAY
 
@@ -39,6 +39,7 @@ def quick_databases(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def shortcuts(quick_databases, monkeypatch):
     quick_databases.install(monkeypatch)
+    try_each_template_once(monkeypatch)
 
 
 @pytest.fixture(scope="session")

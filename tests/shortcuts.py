@@ -1,13 +1,17 @@
-"""Spares the tests that run in this process the work of setting up a database from nothing.
+"""Spares the tests that run in this process the set-up that would be the same for each.
 
 `tests/storage` takes none of these shortcuts, and nor does the installed program.
 """
 
 from contextlib import closing
+from functools import cache
 
 from sqlalchemy import create_engine, event
 
 from storage import database
+from storage.layouts import word
+
+TRY_OUT, TRY_OUT_ONCE = word.try_out, cache(word.try_out)
 
 
 class QuickDatabases:
@@ -35,6 +39,15 @@ class QuickDatabases:
             path.write_bytes(self.template)
         event.listen(engine, "connect", do_not_wait_for_the_disk)
         return engine
+
+
+def try_each_template_once(monkeypatch):
+    """Loading a firm file fills its templates as a trial. One that was refused is tried again."""
+    monkeypatch.setattr(word, "try_out", _try_out)
+
+
+def _try_out(spec, template, in_bot=False):
+    return TRY_OUT(spec, template, in_bot) if in_bot else TRY_OUT_ONCE(spec, template)
 
 
 def do_not_wait_for_the_disk(connection, _):

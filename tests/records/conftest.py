@@ -27,11 +27,11 @@ FIELDS = {"tests": [{"station": "13+50", "compaction": "98.4"}, {"station": "14+
 @pytest.fixture
 def firm_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    firm = yaml.safe_load(FIRM.read_text())
+    firm = yaml.load(FIRM.read_text(), yaml.CSafeLoader)
     firm["lines"][0]["tasks"][0]["deliverable"] = yaml.safe_load(REPORT)
     firm["lines"][0] |= {"storage_root": "files", "key_pattern": "{YY}GT{NNN}_{Name}"}
     (tmp_path / "files" / "26GT301_Harbor Road").mkdir(parents=True)
-    (tmp_path / "firm.yaml").write_text(yaml.safe_dump(firm))
+    (tmp_path / "firm.yaml").write_text(yaml.dump(firm, Dumper=yaml.CSafeDumper))
     return tmp_path / "firm.yaml"
 
 

@@ -42,8 +42,8 @@ class Share:
 
 
 def write_firm(folder, share):
-    firm = yaml.safe_load(FIRM.read_text())
-    geo, density = firm["lines"][0], yaml.safe_load(SAMPLE.read_text())["lines"][0]["tasks"][0]
+    firm = yaml.load(FIRM.read_text(), yaml.CSafeLoader)
+    geo, density = firm["lines"][0], yaml.load(SAMPLE.read_text(), yaml.CSafeLoader)["lines"][0]["tasks"][0]
     firm["rules"].append({"id": "R-03", "text": "Fill must reach 95 %.", "sets": {"compaction.min": 95}})
     geo |= {
         "storage_root": str(share.root),
@@ -51,7 +51,7 @@ def write_firm(folder, share):
         "tasks": [density, SITE_NOTE],
     }
     shutil.copytree(SAMPLE.with_name("templates"), folder / "templates")
-    (folder / "firm.yaml").write_text(yaml.safe_dump(firm, sort_keys=False, width=200))
+    (folder / "firm.yaml").write_text(yaml.dump(firm, Dumper=yaml.CSafeDumper, sort_keys=False, width=200))
     return folder / "firm.yaml"
 
 
