@@ -146,3 +146,16 @@ def test_boxes_in_a_group_give_their_place_and_fill():
         *("[Text box, centred 20% across and 60% down]", "A"),
         *("[Text box, shaded red, centred 40% across and 60% down]", "B"),
     ]
+
+
+def test_an_odps_fills_and_notes():
+    styles = (
+        '<style family="table-cell" name="C"><it fill="solid" fill-color="#ff0000"/></style>'
+        '<style family="graphic" name="G"><it fill="bitmap"/></style>'
+    )
+    row = '<table-row default-cell-style-name="C"><table-cell><p>Late</p></table-cell></table-row>'
+    notes = '<notes><frame class="page-number"><text-box><p>7</p></text-box></frame></notes>'
+    slide = f'<frame><table>{row}</table></frame><rect style-name="G"/>{notes}'
+    text = read("a.odp", opendocument(styles, f"<presentation><page>{slide}</page></presentation>"))
+    assert "[Shaded red: A1]" in text
+    assert text.endswith("[not read: a picture that fills a shape]")

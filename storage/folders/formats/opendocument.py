@@ -110,8 +110,9 @@ class _Slide:
                 continue
             kind = _ROLES.get(role, places.TEXT)
             lines = [prose.heading(int(kind == places.TITLE), line) for line in text.blocks(words, look)]
-            solid = text.setting(family, style, "fill") == "solid"
-            fill = colours.read(text.setting(family, style, "fill-color")) if solid else ""
+            if text.setting(family, style, "fill") == "bitmap":
+                lines.append(not_read("a picture that fills a shape"))
+            fill = text.fill(family, style)
             yield places.Placed(lines or ([SHAPE] if words is shape else []), kind, self._box(shape), fill)
 
     def _box(self, shape: Element) -> places.Box | None:
@@ -222,9 +223,15 @@ class Text:
     def points(self, family: str, style: str, name: str) -> float | None:
         return _points(self.setting(family, style, name))
 
+    def fill(self, family: str, style: str) -> str:
+        solid = self.setting(family, style, "fill") == "solid"
+        return colours.read(self.setting(family, style, "fill-color")) if solid else ""
+
     def paint(self, family: str, style: str) -> Paint:
         lines = (self.setting(family, style, name) for name in ("diagonal-tl-br", "diagonal-bl-tr"))
         shade = colours.read(self.setting(family, style, "background-color"))
+        if family == "table-cell" and not shade:  # on a slide, a cell is filled as a shape is
+            shade = self.fill(family, style)
         return Paint(shade, sum(line not in ("", "none") for line in lines))
 
     @cached_property
@@ -363,7 +370,8 @@ class Text:
             for _ in range(min(repeats(cell, "columns-repeated"), 1_000)):
                 if tag(cell) == "table-cell":
                     covered = at + repeats(cell, "columns-spanned")
-                    paint = self.paint("table-cell", attribute(cell, "style-name"))
+                    own = attribute(cell, "style-name") or attribute(row, "default-cell-style-name")
+                    paint = self.paint("table-cell", own)
                     paint = paint._replace(shade=paint.shade or behind)
                     lines = self.blocks(cell, look.over(paint.shade))
                     yield Cell(lines, at, covered, paint=paint, room=(0, height or 0))
@@ -433,7 +441,9 @@ class Text:
             author = "".join(one.text or "" for one in children(element, "creator"))
             return prose.comment(author, self.blocks(element.iterchildren("{*}p", "{*}list")))
         if name == "notes":
-            boxes = below(element, "text-box")
+            boxes = (
+                one for one in below(element, "text-box") if attribute(one.getparent(), "class") not in _ROLES
+            )
             return prose.aside("speaker's notes", (line for box in boxes for line in self.blocks(box)))
         if name == "frame":
             return self._frame(element)
