@@ -1,6 +1,7 @@
 """Reads the HTML of a Teams message or a Slack canvas into Markdown. An unknown tag is named as unread.
 
-What a tag or a style means is decided as for a file. Only the Markdown is written here.
+What a tag or a style means is decided as for a file. Only the Markdown is written here. The walk is
+separate because a message keeps its code, emphasis and platform tags, which a file's reading drops.
 """
 
 import re
@@ -13,7 +14,7 @@ from typing import NamedTuple
 
 from bot.requests import markup
 from storage.folders.formats import colours, symbols
-from storage.folders.formats.html_styles import BLOCKS, UNSEEN, Styles, look_within
+from storage.folders.formats.html_styles import BLOCKS, UNSEEN, Styles, css_colour, look_within
 from storage.folders.formats.prose import PLAIN, Look, shifted
 from storage.quotes import not_read, unmarked
 
@@ -241,19 +242,8 @@ def _is_coloured(element: Element, settings: dict[str, str], with_ink: bool) -> 
     """Black, white and grey come with any pasted text. So may ink, even in a command, unless it has a table."""
     ink = "" if element.tag == "a" or not with_ink else settings.get("color") or element.get("color")
     ground = settings.get("background-color") or settings.get("background") or element.get("bgcolor")
-    shown = {colours.of_text(_hex(ink)), colours.of_shading(_hex(ground))}
+    shown = {colours.of_text(css_colour(ink)), colours.of_shading(css_colour(ground))}
     return element.tag == "mark" or bool(shown - {"", "black", "grey", "light grey"})
-
-
-def _hex(colour: str) -> str:
-    if not colour:
-        return ""
-    from PIL import ImageColor  # most messages have no colour
-
-    try:
-        return bytes(ImageColor.getrgb(colour)[:3]).hex()
-    except ValueError:
-        return ""
 
 
 def _letter(letter: str, font: str) -> str:

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lxml import etree
-from PIL import ImageColor
 
 from storage.folders.documents import Document, Page, collect
 from storage.folders.formats import colours, prose
 from storage.folders.formats.archive import Element
 from storage.folders.formats.grid import Cell, Paint, table_lines
-from storage.folders.formats.html_styles import BLOCKS, UNSEEN, Styles, look_within
+from storage.folders.formats.html_styles import BLOCKS, UNSEEN, Styles, css_colour, look_within
 from storage.folders.formats.numbering import numeral
 from storage.folders.formats.prose import PLAIN, Look, Pictures, Run, written
 from storage.folders.formats.text import decode_with_notes
@@ -154,11 +153,11 @@ def _dressed(look: Look, element: Element, settings: Mapping[str, str]) -> Look:
     name, changes = str(element.tag), dict[str, Any]()
     inline = not BLOCKS.fullmatch(name) and name not in ("body", "table", "thead", "tbody", "tfoot", "a")
     if colour := settings.get("color") or element.get("color"):
-        changes["colour"] = _colour(colour)
+        changes["colour"] = css_colour(colour)
     ground = settings.get("background-color") or settings.get("background") or element.get("bgcolor", "")
     if "url(" in ground or "background-image" in settings or element.get("background"):
         changes |= {"behind": colours.UNKNOWN, "shade": ""}
-    elif shade := _colour(ground or ("yellow" if name == "mark" else "")):
+    elif shade := css_colour(ground or ("yellow" if name == "mark" else "")):
         changes |= {"shade": shade} if inline else {"behind": shade, "shade": ""}
     line = settings.get("text-decoration") or settings.get("text-decoration-line", "")
     if name == "a":
@@ -171,13 +170,6 @@ def _dressed(look: Look, element: Element, settings: Mapping[str, str]) -> Look:
     if case := settings.get("text-transform"):
         changes["capitals"] = case == "uppercase"
     return look._replace(**changes)
-
-
-def _colour(text: str) -> str:
-    try:
-        return colours.read(text) or bytes(ImageColor.getrgb(text)[:3]).hex().upper()
-    except ValueError:  # such as "inherit"
-        return ""
 
 
 def _bare_item(parent: Element | None) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from storage.folders.formats import colours
 from storage.folders.formats.prose import LOWERED, RAISED, SPECK, Look
 from storage.folders.formats.symbols import symbol_font
 
@@ -45,6 +46,17 @@ class Styles:
             return attributes.get("type", "")
         letter = "i" if match[2] == "roman" else "a"
         return letter.upper() if match[1] == "upper" else letter
+
+
+def css_colour(text: str) -> str:
+    if (colour := colours.read(text)) or not text:
+        return colour
+    from PIL import ImageColor  # most messages have no colour
+
+    try:
+        return bytes(ImageColor.getrgb(text)[:3]).hex().upper()
+    except ValueError:  # such as "inherit"
+        return ""
 
 
 def look_within(tag: str, attributes: Mapping[str, str], settings: Mapping[str, str], around: Look) -> Look:
