@@ -69,6 +69,12 @@ class TeamsChat:
     ) -> tuple[str, str]:
         spot = await self._spot(channel, thread)
         last = await self.posting.post_once(spot, render.pages(message), key, retried=since is not None)
+        if since is not None and thread:
+            # Graph can lag behind an edit, so it may still list the card's own pages as placeholders.
+            pages = await self.posting.placed(key)
+            for id in await self.threads.placeholders(spot.place, thread, key):
+                if id not in pages:
+                    await self.posting.delete(spot, id)
         return spot.place.id, spot.posted(last)
 
     async def edit(self, channel: str, posted: str, message: Message) -> None:

@@ -112,7 +112,7 @@ class TeamsDraft:
 
     async def _remove_strays(self) -> None:
         """Placeholders whose ids were never stored. Only Graph can find them."""
-        for id in await self.threads.placeholders(self.request):
+        for id in await self.threads.placeholders(self.spot.place, self.spot.thread, self.request.id):
             if id not in self.slots:
                 await self.posting.delete(self.spot, id)
 

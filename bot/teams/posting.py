@@ -55,8 +55,8 @@ class Posting:
         Teams cannot be asked whether a post arrived. So each page is an edit of a placeholder whose id has
         been stored, and a post that is repeated leaves a placeholder behind, but never a second card.
         """
-        writer, memo = self.addresses.writer, f"placed {key}"
-        ids = (await writer.read(lambda tx: memos.get(tx, memo, time.time()))).split() if retried else []
+        writer, memo = self.addresses.writer, _memo(key)
+        ids = await self.placed(key) if retried else []
         for index, page in enumerate(pages):
             await check_again()  # opening a personal chat takes several calls, and so does each page
             if index == len(ids):
@@ -67,6 +67,10 @@ class Posting:
                 )
             await self.update(spot, ids[index], page)
         return ids[len(pages) - 1]
+
+    async def placed(self, key: str) -> list[str]:
+        """The stored ids of the pages that `post_once` has posted for a key."""
+        return (await self.addresses.writer.read(lambda tx: memos.get(tx, _memo(key), time.time()))).split()
 
     async def send(
         self, spot: Spot, activity: MessageActivityInput | TypingActivityInput, patient: bool = True
@@ -111,6 +115,10 @@ class Posting:
 
     def _at(self, spot: Spot, patient: bool = True) -> ConversationClient:
         return self.connector.at(spot.place.service, patient).conversations
+
+
+def _memo(key: str) -> str:
+    return f"placed {key}"
 
 
 def _activity(page: Page) -> MessageActivityInput:

@@ -64,14 +64,14 @@ class Threads:
         last = await read(lambda tx: requests.latest(tx, channel))
         return last.thread if last and time.time() - last.at <= PAUSE_SECONDS else ""
 
-    async def placeholders(self, request: Request) -> list[str]:
-        """As many as Graph will show, which without consent is none."""
-        place, found = self.addresses.place(request.channel), []
+    async def placeholders(self, place: Place, thread: str, key: str) -> list[str]:
+        """Those of one answer or card. As many as Graph will show, which without consent is none."""
+        found = []
         with suppress(TimeoutError, ChatError):
             async with asyncio.timeout(STRAY_SECONDS):
-                async for reply in self.graph.replies(place, request.thread):
+                async for reply in self.graph.replies(place, thread):
                     cards = "".join(card.get("content") or "" for card in reply.get("attachments") or ())
-                    if self._is_mine(reply) and re.search(rf'"id":\s*"{request.id}"', cards):
+                    if self._is_mine(reply) and re.search(rf'"id":\s*"{re.escape(key)}"', cards):
                         found.append(reply["id"])
         return found
 

@@ -168,3 +168,17 @@ async def test_a_private_reply_in_teams_is_not_repeated_after_a_500_that_took_ef
     await office.card(TECH, "OSPREY")
     await office.settled()
     assert sum("OSPREY" in message.shown for message in teams.private(TECH)) == 1
+
+
+async def test_a_card_in_a_teams_thread_leaves_no_placeholder_after_a_500_that_took_effect(
+    office, teams, home
+):
+    answer = await office.ask(TECH, HARBOR, "Does it pass?")
+    await office.settled()
+    failing(office, HARBOR, status=500, after_effect=True)
+    with closing(Database(home)) as database, database.transaction() as tx:
+        asked = requests.latest(tx, f"teams:{channel_id(HARBOR)}")
+        notices.add_to_thread(tx, asked, Message(text="OSPREY").stored(), time.time())
+    await teams.until(lambda: any("OSPREY" in m.shown for m in teams.replies(HARBOR, answer.thread)))
+    await office.settled()
+    assert ["OSPREY" in m.shown for m in teams.replies(HARBOR, answer.thread)] == [False, True]
