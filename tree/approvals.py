@@ -215,7 +215,7 @@ class Approvals:
         if not by_right or (_changes_line(self.org, old, new) and not self._author_leads(new.parent)):
             yield self._because(new.parent, "it would take the project")
         for home, restraint in restraints_left(self.org, after, new.key, self.now):
-            yield self._because(home, f"the move ends its {restraint} for the project")
+            yield self._because(home, f"its {restraint} would no longer apply")
 
     def _because(self, key: str, reason: str) -> Duty:
         duty = self.at(key)
@@ -276,7 +276,7 @@ def restraints_left(before: Org, after: Org, key: str, now: Instant) -> Iterator
         if node.paused:
             yield node.key, "pause"
         if denies := sum(grant.role == "deny" and grant.live(now) for grant in before.grants.at(node.key)):
-            yield node.key, "1 deny of access" if denies == 1 else f"{denies} denies of access"
+            yield node.key, "deny of access" if denies == 1 else f"{denies} denies of access"
         if node.policy != Policy():
             yield node.key, "tool policy"
 

@@ -25,6 +25,9 @@ def _tools(ctx: Context, case: Case, moved: list[str]) -> list[Fact]:
             old, new = case.org.nodes[old.parent], case.after.nodes[new.parent]
         if effect := changes_between(case.org, old, case.after, new, ctx.now):
             keys_by_effect.setdefault(effect, []).append(_name(ctx, case, key))
+    for effect, keys in keys_by_effect.items():
+        if len(keys) == len(moved):
+            return [("Tools after the move", effect)]
     return [
         (f"Tools in {listed(list(dict.fromkeys(keys)), MOVES_LISTED)}", effect)
         for effect, keys in list(keys_by_effect.items())[:MOVES_LISTED]
@@ -46,4 +49,4 @@ def _name(ctx: Context, case: Case, key: str) -> str:
     on_card = (key in (old.parent, new.parent) for old, new in case.change.nodes if old)
     if any(on_card) or ctx.knows(ctx.org.nodes[key]) or ctx.reads(key):
         return key
-    return "the project" if ctx.org.nodes[key].kind == "project" else "A place that you cannot see"
+    return "a project" if ctx.org.nodes[key].kind == "project" else "A place that you cannot see"

@@ -6,8 +6,8 @@ import pytest
 @pytest.mark.parametrize(
     ("restraint", "told"),
     [
-        (("pause", "2026", "zanzibar"), "2026: the move ends its pause"),
-        (("deny", "env-lead", "2026"), "2026: the move ends its 1 deny"),
+        (("pause", "2026", "zanzibar"), "2026: its pause would no longer apply"),
+        (("deny", "env-lead", "2026"), "2026: its deny of access would"),
     ],
 )
 def test_the_receiving_lead_alone_cannot_end_it(acme, restraint, told):
@@ -33,7 +33,7 @@ def test_the_old_line_has_a_say_over_its_tool_policy_and_the_card_says_so(acme):
     for who in ("chemist", "geo-lead"):
         card = acme("--as", who, "proposal", id).out
         assert "web.search" in card and "off → allowed" in card
-        assert "civil: it would take the project" in card and "geo: the move ends its tool policy" in card
+        assert "civil: it would take the project" in card and "geo: its tool policy would" in card
     assert acme.ok("--as", "chemist", "approve", id, "--unchecked")["state"] == "open"
     assert acme.ok("--as", "geo-lead", "approve", id, "--unchecked")["state"] == "approved"
     assert acme.ok("--as", "geo-lead", "proposal", id)["state"] == "approved"
