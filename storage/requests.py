@@ -218,6 +218,17 @@ def decision(tx: Transaction, request: Request, now: Instant) -> str:
     return memos.get(tx, f"along {request.id} {request.node}", now) or ""
 
 
+def retry(tx: Transaction, request: Request) -> None:
+    """`starts` never goes back, since it tells old buttons and calls from new ones."""
+    change(tx, request, state="pending", failure="", starts=request.starts + 1)
+    memos.put(tx, f"retried {request.id}", str(request.starts + 1))
+
+
+def interruptions(tx: Transaction, request: Request, now: Instant) -> int:
+    """How often it was taken up again since a person last pressed Retry."""
+    return request.starts - int(memos.get(tx, f"retried {request.id}", now) or 0)
+
+
 def take_along(tx: Transaction, request: Request, waiting: list[Request]) -> list[Turn]:
     """Makes waiting messages part of the request's project, and returns the thread as it then is."""
     for one in waiting:

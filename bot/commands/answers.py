@@ -251,7 +251,7 @@ class Retry(OnRequest):
             edited = requests.take_edit(ctx.tx, request)
             if edited.words != request.words:  # the project and task type were chosen for the old words
                 requests.change(ctx.tx, request, node="", task="")
-            requests.change(ctx.tx, request, state="pending", failure="", starts=request.starts + 1)
+            requests.retry(ctx.tx, request)
         else:
             raise Refused("Nothing changed: this has already been tried again.")
         return said("Trying again.")

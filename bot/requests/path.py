@@ -217,7 +217,10 @@ class Path:
     async def _work(self, org: Org, audience: Audience, turns: list[Turn]) -> Saved:
         request = self.request
         if request.starts > MAX_INTERRUPTIONS:
-            raise RuntimeError(f"{request.id} was started {request.starts} times")
+            times = await self.writer.read(lambda tx: requests.interruptions(tx, request, time.time()))
+            if times > MAX_INTERRUPTIONS:
+                failure = f"I was interrupted {times} times, so I have stopped. There is no answer."
+                return await self.writer.write(lambda tx: save_failure(tx, request, failure))
         answering = Answering(self.desk, org, request, self.draft)
         working = self.working = Working(org, audience, asyncio.timeout(None))
         try:

@@ -156,3 +156,13 @@ async def test_an_answer_follows_its_channel_to_a_new_id(office, brisk):
     reply.resume()
     answer = await office.reply("C0MOVED", sent.ts)
     assert office.slack.replies("C0MOVED", sent.ts) == [answer] and "Accept" in answer.buttons
+
+
+async def test_retry_works_on_a_request_that_was_given_up(office, monkeypatch):
+    monkeypatch.setattr("bot.requests.path.MAX_INTERRUPTIONS", -1)
+    failure = await office.ask(TECH, HARBOR, "Well?")
+    assert "There is no answer" in failure.shown and not office.claude.requests
+    monkeypatch.setattr("bot.requests.path.MAX_INTERRUPTIONS", 0)
+    office.claude.script("The whole answer.")
+    await office.slack.click(TECH, failure, "Retry")
+    assert (await office.reply(HARBOR, failure.thread, {failure.ts})).markdown == "The whole answer."
