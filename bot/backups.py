@@ -32,7 +32,7 @@ class Backup(Program):
 
         if not (settings.loadpath_database_url or (settings.loadpath_home / FILE_NAME).exists()):
             raise Refused(f"There is no database in {settings.loadpath_home}.", "Check LOADPATH_HOME.")
-        with closing(open_database(settings)) as database:
+        with closing(open_database(settings, schema="")) as database:
             copied = back_up(database, self.file)
         note = "The encryption keys are not in it. Keep them too, somewhere else."
         return _report(f"Wrote {counted(copied.rows, 'row')} to {self.file}.", copied, note)

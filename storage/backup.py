@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import MetaData, func, insert, select
 
-from storage import audit, orgs, whole_files
+from storage import audit, migrations, orgs, whole_files
 from storage.database import FILE_NAME, Database, Transaction, Unavailable
 from storage.tables import metadata
 from tree.errors import Refused
@@ -23,14 +23,16 @@ class Copied(NamedTuple):
 
 
 def back_up(database: Database, file: Path) -> Copied:
-    """From one snapshot, beside the writers. A broken log is copied as it is: it is evidence."""
-    with whole_files.drafting(file) as draft:
-        with (
-            closing(Database(draft.parent)) as copy,
-            database.transaction(writes=False) as source,
-            copy.transaction() as target,
-        ):
-            copied = Copied(_copy(source, target), {k: audit.head(source, k) for k in orgs.keys(source)})
+    """From one snapshot, beside the writers. A broken log is copied as it is: it is evidence.
+
+    The copy has the database's own schema, so that the release which wrote it can read it back.
+    """
+    with whole_files.drafting(file) as draft, database.transaction(writes=False) as source:
+        if not (schema := migrations.schema_of(source.connection)):
+            raise Refused(f"The database {database.name} is empty.", "There is nothing to back up.")
+        with closing(Database(draft.parent, schema=schema)) as copy, copy.transaction() as target:
+            rows = _copy(source, target, metadata if schema == migrations.HEAD else _tables_of(target))
+            copied = Copied(rows, {key: audit.head(source, key) for key in orgs.keys(source)})
         if Path(f"{copy.path}-wal").exists():
             raise Refused(f"{file} could not be written whole.", "Check the free space.")
         copy.path.rename(draft)
@@ -53,7 +55,7 @@ def restore(database: Database, file: Path) -> Copied:
                     f"The database {database.name} already holds {', '.join(held)}.",
                     "Nothing is overwritten: restore into a new LOADPATH_HOME or an empty database.",
                 )
-            rows = _copy(source, target)
+            rows = _copy(source, target, metadata)
             if database.shared:
                 _resume_numbering(target)
     return Copied(rows, heads)
@@ -73,9 +75,15 @@ def _checked(folder: Path, file: Path) -> tuple[Database, dict[str, audit.Head]]
     return Database(folder), heads
 
 
-def _copy(source: Transaction, target: Transaction) -> int:
+def _tables_of(tx: Transaction) -> MetaData:
+    tables = MetaData()
+    tables.reflect(tx.connection, only=lambda name, _: name != "alembic_version")
+    return tables
+
+
+def _copy(source: Transaction, target: Transaction, tables: MetaData) -> int:
     count = 0
-    for table in metadata.sorted_tables:
+    for table in tables.sorted_tables:
         holds_files = any(column.type.python_type is bytes for column in table.c)
         query = select(table).execution_options(yield_per=FILES_AT_ONCE if holds_files else ROWS_AT_ONCE)
         for rows in source.execute(query).mappings().partitions():

@@ -61,9 +61,12 @@ class Transaction:
 
 
 class Database:
-    """SQLite in `home` or, with `url`, a PostgreSQL database that several processes may share."""
+    """SQLite in `home` or, with `url`, a PostgreSQL database that several processes may share.
 
-    def __init__(self, home: Path, url: str = "", keys: str = "") -> None:
+    It is migrated up to `schema`. With an empty one it is left as it is.
+    """
+
+    def __init__(self, home: Path, url: str = "", keys: str = "", schema: str = migrations.HEAD) -> None:
         self.home, self.shared = home, bool(url)
         self._orgs: dict[str, Org] = {}
         self.vault = Vault(home, keys, self.shared)
@@ -77,7 +80,7 @@ class Database:
             self.engine, self._begin = _sqlite(home / FILE_NAME), _begin_sqlite
             self.name = str(home / FILE_NAME)
         try:
-            self._migrate()
+            self._migrate(schema)
         except BaseException:
             self.close()
             raise
@@ -86,14 +89,29 @@ class Database:
     def path(self) -> Path:
         return self.home / FILE_NAME
 
-    def _migrate(self) -> None:
+    def _migrate(self, schema: str) -> None:
         """Of processes that start together, the first to get the lock migrates, and the rest find it done."""
         with self.transaction(writes=False) as tx:
-            if migrations.is_current(tx.connection):
+            if migrations.schema_of(tx.connection) >= schema:
                 return
         with self.transaction() as tx:
-            if not migrations.is_current(tx.connection):
-                migrations.upgrade(tx.connection)
+            if (found := migrations.schema_of(tx.connection)) >= schema:
+                return
+            if found and self._is_served(tx):
+                raise Refused(
+                    f"An older `loadpath serve` is using {self.name}, and upgrading the database would break it.",
+                    "Stop it, run `loadpath backup FILE`, and then try again.",
+                )
+            migrations.upgrade(tx.connection, schema)
+
+    def _is_served(self, tx: Transaction) -> bool:
+        if self.shared:
+            return bool(_postgres().has_replicas(tx.connection))
+        try:
+            with self.sole_server():
+                return False
+        except Refused:
+            return True
 
     @contextmanager
     def transaction(self, writes: bool = True, idle_seconds: int = IDLE_SECONDS) -> Iterator[Transaction]:

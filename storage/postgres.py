@@ -83,6 +83,13 @@ def install_queue(connection: Connection) -> None:
         connection.exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))
 
 
+def has_replicas(connection: Connection) -> bool:
+    """Each `serve` has a worker, whose row goes when it stops and falls silent when it is killed."""
+    beating = "SELECT 1 FROM procrastinate_workers WHERE last_heartbeat > now() - interval '15 seconds'"
+    installed = inspect(connection).has_table("procrastinate_workers")
+    return installed and connection.exec_driver_sql(beating).first() is not None
+
+
 def _parsed(address: str) -> URL:
     try:
         url = make_url(address)

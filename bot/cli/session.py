@@ -21,6 +21,7 @@ from bot.messages import Message, Reply, counted
 from bot.settings import Settings, secret
 from storage import orgs, whole_files
 from storage.database import FILE_NAME, Database, Transaction
+from storage.migrations import HEAD
 from storage.records import scrubbing
 from tree.accounts import CLAUDE
 from tree.errors import BadUsage, Refused
@@ -29,9 +30,9 @@ from tree.org import Org
 from tree.times import date_of
 
 
-def open_database(settings: Settings) -> Database:
+def open_database(settings: Settings, schema: str = HEAD) -> Database:
     url, keys = secret(settings.loadpath_database_url), secret(settings.loadpath_keys)
-    return Database(settings.loadpath_home, url, keys)
+    return Database(settings.loadpath_home, url, keys, schema)
 
 
 def holds_a_key(database: Database) -> bool:

@@ -105,8 +105,9 @@ class Checkup:
             database = self.stack.enter_context(closing(open_database(self.settings)))
             self.firms = installation.load_firms(database)
         except (Refused, Unavailable, OSError) as error:
-            remedy = "Check LOADPATH_HOME, its permissions and the free space."
-            self.findings.append(Finding("database", str(error), remedy))
+            cause, remedy = (error.cause, error.remedy) if isinstance(error, Refused) else (str(error), "")
+            usual = "Check LOADPATH_HOME, its permissions and the free space."
+            self.findings.append(Finding("database", cause, remedy or usual))
         else:
             self.writer = self.stack.enter_context(closing(Writer(database)))
             self.findings += installation.check_firms(self.firms)

@@ -9,25 +9,26 @@ from tree.errors import Refused
 HEAD = "0005"
 
 
-def is_current(connection: Connection) -> bool:
+def schema_of(connection: Connection) -> str:
+    """Empty for a new database."""
     if not inspect(connection).has_table("alembic_version"):
-        return False
-    version = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    if version and version > HEAD:
+        return ""
+    version: str = connection.scalar(text("SELECT version_num FROM alembic_version")) or ""
+    if version > HEAD:
         raise Refused(
             f"The database has schema {version}, from a newer Loadpath; this one knows up to {HEAD}.",
             "Upgrade Loadpath.",
         )
-    return bool(version == HEAD)
+    return version
 
 
-def upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, schema: str) -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, schema)
     if connection.dialect.name == "postgresql":
         from storage.postgres import install_queue
 

@@ -88,11 +88,33 @@ def test_the_upgrade_does_not_hide_earlier_tampering(backup, cli, home, monkeypa
     assert "The log is broken" in cli.refused("audit", "verify")
 
 
+def dumped(file):
+    with closing(sqlite3.connect(file)) as database:
+        return sorted(line for line in database.iterdump() if line.startswith("INSERT"))
+
+
+def test_an_older_serve_keeps_its_schema_and_so_does_a_backup(backup, cli, home, monkeypatch):
+    monkeypatch.delenv("LOADPATH_DATABASE_URL", raising=False)
+    released = dumped(backup)
+    home.mkdir()
+    live = backup.rename(home / "loadpath.db")
+    with closing(sqlite3.connect(home / "loadpath.lock")) as serve:
+        serve.execute("BEGIN EXCLUSIVE")
+        assert "Stop it" in cli.refused("audit", "verify")
+        doctor = cli("doctor")
+        assert doctor.status == 1 and "Stop it" in doctor.out and "permissions" not in doctor.out
+    cli.ok("backup", backup)
+    assert dumped(live) == dumped(backup) == released
+    check_stories(cli)
+
+
 def test_a_released_database_on_postgresql_is_upgraded_alike(backup, cli, postgres, monkeypatch):
     """The release's schema is built there, and filled with the sample's rows."""
     from alembic import command
     from alembic.config import Config
     from sqlalchemy import MetaData, insert, select
+
+    from storage.postgres import install_queue
 
     url = postgres.new_database()
     source, target = (
@@ -108,7 +130,14 @@ def test_a_released_database_on_postgresql_is_upgraded_alike(backup, cli, postgr
             rows = [dict(row) for row in old.execute(select(table)).mappings()]
             if rows and table.name != "alembic_version":
                 new.execute(insert(table), rows)
+        install_queue(new)
+        new.exec_driver_sql("INSERT INTO procrastinate_workers DEFAULT VALUES")
     source.dispose()
-    target.dispose()
     monkeypatch.setenv("LOADPATH_DATABASE_URL", url)
+    assert "Stop it" in cli.refused("audit", "verify")
+    cli.ok("backup", backup.with_name("again.db"))
+    assert dumped(backup.with_name("again.db")) == dumped(backup)
+    with target.begin() as new:
+        new.exec_driver_sql("UPDATE procrastinate_workers SET last_heartbeat = now() - interval '1 minute'")
+    target.dispose()
     check_stories(cli)
