@@ -10,6 +10,7 @@ from tree.tasks import Field, Spec
 DRAFT = "DRAFT – not reviewed"
 ACCEPTED = "ACCEPTED"
 UNROUNDED = "unrounded values"  # for comparisons; with its space, no tag can name it
+HEADINGS = "headings of fields"  # by `key` and `table.column`
 STANDINGS = {"met": "checked by code", "missed": "missed", "reviewer": "left to the reviewer"}
 _ROUNDED = {
     "tipped": "met only after rounding",
@@ -83,6 +84,8 @@ def content(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) ->
         "doc": about | {"others": others},
         "verdict": evaluation.verdict.upper(),
         UNROUNDED: evaluation.unrounded,
+        HEADINGS: {one.key: one.heading for one in spec.fields}
+        | {f"{one.key}.{column.key}": column.heading for one in spec.fields for column in one.columns},
         "checks": [summary(check.name, evaluation, tables.get(check.each)) for check in spec.checks],
         "criteria": [{"text": text, "standing": STANDINGS[how]} for text, how in evaluation.criteria],
     }

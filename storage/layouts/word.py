@@ -17,7 +17,7 @@ from markupsafe import Markup, escape
 
 from storage.layouts import apart
 from storage.layouts.conditions import FILTERS, Conditions, with_unrounded
-from storage.layouts.content import DRAFT, UNROUNDED, Cover, content
+from storage.layouts.content import DRAFT, HEADINGS, UNROUNDED, Cover, content
 from tree.deliverables import Evaluation
 from tree.errors import Refused
 from tree.fields import clean
@@ -70,6 +70,8 @@ def fill(template: Template, values: dict[str, Any], needed: Sequence[str] = ())
             f"{template.name} cannot be filled ({type(error).__name__}).", "Save a fresh copy."
         ) from None
     _check_used(template, environment.used, values, needed)
+    for line in _untagged(environment.used, values):
+        document.docx.add_paragraph(clean(line))
     verdict = f"Verdict: {values['verdict']}"
     if values["verdict"] not in ("", "PASS") and not _has_line(document.docx, verdict):
         _mark(document.docx, verdict)
@@ -92,6 +94,21 @@ def _check_used(template: Template, used: set[str], values: dict[str, Any], need
         )
     if values["doc"]["status"] == DRAFT and not used & (values.keys() - set(RESERVED)):
         raise Refused(f"{template.name} has no tag for any field.", "Have a template with tags loaded.")
+
+
+def _untagged(used: set[str], values: dict[str, Any]) -> Iterator[str]:
+    """A line for each value that the card shows and a stored template has no tag for."""
+    headings = values[HEADINGS]
+    for key in filter(values.get, headings):
+        if isinstance(values[key], str):
+            if key not in used:
+                yield f"{headings[key]}: {values[key]}"
+            continue
+        for number, row in enumerate(values[key], 1):
+            cells = {f"{key}.{column}": cell for column, cell in row.items() if cell}
+            left = [f"{headings[name]}: {cells[name]}" for name in headings if name in cells.keys() - used]
+            if left:
+                yield f"{headings[key]}, row {number}. {'; '.join(left)}"
 
 
 class _Document(DocxTemplate):  # type: ignore[misc]

@@ -138,6 +138,21 @@ def test_a_template_must_use_every_field(text, unused):
         word.try_out(spec(TABLE), template(text))
 
 
+@pytest.mark.parametrize(
+    ("text", "added"),
+    [
+        (ALL_TAGS, []),
+        (ALL_TAGS.replace("{{ average }}", "{% if average %}{% endif %}"), []),
+        (ALL_TAGS.replace("{{ average }}", ""), ["Average: 1.00"]),
+        (ALL_TAGS.replace("{{ r.x }}", ""), ["Rows, row 1. X: 1"]),
+        ("{{ average }}", ["Rows, row 1. Name: a; X: 1"]),
+    ],
+)
+def test_a_value_that_a_stored_template_has_no_tag_for_is_added_at_the_end(text, added):
+    values = content(spec(TABLE), evaluate(spec(TABLE), {"rows": "a, 1"}, rules("5")), Cover(), {})
+    assert words_in(word.fill(template(text), values)).splitlines()[3:] == added
+
+
 def test_a_stored_template_with_no_tags_makes_no_empty_letter():
     values = content(spec(TABLE), evaluate(spec(TABLE), {"rows": "a, 1"}, rules("5")), Cover(), {})
     with pytest.raises(Refused, match="no tag for any field"):
@@ -146,12 +161,12 @@ def test_a_stored_template_with_no_tags_makes_no_empty_letter():
 
 def test_a_draft_is_marked_even_if_its_template_forgets():
     values = content(spec(TABLE), evaluate(spec(TABLE), {"rows": "a, 1"}, rules("5")), Cover(), {})
-    assert words_in(word.fill(template("{{ average }}"), values)).split() == [
+    assert words_in(word.fill(template(ALL_TAGS), values)).split() == [
         "DRAFT",
         "–",
         "not",
         "reviewed",
-        "1.00",
+        "1.00a1",
     ]
 
 
