@@ -1,12 +1,18 @@
 """Makes the copies of a revision that are filed when it is accepted."""
 
+import io
+import json
+import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from hashlib import sha256
+from textwrap import shorten
 from typing import NamedTuple
 
 from bot.commands.drafting import laid_out
 from bot.commands.slow import Workshop
+from storage.folders import worker
+from storage.folders.worker import Interrupted
 from storage.layouts.content import DRAFT, Cover
 from storage.layouts.markdown import escaped
 from storage.layouts.stamping import STAMPED, sign_off, stamped
@@ -14,6 +20,8 @@ from tree.deliverables import Evaluation
 from tree.errors import Refused
 from tree.fields import Fields
 from tree.tasks import Spec
+
+MAX_QUOTED = 600
 
 
 class Copy(NamedTuple):
@@ -38,8 +46,41 @@ def check_unmarked(shop: Workshop, name: str, file: Copy) -> None:
         )
 
 
+def laid_out_otherwise(
+    draft: Copy, spec: Spec, values: Evaluation, cover: Cover
+) -> tuple[bool, tuple[str, ...]]:
+    """Whether its values no longer give the stored draft, and a warning of what they would add. It blocks.
+
+    Loadpath's own Markdown always shows every value and chooses no sentence, so it needs no warning.
+    """
+    try:
+        today = laid_out(spec, values, cover, {})
+    except Interrupted:
+        raise
+    except Refused as refusal:
+        return True, (f"This draft could not be made today. {refusal.cause}",)
+    if draft.extension != "docx":
+        return today != draft.data, ()
+    if _parts(today) == _parts(draft.data):
+        return False, ()
+    found = worker.call("storage.layouts.stamping_word:lacking", draft.data + today, len(draft.data))
+    if not (lines := [f"“{line}”" for line in json.loads(found) if line not in cover.credits]):
+        return True, ()
+    quoted = shorten(" ".join(lines), MAX_QUOTED, placeholder=" …")
+    return True, (
+        f"Made today, this draft would say: {quoted} The file does not, and accepting it keeps its words. "
+        "To have it made again, use Edit values or Return.",
+    )
+
+
+def _parts(document: bytes) -> dict[str, bytes]:
+    """Without the times at which they were packed."""
+    with zipfile.ZipFile(io.BytesIO(document)) as packed:
+        return {name: packed.read(name) for name in packed.namelist()}
+
+
 class Submission(NamedTuple):
-    """A person's own file, and the draft that it began as."""
+    """A file that cannot be laid out again, such as a person's own, and the values that it began with."""
 
     file: Copy
     spec: Spec

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, PrivateAttr
 
-from bot.commands.accepted_copies import Copy, Submission, check_unmarked
+from bot.commands.accepted_copies import Copy, Submission, check_unmarked, laid_out_otherwise
 from bot.commands.answer_cards import EDITED, Dossier, attach, dossier, queue_card, review_of, warned
 from bot.commands.answers import OnAnswer, ShowAnswer, revise
 from bot.commands.base import Flag, Needs, Option, Prose, Shown
@@ -78,7 +78,7 @@ class Inspection(NamedTuple):
     copies: dict[str, Copy]
     edited: bool
     warning: str  # about the rules and checks that have changed
-    uncompared: tuple[str, ...]  # a warning, if the filed draft was out of reach
+    of_file: tuple[str, ...]  # warnings that the draft was out of reach, or would now read otherwise
 
 
 class Accept(Reviewing, Filling):
@@ -115,7 +115,7 @@ class Accept(Reviewing, Filling):
                 return self.inspect(ctx, found)
             if seen.edited:
                 found = found._replace(request=requests.change(ctx.tx, found.request, edited=True))
-            warnings = (*rewarned(ctx, found, seen.warning).warnings, *seen.uncompared)
+            warnings = (*rewarned(ctx, found, seen.warning).warnings, *seen.of_file)
             if held := self.hold(ctx, warnings):
                 return held
             self.file(ctx, found, seen.copies)
@@ -158,14 +158,18 @@ class Accept(Reviewing, Filling):
         sources = _sources(ctx, found.deliverable)
 
         def work(shop: Workshop) -> Accept:
-            uncompared = _check_unchanged(org, found)
-            if body.evaluation:
-                copies = {"accepted": file._replace(data=laid_out(spec, body.evaluation, cover, signed))}
-            else:
+            uncompared, values = _check_unchanged(org, found), body.evaluation
+            differs, reworded = (
+                laid_out_otherwise(file, spec, values, found.cover(org)) if values else (True, ())
+            )
+            if values and not differs:
+                copies = {"accepted": file._replace(data=laid_out(spec, values, cover, signed))}
+            else:  # the reviewer read this file, so it is signed as it stands
                 check_unmarked(shop, draft.name, file)  # release 0.1 took such a file
                 copies = Submission(file, spec, basis.evaluation, basis.cover.date).accepted(cover, signed)
             edited = bool(sources and _source_edited(shop, *sources))
-            return self.having(_inspection=Inspection(copies, edited, changes.warning(), uncompared))
+            seen = Inspection(copies, edited, changes.warning(), (*uncompared, *reworded))
+            return self.having(_inspection=seen)
 
         return slowly(work)
 

@@ -28,6 +28,12 @@ def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
     return saved.getvalue()
 
 
+def lacking(files: bytes, split: int) -> bytes:
+    """As JSON, the paragraphs of the file from `split` on that the file before it does not have."""
+    had = set(_texts(files[:split]))
+    return json.dumps([text for text in _texts(files[split:]) if text.strip() and text not in had]).encode()
+
+
 def _texts(data: bytes) -> list[str]:
     return [_text(one) for one in _paragraphs(docx.Document(io.BytesIO(data)))] if data else []
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import docx
 import pytest
 
-from storage.layouts import markdown, stamping_word
+from storage.layouts import apart, markdown, stamping_word
 from storage.layouts.content import ACCEPTED, DRAFT, Cover, content
 from storage.layouts.stamping import Stamp, stamped
 from tests.folders.files import saved
@@ -66,3 +66,47 @@ def test_a_word_file_is_signed_in_its_own_block_or_else_at_its_end(cells, wanted
     stamp = Stamp("SN-7", [ACCEPTED, "12", "Chen", "2027-03-31"], "The line.", edited=False)
     data = stamping_word.stamped(pattern + mine, len(pattern), json.dumps(stamp))
     assert words_in(io.BytesIO(data)) == f"ACCEPTED, rev. 12\nMine, with rev. 1 in it.\n{wanted}"
+
+
+FIRM = """
+key: lab
+people: {ola: [slack:U0OLA], rev: [slack:U0REV]}
+grants: {owner: [ola], member: [ola], reviewer: [rev]}
+lines:
+  - key: water
+    storage_root: JOBS
+    key_pattern: "{YY}B{NNN}_{Name}"
+    tasks:
+      - key: leg
+        template: Report.
+        deliverable: {LAYOUT fields: [dosed, {key: seal, reviewer: true}]}
+"""
+
+
+@pytest.mark.parametrize("kind", ["docx", "md"])
+def test_the_accepted_copy_keeps_the_words_of_a_draft_that_would_now_be_laid_out_otherwise(
+    cli, tmp_path, monkeypatch, kind
+):
+    jobs = tmp_path / "jobs"
+    (jobs / "26B001_Spa").mkdir(parents=True)
+    lines = ["{% if dosed %}It was dosed.{% else %}Not dosed.{% endif %}"]
+    (tmp_path / "t.docx").write_bytes(word([], "Seal", "{{ seal }}", body=lines))
+    firm = FIRM.replace("JOBS", str(jobs)).replace("LAYOUT", "docx: t.docx," if kind == "docx" else "")
+    (tmp_path / "firm.yaml").write_text(firm)
+    cli.ok("apply", tmp_path / "firm.yaml")
+    cli.ok("scan")
+    fill, document = apart.fill, markdown.document
+    with monkeypatch.context() as earlier:
+        earlier.setattr(apart, "fill", lambda template, values: fill(template, values | {"dosed": "yes"}))
+        earlier.setattr(markdown, "document", lambda *given: document(*given) + b"\nIt was dosed.\n")
+        cli.ok("--as", "ola", "fill", "leg", "26B001", "{dosed: no}")
+    accept = ("--as", "rev", "accept", cli.sql("SELECT id FROM answers")[0][0], "--values", "{seal: S-1}")
+    if kind == "docx":
+        held = cli(*accept)
+        assert held.status == 1 and "Not dosed." in held.out + held.err
+        accept += ("--anyway",)
+    cli.ok(*accept)
+    [copy] = jobs.rglob("*_accepted.*")
+    text = words_in(copy.read_bytes()) if kind == "docx" else copy.read_text()
+    assert all(words in text for words in ("It was dosed.", ACCEPTED, "S-1", "Accepted by rev"))
+    assert "Not dosed." not in text and DRAFT not in text
