@@ -17,8 +17,8 @@ def teams_acme(cli, tmp_path):
 
 
 async def test_a_form_becomes_a_deliverable_in_a_thread_of_its_own(office, teams):
-    await teams.slash(TECH, HARBOR, "fill density-report")
-    [opener] = await teams.until(lambda: teams.private(TECH))
+    opener = await office.told(TECH, teams.slash(TECH, HARBOR, "fill density-report"))
+    assert teams.private(TECH) == [opener]
     form = await office.form(TECH, opener, opener.buttons[0])
     typed = [in_days(0), "NG-2", "P-1", "115.8", "4 | 13+50 | 11.23", "None."]
     await teams.submit(TECH, form, zip(form.inputs, typed, strict=True))
@@ -47,8 +47,8 @@ async def test_a_tool_that_needs_a_confirmation_asks_privately(brisk, office, te
 
 
 async def test_a_repeated_row_is_confirmed_in_the_dialog(office, teams):
-    await teams.slash(TECH, HARBOR, "fill density-report")
-    [opener] = await teams.until(lambda: teams.private(TECH))
+    opener = await office.told(TECH, teams.slash(TECH, HARBOR, "fill density-report"))
+    assert teams.private(TECH) == [opener]
     form = await office.form(TECH, opener, opener.buttons[0])
     typed = [in_days(0), "NG-2", "P-1", "115.8", "4 | 13+50 | 112.3\n" * 2, "None."]
     await teams.submit(TECH, form, zip(form.inputs, typed, strict=True))
@@ -60,7 +60,7 @@ async def test_a_repeated_row_is_confirmed_in_the_dialog(office, teams):
 
 
 async def test_a_form_asked_for_in_a_lines_channel_names_its_project_and_limits(office, teams):
-    await teams.slash(TECH, GEO, "fill density-report")
-    [menu] = await teams.until(lambda: teams.private(TECH))
+    menu = await office.told(TECH, teams.slash(TECH, GEO, "fill density-report"))
+    assert teams.private(TECH) == [menu]
     form = await office.form(TECH, menu, "26GT301 Harbor Road…")
     assert "For 26GT301 Harbor Road" in form.shown and "compaction >= 98 [R-30]" in form.shown
