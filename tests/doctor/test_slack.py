@@ -159,8 +159,8 @@ async def test_a_post_with_no_reply_is_not_called_deleted(doctor, workspace):
 @pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
 async def test_a_signal_during_a_post_leaves_nothing_and_still_reports(doctor, workspace, tmp_path, name):
     hold, report = workspace.hold("chat.postMessage"), tmp_path / "report.json"
-    program = "import signal, sys; from bot.main import main; signal.signal(1, signal.SIG_DFL); "
-    program += "signal.signal(2, signal.default_int_handler); sys.exit(main())"
+    program = "import signal, sys; from bot.start import start; signal.signal(1, signal.SIG_DFL); "
+    program += "signal.signal(2, signal.default_int_handler); sys.exit(start())"
     pipes = {"stdin": asyncio.subprocess.DEVNULL, "stderr": asyncio.subprocess.PIPE}
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-c", program, "doctor", *LIVE, "--report", report, **pipes
