@@ -1,9 +1,13 @@
 """What text takes from a style, a layout or a master counts as if it were set on the text."""
 
+import io
+import re
+import zipfile
+
 import pytest
 
 from storage.folders.formats import doc
-from storage.folders.formats.doc_file import DocFile
+from storage.folders.formats.doc_file import DocFile, properties
 from tests.folders import files
 from tests.folders.features import OFFICE, bare_docx, links, run
 from tests.folders.test_breaks import NUMBERING
@@ -159,3 +163,73 @@ def test_an_odps_fills_and_notes():
     text = read("a.odp", opendocument(styles, f"<presentation><page>{slide}</page></presentation>"))
     assert "[Shaded red: A1]" in text
     assert text.endswith("[not read: a picture that fills a shape]")
+
+
+def styled_table(styles, switches, paragraph=""):
+    def cell(text):
+        return f"<w:tc><w:p><w:pPr>{paragraph}</w:pPr>{run(text)}</w:p></w:tc>"
+
+    rows = "".join(f"<w:tr>{cell(f'{at}a')}{cell(f'{at}b')}</w:tr>" for at in (1, 2, 3))
+    table = f'<w:tbl><w:tblPr><w:tblStyle w:val="T"/><w:tblLook {switches}/></w:tblPr>{rows}</w:tbl>'
+    child = '<w:style w:type="table" w:styleId="T"><w:basedOn w:val="Base"/></w:style>'
+    styles = f'{child}<w:style w:type="table" w:styleId="Base">{styles}</w:style>'
+    body = f"{table}<w:p>{run('9z')}</w:p>"
+    return read("a.docx", bare_docx(body, styles=styles + word_style("P", "<w:strike/>")))
+
+
+@pytest.mark.parametrize(
+    ("part", "switches", "wanted"),
+    [
+        ("wholeTable", "", "1a 1b 2a 2b 3a 3b"),
+        ("lastRow", 'w:lastRow="1"', "3a 3b"),
+        ("lastRow", 'w:val="0040"', "3a 3b"),
+        ("lastRow", 'w:val="04A0"', ""),
+        ("lastCol", 'w:lastColumn="1"', "1b 2b 3b"),
+        ("band1Horz", 'w:firstRow="1"', "2a 2b"),
+        ("band2Vert", 'w:noVBand="1"', ""),
+        ("nwCell", 'w:val="04A0"', "1a"),
+    ],
+)
+def test_a_tables_style_strikes_the_parts_that_are_switched_on(part, switches, wanted):
+    text = styled_table(f'<w:tblStylePr w:type="{part}"><w:rPr><w:strike/></w:rPr></w:tblStylePr>', switches)
+    assert re.findall(r"\[struck out: (\w+)\]", text) == wanted.split()
+
+
+@pytest.mark.parametrize(
+    ("settings", "more", "wanted"),
+    [
+        ("<w:vanish/>", "", "A=[hidden: 1a]"),
+        ('<w:vertAlign w:val="superscript"/>', "", "A=^1a"),
+        ('<w:color w:val="FFFFFF"/>', "", "A=[hidden: 1a]"),
+        ('<w:color w:val="FFFFFF"/>', '<w:tcPr><w:shd w:fill="000080"/></w:tcPr>', "A=1a"),
+        ('<w:color w:val="FF0000"/>', "", "A=1a"),
+    ],
+)
+def test_a_tables_style_hides_and_raises(settings, more, wanted):
+    assert wanted in styled_table(f"<w:rPr>{settings}</w:rPr>{more}", "")
+
+
+def test_what_a_tables_style_and_a_paragraphs_both_strike_is_not_struck():
+    assert "struck" not in styled_table("<w:rPr><w:strike/></w:rPr>", "", '<w:pStyle w:val="P"/>')
+
+
+def test_a_workbooks_table_style_that_strikes_is_told_of(reader):
+    book = zipfile.ZipFile(io.BytesIO(files.xlsx(lambda _, sheet: sheet.add_table("A1:B3"))))
+    parts = {name: book.read(name) for name in book.namelist()}
+    assert "own style" not in reader.read("a.xlsx", files.zipped(parts)).text
+    own = b'<dxfs><dxf><font><strike/></font></dxf></dxfs><tableStyleElement type="totalRow" dxfId="0"/>'
+    parts["xl/styles.xml"] = parts["xl/styles.xml"].replace(b'<dxfs count="0"/>', own)
+    assert "own style" in reader.read("a.xlsx", files.zipped(parts)).text
+
+
+@pytest.mark.parametrize(("held", "told"), [(b"\x37\x08\1", True), (b"\x35\x08\1", False)])
+def test_a_docs_table_style_that_strikes_is_told_of(monkeypatch, held, told):
+    stretches, style = DocFile.stretches, DocFile.style
+    last_row = properties(b"\x85\xca\5\2\0" + held)
+
+    def styled(*arguments):
+        return ((*one[:3], one[3] | {0x563A: b"\xff\0"}) for one in stretches(*arguments))
+
+    monkeypatch.setattr(DocFile, "stretches", styled)
+    monkeypatch.setattr(DocFile, "style", lambda file, at: (0, [last_row]) if at == 255 else style(file, at))
+    assert any("table's style" in note for note in doc.parse(sample("doc")).notes) == told

@@ -2,15 +2,21 @@
 
 import io
 import re
+import struct
 import zipfile
 
 import pytest
 from lxml import etree
 
+from storage.folders.formats import doc
+from storage.folders.formats.doc_file import TABLE_ROW, properties
 from storage.folders.formats.drawings import _cells
 from storage.folders.formats.grid import Cell, table_lines
 from storage.folders.formats.prose import Look, written
+from storage.folders.formats.story import Story
 from tests.folders import files
+from tests.folders.features import bare_docx, run
+from tests.folders.test_looks import read
 
 
 def test_a_merge_over_rows_and_columns_is_one_cell_however_its_covered_cells_are_stored():
@@ -64,3 +70,34 @@ def test_a_sheets_stated_size_is_only_a_hint(reader, size):
     book = zipfile.ZipFile(io.BytesIO(files.xlsx(lambda _, sheet: sheet.write("B2", 7))))
     parts = {name: re.sub(rb'(?<=<dimension ref=")\w+', size, book.read(name)) for name in book.namelist()}
     assert "2: B=7" in reader.read("a.xlsx", files.zipped(parts)).text
+
+
+MERGED_ACROSS = "[Table]\n1: A:B=$5 ¶ [hidden: $9] | C=Net\n[End of table]"
+
+
+def test_an_old_style_merge_across_a_row_is_one_cell_whose_covered_text_is_hidden():
+    cells = ('<w:hMerge w:val="restart"/>', "$5"), ("<w:hMerge/>", "$9"), ("", "Net")
+    row = "".join(f"<w:tc><w:tcPr>{merge}</w:tcPr><w:p>{run(text)}</w:p></w:tc>" for merge, text in cells)
+    assert read("a.docx", bare_docx(f"<w:tbl><w:tr>{row}</w:tr></w:tbl>")) == MERGED_ACROSS
+    rtf = rb"{\rtf1\trowd\clmgf\cellx900\clmrg\cellx1800\cellx2700\intbl $5\cell $9\cell Net\cell\row}"
+    assert read("a.rtf", rtf) == MERGED_ACROSS
+
+
+@pytest.mark.parametrize(
+    ("flags", "more", "wanted"),
+    [
+        ((2, 1, 0), b"", "A:B=$5 ¶ [hidden: $9] | C=Net"),
+        ((1, 2, 0), b"", "A:B=$5 ¶ [hidden: $9] | C=Net"),
+        ((0, 0, 0), b"\x24\x56\0\2\x24\x56\2\3", "A:B=$5 ¶ [hidden: $9] | C=Net"),
+        ((2, 2, 1), b"", "A=$5 | B:C=$9 ¶ [hidden: Net]"),
+    ],
+)
+def test_a_docs_merge_across_a_row(flags, more, wanted):
+    row = struct.pack("<B4h" + "H18x" * 3, 3, 0, 900, 1800, 2700, *flags)
+    story = Story()
+    for text in ("$5", "$9", "Net"):
+        story.add(text, Look())
+        story.end_paragraph(1)
+        story.end_cell(1)
+    story.end_row(1, doc._slots({TABLE_ROW: row} | properties(more)))
+    assert story.lines()[1] == f"1: {wanted}"

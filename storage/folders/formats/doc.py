@@ -9,11 +9,15 @@ from typing import Any
 from storage.folders.documents import Document, collect
 from storage.folders.formats import colours, prose
 from storage.folders.formats.doc_file import (
+    BY_PLACE,
     FONT,
+    MERGE_ACROSS,
+    MERGE_DOWN,
     STYLE,
     TABLE_ROW,
     DocFile,
     Properties,
+    each_property,
     left_indent,
     number,
     positions,
@@ -36,7 +40,7 @@ _STRUCK_TWICE, _SCRIPT, _HEIGHT, _TEXT_STYLE, _DATA_PLACE, _SYMBOL = (
     0x6A09,
 )
 _IN_TABLE, _ROW_END, _INNER_CELL_END, _INNER_ROW_END, _TABLE_DEPTH = 0x2416, 0x2417, 0x244B, 0x244C, 0x6649
-_HIGHLIGHT, _LIST_DEPTH, _LIST = 0x2A0C, 0x260A, 0x460B
+_HIGHLIGHT, _LIST_DEPTH, _LIST, _TABLE_STYLE = 0x2A0C, 0x260A, 0x460B, 0x563A
 _UNDERLINE, _CAPITALS, _SIZE, _COLOUR, _OLD_COLOUR = 0x2A3E, 0x083B, 0x4A43, 0x6870, 0x2A42
 _BORDER, _OLD_BORDER, _ROW_HEIGHT = 0xCA72, 0x6865, 0x9407
 # Each in its newer and its older form.
@@ -61,12 +65,19 @@ _IMAGE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff")
 _DRAWING = not_read("a floating picture, shape or text box. The words of text boxes follow at the end")
 # LibreOffice can save this in place of a paragraph's end, and the file does not say that it has.
 _COLUMN_BREAK = not_read("a column break. If a numbered clause starts here, later numbers are one too low")
+_STYLED_TABLE = (
+    "A table's style hides, strikes out or raises some of its text, which may not be marked here. "
+    "Saving the document as DOCX or PDF settles that."
+)
 
 
 def parse(data: bytes) -> Document:
     reader = _Reader(DocFile(data))
     lines = [*reader.lines(0, reader.file.lengths[0]), *reader.text_boxes(), *reader.margins()]
-    return collect(reader.pictures.pages("", lines), [prose.TRACKED] if reader.tracked else [])
+    notes = [prose.TRACKED] if reader.tracked else []
+    if any(map(reader.changes_text, reader.table_styles)):
+        notes.append(_STYLED_TABLE)
+    return collect(reader.pictures.pages("", lines), notes)
 
 
 def member(data: bytes, key: str) -> tuple[str, bytes]:
@@ -77,7 +88,7 @@ class _Reader:
     def __init__(self, file: DocFile) -> None:
         self.file, self.pictures, self.tracked = file, Pictures(), False
         self._counters, self._counts = Counters(), Counter[str]()
-        self._nesting = Nesting()
+        self._nesting, self.table_styles = Nesting(), set[int]()
         self._section_starts = set(positions(file.table(_SECTIONS), 12)[0])
         self._notes: dict[int, tuple[str, int, int, bytes]] = {}  # by where each is referred to
         for kind, (story, references, size, texts) in _NOTES.items():
@@ -128,6 +139,16 @@ class _Reader:
             if (lines := self.lines(start + first, start + min(last, length))) and lines not in seen:
                 seen.append(lines)
                 yield from ("[Header]" if index % 6 in (0, 1, 4) else "[Footer]", *lines)
+
+    def changes_text(self, table_style: int) -> bool:
+        """In any part of the table, so a later part's property must not undo an earlier one's."""
+        layers = self.file.style(table_style)[1]
+        found = [
+            *(pair for one in layers for pair in one.items()),
+            *(pair for one in layers for pair in each_property(one.get(BY_PLACE, b""))),
+        ]
+        looks = (self._look([{code: operand}]) for code, operand in found)
+        return any(look.struck or look.hidden or look.tiny or look.shift for look in looks)
 
     def _reviser(self, own: Properties, code: int) -> str:
         names, author, at = self.file.table(_REVISERS), "", 6
@@ -184,6 +205,7 @@ class _Reader:
             token == "\x07" or _on(paragraph, _IN_TABLE)
         )
         if _on(paragraph, _ROW_END) or _on(paragraph, _INNER_ROW_END):
+            self.table_styles.add(number(paragraph.get(_TABLE_STYLE, b"\xff\x0f")))
             story.end_row(depth, _slots(paragraph), number(paragraph.get(_ROW_HEIGHT, b""), signed=True))
             return
         label = self._label(paragraph) if counted else ""
@@ -280,7 +302,18 @@ def _slots(own: Properties) -> list[Slot]:
     edges = [number(row, 1 + 2 * at, signed=True) for at in range(count + 1)]
     flags = [number(row, 3 + 2 * count + 20 * at) for at in range(count)]
     shades = [_shading(new[10 * at :][:10] or old[2 * at :][:2]) for at in range(count)]
-    return [Slot(edges[at], edges[at + 1], flags[at] >> 5 & 3 == 1, Paint(shades[at])) for at in range(count)]
+    down = {at: flag >> 5 & 3 for at, flag in enumerate(flags)} | dict(_pairs(own.get(MERGE_DOWN, b"")))
+    joined = {at for first, end in _pairs(own.get(MERGE_ACROSS, b"")) for at in range(first + 1, end)}
+    # Writers differ on which of two bits marks a merge's first cell, so the row's first merge decides.
+    starts = next((flag & 3 for flag in flags if flag & 3), 0)
+    joined |= {at for at, flag in enumerate(flags) if flag & 3 and flag & 2 != starts & 2}
+    return [
+        Slot(edges[at], edges[at + 1], down[at] == 1, Paint(shades[at]), at in joined) for at in range(count)
+    ]
+
+
+def _pairs(data: bytes) -> Iterator[tuple[int, int]]:
+    return zip(data[::2], data[1::2], strict=False)
 
 
 def _form_value(form: bytes) -> str | None:

@@ -17,7 +17,9 @@ from tree.errors import Refused
 Properties = dict[int, bytes]  # each operand, by the code of its "sprm"
 
 STYLE, FONT, TABLE_ROW = 0x4600, 0x4A4F, 0xD608
+MERGE_ACROSS, MERGE_DOWN, BY_PLACE = 0x5624, 0xD62B, 0xCA85  # the last is a table style's, for a part of it
 _HELD_APART = (0x6646, 0x646B)  # they point to a paragraph's properties in the Data stream
+_REPEATED = (MERGE_ACROSS, MERGE_DOWN, BY_PLACE)
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)
 _SHORT_CODES = {
     0x0C: 0x260A,
@@ -63,8 +65,8 @@ def positions(table: bytes, size: int) -> tuple[tuple[int, ...], list[bytes]]:
     ]
 
 
-def properties(data: bytes) -> Properties:
-    found, at = {}, 0
+def each_property(data: bytes) -> Iterator[tuple[int, bytes]]:
+    at = 0
     while at + 2 < len(data):
         code, at = number(data, at), at + 2
         size = _OPERAND_BYTES[code >> 13]
@@ -72,7 +74,17 @@ def properties(data: bytes) -> Properties:
             size, at = max(number(data, at) - 1, 0), at + 2
         elif not size:
             size, at = data[at], at + 1
-        found[code], at = data[at : at + size], at + size
+        yield code, data[at : at + size]
+        at += size
+
+
+def properties(data: bytes) -> Properties:
+    """A later one replaces an earlier, but for those that come once for each merge or part of a table."""
+    found: Properties = {}
+    for code, operand in each_property(data):
+        if code == BY_PLACE:
+            operand = operand[2:]  # without the part that it is for
+        found[code] = found.get(code, b"") + operand if code in _REPEATED else operand
     return found
 
 
@@ -179,7 +191,8 @@ class DocFile:
             entry = table[at + 2 : (at := at + 2 + number(table, at))]
             place, found = string(entry, number(table, 4))[1] + 2, dict[int, bytes]()
             # A paragraph's style has its paragraph properties, after its own number, and then its text's.
-            for skipped in {1: (2, 0), 2: (0,)}.get(number(entry, 2) & 0xF, ()):
+            # A table's style has the table's before those.
+            for skipped in {1: (2, 0), 2: (0,), 3: (0, 2, 0)}.get(number(entry, 2) & 0xF, ()):
                 size = number(entry, place)
                 found |= properties(entry[place + 2 + skipped : place + 2 + size])
                 place += 2 + size + size % 2

@@ -30,6 +30,7 @@ class Cell(NamedTuple):
     continues: bool = False  # it is merged with the cell above
     paint: Paint = Paint()
     room: tuple[float, float] = (0, 0)  # its width and height in points, if its height is fixed
+    joins: bool = False  # it is merged with the cell to its left
 
 
 @cache
@@ -44,6 +45,8 @@ def _columns(count: int) -> list[str]:
 
 def tidy(cell: str) -> str:
     """On one line. A cell's two lines "1" and "200" must not read as "1 200"."""
+    if cell.isprintable() and "  " not in cell and "|" not in cell:  # as most are
+        return cell.strip()
     if "\n" in cell:
         cell = " ¶ ".join(filter(str.strip, cell.split("\n")))
     return " ".join(cell.split()).replace("|", r"\|")
@@ -67,6 +70,7 @@ def table_lines(rows: Sequence[Sequence[Cell]], slack: int = 0) -> list[str]:
         if start is None or edge - start > slack:
             column, start = column + 1, edge
         columns[edge] = column
+    rows = list(map(_joined, rows))
     lines = list(filter(None, _table_rows(rows, columns)))
     heading_row = len(rows) > 1 and len({cell.paint for cell in rows[0]}) == 1
     paints = {
@@ -75,6 +79,19 @@ def table_lines(rows: Sequence[Sequence[Cell]], slack: int = 0) -> list[str]:
         for cell in (row if at or not heading_row else ())
     }
     return ["[Table]", *lines, *(f"[{one}]" for one in painted(paints)), "[End of table]"] if lines else []
+
+
+def _joined(row: Sequence[Cell]) -> list[Cell]:
+    """An old-style merge across a row keeps the cells that it covers, whose text is not shown."""
+    cells: list[Cell] = []
+    for cell in row:
+        if cell.joins and cells:
+            first = cells.pop()
+            lines = [*first.lines, *(prose.marked("hidden", line) for line in cell.lines)]
+            room = first.room[0] + cell.room[0], first.room[1]
+            cell = first._replace(lines=lines, right=cell.right, room=room)
+        cells.append(cell)
+    return cells
 
 
 def painted(paints: Mapping[Place, Paint]) -> list[str]:

@@ -127,7 +127,7 @@ class _Reader:
         self._picture_keys = {id(picture): str(at) for at, picture in enumerate(root.groups("pict"))}
         self._slots: dict[int, list[Slot]] = {}  # by whether the table is a nested one
         self._counts = Counter[str]()
-        self._nested, self._left, self._continues = False, 0, False  # of the row that is being defined
+        self._nested, self._left, self._merges = False, 0, set[str]()  # of the row that is being defined
         self._labelled, self._label, self._author, self._surrogate = False, "", "", ""
         names = (one for table in root.groups("revtbl") for one in table.items if isinstance(one, Group))
         self._revisers = dict(enumerate(" ".join(self.lines(one)).rstrip(";") for one in names))
@@ -264,13 +264,12 @@ class _Reader:
             self._left = self._height = 0
         elif name == "trleft":
             self._left = number
-        elif name == "clvmrg":
-            self._continues = True
+        elif name in ("clvmrg", "clmrg"):
+            self._merges.add(name)
         elif name == "cellx":
-            slots.append(
-                Slot(slots[-1].right if slots else self._left, number, self._continues, self._cell_paint())
-            )
-            self._continues, self._paint = False, {}
+            left, merges = slots[-1].right if slots else self._left, self._merges
+            slots.append(Slot(left, number, "clvmrg" in merges, self._cell_paint(), "clmrg" in merges))
+            self._merges, self._paint = set(), {}
 
     def _cell_paint(self) -> Paint:
         back, fore = (self._colours.get(self._paint.get(name, -1), "") for name in ("clcbpat", "clcfpat"))

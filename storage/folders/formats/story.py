@@ -19,6 +19,7 @@ class Slot(NamedTuple):
     right: int
     continues: bool = False
     paint: Paint = Paint()
+    joins: bool = False
 
 
 class _Paragraph(NamedTuple):
@@ -88,7 +89,11 @@ class Story:
             slot = slots[at] if at < len(slots) else Slot(left, left + 2 * _SLACK)
             room = (slot.right - slot.left) / 20, max(-height, 0) / 20
             behind = slot.paint.shade or (colours.UNKNOWN if depth > 1 else self._behind)
-            row.append(Cell(_lines(lines, behind), *slot, room))
+            row.append(
+                Cell(
+                    _lines(lines, behind), slot.left, slot.right, slot.continues, slot.paint, room, slot.joins
+                )
+            )
         table.rows.append(row)
         table.cells = []
 

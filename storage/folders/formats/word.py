@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from storage.folders.documents import Document, collect
@@ -25,7 +25,8 @@ from storage.folders.formats.equations import equation
 from storage.folders.formats.fields import Fields
 from storage.folders.formats.grid import Cell, Paint, table_lines
 from storage.folders.formats.prose import PLAIN, Look, Pictures, Run, not_read, written
-from storage.folders.formats.word_styles import Styles, is_drawn, shaded, shading
+from storage.folders.formats.table_styles import TableStyle
+from storage.folders.formats.word_styles import InTable, Styles, is_drawn, shaded, shading
 
 __all__ = ["member", "parse"]
 
@@ -98,7 +99,7 @@ class _File:
 class _Part:
     def __init__(self, file: _File, name: str) -> None:
         self.name, self._file, self._styles, self.fields = name, file, file.styles, Fields()
-        self._ground = PLAIN.over(file.backdrop)
+        self._ground, self._in_table = PLAIN.over(file.backdrop), InTable()
 
     def blocks(self, parent: Element) -> list[str]:
         lines = []
@@ -115,10 +116,11 @@ class _Part:
                 lines.append(written(self._piece(block, PLAIN)).strip())
         return list(filter(None, lines))
 
-    def _blocks_over(self, colour: str, parent: Element) -> list[str]:
-        outer, self._ground = self._ground, self._ground.over(colour)
+    def _blocks_over(self, colour: str, parent: Element, table: InTable | None = None) -> list[str]:
+        outer = self._ground, self._in_table
+        self._ground, self._in_table = self._ground.over(colour), table or InTable()
         lines = self.blocks(parent)
-        self._ground = outer
+        self._ground, self._in_table = outer
         return lines
 
     def _unwrapped(self, parent: Element) -> Iterator[Element]:
@@ -137,7 +139,7 @@ class _Part:
     def _paragraph(self, paragraph: Element) -> str:
         settings = child(paragraph, "pPr")
         style, mark = self._styles.of_paragraph(settings), child(settings, "rPr")
-        look = shaded(self._styles.paragraph_look(style, self._ground), settings)
+        look = shaded(self._styles.paragraph_look(style, self._ground, self._in_table), settings)
         text = written(self._runs(paragraph, look)).strip()
         # A paragraph whose mark is deleted joins the next, and is not counted.
         if child(mark, "del") is not None or child(mark, "moveFrom") is not None:
@@ -243,35 +245,45 @@ class _Part:
         return self.fields.end() if kind == "end" else ""
 
     def _table(self, table: Element) -> list[str]:
-        rows = []
-        for row in self._unwrapped(table):
+        settings, rows, found = child(table, "tblPr"), list[list[Cell]](), list(self._unwrapped(table))
+        style = TableStyle(settings, self._styles.of_table(value(settings, "tblStyle")))
+        for row in found:
             if child(row, "trPr", "del") is not None:
                 self._file.tracked = True
             if tag(row) == "tr":
-                rows.append(self._cells(row, child(table, "tblPr")))
+                rows.append(self._cells(row, settings, partial(style.parts, len(rows), len(found))))
             else:
                 rows.append([Cell(self.blocks([row]), 0, 1)])
         return table_lines(rows)
 
-    def _cells(self, row: Element, table: Element | None) -> list[Cell]:
-        """A table's style is not read, and all but the plainest may shade its cells."""
+    def _cells(
+        self, row: Element, table: Element | None, parts: Callable[[int, int], tuple[Element, ...]]
+    ) -> list[Cell]:
+        """A style's shading is not given, and all but the plainest style may have some."""
         styled = value(table, "tblStyle") not in ("", "TableGrid", "TableNormal")
         behind = shading(child(table, "shd")) or (colours.UNKNOWN if styled else "")
         height = child(row, "trPr", "trHeight")
         fixed = _points(attribute(height, "val")) if attribute(height, "hRule") == "exact" else 0
         cells, left = [], int(value(row, "trPr", "gridBefore", default="0"))
-        for cell in self._unwrapped(row):
+        found = list(self._unwrapped(row))
+        for at, cell in enumerate(found):
             settings = child(cell, "tcPr")
             right, merge = left + int(value(settings, "gridSpan", default="1")), child(settings, "vMerge")
-            continues = merge is not None and attribute(merge, "val") != "restart"
+            continues, joins = _continues(merge), _continues(child(settings, "hMerge"))
             borders, width = child(settings, "tcBorders"), child(settings, "tcW")
             diagonals = sum(is_drawn(child(borders, name)) for name in ("tl2br", "tr2bl"))
             paint = Paint(shading(child(settings, "shd")), diagonals)
-            lines = self._blocks_over(paint.shade or behind, cell if tag(cell) == "tc" else [cell])
+            given = InTable(parts(at, len(found)), paint.shade or shading(child(table, "shd")))
+            lines = self._blocks_over(paint.shade or behind, cell if tag(cell) == "tc" else [cell], given)
             across = _points(attribute(width, "w")) if attribute(width, "type") == "dxa" else 0
-            cells.append(Cell(lines, left, right, continues, paint, (across, fixed if merge is None else 0)))
+            room = across, fixed if merge is None else 0
+            cells.append(Cell(lines, left, right, continues, paint, room, joins))
             left = right
         return cells
+
+
+def _continues(merge: Element | None) -> bool:
+    return merge is not None and attribute(merge, "val") != "restart"
 
 
 def _change(element: Element) -> str:

@@ -1,8 +1,10 @@
 """What a DOCX's styles and lists give a paragraph or a run that does not say so itself."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from html import escape
+from typing import Any, NamedTuple
 
 from storage.folders.formats import colours
 from storage.folders.formats.archive import (
@@ -27,11 +29,19 @@ _TOGGLES = ("struck", "hidden", "capitals")
 _LEAST_SHIFT = 2  # in half points: less only evens out a line
 
 
+class InTable(NamedTuple):
+    """What a table's style gives a cell."""
+
+    parts: tuple[Element, ...] = ()
+    shade: str = ""  # the cell's or the table's own, which goes over the style's
+
+
 class Styles:
     def __init__(self, archive: Archive, main: str) -> None:
         self._archive, self._main = archive, main
-        self._looks: dict[tuple[str, Look], Look] = {}
+        self._looks: dict[tuple[str, Look, InTable], Look] = {}
         self._run_looks: dict[tuple[str, Look], Look] = {}
+        self._table_styles: dict[str, Element | None] = {}
         self._counters = Counters()
         self._levels: dict[str, tuple[str, dict[int, Level], dict[str, int]]] = {}
         self._restarts: dict[tuple[str, int], int] = {}
@@ -39,8 +49,24 @@ class Styles:
     @cached_property
     def _roots(self) -> list[Element]:
         """Without the styles of tables, which can be most of a small file."""
-        parts = (self._archive.read(part) for part in self._archive.linked(self._main, "styles"))
-        return [parse_xml(_without_table_styles(part)) for part in parts]
+        return [parse_xml(_without_table_styles(part)) for part in self._parts]
+
+    @cached_property
+    def _parts(self) -> list[bytes]:
+        return [self._archive.read(part) for part in self._archive.linked(self._main, "styles")]
+
+    def of_table(self, style: str) -> list[Element]:
+        """The style, and those that it is based on."""
+        return self._chain(style, self._table_style)
+
+    def _table_style(self, name: str) -> Element | None:
+        if name not in self._styles and name not in self._table_styles:
+            roots = (parse_xml(_without_table_styles(part, but=name)) for part in self._parts)
+            styles = (one for root in roots for one in children(root, "style"))
+            self._table_styles[name] = next(
+                (one for one in styles if attribute(one, "styleId") == name), None
+            )
+        return self._styles.get(name, self._table_styles.get(name))
 
     @cached_property
     def _styles(self) -> dict[str, Element]:
@@ -56,14 +82,22 @@ class Styles:
     def of_paragraph(self, settings: Element | None) -> str:
         return value(settings, "pStyle") or self._default
 
-    def paragraph_look(self, style: str, ground: Look) -> Look:
-        """The document's defaults, and over them the style's."""
-        if (style, ground) not in self._looks:
+    def paragraph_look(self, style: str, ground: Look, table: InTable) -> Look:
+        """The document's defaults, over them the table's style, and over that the paragraph's."""
+        if (style, ground, table) not in self._looks:
             look = ground
             for root in self._roots:
                 look = changed(look, child(root, "docDefaults", "rPrDefault", "rPr"))
-            self._looks[style, ground] = self._styled(style, look)
-        return self._looks[style, ground]
+            tabled = _in_table(look, table)
+            own = self._styled(style, PLAIN)
+            both = [
+                name
+                for name in _TOGGLES
+                if getattr(own, name) and getattr(tabled, name) > getattr(look, name)
+            ]
+            off: dict[str, Any] = dict.fromkeys(both, False)
+            self._looks[style, ground, table] = self._styled(style, tabled)._replace(**off)
+        return self._looks[style, ground, table]
 
     def run_look(self, settings: Element | None, paragraph: Look) -> Look:
         """What both the paragraph's style and the run's style switch on is off."""
@@ -106,10 +140,10 @@ class Styles:
         named = not depth and _DEEPER.fullmatch(value(self._styles.get(style), "name"))
         return "  " * (int(named[1]) - 1) + label if named else label
 
-    def _chain(self, style: str) -> list[Element]:
+    def _chain(self, style: str, find: Callable[[str], Element | None] | None = None) -> list[Element]:
         """The style, and those that it is based on."""
         chain: list[Element] = []
-        while style and (found := self._styles.get(style)) is not None and found not in chain:
+        while style and (found := (find or self._styles.get)(style)) is not None and found not in chain:
             chain.append(found)
             style = value(found, "basedOn")
         return chain
@@ -173,6 +207,19 @@ def changed(look: Look, settings: Element | None) -> Look:
     return look._replace(**changes) if changes else look
 
 
+def _in_table(look: Look, table: InTable) -> Look:
+    """The style's colours are decoration, unless they make its text the colour of the cell."""
+    styled, shade = look, ""
+    for part in table.parts:
+        styled = changed(styled, child(part, "rPr"))
+        for fill in (child(part, "tblPr", "shd"), child(part, "tcPr", "shd")):
+            shade = shade if fill is None else shading(fill)
+    behind = table.shade or shade or colours.WHITE
+    if styled.colour != look.colour and styled.colour and colours.alike(styled.colour, behind):
+        return styled.over(behind)
+    return styled._replace(colour=look.colour)
+
+
 def is_drawn(line: Element | None) -> bool:
     return attribute(line, "val", "none") not in ("none", "nil")
 
@@ -196,13 +243,13 @@ def shaded(look: Look, settings: Element | None) -> Look:
     return look if own is None else look._replace(shade=shading(own))
 
 
-def _without_table_styles(styles: bytes) -> bytes:
-    first, *others = styles.split(b'<w:style w:type="table"')
-    return (
-        b"".join([first, *(one.partition(b"</w:style>")[2] for one in others)])
-        if all(b"</w:style>" in one for one in others)
-        else styles
-    )
+def _without_table_styles(styles: bytes, but: str = "") -> bytes:
+    start, kept = b'<w:style w:type="table"', f'styleId="{escape(but)}"'.encode()
+    first, *others = styles.split(start)
+    if not all(b"</w:style>" in one for one in others):
+        return styles
+    rests = (start + one if kept in one else one.partition(b"</w:style>")[2] for one in others)
+    return b"".join([first, *rests])
 
 
 def shift_of(half_points: int) -> int:

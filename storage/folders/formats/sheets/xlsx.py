@@ -57,6 +57,7 @@ _SETTING = re.compile(rb"""\b(r|s|t|vm)=["']([^"']*)""")
 _STORED = re.compile(rb"<v(?: [^>]*)?>([^<]+)")
 _FORMULA = re.compile(rb"<f\b[^>]*>([^<]*)")
 _NO_RESULT = re.compile(rb"<(?:/f>|f [^>]*/>)\s*(?:<v ?/>|<v>0?</v>)?\s*</c>")
+_STYLED_TABLE = "The workbook's own style for tables strikes out or raises some cells, which are not marked."
 _RUN, _LINKED = re.compile(b"<rPr>"), re.compile(b" vm=")
 
 
@@ -78,6 +79,7 @@ class _Book:
         self._styles = {
             str(at).encode(): one for at, one in enumerate(_styles(styles, palette)) if one != Style()
         }
+        self._tables_change_text = _tables_change_text(styles)
         strings = next(map(archive.read, archive.linked(main, "sharedStrings")), b"")
         items = children(parse_xml(strings), "si") if b"rPr>" in strings else iter(())
         self._rich = {str(at).encode(): item for at, item in enumerate(items) if child(item, "r") is not None}
@@ -149,6 +151,8 @@ class _Book:
                     range(int(column.get("min")) - 1, min(int(column.get("max")), 16_384))
                 )
         layout.has_tables = child(sheet, "tableParts", "tablePart") is not None
+        if layout.has_tables and self._tables_change_text:
+            layout.notes.append(_STYLED_TABLE)
         layout.margins(one.text or "" for margins in children(sheet, "headerFooter") for one in margins)
         if next(below(sheet, "conditionalFormatting"), None) is not None:
             layout.notes.append(CONDITIONAL)
@@ -220,6 +224,15 @@ class _Palette:
         return {"none": "", "solid": fore}.get(
             pattern.get("patternType", "none"), colours.patterned(back, fore, 0.25)
         )
+
+
+def _tables_change_text(styles: Element | None) -> bool:
+    """Excel's built-in styles of tables never do."""
+    used = {one.get("dxfId") for one in below(styles, "tableStyleElement")}
+    fonts = (
+        child(one, "font") for at, one in enumerate(_each(child(styles, "dxfs"), "dxf")) if str(at) in used
+    )
+    return any(is_on(child(font, "strike")) or value(font, "vertAlign").endswith("script") for font in fonts)
 
 
 def _diagonals(border: Element) -> int:
