@@ -222,7 +222,7 @@ def drawn(content, annotations="", pages=1):
     fonts += "/A<</Subtype/Type1/BaseFont/AdvP4C4E74>>/M<</Subtype/Type1/BaseFont/AdvMath>>"
     fonts += "/U<</Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[49/g7]>>>>"
     page = "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 900]/Contents 3 0 R"
-    page += f"/Resources<</Font<<{fonts}>>>>/Annots[{annotations and '4 0 R'}]>>"
+    page += f"/Resources<</ExtGState<</Lighten<</BM/Lighten>>>>/Font<<{fonts}>>>>/Annots[{annotations and '4 0 R'}]>>"
     objects = [
         "<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[4 0 R]>>>>",
         f"<</Type/Pages/Kids[{' '.join(f'{5 + n} 0 R' for n in range(pages))}]/Count {pages}>>",

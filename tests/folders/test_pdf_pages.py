@@ -45,6 +45,17 @@ TABLE = text("(Deposit) Tj 200 0 Td (500.00) Tj")
         (text("/F 1 Tf (Waived) Tj"), "text that may not be visible"),
         ("1 1 0 rg 100 598 40 12 re f 0 g " + WORDS, "a table, a drawing"),
         ("1 g " + WORDS, "text that may not be visible"),
+        (text("/A 10 Tf (4) Tj 20 0 Td /F 10 Tf (Passed) Tj"), "symbols"),
+        (text("(Level ) Tj /A 10 Tf (222) Tj /F 10 Tf (3.25) Tj"), "symbols"),
+        (text(r"(Caf\302e) Tj"), "characters that have no known meaning"),
+        (text("(Fee = ) Tj 21 0 Td (/ 500) Tj"), "text that is out of order or overprinted"),
+        (text("(Fee $19) Tj /F 6 Tf (99) Tj"), "raised"),
+        (f"/Span <</ActualText(Fee 900)>> BDC {text('(Fee 500) Tj')} EMC", "text that may not be visible"),
+        (text("5 Tz (Waived) Tj"), "text that may not be visible"),
+        (text("500 0 Td (The fee is 1,000,000) Tj"), "text that may not be visible"),
+        ("0 0 130 900 re W n " + WORDS, "text that may not be visible"),
+        ("0 0 m 600 0 l 600 900 l 0 100 l h W n " + WORDS, "text that may not be visible"),
+        ("/Lighten gs " + WORDS, "text that may not be visible"),
         ("q 99 0 0 99 50 400 cm BI /W 1 /H 1 /BPC 8 /CS /G ID a EI Q", "a picture"),
     ],
 )
@@ -62,6 +73,9 @@ def test_a_page_that_is_not_plain_prose_is_attached_unasked(reader, content, dou
         text("(Section 8) Tj 90 0 Td (The fee is fixed.) Tj"),
         text(r"(The agent) Tj /M 10 Tf (\251) Tj /F 10 Tf (s fee) Tj"),
         text(r"/S 10 Tf (\267) Tj 20 0 Td /F 10 Tf (The fee is fixed.) Tj"),
+        text("/A 10 Tf (The fee is fixed.) Tj"),
+        text("(The fee is ) Tj") + f"/Span <</ActualText(fi)>> BDC {text('48 0 Td (fi) Tj')} EMC",
+        "40 590 200 30 re W n " + WORDS,
         text("(Page ) Tj /T 10 Tf (2) Tj"),
         text("(On the 43) Tj 4 Ts /F 7 Tf (rd) Tj 0 Ts /F 10 Tf ( day) Tj"),
         text("/F 36 Tf (Quotation) Tj 0 -24 Td /F 10 Tf (The fee is fixed.) Tj"),
@@ -105,6 +119,10 @@ LINK = "/Subtype/Link/Rect[48 596 170 612]"
 def test_colour_and_underlining_on_prose_are_marked_and_cost_no_picture(reader, content, annotation, wanted):
     reading = reader.read("a.pdf", drawn(content, annotation))
     assert (reading.text.splitlines()[-1], reading.media) == (wanted, None)
+
+
+def test_a_link_that_draws_something_is_a_markup(reader):
+    assert "notes or markups" in reader.read("a.pdf", drawn(WORDS, f"{LINK}/AP<</N 3 0 R>>")).text
 
 
 def test_pages_are_attached_within_the_room_and_claude_is_told_when_they_are_not(reader):

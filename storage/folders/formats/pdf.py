@@ -82,6 +82,8 @@ def _pages(pdf: Any) -> Iterator[Page]:
         kinds = {raw.FPDFAnnot_GetSubtype(mark) for mark in marks} - set(_UNSEEN)
         added = [line for mark in marks for line in _annotation(pdf, layer, mark)] if kinds else []
         links = [_area(mark) for mark in marks if raw.FPDFAnnot_GetSubtype(mark) == raw.FPDF_ANNOT_LINK]
+        if any(map(_is_drawn_link, marks)):
+            kinds.add(raw.FPDF_ANNOT_LINK)
         for mark in marks:
             raw.FPDFPage_CloseAnnot(mark)
         picture = _is_picture(page, text.strip())
@@ -99,6 +101,11 @@ def _pages(pdf: Any) -> Iterator[Page]:
         lines = unicodedata.normalize("NFC", "\n".join(filter(None, (text, *added)))).splitlines() or [""]
         for part in paginate(f"PDF page {index + 1}", lines):
             yield part._replace(sights=(Sight("", (), index),), picture=picture, doubt=doubt)
+
+
+def _is_drawn_link(mark: Any) -> bool:
+    is_link = raw.FPDFAnnot_GetSubtype(mark) == raw.FPDF_ANNOT_LINK
+    return bool(is_link and raw.FPDFAnnot_HasKey(mark, b"AP"))
 
 
 def _area(mark: Any) -> Box:

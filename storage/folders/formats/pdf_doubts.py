@@ -1,7 +1,10 @@
-"""Tells whether a PDF's page is plain prose, which is all that its text layer can be trusted with."""
+"""Tells whether a PDF's page is plain prose, which is all that its text layer can be trusted with.
+
+Each test says what prose is, and whatever fails one is a doubt: its characters, fonts, ink, placing and lines.
+"""
 
 import re
-from collections import Counter
+import unicodedata
 from ctypes import byref, c_float, c_int, c_uint, c_ulong, c_ushort, c_void_p, cast, create_string_buffer
 from functools import cache
 from typing import Any
@@ -16,7 +19,6 @@ Box = tuple[float, float, float, float]  # left, bottom, right, top
 BULLET = re.compile(r"(?m)^[\uf0b7\uf0a7\uf0d8\uf076](?=\s)")  # as Word sets one, in a font of symbols
 _ONLY_A_BULLET = re.compile(r"\s*[•▪◦●■➢\uf0b7\uf0a7\uf0d8\uf076]?\s*")
 _NO_MAPPING = "characters that have no known meaning"
-_ODD = re.compile("[\0\x01\x03-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _CLAUSE = r"(?i:(?:sub)?section|article|chapter|clause) [\dIVX][\dIVX.]*|[A-Z](?:\.\d+)+"
 _LABEL = rf"(?:{_CLAUSE}|[^\w\s]|o|\(?\w{{1,4}}[.)]|\d+(?:\.\d+)*\.?) +(?=[\"“(]?[^\W\d])"  # of a list's item
 _LINE = re.compile(rf"(?:{_LABEL})?([^\s\x02\ufffe](?:[^\r\n\x02\ufffe]*[^\s\x02\ufffe])?)")
@@ -30,9 +32,13 @@ _TEXT_FONT = re.compile(  # well-known families, whose "2" is a two
 )
 _ORDINAL = re.compile(r"(?:1st|2nd|3rd|\dth) ?")
 _IN_A_WORD = re.compile(r"(?<=[A-Za-z])'(?=s\b|[A-Za-z]{2})|(?<=[a-z]{2}s)'(?=\s)")
+_KINDS_IN_PROSE = re.compile("L[ulto]|[NP].|S[mco]|Zs")  # not accents that stand alone, nor private glyphs
+_ALSO_IN_PROSE = "\t\r\n\x02\ufffe^`\xad\u200b\u2060\ufeffʼ"
+_WORD, _LIGATURE = re.compile(r"[^\W\d_]{3}"), re.compile(r"\s*[^\W\d_]{0,3}\s*")
+_ALPHABET = 8  # a font that sets so many different letters, one at a time, is one of letters
 _BLANK = re.compile("____+")
 _MARGIN = 0.09  # of the page's height, where running heads and page numbers stand
-_FILLED = (0, 2, 4, 6)  # modes of drawing text. The others draw its outline, or nothing
+_FILLED = (0, 2)  # modes of drawing text. The others draw its outline or nothing, or cut what follows to it
 _BLACK = bytes((c_uint * 4)(0, 0, 0, 255))
 
 
@@ -51,7 +57,7 @@ _font, _letter = _unchecked(raw.FPDFTextObj_GetFont, c_void_p), _unchecked(raw.F
 _object = _unchecked(raw.FPDFPage_GetObject, raw.FPDF_PAGEOBJECT)
 _unmapped, _marks = _unchecked(raw.FPDFText_HasUnicodeMapError), _unchecked(raw.FPDFPageObj_CountMarks)
 _clip = _unchecked(raw.FPDFPageObj_GetClipPath, raw.FPDF_CLIPPATH)
-_clip_paths = _unchecked(raw.FPDFClipPath_CountPaths)
+_clip_paths, _blends = _unchecked(raw.FPDFClipPath_CountPaths), _unchecked(raw.FPDFPageObj_HasTransparency)
 
 
 @cache
@@ -60,9 +66,18 @@ def colour_of(rgba: tuple[int, ...]) -> str:
     return colours.mixed(colours.WHITE, bytes(rgba[:3]).hex(), rgba[3] / 255)
 
 
+@cache
+def _is_of_prose(letter: str) -> bool:
+    """Writing from right to left is not, since the text layer does not keep its order."""
+    if letter == "\ufffd" or unicodedata.bidirectional(letter) in ("R", "AL"):
+        return False
+    return letter in _ALSO_IN_PROSE or bool(_KINDS_IN_PROSE.fullmatch(unicodedata.category(letter)))
+
+
 def doubt_of(parts: "Parts", layer: Any, text: str) -> str:
     """What the page has that its text may miss or misstate, or nothing. What is not known to be plain is a doubt."""
-    if _ODD.search(text) and _ODD.search(BULLET.sub("", text)):
+    used = set(text)
+    if not all(map(_is_of_prose, used)) and not all(map(_is_of_prose, set(BULLET.sub("", text)))):
         return _NO_MAPPING
     if len(_BLANK.findall(text)) > 1:
         return "a form"
@@ -70,7 +85,7 @@ def doubt_of(parts: "Parts", layer: Any, text: str) -> str:
     if doubt := parts.doubt():
         return doubt
     # In one font, a character's first use speaks for its others.
-    places = range(len(text)) if len(parts.fonts) > 1 else map(text.index, set(text))
+    places = range(len(text)) if len(parts.fonts) > 1 else map(text.index, used)
     unmapped = (text[at] for at in places if _unmapped(handle, at) == 1)
     if layer.count_chars() != len(text) or any(one != "'" or not parts.only_apostrophes for one in unmapped):
         return _NO_MAPPING
@@ -85,9 +100,8 @@ class Parts:
         self.only_apostrophes = "'" in text and "'" not in _IN_A_WORD.sub("", text)
         self._previous: Any = None  # the text before this one
         self.fonts: dict[int, bool] = {}  # whether each is named as a font of symbols
-        self._wordy: set[int] = set()  # the fonts that set more than one glyph at a time
-        self._known: set[int] = set()  # those that are named as fonts of letters
-        self._in_mid_line: Counter[int] = Counter()
+        self._of_letters: set[int] = set()  # the fonts that are known to be, by name or by what they spell
+        self._unproven: dict[int, set[str]] = {}  # what each other font has set
         self._texts: list[Box] = []
         self.rules: list[Box] = []
         self.coloured: list[Box] = []  # the texts whose colour has a name
@@ -124,40 +138,71 @@ class Parts:
                 return doubt
         if any(map(self._says_something, self.rules)):
             return "lines through or between its words"
-        # A font that sets only a few lone glyphs may be one of symbols, whose "2" is drawn as a minus.
-        letters = self._wordy | self._known
-        lone = (uses for font, uses in self._in_mid_line.items() if font not in letters)
-        return "symbols" if any(self._wordy or uses < len(self._texts) / 4 for uses in lone) else ""
+        # Such a font may be one of symbols, whose "2" is drawn as a minus.
+        return "symbols" if self._unproven else ""
 
     def _text(self, part: Any, box: Box) -> str:
         _matrix(part, self._matrix)
         across, rise, _, up, _, baseline = self._matrix[:]
         if abs(rise) > 0.02 * across or up <= 0:
             return "rotated text"
-        area, (left, bottom, right, top) = self.area, box
-        outside = right < area[0] or top < area[1] or left > area[2] or bottom > area[3]
         _size(part, self._to_size)
         size, font = self._size.value * up, _font(part)
-        if outside or size <= SPECK or _mode(part) not in _FILLED or (_marks(part) and _is_on_a_layer(part)):
+        if size <= SPECK or across < 0.4 * up or not self._is_in_plain_sight(part, box, size):
             return "text that may not be visible"
-        if _is_clipped(part, box):
-            return "text that may not be visible"
-        if colour := self._colour(part):
-            if colours.alike(colour, colours.WHITE):
-                return "text that may not be visible"
-            if colours.of_text(colour):
-                self.coloured.append(box)
+        self._texts.append(box)
+        if font not in self._of_letters and not self._is_legible(part, box, font):
+            return "symbols"
+        return self._placed(part, box, baseline, size, font)
+
+    def _is_in_plain_sight(self, part: Any, box: Box, size: float) -> bool:
+        """All of it is on the page, uncut, in solid ink that shows on white, and is what the text layer says."""
+        area, slack = self.area, size / 4
+        left, bottom, right, top = box[0] + slack, box[1] + slack, box[2] - slack, box[3] - slack
+        if not (area[0] <= left and area[1] <= bottom and right <= area[2] and top <= area[3]):
+            return False
+        if _mode(part) not in _FILLED or _blends(part) or (_marks(part) and not self._has_plain_marks(part)):
+            return False
+        if _clip_paths(clip := _clip(part)) > 0 and not _is_inside(clip, (left, bottom, right, top)):
+            return False
+        if not (colour := self._colour(part)):
+            return True
+        if colours.of_text(colour):
+            self.coloured.append(box)
+        return not colours.alike(colour, colours.WHITE)
+
+    def _has_plain_marks(self, part: Any) -> bool:
+        """A layer can be switched off, and "actual text" stands in the text layer for whatever is drawn."""
+        name, length = (c_ushort * 3)(), c_ulong()
+        for mark in (raw.FPDFPageObj_GetMark(part, at) for at in range(_marks(part))):
+            raw.FPDFPageObjMark_GetName(mark, name, 6, length)
+            if length.value == 6 and name[:2] == [ord("O"), ord("C")]:
+                return False
+            replaced = raw.FPDFPageObjMark_GetParamValueType(mark, b"ActualText")
+            if replaced and not (_LIGATURE.fullmatch(self._words(part)) or self._is_bullet(part)):
+                return False
+        return True
+
+    def _is_legible(self, part: Any, box: Box, font: int) -> bool:
+        """Of a text whose font is not yet known to be one of letters. The rest of the page may show that it is."""
         if font not in self.fonts:
             name = create_string_buffer(200)
             raw.FPDFFont_GetBaseFontName(cast(font, raw.FPDF_FONT), name, len(name))
             self.fonts[font] = bool(_SYMBOL_FONT.search(name.value))
-            self._known.update([font] if _TEXT_FONT.search(name.value) else [])
-        if right - left > 1.1 * size:
-            self._wordy.add(font)
-        self._texts.append(box)
-        if self.fonts[font] and not (self._is_bullet(part) or self._reads_flat(part, False, font)):
-            return "symbols"
-        return self._placed(part, box, baseline, size, font)
+            if not self.fonts[font] and _TEXT_FONT.search(name.value):
+                self._of_letters.add(font)
+                return True
+        if self.fonts[font]:
+            return self._is_bullet(part) or self._reads_flat(part, False, font)
+        words, margin = self._words(part), _MARGIN * (self.area[3] - self.area[1])
+        page_number = words.strip().isdecimal() and not self.area[1] + margin < box[1] < self.area[3] - margin
+        if not page_number and not _ONLY_A_BULLET.fullmatch(words):
+            letters = self._unproven.setdefault(font, set())
+            letters.update(filter(str.isalpha, words))
+            if _WORD.search(words) or len(letters) >= _ALPHABET:
+                self._of_letters.add(font)
+                del self._unproven[font]
+        return True
 
     def _placed(self, part: Any, box: Box, baseline: float, size: float, font: int) -> str:
         """Judges a text by how it stands to the one before it."""
@@ -175,13 +220,12 @@ class Parts:
             return "raised or stacked characters"
         if self.fonts[font] or (self.fonts[last[3]] and gap < 0.4 * em):
             return "symbols"
-        if gap < em:
-            self._in_mid_line[font] += 1
-            before = last[3]  # a lone glyph that starts a line has no text before it to be judged by
-            unseen = not (before in self._wordy or before in self._known or before in self._in_mid_line)
-            if unseen and not self._is_bullet(self._previous):
-                self._in_mid_line[before] += 1
-        return "text that is out of order or overprinted" if gap < -em else ""
+        if gap < 0.2 * em and min(size, last[2]) < 0.8 * em and self._joint(part).isdecimal():
+            return "raised or stacked characters"  # $19 and a small 99
+        return "text that is out of order or overprinted" if gap < -0.3 * em else ""
+
+    def _joint(self, part: Any) -> str:
+        return self._words(self._previous)[-1:] + self._words(part)[:1]
 
     def _reads_flat(self, part: Any, raised: bool, font: int) -> bool:
         """The rd of 43rd, or an apostrophe that TeX took from a font with no name."""
@@ -227,28 +271,20 @@ class Parts:
         return colour_of(tuple(self._rgba))
 
 
-def _is_on_a_layer(part: Any) -> bool:
-    """A layer can be switched off."""
-    name, length = (c_ushort * 3)(), c_ulong()
-    for at in range(_marks(part)):
-        raw.FPDFPageObjMark_GetName(raw.FPDFPageObj_GetMark(part, at), name, 6, length)
-        if length.value == 6 and name[:2] == [ord("O"), ord("C")]:
-            return True
-    return False
-
-
-def _is_clipped(part: Any, box: Box) -> bool:
-    """Whether its middle is outside the bounds of a path that the drawing is cut to."""
-    clip, x, y = _clip(part), c_float(), c_float()
+def _is_inside(clip: Any, box: Box) -> bool:
+    """Whether each path that the drawing is cut to is an upright rectangle around the box."""
+    x, y = c_float(), c_float()
     for path in range(_clip_paths(clip)):
         points = []
         for at in range(raw.FPDFClipPath_CountPathSegments(clip, path)):
             raw.FPDFPathSegment_GetPoint(raw.FPDFClipPath_GetPathSegment(clip, path, at), x, y)
-            points.append((x.value, y.value))
-        for axis, places in enumerate(zip(*points, strict=True)):
-            if not min(places) <= (box[axis] + box[axis + 2]) / 2 <= max(places):
-                return True
-    return False
+            points.append((round(x.value, 1), round(y.value, 1)))
+        if len(set(points)) != 4:
+            return False
+        for axis, places in enumerate(map(set, zip(*points, strict=True))):
+            if len(places) != 2 or box[axis] < min(places) or max(places) < box[axis + 2]:
+                return False
+    return True
 
 
 def _covers(shape: Box, text: Box) -> bool:
