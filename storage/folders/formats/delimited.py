@@ -15,12 +15,16 @@ from storage.folders.formats.text import decode_with_notes
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SAMPLE_CHARS = 20_000
 _ONE_NUMBER = re.compile(r"[<>]? ?[+-]?(?:[0-9]+|[0-9]{1,3}(?:[., ][0-9]{3})+),[0-9]+(?:\.[0-9]+)?(?: ?%)?")
+_NAMED = re.compile(r"(?i)sep=([,;\t|])(?:\r\n?|\n)")  # a first line that Excel obeys, and does not show
 _WHOLE = "\0"  # a delimiter that no text holds
 
 
 def parse(data: bytes) -> Document:
     text, assumed = decode_with_notes(data)
-    delimiter, notes = _delimiter(text[:_SAMPLE_CHARS])
+    if named := _NAMED.match(text):
+        text, delimiter, notes = text[named.end() :], named[1], list[str]()
+    else:
+        delimiter, notes = _delimiter(text[:_SAMPLE_CHARS])
     csv.field_size_limit(limits.MAX_TEXT_CHARS)
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     where = f"columns split at {_DELIMITERS[delimiter]}" if delimiter in _DELIMITERS else ""
