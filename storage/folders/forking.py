@@ -21,6 +21,7 @@ TOO_COMPLEX = ("it is too complex to read within the limits.", "Split it up, or 
 
 def _serve(control: socket.socket) -> None:
     os.nice(5)
+    gc.set_threshold(100_000)  # a reader makes many small objects that it keeps, and few cycles
     while (received := socket.recv_fds(control, 4096, 1))[0]:
         with socket.socket(fileno=received[1][0]) as channel:
             for module in received[0].decode().split():

@@ -13,6 +13,8 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from PIL import Image
 
+from storage.folders.formats.grid import full_row_line, row_line, tidy
+from storage.folders.formats.number_formats import formatted, formatter
 from storage.folders.formats.prose import TRACKED
 from storage.folders.formats.text import decode
 from tests.folders import files
@@ -240,3 +242,24 @@ def test_refusals_name_the_file_and_the_cause(reader, name, make, words):
 def test_valid_utf_8_is_never_taken_for_another_encoding():
     for text in ("Run `a` → `b` → done.\n" * 40, "→", "é"):
         assert decode(text.encode()) == text
+
+
+def test_a_csv_that_names_its_delimiter_is_split_there_as_in_excel(reader):
+    text = reader.read("a.csv", b"sep=;\r\nDry, wet\r\n1,5\r\n2,5\r\n").text
+    assert text.endswith("1: A=Dry, wet\n2: A=1,5\n3: A=2,5") and "could be" not in text
+
+
+@pytest.mark.parametrize(
+    "code", ["0", "#,##0.00", "0.0%", "0.00;(0.00);-", "0.0#", "0.00E+00", "[Red]0.0", "General%"]
+)
+def test_the_quick_way_to_round_gives_what_the_exact_way_does(code):
+    sizes = [0, 1e-7, 0.004, 0.07, 0.125, 0.2675, 1.005, 2.5, 2.675, 0.1 + 0.2, 2 / 3, 99.9996, 1200, 1e15]
+    for value in (*sizes, *(-size for size in sizes)):
+        assert formatter(code)(value) == formatted(value, code)
+
+
+@pytest.mark.parametrize("text", ["a", "5%s", "a|b", "1\n200", " a", "a ", "a  b", "a\xa0b", " ", ""])
+def test_a_row_that_is_written_in_one_step_reads_as_any_other(text):
+    for values in ([text, 0.1 + 0.2], [2.0, text]):
+        wanted = row_line(7, [tidy(one) if one == text else f"{one:.15g}" for one in values], {})
+        assert full_row_line(7, values) == (wanted if text in ("a", "5%s") else "")

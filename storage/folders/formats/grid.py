@@ -45,8 +45,6 @@ def _columns(count: int) -> list[str]:
 
 def tidy(cell: str) -> str:
     """On one line. A cell's two lines "1" and "200" must not read as "1 200"."""
-    if cell.isprintable() and "  " not in cell and "|" not in cell:  # as most are
-        return cell.strip()
     if "\n" in cell:
         cell = " ¶ ".join(filter(str.strip, cell.split("\n")))
     return " ".join(cell.split()).replace("|", r"\|")
@@ -57,6 +55,23 @@ def row_line(number: int, cells: Sequence[str], merged: Mapping[int, str]) -> st
     names = [merged.get(at) or letters(at) for at in range(len(cells))] if merged else _columns(len(cells))
     shown = [f"{name}={cell}" for name, cell in zip(names, cells, strict=True) if cell]
     return f"{number}: {' | '.join(shown)}" if shown else ""
+
+
+def full_row_line(number: int, values: Sequence[object]) -> str:
+    """`row_line` in one step, for a row of only numbers and tidy texts, as most are. For any other, nothing."""
+    if "" in values or not (template := _row_template(tuple(map(type, values)))):
+        return ""
+    line = template % (number, *values)
+    untidy = "  " in line or "= " in line or line[-1] == " " or line.count("|") >= len(values)
+    return "" if untidy or not line.isprintable() else line
+
+
+@lru_cache(maxsize=256)
+def _row_template(kinds: tuple[type, ...]) -> str:
+    if not kinds or not {float, str}.issuperset(kinds):
+        return ""
+    cells = (f"{letters(at)}={'%s' if kind is str else '%.15g'}" for at, kind in enumerate(kinds))
+    return f"%d: {' | '.join(cells)}"
 
 
 def table_lines(rows: Sequence[Sequence[Cell]], slack: int = 0) -> list[str]:

@@ -2,9 +2,10 @@
 
 import operator
 import re
+from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
-from functools import cache
+from functools import cache, partial
 
 PERCENT = "General%"
 _CURRENCY = '#,##0.00" in the local currency"'
@@ -60,6 +61,8 @@ class _Section:
         self.thousands = sum(1 for at in commas if not self._before or at > self._before[-1])
         self._least_digits = sum(tokens[at] == "0" for at in self._before)
         self._least_decimals = sum(tokens[at] == "0" for at in self._after)
+        self.places = len(self._after)
+        self.places_are_fixed = bool(slots) and self._every_digit is None
         self._step = Decimal(1).scaleb(-len(self._after))
         self._parts = [
             "" if at in commas or at in slots else _literal(token) for at, token in enumerate(tokens)
@@ -96,7 +99,7 @@ class _Section:
 
     def rounded(self, plain: str) -> str:
         """The number without the digits that are not shown, or nothing if all are."""
-        digits, places = plain.rstrip("%"), len(self._after)
+        digits, places = plain.rstrip("%"), self.places
         if self._every_digit is not None:
             scientific = self.tokens[self._every_digit][0] in "Ee" and len(self._before) == 1
             shown = f"{float(digits):.{places}E}" if scientific else digits
@@ -132,6 +135,31 @@ def adds_meaning(code: str) -> bool:
         whole = {"y", "m", "d"} <= letters or bool({"[h]", "[hh]"} & letters)
         return code == _EAST_ASIAN_DATE or not whole or bool(re.search(r'"[^"]*[^\W\d][^"]*"', code))
     return bool(others or first.colour or first.condition) or code.lower() not in ("", "general", "@")
+
+
+@cache
+def formatter(code: str) -> Callable[[float], str]:
+    """`formatted` for one code, and several times faster for those that only round, as most do."""
+    first, *others = _for_numbers(code)
+    only_rounds = first.understood and (first.only_rounds or first.only_percent)
+    if not only_rounds or not first.places_are_fixed or first.colour or first.condition:
+        return partial(formatted, code=code)
+    places, sign, alone = first.places, "%" if first.percents else "", not others
+    rounding = f"z.{places}f"
+
+    def quickly(value: float) -> str:
+        if not (0.001 < value < 1e12 or (alone and -1e12 < value < -0.001)):
+            return formatted(value, code)
+        size = float(f"{value:.15g}e2") if sign else value
+        plain = f"{size:.15g}"
+        unshown = len(plain.partition(".")[2]) - places
+        if unshown <= 0:
+            return plain + sign
+        if unshown == 1 and plain[-1] == "5":  # a half goes up, which a float's own rounding does not promise
+            return formatted(value, code)
+        return f"{plain}{sign} (shown as {size:{rounding}}{sign})"
+
+    return quickly
 
 
 def formatted(value: float, code: str, with_rounding: bool = True) -> str:

@@ -21,8 +21,8 @@ from storage.folders.documents import Document, Page, collect
 from storage.folders.formats import colours, prose
 from storage.folders.formats.archive import LOCKED, Archive
 from storage.folders.formats.archive import picture as member
-from storage.folders.formats.grid import Paint, Place, letters, painted, row_line, tidy
-from storage.folders.formats.number_formats import formatted, formatted_text, formatted_time
+from storage.folders.formats.grid import Paint, Place, full_row_line, letters, painted, row_line, tidy
+from storage.folders.formats.number_formats import formatted_text, formatted_time, formatter
 from storage.folders.formats.prose import PLAIN, Pictures
 from storage.folders.formats.sheets import CONDITIONAL, Layout, Range, Style, ods, xls, xlsb, xlsx
 from tree.errors import Refused
@@ -34,6 +34,7 @@ _ONLY_VALUES = (
     "and raised, struck or hidden values are not marked. Save a fresh copy as XLSX."
 )
 _ODD_DIMENSION = re.compile(rb"""<(?:\w+:)?dimension\b(?! ref=["'][A-Z]+\d+(?::[A-Z]+\d+)?["'])[^>]*/>""")
+_UNPAINTED = Paint()
 _HIDDEN = "Some rows, columns or cells are hidden in the workbook. Their values are given, and marked."
 
 
@@ -115,7 +116,7 @@ def _paints_by_page(pages: list[Page], layout: Layout) -> list[dict[Place, Paint
         starts.append(int(first[1]) - 1 if first else starts[-1])
     found: list[dict[Place, Paint]] = [{} for _ in starts]
     for place, style in layout.styles.items():
-        if any(style.paint):
+        if style.paint != _UNPAINTED:
             found[bisect_right(starts, place[0]) - 1][place] = style.paint
     return found
 
@@ -129,9 +130,16 @@ def _rows(sheet: CalamineSheet, layout: Layout) -> Iterator[str]:
     for place, style in layout.styles.items():
         at, column = place
         if at < len(rows) and column < len(row := rows[at]) and row[column] != "" and place not in special:
-            row[column] = _styled(row[column], style, layout)
+            if style.code and style.look == PLAIN and type(row[column]) is float:
+                row[column] = formatter(style.code)(row[column])
+            else:
+                row[column] = _styled(row[column], style, layout)
     covered = _covered(rows, sheet.merged_cell_ranges if layout.merges is None else layout.merges)
     for at, row in enumerate(rows):
+        plain = not (layout.hidden_columns or at in covered or at in layout.hidden_rows)
+        if plain and (line := full_row_line(at + 1, row)):
+            yield line
+            continue
         # Most cells are numbers or empty, and a call for each would be much of the work.
         cells = [
             f"{cell:.15g}" if type(cell) is float else "" if cell == "" else _shown(cell) for cell in row
@@ -163,7 +171,7 @@ def _overlay(rows: list[list[Any]], place: Place, layout: Layout) -> None:
 def _styled(value: Any, style: Style, layout: Layout) -> str:
     code, look, _ = style
     if code and type(value) in (int, float):
-        text = formatted(value, code)
+        text = formatter(code)(value)
     elif isinstance(value, str):
         text = formatted_text(value, code) if code and value else value
     elif code and isinstance(value, date | time | timedelta):
@@ -189,10 +197,10 @@ def _covered(rows: list[list[Any]], merges: list[Range]) -> dict[int, dict[int, 
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.15g}"  # the digits that Excel keeps
     if isinstance(value, str):
         return tidy(value)
+    if isinstance(value, float):
+        return f"{value:.15g}"  # the digits that Excel keeps
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, CellError):

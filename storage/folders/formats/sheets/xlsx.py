@@ -110,9 +110,8 @@ class _Book:
             signs.append(re.compile(b"<c " if b"0" in self._styles else rb""" s=["'](?:%b)["']""" % ids))
         elif self._styles:  # as Excel writes them, which one search can take apart
             styled = re.findall(rb'<c r="([A-Z]+)(\d+)" s="(%b)"' % ids, cells)
-            layout.styles = {
-                (int(row) - 1, column_of(column.decode())): self._styles[id] for column, row, id in styled
-            }
+            columns = {name: column_of(name.decode()) for name in {one[0] for one in styled}}
+            layout.styles = {(int(row) - 1, columns[name]): self._styles[id] for name, row, id in styled}
         found = [sign.end() for pattern in signs for sign in pattern.finditer(cells)]
         if self._rich:
             found += [stored.end() for stored in _STORED.finditer(cells) if stored[1] in self._rich]
