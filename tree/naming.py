@@ -1,8 +1,11 @@
-"""Finds the projects that a piece of text names, by key or by name."""
+"""Finds the projects that a text or a file's name may name. `projects_in` is the only search for them."""
 
 import re
 import unicodedata
-from itertools import pairwise
+from bisect import bisect_left
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
 
 from tree import access
 from tree.everyday import EVERYDAY
@@ -24,10 +27,46 @@ _WORD = re.compile(rf"{_LETTER}+|(?:(?=\w)[{_PREFIXING}])+|[^\W_]")
 JOB_NUMBER = re.compile(
     rf"(?<!{_LETTER}|_)(?:\d{{2,4}}[A-Za-z]{{1,4}}\d{{2,}}|[A-Za-z]{{1,4}}-?\d{{4,}})(?!{_LETTER}|_)"
 )
-_RUN = re.compile(r"\d+|\D+")
+_PIECE = re.compile(r"9+|A+(?!a)|A?a+")  # of a word's shape: digits, capitals and other letters
 _MID_SENTENCE = re.compile(r"(?<=[\w,] )\w+")
-MAX_RUNS, MIN_RESPELLED, MIN_DISTINCTIVE = 5, 5, 3
-Phrases = dict[tuple[str, ...], list[tuple[Node, bool]]]
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
+_STROKED = str.maketrans("øØłŁđĐı", "oOlLdDi")
+_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "æ": "ae", "œ": "oe"})
+MIN_RESPELLED, MIN_DISTINCTIVE, MAX_AFFIX = 5, 3, 40
+
+
+class By(IntEnum):
+    """How a text points to a project, surest first."""
+
+    KEY = 0
+    NAME = 1
+    HINT = 2  # grounds to ask or to leave a message out, but never to choose the project
+
+
+class Found(NamedTuple):
+    node: Node
+    by: By
+
+    @property
+    def sure(self) -> bool:
+        return self.by != By.HINT
+
+
+class _Entry(NamedTuple):
+    node: Node
+    by: By
+    words: tuple[str, ...]
+    later: bool = False  # a distinctive word that is not its name's first
+
+
+class _Piece(NamedTuple):
+    text: str
+    opens: bool  # a word
+
+
+class _Index(NamedTuple):
+    entries: dict[str, list[_Entry]]  # by their letters and digits, run together
+    ordered: list[str]
 
 
 def has_job_number(text: str) -> bool:
@@ -35,45 +74,57 @@ def has_job_number(text: str) -> bool:
 
 
 def words_of(text: str) -> list[str]:
-    """Splits text for matching. Full-width letters count as plain ones, and each ideograph as a word."""
-    return _WORD.findall(fold(unicodedata.normalize("NFKC", text)))
+    """Splits text for matching. Width, case and accents do not count, and each ideograph is a word."""
+    return _WORD.findall(fold(_plain(text)))
 
 
-def named(org: Org, actor: Actor, text: str, now: Instant, by_name: bool = True) -> list[Node]:
-    """Only the projects that the actor can know by those words. Of overlapping names the longer wins."""
+def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | None = None) -> list[Found]:
+    """Every project that the text may name, of those that the actor can know by those words.
 
-    def known(node: Node, is_key: bool) -> bool:
-        if is_key:
-            return access.knows(org, actor, node, now)
-        return by_name and bool(access.decide(org, actor, "rules", node, now))
+    A name's first uncommon word is a hint however it is typed, and a later one if it is written as a name.
+    A word that the project `beside` has in its own name is a hint of no other.
+    """
+    index, text = org.nodes.view(_index), _plain(text)
+    pieces, found = _pieces(text), dict[str, Found]()
+    own = set(words_of(beside.name)) if beside else set()
+    proper = {word.casefold() for word in _MID_SENTENCE.findall(text) if word.istitle()}
 
-    index = org.nodes.view(_phrases)
-    words = words_of(text)
-    found: dict[str, Node] = {}
+    def known(entry: _Entry) -> bool:
+        if entry.by == By.KEY:
+            return access.knows(org, actor, entry.node, now)
+        if entry.by == By.HINT:
+            word = entry.words[0]
+            if (entry.later and word not in proper) or (word in own and len(index.entries[word]) > 1):
+                return False
+        return bool(access.decide(org, actor, "rules", entry.node, now))
+
+    def note(node: Node, by: By) -> None:
+        if node.key not in found or by < found[node.key].by:
+            found[node.key] = Found(node, by)
+
     covered = 0
-    for start, word in enumerate(words):
-        for length in sorted(index.get(word, ()), reverse=True):
-            matches = index[word][length].get(tuple(words[start : start + length]), ())
-            hits = {node.key: node for node, is_key in matches if known(node, is_key)}
-            if hits and start + length > covered:
-                found |= hits
-                covered = start + length
+    for start, end, entries in _spans(index, pieces):
+        fits = [(entry, by) for entry in entries if (by := _fit(entry, pieces, start, end)) is not None]
+        fits = [(entry, by) for entry, by in fits if known(entry)]
+        typed = _words(pieces[start:end])
+        exact = any(by != By.HINT and entry.words == typed for entry, by in fits)
+        for entry, by in fits:
+            # Of overlapping names the longer wins, and of two spellings the one that was typed.
+            beaten = end <= covered or (exact and entry.words != typed)
+            if entry.by == By.HINT or not beaten or entry.node.key in found:
+                note(entry.node, by)
+        if any(by != By.HINT for _, by in fits):
+            covered = max(covered, end)
+    for entry in _affixed(index, {*_words(pieces), *(piece.text for piece in pieces)} - own):
+        if known(entry):
+            note(entry.node, By.HINT)
     return list(found.values())
 
 
-def hinted(org: Org, actor: Actor, text: str, now: Instant, beside: Node) -> list[Node]:
-    """The projects that one word may mean, of those whose names the actor can know. It is grounds to ask.
-
-    A name's first uncommon word counts however it is typed, and a later one if it is written as a name.
-    A word that the project `beside` has in its own name does not count.
-    """
-    index = org.nodes.view(_distinctive)
-    words = (index.keys() & words_of(text)) - set(words_of(beside.name))
-    if not words:
-        return []
-    proper = words_of(" ".join(word for word in _MID_SENTENCE.findall(text) if word.istitle()))
-    found = {node.key: node for word in words for node, first in index[word] if first or word in proper}
-    return [found[key] for key in sorted(found) if access.decide(org, actor, "rules", found[key], now)]
+def named(org: Org, actor: Actor, text: str, now: Instant, by_name: bool = True) -> list[Node]:
+    """Those of `projects_in` that are sure enough to choose a project."""
+    least = By.NAME if by_name else By.KEY
+    return [node for node, by in projects_in(org, actor, text, now) if by <= least]
 
 
 def partly_named(org: Org, actor: Actor, words: set[str], now: Instant) -> list[Node]:
@@ -94,43 +145,98 @@ def _by_word(nodes: Shelf[Node]) -> dict[str, list[Node]]:
     return index
 
 
-def _distinctive(nodes: Shelf[Node]) -> dict[str, list[tuple[Node, bool]]]:
-    """By uncommon word: each project that has it in its name, and whether it is the first such there."""
-    index: dict[str, list[tuple[Node, bool]]] = {}
+def _plain(text: str) -> str:
+    if text.isascii():
+        return text
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).translate(_STROKED)
+
+
+def _pieces(text: str) -> list[_Piece]:
+    """Words, split again where digits begin or end and where the case changes."""
+    pieces = []
+    for word in _WORD.findall(text):
+        if word.isdigit() or (word.isalpha() and word[1:].islower()):
+            pieces.append(_Piece(word.casefold(), True))
+            continue
+        shape = "".join("9" if letter.isdigit() else "A" if letter.isupper() else "a" for letter in word)
+        pieces += [
+            _Piece(word[m.start() : m.end()].casefold(), not m.start()) for m in _PIECE.finditer(shape)
+        ]
+    return pieces
+
+
+def _words(pieces: list[_Piece]) -> tuple[str, ...]:
+    return tuple("".join(f" {text}" if opens else text for text, opens in pieces).split())
+
+
+def _joined(before: str, after: str) -> str:
+    """Two numbers never join."""
+    return f"{before} {after}" if before[-1:].isdigit() and after[0].isdigit() else before + after
+
+
+def _spans(index: _Index, pieces: list[_Piece]) -> Iterator[tuple[int, int, list[_Entry]]]:
+    """Each run of pieces that spells something in the index. Of those that start together, longest first."""
+    for start in range(len(pieces)):
+        spelled, spans = "", []
+        for end in range(start + 1, len(pieces) + 1):
+            spelled = _joined(spelled, pieces[end - 1].text)
+            at = bisect_left(index.ordered, spelled)
+            if at == len(index.ordered) or not index.ordered[at].startswith(spelled):
+                break
+            if index.ordered[at] == spelled:
+                spans.append((start, end, index.entries[spelled]))
+        yield from reversed(spans)
+
+
+def _fit(entry: _Entry, pieces: list[_Piece], start: int, end: int) -> By | None:
+    """How surely these pieces mean the entry. "a 1" is not the key A1, and 26GT301B may be another job."""
+    typed = _words(pieces[start:end])
+    letters = len("".join(typed))
+    if len(typed) > len(entry.words) and letters < MIN_RESPELLED:
+        return None
+    touching = [] if pieces[start].opens else [pieces[start - 1].text]
+    if end < len(pieces) and not pieces[end].opens:
+        touching.append(pieces[end].text)
+    if entry.by != By.KEY:
+        return By.HINT if touching or len(typed) > len(entry.words) else entry.by
+    if typed[0].isalpha() and len(typed) == 1:  # a key that is a word is easily part of another
+        return By.HINT if touching else By.KEY
+    if all(text.isalpha() and len(text) >= MIN_DISTINCTIVE for text in touching):
+        return By.KEY
+    return By.HINT if letters > MIN_DISTINCTIVE else None
+
+
+def _affixed(index: _Index, words: set[str]) -> Iterator[_Entry]:
+    """What begins or ends a longer word where nothing shows the break, as in kestrelresults.csv."""
+    for word in sorted(words - index.entries.keys()):
+        for length in range(MIN_RESPELLED, min(len(word), MAX_AFFIX)):
+            for part, edge in ((word[:length], word[length - 1]), (word[-length:], word[-length])):
+                if edge.isalpha():
+                    yield from (entry for entry in index.entries.get(part, ()) if not entry.later)
+
+
+def _index(nodes: Shelf[Node]) -> _Index:
+    entries: dict[str, list[_Entry]] = {}
     for node in nodes:
         if node.kind == "project":
-            words = (word for word in words_of(node.name) if word not in EVERYDAY and not word.isdigit())
-            for place, word in enumerate(word for word in words if len(word) >= MIN_DISTINCTIVE):
-                index.setdefault(word, []).append((node, place == 0))
-    return index
+            for entry in _entries(node):
+                spelled = ""
+                for word in entry.words:
+                    spelled = _joined(spelled, word)
+                entries.setdefault(spelled, []).append(entry)
+    return _Index(entries, sorted(entries))
 
 
-def _phrases(nodes: Shelf[Node]) -> dict[str, dict[int, Phrases]]:
-    """By first word and length: each project's key and name, and which of the two it is."""
-    index: dict[str, dict[int, Phrases]] = {}
-    for node in nodes:
-        if node.kind == "project":
-            for text, is_key in {node.name: False, node.key: True}.items():
-                if phrase := tuple(words_of(text)):
-                    by_length = index.setdefault(phrase[0], {}).setdefault(len(phrase), {})
-                    by_length.setdefault(phrase, []).append((node, is_key))
-    respelled: Phrases = {}
-    for node in nodes:
-        if node.kind == "project":
-            for phrase in _spellings(node.key):
-                respelled.setdefault(phrase, []).append((node, True))
-    for phrase, matches in respelled.items():  # an exact key or name wins
-        index.setdefault(phrase[0], {}).setdefault(len(phrase), {}).setdefault(phrase, matches)
-    return index
-
-
-def _spellings(key: str) -> list[tuple[str, ...]]:
-    """With or without a break between its parts. Two numbers never join, and "a 1" is not the key A1."""
-    runs = [run for word in words_of(key) for run in _RUN.findall(word)]
-    if len(runs) > MAX_RUNS or len("".join(runs)) < MIN_RESPELLED:
-        return [("".join(runs),)] if len(runs) == 2 and not "".join(runs).isdigit() else []
-    found: list[tuple[str, ...]] = [(runs[0],)]
-    for before, run in pairwise(runs):
-        joined = [] if (before + run).isdigit() else [(*each[:-1], each[-1] + run) for each in found]
-        found = [(*each, run) for each in found] + joined
-    return found
+def _entries(node: Node) -> Iterator[_Entry]:
+    """Its key, its name and the name's distinctive words. Müller is also spelled Mueller."""
+    yield _Entry(node, By.KEY, tuple(words_of(node.key)))
+    seen = set[str]()
+    for name in dict.fromkeys((fold(node.name), fold(node.name).translate(_SPELLED_OUT))):
+        words = words_of(name)
+        yield _Entry(node, By.NAME, tuple(words))
+        uncommon = (w for w in words if w not in EVERYDAY and not w.isdigit() and len(w) >= MIN_DISTINCTIVE)
+        for place, word in enumerate(uncommon):
+            if word not in seen:
+                seen.add(word)
+                yield _Entry(node, By.HINT, (word,), later=place > 0)

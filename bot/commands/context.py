@@ -24,6 +24,8 @@ from tree.times import Instant
 OPERATOR = "operator"
 NAMES_SUGGESTED = 3
 
+OR_LINK = "If your role is on your other account, in Slack or Teams, send me `link`."
+
 
 class Offer(Refused):
     """A refusal that comes with buttons for the ways forward."""
@@ -275,4 +277,6 @@ class Context:
 
 
 def no_role_here() -> NoAccess:
-    return NoAccess("You have no role on what this channel is bound to.", "A lead can grant you one.", "")
+    return NoAccess(
+        "You have no role on what this channel is bound to.", f"A lead can grant you one. {OR_LINK}", ""
+    )

@@ -12,7 +12,7 @@ from storage import orgs, requests
 from storage.database import Transaction
 from storage.requests import DELETED, Attachment, Request, Turn
 from tree import access
-from tree.naming import hinted, named, partly_named, words_of
+from tree.naming import By, Found, named, partly_named, projects_in, words_of
 from tree.nodes import Node
 from tree.org import Org
 from tree.times import Instant
@@ -20,26 +20,31 @@ from tree.times import Instant
 REPLY_SECONDS = 30 * 60
 
 
-def pointed_at(org: Org, who: str, text: str, files: Sequence[Attachment], now: Instant) -> list[Node]:
-    """The projects that a whole message names: in its words, its quotes, its files' names or by channel."""
-    found = named(org, org.actor(who), "\n".join([text, *(file.name for file in files)]), now)
-    return found + _homes(org, (each.removeprefix("channel:") for each in MENTION.findall(text)))
+def pointed_at(
+    org: Org, who: str, text: str, files: Sequence[Attachment], now: Instant, beside: Node | None = None
+) -> list[Found]:
+    """The projects that a whole message may name: in its words, its quotes, its files' names or by channel.
+
+    Whatever is to enter a prompt is checked with this, so that no part of a message is read more narrowly.
+    """
+    found = projects_in(org, org.actor(who), "\n".join([text, *(file.name for file in files)]), now, beside)
+    homes = _homes(org, (each.removeprefix("channel:") for each in MENTION.findall(text)))
+    return found + [Found(node, By.KEY) for node in homes]
+
+
+def _in_request(org: Org, request: Request, beside: Node | None = None) -> list[Found]:
+    return pointed_at(org, request.asker, request.text, request.attachments, request.at, beside)
 
 
 def restricted_in(org: Org, request: Request) -> set[str]:
     """A name that the asker cannot know is only words, since a refusal would tell them that it is more."""
-    found = pointed_at(org, request.asker, request.text, request.attachments, request.at)
-    return {node.key for node in found if node.restricted}
-
-
-def restricted_hints(org: Org, who: str, text: str, now: Instant, beside: Node) -> list[Node]:
-    return [node for node in hinted(org, org.actor(who), text, now, beside) if node.restricted]
+    return {one.node.key for one in _in_request(org, request) if one.sure and one.node.restricted}
 
 
 def hints_in(org: Org, request: Request, beside: Node) -> list[Node]:
-    """The restricted projects that a word of the message, its quotes or its files' names may mean."""
-    text = "\n".join([request.text, *(file.name for file in request.attachments)])
-    return restricted_hints(org, request.asker, text, request.at, beside)
+    """The other restricted projects that the message, its quotes or its files' names may mean."""
+    found = {node.key: node for node, _ in _in_request(org, request, beside) if node.restricted}
+    return [found[key] for key in sorted(found.keys() - {beside.key})]
 
 
 def _homes(org: Org, channels: Iterable[str]) -> list[Node]:
@@ -61,8 +66,10 @@ def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn
     def projects(one: Said, text: str) -> set[str]:
         found = _homes(org, (channel for channel, _, _ in one.origins if channel != request.channel))
         for who in {one.speaker, request.asker}:
-            found += pointed_at(org, who, text, one.files, request.at)
-            found += restricted_hints(org, who, text, request.at, org.nodes[request.node])
+            for each in pointed_at(org, who, text, one.files, request.at, org.nodes[request.node]):
+                # A hint is not enough to bring a refused question into this project.
+                if each.sure or each.node.key != request.node or one.id not in asked:
+                    found.append(each.node)
         return {node.key for node in found}
 
     for one in said:
@@ -125,6 +132,43 @@ def choice(org: Org, reply: Request) -> Node | None:
     return next((line for line in labelled if access.knows(org, actor, line, reply.at)), None)
 
 
+def task_choice(org: Org, reply: Request, question: Request, turns: list[Turn]) -> Node | None:
+    """The question's project, if that is beyond doubt and the reply is only a label of its task menu."""
+    settled, binding = requests.pinned(turns), org.bindings.get(question.channel)
+    found = named(org, org.actor(question.asker), question.words, question.at)
+    if settled:
+        found = [org.nodes[settled.node]]
+    elif binding and (not found or org.nodes[binding.home].kind == "project"):
+        found = _homes(org, [question.channel])
+    if len(found) != 1 or any(one.node != found[0] for one in _in_request(org, question, found[0])):
+        return None
+    labels = [words_of(task.name) for task in tasks_named(org, found[0], question.words)]
+    return found[0] if len(labels) > 1 and words_of(reply.words) in labels else None
+
+
+def tasks_named(org: Org, node: Node, text: str) -> list[Node]:
+    """By key or by name. Of overlapping names the longer wins."""
+    line = org.line_of(node)
+    tasks = [child for child in org.nodes.at(line.key) if child.kind == "task"] if line else []
+    text = _phrase(text) if tasks else ""
+    found = {
+        phrase: task
+        for task in tasks
+        for phrase in map(_phrase, (task.short_key, task.name))
+        if phrase in text
+    }
+    meant = {
+        task.key: task
+        for phrase, task in found.items()
+        if not any(phrase in other and phrase != other for other in found)
+    }
+    return [meant[key] for key in sorted(meant)]
+
+
+def _phrase(text: str) -> str:
+    return f" {' '.join(words_of(text))} "
+
+
 def line_label(line: Node) -> str:
     return f"{line.name} in general"
 
@@ -132,7 +176,7 @@ def line_label(line: Node) -> str:
 def chosen_for(org: Org, reply: Request, turns: list[Turn]) -> list[Request]:
     """A typed choice answers the latest menu, and so is for that menu's message alone."""
     latest = waiting(org, reply, turns)[-1:]
-    chosen = choice(org, reply) if latest else None
+    chosen = (choice(org, reply) or task_choice(org, reply, latest[0], turns)) if latest else None
     return latest if chosen and reply.node in ("", chosen.key) else []
 
 
@@ -140,9 +184,7 @@ def undecided(org: Org, request: Request, turns: list[Turn], node: Node) -> list
     """The waiting messages to ask its sender about: those before any that points to another project."""
 
     def fits(one: Request) -> bool:
-        meant = pointed_at(org, one.asker, one.text, one.attachments, one.at)
-        meant += hints_in(org, one, node) + hinted(org, org.actor(one.asker), one.words, one.at, node)
-        return all(each.key == node.key for each in meant)
+        return all(each.node.key == node.key for each in _in_request(org, one, node))
 
     chosen = chosen_for(org, request, turns)
     return [one for one in takewhile(fits, waiting(org, request, turns)) if one not in chosen]
@@ -154,14 +196,18 @@ def under_its_menu(tx: Transaction, request: Request, any_reply: bool = False) -
     With `any_reply`, so is whatever soon follows the menu, unless the two name different projects.
     """
     last = requests.latest_question(tx, request.channel)
-    if not (last and last.org and last.asker == request.asker and not last.node):
+    if not (last and last.org and last.asker == request.asker) or (last.node and last.state != "waiting"):
         return request
     org, turns = orgs.load(tx, last.org), requests.thread(tx, request.channel, last.thread)
+    if last.state == "waiting" and task_choice(org, request, last, turns):
+        return request._replace(thread=last.thread)
+    if last.node:
+        return request
     if last.state != "waiting" and not waiting(org, last, turns):  # which would be a refused choice
         return request
     follows = bool(choice(org, request))
     if not follows and any_reply and request.at - last.at <= REPLY_SECONDS and not requests.pinned(turns):
         projects = named(org, org.actor(request.asker), request.words, request.at)
-        earlier = pointed_at(org, last.asker, last.text, last.attachments, last.at)
+        earlier = [one.node for one in _in_request(org, last) if one.sure]
         follows = len(projects) != 1 or not earlier or projects[0] in earlier
     return request._replace(thread=last.thread) if follows else request

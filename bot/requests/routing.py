@@ -7,15 +7,15 @@ from collections.abc import Iterable, Sequence, Set
 from itertools import islice
 
 from bot.commands.answers import Choose
-from bot.commands.context import Offer, no_role_here
+from bot.commands.context import OR_LINK, Offer, no_role_here
 from bot.commands.petitions import RequestAccess
 from bot.messages import Message
 from bot.requests import mixing
-from bot.requests.mixing import hints_in, pointed_at, restricted_in
+from bot.requests.mixing import hints_in, pointed_at
 from storage.requests import Attachment, Request, Turn, pinned
 from tree import access
 from tree.errors import Refused
-from tree.naming import has_job_number, hinted, named, words_of
+from tree.naming import has_job_number, named
 from tree.nodes import Node
 from tree.org import Org
 from tree.people import Actor
@@ -69,8 +69,9 @@ def route(
         return node
     maybe = hints_in(org, request, node)
     if pin and scope.kind != "project":
-        short = [one for one in hinted(org, actor, request.words, now, node) if not one.restricted]
-        in_full = named(org, actor, request.words, now)
+        found = pointed_at(org, request.asker, request.words, (), now, node)
+        short = [one for one, _ in found if one != node and not one.restricted]
+        in_full = [one.node for one in found if one.sure]
         if node.restricted or not in_full:  # a full name gets a caveat
             maybe += short
         if request.starts:  # but not on Retry, when it may have been edited to correct the project
@@ -121,7 +122,7 @@ def _follows_a_slip(org: Org, request: Request, earlier: list[Turn], node: Node)
             break
         if before.asker != request.asker:
             continue
-        if restricted_in(org, before) - {node.key} or hints_in(org, before, node):
+        if hints_in(org, before, node):
             return not named(org, org.actor(request.asker), request.words, request.at)
     return False
 
@@ -129,41 +130,26 @@ def _follows_a_slip(org: Org, request: Request, earlier: list[Turn], node: Node)
 def about_another(org: Org, request: Request, now: Instant) -> list[str]:
     """A caveat, if the question names another project. It does not say which, since the channel reads it."""
 
-    def names_another(text: str, files: Sequence[Attachment] = ()) -> bool:
-        return any(node.key != request.node for node in pointed_at(org, request.asker, text, files, now))
+    def others(text: str, files: Sequence[Attachment] = ()) -> list[bool]:
+        found = pointed_at(org, request.asker, text, files, now, org.nodes[request.node])
+        return [one.sure for one in found if one.node.key != request.node]
 
-    if request.revises or not names_another(request.text, request.attachments):
+    if request.revises or not (in_all := others(request.text, request.attachments)):
         return []
-    what = "What was forwarded or quoted" if names_another(request.text) else "A file's name"
-    if names_another(request.words):
+    what = "What was forwarded or quoted" if others(request.text) else "A file's name"
+    if others(request.words):
         what = "The question"
-    return [f"{what} names another project, but this answer has only the rules and files of {request.node}."]
+    names = "names" if any(in_all) else "may name"
+    return [
+        f"{what} {names} another project, but this answer has only the rules and files of {request.node}."
+    ]
 
 
 def task_type(org: Org, node: Node, request: Request, turns: list[Turn]) -> str:
     """The one that the question names by key or by name, or else the one that its thread last had."""
-    line = org.line_of(node)
-    tasks = (
-        [child for child in org.nodes.at(line.key) if child.kind == "task"]
-        if line and not request.revises
-        else []
-    )
-    text = _phrase(request.words) if tasks else ""
-    found = {
-        phrase: task
-        for task in tasks
-        for phrase in map(_phrase, (task.short_key, task.name))
-        if phrase in text
-    }
-    meant = {
-        task.key: task
-        for phrase, task in found.items()
-        if not any(phrase in o and phrase != o for o in found)
-    }
+    meant = [] if request.revises else mixing.tasks_named(org, node, request.words)
     if len(meant) > 1:
-        buttons = [
-            Choose.button(meant[key].name, id=request.id, node=node.key, task=key) for key in sorted(meant)
-        ]
+        buttons = [Choose.button(task.name, id=request.id, node=node.key, task=task.key) for task in meant]
         raise Doubt(
             Message(text="Which task type is this?", buttons=tuple(buttons[:MENU_SIZE])),
             [("rules", node.key)],
@@ -171,11 +157,7 @@ def task_type(org: Org, node: Node, request: Request, turns: list[Turn]) -> str:
     earlier = (
         turn.request.task for turn in reversed(turns) if turn.request.node == node.key and turn.request.task
     )
-    return next(iter(meant), "") or next(earlier, "")
-
-
-def _phrase(text: str) -> str:
-    return f" {' '.join(words_of(text))} "
+    return meant[0].key if meant else next(earlier, "")
 
 
 def authorize(org: Org, asker: str, node: Node, now: Instant) -> None:
@@ -200,10 +182,12 @@ def _choose(
     now: Instant,
 ) -> Node:
     found, replying = named(org, actor, request.words, now), mixing.waiting(org, request, earlier)
-    if replying and (chosen := mixing.choice(org, request)):
+    if replying and (
+        chosen := mixing.choice(org, request) or mixing.task_choice(org, request, replying[-1], earlier)
+    ):
         found = [chosen]
     elif replying and not found:  # one word is enough where the asker is about to be asked to confirm it
-        likely = hinted(org, actor, request.words, now, org.root)
+        likely = [node for node, _ in pointed_at(org, request.asker, request.words, (), now)]
         found = [node for node in likely if mixing.undecided(org, request, earlier, node)]
     meant = [node for node in found if org.within(node, scope.key)]
     if len(meant) == 1:
@@ -216,7 +200,7 @@ def _choose(
         return choices[0]
     if not choices and scope.kind == "org":
         cause, asking = "You have no role that lets you ask in an open project.", "Request access"
-        raise Offer(cause, "Try `request access PROJECT`.", RequestAccess.form_button(asking))
+        raise Offer(cause, f"Try `request access PROJECT`. {OR_LINK}", RequestAccess.form_button(asking))
     if not choices:
         return scope
     note = "I still have your question. Press a button, or type one project's key." if replying else ""

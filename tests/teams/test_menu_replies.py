@@ -9,7 +9,7 @@ from tests.fakes.teams import FakeTeams
 from tests.teams.test_mixing import attached, converse, heard, send
 from tests.tree.firm import FIRM, NOW
 from tests.world import TECH
-from tree.naming import hinted
+from tree.naming import projects_in
 from tree.nodes import Node
 from tree.people import Grant
 
@@ -113,7 +113,7 @@ async def test_in_a_teams_chat_the_menu_leads_to_the_restricted_project(office, 
 def test_only_a_distinctive_word_that_the_asker_may_know_is_a_hint(who, text, asks):
     node = Node("FM-103", "project", "Penrose Listeria Recall", "geo", restricted=True)
     org = FIRM.put(node, Grant("ana", "member", "FM-103"), Grant("cy", "member", "geo"))
-    assert bool(hinted(org, org.actor(who), text, NOW, org.root)) == asks
+    assert bool(projects_in(org, org.actor(who), text, NOW)) == asks
 
 
 @pytest.mark.parametrize(

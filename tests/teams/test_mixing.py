@@ -117,3 +117,35 @@ async def test_talk_about_another_project_is_left_behind(either):
     answer = await either.ask(TECH, GEO, "Does 26GT301 pass?", root.ts)
     assert "did not see 2 earlier messages" in answer.shown
     assert "94 %" in either.turns()[0][1] and "zq" not in either.turns()[0][1]
+
+
+@pytest.mark.parametrize("name", ["FalconDataCenter_results.txt", "26GT399results.txt", "falcon2027.txt"])
+async def test_a_file_name_without_spaces_does_not_pass(either, name):
+    either.cli.ok("--as", "owner", "grant", "tech", "member", "26GT399")
+    await send(either, TECH, either.chat.dm(TECH), "26GT301 explain", files=attached(either, name))
+    assert not either.claude.requests
+
+
+async def test_talk_that_uses_a_short_name_is_left_behind(either):
+    first = await either.chat.say(LEAD, GEO, "Harbor results are in: zq1")
+    await either.chat.mention(TECH, GEO, "26GT302 what are ours?", first.ts)
+    await either.chat.until(lambda: either.claude.requests)
+    await either.settled()
+    assert "zq1" not in heard(either)
+
+
+async def test_a_typed_task_label_is_a_choice(either):
+    for key in ("boring", "sieving"):
+        either.cli.land("tech", "geo-lead", "task", "propose", "geo", key, "Write a short memo.")
+    room = either.chat.dm(TECH)
+    await send(either, TECH, room, "26GT301 boring or sieving for zq1?")
+    await either.card(TECH, "Which task type")
+    await send(either, TECH, room, "Sieving")
+    assert "zq1" in heard(either)
+    assert either.cli.sql("SELECT 1 FROM requests WHERE node = '26GT301' AND task LIKE '%sieving'")
+
+
+async def test_somebody_without_a_role_is_told_of_link(either):
+    either.chat.add_user("U0NEW", "Noor")
+    await send(either, "U0NEW", either.chat.dm("U0NEW"), "Is 94 % enough?")
+    assert "link" in (await either.card("U0NEW", "no role")).shown

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.tree.firm import FIRM, NOW
-from tree.naming import has_job_number, named
+from tree.naming import By, has_job_number, named, projects_in
 from tree.nodes import Node
 from tree.people import Grant
 
@@ -40,3 +40,25 @@ def test_a_name_is_found_within_a_sentence_that_has_no_spaces():
 @pytest.mark.parametrize("text", ["26GT3011", "é26GT301", "Б26GT301", "東京の駅"])
 def test_part_of_a_longer_word_is_no_key(text):
     assert found(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "by"),
+    [
+        ("27A103results.csv", By.KEY),
+        ("results27a103.csv", By.KEY),
+        ("27A103b.csv", By.HINT),
+        ("MüllerPharma_results.csv", By.NAME),
+        ("MULLERPHARMA-Batch7.csv", By.NAME),
+        ("Mueller Pharma ash?", By.NAME),
+        ("oldMullerPharma2.csv", By.HINT),
+        ("Muller2027.csv", By.HINT),
+        ("mullerresults.csv", By.HINT),
+        ("For Muller's pH", By.HINT),
+        ("27A1031 and 27A10 3", None),
+        ("any pharma client", None),
+    ],
+)
+def test_a_project_is_found_however_its_words_are_run_together(text, by):
+    org = ORG.put(Node("27A103", "project", "Müller Pharma", "geo"))
+    assert {node.key: by for node, by in projects_in(org, org.actor("ana"), text, NOW)}.get("27A103") == by
