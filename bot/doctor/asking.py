@@ -72,6 +72,14 @@ async def audience_of(chat: Chat, channel: str) -> Audience:
 
 async def _ask(chat: Chat, org: Org, channel: str) -> str:
     audience = await audience_of(chat, channel)
+    if channel.startswith("teams:"):
+        from bot.teams.chat import TeamsChat  # it needs the `teams` extra
+
+        if isinstance(chat, TeamsChat) and await chat.channels.is_gone(channel):
+            raise Refused(
+                "Teams no longer lists it: it was deleted, or the bot cannot see it.",
+                "Restore the channel, or unbind it.",
+            )
     org = await _with_rosters(chat, org, audience)
     refusal = None
     for node in islice(_routes(org, audience), MAX_ROUTES):

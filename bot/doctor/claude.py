@@ -163,6 +163,11 @@ def _with_source(settings: Settings, account: Account, finding: Finding) -> Find
     finding = finding._replace(found=f"{finding.found} The key is the environment's ANTHROPIC_API_KEY.")
     if "ANTHROPIC_API_KEY" in settings.overridden():
         return finding._replace(remedy="Unset it, so that the saved key is used.")
+    if "`loadpath init`" in finding.remedy:
+        return finding._replace(
+            remedy="Change that variable, or unset it and store a key with `loadpath init`. "
+            "Then restart `loadpath serve`."
+        )
     return finding
 
 

@@ -63,6 +63,14 @@ class Channels:
                 name, kind = known.name or "this channel", known.type
             await self.addresses.keep(replace(known, group=details.aad_group_id or "", name=name, type=kind))
 
+    async def is_gone(self, channel: str) -> bool:
+        """A standard channel's readers are its team's, so reading them does not show that it was deleted."""
+        place = self.addresses.place(channel)
+        if place.type != "standard":
+            return False
+        listed = await self.connector.at(place.service).teams.get_conversations(place.team)
+        return all(f"teams:{each.id}" != channel for each in listed)
+
     def forget(self, team: str) -> None:
         self._changes += 1
         self._teams.pop(team, None)

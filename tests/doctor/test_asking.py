@@ -77,6 +77,13 @@ async def test_a_variable_that_only_doctor_has_fails(
     assert said in (await doctor()).failed["serve"]
 
 
+async def test_a_deleted_teams_channel_fails(office, teams, doctor, chat_only):  # noqa: F811
+    teams.add_channel("OLD", "old", TEAM, "standard")
+    await office.command(LEAD, "OLD", "bind 26GT302")
+    teams.channels["OLD"].bot_in = False
+    assert "deleted" in (await doctor()).failed["Teams questions"]
+
+
 async def test_teams_is_quoted_in_its_own_form(office, teams, doctor, chat_only):  # noqa: F811
     teams.add_channel("JOINT", "joint", TEAM, "shared", {LEAD, TECH})
     await office.command(LEAD, "JOINT", "bind 26GT302")
