@@ -15,7 +15,7 @@ from typing import NamedTuple
 from bot.requests import markup
 from storage.folders.formats import colours, symbols
 from storage.folders.formats.html_styles import BLOCKS, UNSEEN, Styles, css_colour, look_within
-from storage.folders.formats.prose import PLAIN, Look, shifted
+from storage.folders.formats.prose import PLAIN, Look, cased, shifted
 from storage.quotes import not_read, unmarked
 
 MAX_DEPTH = 60
@@ -56,6 +56,7 @@ class _Run(NamedTuple):
     text: str
     shift: int = 0
     marks: tuple[str, ...] = ()  # Markdown's, innermost first
+    underlined: bool = False
 
 
 class _Within(NamedTuple):
@@ -115,12 +116,12 @@ class HtmlReader:
         look, marks, _ = self._within
         if look.tiny and text.strip():
             return _Run(markup.HIDDEN)
-        text = text.replace("\xa0", " ")
+        text = cased(text.replace("\xa0", " "), look)
         if not look.font:
             text = unmarked(text)
         if look.font or not text.isascii():
             text = "".join(_letter(letter, look.font) for letter in text)
-        return _Run(text, look.shift, (*marks, "~~") if look.struck else marks)
+        return _Run(text, look.shift, (*marks, "~~") if look.struck else marks, look.underlined)
 
     def _element(self, element: Element) -> list[_Run]:
         tag = element.tag
@@ -226,6 +227,8 @@ class HtmlReader:
 
 
 def _written(runs: list[_Run]) -> str:
+    texts = markup.with_signs([(run.text, run.underlined) for run in runs])
+    runs = [run._replace(text=text) for run, text in zip(runs, texts, strict=True)]
     parts = []
     for marks, alike in groupby(runs, lambda run: run.marks):
         runs_alike = list(alike)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bot.markdown import delimited
+from storage.folders.formats import prose
 from storage.quotes import joined, not_read, quote, unquoted
 from storage.requests import Attachment
 
@@ -36,6 +37,7 @@ _CALLED = {
 }
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+_SIGN_AT_AN_END = re.compile(r"\A[+<>]|[+<>]\Z")
 _ADDRESSING = re.compile(rf"\A\s*(?:{BOT}(?![A-Za-z])[\s,:]*)+|{BOT}\s*\Z")
 
 
@@ -120,6 +122,18 @@ def styled(text: str, mark: str) -> str:
     """Markdown wants the spaces outside the marks."""
     words = text.strip()
     return text.replace(words, f"{mark}{words}{mark}", 1) if words else text
+
+
+def with_signs(runs: Sequence[tuple[str, bool]]) -> list[str]:
+    """The text of each run, given whether it is underlined. An underlined sign reads as it does in a file.
+
+    Other underlining is only emphasis, and is dropped so that a command is still one.
+    """
+    texts = [text for text, _ in runs]
+    for at, (text, underlined) in enumerate(runs):
+        if underlined and _SIGN_AT_AN_END.search(text.strip()):
+            texts[at] = prose.underlined(text, "".join(texts[at + 1 : at + 4]))
+    return texts
 
 
 def link(label: str, address: str) -> str:

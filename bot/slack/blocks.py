@@ -95,9 +95,12 @@ class Blocks:
         return markup.lines((self.read(block.get("caption")), markup.table(rows)))
 
     def _spans(self, section: Json) -> str:
-        pieces = []
-        for marks, elements in groupby(section["elements"], _marks):
-            text = "".join(map(self.read, elements))
+        elements, pieces = section["elements"], []
+        texts = markup.with_signs(
+            [(self.read(each), bool((each.get("style") or {}).get("underline"))) for each in elements]
+        )
+        for marks, alike in groupby(zip(elements, texts, strict=True), lambda pair: _marks(pair[0])):
+            text = "".join(text for _, text in alike)
             for mark in marks:
                 text = markup.styled(text, mark)
             pieces.append(text)

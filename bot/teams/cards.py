@@ -155,9 +155,13 @@ def _cells(row: Json) -> list[str]:
     return [_read(cell, "TableCell") for cell in row["cells"]]
 
 
-def _run(run: Any) -> str:
-    text = _read(run, "TextRun")
-    return markup.styled(text, "~~") if isinstance(run, dict) and run.get("strikethrough") else text
+def _runs(element: Json) -> str:
+    runs = [(_read(run, "TextRun"), run if isinstance(run, dict) else {}) for run in element["inlines"]]
+    texts = markup.with_signs([(text, bool(style.get("underline"))) for text, style in runs])
+    return "".join(
+        markup.styled(text, "~~") if style.get("strikethrough") else text
+        for text, (_, style) in zip(texts, runs, strict=True)
+    )
 
 
 def _simple(card: Json) -> str:
@@ -192,6 +196,6 @@ _READERS: dict[str, Callable[[Json], str]] = {
     "ColumnSet": _columns,
     "FactSet": lambda e: _facts(e["facts"]),
     "Table": _table,
-    "RichTextBlock": lambda e: "".join(map(_run, e["inlines"])),
+    "RichTextBlock": _runs,
     "CodeBlock": lambda e: markup.fenced(_read(e["codeSnippet"])),
 }

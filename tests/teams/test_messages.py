@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from bot.slack.blocks import Blocks
 from bot.teams import text
+from bot.teams.cards import read_card
 from bot.teams.reading import from_graph
 from storage.quotes import by_people, unread
 from tests.fakes.teams import cards
@@ -33,6 +35,11 @@ def seen(office):
     ("html", "markdown"),
     [
         ("1 x 10<sup>-7</sup>, γ<sub>d</sub>, x<sup>a+b</sup>", "1 x 10^-7, γ_d, x^(a+b)"),
+        (
+            "<u>&lt;</u>4.0, 100<u>+</u><b>5</b>, <u>not</u> <u>&gt;</u>LOQ",
+            "≤4.0, 100±**5**, not [underlined: >]LOQ",
+        ),
+        ('<span style="text-transform:uppercase">lot b, 5 µ</span>', "LOT B, 5 µ"),
         ('10<span style="vertical-align: super">6</span> psi', "10^6 psi"),
         ('<s>10</s>5 % or <span style="text-decoration:line-through">9</span>', "~~10~~5 % or ~~9~~"),
         ('<a href="https://a.example/s">spec</a>', "spec (https://a.example/s)"),
@@ -208,3 +215,10 @@ def test_a_pages_preview_is_left_out_or_supplies_no_link():
 
 def test_a_fraction_is_no_power():
     assert read("5<sup>1</sup>/<sub>2</sub> or <sup>3</sup>/<sub>4</sub>").text == "5 1/2 or 3/4"
+
+
+def test_an_underlined_sign_reads_the_same_in_a_card_and_in_slack():
+    block = {"type": "RichTextBlock", "inlines": [{"text": "<", "underline": True}, "4"]}
+    assert "≤4" in read_card("application/vnd.microsoft.card.adaptive", {"body": [block]})
+    runs = [{"type": "text", "text": "<", "style": {"underline": True}}, {"type": "text", "text": "4"}]
+    assert Blocks("U0BOT").read({"type": "rich_text_section", "elements": runs}) == "≤4"

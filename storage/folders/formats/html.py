@@ -149,7 +149,7 @@ class _Reader:
 
 
 def _dressed(look: Look, element: Element, settings: Mapping[str, str]) -> Look:
-    """With the colours, lines and capitals that the element gives. A link's are only decoration."""
+    """With the colours and boxes that the element gives. A link's are only decoration."""
     name, changes = str(element.tag), dict[str, Any]()
     inline = not BLOCKS.fullmatch(name) and name not in ("body", "table", "thead", "tbody", "tfoot", "a")
     if colour := settings.get("color") or element.get("color"):
@@ -159,16 +159,11 @@ def _dressed(look: Look, element: Element, settings: Mapping[str, str]) -> Look:
         changes |= {"behind": colours.UNKNOWN, "shade": ""}
     elif shade := css_colour(ground or ("yellow" if name == "mark" else "")):
         changes |= {"shade": shade} if inline else {"behind": shade, "shade": ""}
-    line = settings.get("text-decoration") or settings.get("text-decoration-line", "")
     if name == "a":
         colour = changes.get("colour", "")
-        changes |= {"colour": "" if colours.of_text(colour) else colour, "underlined": False}
-    elif name == "u" or "underline" in line:
-        changes["underlined"] = True
+        changes["colour"] = "" if colours.of_text(colour) else colour
     if inline and re.search(r"solid|double|dotted|dashed", settings.get("border", "")):
         changes["boxed"] = True
-    if case := settings.get("text-transform"):
-        changes["capitals"] = case == "uppercase"
     return look._replace(**changes)
 
 

@@ -68,6 +68,11 @@ def look_within(tag: str, attributes: Mapping[str, str], settings: Mapping[str, 
         changes["shift"] = shift
     if tag in ("s", "strike", "del") or any("line-through" in value for value in settings.values()):
         changes["struck"] = True
+    line = settings.get("text-decoration") or settings.get("text-decoration-line", "")
+    if tag in ("a", "u") or "underline" in line:
+        changes["underlined"] = tag != "a"  # a link's is only decoration
+    if case := settings.get("text-transform"):
+        changes["capitals"] = case == "uppercase"
     if (
         "hidden" in attributes
         or settings.get("display") == "none"

@@ -105,12 +105,19 @@ def written(runs: Iterable[Run]) -> str:
     parts = [shifted(alike) for _, alike in groups]
     for at, (marks, _) in enumerate(groups):
         for label in marks:
-            sign = _TYPISTS_SIGNS.get(parts[at].strip()) if label == "underlined" else None
-            if sign and _NUMBER_NEXT.match("".join(parts[at + 1 : at + 2])):
-                parts[at] = parts[at].replace(parts[at].strip(), sign)
+            if label == "underlined":
+                parts[at] = underlined(parts[at], "".join(parts[at + 1 : at + 2]))
             else:
                 parts[at] = marked(label, parts[at])
     return "".join(parts)
+
+
+def underlined(text: str, following: str) -> str:
+    """Before a number, an underlined +, < or > is a typist's ±, ≤ or ≥."""
+    sign = _TYPISTS_SIGNS.get(text.strip())
+    if sign and _NUMBER_NEXT.match(following):
+        return text.replace(text.strip(), sign)
+    return marked("underlined", text)
 
 
 def _with_whole_numbers(runs: list[Run]) -> list[Run]:
@@ -234,10 +241,14 @@ def heading(level: int, text: str) -> str:
     return f"{'#' * level} {text}" if level and text else text
 
 
-def _letters(text: str, look: Look) -> str:
+def cased(text: str, look: Look) -> str:
     if look.capitals and not look.font:
-        text = re.sub("[^µμ]+", lambda found: found[0].upper(), text)
-    return symbols.shown(text, look.font)
+        return re.sub("[^µμ]+", lambda found: found[0].upper(), text)
+    return text
+
+
+def _letters(text: str, look: Look) -> str:
+    return symbols.shown(cased(text, look), look.font)
 
 
 def shifted(runs: Iterable[Run], every_lowered: bool = False) -> str:
