@@ -165,8 +165,8 @@ def _with_source(settings: Settings, account: Account, finding: Finding) -> Find
         return finding._replace(remedy="Unset it, so that the saved key is used.")
     if "`loadpath init`" in finding.remedy:
         return finding._replace(
-            remedy="Change that variable, or unset it and store a key with `loadpath init`. "
-            "Then restart `loadpath serve`."
+            remedy="Create a new key that may use this model, and put it in that variable. Or unset the "
+            "variable, and store the key with `loadpath init`. Then restart `loadpath serve`."
         )
     return finding
 

@@ -25,7 +25,7 @@ async def test_a_key_in_the_environment_that_hides_the_saved_one_is_named(doctor
 
 async def test_a_bad_key_in_the_environment_is_mended_there(doctor, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-revoked")
-    assert "Change that variable" in (await doctor()).failed["Claude key"]
+    assert "put it in that variable" in (await doctor()).failed["Claude key"]
 
 
 async def test_a_bound_node_with_no_key_is_named(doctor, give, model, monkeypatch):
