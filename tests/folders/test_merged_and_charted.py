@@ -9,13 +9,13 @@ import pytest
 from lxml import etree
 
 from storage.folders.formats import doc
-from storage.folders.formats.doc_file import TABLE_ROW, properties
+from storage.folders.formats.doc_file import TABLE_ROW, DocFile, properties
 from storage.folders.formats.drawings import _cells
 from storage.folders.formats.grid import Cell, table_lines
 from storage.folders.formats.prose import Look, written
 from storage.folders.formats.story import Story
 from tests.folders import files
-from tests.folders.features import bare_docx, run
+from tests.folders.features import bare_docx, run, saved_as
 from tests.folders.test_looks import read
 
 
@@ -101,3 +101,24 @@ def test_a_docs_merge_across_a_row(flags, more, wanted):
         story.end_cell(1)
     story.end_row(1, doc._slots({TABLE_ROW: row} | properties(more)))
     assert story.lines()[1] == f"1: {wanted}"
+
+
+@pytest.mark.parametrize("floats", [True, False])
+def test_a_floating_table_says_that_its_place_is_not_read(monkeypatch, floats):
+    place, word = ('<w:tblpPr w:tblpX="6526"/>', r"\tposx6526") if floats else ("", "")
+    table = f"<w:tbl><w:tblPr>{place}</w:tblPr><w:tr><w:tc><w:p>{run('X')}</w:p></w:tc></w:tr></w:tbl>"
+    rtf = rf"{{\rtf1\trowd{word}\cellx900\intbl X\cell\row}}"
+    stretches, placed = DocFile.stretches, {0x940E: b"\x7e\x19" if floats else b"\0\0"}
+    monkeypatch.setattr(
+        DocFile, "stretches", lambda *all: ((*one[:3], one[3] | placed) for one in stretches(*all))
+    )
+    old = doc.parse(saved_as("doc")).pages[0].text
+    for text in read("a.docx", bare_docx(table)), read("a.rtf", rtf.encode()), old:
+        assert ("It floats" in text.partition("[Table]")[0]) == floats
+
+
+def test_an_xls_whose_streams_are_listed_out_of_order_is_read(reader):
+    data = bytearray(saved_as("xls"))
+    at = data.index("\x05SummaryInformation".encode("utf-16-le"))
+    data[at : at + 66] = "A".encode("utf-16-le").ljust(64, b"\0") + b"\4\0"
+    assert reader.read("a.xls", bytes(data)).text == reader.read("a.xls", saved_as("xls")).text

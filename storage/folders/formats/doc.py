@@ -43,6 +43,7 @@ _IN_TABLE, _ROW_END, _INNER_CELL_END, _INNER_ROW_END, _TABLE_DEPTH = 0x2416, 0x2
 _HIGHLIGHT, _LIST_DEPTH, _LIST, _TABLE_STYLE = 0x2A0C, 0x260A, 0x460B, 0x563A
 _UNDERLINE, _CAPITALS, _SIZE, _COLOUR, _OLD_COLOUR = 0x2A3E, 0x083B, 0x4A43, 0x6870, 0x2A42
 _BORDER, _OLD_BORDER, _ROW_HEIGHT = 0xCA72, 0x6865, 0x9407
+_TABLE_PLACE = (0x940E, 0x940F)  # across and down, if it floats
 # Each in its newer and its older form.
 _TEXT_SHADE, _PARAGRAPH_SHADE = (0xCA71, 0x4866), (0xC64D, 0x442D)
 _CELL_SHADES, _OLD_CELL_SHADES = (0xD612, 0xD616, 0xD60C), 0xD609
@@ -206,7 +207,9 @@ class _Reader:
         )
         if _on(paragraph, _ROW_END) or _on(paragraph, _INNER_ROW_END):
             self.table_styles.add(number(paragraph.get(_TABLE_STYLE, b"\xff\x0f")))
-            story.end_row(depth, _slots(paragraph), number(paragraph.get(_ROW_HEIGHT, b""), signed=True))
+            height = number(paragraph.get(_ROW_HEIGHT, b""), signed=True)
+            floats = any(number(paragraph.get(code, b"")) for code in _TABLE_PLACE)
+            story.end_row(depth, _slots(paragraph), height, floats)
             return
         label = self._label(paragraph) if counted else ""
         if hidden and not story.shows_text:

@@ -10,6 +10,9 @@ from storage.folders.formats import colours, prose
 
 Place = tuple[int, int]  # row and column, from 0
 
+_FLOATS = prose.not_read(
+    "where the next table stands. It floats, perhaps beside other text or a table that it belongs with"
+)
 _MOST_RANGES, _MOST_SHADES = 100, 8  # of one colour
 _LETTER, _LINE = 4, 9  # points that small print needs, across and down
 
@@ -74,7 +77,7 @@ def _row_template(kinds: tuple[type, ...]) -> str:
     return f"%d: {' | '.join(cells)}"
 
 
-def table_lines(rows: Sequence[Sequence[Cell]], slack: int = 0) -> list[str]:
+def table_lines(rows: Sequence[Sequence[Cell]], slack: int = 0, floats: bool = False) -> list[str]:
     """Edges within `slack` of each other count as one.
 
     A merged cell is on each row that it covers, under an address such as B2:B3 that shows it to be one cell.
@@ -93,7 +96,8 @@ def table_lines(rows: Sequence[Sequence[Cell]], slack: int = 0) -> list[str]:
         for at, row in enumerate(rows)
         for cell in (row if at or not heading_row else ())
     }
-    return ["[Table]", *lines, *(f"[{one}]" for one in painted(paints)), "[End of table]"] if lines else []
+    opening = [_FLOATS, "[Table]"] if floats else ["[Table]"]
+    return [*opening, *lines, *(f"[{one}]" for one in painted(paints)), "[End of table]"] if lines else []
 
 
 def _joined(row: Sequence[Cell]) -> list[Cell]:

@@ -128,6 +128,7 @@ class _Reader:
         self._slots: dict[int, list[Slot]] = {}  # by whether the table is a nested one
         self._counts = Counter[str]()
         self._nested, self._left, self._merges = False, 0, set[str]()  # of the row that is being defined
+        self._floats = False
         self._labelled, self._label, self._author, self._surrogate = False, "", "", ""
         names = (one for table in root.groups("revtbl") for one in table.items if isinstance(one, Group))
         self._revisers = dict(enumerate(" ".join(self.lines(one)).rstrip(";") for one in names))
@@ -258,10 +259,12 @@ class _Reader:
             self._end_paragraph(state, depth)
             story.end_cell(depth)
         elif name in ("row", "nestrow"):
-            story.end_row(1 if name == "row" else max(state.depth, 2), slots, self._height)
+            story.end_row(1 if name == "row" else max(state.depth, 2), slots, self._height, self._floats)
         elif name == "trowd":
             slots.clear()
-            self._left = self._height = 0
+            self._left, self._height, self._floats = 0, 0, False
+        elif name.startswith("tpos"):
+            self._floats = True
         elif name == "trleft":
             self._left = number
         elif name in ("clvmrg", "clmrg"):

@@ -43,6 +43,7 @@ class _Depth:
     lines: list[_Paragraph | str] = field(default_factory=list)
     cells: list[list[_Paragraph | str]] = field(default_factory=list)
     rows: list[list[Cell]] = field(default_factory=list)
+    floats: bool = False
 
 
 class Story:
@@ -81,7 +82,7 @@ class Story:
         table.cells.append(table.lines)
         table.lines = []
 
-    def end_row(self, depth: int, slots: Sequence[Slot], height: int = 0) -> None:
+    def end_row(self, depth: int, slots: Sequence[Slot], height: int = 0, floats: bool = False) -> None:
         """`height` is in twips, and negative if it is fixed."""
         table, row = self._reach(depth), list[Cell]()
         for at, lines in enumerate(table.cells):
@@ -95,7 +96,7 @@ class Story:
                 )
             )
         table.rows.append(row)
-        table.cells = []
+        table.cells, table.floats = [], table.floats or floats
 
     def lines(self) -> list[str]:
         self._runs.append((self.fields.unended(), PLAIN))
@@ -107,7 +108,7 @@ class Story:
             if self._depths[-1].cells:
                 self.end_row(len(self._depths) - 1, ())
             ended = self._depths.pop()
-            self._depths[-1].lines += [*table_lines(ended.rows, _SLACK), *ended.lines]
+            self._depths[-1].lines += [*table_lines(ended.rows, _SLACK, ended.floats), *ended.lines]
         while len(self._depths) <= min(depth, 20):
             self._depths.append(_Depth())
         return self._depths[-1]

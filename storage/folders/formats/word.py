@@ -254,7 +254,7 @@ class _Part:
                 rows.append(self._cells(row, settings, partial(style.parts, len(rows), len(found))))
             else:
                 rows.append([Cell(self.blocks([row]), 0, 1)])
-        return table_lines(rows)
+        return table_lines(rows, floats=child(settings, "tblpPr") is not None)
 
     def _cells(
         self, row: Element, table: Element | None, parts: Callable[[int, int], tuple[Element, ...]]

@@ -47,9 +47,11 @@ def parse(data: bytes) -> Document:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     except CalamineError:
-        if archive is None and xls.is_locked(data):
+        if archive:
+            raise
+        if xls.is_locked(data):
             raise Refused(*LOCKED) from None
-        raise
+        book = CalamineWorkbook.from_filelike(io.BytesIO(xls.repacked(data)))
     try:
         layouts, notes = _layouts(data, archive, pictures), []
     except Exception:  # the values are worth having, as long as the loss is told

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import xlrd
+from olefile import OleFileIO
 
 from storage.folders.formats import colours, prose
 from storage.folders.formats.grid import Paint
@@ -24,6 +25,7 @@ _END, _HEADER, _FOOTER, _CONTINUED, _OBJECT, _CONDITION, _TEXT, _START = (
     0x1B6,
     0x809,
 )
+_SECTOR, _NONE, _LAST, _TABLE = 4096, -1, -2, -3  # a size in the container, and marks in its chains
 _GROUP, _TICK_BOX, _OPTION, _COMMENT = 0, 11, 12, 25
 _OBJECTS = {
     5: "a chart",
@@ -79,6 +81,33 @@ def is_locked(data: bytes) -> bool:
     except xlrd.XLRDError as error:
         return "encrypted" in str(error)
     return False
+
+
+def repacked(data: bytes) -> bytes:
+    """The workbook alone, in a new [MS-CFB] container, since calamine refuses the untidy ones of some programs."""
+    xlrd.open_workbook(file_contents=data, logfile=io.StringIO())  # raises if it is really damaged or cut off
+    old = OleFileIO(io.BytesIO(data))
+    name = "Workbook" if old.exists("Workbook") else "Book"
+    stream = old.openstream(name).read()
+    stream += bytes(-len(stream) % _SECTOR)
+    # The stream's sectors come first, then the directory's one, then those of the table that chains them.
+    count = len(stream) // _SECTOR
+    tables = range(count + 1, count + 2 + count // 1_000)
+    chains = [*range(1, count), _LAST, _LAST, *[_TABLE] * len(tables)]
+    head = struct.pack("<8s16x5H6x", data[:8], 0x3E, 4, 0xFFFE, 12, 6)
+    head += _numbers([1, len(tables), count, 0, _SECTOR, _LAST, 0, _LAST, 0, *tables], 512 - len(head))
+    directory = _entry("Root Entry", 5, 1, _LAST, 0) + _entry(name, 2, _NONE, 0, len(stream))
+    parts = head, stream, directory, _numbers(chains, len(tables) * _SECTOR)
+    return b"".join(part.ljust(_SECTOR, b"\0") for part in parts)
+
+
+def _numbers(numbers: list[int], size: int) -> bytes:
+    return struct.pack(f"<{len(numbers)}i", *numbers).ljust(size, b"\xff")
+
+
+def _entry(name: str, kind: int, child: int, start: int, size: int) -> bytes:
+    wide = f"{name}\0".encode("utf-16-le")
+    return struct.pack("<64sHBB3i36xiQ", wide, len(wide), kind, 1, _NONE, _NONE, child, start, size)
 
 
 def _cells(sheet: Any, fonts: list[Look], styles: list[Style]) -> Layout:
