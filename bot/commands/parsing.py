@@ -1,7 +1,7 @@
 """Turns typed words into a command, for chat and the command line alike."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -123,12 +123,27 @@ def _take_options(command: type[Command], tokens: list[Token], args: dict[str, A
         elif name in args:
             raise BadUsage(f"--{match[2]} is given twice.", "Give it once.")
         elif match[3] is not None or options[name].kind == "flag":
-            args[name] = True if match[3] is None else match[3]
+            args[name] = (
+                True if match[3] is None else _braced(Token(match[3], token.raw.partition("=")[2]), stream)
+            )
         elif (value := next(stream, None)) is None or (not value.quoted and value.text.startswith("--")):
             raise BadUsage(f"--{match[2]} needs a value.", f"Usage: {command.usage()}")
         else:
-            args[name] = value.text
+            args[name] = _braced(value, stream)
     return rest
+
+
+def _braced(first: Token, stream: Iterator[Token]) -> str:
+    """An option's value. One that opens a brace runs on to where it closes, with no need for quotes."""
+    if first.quoted or not first.text.startswith("{"):
+        return first.text
+    taken, depth = [first], first.text.count("{") - first.text.count("}")
+    while depth > 0:
+        if (token := next(stream, None)) is None:
+            raise BadUsage(f'"{first.text[:80]}" opens a brace that is not closed.', "Close it with }.")
+        taken.append(token)
+        depth += token.text.count("{") - token.text.count("}")
+    return prose(taken)
 
 
 def _unknown(tokens: Sequence[Token], catalogue: Catalogue) -> BadUsage:
