@@ -1,7 +1,7 @@
 """Does a deliverable's arithmetic, verdict and criteria: a pure function of its spec, fields and rules."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -94,12 +94,17 @@ def evaluate(spec: Spec, fields: Mapping[str, Any], rules: Compiled) -> Evaluati
     )
 
 
-def questioned(spec: Spec, found: Evaluation, today: date, confirmed: Collection[str] = ()) -> Evaluation:
-    """Withholds the verdict while a likely slip, such as a Total row, is neither gone nor confirmed."""
+def questioned(
+    spec: Spec, found: Evaluation, today: date, confirmed: Collection[str] = (), more: Iterable[str] = ()
+) -> Evaluation:
+    """Withholds the verdict while a likely slip, such as a Total row, is neither gone nor confirmed.
+
+    `more` are doubts that the values alone do not show, about where they came from.
+    """
     if found.questions or found.faults or found.stopped:
         return found
     types = typed_for(spec, found.fields)
-    every = list(doubts(types.spec.fields, found.fields, today, _limits(spec, found)))
+    every = [*dict.fromkeys(more), *doubts(types.spec.fields, found.fields, today, _limits(spec, found))]
     every += misreadings(types, found.fields) if spec.checks else ()
     passed = tuple(doubt for doubt in every if doubt in confirmed)
     if left := tuple(doubt for doubt in every if doubt not in confirmed):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from difflib import get_close_matches
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 from tree.cells import NOT_APPLICABLE, YES_NO, could_be_date, dates_in, quantity
@@ -21,6 +21,7 @@ from tree.units import measure_of, usual_spelling
 FAR_DAYS = 548  # eighteen months
 
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_LATER_NUMBER = re.compile(r"[\s,;:=][<>+-]?\.?[0-9]")
 _OUTCOMES = (("pass", "fail"), ("passed", "failed"), ("yes", "no"))
 _FINE = ("ok", "okay", "good", "fine", "pass", "passed", "satisfactory")
 _CLOCK = re.compile(r"(?:[01]?[0-9]|2[0-3])\.[0-5][0-9]")
@@ -51,6 +52,7 @@ def doubts(
             yield f"{one.label}{where} is {value}, over 18 months {'from now' if days > 0 else 'ago'}."
         if one.type == "table":
             yield from _rows(one, value, limits)
+            yield from _run_together(one, value)
             for number, row in enumerate(value, 1):
                 yield from doubts(one.columns, row, today, where=f" in row {number}")
 
@@ -203,6 +205,27 @@ def _rows(table: Field, rows: list[Row], limits: Collection[Decimal]) -> Iterato
             if any(cell in limits for cell in cells):
                 like += ", or the limit"
             yield f"{table.label}: row {number} ({shown}) looks like {like}."
+
+
+def _run_together(table: Field, rows: list[Row]) -> Iterator[str]:
+    """A "Bar 500" beside a blank has probably lost its separator. "Tap 2" has not, if "Tap 1" has a reading."""
+    for text, blank in combinations((column for column in table.columns if column.supplied), 2):
+        if text.type not in ("text", "section") or blank.type not in ("number", "date", "choice"):
+            continue
+        names = {_series(row.get(text.key, "")) for row in rows if blank.key in row}
+        for number, row in enumerate(rows, 1):
+            cell = row.get(text.key, "")
+            ends = tuple(f" {fold(choice)}" for choice in blank.choices)
+            holds = fold(cell).endswith(ends) if ends else _LATER_NUMBER.search(cell)
+            if holds and blank.key not in row and _series(cell) not in names:
+                yield (
+                    f'{table.label}: row {number} has no {blank.label}, but its {text.label} is "{cell[:40]}". '
+                    "If that holds both, put | between them."
+                )
+
+
+def _series(name: str) -> str:
+    return re.sub(r"[0-9]+", "0", fold(name))
 
 
 def _comparable(column: Field, cell: str) -> object:

@@ -1,6 +1,5 @@
 """Reads the values that Claude or a person supplied into their fields' types."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -10,16 +9,11 @@ from typing import Any
 from tree.cells import NOT_APPLICABLE, YES_NO, Ambiguous, date_in, mixed_marks, number_in
 from tree.errors import Refused
 from tree.keys import fold
-from tree.pasted_tables import as_text, rows_in
+from tree.pasted_tables import as_text, printable, rows_in
 from tree.tasks import MAX_ROWS, MAX_SECTION, MAX_TEXT, Field
 
 Row = dict[str, str]
 Fields = dict[str, str | list[Row]]
-
-_LINE_END = re.compile(r"\r\n?|[\x0b\x0c\x85\u2028\u2029]")
-_NOT_TEXT = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
-)
 
 
 @dataclass
@@ -40,7 +34,7 @@ def take(fields: Sequence[Field], given: Mapping[str, Any]) -> Intake:
 
 
 def clean(text: str) -> str:
-    return _printable(text).strip()
+    return printable(text).strip()
 
 
 def as_typed(one: Field, value: str | list[Row]) -> str:
@@ -51,10 +45,6 @@ def as_typed(one: Field, value: str | list[Row]) -> str:
 def number_of(value: str) -> Decimal:
     """Of a number field's value as it was taken, which may end in the unit that was written."""
     return Decimal(value.partition(" ")[0])
-
-
-def _printable(text: str) -> str:
-    return _NOT_TEXT.sub("", _LINE_END.sub("\n", text))
 
 
 def _record(intake: Intake, fields: Sequence[Field], given: Mapping[str, Any], where: str) -> dict[str, Any]:
@@ -131,10 +121,10 @@ def _typed(one: Field, text: str) -> str:
 
 def _table(intake: Intake, one: Field, raw: Any) -> list[Row] | str:
     try:
-        rows = rows_in(one, _printable(raw)) if isinstance(raw, str) else raw or []
+        rows = rows_in(one, printable(raw)) if isinstance(raw, str) else raw or []
     except Refused as refusal:
         intake.questions.append(str(refusal))
-        return _printable(raw)[: MAX_ROWS * MAX_TEXT]
+        return printable(raw)[: MAX_ROWS * MAX_TEXT]
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         intake.faults.append(f"{one.label} must be a list of rows, each with a value for every column.")
         intake.whole = False

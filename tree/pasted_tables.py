@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from tree.cells import PLAIN_NUMBER
 from tree.errors import Refused
@@ -15,6 +17,10 @@ MAX_CHARACTERS = 500_000
 MAX_TITLE_LINES = 5
 
 _END = "\x00"  # no cleaned text holds it
+_LINE_END = re.compile(r"\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+_NOT_TEXT = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+)
 _FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _QUOTED = re.compile(r'"[^"]*"')
 _SPLIT_NUMBER = re.compile(r"(?:^|[ ,])([+-]?[0-9]+,[0-9]+) *(?:,|$)")
@@ -30,6 +36,41 @@ Cells = list[str]
 
 def rows_in(table: Field, text: str) -> list[dict[str, str]]:
     """With or without headings. Computed columns under their headings are left out, to be worked out again."""
+    _, under, rows = _read(table, text)
+    return [_row(table, under, row, number) for number, row in enumerate(rows, 1)]
+
+
+def left_out(fields: Sequence[Field], given: Mapping[str, Any], judged: Mapping[str, Any]) -> Iterator[str]:
+    """Doubts about pasted words that reach no document: titles, and verdicts that the checks do not give."""
+    for table in (one for one in fields if one.columns and isinstance(given.get(one.key), str)):
+        try:
+            titles, under, rows = _read(table, printable(given[table.key]))
+        except Refused:
+            continue  # taking the table has asked about it
+        for title in (one for one in titles if _plain(one) not in (_plain(table.label), "sep=")):
+            yield f'{table.label} has "{title[:100]}" above its headings, which is left out as a title.'
+        if _VERDICT not in under:
+            continue
+        kept = [
+            row
+            for row in rows
+            if any(cell and one and one.supplied for one, cell in zip(under, row, strict=False))
+        ]
+        for number, (cells, row) in enumerate(zip(kept, judged.get(table.key, ()), strict=False), 1):
+            pasted, verdict = dict(zip(under, cells, strict=False)).get(_VERDICT, ""), row.get("verdict", "")
+            if _plain(pasted) not in ("", "pass", verdict):
+                yield (
+                    f'{table.label}: row {number} was pasted with the verdict "{pasted[:40]}", which is left out. '
+                    f"Its values give {verdict.upper() or 'none'}."
+                )
+
+
+def printable(text: str) -> str:
+    return _NOT_TEXT.sub("", _LINE_END.sub("\n", text))
+
+
+def _read(table: Field, text: str) -> tuple[list[str], list[Field | None], list[Cells]]:
+    """The lines above the headings, the column of each cell, and the rows."""
     if len(text) > MAX_CHARACTERS:
         raise Refused(f"{table.label} is over {MAX_CHARACTERS:,} characters.")
     columns = [column for column in table.columns if column.supplied]
@@ -42,9 +83,10 @@ def rows_in(table: Field, text: str) -> list[dict[str, str]]:
         rows = _split(table, text, mark)
     rows = [row for row in rows if any(row)]
     top = _heading_row(table, rows)
+    titles = [" ".join(filter(None, title)) for title in rows[: top or 0]]
     if top is not None:
-        for title in rows[:top]:
-            _check_title(table, " ".join(filter(None, title)))
+        for title in titles:
+            _check_title(table, title)
         under = _columns_under(table, rows[top])
         again = rows[top] if any(column.type == "number" for column in columns) else None
         rows = [row for row in rows[top + 1 :] if row != again]
@@ -52,7 +94,7 @@ def rows_in(table: Field, text: str) -> list[dict[str, str]]:
         under = [*columns]
         if mark == ",":
             _check_commas(table, lines)
-    return [_row(table, under, row, number) for number, row in enumerate(rows, 1)]
+    return titles, under, rows
 
 
 def as_text(table: Field, rows: list[dict[str, str]]) -> str:

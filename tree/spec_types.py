@@ -102,11 +102,11 @@ def _is_date(text: str) -> bool:
     with suppress(Refused):
         if (read := quantity(text)) and not read[1]:
             return False
-    short_year = re.search(r"\D[0-9]{2}$", text)
+    short_year = re.search(r"\D[0-9]{2}$", text) and not re.fullmatch(r"[0-9., ]+ [0-9]+", text)
     return any(day.year >= 1000 or short_year for day in dates_in(text))
 
 
-def _labelled(one: Field) -> str:
+def labelled(one: Field) -> str:
     """The unit in the label or key of a field that declares none, as in "Outage (minutes)" or `depth_m`."""
     if one.unit:
         return ""
@@ -177,7 +177,7 @@ class _Reading:
         if one.type == "text" and name not in self.declared and not one.unit:
             kind = self.kind_of(name)
         unit = one.unit or self.units.get(name, "")
-        return Type(kind, unit=unit, choices=one.choices, name=name, labelled=_labelled(one))
+        return Type(kind, unit=unit, choices=one.choices, name=name, labelled=labelled(one))
 
     def kind_of(self, name: str) -> Kind:
         return self.kinds.get(name, "text" if self.settled else "")
@@ -197,7 +197,7 @@ class _Reading:
             self.faults.append((place, f"{one.key} is a computed number, so say to how many `places`."))
         if found.kind != "number" or not one.unit:
             name = found.name if not found.kind else ""
-            return replace(found, computed=True, name=name, labelled=_labelled(one) or found.labelled)
+            return replace(found, computed=True, name=name, labelled=labelled(one) or found.labelled)
         own = Type("number", unit=one.unit, computed=True, span=found.span)
         if clash(own, found):
             text = f"{one.key} is in {one.unit}, but its formula gives {found.unit}. {UNITS_REMEDY}"

@@ -12,6 +12,7 @@ from bot.prompt import Line
 from storage import answers, deliverables, requests
 from storage.database import Transaction
 from storage.requests import Request
+from tree.carrying import questions
 from tree.spec_types import typed_for
 from tree.tasks import Field, Spec
 from tree.times import Instant
@@ -27,6 +28,7 @@ class Draft(NamedTuple):
     values: Values
     caveats: tuple[str, ...]
     start: Values | None  # what a person's form began with. None if Claude gave the values
+    task: str = ""
 
 
 def drafts_before(tx: Transaction, request: Request) -> list[Draft]:
@@ -41,8 +43,14 @@ def drafts_before(tx: Transaction, request: Request) -> list[Draft]:
             before = deliverables.get(tx, request.org, made.body.begun or made.body.previous)
             start = before.body.evaluation.fields if before and before.body.evaluation else {}
         spec, values = deliverables.spec_of(tx, made), made.body.evaluation.fields
-        found.append(Draft(turn.request.at, spec, values, answer.record.caveats, start))
+        found.append(Draft(turn.request.at, spec, values, answer.record.caveats, start, made.task))
     return found
+
+
+def carried_over(drafts: Sequence[Draft], task: str, spec: Spec, values: Values) -> list[str]:
+    """Doubts about values from the thread's last draft under each earlier version of the task type."""
+    last = {draft.spec: draft.values for draft in drafts if draft.task == task and draft.spec != spec}
+    return [one for then, old in last.items() for one in questions(then.fields, spec.fields, old, values)]
 
 
 def thread_warnings(

@@ -10,7 +10,7 @@ from pydantic import PrivateAttr, StringConstraints
 
 from bot.commands.answer_cards import dossier, queue_card
 from bot.commands.answers import AnswerId
-from bot.commands.base import Flag, Needs, Option, Takes
+from bot.commands.base import Flag, Needs, Option, Shown, Takes
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context
 from bot.commands.drafting import CONFIRMED, Order, Product, keep, passed_over, produce, read_back
@@ -23,11 +23,13 @@ from storage import answers, audit, deliverables, requests, reviews
 from storage.answers import Answer, Record
 from storage.deliverables import Deliverable
 from tree.access import as_open
+from tree.carrying import CHANGED, carried, questions, shape_of
 from tree.compiler import Compiled, compile_rules
 from tree.deliverables import Evaluation, evaluate, questioned
 from tree.earlier_limits import EARLIER_LIMIT, earlier_limits
 from tree.errors import Refused
 from tree.nodes import Node
+from tree.pasted_tables import left_out
 from tree.rules import Rule
 from tree.spec_types import typed
 from tree.tasks import Spec
@@ -122,6 +124,9 @@ class Fill(OnTask, Filling):
     ] = ""
     revises: Annotated[AnswerId, Option] = ""
     anyway: Annotated[Flag, pydantic.Field(description="Confirms the values that were questioned.")] = False
+    shape: Annotated[
+        str, Shown, pydantic.Field(description="Stands for the fields that the values were typed for.")
+    ] = ""
     _judged: Judged | None = PrivateAttr(None)
     _made: Made | None = PrivateAttr(None)
     _caveats: tuple[str, ...] = PrivateAttr(())
@@ -142,11 +147,18 @@ class Fill(OnTask, Filling):
         node, task = self.place(ctx, new=not self.revises)
         if (spec := task.deliverable) is None:
             raise Refused(f"{task.name} has no fields to fill in.", "Mention me, and name it.")
+        if self.shape and self.shape != shape_of(spec.fields):
+            raise Refused(
+                f"The fields of {task.name} have changed since you began, so nothing was saved.",
+                "Copy what you typed, and start again from a new form. Mind the units.",
+            )
         before, previous, begun = self.earlier(ctx, node, task)
+        source = begun or previous
+        then = deliverables.spec_of(ctx.tx, source) if source else spec
         rules, judged = compile_rules(ctx.org, node, ctx.now, task), self._judged
         if judged is None or judged.under != (spec, rules.rules):
             today = date.fromisoformat(day_of(ctx.now, ctx.org.timezone))
-            return slowly(lambda _: self.having(_judged=self.judge(spec, before, rules, today)))
+            return slowly(lambda _: self.having(_judged=self.judge(spec, then, before, rules, today)))
         evaluation = judged.evaluation
         if evaluation is None or not evaluation.sound:
             return self.ask(ctx, node, task, judged)
@@ -165,31 +177,36 @@ class Fill(OnTask, Filling):
             turn=placed.turn,
         )
 
-    def judge(self, spec: Spec, before: Evaluation, rules: Compiled, today: date) -> Judged:
-        """Reads what was given, and runs the firm's formulas on it, so it is slow work."""
+    def judge(self, spec: Spec, then: Spec, before: Evaluation, rules: Compiled, today: date) -> Judged:
+        """Reads what was given, and runs the firm's formulas on it, so it is slow work.
+
+        `before` was given under `then`, which may be an earlier version of the task type.
+        """
         under, types = (spec, rules.rules), typed(spec)
         asked = [one for one in types.spec.fields if one.supplied]
         if types.faults:
             return Judged(under, evaluate(spec, {}, rules))
+        start = carried([one for one in then.fields if one.supplied], spec.fields, before.fields)
         if not self.values and not self.filled:
-            return Judged(under, None, (*tick_box(before.doubts), *form_fields(asked, before.fields)))
-        if self.values:
-            kept = {one.key: before.fields[one.key] for one in asked if one.key in before.fields}
-            values = {**kept, **self.given(self.values)}
-        else:
-            values = entered(asked, before.fields, self.filled)
+            lost = questions(then.fields, spec.fields, before.fields, start)
+            gone = [one for one in lost if one not in before.doubts]
+            return Judged(under, None, (*tick_box([*before.doubts, *gone]), *form_fields(asked, start)))
+        values = {**start, **self.given(self.values)} if self.values else entered(asked, start, self.filled)
         evaluation = evaluate(spec, values, rules)
-        found = questioned(spec, evaluation, today, before.confirmed)
+        more = [
+            *(doubt for doubt in before.doubts if doubt.startswith(CHANGED)),
+            *questions(then.fields, spec.fields, before.fields, evaluation.fields),
+            *left_out(asked, values, evaluation.values),
+        ]
+        found = questioned(spec, evaluation, today, before.confirmed, more)
         if found.doubts and (self.anyway or self.ticked == digest_of(found.doubts)):
-            found = questioned(spec, evaluation, today, (*found.confirmed, *found.doubts))
-        again = (
-            (*tick_box(found.doubts), *form_fields(asked, before.fields, self.filled)) if found.doubts else ()
-        )
+            found = questioned(spec, evaluation, today, (*found.confirmed, *found.doubts), more)
+        again = (*tick_box(found.doubts), *form_fields(asked, start, self.filled)) if found.doubts else ()
         return Judged(under, found, again)
 
     def ask(self, ctx: Context, node: Node, task: Node, judged: Judged) -> Reply:
         """For the values, or about them. A form that was sent stays open, or comes back as it was."""
-        found = judged.evaluation
+        found, shape = judged.evaluation, shape_of(judged.under[0].fields)
         if found and not found.doubts:
             problems = some_of((*found.questions, *found.faults, *found.stopped))
             revised = deliverables.get(ctx.tx, ctx.org.key, self.revises)
@@ -197,7 +214,7 @@ class Fill(OnTask, Filling):
                 raise Refused(problems, "A submitted file has no values to keep, so give every field again.")
             raise Refused(problems)
         if found and self.values:
-            again = self.again("They are right", anyway=True)
+            again = self.again("They are right", anyway=True, shape=shape)
             fits = len(json.dumps(again.args)) < BUTTON_CHARACTERS
             remedy = "Correct the values or, if they are right, add `--anyway`."
             raise Unconfirmed(
@@ -208,7 +225,7 @@ class Fill(OnTask, Filling):
         form = Form(
             task.name,
             self.words,
-            args,
+            args | {"shape": shape},
             judged.form,
             "Make the draft",
             self.button("Fill in…", **args),

@@ -8,6 +8,7 @@ from bot.commands.context import Context
 from bot.messages import listed
 from storage import answers, deliverables
 from storage.answers import Answer
+from tree.carrying import restated
 from tree.compiler import Compiled, compile_rules
 from tree.deliverables import Evaluation, evaluate
 from tree.tasks import Spec
@@ -26,6 +27,7 @@ class Changes(NamedTuple):
     before: Evaluation | None
     spec: Spec
     rules: Compiled
+    then: Spec  # that the values were given under
     edited_from: int = 0  # for a submitted file, the revision whose values `before` holds
 
     def told_by(self, warning: str) -> bool:
@@ -46,7 +48,8 @@ class Changes(NamedTuple):
         """
         if self.before is None:
             return self.said
-        after = evaluate(self.spec, self.before.fields, self.rules)
+        given = restated(self.then.fields, self.spec.fields, self.before.fields)
+        after = evaluate(self.spec, given, self.rules)
         if not self.said and not disagreement(self.spec, self.before, after):
             return ""
         said = self.said or _AGAIN
@@ -99,7 +102,7 @@ def changes_under(ctx: Context, found: Dossier, submitting: bool = False) -> Cha
         *_said("checks", _of_checks(_tests(then), _tests(spec))),
     ]
     edited_from = basis.body.cover.revision if submitting or basis.id != found.answer.id else 0
-    return Changes(" ".join(said), basis.body.evaluation, spec if said else then, compiled, edited_from)
+    return Changes(" ".join(said), basis.body.evaluation, spec if said else then, compiled, then, edited_from)
 
 
 def changed_rules(ctx: Context, answer: Answer) -> tuple[str, ...]:

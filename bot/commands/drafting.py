@@ -18,8 +18,8 @@ from storage.layouts import apart, markdown
 from storage.layouts.content import Cover, content
 from tree import numbering
 from tree.access import holders
+from tree.carrying import differences_across
 from tree.deliverables import Evaluation
-from tree.differences import differences
 from tree.errors import Refused
 from tree.fields import Fields
 from tree.nodes import Node
@@ -45,6 +45,7 @@ class Order(NamedTuple):
     rivals: tuple[Deliverable, ...] = ()  # documents that it may be a correction of: the person is asked
     returner: str = ""  # whose return Claude is answering. The author then did nothing
     basis: Deliverable | None = None  # the last revision before it that has values
+    basis_spec: Spec | None = None
     edits: Edits = Edits()
 
     @property
@@ -63,7 +64,10 @@ class Order(NamedTuple):
         if self.previous:
             previous = deliverables.newest(tx, self.previous)
             basis = deliverables.basis(tx, previous)
-            return self._replace(previous=previous, basis=basis, edits=edits_of(tx, previous))
+            then = deliverables.spec_of(tx, basis)
+            return self._replace(
+                previous=previous, basis=basis, basis_spec=then, edits=edits_of(tx, previous)
+            )
         return self._replace(highest=deliverables.highest(tx, self.org.key, self.node.key, self.series))
 
     def stands(self, tx: Transaction) -> bool:
@@ -130,7 +134,8 @@ def _changes(order: Order, evaluation: Evaluation) -> list[str]:
     basis, afresh = (order.basis or order.previous).body, "Made afresh, in place of a submitted file"
     if not basis.evaluation:
         return [afresh]
-    changes = differences(order.spec.fields, basis.evaluation.values, evaluation.values) or [
+    then, now = (order.basis_spec or order.spec).fields, order.spec.fields
+    changes = differences_across(then, now, basis.evaluation.values, evaluation.values) or [
         "No value changed"
     ]
     if order.previous.body.evaluation:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from datetime import date
 from functools import cached_property, partial
+from itertools import chain
 
 from pydantic_core import to_json
 
@@ -14,7 +15,7 @@ from bot.claude.omitted_rows import omitted_rows
 from bot.claude.outcome import Host, Outcome
 from bot.claude.provenance import file_texts, numbers_from
 from bot.claude.tasks import Tasks
-from bot.claude.vouching import Draft, drafts_before, thread_warnings
+from bot.claude.vouching import Draft, carried_over, drafts_before, thread_warnings
 from bot.commands.drafting import Order, passed_over, read_back
 from bot.commands.rules import dry_run
 from bot.markdown import supplied
@@ -41,6 +42,7 @@ from tree.deliverables import Evaluation, questioned
 from tree.earlier_limits import earlier_limits
 from tree.identities import identity_for, origin_of
 from tree.org import Org
+from tree.pasted_tables import left_out
 from tree.spec_types import typed_for
 from tree.times import day_of
 
@@ -189,7 +191,12 @@ class Answering:
             )
         )
         today = date.fromisoformat(day_of(time.time(), org.timezone))
-        evaluation = await self.desk.shop.run(partial(questioned, spec, evaluation, today, confirmed))
+        given = arguments.get("fields") or {}
+        more = chain(
+            carried_over(drafts, task.key, spec, evaluation.fields),
+            left_out(spec.fields, given, evaluation.values),
+        )
+        evaluation = await self.desk.shop.run(partial(questioned, spec, evaluation, today, confirmed, more))
         order = Order(org, org.nodes[request.node], task, spec, evaluation, request.asker, time.time(), None)
         answer = await self.desk.shop.run(lambda: self._read_back(order, evaluation, note, filed, drafts))
         sources = [(id, audit.digest(request.salt, text)) for id, text in self.history.sources]

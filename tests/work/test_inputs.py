@@ -1,5 +1,6 @@
 """Inputs as people type and paste them: each gives the clean result, or a question that names the cell."""
 
+import asyncio
 import json
 import time
 from datetime import date
@@ -8,11 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.commands.parsing import parse, tokenize
+from bot.commands.reviewing import Accept
 from storage.layouts import markdown
 from storage.layouts.content import Cover, content
-from tests.work.firm import fields
+from tests.fakes.claude import Use
+from tests.work.firm import cards, fields
 from tests.work.test_specs import rules, spec
-from tests.world import in_days
+from tests.world import HARBOR, TECH, in_days
+from tree.carrying import carried, questions
 from tree.deliverables import evaluate, questioned
 from tree.fields import as_typed, take
 from tree.tasks import Field
@@ -162,3 +167,116 @@ def test_a_test_dated_before_a_change_of_its_limit_says_what_the_limit_was(scann
     id, shown = card(day, "--revises", id)
     assert shown.count("Judged by today's limit") == 1
     assert "Judged by today's limit" not in card(str(date_of(time.time())), "--revises", id)[1]
+
+
+WATER = "{fields: [%s], checks: [{name: Low, test: '%s'}]}"
+IN_MG = WATER % ("{key: lead, unit: mg/L}, {key: notes, optional: true}", "lead <= 0.01")
+IN_UG = WATER % ("{key: lead, unit: µg/L}, {key: notes, optional: true}", "lead <= 10")
+
+
+def define(firm, text):
+    firm.land("tech", "geo-lead", "task", "define", "geo", "water", text)
+
+
+def fill(firm, *more):
+    return firm("--as", "tech", "fill", "water", "26GT301", *more)
+
+
+def filled(firm, *more):
+    return firm.ok("--as", "tech", "fill", "water", "26GT301", *more)
+
+
+def said(ran):
+    return " ".join((ran.out + ran.err).split())
+
+
+def test_a_number_is_not_carried_into_another_unit(scanned):
+    define(scanned, IN_MG)
+    id = filled(scanned, "{lead: 0.05}")["answer"]
+    define(scanned, IN_UG)
+    assert "would now be PASS" not in said(scanned("answer", id))
+    assert 'in µg/L, not "0.05 mg/L"' in said(fill(scanned, "{notes: hi}", "--revises", id, "--anyway"))
+    assert "was given as 0.05 in mg/L" in said(fill(scanned, "{lead: 0.050}", "--revises", id))
+    made = filled(scanned, "{lead: 50}", "--revises", id)
+    assert made["verdict"] == "fail"
+    assert "Lead: was in mg/L, now in µg/L" in said(scanned("answer", made["answer"]))
+
+
+def test_a_value_that_lost_its_field_is_asked_about_and_listed(scanned):
+    define(scanned, IN_MG)
+    id = filled(scanned, "{lead: 0.05, notes: Do not drink}")["answer"]
+    define(scanned, IN_MG.replace("notes", "remarks"))
+    assert '"Do not drink" is left out' in said(fill(scanned, "{lead: 0.06}", "--revises", id))
+    made = filled(scanned, "{lead: 0.06}", "--revises", id, "--anyway")
+    assert "Notes: removed from the task type (was Do not drink)" in said(scanned("answer", made["answer"]))
+
+
+def test_pasted_words_that_are_left_out_are_asked_about(scanned):
+    table = "{key: taps, columns: [place, {key: cfu, type: number}]}"
+    define(scanned, "{fields: [" + table + "], checks: [{name: Low, each: taps, test: cfu <= 100}]}")
+    for typed, words in (
+        ("Gym tap dead, FAILED\nPlace | Cfu\nBar | 5", '"Gym tap dead, FAILED" above its headings'),
+        ("Place | Cfu | Verdict\nBar | 5 | FAIL", 'row 1 was pasted with the verdict "FAIL"'),
+        ("Taps\nPlace | Cfu | Verdict\nBar | 500 | FAIL", "waiting for review"),
+    ):
+        assert words in said(fill(scanned, json.dumps({"taps": typed})))
+
+
+@pytest.mark.parametrize(
+    ("typed", "asked"),
+    [("Kitchen | 5\nBar 500", True), ("Tap 1 | 5\nTap 2 500", True), ("Tap 1 | 5\nTap 2\nT-4", False)],
+)
+def test_a_reading_that_ran_into_its_place_is_asked_about(typed, asked):
+    taps = spec("""
+fields: [{key: taps, columns: [place, {key: cfu, type: number, optional: true}]}]
+checks: [{name: Low, each: taps, test: not given(cfu) or cfu <= 100}]
+""")
+    found = questioned(taps, evaluate(taps, {"taps": typed}, rules()), TODAY)
+    assert (found.verdict, "has no Cfu" in str(found.doubts)) == (("", True) if asked else ("pass", False))
+
+
+def test_several_numbers_are_not_taken_for_a_date():
+    one = spec("{fields: [a, b], checks: [{name: Low, test: a <= b}]}")
+    assert 'must be a plain number, not "10 20 30"' in str(
+        evaluate(one, {"a": "10 20 30", "b": 5}, rules()).faults
+    )
+
+
+def test_braces_after_an_option_need_no_quotes():
+    typed = 'accept A-12345678 --values {cert: "R 1", by: {a: b}} --minutes 5'
+    command = parse(tokenize(typed), {"accept": Accept}, lambda _: False)
+    assert (command.values, command.minutes) == ('{cert: "R 1", by: {a: b}}', 5)
+
+
+async def test_a_form_that_was_opened_under_another_unit_files_nothing(office):
+    await asyncio.to_thread(define, office.cli, IN_MG)
+    office.claude.script(
+        Use("tasks_start", {"type": "water"}), Use("tasks_deliver", {"fields": {"lead": "0.05"}})
+    )
+    thread = (await office.slack.mention(TECH, HARBOR, "Lead was 0.05.")).ts
+    [card] = await cards(office, HARBOR, thread)
+    form = await office.form(TECH, card, "Edit values…")
+    await asyncio.to_thread(define, office.cli, IN_UG)
+    await office.slack.submit(TECH, form, {"Lead (mg/L)": "0.06"})
+    assert "have changed since you began" in str(form.errors)
+    form = await office.form(TECH, card, "Edit values…")
+    await office.slack.submit(TECH, form, {})
+    assert "0.05 mg/L" in str(form.errors)
+
+    again = {"fields": {"lead": "0.05", "notes": "Kitchen"}, "document": "correction"}
+    office.claude.script(Use("tasks_deliver", again))
+    await office.slack.mention(TECH, HARBOR, "Note that it was the kitchen.", thread)
+    second = (await cards(office, HARBOR, thread, 2))[1]
+    assert "was given as 0.05 in mg/L" in second.markdown and "Accept" not in second.buttons
+
+
+def test_a_column_is_carried_like_a_field():
+    then, now = (
+        spec("{fields: [{key: t, columns: [place, " + columns + "]}]}").fields
+        for columns in ("{key: n, unit: cfu/L}, by", "{key: n, unit: cfu/mL}")
+    )
+    before = {"t": [{"place": "Bar", "n": "50", "by": "Tim"}]}
+    start = carried(then, now, before)
+    assert start == {"t": [{"place": "Bar", "n": "50 cfu/L"}]} and not take(now, start).whole
+    assert '"Tim" is left out' in str(list(questions(then, now, before, start)))
+    assert carried(then, then, before) == before and not list(questions(then, then, before, {}))

@@ -20,6 +20,7 @@ from bot.outside import Standpoint, extended
 from storage import deliverables, requests
 from storage.answers import Answer
 from storage.records import prompts, searching
+from tree.carrying import restated
 from tree.compiler import compile_rules
 from tree.deliverables import evaluate
 from tree.errors import BadUsage, Refused
@@ -179,7 +180,11 @@ def _entitled(ctx: Context, node: Node) -> bool:
 
 def _fields(ctx: Context, answer: Answer) -> Any:
     found = deliverables.get(ctx.tx, answer.org, answer.id)
-    return found.body.evaluation.fields if found and found.body.evaluation else None
+    if not (found and found.body.evaluation):
+        return None
+    then = deliverables.spec_of(ctx.tx, found)
+    now = ctx.org.nodes[found.task].deliverable or then
+    return restated(then.fields, now.fields, found.body.evaluation.fields)
 
 
 def _flipped(org: Org, stage: Stage, trial: Trial, fields: Any) -> list[str] | None:
@@ -190,4 +195,5 @@ def _flipped(org: Org, stage: Stage, trial: Trial, fields: Any) -> list[str] | N
     before = evaluate(
         task.deliverable, fields, compile_rules(org, org.nodes[trial.answer.node], stage.at, task)
     )
-    return flips(before, evaluate(trial.spec, fields, trial.rules))
+    values = restated(task.deliverable.fields, trial.spec.fields, fields)
+    return flips(before, evaluate(trial.spec, values, trial.rules))
