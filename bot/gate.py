@@ -16,6 +16,7 @@ from bot.commands.disclosure import Disclosure
 from bot.commands.help import Help, typed
 from bot.commands.lifecycle import keeping_folders
 from bot.commands.links import with_rule_links
+from bot.commands.misplaced import misplaced
 from bot.commands.open_proposals import reconsider
 from bot.commands.petitions import RequestAccess
 from bot.commands.records.keeping import keep_periods
@@ -208,7 +209,11 @@ def _identify(command: Command, ctx: Context) -> None:
 
 def _authorize(command: Command, ctx: Context) -> None:
     """The node comes from the command's stored object or its argument, never from a click's payload."""
-    for action, node in command.needs(ctx):
+    try:
+        needs = list(command.needs(ctx))
+    except NoAccess as unknown:
+        raise (None if ctx.find(unknown.key) else misplaced(command, unknown.key)) or unknown from None
+    for action, node in needs:
         ctx.subject = ctx.subject or node.key
         if ctx.actor:
             decision = access.require(ctx.org, ctx.actor, action, node, ctx.now)

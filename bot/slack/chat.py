@@ -89,7 +89,7 @@ class SlackChat:
     ) -> None:
         """An upload can carry no key, so a file of ours with this name and size counts as this one."""
         if native(channel).startswith(("U", "W")):  # an upload needs the conversation, which a post opens
-            channel, _ = await self.post(channel, "", Message(text=f"Here is {name}."), key, None)
+            channel, _ = await self.post(channel, "", Message(text=f"Sending {name}…"), key, None)
         elif thread:
             mine = [
                 m

@@ -114,3 +114,15 @@ def test_a_full_stop_opens_no_second_proposal(acme, again):
     id = acme.ok("--as", "tech", "rule", "propose", "26GT301", "Rinse with cold water")["proposal"]
     for who in ("tech", "geo-lead"):
         assert acme.ok("--as", who, "rule", "propose", "26GT301", again)["proposal"] == id
+
+
+def test_a_word_in_the_place_of_a_node_is_told_where_it_belongs(acme):
+    for line, hint in {
+        "owner retention set 7 years": "DAYS is a number",
+        "owner erase @tech": "--person @tech",
+        "owner erase A-0123456789": "--answer A-0123456789",
+        "geo-lead grant tech viewer Friday": "--until Friday",
+        "geo-lead policy propose --deny web.search, calculate": "no space",
+    }.items():
+        result = acme("--as", *line.split())
+        assert result.status and hint in result.err, line

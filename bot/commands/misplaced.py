@@ -1,0 +1,31 @@
+"""Tells someone whose word was taken for a node's key where that word belongs."""
+
+import re
+from datetime import date
+
+from bot.commands.base import Command
+from tree.errors import BadUsage
+from tree.times import coming_day
+from tree.tool_names import BUILT_IN
+
+
+def misplaced(command: Command, word: str) -> BadUsage | None:
+    """It goes by the word's shape alone, so it tells nothing of which nodes exist."""
+    arguments, word = command.arguments(), word[:80]
+    options = {name for name, argument in arguments.items() if argument.option}
+    is_day = coming_day(word, date(2000, 1, 1)) or re.fullmatch(r"\d{4}-\d\d-\d\d", word)
+    if "person" in options and word.startswith("@"):
+        hint = f"For a person, write `--person {word}`."
+    elif "answer" in options and word.upper().startswith("A-"):
+        hint = f"For an answer, write `--answer {word}`."
+    elif "until" in options and is_day:
+        hint = f"For a last day, write `--until {word}`."
+    elif "deny" in options and ("." in word or word in BUILT_IN):
+        hint = "Put a comma and no space between tools."
+    elif "days" in arguments and word.isdecimal() and str(getattr(command, "days", "")).isalpha():
+        hint = "DAYS is a number of days with no unit, such as 2557 for seven years."
+    else:
+        return None
+    return BadUsage(
+        f"I took {word} for a node, and there is none that you can see. {hint}", f"Usage: {command.usage()}"
+    )
