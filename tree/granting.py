@@ -253,6 +253,11 @@ def _check_rank(org: Org, actor: Actor, grant: Grant, node: Node, now: Instant) 
         return
     if grant.role not in LEAD_GRANTS:
         raise Refused(f"Only an owner gives or takes the {grant.role} role.", "Ask an owner.")
+    if grant.role == "deny" and _reaches_hidden_overseers(org, actor, grant, node, now):
+        raise Refused(
+            "That deny also covers a restricted project that you cannot see, so only an owner changes it.",
+            "Ask an owner.",
+        )
     if grant.role == "deny" and _concerns_an_overseer(org, actor, grant, node, now):
         raise Refused("Only an owner denies an owner or an auditor, or lifts such a deny.", "Ask an owner.")
     if not own_leads(org, actor, node, now):
@@ -274,18 +279,25 @@ def _reaches(deny: Grant, actor: Actor) -> bool:
     return deny.principal in actor.principals or outsiders_of(deny.principal) in actor.principals
 
 
-def _concerns_an_overseer(org: Org, actor: Actor, deny: Grant, node: Node, now: Instant) -> bool:
-    """One inside a project that is hidden from the actor is spared instead, since a refusal would reveal them.
+def _reaches_hidden_overseers(org: Org, actor: Actor, deny: Grant, node: Node, now: Instant) -> bool:
+    """Whether the standing deny would shut out an overseer of a project that is hidden from the actor.
 
-    A standing deny that does reach them stays an owner's to change.
+    It does not ask whether the person is one, since a refusal would then reveal them.
     """
     had = org.grants.get(deny.id)
-    spares = had is None or not had.live(now) or had.spares_overseers
+    if had is None or not had.live(now) or had.spares_overseers:
+        return False
+    return any(_is_hidden(org, actor, below, node, now) for below in org.subtree(node))
+
+
+def _concerns_an_overseer(org: Org, actor: Actor, deny: Grant, node: Node, now: Instant) -> bool:
+    """One inside a project that is hidden from the actor is spared instead, since a refusal would reveal them."""
     homes = (org.nodes[grant.home] for grant in _shut_out(org, deny, OVERSEERS, node, now))
-    return any(
-        not (spares and home.restricted and home != node) or decide(org, actor, "rules", home, now)
-        for home in homes
-    )
+    return any(not _is_hidden(org, actor, home, node, now) for home in homes)
+
+
+def _is_hidden(org: Org, actor: Actor, home: Node, top: Node, now: Instant) -> bool:
+    return home.restricted and home != top and not decide(org, actor, "rules", home, now)
 
 
 def _shut_out(org: Org, deny: Grant, roles: tuple[str, ...], node: Node, now: Instant) -> list[Grant]:

@@ -112,7 +112,9 @@ def test_a_leads_deny_neither_reveals_nor_shuts_out_the_auditor_of_a_hidden_proj
     by_the_owner = give(denied, org.actor("ana"), deny, NOW)
     assert not audits(by_the_owner)
     for change in (give, take):
-        with pytest.raises(Refused, match="Only an owner denies"):
-            change(by_the_owner, org.actor("ben"), deny, NOW)
+        for who in ("di", "cy"):  # alike whether or not they have a role in there
+            other = replace(deny, principal=who)
+            with pytest.raises(Refused, match="also covers a restricted project"):
+                change(give(org, org.actor("ana"), other, NOW), org.actor("ben"), other, NOW)
     with pytest.raises(Refused, match="Only an owner denies"):
         give(org.put(Grant("ben", "lead", "bridge")), org.actor("ben"), deny, NOW)
