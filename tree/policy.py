@@ -24,7 +24,7 @@ def tool_policy(org: Org, tool: str, node: Node, task: Node | None = None, now: 
     path = org.path(node) + ([task] if task else [])
     tool = tool.lower()
     for above in path:
-        if pattern := _match(tool, above.policy.deny):
+        if pattern := _stopping(tool, above.policy.deny):
             return Decision("deny", f"{above.label} denies {pattern}.")
     allowed = ""
     for above in path:
@@ -34,7 +34,7 @@ def tool_policy(org: Org, tool: str, node: Node, task: Node | None = None, now: 
                 return Decision("deny", f"{above.label} does not list {tool} under allow.")
             allowed = f"{above.label} allows {pattern}."
     for above in path:
-        if pattern := _match(tool, above.policy.ask):
+        if pattern := _stopping(tool, above.policy.ask):
             lifts = (e for e in lifts_on(org, node, now) if e.rule == tool and above.key in e.asked_by)
             if (lift := next(lifts, None)) is None:
                 return Decision("ask", f"{above.label} asks before {pattern}.")
@@ -50,7 +50,7 @@ def lifts_on(org: Org, node: Node, now: Instant) -> list[Exemption]:
 
 def askers(org: Org, tool: str, node: Node) -> tuple[str, ...]:
     """The keys of the nodes above this one whose policy asks before the tool."""
-    return tuple(above.key for above in org.path(node)[:-1] if _match(tool, above.policy.ask))
+    return tuple(above.key for above in org.path(node)[:-1] if _stopping(tool, above.policy.ask))
 
 
 def decide_tool(
@@ -65,6 +65,17 @@ def decide_tool(
 
 def _match(tool: str, patterns: tuple[str, ...]) -> str:
     return next((pattern for pattern in patterns if fnmatchcase(tool, pattern)), "")
+
+
+def _stopping(tool: str, patterns: tuple[str, ...]) -> str:
+    """For `deny` and `ask`. A search returns the files' text, so what stops reading them stops it too."""
+    return _match(tool, patterns) or (_match("files.read", patterns) if tool == "files.search" else "")
+
+
+def keeps_files_back(policy: Policy) -> bool:
+    """Whether this policy by itself stops Claude from reading files freely."""
+    unlisted = policy.allow is not None and not _match("files.read", policy.allow)
+    return unlisted or bool(_match("files.read", (*policy.deny, *policy.ask)))
 
 
 class Traits(NamedTuple):

@@ -17,6 +17,7 @@ from tree.tool_names import BUILT_IN, MOUNTED_ONLY, could_name_a_tool, likely_me
 WORDS = {"allow": "allowed", "ask": "asks first", "deny": "off"}
 TOOLS_LISTED = 30
 NODES_LISTED = 5
+PEOPLE_STILL_READ = "This stops Claude. People with a role there can still `read` the files themselves."
 
 
 def verdicts(org: Org, node: Node, tools: dict[str, Traits], now: Instant) -> dict[str, Decision]:
@@ -66,6 +67,7 @@ def effects(before: Org, after: Org, key: str, now: Instant, reads: Callable[[st
         ),
         *below,
         *by_verdict(same, "still {}"),
+        *([("Note", PEOPLE_STILL_READ)] if changed.get("files.read", "").endswith("off") else []),
         *(("Note", note) for note in _held_back(after, new, old.policy, will)),
         *(
             ("Note", note)

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.tree.firm import FIRM, NOW, edit
-from tree.nodes import Policy
+from tree.nodes import Node, Policy
+from tree.org import Org
 from tree.people import Grant
 from tree.policy import decide_tool, tool_policy
 
@@ -63,3 +64,13 @@ def test_policy(case, tool):
 def test_claude_has_no_right_that_the_asker_lacks(role, verdict):
     org = edit(FIRM, "acme", policy=ALL).put(Grant("ana", role, "acme"))
     assert decide_tool(org, org.actor("ana"), "files.read", org.nodes["dam"], NOW).verdict == verdict
+
+
+@pytest.mark.parametrize("verdict", ["deny", "ask"])
+def test_what_stops_reading_files_stops_searching_them(verdict):
+    root = Node("acme", "org", "Acme", policy=Policy(("*",), **{verdict: ("files.read",)}))
+    org = Org("acme").put(root)
+    assert [tool_policy(org, tool, root).verdict for tool in ("files.search", "files.list")] == [
+        verdict,
+        "allow",
+    ]
