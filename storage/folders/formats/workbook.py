@@ -3,14 +3,12 @@
 import io
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from python_calamine import (
-    CalamineError,
-    CalamineSheet,
     CalamineWorkbook,
     CellError,
     SheetTypeEnum,
@@ -24,8 +22,7 @@ from storage.folders.formats.archive import picture as member
 from storage.folders.formats.grid import Paint, Place, full_row_line, letters, painted, row_line, tidy
 from storage.folders.formats.number_formats import formatted_text, formatted_time, formatter
 from storage.folders.formats.prose import PLAIN, Pictures
-from storage.folders.formats.sheets import CONDITIONAL, Layout, Range, Style, ods, xls, xlsb, xlsx
-from tree.errors import Refused
+from storage.folders.formats.sheets import CONDITIONAL, Layout, Range, Sheet, Style, ods, xls, xlsb, xlsx
 
 __all__ = ["member", "parse"]
 
@@ -44,19 +41,13 @@ def parse(data: bytes) -> Document:
         data = _with_mimetype(data)
     elif archive and _has_odd_dimension(archive):
         data = _without_dimensions(archive)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data)) if archive else xls.opened(data)
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    except CalamineError:
-        if archive:
-            raise
-        if xls.is_locked(data):
-            raise Refused(*LOCKED) from None
-        book = CalamineWorkbook.from_filelike(io.BytesIO(xls.repacked(data)))
-    try:
-        layouts, notes = _layouts(data, archive, pictures), []
+        layouts, notes = _layouts(archive, pictures) if archive else xls.layouts(book), []
     except Exception:  # the values are worth having, as long as the loss is told
         layouts, notes = {}, [_ONLY_VALUES]
-    return collect(_pages(book, layouts, pictures), notes)
+    sheets = _sheets(book, layouts) if archive else xls.sheets(book)
+    return collect(_pages(sheets, layouts, pictures), notes)
 
 
 def _with_mimetype(data: bytes) -> bytes:
@@ -84,28 +75,35 @@ def _without_dimensions(archive: Archive) -> bytes:
     return file.getvalue()
 
 
-def _layouts(data: bytes, archive: Archive | None, pictures: Pictures) -> dict[str, Layout]:
-    if archive is None:
-        return xls.layouts(data)
+def _layouts(archive: Archive, pictures: Pictures) -> dict[str, Layout]:
     kind = ods if "content.xml" in archive else xlsb if archive.main().endswith(".bin") else xlsx
     found: dict[str, Layout] = kind.layouts(archive, pictures)
     return found
 
 
-def _pages(book: CalamineWorkbook, layouts: dict[str, Layout], pictures: Pictures) -> Iterator[Page]:
+def _sheets(book: CalamineWorkbook, layouts: dict[str, Layout]) -> Iterator[Sheet]:
     for about in book.sheets_metadata:
-        layout, lines = layouts.get(about.name, Layout()), list[str]()
+        hidden = about.visible != SheetVisibleEnum.Visible
         if about.typ == SheetTypeEnum.WorkSheet:
-            sheet = book.get_sheet_by_name(about.name, load_merged_cells=layout.merges is None)
-            lines = list(_rows(sheet, layout))
-            if layouts and about.name not in layouts:
+            merges = layouts.get(about.name, Layout()).merges
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges is None)
+            rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            yield Sheet(about.name, hidden, rows, sheet.merged_cell_ranges if merges is None else merges)
+        elif about.typ != SheetTypeEnum.Vba:
+            yield Sheet(about.name, hidden, None)
+
+
+def _pages(sheets: Iterator[Sheet], layouts: dict[str, Layout], pictures: Pictures) -> Iterator[Page]:
+    for name, hidden, rows, merges in sheets:
+        layout, lines = layouts.get(name, Layout()), list[str]()
+        if rows is not None:
+            lines = list(_rows(rows, merges, layout))
+            if layouts and name not in layouts:
                 layout.notes.append(_ONLY_VALUES)
-        elif not layout.lines and about.typ != SheetTypeEnum.Vba:
+        elif not layout.lines:
             lines = [prose.not_read("a sheet that is a chart, a dialog or macros")]
-        hidden = "" if about.visible == SheetVisibleEnum.Visible else "hidden "
-        pages = list(
-            pictures.pages(f"{hidden}sheet {about.name[:100]}", [*lines, *layout.lines], headed=True)
-        )
+        where = f"{'hidden ' if hidden else ''}sheet {name[:100]}"
+        pages = list(pictures.pages(where, [*lines, *layout.lines], headed=True))
         for page, paints in zip(pages, _paints_by_page(pages, layout), strict=False):
             text = "\n".join([page.text, *(f"[{one}]" for one in painted(paints))])
             yield page._replace(text=text, notes=(*layout.notes, *([_HIDDEN] if "[hidden" in text else [])))
@@ -123,10 +121,9 @@ def _paints_by_page(pages: list[Page], layout: Layout) -> list[dict[Place, Paint
     return found
 
 
-def _rows(sheet: CalamineSheet, layout: Layout) -> Iterator[str]:
+def _rows(rows: list[list[Any]], merges: Sequence[Range], layout: Layout) -> Iterator[str]:
     """A merged cell's value is repeated on each row that it covers, so a row can be read alone."""
-    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    special = {*layout.texts, *layout.numbers, *layout.comments}
+    special = {*layout.texts, *layout.comments}
     for place in special:
         _overlay(rows, place, layout)
     for place, style in layout.styles.items():
@@ -136,7 +133,7 @@ def _rows(sheet: CalamineSheet, layout: Layout) -> Iterator[str]:
                 row[column] = formatter(style.code)(row[column])
             else:
                 row[column] = _styled(row[column], style, layout)
-    covered = _covered(rows, sheet.merged_cell_ranges if layout.merges is None else layout.merges)
+    covered = _covered(rows, merges)
     for at, row in enumerate(rows):
         plain = not (layout.hidden_columns or at in covered or at in layout.hidden_rows)
         if plain and (line := full_row_line(at + 1, row)):
@@ -166,7 +163,7 @@ def _overlay(rows: list[list[Any]], place: Place, layout: Layout) -> None:
         rows[at] += [""] * (column + 1 - len(rows[at]))
     text = layout.texts.get(place)
     if text is None:
-        text = _styled(layout.numbers.get(place, rows[at][column]), layout.styles.get(place, Style()), layout)
+        text = _styled(rows[at][column], layout.styles.get(place, Style()), layout)
     rows[at][column] = text + layout.comments.get(place, "")
 
 
@@ -187,7 +184,7 @@ def _styled(value: Any, style: Style, layout: Layout) -> str:
     return prose.written([(text, look if isinstance(value, str) else look._replace(font=""))])
 
 
-def _covered(rows: list[list[Any]], merges: list[Range]) -> dict[int, dict[int, tuple[str, str]]]:
+def _covered(rows: list[list[Any]], merges: Sequence[Range]) -> dict[int, dict[int, tuple[str, str]]]:
     """By row and column: the address and the value of the merged cell that starts in that column."""
     covered: dict[int, dict[int, tuple[str, str]]] = {}
     for (top, left), (bottom, right) in merges:

@@ -1,11 +1,11 @@
-"""What a person sees on a sheet besides its values, which calamine reads. One module for each kind of workbook."""
+"""What a person sees on a sheet besides its values. One module for each kind of workbook."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from storage.folders.formats import colours, prose
 from storage.folders.formats.grid import Paint, Place
@@ -20,6 +20,13 @@ CONDITIONAL = (
 )
 NARROW = 0.5  # characters: a column that is narrower shows nothing
 _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|[^&])')
+
+
+class Sheet(NamedTuple):
+    name: str
+    hidden: bool
+    rows: list[list[Any]] | None  # none for a chart, a dialog or macros
+    merges: Sequence[Range] = ()
 
 
 class Style(NamedTuple):
@@ -42,11 +49,10 @@ def style_of(code: str, font: Look, paint: Paint) -> Style:
 class Layout:
     styles: dict[Place, Style] = field(default_factory=dict)  # only those that are not plain
     texts: dict[Place, str] = field(default_factory=dict)  # written out in full, in place of the value
-    numbers: dict[Place, float] = field(default_factory=dict)  # where calamine may have taken one for a date
     comments: dict[Place, str] = field(default_factory=dict)
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
-    merges: list[Range] | None = None  # none where calamine knows them
+    merges: list[Range] | None = None  # none where they come with the values
     has_tables: bool = False  # their styles, which are not read, may colour cells
     lines: list[str] = field(default_factory=list)  # for what floats over the cells
     notes: list[str] = field(default_factory=list)

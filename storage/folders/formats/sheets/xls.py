@@ -1,19 +1,22 @@
-"""XLS. xlrd gives formats, fonts and comments. What floats over the cells is taken from the records of [MS-XLS]."""
+"""XLS. xlrd gives values, formats and comments. What floats over the cells comes from the records of [MS-XLS]."""
 
 import io
+import re
 import struct
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 import xlrd
-from olefile import OleFileIO
 
 from storage.folders.formats import colours, prose
+from storage.folders.formats.archive import LOCKED
 from storage.folders.formats.grid import Paint
 from storage.folders.formats.number_formats import BUILT_IN
 from storage.folders.formats.prose import LOWERED, RAISED, SPECK, Look, not_read, written
-from storage.folders.formats.sheets import CONDITIONAL, NARROW, Layout, Style, in_fonts, style_of
+from storage.folders.formats.sheets import CONDITIONAL, NARROW, Layout, Sheet, Style, in_fonts, style_of
 from storage.folders.formats.symbols import symbol_font
+from tree.errors import Refused
 
 _END, _HEADER, _FOOTER, _CONTINUED, _OBJECT, _CONDITION, _TEXT, _START = (
     0x0A,
@@ -25,7 +28,9 @@ _END, _HEADER, _FOOTER, _CONTINUED, _OBJECT, _CONDITION, _TEXT, _START = (
     0x1B6,
     0x809,
 )
-_SECTOR, _NONE, _LAST, _TABLE = 4096, -1, -2, -3  # a size in the container, and marks in its chains
+_SHEET, _WORKSHEET, _MODULE = 0x85, 0, 6  # the record that lists a sheet, and two of its kinds
+_ELAPSED = re.compile(r"(?i)\[(h+|m+|s+)\]")
+_LAST_DAY = 2_957_000  # in the year 9999, where dates end
 _GROUP, _TICK_BOX, _OPTION, _COMMENT = 0, 11, 12, 25
 _OBJECTS = {
     5: "a chart",
@@ -35,10 +40,48 @@ _OBJECTS = {
 }
 
 
-def layouts(data: bytes) -> dict[str, Layout]:
-    book = xlrd.open_workbook(
-        file_contents=data, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()
-    )
+def opened(data: bytes) -> Any:
+    try:
+        return xlrd.open_workbook(
+            file_contents=data, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()
+        )
+    except xlrd.XLRDError as error:
+        if "encrypted" in str(error):
+            raise Refused(*LOCKED) from None
+        raise
+
+
+def sheets(book: Any) -> Iterator[Sheet]:
+    """xlrd lists only worksheets, so the names of the others are taken from the records."""
+    keys = {key for key, one in book.format_map.items() if _ELAPSED.search(one.format_str or "")}
+    elapsed = {at for at, style in enumerate(book.xf_list) if style.format_key in keys}
+    for index in range(book.nsheets):
+        sheet = book.sheet_by_index(index)
+        rows = [[_value(cell, book.datemode, elapsed) for cell in row] for row in sheet.get_rows()]
+        merges = [((top, left), (below - 1, after - 1)) for top, below, left, after in sheet.merged_cells]
+        yield Sheet(sheet.name, bool(sheet.visibility), rows, merges)
+    for record, body in _records(book.mem, book.base) if book.biff_version >= 50 else ():
+        if record == _SHEET and body[5] not in (_WORKSHEET, _MODULE):
+            name = _text(body[7:]) if book.biff_version >= 80 else body[7:].decode(book.encoding, "replace")
+            yield Sheet(name, bool(body[4]), None)
+
+
+def _value(cell: Any, epoch: int, elapsed: set[int]) -> Any:
+    if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+        return bool(cell.value)
+    if cell.ctype == xlrd.XL_CELL_ERROR:
+        return xlrd.error_text_from_code.get(cell.value, "#ERROR")
+    if cell.ctype not in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE) or abs(cell.value) >= _LAST_DAY:
+        return cell.value
+    if cell.xf_index in elapsed:
+        return timedelta(milliseconds=round(cell.value * 86_400_000))
+    if cell.ctype == xlrd.XL_CELL_NUMBER or cell.value < 0:
+        return cell.value
+    moment = xlrd.xldate_as_datetime(cell.value, epoch)
+    return moment.time() if cell.value < 1 else moment
+
+
+def layouts(book: Any) -> dict[str, Layout]:
     fonts = [
         Look(
             symbol_font(font.name),
@@ -60,7 +103,6 @@ def layouts(data: bytes) -> dict[str, Layout]:
         sheet = book.sheet_by_index(index)
         layout = found[sheet.name] = _cells(sheet, fonts, styles)
         _floating(_records(book.mem, start), layout, book.biff_version >= 80)
-        book.unload_sheet(index)
     return found
 
 
@@ -75,41 +117,6 @@ def _paint(book: Any, style: Any) -> Paint:
     return Paint(shade, border.diag_down + border.diag_up if border.diag_line_style else 0)
 
 
-def is_locked(data: bytes) -> bool:
-    try:
-        xlrd.open_workbook(file_contents=data, on_demand=True, logfile=io.StringIO())
-    except xlrd.XLRDError as error:
-        return "encrypted" in str(error)
-    return False
-
-
-def repacked(data: bytes) -> bytes:
-    """The workbook alone, in a new [MS-CFB] container, since calamine refuses the untidy ones of some programs."""
-    xlrd.open_workbook(file_contents=data, logfile=io.StringIO())  # raises if it is really damaged or cut off
-    old = OleFileIO(io.BytesIO(data))
-    name = "Workbook" if old.exists("Workbook") else "Book"
-    stream = old.openstream(name).read()
-    stream += bytes(-len(stream) % _SECTOR)
-    # The stream's sectors come first, then the directory's one, then those of the table that chains them.
-    count = len(stream) // _SECTOR
-    tables = range(count + 1, count + 2 + count // 1_000)
-    chains = [*range(1, count), _LAST, _LAST, *[_TABLE] * len(tables)]
-    head = struct.pack("<8s16x5H6x", data[:8], 0x3E, 4, 0xFFFE, 12, 6)
-    head += _numbers([1, len(tables), count, 0, _SECTOR, _LAST, 0, _LAST, 0, *tables], 512 - len(head))
-    directory = _entry("Root Entry", 5, 1, _LAST, 0) + _entry(name, 2, _NONE, 0, len(stream))
-    parts = head, stream, directory, _numbers(chains, len(tables) * _SECTOR)
-    return b"".join(part.ljust(_SECTOR, b"\0") for part in parts)
-
-
-def _numbers(numbers: list[int], size: int) -> bytes:
-    return struct.pack(f"<{len(numbers)}i", *numbers).ljust(size, b"\xff")
-
-
-def _entry(name: str, kind: int, child: int, start: int, size: int) -> bytes:
-    wide = f"{name}\0".encode("utf-16-le")
-    return struct.pack("<64sHBB3i36xiQ", wide, len(wide), kind, 1, _NONE, _NONE, child, start, size)
-
-
 def _cells(sheet: Any, fonts: list[Look], styles: list[Style]) -> Layout:
     layout, plain = Layout(), Style()
     for row in range(sheet.nrows):
@@ -117,8 +124,6 @@ def _cells(sheet: Any, fonts: list[Look], styles: list[Style]) -> Layout:
             style = styles[sheet.cell_xf_index(row, column)]
             if style != plain and (value != "" or any(style.paint)):
                 layout.styles[row, column] = style
-            if sheet.biff_version < 80 and sheet.cell_type(row, column) == xlrd.XL_CELL_NUMBER:
-                layout.numbers[row, column] = value
     for place, runs in sheet.rich_text_runlist_map.items():
         changes = [(start, fonts[font]) for start, font in runs if font < len(fonts)]
         layout.texts[place] = written(
