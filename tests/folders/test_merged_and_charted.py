@@ -122,3 +122,17 @@ def test_an_xls_whose_streams_are_listed_out_of_order_is_read(reader):
     at = data.index("\x05SummaryInformation".encode("utf-16-le"))
     data[at : at + 66] = "A".encode("utf-16-le").ljust(64, b"\0") + b"\4\0"
     assert reader.read("a.xls", bytes(data)).text == reader.read("a.xls", saved_as("xls")).text
+
+
+@pytest.mark.parametrize("framed", [True, False])
+def test_a_framed_paragraph_says_that_its_place_is_not_read(monkeypatch, framed):
+    frame, word = ('w:x="6526"', r"\posx6526") if framed else ('w:dropCap="drop"', r"\posx0")
+    body = f"<w:p><w:pPr><w:framePr {frame}/></w:pPr>{run('X')}</w:p><w:p>{run('Y')}</w:p>"
+    rtf = rf"{{\rtf1\pard{word} X\par\pard Y\par}}"
+    for text in read("a.docx", bare_docx(body)), read("a.rtf", rtf.encode()):
+        assert ("It floats" in text) == framed and text.endswith("\nY")
+    stretches, placed = DocFile.stretches, {0x8418: b"\x7e\x19" if framed else b"\0\0"}
+    monkeypatch.setattr(
+        DocFile, "stretches", lambda *all: ((*one[:3], one[3] | placed) for one in stretches(*all))
+    )
+    assert ("this paragraph stands" in doc.parse(saved_as("doc")).pages[0].text) == framed

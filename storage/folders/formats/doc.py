@@ -44,6 +44,7 @@ _HIGHLIGHT, _LIST_DEPTH, _LIST, _TABLE_STYLE = 0x2A0C, 0x260A, 0x460B, 0x563A
 _UNDERLINE, _CAPITALS, _SIZE, _COLOUR, _OLD_COLOUR = 0x2A3E, 0x083B, 0x4A43, 0x6870, 0x2A42
 _BORDER, _OLD_BORDER, _ROW_HEIGHT = 0xCA72, 0x6865, 0x9407
 _TABLE_PLACE = (0x940E, 0x940F)  # across and down, if it floats
+_FRAME, _DROPPED_CAPITAL = (0x8418, 0x8419, 0x841A), 0x442C  # a paragraph's place and width
 # Each in its newer and its older form.
 _TEXT_SHADE, _PARAGRAPH_SHADE = (0xCA71, 0x4866), (0xC64D, 0x442D)
 _CELL_SHADES, _OLD_CELL_SHADES = (0xD612, 0xD616, 0xD60C), 0xD609
@@ -214,8 +215,10 @@ class _Reader:
         label = self._label(paragraph) if counted else ""
         if hidden and not story.shows_text:
             label, built_in = prose.hidden_label(label, story.has_text), 0
+        placed = any(number(paragraph.get(code, b"")) for code in _FRAME)
+        framed = placed and not number(paragraph.get(_DROPPED_CAPITAL, b""))
         story.end_paragraph(
-            depth, label, built_in if 1 <= built_in <= 9 else 0, _shade(paragraph, _PARAGRAPH_SHADE)
+            depth, label, built_in if 1 <= built_in <= 9 else 0, _shade(paragraph, _PARAGRAPH_SHADE), framed
         )
         if token == "\x07" or _on(paragraph, _INNER_CELL_END):
             self._nesting.end()

@@ -224,6 +224,11 @@ def not_read(what: str) -> str:
     return f"[not read: {what}]"
 
 
+def framed(text: str) -> str:
+    """A paragraph that Word puts at a place of its own on the page."""
+    return text and f"{text} {not_read('where this paragraph stands. It floats, perhaps beside other text')}"
+
+
 def unknown(element: str) -> str:
     return not_read(f"an element “{element}”")
 

@@ -49,6 +49,7 @@ _UNSEEN = re.compile(
     r"|updnprop|keycode|linkval|listpicture|saftnnar|writereservhash"
 )
 _UNDERLINE = re.compile(r"ul(d|db|w|none|(th)?l?dashd*|thd?|h?wave|uldbwave)?")
+_FRAME = re.compile(r"pos(neg)?[xy]|posx[cior]|posy[tcb]|absw")
 _COLOURED = {"cf": "colour", "highlight": "highlight", "chcbpat": "shade", "cb": "shade"}
 _CELL_PAINT = ("clcbpat", "clcfpat", "clshdng", "cldglu", "cldgll")
 _TRANSPARENT = ("shppict", "nesttableprops", "ud", "fldinst")
@@ -67,6 +68,7 @@ class _State:
     heading: int = 0
     level: int = 0  # in a list
     listed: bool = False
+    framed: bool = False
     shade: str = ""  # the paragraph's
     fallback: int = 1  # how many characters follow a Unicode one, for readers that do not know it
 
@@ -239,7 +241,9 @@ class _Reader:
                 self._end_paragraph(state, state.depth)
         elif name == "pard":
             state.depth = state.heading = state.level = 0
-            state.listed, state.shade = False, ""
+            state.listed, state.shade, state.framed = False, "", False
+        elif _FRAME.fullmatch(name):
+            state.framed = state.framed or number != 0 or name[-1] not in "xyw"
         elif name == "cbpat":
             state.shade = self._colours.get(number, "")
         elif name in _CELL_PAINT:
@@ -287,7 +291,11 @@ class _Reader:
         if state.look.hidden and not state.story.shows_text and not label.startswith("[hidden"):
             label = prose.hidden_label(label, state.story.has_text)
         state.story.end_paragraph(
-            depth, not_read("a bullet or a number") if missing else label, state.heading, state.shade
+            depth,
+            not_read("a bullet or a number") if missing else label,
+            state.heading,
+            state.shade,
+            state.framed,
         )
         self._labelled, self._label = False, ""
 

@@ -28,10 +28,12 @@ class _Paragraph(NamedTuple):
     runs: list[Run]
     label: str = ""
     heading: int = 0
+    framed: bool = False
 
     def line(self, behind: str) -> str:
         text = written((text, look.over(behind)) for text, look in self.runs).strip()
-        return prose.heading(self.heading, prose.item(self.label, text))
+        line = prose.heading(self.heading, prose.item(self.label, text))
+        return prose.framed(line) if self.framed else line
 
 
 def _lines(paragraphs: list[_Paragraph | str], behind: str) -> list[str]:
@@ -70,11 +72,13 @@ class Story:
             self.fields.show(text)
             self._runs.append((text, look))
 
-    def end_paragraph(self, depth: int, label: str = "", heading: int = 0, shade: str = "") -> None:
+    def end_paragraph(
+        self, depth: int, label: str = "", heading: int = 0, shade: str = "", framed: bool = False
+    ) -> None:
         runs = [
             (text, look._replace(shade=look.shade or shade) if shade else look) for text, look in self._runs
         ]
-        self._reach(depth).lines.append(_Paragraph(runs, label, heading))
+        self._reach(depth).lines.append(_Paragraph(runs, label, heading, framed))
         self._runs = []
 
     def end_cell(self, depth: int) -> None:

@@ -105,7 +105,8 @@ class _Part:
         lines = []
         for block in self._unwrapped(parent):
             if tag(block) == "p":
-                lines.append(self._paragraph(block))
+                text = self._paragraph(block)
+                lines.append(prose.framed(text) if self._styles.is_framed(child(block, "pPr")) else text)
             elif tag(block) == "tbl":
                 lines += self._table(block)
             elif tag(block) == "altChunk":

@@ -118,6 +118,12 @@ class Styles:
         named = style and _HEADING.fullmatch(value(self._styles.get(style), "name", default=style))
         return int(named[1]) if named else 0
 
+    def is_framed(self, settings: Element | None) -> bool:
+        """A dropped capital has a frame too, but stands where it is read."""
+        givers = [settings, *(child(one, "pPr") for one in self._chain(self.of_paragraph(settings)))]
+        frame = next((found for one in givers if (found := child(one, "framePr")) is not None), None)
+        return frame is not None and attribute(frame, "dropCap", "none") == "none"
+
     def number(self, settings: Element | None) -> str:
         """Counts the paragraph that has these properties, and gives its label."""
         style = self.of_paragraph(settings)
