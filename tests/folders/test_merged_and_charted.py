@@ -6,9 +6,10 @@ import struct
 import zipfile
 
 import pytest
+import xlsxwriter
 from lxml import etree
 
-from storage.folders.formats import doc
+from storage.folders.formats import choosing, doc
 from storage.folders.formats.doc_file import TABLE_ROW, DocFile, properties
 from storage.folders.formats.drawings import _cells
 from storage.folders.formats.grid import Cell, table_lines
@@ -136,3 +137,18 @@ def test_a_framed_paragraph_says_that_its_place_is_not_read(monkeypatch, framed)
         DocFile, "stretches", lambda *all: ((*one[:3], one[3] | placed) for one in stretches(*all))
     )
     assert ("this paragraph stands" in doc.parse(saved_as("doc")).pages[0].text) == framed
+
+
+@pytest.mark.parametrize("key", ["Results in italics are not accredited", "Results"])
+def test_italics_are_marked_where_the_text_speaks_of_them(key):
+    body = f"<w:p>{run(key)}</w:p><w:p><w:r><w:rPr><w:i/><w:b/></w:rPr><w:t>42</w:t></w:r></w:p>"
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, key)
+        sheet.write(1, 0, 42, book.add_format({"italic": True, "bold": True}))
+    rtf = rf"{{\rtf1 {key}\par{{\i\b 42}}\par}}".encode()
+    for kind, data in ("word", bare_docx(body)), ("workbook", file.getvalue()), ("rtf", rtf):
+        text = choosing.parse(data, kind).pages[0].text
+        assert ("[italic: 42]" in text) == ("italics" in key) and "bold" not in text
+    notes = choosing.parse(f"<p>{key}</p><i>42</i>".encode(), "html").notes
+    assert any("not marked" in note for note in notes) == ("italics" in key)

@@ -9,6 +9,7 @@ from typing import Any
 from olefile import OleFileIO
 
 from storage.folders.documents import Document
+from storage.folders.formats import prose
 from storage.folders.formats.archive import LOCKED, Archive
 from tree.errors import Refused
 
@@ -28,6 +29,10 @@ _BY_START = {
     rb"\s*<\?xml": "text",
     rb"[^\0\n]*\t[^\0]*\n": "delimited",
 }
+_MENTIONS = {"italic": re.compile(r"\bitalic(s|i[sz]ed)?\b"), "bold": re.compile(r"\bbold(ed|face)?\b")}
+_UNMARKED = (
+    "The text mentions {} type, which is not marked in this reading. Do not guess which words have it."
+)
 
 for _encoding in ("cp437", "cp1252", "utf-16", "utf-16-le", "ascii", "latin-1"):
     codecs.lookup(_encoding)  # here, and not again in every worker
@@ -38,8 +43,22 @@ def packed(data: bytes, kind: str) -> bytes:
 
 
 def parse(data: bytes, kind: str) -> Document:
-    document: Document = reader_of(data, kind).parse(data)
-    return document
+    """A file that speaks of italics or bold is read once more, with them marked."""
+    reader = reader_of(data, kind)
+    document: Document = reader.parse(data)
+    if kind in ("text", "delimited", "zipped"):
+        return document
+    own = document.pages[:1] if kind in ("eml", "msg") else document.pages
+    text = "\n".join(page.text for page in own).lower()
+    meant = tuple(name for name, mention in _MENTIONS.items() if name in text and mention.search(text))
+    if meant and kind in _OFFICE:
+        before = prose.MEANT.set(meant)
+        try:
+            document = reader.parse(data)
+        finally:
+            prose.MEANT.reset(before)
+    unmarked = [name for name in meant if not any(f"[{name}: " in page.text for page in document.pages)]
+    return document._replace(notes=[*document.notes, *map(_UNMARKED.format, unmarked)])
 
 
 def reader_of(data: bytes, kind: str) -> Any:

@@ -45,6 +45,7 @@ _UNDERLINE, _CAPITALS, _SIZE, _COLOUR, _OLD_COLOUR = 0x2A3E, 0x083B, 0x4A43, 0x6
 _BORDER, _OLD_BORDER, _ROW_HEIGHT = 0xCA72, 0x6865, 0x9407
 _TABLE_PLACE = (0x940E, 0x940F)  # across and down, if it floats
 _FRAME, _DROPPED_CAPITAL = (0x8418, 0x8419, 0x841A), 0x442C  # a paragraph's place and width
+_EMPHASES = {"bold": 0x0835, "italic": 0x0836}
 # Each in its newer and its older form.
 _TEXT_SHADE, _PARAGRAPH_SHADE = (0xCA71, 0x4866), (0xC64D, 0x442D)
 _CELL_SHADES, _OLD_CELL_SHADES = (0xD612, 0xD616, 0xD60C), 0xD609
@@ -267,6 +268,8 @@ def _on(properties: Properties, code: int, inherited: bool = False) -> bool:
 def _dressed(look: Look, own: Properties) -> Look:
     """With the colours, lines, size and capitals that these properties give."""
     changes: dict[str, Any] = {"capitals": _on(own, _CAPITALS, look.capitals)}
+    for name in prose.MEANT.get():
+        changes[name] = _on(own, _EMPHASES[name], getattr(look, name))
     if _HIGHLIGHT in own:
         changes["highlight"] = _NUMBERED_COLOURS.get(number(own[_HIGHLIGHT]), "")
     if _COLOUR in own or _OLD_COLOUR in own:

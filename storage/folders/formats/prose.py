@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
@@ -17,6 +18,8 @@ TRACKED = (
 )
 RAISED, LOWERED = 1, -1
 SPECK = 2.5  # points: text, a row or a column that is no larger cannot be read
+# Italics and bold are decoration, unless the file's own text speaks of them.
+MEANT = ContextVar[tuple[str, ...]]("meant", default=())
 
 _READS_THE_SAME_FLAT = re.compile(r"st|nd|rd|th|er|re|ème|[®©™°*†‡]+")
 _ONE_TERM = re.compile(r"[+−–-]?[\w.]+|\(.*\)")
@@ -53,6 +56,8 @@ class Look(NamedTuple):
     behind: str = ""  # the colour of its cell, box or page
     no_link: bool = False  # though it may look like one
     change: str = ""  # a tracked one, as `change` names it
+    italic: bool = False  # this and the next only where `is_meant`
+    bold: bool = False
 
     @property
     def deleted(self) -> bool:
@@ -70,6 +75,10 @@ PLAIN = Look()
 Run = tuple[str, Look]
 
 
+def is_meant(emphasis: str) -> bool:
+    return emphasis in MEANT.get()
+
+
 @cache
 def labels(look: Look) -> tuple[str, ...]:
     """The marks that such text gets in every format, innermost first."""
@@ -84,6 +93,8 @@ def labels(look: Look) -> tuple[str, ...]:
     band = colours.of_shading(ground) if ground != look.behind else ""
     link = look.underlined and colour == "blue" and not look.no_link
     found = (
+        "italic" if look.italic else "",
+        "bold" if look.bold else "",
         "underlined" if look.underlined and not link else "",
         "boxed" if look.boxed else "",
         "" if link else colour,

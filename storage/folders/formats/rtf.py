@@ -17,7 +17,7 @@ from storage.folders.formats.grid import Paint
 from storage.folders.formats.prose import LOWERED, PLAIN, RAISED, SPECK, Look, Pictures, not_read
 from storage.folders.formats.rtf_groups import Group, groups_of
 from storage.folders.formats.story import Slot, Story
-from storage.folders.formats.word_styles import shift_of
+from storage.folders.formats.word_styles import EMPHASES, shift_of
 
 _CHARACTERS = {
     **dict(tab="\t", line="\n", emdash="—", endash="–", bullet="•", lquote="‘", rquote="’"),  # noqa: C408
@@ -212,6 +212,9 @@ class _Reader:
             state.look = state.look._replace(underlined=on and name != "ulnone")
         elif name == "chbrdr" or (name in ("brdrnone", "brdrnil") and state.look.boxed):
             state.look = state.look._replace(boxed=name == "chbrdr")
+        elif name in EMPHASES and prose.is_meant(EMPHASES[name]):
+            changes = {EMPHASES[name]: on}
+            state.look = state.look._replace(**changes)
         elif name == "caps":
             state.look = state.look._replace(capitals=on)
         elif name == "fs":

@@ -19,13 +19,14 @@ from storage.folders.formats.archive import (
     value,
 )
 from storage.folders.formats.numbering import Counters, Level
-from storage.folders.formats.prose import LOWERED, PLAIN, RAISED, SPECK, Look
+from storage.folders.formats.prose import LOWERED, PLAIN, RAISED, SPECK, Look, is_meant
 from storage.folders.formats.symbols import symbol_font
 
 _SHIFTS = {"superscript": RAISED, "subscript": LOWERED}
 _HEADING = re.compile(r"(?i)heading ?(\d)")
 _DEEPER = re.compile(r"(?i)list (?:bullet|number) ([2-5])")
-_TOGGLES = ("struck", "hidden", "capitals")
+_TOGGLES = ("struck", "hidden", "capitals", "italic", "bold")
+EMPHASES = {"i": "italic", "b": "bold"}  # as DOCX and RTF name them
 _LEAST_SHIFT = 2  # in half points: less only evens out a line
 
 
@@ -202,6 +203,8 @@ def changed(look: Look, settings: Element | None) -> Look:
             changes["colour"] = colours.read(attribute(one, "val"))
         elif name in ("u", "bdr"):
             changes["underlined" if name == "u" else "boxed"] = is_drawn(one)
+        elif name in EMPHASES and is_meant(EMPHASES[name]):
+            changes[EMPHASES[name]] = is_on(one)
         elif name == "caps":
             changes["capitals"] = is_on(one)
         elif name == "sz" and (size := attribute(one, "val")).isdecimal():

@@ -17,7 +17,7 @@ from python_calamine import (
 
 from storage.folders.documents import Document, Page, collect
 from storage.folders.formats import colours, prose
-from storage.folders.formats.archive import LOCKED, Archive
+from storage.folders.formats.archive import Archive
 from storage.folders.formats.archive import picture as member
 from storage.folders.formats.grid import Paint, Place, full_row_line, letters, painted, row_line, tidy
 from storage.folders.formats.number_formats import formatted_text, formatted_time, formatter

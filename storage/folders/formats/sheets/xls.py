@@ -90,6 +90,8 @@ def layouts(book: Any) -> dict[str, Layout]:
             underlined=bool(font.underline_type),
             tiny=0 < font.height <= 20 * SPECK,
             colour=_colour(book, font.colour_index),
+            italic=prose.is_meant("italic") and bool(font.italic),
+            bold=prose.is_meant("bold") and font.weight >= 600,
         )
         for font in book.font_list
     ]

@@ -269,6 +269,8 @@ def _look(font: Element, palette: _Palette) -> Look:
         underlined=child(font, "u") is not None and value(font, "u") != "none",
         tiny=0 < float(value(font, "sz") or 0) <= SPECK,
         colour=palette.colour(child(font, "color")),
+        italic=prose.is_meant("italic") and is_on(child(font, "i")),
+        bold=prose.is_meant("bold") and is_on(child(font, "b")),
     )
 
 
