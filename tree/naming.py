@@ -218,9 +218,10 @@ def _affixed(index: _Index, words: set[str]) -> Iterator[_Entry]:
 
 def _index(nodes: Shelf[Node]) -> _Index:
     entries: dict[str, list[_Entry]] = {}
+    taken = {fold(node.name) for node in nodes if node.kind == "project"}
     for node in nodes:
         if node.kind == "project":
-            for entry in _entries(node):
+            for entry in _entries(node, taken):
                 spelled = ""
                 for word in entry.words:
                     spelled = _joined(spelled, word)
@@ -228,13 +229,22 @@ def _index(nodes: Shelf[Node]) -> _Index:
     return _Index(entries, sorted(entries))
 
 
-def _entries(node: Node) -> Iterator[_Entry]:
-    """Its key, its name and the name's distinctive words. Müller is also spelled Mueller."""
+def _entries(node: Node, taken: set[str]) -> Iterator[_Entry]:
+    """Its key, its names and their distinctive words. Müller is also spelled Mueller.
+
+    A former name that another project has `taken` leaves only its words, as hints.
+    """
     yield _Entry(node, By.KEY, tuple(words_of(node.key)))
     seen = set[str]()
-    for name in dict.fromkeys((fold(node.name), fold(node.name).translate(_SPELLED_OUT))):
+    spellings = {
+        spelling: name == node.name or fold(name) not in taken
+        for name in reversed(node.names)
+        for spelling in (fold(name).translate(_SPELLED_OUT), fold(name))
+    }
+    for name, is_its_own in reversed(spellings.items()):
         words = words_of(name)
-        yield _Entry(node, By.NAME, tuple(words))
+        if is_its_own:
+            yield _Entry(node, By.NAME, tuple(words))
         uncommon = (w for w in words if w not in EVERYDAY and not w.isdigit() and len(w) >= MIN_DISTINCTIVE)
         for place, word in enumerate(uncommon):
             if word not in seen:

@@ -83,6 +83,7 @@ class Node:
     folder_line: str = ""  # the line whose storage still holds that folder, if the project has left it
     watch: Watch = Watch()
     timezone: str = ""  # of the org; empty for UTC
+    former_names: tuple[str, ...] = ()  # of a project
 
     @property
     def id(self) -> str:
@@ -95,6 +96,11 @@ class Node:
     @property
     def short_key(self) -> str:
         return self.key.rpartition("/")[2]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A restricted project is known by every name that it has had."""
+        return (self.name, *self.former_names) if self.restricted else (self.name,)
 
     @property
     def label(self) -> str:

@@ -49,7 +49,7 @@ def _node(org: Org, node: Node) -> tuple[Node | None, Node] | None:
     if old.kind != node.kind:
         raise Refused(f"The file makes {node.key} a {node.kind}, but it is a {old.kind}.", "Use another key.")
     new = replace(node, paused=old.paused, folder=old.folder, watch=old.watch, source=old.source)
-    new = replace(new, folder_line=old.folder_line)
+    new = replace(new, folder_line=old.folder_line, former_names=old.former_names)
     if old.folder and node.name == node.key:  # the file gives no name, so the one from its folder stays
         new = replace(new, name=old.name)
     if new == old or old.source:

@@ -74,8 +74,15 @@ class WhichNode(Command):
                 label = f"{node.key}: “{shorten(text, TEXT_IN_A_LABEL, placeholder='…')}”"
             buttons.append(self.command.again(label, node=node.key, **{self.argument: choice.text}))
         fits = len(self.command.model_dump_json()) < BUTTON_ARGUMENTS
+        doubt = f"“{_readable(self.opening)}” may name a project. Which do you mean?"
+        if JOB_NUMBER.fullmatch(self.opening) and not any(
+            _bare(choice.node) == _bare(self.opening) for choice in self.choices
+        ):
+            doubt = (
+                f"There is no project {self.opening} that you can see. Which do you mean, if any of these?"
+            )
         message = Message(
-            text=f"Nothing has been done yet. “{_readable(self.opening)}” may name a project. Which do you mean?",
+            text=f"Nothing has been done yet. {doubt}",
             facts=tuple(facts),
             note=f'{"Or send" if fits else "Send"} it again with the key, and then the text in "quotes".',
             buttons=tuple(buttons) if fits else (),
@@ -260,8 +267,8 @@ def _slips_allowed(typed: str, words: Sequence[Token]) -> int:
 def _spellings(nodes: Shelf[Node]) -> dict[str, list[tuple[Node, str]]]:
     """Each node by its key or number, its name with and without an article, and each run of its words."""
     index: dict[str, list[tuple[Node, str]]] = {}
-    for node in nodes:
-        parts = node.name.split()[:LONGEST_NAME]
+    for node, full_name in ((one, name) for one in nodes for name in one.names):
+        parts = full_name.split()[:LONGEST_NAME]
         names = [parts, parts[1:]] if parts and fold(parts[0]) in _ARTICLES else [parts]
         pieces = [(parts[start:end], "later") for start, end in combinations(range(1, len(parts) + 1), 2)]
         pieces += [(name[:length], "opening") for name in names for length in range(1, len(name))]
@@ -270,7 +277,7 @@ def _spellings(nodes: Shelf[Node]) -> dict[str, list[tuple[Node, str]]]:
             # 27EN012 is also 012, 12 and 27012. A lone digit is far likelier to be a count.
             forms = number[1], number[1].lstrip("0"), re.sub(r"\D", "", node.key)
             kinds |= {form: "number" for form in forms if len(form) > 1}
-        kinds |= {_bare("".join(name)): "name" for name in (*names, [node.name])}
+        kinds |= {_bare("".join(name)): "name" for name in (*names, [full_name])}
         kinds |= {_bare(node.short_key): "key", _bare(node.key): "key"}
         for spelling, kind in kinds.items():
             if spelling:
