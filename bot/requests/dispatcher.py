@@ -347,7 +347,7 @@ def _set_aside(tx: Transaction, id: str, error: ChatError) -> None:
     elif stalled.set_aside(tx, request, error.code, time.time()) and not error.passing:
         text = (
             f"I could not post in the channel where you asked me ({error}). Check that I am still in it. "
-            "Nothing is lost, and I will post as soon as I can."
+            "Nothing is lost. I keep trying, and will tell you if I have to stop."
         )
         answered = answers.get(tx, request.org, id)
         buttons = (ShowAnswer.button("Show the answer here", id=id),) if answered else ()

@@ -10,8 +10,10 @@ from bot.prompt import ATTACHED, HANDED_IN, Line
 from bot.requests.chat import MENTION, Chat, ChatError, Said, Transcript, remembered
 from bot.requests.mixing import left_behind
 from bot.requests.names import name_of, with_names
+from storage import channel_homes
 from storage.quotes import in_zone, own_words, unread
 from storage.requests import Attachment, Request, Turn
+from storage.writer import Writer
 from tree.org import Org
 
 MAX_CHARACTERS = 300_000
@@ -27,7 +29,7 @@ class History(NamedTuple):
     speakers: set[str]
 
 
-async def history(chat: Chat, org: Org, request: Request, turns: list[Turn]) -> History:
+async def history(chat: Chat, writer: Writer, org: Org, request: Request, turns: list[Turn]) -> History:
     earlier = [turn for turn in turns if turn.request.id != request.id and turn.request.at <= request.at]
     transcript = await _transcript(chat, request, earlier)
     said = [
@@ -35,7 +37,13 @@ async def history(chat: Chat, org: Org, request: Request, turns: list[Turn]) -> 
         for one in sorted(transcript.said, key=lambda one: one.at)
         if one.at < request.at and one.id != request.message
     ]
-    apart = {one.id for one in left_behind(org, request, said, earlier)} if said else set()
+    apart = set[str]()
+    if said:
+        channels = {request.channel, *(channel for one in said for channel, _, _ in one.origins)}
+        homes = await writer.read(lambda tx: channel_homes.load(tx, org.key, channels))
+        apart = {one.id for one in left_behind(org, request, said, earlier)}
+        routed = {turn.request.message for turn in earlier if turn.request.node == request.node}
+        apart |= {one.id for one in said if one.id not in routed and _is_anothers(org, request, homes, one)}
     commands = {turn.request.message for turn in earlier if not turn.request.salt}
     said = [one for one in said if one.id not in apart]
     earlier = [turn for turn in earlier if turn.request.node == request.node or turn.request.revises]
@@ -62,6 +70,14 @@ async def history(chat: Chat, org: Org, request: Request, turns: list[Turn]) -> 
     return History(
         await _with_names(chat, org, lines), caveats, attachments, sources, {line.speaker for line in lines}
     )
+
+
+def _is_anothers(org: Org, request: Request, homes: channel_homes.ChannelHomes, one: Said) -> bool:
+    """Whether it, or what it quotes, was said in a channel that was then another project's."""
+    keys = {homes.at(request.channel, one.at)}
+    for channel, message, _ in one.origins:
+        keys |= homes.of_message(channel or request.channel, message)
+    return any(org.nodes[key].kind == "project" for key in keys - {"", request.node})
 
 
 async def _transcript(chat: Chat, request: Request, earlier: list[Turn]) -> Transcript:

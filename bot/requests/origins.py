@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from bot.requests.markup import Origin
-from storage import memos, requests
+from storage import channel_homes, memos, requests
 from storage.database import Transaction
 from storage.requests import Request
 from storage.writer import Writer
@@ -22,13 +22,19 @@ def projects(tx: Transaction, org: Org, request: Request) -> set[str]:
     answered, others = set[str](), set[str]()
     for channel, message, bot in json.loads(memos.get(tx, _key(request), request.at) or "[]"):
         channel = channel or request.channel
-        if binding := org.bindings.get(channel):
-            others.add(binding.home)
+        others |= channel_homes.load(tx, org.key, {channel}).of_message(channel, message)
         if (source := requests.behind(tx, channel, message, bot)) and source.org == org.key and source.node:
             (others if source.message == message else answered).add(source.node)
     return {key for key in answered if org.nodes[key].kind == "project"} | {
         key for key in others if org.nodes[key].restricted
     }
+
+
+def asked_under(tx: Transaction, org: Org, request: Request) -> str:
+    """The project whose channel it was asked in, if the channel has since been bound to something else."""
+    home = channel_homes.load(tx, org.key, {request.channel}).at(request.channel, request.at)
+    binding = org.bindings.get(request.channel)
+    return home if binding and home != binding.home and org.nodes[home].kind == "project" else ""
 
 
 def _key(request: Request) -> str:

@@ -209,6 +209,14 @@ class Path:
     async def _brought(self, org: Org, along: list[Request]) -> set[str]:
         found = set()
         for one in (self.request, *along):
+            may_have_waited = one.in_thread or one.starts or one.node or along
+            if may_have_waited and not one.direct and not one.revises:
+                home = await self.writer.read(partial(origins.asked_under, org=org, request=one))
+                if home and home != one.node:
+                    raise Refused(
+                        "I have not asked Claude: this channel was bound to another project when you asked.",
+                        "Ask again in the right project's channel.",
+                    )
             found |= mixing.restricted_in(org, one)
             if one.words != one.text.rstrip():
                 found |= await self.writer.read(partial(origins.projects, org=org, request=one))
@@ -226,7 +234,7 @@ class Path:
         try:
             async with working.brake, self.desk.turnstile.place((org.key, request.node), self._queued):
                 self.progress.go_public(self.draft)
-                thread = await history(self.chat, org, request, turns)
+                thread = await history(self.chat, self.writer, org, request, turns)
                 thread.caveats.extend(routing.about_another(org, request, time.time()))
                 await answering.ask(thread, self.ask)
         except TimeoutError as stopped:
@@ -322,7 +330,7 @@ class Path:
             if not again:
                 drop_journal(tx, request.id)
             made = _already_made(tx, request, refusal)
-            first = made or message
+            first = made or _archived_meanwhile(tx, request, refusal) or message
             about: About = [("read", request.node)] if made else _spoken_of(tx, request)
             messages: tuple[Message, ...] = (first, Message(text=effects)) if effects else (first,)
             if isinstance(refusal, deletions.Deleted) and request.direct and not effects:
@@ -391,6 +399,19 @@ def _already_made(tx: Transaction, request: Request, refusal: Refused) -> Messag
     thread = "the thread of its earlier version" if made and made.body.previous else "its thread"
     text = f"{draft.name} {done}, so do not ask for it again. I did not post it in {thread}. {refusal.cause}"
     return Message(text=text, buttons=(ShowAnswer.button("Send it to me", id=request.id),))
+
+
+def _archived_meanwhile(tx: Transaction, request: Request, refusal: Refused) -> Message | None:
+    """Its asker may have been promised the answer, so they hear what became of it."""
+    if request.state != "ready" or request.failure or isinstance(refusal, deletions.Deleted):
+        return None
+    if orgs.load(tx, request.org).nodes[request.node].state != "archived":
+        return None
+    text = (
+        f"I will not post answer {request.id}, because its project was archived while it waited. "
+        "It is kept, and you can read it once an owner restores the project."
+    )
+    return Message(text=text, buttons=(ShowAnswer.button("Show the answer here", id=request.id),))
 
 
 def _spoken_of(tx: Transaction, request: Request) -> About:

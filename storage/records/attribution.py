@@ -9,13 +9,13 @@ from functools import cached_property
 
 from sqlalchemy import and_, select
 
-from storage import orgs
+from storage import channel_homes, orgs
 from storage.database import Transaction
-from storage.tables import log, requests, revisions, shelves
+from storage.tables import log, requests, shelves
 from tree.naming import words_of
-from tree.nodes import Binding, Node
+from tree.nodes import Node
 from tree.org import Org
-from tree.times import NEVER, Instant
+from tree.times import Instant
 
 UNKNOWN = frozenset({""})
 _UNROUTED = requests.c.node == "", requests.c.salt != ""
@@ -33,7 +33,7 @@ class Attribution:
         """Its thread's project, its channel's, and those that it names. Failing all, its channel's line."""
         found = {*self._logged.get(id, ()), *self._threads.get((channel, thread), ()), *self._named(text)}
         found &= self.org.nodes.by_id.keys()
-        home = next((home for ends, home in self._bindings.get(channel, ()) if ends > at), "")
+        home = self._homes.at(channel, at)
         if home and (not found or self.org.nodes[home].kind == "project"):
             found.add(home)
         return frozenset(found) or UNKNOWN
@@ -102,15 +102,5 @@ class Attribution:
         return index
 
     @cached_property
-    def _bindings(self) -> dict[str, list[tuple[Instant, str]]]:
-        """Each channel's homes in order, with when each ended. The first covers the time before it too."""
-        rows = shelves["bindings"]
-        dated = rows.outerjoin(
-            revisions, and_(revisions.c.org == rows.c.org, revisions.c.revision == rows.c.until)
-        )
-        query = select(rows.c.body, revisions.c.at).select_from(dated).where(rows.c.org == self.org.key)
-        found: dict[str, list[tuple[Instant, str]]] = {}
-        for body, ends in self.tx.execute(query.order_by(rows.c.since)):
-            binding = orgs.adapter(Binding).validate_json(body)
-            found.setdefault(binding.id, []).append((NEVER if ends is None else ends, binding.home))
-        return found
+    def _homes(self) -> channel_homes.ChannelHomes:
+        return channel_homes.load(self.tx, self.org.key)
