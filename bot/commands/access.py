@@ -251,6 +251,8 @@ class Revoke(Granting):
         if (grant := found.pop()) is None:
             above = next(filter(None, found), None)
             remedy = f"It comes from {above.home}; revoke it there." if above else f"See `grants {node.key}`."
+            if above and node.restricted and self.role in ("viewer", "member", "reviewer", "lead"):
+                remedy = f"It is restricted, so their role on {above.home} does not reach it."
             raise Refused(f"{name} holds no {self.role} on {node.key} itself.", remedy)
         ctx.org = granting.take(ctx.org, ctx.me, grant, ctx.now)
         if kept := ctx.org.grants.get(grant.id):
