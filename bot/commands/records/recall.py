@@ -1,6 +1,5 @@
 """Recall: the work that was done under a version of a rule, and sending it back for review."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,11 +12,10 @@ from pydantic import Field, StringConstraints
 from bot.commands import review_events
 from bot.commands.answer_cards import review_of
 from bot.commands.answers import ShowAnswer
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose, Word
-from bot.commands.confirmation import Unconfirmed
+from bot.commands.base import Command, Needs, NodeKey, Option, Prose, Word
 from bot.commands.context import Context
 from bot.commands.drafting import nearest_reviewers
-from bot.commands.task_places import BUTTON_CHARACTERS
+from bot.commands.reasons import Anyway, keep_in_walls
 from bot.messages import Message, Reply, counted, listed, said
 from storage import answers, deliverables, requests, reviews
 from storage.answers import Answer
@@ -168,7 +166,7 @@ class RuleRecall(OnVersion):
 
     version: Version
     reason: Annotated[Prose, StringConstraints(min_length=1), Field(title="What should reviewers check?")]
-    anyway: Annotated[Flag, Field(description="Confirms that the reason holds nothing restricted.")] = False
+    anyway: Anyway = False
 
     def apply(self, ctx: Context) -> Reply:
         used, label = self.used(ctx, accepted=True), self.label(ctx)
@@ -180,7 +178,9 @@ class RuleRecall(OnVersion):
                 f"Up to {MAX_RECALLED} answers can be sent back at once.",
                 "Narrow it with --node.",
             )
-        self.keep_in_walls(ctx, {one.node for one in due})
+        if not self.anyway:
+            remedy = "Recall that work by itself, with `--node {key}`."
+            keep_in_walls(self, ctx, {one.node for one in due}, remedy)
         told: dict[str, list[Answer]] = {}
         authors: dict[str, list[Answer]] = {}
         for answer in due:
@@ -205,20 +205,6 @@ class RuleRecall(OnVersion):
         if used.hidden:
             text += f" {counted(used.hidden, 'answer')} on projects that you may not read may need it too."
         return said(text, recalled=[answer.id for answer in due], left=left, hidden=used.hidden)
-
-    def keep_in_walls(self, ctx: Context, places: set[str]) -> None:
-        """The reason may be about any project that it reaches, or the one in whose channel it was typed."""
-        sources = places | {ctx.here.key} if ctx.here and ctx.knows(ctx.here) else places
-        walled = sorted(key for key in sources if _walled(ctx, key) and places - {key})
-        if walled and not self.anyway:
-            again = self.again("Show it to them all", anyway=True)
-            fits = len(json.dumps(again.args)) < BUTTON_CHARACTERS
-            raise Unconfirmed(
-                f"Nothing changed: people outside {listed(walled)} (restricted) would read your reason.",
-                f"Recall that work by itself, with `--node {walled[0]}`. "
-                "If the reason holds nothing restricted, add `--anyway`.",
-                *([again] if fits and ctx.caller.via != "cli" else []),
-            )
 
     def reopen(self, ctx: Context, answer: Answer, label: str) -> None:
         changed = review_events.recall(ctx, answer, label, self.reason)
