@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from hashlib import sha256
+from itertools import islice
 from typing import NamedTuple
 
 from bot.commands.rules import section
@@ -20,6 +21,7 @@ from tree.times import Instant, day_of
 
 EDITED = "A message that this rests on was edited or deleted afterwards."
 MAX_ITEMS = 12
+RETURNS_SHOWN = 3
 UNREVIEWED = Review()
 _STANDINGS = {
     "met": "Met, checked by code",
@@ -38,6 +40,7 @@ class Dossier(NamedTuple):
     review: Review
     correction: tuple[str, ...]  # a warning, if a later revision has yet to be accepted
     claudes: Answer | None  # this revision if Claude wrote it, or else its latest draft that led to this one
+    returns: tuple[Fact, ...] = ()  # why earlier revisions were returned, since one was last accepted
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -64,7 +67,19 @@ def dossier(tx: Transaction, org: str, id: str) -> Dossier:
     assert request and answer and deliverable  # foreign keys hold them
     review, filings = reviews.of(tx, id), deliverables.filings_of(tx, id)
     claudes = _claudes_draft(tx, deliverable) if answer.record.by_hand else answer
-    return Dossier(request, answer, deliverable, filings, review, _correction(tx, org, review), claudes)
+    correction, returns = _correction(tx, org, review), _returns(tx, deliverable)
+    return Dossier(request, answer, deliverable, filings, review, correction, claudes, returns)
+
+
+def _returns(tx: Transaction, deliverable: Deliverable) -> tuple[Fact, ...]:
+    facts: list[Fact] = []
+    for one in islice(deliverables.lineage(tx, deliverable), 1, None):
+        review = reviews.of(tx, one.id)
+        if review.state == "accepted" or len(facts) == RETURNS_SHOWN:
+            break
+        if one.number and review.state == "returned" and review.decision and review.decision.words:
+            facts.insert(0, (f"Why revision {one.body.cover.revision} was returned", review.decision.words))
+    return tuple(facts)
 
 
 def _claudes_draft(tx: Transaction, deliverable: Deliverable) -> Answer | None:
@@ -173,6 +188,7 @@ def queue_card(org: Org, found: Dossier) -> Message:
         ("Prepared by", f"{cover.author} with Claude" if found.claudes else cover.author),
         *([cover.other_editors] if cover.other_editors[1] else []),
         *([(f"Revision {cover.revision} made by", made_by)] if cover.made_by else []),
+        *found.returns,
         *([("Changed", _some(cover.changes))] if cover.changes else []),
         *((filing.label, _filed(filing)) for filing in found.filings.values()),
         *section("Criteria", criteria),
