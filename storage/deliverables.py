@@ -201,10 +201,10 @@ def sample_numbers(tx: Transaction, org: str, node: str) -> list[str]:
 
 
 def unmade(tx: Transaction, org: str, since: Instant) -> list[Deliverable]:
-    """The tries whose sound values are kept, and are no document yet. Newest first."""
+    """The tries whose values are kept, and are no document yet. Newest first."""
     query = select(deliverables).join(answers).where(deliverables.c.org == org, deliverables.c.number == 0)
     query = query.where(answers.c.review == "open", answers.c.at > since).order_by(answers.c.at.desc())
-    return [one for one in map(_deliverable, tx.execute(query)) if one.body.problem]
+    return list(map(_deliverable, tx.execute(query)))
 
 
 def keep_spec(tx: Transaction, org: str, spec: Spec) -> str:

@@ -16,8 +16,9 @@ from bot.commands.changed_grounds import changed_rules, changes_under, rewarned
 from bot.commands.context import Context, Offer
 from bot.commands.drafting import is_author, laid_out, path_of
 from bot.commands.filling import Filling, form_fields
+from bot.commands.later_words import UNREAD, anchor_of, later_than
 from bot.commands.review_events import settle, waive
-from bot.commands.slow import Workshop, slowly
+from bot.commands.slow import Heard, Workshop, slowly
 from bot.commands.task_places import BUTTON_CHARACTERS
 from bot.messages import Button, Form, Message, Reply, said
 from storage import audit, blobs, deliverables, memos, requests, reviews
@@ -79,14 +80,15 @@ class Inspection(NamedTuple):
     edited: bool
     warning: str  # about the rules and checks that have changed
     of_file: tuple[str, ...]  # warnings that the draft was out of reach, or would now read otherwise
+    heard: Heard | None
 
 
 class Accept(Reviewing, Filling):
     """Accepts an answer or a deliverable as its reviewer. Nobody accepts their own work.
 
     `--values` fills a deliverable's reviewer fields, as in "{licence: PE 1234}". `--anyway` accepts one whose
-    source message or rules have changed. An owner who holds `review` may accept `--alone "REASON"`, which is
-    labelled, announced and listed.
+    source message or rules have changed, or whose thread has gone on. An owner who holds `review` may accept
+    `--alone "REASON"`, which is labelled, announced and listed.
     """
 
     words = "accept"
@@ -115,8 +117,10 @@ class Accept(Reviewing, Filling):
                 return self.inspect(ctx, found)
             if seen.edited:
                 found = found._replace(request=requests.change(ctx.tx, found.request, edited=True))
-            warnings = (*rewarned(ctx, found, seen.warning).warnings, *seen.of_file)
-            if held := self.hold(ctx, warnings):
+            later = later_than(ctx, found, seen.heard.remarks if seen.heard else ())
+            unread = (UNREAD,) if seen.heard and not seen.heard.whole else ()
+            warnings = (*rewarned(ctx, found, seen.warning).warnings, *seen.of_file, *unread, *later.warnings)
+            if held := self.hold(ctx, warnings, later.quotes):
                 return held
             self.file(ctx, found, seen.copies)
         else:
@@ -155,7 +159,7 @@ class Accept(Reviewing, Filling):
             accepted=day_of(ctx.now, org.timezone),
         )
         changes, basis = changes_under(ctx, found), deliverables.basis(ctx.tx, found.deliverable).body
-        sources = _sources(ctx, found.deliverable)
+        sources, anchor = _sources(ctx, found.deliverable), anchor_of(ctx, found.deliverable)
 
         def work(shop: Workshop) -> Accept:
             uncompared, values = _check_unchanged(org, found), body.evaluation
@@ -167,8 +171,9 @@ class Accept(Reviewing, Filling):
             else:  # the reviewer read this file, so it is signed as it stands
                 check_unmarked(shop, draft.name, file)  # release 0.1 took such a file
                 copies = Submission(file, spec, basis.evaluation, basis.cover.date).accepted(cover, signed)
-            edited = bool(sources and _source_edited(shop, *sources))
-            seen = Inspection(copies, edited, changes.warning(), (*uncompared, *reworded))
+            heard = shop.said(anchor.channel, anchor.thread) if anchor else None
+            edited = bool(sources and heard and _source_edited(heard, *sources))
+            seen = Inspection(copies, edited, changes.warning(), (*uncompared, *reworded), heard)
             return self.having(_inspection=seen)
 
         return slowly(work)
@@ -204,17 +209,18 @@ class Accept(Reviewing, Filling):
             Button("Accept…", self.words, args | self.so_far() | {"ask": True}),
         )
 
-    def hold(self, ctx: Context, warnings: tuple[str, ...]) -> Reply | None:
+    def hold(self, ctx: Context, warnings: tuple[str, ...], quotes: tuple[str, ...] = ()) -> Reply | None:
         """Nobody accepts over a warning that they were not shown."""
         ctx.details["warnings"] = len(warnings)
-        if not warnings or self.anyway or warned(warnings) == self.warned:
+        shown = warned((*warnings, *quotes))
+        if not warnings or self.anyway or shown == self.warned:
             return None
         ctx.details["held"] = True
-        text = " ".join(["Not accepted yet.", *warnings])
+        text = "\n".join([" ".join(["Not accepted yet.", *warnings]), *quotes])
         if ctx.caller.via == "cli":
             again = self.again("Accept anyway", anyway=True)
         else:
-            args = self.carried(ctx, self.as_sent() | {"warned": warned(warnings)})
+            args = self.carried(ctx, self.as_sent() | {"warned": shown})
             again = Button("Accept anyway", self.words, args)
         buttons = again, Return.button("Return", **self.so_far())
         return Reply(
@@ -292,10 +298,10 @@ def _sources(ctx: Context, deliverable: Deliverable) -> tuple[Request, tuple[tup
     return (request, read.body.sources) if read and request else None
 
 
-def _source_edited(shop: Workshop, request: Request, sources: tuple[tuple[str, str], ...]) -> bool:
+def _source_edited(heard: Heard, request: Request, sources: tuple[tuple[str, str], ...]) -> bool:
     """A platform reports no edit of a message that does not mention the bot, and an event can be lost."""
-    now = shop.said(request.channel, request.thread)
-    return now is not None and any(
+    now = {one.id: one.words for one in heard.remarks}
+    return heard.whole and any(
         id not in now or audit.digest(request.salt, now[id]) != digest for id, digest in sources
     )
 

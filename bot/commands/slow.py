@@ -1,19 +1,40 @@
 """Work that may not hold a transaction open: a command authorizes it, and a thread then does it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from bot.commands.base import Command
 from bot.commands.trials import Replay
 from bot.messages import Message, Reply
+from storage.quotes import own_words
 from storage.requests import Attachment
 from tree.errors import Refused
 
 if TYPE_CHECKING:
     from storage.folders.reading import Reader
+
+
+class Remark(NamedTuple):
+    """A message in a thread."""
+
+    id: str
+    at: float
+    speaker: str
+    words: str  # without what it quotes
+    shown: str  # all of it on one line, with its files' names
+
+    @classmethod
+    def of(cls, id: str, at: float, speaker: str, text: str, files: Iterable[Attachment]) -> "Remark":
+        shown = " ".join([*text.split(), *(f"(attached: {file.name})" for file in files)])
+        return cls(id, at, speaker, own_words(text), shown)
+
+
+class Heard(NamedTuple):
+    remarks: tuple[Remark, ...]
+    whole: bool
 
 
 class Workshop:
@@ -32,8 +53,8 @@ class Workshop:
     def download(self, channel: str, attachment: Attachment, most: int) -> bytes:
         raise Refused(f"{attachment.name} can be fetched only in chat.")
 
-    def said(self, channel: str, thread: str) -> dict[str, str] | None:
-        """The text of a thread's messages by id, if all of it can be read just now."""
+    def said(self, channel: str, thread: str) -> Heard | None:
+        """As much of a thread as can be read just now. None where there is no chat."""
         return None
 
 

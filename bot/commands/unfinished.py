@@ -10,6 +10,7 @@ from bot.commands.review_queue import answer_in_queue
 from bot.messages import Message
 from storage import answers, deliverables, requests, reviews
 from storage.answers import Answer
+from storage.deliverables import Deliverable
 from tree.times import DAY
 
 LISTED_DAYS = 30  # for what has no number, and so may simply have been asked for again
@@ -18,7 +19,11 @@ LISTED_DAYS = 30  # for what has no number, and so may simply have been asked fo
 def waiting_for_author(ctx: Context) -> Iterator[Message]:
     org, since = ctx.org, ctx.now - LISTED_DAYS * DAY
     for tried in deliverables.unmade(ctx.tx, org.key, since):
-        if is_author(org, tried, ctx.name) and ctx.may("read", org.nodes[tried.node]):
+        if (
+            is_author(org, tried, ctx.name)
+            and ctx.may("read", org.nodes[tried.node])
+            and not _tried_again(ctx, tried)
+        ):
             yield queue_card(org, dossier(ctx.tx, org.key, tried.id))
     for id in reviews.returned(ctx.tx, org.key, since):
         answer, made = answers.get(ctx.tx, org.key, id), deliverables.get(ctx.tx, org.key, id)
@@ -36,6 +41,17 @@ def waiting_for_author(ctx: Context) -> Iterator[Message]:
         if back := reviews.of(ctx.tx, id).decision:
             text = f"{org.name_of(back.actor)} returned this: {back.words}\n{card.text}"
             yield replace(card, text=text.strip())
+
+
+def _tried_again(ctx: Context, tried: Deliverable) -> bool:
+    """Whether values that were wanting have been followed by others in their thread."""
+    request = requests.get(ctx.tx, tried.id)
+    if tried.body.problem or not request or not request.thread:
+        return False
+    return any(
+        turn.handed_in and turn.request.at > request.at and turn.request.task == request.task
+        for turn in requests.thread(ctx.tx, request.channel, request.thread)
+    )
 
 
 def _taken_up(ctx: Context, answer: Answer, numbered: bool) -> bool:

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bot.commands.slow import Workshop
+from bot.commands.slow import Heard, Remark, Workshop
+from bot.gate import without_secret
 from bot.requests.chat import TOO_LARGE, ChatError, Chats
-from storage.quotes import own_words
 from storage.requests import Attachment
 from tree.errors import Refused
 
@@ -42,12 +42,16 @@ class ChatWorkshop(Workshop):
                 ) from None
             raise Refused(f"{attachment.name} could not be fetched ({error}).", "Attach it again.") from None
 
-    def said(self, channel: str, thread: str) -> dict[str, str] | None:
+    def said(self, channel: str, thread: str) -> Heard | None:
         try:
             transcript = self._wait(self.chats[channel].transcript(channel, thread))
         except ChatError:
-            return None
-        return {one.id: own_words(one.text) for one in transcript.said} if transcript.whole else None
+            return Heard((), whole=False)
+        remarks = (
+            Remark.of(one.id, one.at, one.speaker, without_secret(one.text), one.files)
+            for one in transcript.said
+        )
+        return Heard(tuple(remarks), transcript.whole)
 
     def _wait(self, call: Coroutine[Any, Any, T]) -> T:
         pending = asyncio.run_coroutine_threadsafe(call, self._loop)
