@@ -1,12 +1,13 @@
-"""Finds the rows of a file's table that Claude did not hand in. The one left out may be the one that fails."""
+"""Finds the rows of a file's table that Claude left out or miscopied. Such a row may be the one that fails."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from bot.claude.provenance import figures, supplied_numbers, without_summaries
-from bot.messages import counted
+from bot.messages import counted, listed
 from storage.folders.paths import shown
 from tree.fields import number_of
 from tree.keys import fold
@@ -34,7 +35,7 @@ def omitted_rows(
     others = set(_numbers([one for one in fields if not one.columns], values))
     for table in (one for one in fields if one.columns and isinstance(values.get(one.key), list)):
         for name, text in read.items():
-            lines = [_line(line) for line in dict.fromkeys(text.split("\n")) if not _OURS.fullmatch(line)]
+            lines = _lines(text)
             left = [
                 line.text[:ROW_CHARACTERS]
                 for line in _left_out(table, values[table.key], lines, others)
@@ -50,6 +51,62 @@ def omitted_rows(
         for name in (name for name in searched if name not in read):
             if set(_numbers([table], values)).intersection(figures(searched[name])):
                 yield f"Check that no row is missing. Claude saw only some lines of {shown(name)[:200]}."
+
+
+def miscopied_rows(fields: Sequence[Field], values: dict[str, Any], texts: Iterable[str]) -> Iterator[str]:
+    """Compares each row with its own lines in the files and messages. Another row's number is no source."""
+    tables = [one for one in fields if one.columns and isinstance(values.get(one.key), list)]
+    lines = [line for text in (texts if tables else ()) for line in _lines(text) if line.numbers]
+    found = [
+        slip
+        for table in tables
+        for row, own in _own_lines(table, values[table.key], lines)
+        if (slip := _slip(table, row, own))
+    ]
+    if found:
+        yield f"Check that these were copied rightly: {listed(found)}."
+
+
+def _own_lines(
+    table: Field, rows: list[dict[str, str]], lines: list[Line]
+) -> Iterator[tuple[dict[str, str], list[Line]]]:
+    """The lines that have all of a row's words or, failing that, the one that has most of its numbers."""
+    having: dict[str, set[int]] = {}
+    for at, line in enumerate(lines):
+        for word in _words(line.text):
+            having.setdefault(word, set()).add(at)
+    sources = _sources(table, rows, lines)
+    whole = sum(set(_numbers(table.columns, rows[n])) <= set(lines[at].numbers) for at, n in sources.items())
+    # If few rows stand whole on a line, the tests run across the page.
+    nearest = {n: {at} for at, n in sources.items()} if whole * 2 >= len(rows) else {}
+    for n, row in enumerate(rows):
+        name = " ".join(row.get(one.key, "") for one in table.columns if one.type == "text")
+        places = sorted((having.get(word, set()) for word in _words(name)), key=len)
+        named = set.intersection(*places) if places and len(places[0]) <= COMMON else set()
+        yield row, [lines[at] for at in sorted(named or nearest.get(n, ()))]
+
+
+def _slip(table: Field, row: dict[str, str], own: list[Line]) -> str:
+    """The row's numbers that its lines lack, if one of those has another number in their place."""
+    given: Counter[Decimal] = Counter()
+    for line in own:  # 41,13 may be two cells
+        given |= Counter(line.numbers) | Counter(figures(line.text.replace(",", ", ")))
+    used, held = Counter(_numbers(table.columns, row)), set(figures(" | ".join(row.values())))
+    lacking = [
+        f"{one.label} {text}"
+        for one, text in supplied_numbers(table.columns, row)
+        if one.type == "number" and abs(number_of(text)) in used - given
+    ]
+    other = next((line for line in own if not held.issuperset(line.numbers)), None)
+    return f'{" and ".join(lacking)} from "{other.text[:ROW_CHARACTERS]}"' if lacking and other else ""
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", fold(text)))
+
+
+def _lines(text: str) -> list[Line]:
+    return [_line(line) for line in dict.fromkeys(text.split("\n")) if not _OURS.fullmatch(line)]
 
 
 def _numbers(fields: Sequence[Field], values: dict[str, Any]) -> list[Decimal]:
@@ -74,7 +131,7 @@ def _left_out(
         across = [(line, column) for line in lines for column in columns if set(column) <= set(line.numbers)]
         if across:
             return [line for line, column in across if len(line.numbers) > len(column)]
-    tabled = {at: numbers for at, numbers in used.items() if lines[at].cells}
+    tabled = {at: set(_numbers(table.columns, rows[n])) for at, n in used.items() if lines[at].cells}
     found = _like_in_table(lines, tabled) | _like_in_text(lines, used.keys() - tabled.keys())
     top = min(used, default=0)
     return [
@@ -82,17 +139,17 @@ def _left_out(
     ]
 
 
-def _sources(table: Field, rows: list[dict[str, str]], lines: list[Line]) -> dict[int, set[Decimal]]:
-    """The line that each row was taken from, with the row's numbers. A line serves one row only."""
+def _sources(table: Field, rows: list[dict[str, str]], lines: list[Line]) -> dict[int, int]:
+    """The line that each row was taken from, with the row's index. A line serves one row only."""
     holding: dict[Decimal, set[int]] = {}
     for at, line in enumerate(lines):
         for number in line.numbers:
             holding.setdefault(number, set()).add(at)
-    words = [set(re.findall(r"\w+", fold(line.text))) for line in lines]
-    used: dict[int, set[Decimal]] = {}
-    for row in rows:
+    words = [_words(line.text) for line in lines]
+    used: dict[int, int] = {}
+    for n, row in enumerate(rows):
         numbers = {number for number in _numbers(table.columns, row) if number in holding}
-        own = set(re.findall(r"\w+", fold(" ".join(row.values()))))
+        own = _words(" ".join(row.values()))
         rarest = sorted((holding[number] for number in numbers), key=len)
         rarest[1:] = [places for places in rarest[1:] if len(places) <= COMMON]
         ranked = [
@@ -100,7 +157,7 @@ def _sources(table: Field, rows: list[dict[str, str]], lines: list[Line]) -> dic
             for at in set().union(*rarest) - used.keys()
         ]
         if ranked and max(ranked)[0] * 2 >= len(numbers):
-            used[-max(ranked)[2]] = numbers
+            used[-max(ranked)[2]] = n
     return used
 
 

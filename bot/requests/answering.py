@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from bot import prompt
 from bot.caching import TRAFFIC
-from bot.claude.omitted_rows import omitted_rows
+from bot.claude.omitted_rows import miscopied_rows, omitted_rows
 from bot.claude.outcome import Host, Outcome
 from bot.claude.provenance import file_texts, numbers_from
 from bot.claude.tasks import Tasks
@@ -219,6 +219,10 @@ class Answering:
         doubts = thread_warnings(fields, evaluation.fields, self.history.lines, drafts, read, today)
         texts = file_texts([*pages, *journal.steps], journal.files, filed)
         doubts += omitted_rows(fields, evaluation.fields, *texts)
+        said = [line.text for line in self.history.lines if line.kind != "answer"]
+        edits = [one.text for one in self.toolbox.edited]
+        given = [*texts[0].values(), *texts[1].values(), *said, *edits]
+        doubts += miscopied_rows(fields, evaluation.fields, given)
         doubts += earlier_limits(order.org, order.node, order.task, evaluation, order.at)
         caveats = [*passed_over(evaluation), *doubts]
         text = "\n\n".join(filter(None, (read_back(order.spec, evaluation), note.strip())))

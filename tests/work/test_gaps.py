@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from bot.claude.gaps import Gaps
-from bot.claude.omitted_rows import omitted_rows
+from bot.claude.omitted_rows import miscopied_rows, omitted_rows
 from storage.answers import FileRead
 from tests.fakes.claude import Use
 from tests.folders.features import drawn
@@ -102,3 +102,29 @@ async def test_the_card_says_that_rows_of_a_file_were_left_out(office, share, us
     office.claude.script(use, deliver())
     sent = await office.slack.mention(TECH, HARBOR, f"density-report: {ASKING}")
     assert said in (await cards(office, HARBOR, sent.ts))[0].shown
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        (SHEET, 0),
+        ("1: A=Hall | B=3.0\n2: A=Gym | B=4.2", 2),
+        ("Hall 4.2\nGym 12", 1),
+        ("Hall 4.2\nGym 12\nSorry, the gym was 3.0", 0),
+        ("Hall,4.2,7\nGym,3.0,8", 0),
+        ("1: A=Tap | B=Hall | C=Gym\n2: A=Lead | B=4.2 | C=3.0", 0),
+    ],
+)
+def test_each_row_is_compared_with_the_line_that_names_it(text, wrong):
+    values = {"t": [{"tap": "Hall", "lead": "4.2"}, {"tap": "Gym", "lead": "3.0"}]}
+    assert "".join(miscopied_rows([TAPS], values, [text])).count(" from ") == wrong
+
+
+async def test_the_card_quotes_a_files_row_that_was_miscopied(office):
+    office.claude.script(deliver(dry_density="114.7"))
+    file = office.slack.file("r.csv", b'Test,At,Dry\n4,"13+50, 8 ft R",112.3\n5,"14+50, 5 ft L",114.7\n')
+    sent = await office.slack.mention(TECH, HARBOR, "density-report: see file, maximum 115.8", files=[file])
+    assert (
+        'Dry density 114.7 from "4 | 13+50, 8 ft R | 112.3"'
+        in (await cards(office, HARBOR, sent.ts))[0].shown
+    )
