@@ -124,7 +124,7 @@ def produce(shop: Workshop, order: Order) -> Product:
         data = laid_out(order.spec, evaluation, body.cover, {})
     except Refused as refusal:
         return _unmade(order, str(refusal))
-    dropped = (*order.edits.unsettled, *order.edits.dropped(shop, order.org, order.node))
+    dropped = (*order.edits.unsettled, *order.edits.dropped(shop, order.org, order.node, data))
     return Product(body, number, data, "docx" if order.spec.docx else "md", dropped=dropped)
 
 

@@ -1,8 +1,9 @@
 """What a person changed in a document's file, and the warnings of a revision that is made without it."""
 
 import difflib
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from tree.org import Org
 MAX_SUBMITTED_BYTES = 20_000_000
 CHANGES_SHOWN = 10
 DIFFED_LINES = 2_000
+LINE_CHARACTERS = 200
+_NUMBERED = re.compile(r"^[0-9]+: ")  # the reader numbers the rows of a table
 
 
 class Edits(NamedTuple):
@@ -30,16 +33,17 @@ class Edits(NamedTuple):
     path: str = ""  # of its draft, if that was filed
     draft: bytes = b""
 
-    def dropped(self, shop: Workshop, org: Org, node: Node) -> list[str]:
-        """The warnings for a next revision that is made from values. It reads the folder, so it blocks."""
-        warnings = []
+    def dropped(self, shop: Workshop, org: Org, node: Node, made: bytes = b"") -> list[str]:
+        """The warnings for `made`, a next revision from values. It reads the folder, so it blocks."""
+        warnings, lines = [], _lines_made(shop, made) if self.submitted else []
         for cover in (one.body.cover for one in self.submitted):
             by = f" by {', '.join(cover.revisers)}" if cover.revisers else ""
-            warnings.append(self._without(f"submitted{by} as revision {cover.revision}", cover.changes))
-        return [*warnings, *self.dropped_from_draft(shop, org, node)]
+            if changes := _not_kept(cover.changes, lines):
+                warnings.append(self._without(f"submitted{by} as revision {cover.revision}", changes))
+        return [*warnings, *self.dropped_from_draft(shop, org, node, made=made)]
 
     def dropped_from_draft(
-        self, shop: Workshop, org: Org, node: Node, submitted: list[str] | None = None
+        self, shop: Workshop, org: Org, node: Node, submitted: list[str] | None = None, made: bytes = b""
     ) -> list[str]:
         """The warning about hand edits in the filed draft, unless the lines of a `submitted` file have them."""
         if not self.path:
@@ -54,7 +58,9 @@ class Edits(NamedTuple):
             old, new = lines_of(shop, self.path, self.draft), lines_of(shop, self.path, now)
             if submitted is not None and _has_edits(submitted, old, new):
                 return []
-            changes = changed_lines(old, new)
+            changes = _not_kept(changed_lines(old, new), submitted or _lines_made(shop, made))
+            if not changes:
+                return []
         except Refused:
             changes = ["It could not be compared"]
         source = "values" if submitted is None else "another file"
@@ -66,6 +72,31 @@ class Edits(NamedTuple):
             f"{DROPPED}revision {self.revision + 1} was made from {source}, which drops the edits {origin}. "
             f"Check that each is made again or is not needed: {edits}."
         )
+
+
+def _lines_made(shop: Workshop, made: bytes) -> list[str]:
+    """Empty if it cannot be read, and then every edit is listed."""
+    try:
+        return lines_of(shop, "draft.docx" if made.startswith(b"PK") else "draft.md", made)
+    except Refused:
+        return []
+
+
+def _not_kept(changes: Sequence[str], lines: list[str]) -> list[str]:
+    """Leaves out each added line that `lines` have, even inside a longer one, and each removed one they lack."""
+    texts = [f" {_NUMBERED.sub('', line)} " for line in lines if " → " not in line]  # not its own changes
+    left = []
+    for change in changes:
+        mark, _, line = change.partition(": ")
+        words = _NUMBERED.sub("", line).strip()
+        if mark == "Added" and len(line) < LINE_CHARACTERS:
+            sentence = words.endswith(".") or len(words.split()) > 3  # a word or two may be there by chance
+            kept = any(f" {words} " in text for text in texts) if sentence else f" {words} " in texts
+        else:
+            kept = mark == "Removed" and bool(texts) and not any(words in text for text in texts)
+        if not kept:
+            left.append(change)
+    return left
 
 
 def _has_edits(lines: list[str], old: list[str], new: list[str]) -> bool:
@@ -110,6 +141,6 @@ def line_changes(old: list[str], new: list[str]) -> list[tuple[str, str]]:
 def changed_lines(old: list[str], new: list[str]) -> list[str]:
     if max(len(old), len(new)) > DIFFED_LINES:
         return ["It is too long to compare"]
-    found = [f"{mark}: {line[:200]}" for mark, line in line_changes(old, new)]
+    found = [f"{mark}: {line[:LINE_CHARACTERS]}" for mark, line in line_changes(old, new)]
     more = [f"And {len(found) - CHANGES_SHOWN:,} more lines"] * (len(found) > CHANGES_SHOWN)
     return found[:CHANGES_SHOWN] + more or ["Nothing in its text"]

@@ -11,7 +11,7 @@ import pytest
 from bot.claude.vouching import Draft, thread_warnings
 from bot.prompt import Line
 from tests.fakes.claude import Use
-from tests.work.firm import DRAFT, FIELDS, cards, deliver
+from tests.work.firm import DRAFT, FIELDS, accept, cards, deliver
 from tests.work.test_deliverables import asked
 from tests.work.test_lookalikes import checking
 from tests.work.test_record import handed_in
@@ -216,3 +216,39 @@ def test_a_quoted_yes_or_no_stays_flagged_until_a_form_changes_it():
     assert found("yes", guessed, Draft(1, made, yes, (), yes))
     assert not found("yes", guessed, Draft(1, made, no, (), yes), Draft(2, made, yes, (), no))
     assert not found("no", guessed)
+
+
+@pytest.mark.parametrize("mention", [True, False])
+async def test_what_was_said_later_in_the_thread_holds_the_acceptance(office, mention):
+    thread, card = await asked(office, deliver())
+    if mention:
+        office.claude.script(deliver(dry_density="101.5", gauge=None))
+        await office.slack.mention(TECH, HARBOR, "Wrong sheet! It was 101.5", thread)
+        await cards(office, HARBOR, thread, 2)
+        [(id,)] = office.cli.sql("SELECT id FROM deliverables WHERE waiting")
+        [(tried,)] = office.cli.sql("SELECT id FROM deliverables WHERE number = 0")
+        assert tried in (await asyncio.to_thread(office.cli, "--as", "tech", "waiting")).out
+        held = await asyncio.to_thread(office.cli, "--as", "checker", "accept", id)
+        assert tried in held.out + held.err and "It was 101.5" in held.out + held.err
+    else:
+        await office.slack.say(TECH, HARBOR, "Wrong sheet! It was 101.5", thread)
+    held = await accept(office, CHECKER, card)
+    assert "Not accepted yet" in held.shown and "It was 101.5" in held.shown
+    await office.slack.click(CHECKER, held, "Accept anyway")
+    await office.slack.until(lambda: office.cli.sql("SELECT 1 FROM review_events WHERE kind = 'waived'"))
+
+
+def test_the_next_revision_says_why_the_last_was_returned(scanned):
+    first = scanned.ok(*NOTE, "{weather: Dry}")["answer"]
+    scanned.ok("--as", "checker", "return", first, "It rained")
+    second = scanned.ok(*NOTE, "{weather: Dry and cold}", "--revises", first)["answer"]
+    assert "It rained" in scanned("--as", "checker", "answer", second).out
+
+
+def test_an_edit_that_the_next_revision_has_is_not_called_left_out(scanned, share):
+    first = scanned.ok(*NOTE, "{weather: Dry}")
+    draft = share.harbor / first["files"][0]["path"]
+    draft.write_text(draft.read_text().replace("Dry", "Wet") + "\nCrack seen.")
+    second = scanned.ok(*NOTE, "{weather: Wet}", "--revises", first["answer"])["answer"]
+    [(warnings,)] = scanned.sql(f"SELECT warnings FROM deliverables WHERE id = '{second}'")
+    assert "Crack seen" in warnings and "Wet" not in warnings and "Dry" not in warnings
