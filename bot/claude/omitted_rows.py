@@ -83,7 +83,7 @@ def _own_lines(
         name = " ".join(row.get(one.key, "") for one in table.columns if one.type == "text")
         places = sorted((having.get(word, set()) for word in _words(name)), key=len)
         named = set.intersection(*places) if places and len(places[0]) <= COMMON else set()
-        yield row, [lines[at] for at in sorted(named or nearest.get(n, ()))]
+        yield row, [lines[at] for at in sorted(named or nearest.get(n, set()))]
 
 
 def _slip(table: Field, row: dict[str, str], own: list[Line]) -> str:
