@@ -19,6 +19,7 @@ from bot.commands.links import with_rule_links
 from bot.commands.misplaced import misplaced
 from bot.commands.open_proposals import reconsider
 from bot.commands.petitions import RequestAccess
+from bot.commands.reasons import typed_in
 from bot.commands.records.keeping import keep_periods
 from bot.commands.records.log import walls_changed
 from bot.commands.slow import Slow
@@ -29,6 +30,7 @@ from tree import access
 from tree.errors import BadUsage, NoAccess, Refused
 from tree.keys import closest
 from tree.naming import JOB_NUMBER
+from tree.nodes import Node
 from tree.org import Org
 from tree.readers import Topic, may_hear
 from tree.times import Instant, date_of
@@ -65,8 +67,8 @@ def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Or
             ctx.details = {}
             if not ctx.subject:
                 _file_refusal(command, ctx)
-            if ctx.here and ctx.here.kind == "project" and ctx.here.key != ctx.subject:
-                ctx.details["channel_project"] = ctx.here.key  # so that its holds cover the words
+            if (source := typed_in(ctx)) and source.kind == "project" and source.key != ctx.subject:
+                ctx.details["channel_project"] = source.key  # so that its holds cover the words
             _log(command, ctx, {"refused": True}, refusal.cause)
         else:
             break_glass_trail.log_use(command, ctx, refused(refusal))
@@ -237,12 +239,21 @@ def _commit(command: Command, ctx: Context) -> None:
 
 
 def _carry_along(ctx: Context) -> None:
-    """A project keeps what is its own, whether `move`, a proposal, the firm file or a scan moved it."""
+    """A project keeps what is its own, whether `move`, a proposal, the firm file or a scan moved or renamed it."""
     before = ctx.stored.nodes
     changed = ctx.org.nodes.since(before)[0]
     if moved := [node for node in changed if node.key in before and node.parent != before[node.key].parent]:
         keep_periods(ctx, moved)
         ctx.org = ctx.org.put(*keeping_folders(ctx.stored, ctx.org, moved))
+    if renamed := [node for node in changed if node.key in before and node.name != before[node.key].name]:
+        ctx.org = ctx.org.put(
+            *(_keeping_names(before[node.key], ctx.org.nodes[node.key]) for node in renamed)
+        )
+
+
+def _keeping_names(old: Node, new: Node) -> Node:
+    names = dict.fromkeys((*old.former_names, old.name)) if new.kind == "project" else {}
+    return replace(new, former_names=tuple(name for name in names if name != new.name))
 
 
 def _log(command: Command, ctx: Context, outcome: Mapping[str, Any], refusal: str = "") -> None:
