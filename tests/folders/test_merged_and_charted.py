@@ -152,3 +152,8 @@ def test_italics_are_marked_where_the_text_speaks_of_them(key):
         assert ("[italic: 42]" in text) == ("italics" in key) and "bold" not in text
     notes = choosing.parse(f"<p>{key}</p><i>42</i>".encode(), "html").notes
     assert any("not marked" in note for note in notes) == ("italics" in key)
+
+
+def test_a_table_of_framed_paragraphs_says_once_that_it_floats():
+    text = read("a.rtf", rb"{\rtf1\trowd\cellx900\cellx1800\intbl\posx900 X\cell Y\cell\row}")
+    assert text.count("It floats") == 1 and "A=X | B=Y" in text

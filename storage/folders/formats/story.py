@@ -78,7 +78,9 @@ class Story:
         runs = [
             (text, look._replace(shade=look.shade or shade) if shade else look) for text, look in self._runs
         ]
-        self._reach(depth).lines.append(_Paragraph(runs, label, heading, framed))
+        level = self._reach(depth)
+        level.lines.append(_Paragraph(runs, label, heading, framed and not depth))
+        level.floats = level.floats or framed  # in a table, the frame is the whole table's
         self._runs = []
 
     def end_cell(self, depth: int) -> None:
