@@ -114,3 +114,12 @@ def test_an_outlook_mail_with_its_attachments(reader, body):
         "Forwarded words" in reading.text
         and "Deposit" in pypdfium2.PdfDocument(reading.media.data)[0].get_textpage().get_text_range()
     )
+
+
+def test_an_outlook_mail_gives_its_recipients_addresses_and_its_pictures_in_place(reader):
+    body = compress(rb'{\rtf1\fromhtml1 See {\*\htmltag <img src="cid:p">}}')
+    message = item(32, _0E03001F="Ann", _10090102=body)
+    message["__recip_version1.0_#0"] = item(8, [(0xC15, 2)], _3001001F="Ann", _39FE001F="ann@example.com")
+    message["__attach_version1.0_#0"] = item(8, _3707001F="p.png", _3712001F="p", _37010102=RED)
+    text = reader.read("a.msg", compound(message)).text
+    assert "Cc: Ann <ann@example.com>" in text and "[picture 1]" in text

@@ -27,7 +27,8 @@ _CLASS, _SUBJECT, _BODY, _RTF, _HTML, _CODE_PAGE, _BODY_CODE_PAGE = (
 )
 _NAME, _DATA, _SHORT_NAME, _FILE_NAME, _CONTENT_ID = 0x3001, 0x3701, 0x3704, 0x3707, 0x3712
 _SENDER = ((0x42, 0xC1A), (0x5D02, 0x5D01, 0x65, 0xC1F))  # the name, and the address
-_PEOPLE = {"To": 0xE04, "Cc": 0xE03, "Bcc": 0xE02}
+_RECIPIENT, _RECIPIENT_KIND = ((_NAME,), (0x39FE, 0x3003)), 0xC15
+_PEOPLE = {"To": 0xE04, "Cc": 0xE03, "Bcc": 0xE02}  # names alone; in the order of the recipients' kinds
 _TIMES = {"Date": 0x39, "Starts": 0x60, "Ends": 0x61}
 _INNER = "__substg1.0_3701000D"  # an attachment that is itself a mail
 _RTF_BODY = "body"
@@ -89,12 +90,13 @@ class _Item:
     def file_name(self) -> str:
         return self.text(_FILE_NAME, _SHORT_NAME, _NAME) or "attachment"
 
-    def attachments(self) -> "list[_Item]":
+    def parts(self, kind: str) -> "list[_Item]":
+        """Its attachments, "attach", or its recipients, "recip"."""
         paths = ("/".join(path) for path in self.ole.listdir(streams=False, storages=True))
         inside = (
             path
             for path in paths
-            if path.startswith(f"{self.folder}__attach") and "/" not in path[len(self.folder) :]
+            if path.startswith(f"{self.folder}__{kind}") and "/" not in path[len(self.folder) :]
         )
         return [_Item(self.ole, f"{path}/", 8, self.notes, self.code_page) for path in inside]
 
@@ -103,17 +105,17 @@ def _pages(mail: _Item) -> Iterator[Page]:
     markup = mail.text(_HTML) or mail.decoded(
         mail.binary(_HTML).rstrip(b"\0"), mail.numbers.get(_BODY_CODE_PAGE, 0)
     )
-    addresses = {one: f"cid:{one.text(_CONTENT_ID)}" for one in mail.attachments()}
-    images = {
-        address: one.folder for one, address in addresses.items() if address != "cid:" and address in markup
-    }
-    attached = [one for one in addresses if one.folder not in images.values()]
-    heading = [*_heading(mail), *(f"Attached: {one.file_name()}" for one in attached)]
     if not markup and (packed := mail.binary(_RTF)):
         rich = decompress(packed)
         markup = rtf.wrapped_html(rich)
     else:
         rich = b""
+    addresses = {one: f"cid:{one.text(_CONTENT_ID)}" for one in mail.parts("attach")}
+    images = {
+        address: one.folder for one, address in addresses.items() if address != "cid:" and address in markup
+    }
+    attached = [one for one in addresses if one.folder not in images.values()]
+    heading = [*_heading(mail), *(f"Attached: {one.file_name()}" for one in attached)]
     if markup:
         yield from html.pages(markup, heading, images)
     elif rich:
@@ -125,10 +127,16 @@ def _pages(mail: _Item) -> Iterator[Page]:
     yield from chain.from_iterable(map(_attachment, attached))
 
 
+def _person(item: _Item, properties: tuple[tuple[int, ...], ...]) -> str:
+    name, address = (item.text(*ids) for ids in properties)
+    return f"{name} <{address}>" if "@" in address and address not in name else name
+
+
 def _heading(mail: _Item) -> Iterator[str]:
-    name, address = (mail.text(*ids) for ids in _SENDER)
-    facts = {"From": f"{name} <{address}>" if "@" in address and address not in name else name}
-    facts |= {label: mail.text(id) for label, id in _PEOPLE.items()}
+    facts, recipients = {"From": _person(mail, _SENDER)}, mail.parts("recip")
+    for number, (label, id) in enumerate(_PEOPLE.items(), 1):
+        people = (one for one in recipients if one.numbers.get(_RECIPIENT_KIND, 0) & 0xF == number)
+        facts[label] = "; ".join(_person(one, _RECIPIENT) for one in people) or mail.text(id)
     for label, id in _TIMES.items():
         if 0 < (ticks := mail.numbers.get(id, 0)) < 1 << 61:
             facts[label] = (
