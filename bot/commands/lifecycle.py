@@ -48,7 +48,7 @@ def keeping_folders(before: Org, after: Org, moved: Iterable[Node]) -> Iterator[
 
 def _done(verb: str, changed: list[Node], walled: int = 0) -> Reply:
     keys = [node.key for node in changed]
-    left = f" {counted(walled, 'project')} that you cannot manage stayed as it was." if walled else ""
+    left = f" I left out {counted(walled, 'project')} that you cannot manage." if walled else ""
     return said(
         f"{verb} {listed(keys)}.{left}" if keys else f"There was nothing to change.{left}", changed=keys
     )
@@ -234,8 +234,10 @@ class Restrict(OnNode):
 
     def apply(self, ctx: Context) -> Reply:
         node = ctx.node(self.node)
-        if node.kind != "project" or node.restricted:
-            raise Refused(f"{node.key} is not an unrestricted project.")
+        if node.kind != "project":
+            raise Refused(f"Only a project can be restricted, and {node.key} is not one.")
+        if node.restricted:
+            raise Refused(f"{node.key} is already restricted.")
         self.check_no_deputy(ctx, node)
         walled, line = granting.restricted(ctx.org, ctx.me, node, ctx.now), ctx.org.folder_line(node)
         if self._marked is None and line and line.storage_root:
