@@ -13,6 +13,8 @@ from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Caller, Context, Offer
 from bot.commands.derived_roles import end_derived_roles
 from bot.commands.disclosure import Disclosure
+from bot.commands.folders import Scan
+from bot.commands.guards import record_guards
 from bot.commands.help import Help, typed
 from bot.commands.lifecycle import keeping_folders
 from bot.commands.links import with_rule_links
@@ -20,6 +22,7 @@ from bot.commands.misplaced import misplaced
 from bot.commands.open_proposals import reconsider
 from bot.commands.petitions import RequestAccess
 from bot.commands.reasons import typed_in
+from bot.commands.records.holds import OnRecords
 from bot.commands.records.keeping import keep_periods
 from bot.commands.records.log import walls_changed
 from bot.commands.slow import Slow
@@ -228,6 +231,12 @@ def _commit(command: Command, ctx: Context) -> None:
     before = ctx.stored
     if ctx.org is not before:
         _carry_along(ctx)
+    if (
+        ctx.org.nodes is not before.nodes
+        or ctx.org.grants is not before.grants
+        or isinstance(command, OnRecords | Scan)
+    ):
+        record_guards(ctx)
     saved = orgs.save(ctx.tx, before, ctx.org, ctx.now)
     if saved and before.revision and (walls := walls_changed(before, ctx.org)):
         ctx.details["walls"] = walls

@@ -48,7 +48,7 @@ class Policy:
 
 @dataclass(frozen=True, slots=True)
 class Watch:
-    """What is known of where a restricted project's files are. A place is `LINE:PATH`."""
+    """What is known of where a guarded project's files are. A place is `LINE:PATH`."""
 
     sign: str = ""  # what its folder is known by, wherever it goes
     lost: bool = False  # the last scan did not find its folder
@@ -56,6 +56,7 @@ class Watch:
     shown: tuple[tuple[str, str], ...] = ()  # each of those, with what it held when the lead was asked
     opened: tuple[tuple[str, str], ...] = ()  # places that a lead has opened, each with the state it was in
     visitors: tuple[str, ...] = ()  # the projects whose job folders were found inside it, and so were marked
+    guards: tuple[str, ...] = ()  # the nodes whose guards its folder would shed if it were moved
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +93,11 @@ class Node:
     @property
     def home(self) -> str:
         return self.parent
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether whatever may be this project's folder is shut to other projects."""
+        return self.restricted or bool(self.watch.guards)
 
     @property
     def short_key(self) -> str:

@@ -120,7 +120,7 @@ class Session:
             reply = gate.run(tx, command, replace(caller, logged_uses=self.logged_uses), time.time(), org)
             after = tx.orgs.get(org.key or command.org_key(), org)
         if command.writes and after.revision != org.revision and command.words != "restrict":
-            reply = replace(reply, more=(*reply.more, *_mark_newly_restricted(org, after)))
+            reply = replace(reply, more=(*reply.more, *_mark_newly_guarded(org, after)))
         if (
             command.writes
             and after.revision != org.revision
@@ -134,12 +134,12 @@ class Session:
         return reply
 
 
-def _mark_newly_restricted(before: Org, after: Org) -> list[Message]:
-    """For a firm file's restrictions, since no bot may be running to scan. Says what could not be marked."""
+def _mark_newly_guarded(before: Org, after: Org) -> list[Message]:
+    """For new guards, since no bot may be running to scan. Says what could not be marked."""
     gaps = []
     for node in after.nodes.since(before.nodes)[0]:
         was = before.nodes.get(node.key)
-        if node.restricted and node.folder and not (was and was.restricted):
+        if node.is_guarded and node.folder and not (was and was.is_guarded):
             from bot.commands.shut_folders import gaps_in, mark_now
 
             gaps += gaps_in(mark_now(after, node.key))

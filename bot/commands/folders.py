@@ -68,7 +68,7 @@ class Scan(Command):
     """Makes a project of each new job folder, and lists the folders that it passed over, with the reason.
 
     It covers the line that you name, or every line that you manage. It never closes or removes anything.
-    It puts a hidden mark in each restricted project's folder, and keeps shut any folder that may be one.
+    It puts a hidden mark in each guarded project's folder, and keeps shut any folder that may be one.
     """
 
     words = "scan"
@@ -181,8 +181,8 @@ def _scanned(data: Mapping[str, Any], most: int | None) -> Message:
         "updated": "Would link or follow" if data["dry_run"] else "Linked or followed",
         "missing": "Folder not found, and left as it is",
         "held": "Not moved with its folder, since that would change who has access",
-        "shut": "A folder is shut until the lead of this restricted project decides",
-        "unmarked": "Restricted, but I cannot write in its folder, so I would not know a copy under a new name",
+        "shut": "A folder is shut until the lead of this project decides",
+        "unmarked": "Guarded, but I cannot write in its folder, so I would not know a copy under a new name",
     }
     facts = [(line["line"], line["problem"]) for line in data["lines"] if line["problem"]]
     facts += [(label, listed(data[name], 20)) for name, label in labels.items() if data[name]]

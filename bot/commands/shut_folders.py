@@ -1,4 +1,4 @@
-"""Folders that are shut because they may be a restricted project's: asking its lead, and the lead's answer."""
+"""Folders that are shut because they may be a guarded project's: asking its lead, and the lead's answer."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -51,7 +51,8 @@ GAPS = {
     "moved": "The folder of {key} is not where I last saw it. I marked what I found under its key or mark. "
     "Check that none of it lies elsewhere, then run `scan`.",
     "missing": "I could not find or mark the folder of {key}, so people outside may still be able to read its "
-    "files. Put it among the job folders, with the key in its name, then run `scan`.",
+    "files. Put it among the job folders, with the key in its name, then run `scan`. If it was "
+    "renumbered, I ask its lead about it at the next scan.",
     "unwritable": "I could not mark the folder of {key}, so I would not know a part that is moved out, or a "
     "copy under a new name. Let me write in it, then run `scan`.",
     "partly": "I could not mark every folder under that of {key}: there are too many, or I cannot write in "
@@ -60,7 +61,7 @@ GAPS = {
 
 
 def mark_now(org: Org, key: str) -> dict[str, Marked]:
-    """Slow work, for a project that has just been restricted, since its folder can be moved at any time."""
+    """Slow work, for a project that has just come under a guard, since its folder can be moved at any time."""
     line = org.folder_line(org.nodes[key])
     return mark_restricted(org, line, only=key) if line and line.storage_root else {}
 
@@ -160,13 +161,16 @@ def _card(org: Org, project: Node, place: str) -> Message:
     cause = ""
     if holder and holder.folder == path:
         where = f"the whole folder of {holder.key}"
-        if holder.key in project.watch.visitors:
+        if holder.key in project.watch.visitors and not _can_claim(org, project, place):
             cause = (
                 f"It bears the mark of {project.key}. That can happen when a folder has been inside yours, "
                 "or when yours has had its name for a while. "
             )
     if project.watch.lost:
         cause += f"The folder of {project.key} is missing, and may be this one or lie inside it. "
+    loss = f"no deny, tool policy, pause, hold or retention period of {project.key} covers it"
+    if project.restricted:
+        loss = f"people outside {project.key} can read it"
     args = {"node": project.key, "folder": reference(place)}
     buttons = [FolderOpen.button("Not ours: open it", "", **args)]
     if _can_claim(org, project, place):
@@ -174,7 +178,7 @@ def _card(org: Org, project: Node, place: str) -> Message:
     return Message(
         text=f"“{shown(path.rpartition('/')[2])}”, {where}, may belong to {project.key}, so I keep it shut. "
         f"{cause}If it is yours, it can stay shut or be moved back. "
-        f"If you open it, people outside {project.key} can read it.",
+        f"If you open it, {loss}.",
         note=reference(place),
         buttons=tuple(buttons),
     )
@@ -182,12 +186,19 @@ def _card(org: Org, project: Node, place: str) -> Message:
 
 def _can_claim(org: Org, project: Node, place: str) -> bool:
     line, _, path = place.partition(":")
+    holder = holder_of(org, line, path)
     homeless = project.watch.lost or not project.folder
     return (
         homeless
         and (org.within(project, line) or project.folder_line == line)
-        and holder_of(org, line, path) is None
+        and (holder is None or _was_made_of_it(org, project, holder, path))
     )
+
+
+def _was_made_of_it(org: Org, project: Node, holder: Node, path: str) -> bool:
+    """Whether a scan may have made `holder` of the project's renumbered folder, before anything guarded it."""
+    named_alike = project.key in walls_of(org).by_job_name(path.rpartition("/")[2])
+    return named_alike and holder.folder == path and holder.key not in holder.watch.guards
 
 
 def _with_questions(org: Org, line: Node, node: Node, suspects: list[Suspect]) -> Org:
@@ -202,9 +213,9 @@ def _with_questions(org: Org, line: Node, node: Node, suspects: list[Suspect]) -
 
 
 class FolderCheck(Command):
-    """Looks in a project's folder for what is shut, and asks the lead of the restricted project about each.
+    """Looks in a project's folder for what is shut, and asks the lead of the guarded project about each.
 
-    A file or folder is shut if it may have been moved or copied from a restricted project.
+    A file or folder is shut if it may have been moved or copied from a guarded project.
     """
 
     words = "folder check"
@@ -242,22 +253,22 @@ class FolderCheck(Command):
 
 
 class AsLead(Command):
-    node: Annotated[NodeKey, Field(description="The restricted project")] = ""
+    node: Annotated[NodeKey, Field(description="The guarded project")] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("read", ctx.node(self.node)), ("grant", ctx.node(self.node))]
 
     def project(self, ctx: Context) -> Node:
         project = ctx.node(self.node)
-        if not project.restricted:
-            raise Refused(f"{project.key} is not restricted, so no folder is shut for its sake.")
+        if not project.is_guarded:
+            raise Refused(f"{project.key} is not restricted or guarded, so no folder is shut for its sake.")
         if ctx.actor and not _is_lead(ctx, project):
             raise Refused(f"Only a lead of {project.key} decides about its folders.", "Ask one.")
         return project
 
 
 class FolderList(AsLead):
-    """Lists what is shut because it may belong to your restricted project, and waits for your word."""
+    """Lists what is shut because it may belong to your guarded project, and waits for your word."""
 
     words = "folder list"
 
@@ -273,7 +284,7 @@ class FolderList(AsLead):
 class Answering(AsLead):
     writes = True
 
-    node: Annotated[NodeKey, Field(description="The restricted project")]
+    node: Annotated[NodeKey, Field(description="The guarded project")]
     folder: Annotated[str, identifier("F"), Field(description="Its id, from `folder list`")]
 
     def place(self, project: Node) -> str:
@@ -293,7 +304,7 @@ class Answering(AsLead):
 
 
 class FolderOpen(Answering):
-    """Says that a shut folder is not your restricted project's, which opens it as it now is."""
+    """Says that a shut folder is not your guarded project's, which opens it as it now is."""
 
     words = "folder open"
 
@@ -335,7 +346,7 @@ class FolderOpen(Answering):
 
 
 class FolderClaim(Answering):
-    """Says that a shut job folder is your restricted project's own, renamed. The project then uses it."""
+    """Says that a shut job folder is your guarded project's own, renamed. The project then uses it."""
 
     words = "folder claim"
 
@@ -350,9 +361,19 @@ class FolderClaim(Answering):
                 "Leave it shut, or move it on the share.",
             )
         line, _, path = place.partition(":")
+        holder = holder_of(ctx.org, line, path)
+        if holder and ctx.actor and not ctx.may("manage", holder):
+            raise Refused(
+                f"That is now the folder of {holder.key}, which you do not manage.",
+                f"Leave it shut, or give it the key {project.key} again on the share.",
+            )
         if not self._is_there:
             org, root = ctx.org, ctx.org.nodes[line]
             return slowly(lambda _: self.having(_is_there=bool(find_asked(org, root, root, path))))
         project = replace(project, folder=path, folder_line="" if ctx.org.within(project, line) else line)
         project = replace(project, watch=replace(project.watch, lost=False))
-        return self.answered(ctx, project, place, f"{project.key} now uses that folder.")
+        text = f"{project.key} now uses that folder."
+        if holder:
+            ctx.org = ctx.org.put(replace(holder, folder="", folder_line=""))
+            text += f" {holder.key} has none any more, and keeps what was asked there."
+        return self.answered(ctx, project, place, text)

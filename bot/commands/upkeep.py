@@ -8,6 +8,7 @@ from bot.commands.context import Context
 from bot.commands.derived_roles import watch_leads
 from bot.commands.directory import Reported
 from bot.commands.exceptions import ExceptionRequest, afterwards
+from bot.commands.guards import record_guards
 from bot.commands.money.estimates import charge_abandoned_calls
 from bot.commands.open_proposals import close, current
 from bot.commands.outbox import watch_outbox
@@ -103,6 +104,7 @@ CHORES: tuple[Callable[[Context], None], ...] = (
     watch_reviews,
     watch_exceptions,
     watch_leads,
+    record_guards,
     tell_new_leads,
     sweep,
     publish_head,

@@ -1,4 +1,4 @@
-"""Marks restricted projects' folders, and looks for their marks elsewhere. Call these outside any transaction."""
+"""Marks guarded projects' folders, and looks for their marks elsewhere. Call these outside any transaction."""
 
 import threading
 from collections import deque
@@ -40,7 +40,7 @@ class Marked(NamedTuple):
 
 class Suspect(NamedTuple):
     path: str
-    keys: set[str]  # the restricted projects that it may belong to
+    keys: set[str]  # the guarded projects that it may belong to
     state: str
     by_content: bool  # and not by its name
     signs: tuple[str, ...] = ()
@@ -96,7 +96,7 @@ class _Folders:
 
 
 def mark_restricted(org: Org, *lines: Node, only: str = "") -> dict[str, Marked]:
-    """Marks every place in these lines that is, or may be, a restricted project's, or `only` that one's.
+    """Marks every place in these lines that is, or may be, a guarded project's, or `only` that one's.
 
     Those are its own folder, the places that its lead is asked about and, if one of them is not where it was,
     each folder that bears its key or its sign.
@@ -178,7 +178,7 @@ def _mark(org: Org, line: Node, key: str, folders: _Folders, top: str, own: bool
             entries = folders.entries(path)
             names = [entry.name for entry in entries]
             if {mark, doubt}.isdisjoint(names) and walls.by_signs(line, path, names) - claimants:
-                continue  # another restricted project's, which has strayed in
+                continue  # another guarded project's, which has strayed in
             waiting += _inner(path, entries)
             put(path, names)
             marked.append(path)

@@ -1,4 +1,4 @@
-"""One project's folder, with no way out of it, and no way into a restricted project's that lies in it."""
+"""One project's folder, with no way out of it, and no way into a guarded project's that lies in it."""
 
 import math
 from collections import deque

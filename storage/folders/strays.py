@@ -1,4 +1,4 @@
-"""Decides, with no I/O, which job folders of a scan may be a restricted project's, and so stay shut."""
+"""Decides, with no I/O, which job folders of a scan may be a guarded project's, and so stay shut."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from tree.org import Org
 
 class Sifted(NamedTuple):
     listing: Listing  # without the new job folders that are shut
-    watched: tuple[Node, ...]  # the restricted projects whose `watch` has changed
+    watched: tuple[Node, ...]  # the guarded projects whose `watch` has changed
 
 
 def sift(
@@ -42,7 +42,7 @@ def sift(
 
 
 def with_marks(org: Org, marked: Mapping[str, Marked]) -> Org:
-    """Records the sign that each restricted project's folder now bears, and the other jobs that got its mark."""
+    """Records the sign that each guarded project's folder now bears, and the other jobs that got its mark."""
     changed = []
     for key, (sign, paths, _) in marked.items():
         project = org.nodes[key]
@@ -55,7 +55,7 @@ def with_marks(org: Org, marked: Mapping[str, Marked]) -> Org:
 
 
 def _reason(keys: set[str]) -> str:
-    return f"It may be the folder of {min(keys)}, which is restricted. It stays shut until its lead decides."
+    return f"It may be the folder of {min(keys)}. It stays shut until its lead decides."
 
 
 class _Scan:
@@ -67,7 +67,8 @@ class _Scan:
         self.unlinked = [path for path in listing.jobs if path not in self.owners]
         self.ours = {p.key: p for p in self.walls.projects.values() if org.is_stored_in(p, line)}
         renamed = {self.named_key(path) for path in self.unlinked}
-        self.lost = {key for key, p in self.ours.items() if self.is_gone(p.folder) and key not in renamed}
+        gone = {key for key, p in self.ours.items() if self.is_gone(p.folder) and key not in renamed}
+        self.lost = {key for key in gone if not self.walls.is_safe_in(key, line)}
         self.just_gone = {key for key in self.lost if not self.ours[key].watch.lost or self.slipped(key)}
 
     def is_gone(self, path: str) -> bool:
@@ -98,7 +99,9 @@ class _Scan:
             keys, own = walls.by_key(path), self.named_key(path)
             known = self.org.nodes.get(own)
             namesakes = walls.by_any_word(known.name) - self.lost if known else set()
-            keys |= walls.by_job_name(name) - namesakes
+            named = walls.by_job_name(name) - namesakes
+            # Only a restricted project's name is a secret. Any other may be used again for a later job.
+            keys |= {key for key in named if walls.projects[key].restricted or key in self.lost}
         keys = walls.undecided(keys, line, path) | walls.by_signs(line, path, signs)
         return (keys | walls.by_question(line, path)) - {own}
 

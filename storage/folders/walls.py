@@ -1,6 +1,6 @@
-"""Tells, with no I/O, whether a file or folder may be a restricted project's, wherever it now is.
+"""Tells, with no I/O, whether a file or folder may be a guarded project's, wherever it now is.
 
-A path proves nothing, since anyone on the share can drag, rename or copy a folder. So a restricted project's
+A path proves nothing, since anyone on the share can drag, rename or copy a folder. So a guarded project's
 folder is also known by its signs, which travel with it, and by the project's key and name.
 """
 
@@ -30,7 +30,7 @@ class Shut(Refused):
 
     def __init__(self, what: str, owner: str) -> None:
         super().__init__(
-            f"{what} shut. What may belong to a restricted project stays shut until its lead decides. "
+            f"{what} shut. What may belong to a restricted or guarded project stays shut until its lead decides. "
             f"`folder check {owner}` asks them."
         )
 
@@ -69,10 +69,10 @@ def walls_of(org: Org) -> "Walls":
 
 
 class Walls:
-    """The org's restricted projects. Each method gives the keys of those that something may belong to."""
+    """The org's guarded projects. Each method gives the keys of those that something may belong to."""
 
     def __init__(self, nodes: Shelf[Node] | Sequence[Node] = ()) -> None:
-        self.projects = {node.key: node for node in nodes if node.restricted}
+        self.projects = {node.key: node for node in nodes if node.is_guarded}
         org = next((node.key for node in nodes if node.kind == "org"), "")
         patterns = {node.key_pattern for node in nodes if node.key_pattern}
         self._patterns = [key_pattern(text) for text in sorted(patterns)]
@@ -101,7 +101,7 @@ class Walls:
             keys |= self._plain_keys.starting(words) | self._signs.get(id_sign(line, entry), set())
             keys |= self.by_job_name(entry.name)
             # A name such as Site Survey is in every job, so it counts only where no mark can be relied on.
-            keys |= {key for key in self._names.within(words, 2) if not self._is_marked_in_place(key)}
+            keys |= {key for key in self._names.within(words, 2) if self._goes_by_name(key)}
         if keys and self.by_key(owner):
             # The files of a project such as 26GT399-2 bear its own key, and with it that of 26GT399.
             own = _Phrases()
@@ -137,7 +137,7 @@ class Walls:
         return self._distinct_keys.within(_words(path))
 
     def by_job_name(self, folder: str) -> set[str]:
-        """For a folder that is named as a job's is, with a restricted project's name under any number."""
+        """For a folder that is named as a job's is, with a guarded project's name under any number."""
         keys: set[str] = set()
         for words in map(_words, self._job_names(folder)):
             keys |= self._names.exactly(words) | self._names.within(words, 2)
@@ -152,12 +152,23 @@ class Walls:
         return self._names.within(_words(path))
 
     def undecided(self, keys: set[str], line: Node, path: str, state: str = "") -> set[str]:
-        """Without those whose lead has opened this place in this state. A job folder's name has no state."""
-        return {key for key in keys if (place_of(line, path), state) not in self._opened[key]}
+        """Without those whose lead has opened this place in this state. A job folder's name has no state.
 
-    def _is_marked_in_place(self, key: str) -> bool:
-        watch = self.projects[key].watch
-        return watch.sign.startswith(MARK) and not watch.lost
+        A project whose only guard is its line's sheds nothing inside that line, and is left out there.
+        """
+        return {
+            key
+            for key in keys
+            if (place_of(line, path), state) not in self._opened[key] and not self.is_safe_in(key, line)
+        }
+
+    def is_safe_in(self, key: str, line: Node) -> bool:
+        project = self.projects[key]
+        return not project.restricted and project.watch.guards == (line.key,)
+
+    def _goes_by_name(self, key: str) -> bool:
+        project = self.projects[key]
+        return project.watch.lost or (project.restricted and not project.watch.sign.startswith(MARK))
 
     def _job_names(self, folder: str) -> list[str]:
         return [job.name for pattern in self._patterns if (job := pattern.match(folder))]

@@ -343,3 +343,53 @@ async def test_a_lead_who_heard_that_the_folder_was_missing_sees_that_it_is_back
     away.rename(falcon)
     scanned.ok("scan")
     await office.card(INSIDER, "found it again")
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "geo-lead deny tech 26GT301",
+        "geo-lead pause 26GT301",
+        "owner hold place 26GT301 claim",
+        "owner retention set 26GT301 2026 --yes",
+    ],
+)
+def test_a_renumbered_folder_sheds_no_guard(scanned, share, guard):
+    scanned.ok("--as", *guard.split())
+    share.harbor.rename(share.harbor.with_name("26GT310_Pier"))
+    report = scanned.ok("scan")
+    assert (report["created"], report["shut"]) == ([], ["26GT301"])
+    [one] = scanned.ok("--as", "geo-lead", "folder", "list", "26GT301")["shut"]
+    scanned.ok("--as", "geo-lead", "folder", "claim", "26GT301", one["folder"])
+    scanned.ok("--as", "geo-lead", "read", "26GT301", "Lab/results.csv")
+
+
+def test_a_dragged_folder_is_shut_while_its_guard_lasts_and_a_namesake_is_not(scanned, share):
+    scanned.ok("--as", "geo-lead", "deny", "tech", "26GT301")
+    share.harbor.with_name("26GT311_Harbor Road Phase 2").mkdir()
+    assert scanned.ok("scan")["created"] == ["26GT311"]
+    (share.harbor / "Lab").rename(share.cedar / "misc")
+    assert "shut" in scanned.refused("--as", "tech", "read", "26GT302", "misc/results.csv")
+    scanned.ok("--as", "geo-lead", "revoke", "tech", "deny", "26GT301")
+    scanned.ok("--as", "tech", "read", "26GT302", "misc/results.csv")
+
+
+def test_a_lines_deny_shuts_nothing_inside_that_line(scanned, share):
+    scanned.ok("--as", "geo-lead", "deny", "tech", "geo")
+    assert list(share.harbor.glob(".loadpath-restricted-*"))
+    shutil.copytree(share.harbor, share.harbor.with_name("26GT310_Pier"))
+    assert scanned.ok("scan")["created"] == ["26GT310"]
+
+
+def test_a_folder_renumbered_before_it_was_restricted_can_be_taken_back(scanned, share):
+    share.harbor.rename(share.harbor.with_name("26GT310_Harbor Road"))
+    scanned.ok("scan")
+    assert "renumbered" in scanned("--as", "geo-lead", "restrict", "26GT301").out
+    scanned.ok("scan")
+    scanned.ok("scan")
+    assert "bears the mark" not in scanned("--as", "geo-lead", "folder", "list", "26GT301").out
+    [one] = scanned.ok("--as", "geo-lead", "folder", "list", "26GT301")["shut"]
+    scanned.ok("--as", "geo-lead", "folder", "claim", "26GT301", one["folder"])
+    assert scanned.ok("scan")["shut"] == []
+    scanned.ok("--as", "geo-lead", "read", "26GT301", "Lab/results.csv")
+    assert "no folder" in scanned.refused("--as", "tech", "read", "26GT310", "Lab/results.csv")
