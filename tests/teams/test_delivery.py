@@ -81,6 +81,16 @@ async def test_an_answer_waits_until_the_bot_is_let_back_into_its_channel(either
     assert sum("Nothing is lost" in m.shown for m in either.chat.private(TECH)) == 1
 
 
+async def test_the_asker_hears_what_became_of_an_answer_whose_project_was_archived(either):
+    out = {"error": "is_archived"} if on_slack(either) else {"status": 403}
+    fault = failing(either, HARBOR, times=ALWAYS, **out)
+    await either.chat.mention(TECH, HARBOR, "What is the lift thickness here?")
+    await either.card(TECH, "Nothing is lost")
+    await either.run("--as", "geo-lead", "archive", "26GT301")
+    fault.times = 0
+    await either.chat.until(lambda: any("was archived while" in m.shown for m in either.chat.private(TECH)))
+
+
 async def test_a_file_on_offer_in_teams_is_checked_again_when_it_is_fetched(office, teams, home):
     answer = await office.ask(TECH, HARBOR, "Does it pass?")
     await office.settled()

@@ -6,7 +6,7 @@ import pytest
 
 from tests.fakes.teams import FakeTeams
 from tests.teams.test_group_chats import group
-from tests.world import GEO, LEAD, TECH
+from tests.world import GEO, HARBOR, LEAD, TECH
 
 
 async def converse(office, room, *messages):
@@ -30,6 +30,15 @@ async def test_a_refused_question_and_what_follows_it_are_left_behind(either):
     said = (LEAD, "26GT399 has the code zq1"), (LEAD, "And the other is zq2"), (TECH, "26GT301 status?")
     for room in (GEO, group(either, "G0BOTH", LEAD, TECH)):
         assert "zq" not in await converse(either, room, *said)
+
+
+async def test_talk_from_before_a_rebinding_is_left_behind(either):
+    root = await either.chat.say(LEAD, HARBOR, "The code is zq1")
+    channel = ("--channel", either.cli.sql("SELECT id FROM bindings WHERE project = '26gt301'")[0][0])
+    await either.run("--as", "geo-lead", "unbind", *channel)
+    await either.run("--as", "geo-lead", "bind", "26GT302", *channel)
+    await either.ask(LEAD, HARBOR, "What was said in this thread before?", root.ts)
+    assert "zq" not in str(either.turns())
 
 
 async def test_a_waiting_or_mixed_question_is_left_behind(either):
