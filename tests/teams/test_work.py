@@ -4,7 +4,7 @@ import pytest
 
 from tests.fakes.claude import Use
 from tests.teams.world import teams_firm
-from tests.work.firm import Share, write_firm
+from tests.work.firm import ASKING, Share, deliver, write_firm
 from tests.world import CHECKER, GEO, HARBOR, TECH, in_days
 
 
@@ -64,3 +64,17 @@ async def test_a_form_asked_for_in_a_lines_channel_names_its_project_and_limits(
     assert teams.private(TECH) == [menu]
     form = await office.form(TECH, menu, "26GT301 Harbor Road…")
     assert "For 26GT301 Harbor Road" in form.shown and "compaction >= 98 [R-30]" in form.shown
+
+
+async def test_each_later_reply_is_put_before_the_reviewer(office, teams):
+    office.claude.script(deliver())
+    sent = await teams.mention(TECH, HARBOR, ASKING)
+    [card] = await teams.until(lambda: [m for m in teams.replies(HARBOR) if "Return" in m.buttons])
+    await office.card(CHECKER, "Filed as")
+    await office.settled()
+    await teams.say(TECH, HARBOR, "Sorry, it was 101.5", sent.ts)
+    opener = await office.click(CHECKER, card, "Accept")
+    held = await office.told(CHECKER, teams.submit(CHECKER, await office.form(CHECKER, opener, "Accept…")))
+    assert "1 later message, from tech" in held.shown and "it was 101.5" in held.shown
+    await teams.say(TECH, HARBOR, "Or 99.5", sent.ts)
+    assert "Or 99.5" in (await office.click(CHECKER, held, "Accept anyway")).shown
