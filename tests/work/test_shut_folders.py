@@ -393,3 +393,17 @@ def test_a_folder_renumbered_before_it_was_restricted_can_be_taken_back(scanned,
     assert scanned.ok("scan")["shut"] == []
     scanned.ok("--as", "geo-lead", "read", "26GT301", "Lab/results.csv")
     assert "no folder" in scanned.refused("--as", "tech", "read", "26GT310", "Lab/results.csv")
+
+
+def test_an_approved_policy_guards_the_folder(scanned, share):
+    proposed = scanned.ok("--as", "tech", "policy", "add", "deny", "files.read", "26GT301")
+    scanned.ok("--as", "geo-lead", "approve", proposed["proposal"])
+    share.harbor.rename(share.harbor.with_name("26GT310_Harbor Road"))
+    assert scanned.ok("scan")["shut"] == ["26GT301"]
+
+
+async def test_a_deny_in_chat_marks_the_folder_and_its_lead_is_asked_when_it_moves(office, share):
+    await office.command(LEAD, CEDAR, "deny tech 26GT301 --yes")
+    await office.slack.until(lambda: list(share.harbor.glob("Lab/.loadpath-restricted-*")))
+    share.harbor.rename(share.harbor.with_name("26GT310_Harbor Road"))
+    assert "no deny" in (await office.card(LEAD, "may belong to 26GT301")).shown
