@@ -33,8 +33,13 @@ _FONTS = {
 }
 _OTHER_SYMBOL_FONTS = re.compile(
     r"dings|dingbats|sorts|^mt extra|^wp[ -]|^greek[cs]$|^euclid (symbol|math|extra)|^gdt$"
+    r"|^bookshelf symbol|^ms outlook|^ms reference specialty|^mt symbol|^symbol ?(ps|prop)|^standard symbols"
+    r"|^esri |^mapinfo |^mathematical ?pi|^amgdt|^sy(astro|map|math|meteo|music)$"
 )
 _PRIVATE = re.compile("[\ue000-\uf8ff]")
+# Besides those, the alphabets in which other code pages store a symbol's byte.
+_STAND_INS = re.compile("[\u0100-\u06ff\ue000-\uf8ff]")
+_GREEK = re.compile("[\u0391-\u03d6]")
 
 
 @cache
@@ -47,7 +52,7 @@ def symbol_font(name: str) -> str:
 def shown(text: str, font: str) -> str:
     """`font` is as `symbol_font` gives it. A symbol that is not known is marked."""
     if font:
-        return text.translate(_table(font))
+        return "".join(_sign(letter, font) for letter in text)
     if text.isascii():
         return text
     return _PRIVATE.sub(lambda found: f"[not read: symbol {ord(found[0]):X}]", text)
@@ -59,10 +64,26 @@ def bullet(text: str, font: str) -> str:
     return found if found in ("✓", "✗", "☐", "☑", "☒") else "•"
 
 
+def _sign(letter: str, font: str) -> str:
+    """A true sign, such as ≤, shows as itself in any font."""
+    if sign := _table(font).get(ord(letter)):
+        return sign
+    is_greek = _FONTS.get(font) is _SYMBOL and _GREEK.match(letter)
+    return _unread(ord(letter), font) if _STAND_INS.match(letter) and not is_greek else letter
+
+
+def _unread(code: int, font: str) -> str:
+    return f"[not read: symbol {code:X} of the font {font}]"
+
+
 @cache
 def _table(font: str) -> dict[int, str]:
-    table = {code: f"[not read: symbol {code:X} of the font {font}]" for code in range(0x21, 0x100)}
+    table = {code: _unread(code, font) for code in range(0x21, 0x100)}
     for first, letters in _FONTS.get(font, {}).items():
         table |= dict(enumerate(letters, first))
     table |= {0x20: " ", 0xA0: " "}
-    return table | {0xF000 + code: letter for code, letter in table.items()}
+    table |= {0xF000 + code: letter for code, letter in table.items()}
+    if _FONTS.get(font) is not _SYMBOL:  # which has nothing at these bytes, so a dash there is a dash
+        stored = {bytes([code]).decode("cp1252", "ignore"): code for code in range(0x80, 0xA0)}
+        table |= {ord(letter): table[code] for letter, code in stored.items() if letter}
+    return table
