@@ -76,7 +76,7 @@ class Reader:
             sights, media, trouble = [], None, f"Nothing is attached. {refusal.cause}"
         last, numbered = page + len(pages) - 1, list(enumerate(pages, page))
         more = f"There is more: read on from page {last + 1}." if last < len(every) else ""
-        said = dict.fromkeys((*(note for one in pages for note in one.notes), *notes, trouble, more))
+        said = dict.fromkeys((*_notes(numbered), *notes, trouble, more))
         blocks = ["\n".join(_block(one, number, len(every), sights)) for number, one in numbered]
         text = "\n\n".join([*blocks, *(f"[{note}]" for note in said if note)])
         unseen = tuple(number for number, one in numbered if one.doubt and not media)
@@ -193,3 +193,10 @@ def _block(page: Page, number: int, pages: int, attached: list[Sight]) -> Iterat
         yield f"[In the attachment, {', '.join(shown)}.]"
     if left := [one.label for one in pictures if one not in attached]:
         yield f"[Not shown: {', '.join(left)}.{'' if shown else ' Read with `look` to see pictures.'}]"
+
+
+def _notes(numbered: list[tuple[int, Page]]) -> Iterator[str]:
+    """They come after the last page, so one that is not about every page names its own."""
+    for note in dict.fromkeys(note for _, one in numbered for note in one.notes):
+        numbers = [str(number) for number, one in numbered if note in one.notes]
+        yield note if len(numbers) == len(numbered) else f"On page {', '.join(numbers)}: {note}"

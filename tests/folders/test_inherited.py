@@ -8,6 +8,7 @@ import pytest
 
 from storage.folders.formats import doc
 from storage.folders.formats.doc_file import DocFile, properties
+from storage.folders.formats.prose import DIAGRAM
 from tests.folders import files
 from tests.folders.features import OFFICE, bare_docx, links, run
 from tests.folders.test_breaks import NUMBERING
@@ -104,13 +105,16 @@ def deck(slide, layout="", master=""):
 
 
 FIRST, SECOND = '<ph idx="1"/>', '<ph idx="2"/>'
-COLUMNS = "# Scope\n[Text box, centred 25% across and 60% down]\nIn\n[Text box, centred 75% across and 60% down]\nOut"
+COLUMNS = (
+    "# Scope\n[Text box, 5% to 45% across and 40% to 80% down]\nIn\n"
+    "[Text box, 55% to 95% across and 40% to 80% down]\nOut"
+)
 
 
 def test_columns_placed_by_the_layout_and_the_master():
     slide = shape("In", FIRST) + shape("Out", SECOND) + shape("Scope", '<ph type="title"/>')
     layout = shape("", SECOND, frame(550)) + shape("", FIRST)
-    assert deck(slide, layout, shape("", '<ph type="body" idx="9"/>', frame(50))) == COLUMNS
+    assert deck(slide, layout, shape("", '<ph type="body" idx="9"/>', frame(50))) == f"{COLUMNS}\n{DIAGRAM}"
 
 
 def test_columns_in_an_odp():
@@ -127,7 +131,7 @@ def test_columns_in_an_odp():
     slide = box("outline", "In") + box("outline", "Out", f'x="5.5cm" {size}') + box("title", "Scope")
     content = f'<a><body><presentation><page master-page-name="M">{slide}</page></presentation></body></a>'
     data = files.zipped({"META-INF/manifest.xml": "<a/>", "styles.xml": styles, "content.xml": content})
-    assert read("a.odp", data) == f"{COLUMNS}\nDraft"
+    assert read("a.odp", data) == f"{COLUMNS}\nDraft\n{DIAGRAM}"
 
 
 @pytest.mark.parametrize("giver", ["layout", "master"])
@@ -147,8 +151,9 @@ def test_boxes_in_a_group_give_their_place_and_fill():
         "B", place=frame(400) + '<solidFill><c val="FF0000"/></solidFill>'
     )
     assert deck(f"<grpSp><grpSpPr>{measure}</grpSpPr>{boxes}</grpSp>").splitlines() == [
-        *("[Text box, centred 20% across and 60% down]", "A"),
-        *("[Text box, shaded red, centred 40% across and 60% down]", "B"),
+        *("[Text box, 10% to 30% across and 40% to 80% down]", "A"),
+        *("[Text box, shaded red, 30% to 50% across and 40% to 80% down]", "B"),
+        DIAGRAM,
     ]
 
 

@@ -23,7 +23,10 @@ def deck(*boxes):
 
 def test_several_boxes_each_give_their_place(reader):
     text = reader.read("grid.pptx", deck(("Keep", 200, 50), ("Drop", 700, 350))).text
-    assert "centred 25% across and 20% down]\nKeep\n[Text box, centred 75% across and 80% down]\nDrop" in text
+    assert (
+        "20% to 30% across and 10% to 30% down]\nKeep\n[Text box, 70% to 80% across and 70% to 90% down]\nDrop"
+        in text
+    )
 
 
 def test_a_lone_box_needs_none(reader):

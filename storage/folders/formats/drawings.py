@@ -3,8 +3,9 @@
 import colorsys
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 
-from storage.folders.formats import colours, prose, symbols
+from storage.folders.formats import colours, extents, prose, symbols
 from storage.folders.formats.archive import (
     Archive,
     Element,
@@ -70,7 +71,8 @@ class Drawings:
         if _SHAPES.fullmatch(name):
             return self.shape(element)
         if name == "txbxContent" and self._blocks:
-            return list(filter(None, [prose.aside("text box", self._blocks(element)).strip()]))
+            shape = next((one for one in element.iterancestors() if _SHAPES.fullmatch(tag(one))), element)
+            return self._text_box(shape, self._blocks(element))
         if name == "txBody":
             return paragraphs(element, palette=self._palette)
         if name == "textpath":
@@ -94,9 +96,10 @@ class Drawings:
     def shape(self, shape: Element, styles: Sequence[Element] = ()) -> list[str]:
         """`styles` are as `paragraphs` takes them."""
         body = child(shape, "txBody")
-        found = paragraphs(body, styles, self._palette) + self._inside(
-            one for one in shape if one is not body
-        )
+        found = paragraphs(body, styles, self._palette)
+        if any(tag(one) == "wsDr" for one in shape.iterancestors()):  # it floats over a sheet
+            found = self._text_box(shape, found)
+        found += self._inside(one for one in shape if one is not body)
         found += [self._picture(one) for one in below(child(shape, "spPr"), "blip")]
         placeholder = child(shape, "nvSpPr", "nvPr", "ph") is not None
         blank = placeholder or attribute(child(shape, "nvSpPr", "cNvSpPr"), "txBox") == "1"
@@ -106,9 +109,25 @@ class Drawings:
         """Of the first of these shapes that says, or else the one that the first takes from its theme."""
         for shape in lineage:
             if (fill := _fill(child(shape, "spPr"))) is not None:
-                return colour_of(fill, self._palette)
+                return colour_of(fill, self._theme)
         themed = child(lineage[0], "style", "fillRef")
-        return "" if attribute(themed, "idx", "0") == "0" else colour_of(themed, self._palette)
+        return "" if attribute(themed, "idx", "0") == "0" else colour_of(themed, self._theme)
+
+    @cached_property
+    def _theme(self) -> Palette:
+        """A slide's own, or else that of the document or the workbook."""
+        if self._palette:
+            return self._palette
+        themes = map(self._archive.xml, self._archive.linked(self._archive.main(), "theme")[:1])
+        schemes = [scheme for theme in themes for scheme in below(theme, "clrScheme")]
+        found = {tag(one): colour_of(one, {}) for scheme in schemes for one in scheme}
+        usual = {"bg1": "lt1", "bg2": "lt2", "tx1": "dk1", "tx2": "dk2"}
+        return found | {name: found.get(meant, "") for name, meant in usual.items()}
+
+    def _text_box(self, shape: Element, lines: list[str]) -> list[str]:
+        shade = colours.of_shading(self.fill([shape]) or colours.read(attribute(shape, "fillcolor")[:7]))
+        label = ", ".join(filter(None, ["text box", shade and f"shaded {shade}", extents.of_shape(shape)]))
+        return list(filter(None, [prose.aside(label, lines).strip()]))
 
     def _inside(self, element: Element) -> list[str]:
         lines = [line for one in element for line in self.lines(one)]
@@ -184,7 +203,8 @@ def _printed_with(series: Element) -> Iterator[str]:
     for label in below(labels, "dLbl"):
         point = int(attribute(child(label, "idx"), "val", "0")) + 1
         if typed := prose.aside(f"label of point {point}", paragraphs(child(label, "tx", "rich"))):
-            yield typed.strip()
+            from_cells = _points(next(below(series, "datalabelsRange"), None))
+            yield typed.strip().replace("[CELLRANGE]", from_cells.get(point - 1, not_read("a cell's text")))
 
 
 def paragraphs(

@@ -450,12 +450,21 @@ class Text:
         if name == "g":
             return " ".join(dict.fromkeys(self.blocks(element)))
         if _SHAPES.fullmatch(name):
-            return prose.aside("text box", self.blocks(element, _IN_A_SHAPE)) or SHAPE
+            return self._text_box(element, self.blocks(element, _IN_A_SHAPE)) or SHAPE
         if name in ("control", "fieldmark", "fieldmark-start"):
             return self._control(element)
         shows_text = element.text and name not in ("number", "script") and element.text.strip()
         described = name in ("title", "desc") and "svg" in element.tag
         return "" if described or (_UNSEEN.fullmatch(name) and not shows_text) else None
+
+    def _text_box(self, shape: Element, lines: list[str]) -> str:
+        parts = ["text box"]
+        if shade := colours.of_shading(self.fill("graphic", attribute(shape, "style-name"))):
+            parts.append(f"shaded {shade}")
+        x, y, width, height = (attribute(shape, name) for name in ("x", "y", "width", "height"))
+        if x and y and width and height:
+            parts.append(f"{width} wide and {height} high, {x} across and {y} down from its anchor")
+        return prose.aside(", ".join(parts), lines)
 
     def _frame(self, frame: Element) -> str:
         """Its children are versions of one thing, best first."""
@@ -467,7 +476,7 @@ class Text:
         if tag(first) in ("text-box", "table"):
             lines = self.blocks(first if tag(first) == "text-box" else [first], _IN_A_SHAPE)
             on_slide = tag(self.body) in ("presentation", "drawing")
-            return "\n".join(lines) if on_slide else prose.aside("text box", lines)
+            return "\n".join(lines) if on_slide else self._text_box(frame, lines)
         if tag(first) == "image":
             return self.pictures.mark(part if part in self._archive else "", description)
         if f"{part}/content.xml" in self._archive:

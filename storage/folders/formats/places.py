@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from storage.folders.formats import colours, prose
+from storage.folders.formats import colours, extents, prose
 from storage.folders.formats.drawings import SHAPE
 
 TITLE, TEXT, OBJECT, MARGIN = "title", "text", "object", "margin"
@@ -53,5 +53,5 @@ def _label(thing: Placed) -> str:
     if box is None:
         parts.append("place not read")
     else:
-        parts.append(f"centred {box.left + box.width / 2:.0%} across and {box.top + box.height / 2:.0%} down")
+        parts.append(extents.in_shares(*box))
     return f"[{', '.join(parts)}]"

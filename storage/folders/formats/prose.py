@@ -36,6 +36,11 @@ _SCAFFOLD = re.compile(
 )  # of a table, a list or a heading
 _PATH = re.compile(r"(?i)^(?:[a-z]:\\|\\\\|/|\w+://).*[\\/](?=[^\\/]+\.\w{3,4}$)")
 _PICTURE = re.compile(r"\[(picture \d+)")
+_FLOATING = re.compile(r"\[(?:[Tt]ext box[,:]|not read: (?:a drawn line|a shape or|a floating picture))")
+DIAGRAM = (
+    "[These boxes and shapes may form a diagram. Its layout, lines and arrows are not shown, nor any place or "
+    "colour that is not stated. Do not infer order, links or grouping from this text.]"
+)
 _VIEWABLE = re.compile(r"(?i)\.(png|jpe?g|gif|bmp|tiff?|webp|heic)$")
 
 
@@ -340,21 +345,27 @@ class Pictures:
         return f"[{label}{about}]"
 
     def pages(self, where: str, lines: Iterable[str], headed: bool = False) -> Iterator[Page]:
-        """A page also ends once it has as many pictures as one reading can show."""
-        lines = (unicodedata.normalize("NFC", line) for line in lines)
+        """A page also ends once it has as many pictures as one reading can show.
+
+        Where several shapes float, each page that has one says what text cannot carry of them.
+        """
+        lines = [unicodedata.normalize("NFC", line) for line in lines]
+        several = sum(len(_FLOATING.findall(line)) for line in lines if "[" in line) > 1
         for page in paginate(where, lines, headed):
             kept: list[str] = []
             labels: dict[str, None] = {}
             for line in page.text.split("\n") if "[picture " in page.text else [page.text]:
                 named = dict.fromkeys(label for label in _PICTURE.findall(line) if label in self._keys)
                 if kept and len(labels | named) > limits.SCAN_PAGES:
-                    yield self._page(page, kept, labels)
+                    yield self._page(page, kept, labels, several)
                     kept, labels = [], {}
                 kept.append(line)
                 labels |= named
-            yield self._page(page, kept, labels)
+            yield self._page(page, kept, labels, several)
 
-    def _page(self, page: Page, lines: list[str], labels: Iterable[str]) -> Page:
+    def _page(self, page: Page, lines: list[str], labels: Iterable[str], several: bool) -> Page:
         sights = tuple(Sight(label, (self._keys[label],)) for label in labels)
         text = "\n".join(lines)
+        if several and _FLOATING.search(text):
+            text += f"\n{DIAGRAM}"
         return page._replace(text="\n".join(_colours_said_once(text)) if "[" in text else text, sights=sights)

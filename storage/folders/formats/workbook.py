@@ -16,13 +16,24 @@ from python_calamine import (
 )
 
 from storage.folders.documents import Document, Page, collect
-from storage.folders.formats import colours, prose
+from storage.folders.formats import colours, prose, symbols
 from storage.folders.formats.archive import Archive
 from storage.folders.formats.archive import picture as member
 from storage.folders.formats.grid import Paint, Place, full_row_line, letters, painted, row_line, tidy
 from storage.folders.formats.number_formats import formatted_text, formatted_time, formatter
 from storage.folders.formats.prose import PLAIN, Pictures
-from storage.folders.formats.sheets import CONDITIONAL, Layout, Range, Sheet, Style, ods, xls, xlsb, xlsx
+from storage.folders.formats.sheets import (
+    CONDITIONAL,
+    Layout,
+    Range,
+    Sheet,
+    Style,
+    is_white,
+    ods,
+    xls,
+    xlsb,
+    xlsx,
+)
 
 __all__ = ["member", "parse"]
 
@@ -179,8 +190,11 @@ def _styled(value: Any, style: Style, layout: Layout) -> str:
         text = _shown(value)
     if look == PLAIN or not (look.font or look.shift or prose.labels(look)):
         return text
-    if not look.behind and (layout.has_tables or CONDITIONAL in layout.notes):
+    pale = is_white(look) and "hidden" in prose.labels(look)
+    if (pale or not look.behind) and (layout.has_tables or CONDITIONAL in layout.notes):
         look = look.over(colours.UNKNOWN)
+    if not isinstance(value, str) and symbols.shown("1", look.font) != "1":
+        text += " " + prose.not_read(f"the symbols that the font {look.font} shows in place of this value")
     return prose.written([(text, look if isinstance(value, str) else look._replace(font=""))])
 
 

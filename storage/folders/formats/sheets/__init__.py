@@ -19,6 +19,7 @@ CONDITIONAL = (
     "The sheet has conditional formats, which are not applied: they may colour, strike out or hide cells."
 )
 NARROW = 0.5  # characters: a column that is narrower shows nothing
+_COLOURING = re.compile(r"(?i)\[(?:black|blue|cyan|green|magenta|red|yellow|color ?\d+)\]")
 _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|[^&])')
 
 
@@ -35,9 +36,16 @@ class Style(NamedTuple):
     paint: Paint = Paint()
 
 
+def is_white(look: Look) -> bool:
+    return bool(look.colour) and colours.alike(look.colour, colours.WHITE)
+
+
 def style_of(code: str, font: Look, paint: Paint) -> Style:
     """Equal to `Style()` if nothing about it is worth telling, which lets readers skip most cells."""
     look = font.over(paint.shade)._replace(struck=font.struck or paint.diagonals > 1)
+    # A format's colour overrides the font's, for some values.
+    if is_white(look) and _COLOURING.search(code):
+        look = look.over(colours.UNKNOWN)
     if not colours.of_shading(paint.shade):
         paint = paint._replace(shade="")
         if not prose.labels(look):

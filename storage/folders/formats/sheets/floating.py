@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Iterator
 
-from storage.folders.formats import prose
-from storage.folders.formats.archive import Archive, below, child
+from storage.folders.formats import extents, prose
+from storage.folders.formats.archive import Archive, Element, below, child
 from storage.folders.formats.drawings import Drawings
 from storage.folders.formats.grid import letters
 from storage.folders.formats.prose import Pictures, not_read
@@ -34,14 +34,22 @@ def _drawing(archive: Archive, part: str, pictures: Pictures) -> Iterator[str]:
     drawings = Drawings(archive, part, pictures)
     for anchor in archive.xml(part):
         if next(below(anchor, "compatExt"), None) is None:  # or it only stands in for a control
-            start = next(below(anchor, "from"), None)
-            near = (
-                "" if start is None else _near(int(child(start, "col").text), int(child(start, "row").text))
-            )
-            lines = drawings.lines(anchor)
-            if lines and not lines[0].startswith("["):
-                lines = [prose.aside("text box", lines).strip()]
-            yield from (near + line for line in lines)
+            yield from (_extent(anchor) + line for line in drawings.lines(anchor))
+
+
+def _extent(anchor: Element) -> str:
+    start, end = (next(below(anchor, name), None) for name in ("from", "to"))
+    if start is None:
+        return ""
+    if end is None:
+        column, _, row, _ = _corner(start)
+        return f"From a top left corner in {letters(column)}{row + 1}, {extents.size(child(anchor, 'ext'))}: "
+    return _over([*_corner(start), *_corner(end)])
+
+
+def _corner(corner: Element) -> list[int]:
+    texts = (getattr(child(corner, name), "text", "") or "" for name in ("col", "colOff", "row", "rowOff"))
+    return [int(text) if text.strip().isdecimal() else 0 for text in texts]
 
 
 def _controls(markup: str) -> Iterator[str]:
@@ -49,15 +57,19 @@ def _controls(markup: str) -> Iterator[str]:
     for shape in re.split(r"<\w+:shape\b", markup)[1:]:
         kind = re.search(r'ObjectType="(\w+)"', shape)
         if kind and kind[1] != "Note":
-            anchor = re.search(r"Anchor>\s*(\d+),\s*\d+,\s*(\d+)", shape)
+            anchor = re.search(r"Anchor>\s*(\d+)" + r",\s*(-?\d+)" * 7, shape)
             box = re.search(r"(?s)<\w+:textbox.*</\w+:textbox>", shape)
             label = " ".join(html.unescape(re.sub(r"<[^>]*>", "", box[0] if box else "")).split())
             if kind[1] in ("Checkbox", "Radio"):
                 text = f"{prose.box(bool(re.search(r'Checked>1|Checked/>', shape)))} {label}"
             else:
                 text = label or not_read(f"a control or an object ({kind[1]})")
-            yield (_near(int(anchor[1]), int(anchor[2])) if anchor else "") + text
+            yield (_over(list(map(int, anchor.groups()))) if anchor else "") + text
 
 
-def _near(column: int, row: int) -> str:
-    return f"Over {letters(column)}{row + 1}: "
+def _over(corners: list[int]) -> str:
+    """Each corner is a column, an offset, a row and an offset. A box that ends on a cell's edge is not over it."""
+    left, _, top, _, right, across, bottom, down = corners
+    right, bottom = max(left, right if across else right - 1), max(top, bottom if down else bottom - 1)
+    cells = dict.fromkeys([f"{letters(left)}{top + 1}", f"{letters(right)}{bottom + 1}"])
+    return f"Over {':'.join(cells)}: "
