@@ -87,7 +87,8 @@ class HtmlReader:
         return None
 
     def picture(self, element: Element) -> str:
-        return element.get("alt") if re.fullmatch(r":\S+:", element.get("alt")) else not_read("a picture")
+        alt = element.get("alt")
+        return alt if re.fullmatch(r":\S+:", alt) else unmarked(alt) + not_read("a picture")
 
     @contextmanager
     def _entered(self, element: Element) -> Iterator[Look]:

@@ -87,7 +87,8 @@ class Blocks:
         return f"(button: {markup.link(self.read(button['text']), button.get('url') or '')})"
 
     def _pointer(self, element: Json) -> str:
-        label = self.read(element.get("title") or element.get("text") or element.get("alt_text"))
+        labels = (self.read(element.get(name)) for name in ("title", "text", "description", "alt_text"))
+        label = ": ".join(dict.fromkeys(filter(None, labels)))
         return markup.link(label, element.get("url") or "") + not_read(_POINTERS[element["type"]])
 
     def _table(self, block: Json) -> str:

@@ -120,7 +120,18 @@ def address_of(file: Json) -> str:
 
 
 def _file(file: Json) -> Content:
+    """People see a file's title, and not its name. Until somebody changes it, the title repeats the name."""
     name = file.get("name") or file.get("title") or "a file"
+    labels = {"title": file.get("title"), "description": file.get("alt_txt")}
+    parts = [
+        quoted(f"the {what} of {name}", unmarked(text))
+        for what, text in labels.items()
+        if text and text not in (name, name.rpartition(".")[0])
+    ]
+    return markup.together([*parts, _file_itself(file, name)])
+
+
+def _file_itself(file: Json, name: str) -> Content:
     if file.get("mode") in ("tombstone", "hidden_by_limit") or file.get("file_access") == "check_file_info":
         return quoted(name, not_read(f"{name} (deleted, or hidden from me by Slack)"))
     if file.get("is_external") or file.get("mode") == "external":

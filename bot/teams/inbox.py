@@ -50,7 +50,7 @@ class Inbox:
 
     async def edited(self, activity: Activity) -> None:
         async with self._turn(activity):
-            text = (await self._read(activity)).text
+            text = (await self._completed(activity, await self._read(activity), time.time())).text
             text = text if activity.team else without_new(text)
             await self.dispatcher.edited(self.chat.workspace, activity.channel, activity.id, text)
 
@@ -91,7 +91,7 @@ class Inbox:
         return ""
 
     async def _completed(self, activity: Activity, content: Content, at: float) -> Content:
-        """Teams leaves a channel message's files out of the activity, with no sign that there were any."""
+        """Teams leaves a channel message's subject and files out of the activity, with no sign of them."""
         if not activity.team:
             return content
         thread = activity.thread or activity.id

@@ -90,6 +90,8 @@ class _Reader(HtmlReader):
 
     def picture(self, element: Element) -> str:
         self.pictures += 1
+        if (alt := element.get("alt").strip()) and alt.casefold() != "image":  # which Teams puts by itself
+            self.quotes.append(quoted(f"the description of picture {self.pictures}", unmarked(alt)))
         return ""
 
 

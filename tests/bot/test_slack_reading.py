@@ -197,3 +197,15 @@ def test_a_mention_can_be_struck_out():
 def test_an_emails_links_keep_their_addresses():
     body = b"<p>Use the <a href='https://a.example/e'>portal</a> or <a href='https://b.example/'>b.example</a>.</p>"
     assert "Use the portal (https://a.example/e) or b.example." in str(html.parse(body))
+
+
+@pytest.mark.parametrize("filetype", ["text", "quip", "email", "list"])
+def test_a_files_title_and_alt_text_are_read_but_are_not_the_writers_words(filetype):
+    file = {"id": "F1", "name": "a.txt", "filetype": filetype, "title": "Falcon", "alt_txt": "Pit 4"}
+    content = read("see", files=[file])
+    assert "Falcon" in content.text and "Pit 4" in content.text and content.words == "see"
+
+
+def test_a_picture_block_gives_its_title_and_its_alt_text():
+    block = {"type": "image", "title": {"type": "plain_text", "text": "Pit 4"}, "alt_text": "Falcon"}
+    assert "Pit 4" in read(blocks=[block]).text and "Falcon" in read(blocks=[block]).text

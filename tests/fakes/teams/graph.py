@@ -130,6 +130,7 @@ def _wire(message):
         "from": sender,
         "body": {"contentType": "html", "content": "" if message.deleted else f"<p>{html}</p>{message.html}"},
         "mentions": mentions,
+        "subject": message.subject,
         "attachments": [
             each | ({"content": json.dumps(each["content"])} if "content" in each else {})
             for each in ([] if message.deleted else message.attachments)

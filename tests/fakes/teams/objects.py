@@ -109,6 +109,7 @@ class Message:
     streaming: bool = False
     sequence: int = 0
     edits: int = 0
+    subject: str | None = None  # which only Graph shows
     at: float = field(default_factory=time.time)
 
     @property
