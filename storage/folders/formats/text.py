@@ -13,7 +13,8 @@ from tree.errors import Refused
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel and Notepad save
 _ASSUMED = (
     "The text is not Unicode, so its encoding was assumed to be Windows-1252 (Western). If it is another, such as "
-    "Windows-1250 or DOS, accented letters and signs such as ° and µ are wrong here. Saving it as UTF-8 settles that."
+    "Windows-1250 or DOS, accented letters and signs such as ° and µ are wrong here, and Cyrillic or Chinese is "
+    "garbled. If it looks so, tell the asker. Saving it as UTF-8 settles that."
 )
 _UNDECODED = "Some characters do not fit the encoding that the text declares, and are given as \ufffd."
 
