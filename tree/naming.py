@@ -27,6 +27,12 @@ _WORD = re.compile(rf"{_LETTER}+|(?:(?=\w)[{_PREFIXING}])+|[^\W_]")
 JOB_NUMBER = re.compile(
     rf"(?<!{_LETTER}|_)(?:\d{{2,4}}[A-Za-z]{{1,4}}\d{{2,}}|[A-Za-z]{{1,4}}-?\d{{4,}})(?!{_LETTER}|_)"
 )
+_TAIL = re.compile(r"(?<=\D)\d{3,}\Z")
+# A number on its own: not in a table's cell, not part of a longer figure, and with no unit after it.
+_BARE_NUMBER = re.compile(
+    r"(?<![^\s(#*])(?<!\| )\d{3,}(?![.,:/-]?\w| ?[%°|]| \w+/| (?:[mkcµ]?[glm]|[cf]|ft|psi|pcf|ppm|kpa|cfu)\b)",
+    re.IGNORECASE,
+)
 _PIECE = re.compile(r"9+|A+(?!a)|A?a+")  # of a word's shape: digits, capitals and other letters
 _MID_SENTENCE = re.compile(r"(?<=[\w,] )\w+")
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
@@ -82,6 +88,7 @@ def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | 
     """Every project that the text may name, of those that the actor can know by those words.
 
     A name's first uncommon word is a hint however it is typed, and a later one if it is written as a name.
+    So is the number that ends a key, on its own: "102" for FS-102.
     A word that the project `beside` has in its own name is a hint of no other.
     """
     index, text = org.nodes.view(_index), _plain(text)
@@ -118,6 +125,12 @@ def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | 
     for entry in _affixed(index, {*_words(pieces), *(piece.text for piece in pieces)} - own):
         if known(entry):
             note(entry.node, By.HINT)
+    for number in dict.fromkeys(_BARE_NUMBER.findall(text)):
+        ending = org.nodes.view(_by_tail).get(number, [])
+        if not beside or all(node.key != beside.key for node in ending):
+            for node in ending:
+                if access.knows(org, actor, node, now):
+                    note(node, By.HINT)
     return list(found.values())
 
 
@@ -142,6 +155,14 @@ def _by_word(nodes: Shelf[Node]) -> dict[str, list[Node]]:
         if node.kind == "project":
             for word in set(words_of(node.name)):
                 index.setdefault(word, []).append(node)
+    return index
+
+
+def _by_tail(nodes: Shelf[Node]) -> dict[str, list[Node]]:
+    index: dict[str, list[Node]] = {}
+    for node in nodes:
+        if node.kind == "project" and (tail := _TAIL.search(node.key)):
+            index.setdefault(tail[0], []).append(node)
     return index
 
 

@@ -34,6 +34,7 @@ from tree.times import minute_of
 
 AnswerId = Annotated[str, identifier("A")]
 EVENTS_SHOWN = 20
+PREVIEW_LENGTH = 80
 HAPPENED: dict[Kind, str] = {
     "drafted": "Drafted",
     "revised": "Revised",
@@ -266,7 +267,9 @@ class Choose(OnRequest):
     node: Annotated[NodeKey, Field(title="Project key")] = ""
     task: Annotated[Word, Shown] = ""
     other: Annotated[bool, Shown] = False
-    earlier: Annotated[Word, Shown] = ""  # "include" or "omit", of the asker's other waiting messages
+    earlier: Annotated[Word, Shown] = (
+        ""  # "include" the asker's other waiting messages, or "omit-" up to an id
+    )
 
     def apply(self, ctx: Context) -> Reply:
         request = self.request(ctx)
@@ -275,7 +278,11 @@ class Choose(OnRequest):
         if self.other:
             return Reply(Message(form=self.form(id=self.id)))
         key = ctx.node(self.node).key if self.node else ""
-        pin = requests.pinned(requests.thread(ctx.tx, request.channel, request.thread))
+        turns = requests.thread(ctx.tx, request.channel, request.thread)
+        if any(turn.request.id == request.id and turn.now_reads == requests.DELETED for turn in turns):
+            requests.change(ctx.tx, request, node="")  # so that it no longer pins its thread
+            return Reply(instead_of_deleted(request, turns, key))
+        pin = requests.pinned(turns)
         if key and pin and pin.node != key:
             if not request.movable or request.channel in ctx.org.bindings or not request.in_thread:
                 raise Refused("That thread is already about another project.", "Start a new thread.")
@@ -289,6 +296,30 @@ class Choose(OnRequest):
             requests.decide(ctx.tx, request, self.earlier, ctx.now)
         ctx.subject = key
         return said(f"Asking about {key}." if key else "Asking Claude.")
+
+
+def instead_of_deleted(request: Request, turns: list[requests.Turn], key: str) -> Message:
+    """For a choice whose message is gone. It was made for that message, so another is only offered."""
+    text = "That message was deleted, so I did not answer it."
+    standing = [
+        one._replace(text=now_reads or one.text)
+        for one, now_reads in ((turn.request, turn.now_reads) for turn in turns)
+        if one.state == "waiting" and one.asker == request.asker and now_reads != requests.DELETED
+    ]
+    if not (key and standing):
+        return Message(text=text)
+    buttons = (
+        Choose.button("Yes, ask", id=standing[-1].id, node=key),
+        Choose.button("Another project…", id=standing[-1].id, other=True),
+    )
+    return Message(text=f"{text} Is this one for {key}?\n{preview(standing[-1])}", buttons=buttons)
+
+
+def preview(request: Request) -> str:
+    words = " ".join((request.words or request.text).split())
+    if len(words) > PREVIEW_LENGTH:
+        words = words[:PREVIEW_LENGTH] + "…"
+    return "• " + ", ".join(filter(None, (words, *(file.name for file in request.attachments))))
 
 
 def _request(ctx: Context, answer: Answer) -> Request:

@@ -2,9 +2,9 @@
 
 import time
 
-from storage import memos
+from storage import memos, requests
 from storage.database import Transaction
-from storage.requests import DELETED, Request
+from storage.requests import DELETED, Request, Turn
 from tree.errors import Refused
 from tree.times import DAY
 
@@ -20,6 +20,14 @@ class Deleted(Refused):
 def note(tx: Transaction, channel: str, message: str) -> None:
     memos.drop_expired(tx, time.time())
     memos.put(tx, _key(channel, message), message, time.time() + KEPT_DAYS * DAY)
+
+
+def note_all(tx: Transaction, gone: list[Request]) -> list[Turn]:
+    """For unanswered messages of one thread, which it returns as it then is."""
+    for one in gone:
+        note(tx, one.channel, one.message)
+        requests.mark_edited(tx, one.workspace, one.channel, one.message, NOW_READS)
+    return requests.thread(tx, gone[0].channel, gone[0].thread)
 
 
 def is_noted(tx: Transaction, request: Request) -> bool:

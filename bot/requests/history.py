@@ -63,7 +63,7 @@ async def history(chat: Chat, writer: Writer, org: Org, request: Request, turns:
         caveats.append("I could not read all of this thread, so Claude may have missed part of it.")
         lines.insert(-1, Line("gap", "Some messages of this thread could not be read."))
     if lines[0].kind == "answer":
-        lines.insert(0, Line("gap", "The first question was deleted."))
+        lines.insert(0, Line("gap", "The first question is not shown: it was deleted or edited."))
     sources = [(one.id, own_words(one.text)) for one in said]
     if request.spoken:
         sources.append((request.message, request.words))

@@ -4,6 +4,7 @@ A thread can hold questions that were refused or still wait for a choice, and ta
 A waiting message goes to a project only if its asker chose that project for that very message.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
@@ -18,6 +19,12 @@ from tree.org import Org
 from tree.times import Instant
 
 REPLY_SECONDS = 30 * 60
+_STRUCK = re.compile(r"(?<!\w)~[^~\s][^~\n]*(?<!\s)~(?!\w)")
+
+
+def unstruck(words: str) -> str:
+    """What its writer crossed out chooses no project. It can still stop a question, since Claude reads it."""
+    return _STRUCK.sub(" ", words)
 
 
 def pointed_at(
@@ -123,8 +130,9 @@ def waiting(org: Org, request: Request, turns: list[Turn]) -> list[Request]:
 
 def choice(org: Org, reply: Request) -> Node | None:
     """What a message chooses, if it holds nothing but a menu's label, a key, a name or a part of one."""
-    actor, words = org.actor(reply.asker), words_of(reply.words)
-    found = named(org, actor, reply.words, reply.at) or partly_named(org, actor, set(words), reply.at)
+    actor, words = org.actor(reply.asker), words_of(unstruck(reply.words))
+    found = named(org, actor, unstruck(reply.words), reply.at)
+    found = found or partly_named(org, actor, set(words), reply.at)
     if len(found) == 1 and all(word in "".join(words_of(found[0].title)) for word in words):
         return found[0]
     lines = (node for node in org.nodes.at(org.root.key) if node.kind == "line")

@@ -7,7 +7,7 @@ from functools import partial
 
 from bot import gate
 from bot.commands.answer_cards import answer_card, attach, current_card, failure_card, refresh_card
-from bot.commands.answers import Choose, Retry, ShowAnswer
+from bot.commands.answers import Choose, Retry, ShowAnswer, instead_of_deleted
 from bot.commands.base import Command
 from bot.commands.context import Caller
 from bot.commands.help import Help
@@ -114,6 +114,8 @@ class Path:
             await self._open_thread(org)
         elif request.starts:
             await self.draft.recover(keep=_key(request) if request.state == "ready" else "")
+        if request.state == "pending" and not request.revises:
+            turns = await self._with_deletions(turns)
         if turns and await self._is_noted_deleted():
             raise deletions.Deleted
         if request.state == "ready":
@@ -121,6 +123,17 @@ class Path:
             await self._deliver(Saved(self.request, answer, org), None)
         else:
             await self._answer(org, turns)
+
+    async def _with_deletions(self, turns: list[Turn]) -> list[Turn]:
+        """A message may go unreported while it waits at a menu, so the platform is asked before it is used."""
+        request, looked = self.request, []
+        for turn in turns:
+            one = turn.request
+            waited = request.literal if one.id == request.id else one.state == "waiting"
+            if waited and one.spoken and one.asker == request.asker and turn.now_reads != requests.DELETED:
+                looked.append(one)
+        gone = [one for one in looked if await self.chat.is_deleted(one)]
+        return await self.writer.write(partial(deletions.note_all, gone=gone)) if gone else turns
 
     async def _open_thread(self, org: Org) -> None:
         """A form has no message of its own to answer under."""
@@ -175,6 +188,9 @@ class Path:
         along = mixing.chosen_for(org, self.request, turns)
         if decided == "include":
             along += mixing.undecided(org, self.request, turns, org.nodes[self.request.node])
+        elif omitted := [turn.request for turn in turns if decided == f"omit-{turn.request.id}"]:
+            # A typed choice is for the latest message, which after a deletion is one of those left out.
+            along = [one for one in along if one.at > omitted[0].at]
         brought = await self._brought(org, along)
         node = routing.route(
             org, self.request, turns, time.time(), bool(audience and audience.group), brought
@@ -333,7 +349,14 @@ class Path:
             first = made or _archived_meanwhile(tx, request, refusal) or message
             about: About = [("read", request.node)] if made else _spoken_of(tx, request)
             messages: tuple[Message, ...] = (first, Message(text=effects)) if effects else (first,)
-            if isinstance(refusal, deletions.Deleted) and request.direct and not effects:
+            if isinstance(refusal, deletions.Deleted) and request.literal and not effects:
+                others = [
+                    t
+                    for t in requests.thread(tx, request.channel, request.thread)
+                    if t.request.id != request.id
+                ]
+                messages = (instead_of_deleted(request, others, request.node),)
+            elif isinstance(refusal, deletions.Deleted) and request.direct and not effects:
                 messages = ()  # it would stand under a message that is gone
             _tell(
                 tx,

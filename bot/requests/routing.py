@@ -6,7 +6,7 @@ Only the asker's own words decide. What they forward, quote or attach can only s
 from collections.abc import Iterable, Sequence, Set
 from itertools import islice
 
-from bot.commands.answers import Choose
+from bot.commands.answers import Choose, preview
 from bot.commands.context import OR_LINK, Offer, no_role_here
 from bot.commands.petitions import RequestAccess
 from bot.messages import Message
@@ -23,7 +23,6 @@ from tree.readers import About
 from tree.times import Instant
 
 MENU_SIZE = 8
-PREVIEW_LENGTH = 80
 
 
 class Doubt(Exception):
@@ -97,22 +96,15 @@ def ask_about_waiting(org: Org, request: Request, turns: list[Turn], node: Node,
         return
     buttons = [
         Choose.button("Yes, include", id=request.id, node=node.key, earlier="include"),
-        Choose.button("No, leave out", id=request.id, node=node.key, earlier="omit"),
+        Choose.button("No, leave out", id=request.id, node=node.key, earlier=f"omit-{others[-1].id}"),
     ]
     if not pinned(turns):
         buttons.append(Choose.button("Another project…", id=request.id, other=True))
     label = _label(org, org.actor(request.asker), node, now)
-    text = "\n".join([f"Is what you sent earlier also for {label}?", *map(_preview, others)])
+    text = "\n".join([f"Is what you sent earlier also for {label}?", *map(preview, others)])
     raise Doubt(
         Message(text=text, buttons=tuple(buttons)), _about(org, org.actor(request.asker), [node], now)
     )
-
-
-def _preview(request: Request) -> str:
-    words = " ".join((request.words or request.text).split())
-    if len(words) > PREVIEW_LENGTH:
-        words = words[:PREVIEW_LENGTH] + "…"
-    return "• " + ", ".join(filter(None, (words, *(file.name for file in request.attachments))))
 
 
 def _follows_a_slip(org: Org, request: Request, earlier: list[Turn], node: Node) -> bool:
@@ -136,7 +128,7 @@ def about_another(org: Org, request: Request, now: Instant) -> list[str]:
 
     if request.revises or not (in_all := others(request.text, request.attachments)):
         return []
-    what = "What was forwarded or quoted" if others(request.text) else "A file's name"
+    what = "A forward, quote or title" if others(request.text) else "A file's name"
     if others(request.words):
         what = "The question"
     names = "names" if any(in_all) else "may name"
@@ -181,13 +173,14 @@ def _choose(
     brought: Set[str],
     now: Instant,
 ) -> Node:
-    found, replying = named(org, actor, request.words, now), mixing.waiting(org, request, earlier)
+    words = mixing.unstruck(request.words)
+    found, replying = named(org, actor, words, now), mixing.waiting(org, request, earlier)
     if replying and (
         chosen := mixing.choice(org, request) or mixing.task_choice(org, request, replying[-1], earlier)
     ):
         found = [chosen]
     elif replying and not found:  # one word is enough where the asker is about to be asked to confirm it
-        likely = [node for node, _ in pointed_at(org, request.asker, request.words, (), now)]
+        likely = [node for node, _ in pointed_at(org, request.asker, words, (), now)]
         found = [node for node in likely if mixing.undecided(org, request, earlier, node)]
     meant = [node for node in found if org.within(node, scope.key)]
     if len(meant) == 1:

@@ -76,7 +76,7 @@ async def test_files_of_one_name_are_listed_as_they_can_be_read(office):
 
 async def test_the_caveat_says_that_it_is_the_forward_which_names_another_project(office):
     answer = await ask(office, "Same here?", attachments=[share("Kim", "26GT302 failed")])
-    assert "What was forwarded or quoted names another project" in answer.shown
+    assert "A forward, quote or title names another project" in answer.shown
 
 
 async def test_a_preview_is_neither_part_of_a_command_nor_an_edit(office):

@@ -1,5 +1,6 @@
 """A deleted question gets no answer, and Claude reads each earlier message as it now stands."""
 
+import random
 import sqlite3
 from contextlib import closing
 
@@ -8,7 +9,8 @@ import pytest
 from tests.fakes.claude import Say
 from tests.fakes.teams import FakeTeams
 from tests.teams.test_group_chats import group
-from tests.world import HARBOR, LEAD, OWNER, TECH
+from tests.teams.test_mixing import heard, send
+from tests.world import GEO, HARBOR, LEAD, OWNER, TECH
 
 QUESTION = "Does 26GT301 pass at this lift?"
 
@@ -80,3 +82,84 @@ async def test_erasure_takes_the_edited_words_too(office, teams, home):
         assert "quokka" in "".join(database.iterdump())
         await office.command(OWNER, teams.dm(OWNER), "erase 26GT301 --yes")
         assert "quokka" not in "".join(database.iterdump())
+
+
+async def pressed(office, card, label):
+    """Presses a button, and returns all that the asker is then told."""
+    before = {id(told): told.shown for told in office.chat.private(TECH)}
+    asked = len(office.claude.requests)
+
+    def news():
+        return [t.shown for t in office.chat.private(TECH) if before.get(id(t)) != t.shown and not t.deleted]
+
+    await office.chat.click(TECH, card, label)
+    await office.chat.until(lambda: news() or office.claude.requests[asked:])
+    await office.settled()
+    return news()
+
+
+async def test_a_press_for_a_deleted_slip_offers_the_question_that_stands(either):
+    room = either.chat.dm(TECH)
+    await send(either, TECH, room, "what is the zq1 limit?")
+    slip = await send(either, TECH, room, "oops wrong window")
+    await delete(either, room, slip)
+    await either.settled()
+    await pressed(either, await either.card(TECH, "still have"), "26GT301 Harbor Road")
+    await pressed(either, await either.card(TECH, "zq1"), "Yes, ask")
+    assert "zq1" in heard(either) and "oops" not in heard(either)
+
+
+async def test_what_was_left_out_stays_out_when_the_message_after_it_is_deleted(either):
+    room = either.chat.dm(TECH)
+    sent = [await send(either, TECH, room, text) for text in ("Can we sue over zq1?", "Is 94 ok?", "26GT301")]
+    await delete(either, room, sent[1])
+    await either.settled()
+    await pressed(either, await either.card(TECH, "sent earlier"), "No, leave out")
+    assert "zq1" not in str(either.claude.requests)
+
+
+@pytest.mark.parametrize(("direct", "seed"), [(True, 1), (False, 2)])
+async def test_a_press_ends_in_an_answer_to_what_stands_or_says_why_not(either, direct, seed):
+    chance, chat = random.Random(seed), either.chat
+    room = chat.dm(TECH) if direct else GEO
+    standing, gone, cards, root = {}, [], [], None
+    steps = ["say", "say", "edit", "delete", "press"]
+    chance.shuffle(steps)
+    for number, step in enumerate(["say", *steps, "press", "press"]):
+        word, asked = f"zq{number}x", len(either.claude.requests)
+        if step == "say":
+            sent = await chat.mention(TECH, room, f"what about {word}?", None if direct else root)
+            standing[word], root = sent, root or sent.ts
+        elif step == "press" and cards:
+            card = cards.pop(chance.randrange(len(cards)))
+            label = next(label for label in card.buttons if label.startswith(("26GT301", "Yes")))
+            told = await pressed(either, card, label)
+            assert either.claude.requests[asked:] or any("Asking about" not in text for text in told)
+        elif step != "press" and standing:
+            gone.append(chance.choice(sorted(standing)))
+            sent = standing.pop(gone[-1])
+            if step == "delete":
+                await delete(either, room, sent)
+            elif isinstance(chat, FakeTeams):
+                await chat.edit(sent, f"{'' if direct else '<@BOT> '}what about {word}?")
+            else:
+                await chat.edit(room, sent.ts, f"what about {word}?")
+            if step == "edit":
+                standing[word] = sent
+        await either.settled()
+        for request in either.claude.requests[asked:]:
+            seen = str(request["messages"])
+            assert any(word in seen for word in standing) and not any(word in seen for word in gone)
+        cards = [
+            card
+            for card in chat.private(TECH)
+            if not card.deleted and any(label.startswith(("26GT301", "Yes")) for label in card.buttons)
+        ]
+
+
+async def test_a_question_deleted_at_a_channels_menu_never_reaches_claude(either):
+    sent = await either.chat.mention(TECH, GEO, "what is the zq1 limit?")
+    menu = await either.card(TECH, "Which project")
+    await delete(either, GEO, sent)
+    told = await pressed(either, menu, "26GT301 Harbor Road")
+    assert not either.claude.requests and any("was deleted" in text for text in told)

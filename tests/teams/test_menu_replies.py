@@ -3,12 +3,13 @@
 import pytest
 
 from bot.requests.html_text import HtmlReader
+from bot.teams.text import Mentions, from_html
 from storage.quotes import unread
 from tests.fakes.claude import Fail
 from tests.fakes.teams import FakeTeams
 from tests.teams.test_mixing import attached, converse, heard, send
 from tests.tree.firm import FIRM, NOW
-from tests.world import TECH
+from tests.world import GEO, HARBOR, TECH
 from tree.naming import projects_in
 from tree.nodes import Node
 from tree.people import Grant
@@ -146,3 +147,47 @@ async def test_a_short_name_of_another_project_brings_the_menu(either):
     said = "26GT302 status?", "now for Harbor, is zq1 due?", "26GT302 next?"
     assert "zq1" not in await converse(either, either.chat.dm(TECH), *((TECH, text) for text in said))
     assert len(either.claude.requests) == 2
+
+
+async def test_a_struck_key_chooses_nothing(office, teams):
+    await send(office, TECH, teams.dm(TECH), "~~26GT301~~ the other one: is 15 ok?")
+    assert not office.claude.requests
+    await office.card(TECH, "Which project")
+
+
+@pytest.mark.parametrize(
+    ("text", "hints"),
+    [("103: vat 3?", True), ("and 103 failed", True), ("103 mg, 1.103, 103.5, 103 %\n| 103 |", False)],
+)
+def test_the_tail_of_a_job_number_is_a_hint(text, hints):
+    org = FIRM.put(Node("FM-103", "project", "Penrose", "geo"), Grant("ana", "member", "FM-103"))
+    found = {one.node.key: one.sure for one in projects_in(org, org.actor("ana"), text, NOW)}
+    assert found == ({"FM-103": False} if hints else {})
+
+
+def test_a_pictures_alt_text_is_read():
+    assert "Falcon pit" in HtmlReader().read('<p><img alt="Falcon pit" src="x"></p>')
+    assert "Falcon pit" in from_html('<p>see <img alt="Falcon pit" src="x"></p>', Mentions(()), 1).text
+
+
+async def test_a_posts_subject_outlasts_an_edit_at_the_menu(office, teams):
+    activity = teams.written(TECH, GEO, "<@BOT> is 15 ok?")
+    teams.channels[GEO].messages[activity["id"]].subject = "Lift zq1"
+    sent = await teams.deliver(activity)
+    menu = await office.card(TECH, "Which project")
+    await teams.edit(sent, "<@BOT> is 150 ok?")
+    await teams.click(TECH, menu, "26GT301 Harbor Road")
+    await teams.until(lambda: office.claude.requests)
+    await office.settled()
+    assert "is 150 ok?" in heard(office) and "Lift zq1" in heard(office)
+
+
+@pytest.mark.parametrize("either", ["slack"], indirect=True)
+async def test_a_title_that_names_a_restricted_project_stops_the_question(either):
+    either.cli.ok("--as", "owner", "grant", "tech", "member", "26GT399")
+    await either.chat.mention(
+        TECH, HARBOR, "see", files=[either.chat.file("a.txt", b"x", title="26GT399 results")]
+    )
+    await either.settled()
+    assert not either.claude.requests
+    await either.card(TECH, "point to 26GT399")
