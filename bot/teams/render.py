@@ -127,7 +127,7 @@ def _action(button: Button, number: int, origin: str) -> Json:
     if command and "reason!" in command.form_fields and button.label.startswith(command.form_submit):
         card = _unfolding(command.form(**button.args), number, origin)
         return {"type": "Action.ShowCard", **look, "card": card}
-    if command and (button.command == OPEN_FORM or button.label.endswith("…")):
+    if command and (button.command == OPEN_FORM or button.label.endswith("…") or button.args.get("ask")):
         return {"type": "Action.Submit", **look, "data": data | {"msteams": {"type": "task/fetch"}}}
     return {"type": "Action.Execute", **look, "verb": "run", "data": data, "associatedInputs": "none"}
 
