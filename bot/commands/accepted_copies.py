@@ -86,12 +86,15 @@ class Submission(NamedTuple):
     spec: Spec
     values: Evaluation | None
     date: str
+    note: str = ""  # of a warning that it is accepted over
 
     def stamped(self, cover: Cover, signed: Fields) -> bytes:
         """It blocks."""
         texts = {key: value for key, value in signed.items() if isinstance(value, str)}
         try:
-            return stamped(self.file.data, self.file.extension, self.spec, cover, texts, self._layout())
+            return stamped(
+                self.file.data, self.file.extension, self.spec, cover, texts, self._layout(), self.note
+            )
         except Refused as refusal:
             raise Refused(
                 f"A reviewer cannot be named in this file: {refusal.cause}", refusal.remedy
@@ -106,7 +109,7 @@ class Submission(NamedTuple):
         """Writing in it would break a PDF's seal or lose a workbook's charts, so those get a sheet beside them."""
         if self.file.extension in STAMPED:
             return {"accepted": Copy(self.file.extension, self.stamped(cover, signed))}
-        line = sign_off(self.spec, cover, {key: str(value) for key, value in signed.items()})
+        line = sign_off(self.spec, cover, {key: str(value) for key, value in signed.items()}, self.note)
         sheet = (
             f"{escaped(line)}\n\nThe accepted file has the SHA-256 {sha256(self.file.data).hexdigest()}.\n"
         )

@@ -5,13 +5,14 @@ from hashlib import sha256
 from itertools import islice
 from typing import NamedTuple
 
+from bot.commands.lost_failures import lost_failure
 from bot.commands.rules import section
 from bot.messages import OPEN_FORM, Button, Fact, Message, counted, dollars, listed
 from storage import answers, deliverables, notices, requests, reviews
 from storage.answers import Answer
 from storage.database import Transaction
 from storage.deliverables import Deliverable, Filing
-from storage.layouts.content import Cover
+from storage.layouts.content import Cover, summary
 from storage.layouts.markdown import escaped
 from storage.requests import Request
 from tree.access import decide
@@ -41,11 +42,12 @@ class Dossier(NamedTuple):
     correction: tuple[str, ...]  # a warning, if a later revision has yet to be accepted
     claudes: Answer | None  # this revision if Claude wrote it, or else its latest draft that led to this one
     returns: tuple[Fact, ...] = ()  # why earlier revisions were returned, since one was last accepted
+    lost: tuple[str, ...] = ()  # a warning, if an earlier revision failed and this one does not
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """Those that a reviewer must have seen."""
-        return *self.deliverable.warnings, *self.correction
+        return *self.lost, *self.deliverable.warnings, *self.correction
 
     def cover(self, org: Org) -> Cover:
         """One stored by an earlier release does not say who made the revision, but its answer does."""
@@ -68,7 +70,8 @@ def dossier(tx: Transaction, org: str, id: str) -> Dossier:
     review, filings = reviews.of(tx, id), deliverables.filings_of(tx, id)
     claudes = _claudes_draft(tx, deliverable) if answer.record.by_hand else answer
     correction, returns = _correction(tx, org, review), _returns(tx, deliverable)
-    return Dossier(request, answer, deliverable, filings, review, correction, claudes, returns)
+    lost = lost_failure(tx, deliverable)
+    return Dossier(request, answer, deliverable, filings, review, correction, claudes, returns, lost)
 
 
 def _returns(tx: Transaction, deliverable: Deliverable) -> tuple[Fact, ...]:
@@ -122,7 +125,9 @@ def warnings_of(tx: Transaction, org: Org, answer: Answer, review: Review) -> li
 
 
 def _document_warnings(org: Org, found: Dossier) -> list[str]:
-    return [*review_warnings(org, found.review, found.deliverable.warnings), *found.correction]
+    lines = review_warnings(org, found.review, found.deliverable.warnings)
+    lost = [warning for warning in found.lost if not any(warning in line for line in lines)]
+    return [*lost, *lines, *found.correction]
 
 
 def _answer_warnings(org: Org, review: Review, edited: bool) -> list[str]:
@@ -184,6 +189,7 @@ def queue_card(org: Org, found: Dossier) -> Message:
     criteria = [(text, _STANDINGS[standing]) for text, standing in deliverable.body.criteria]
     facts: list[Fact] = [
         *([("Verdict", evaluation.verdict.upper())] if evaluation and evaluation.verdict else []),
+        *_rounded(deliverable),
         *([("Submitted file", "Code has checked nothing in it.")] if submitted else []),
         ("Prepared by", f"{cover.author} with Claude" if found.claudes else cover.author),
         *([cover.other_editors] if cover.other_editors[1] else []),
@@ -202,6 +208,14 @@ def queue_card(org: Org, found: Dossier) -> Message:
         note=_note(org, answer, found.review, claudes=found.claudes),
         buttons=buttons,
     )
+
+
+def _rounded(deliverable: Deliverable) -> list[Fact]:
+    """The checks whose outcome turns on rounding."""
+    if not (values := deliverable.body.evaluation):
+        return []
+    checks = dict.fromkeys(result.check for result in values.results if result.rounded)
+    return [(check, summary(check, values)["result"]) for check in checks]
 
 
 def failure_card(request: Request) -> Message:
@@ -343,8 +357,8 @@ def _choices(found: Dossier) -> tuple[Button, ...]:
         return *ways, Button("Why?", "why", id)
     correctable = state in ("open", "returned")
     again = {"task": deliverable.task, "node": deliverable.node, "revises": answer.id}
-    # Losing a person's edits takes a press of its own, even though the card shows them.
-    seen = "" if deliverable.dropped else warned(found.warnings)
+    # Losing a person's edits or a FAIL takes a press of its own, even though the card shows it.
+    seen = "" if deliverable.dropped or found.lost else warned(found.warnings)
     offers = [
         (
             deliverable.waiting,

@@ -1,6 +1,7 @@
 """What has changed under a document since its verdict was worked out: its rules, its checks, its sources."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from bot.commands.answer_cards import EDITED, Dossier, refresh_card
@@ -11,6 +12,7 @@ from storage.answers import Answer
 from tree.carrying import restated
 from tree.compiler import Compiled, compile_rules
 from tree.deliverables import Evaluation, evaluate
+from tree.keys import fold
 from tree.tasks import Spec
 
 _OUTCOME = " The verdict "
@@ -63,6 +65,14 @@ class Changes(NamedTuple):
         return f"{said}{_OUTCOME}{how}." if how else said
 
 
+def overruled(warning: str) -> str:
+    """What an accepted copy must say if it is signed over this warning, since it shows the old verdict."""
+    outcome = warning.partition(_OUTCOME)[2]
+    if "would now be" not in outcome and "could not be worked out" not in outcome:
+        return ""
+    return f"Accepted over this warning about that day's rules and checks:{_OUTCOME}{outcome}"
+
+
 def disagreement(spec: Spec, before: Evaluation, after: Evaluation, details: bool = True) -> str:
     """How a second evaluation differs, as words to follow "The verdict". Empty if it does not."""
     if after.verdict != before.verdict:
@@ -97,12 +107,25 @@ def changes_under(ctx: Context, found: Dossier, submitting: bool = False) -> Cha
     assert answer  # a foreign key holds it
     task, then = org.nodes[basis.task], deliverables.spec_of(ctx.tx, basis)
     compiled, spec = compile_rules(org, org.nodes[basis.node], ctx.now, task), task.deliverable or then
+    bearing = _bearing(ctx, found, answer, compiled, (then, spec))
     said = [
-        *_said("rules", _of_rules(ctx, answer, compiled)),
+        *_said("rules", _of_rules(ctx, answer, compiled, bearing)),
         *_said("checks", _of_checks(_tests(then), _tests(spec))),
     ]
     edited_from = basis.body.cover.revision if submitting or basis.id != found.answer.id else 0
     return Changes(" ".join(said), basis.body.evaluation, spec if said else then, compiled, then, edited_from)
+
+
+def _bearing(ctx: Context, found: Dossier, basis: Answer, now: Compiled, specs: tuple[Spec, ...]) -> set[str]:
+    """The names of the rules that Claude wrote it under, and of those that set what its checks read."""
+    rules = ctx.org.rules
+    # Found as text, since nothing is parsed under the write lock.
+    tests = " ".join(test for spec in specs for test in _tests(spec).values())
+    keys = set(map(fold, re.findall(r"""(?<=["'])[^"']+(?=["'])""", tests)))
+    either = (*(rules[id] for id in basis.record.supplied), *now.rules)
+    written = found.claudes.record.supplied if found.claudes else ()
+    names = {rules[id].name for id in (*written, *basis.record.verified)}
+    return names | {rule.name for rule in either if rule.setting and fold(rule.setting.key) in keys}
 
 
 def changed_rules(ctx: Context, answer: Answer) -> tuple[str, ...]:
@@ -144,9 +167,13 @@ def up_to_date(ctx: Context, found: Dossier) -> Dossier:
     return found._replace(deliverable=found.deliverable._replace(warnings=warnings))
 
 
-def _of_rules(ctx: Context, answer: Answer, compiled: Compiled) -> Iterator[str]:
+def _of_rules(
+    ctx: Context, answer: Answer, compiled: Compiled, only: Collection[str] | None = None
+) -> Iterator[str]:
     then = {ctx.org.rules[id].name: id for id in answer.record.supplied}
     now = {rule.name: rule.id for rule in compiled.rules}
+    if only is not None:
+        then, now = ({name: id for name, id in ids.items() if name in only} for ids in (then, now))
     for name, id in then.items():
         if name not in now:
             yield f"{id} no longer applies"

@@ -1,5 +1,6 @@
 """What was said or handed in later in a document's thread. It may be a correction, so Accept shows it."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,6 +15,11 @@ from storage.requests import Request, Turn
 UNREAD = "I could not read all of its thread, so look there for a correction."
 QUOTES_SHOWN = 8
 QUOTE_CHARACTERS = 250
+_EMOJI_OR_MENTION = re.compile(r"(?<!\w):(?:[a-z][a-z0-9_+-]*|[+-]1|100):(?!\w)|@[^\W\d][\w-]*")
+_COURTESY = re.compile(
+    r"\b(?:(?:many )?thanks(?: a lot)?|thank you|(?:so|very) much|thx|ty|ta|cheers|ok|okay|great|perfect"
+    r"|(?:nice|good) (?:one|work|job)|got it|noted|will do|(?:looks|sounds) good|team|everyone)\b"
+)
 
 
 class Later(NamedTuple):
@@ -55,6 +61,7 @@ def later_than(ctx: Context, found: Dossier, heard: Iterable[Remark]) -> Later:
             one
             for one in remarks
             if one.at > anchor.at and one.id not in settled and not ctx.is_me(one.speaker)
+            if not only_courtesy(one.shown)
         ),
         key=lambda one: one.at,
     )
@@ -63,6 +70,12 @@ def later_than(ctx: Context, found: Dossier, heard: Iterable[Remark]) -> Later:
     names = listed(list(dict.fromkeys(ctx.org.name_of(one.speaker) for one in later)))
     warnings.append(f"Its thread has {counted(len(later), 'later message')}, from {names}, that it may lack.")
     return Later(tuple(warnings), _quotes(ctx, anchor, later))
+
+
+def only_courtesy(text: str) -> bool:
+    """A bare thanks or emoji corrects nothing. Any other word or figure, or a file, may."""
+    rest = _COURTESY.sub("", _EMOJI_OR_MENTION.sub("", text.lower()))
+    return not any(map(str.isalnum, rest))
 
 
 def _begun(ctx: Context, request: Request, tried: Deliverable) -> str:

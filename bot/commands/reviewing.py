@@ -12,7 +12,7 @@ from bot.commands.answer_cards import EDITED, Dossier, attach, dossier, queue_ca
 from bot.commands.answers import OnAnswer, ShowAnswer, revise
 from bot.commands.base import Flag, Needs, Option, Prose, Shown
 from bot.commands.break_glass import break_glass
-from bot.commands.changed_grounds import changed_rules, changes_under, rewarned
+from bot.commands.changed_grounds import changed_rules, changes_under, overruled, rewarned
 from bot.commands.context import Context, Offer
 from bot.commands.drafting import is_author, laid_out, path_of
 from bot.commands.filling import Filling, form_fields
@@ -148,7 +148,7 @@ class Accept(Reviewing, Filling):
         signed = self.signed(spec, found)
         if signed is None:
             usage = 'Fill in the reviewer\'s fields: --values "{key: value}".'
-            text = usage if ctx.caller.via == "cli" else "Not accepted yet. Press Accept… to sign it."
+            text = usage if ctx.caller.via == "cli" else "Press Accept… to sign it."
             return ctx.ask_for(self.signing(ctx, spec, found), text)
         draft = found.filings["draft"]
         file = Copy(draft.path.rpartition(".")[2], blobs.get(ctx.tx, org.key, draft.sha256))
@@ -166,14 +166,22 @@ class Accept(Reviewing, Filling):
             differs, reworded = (
                 laid_out_otherwise(file, spec, values, found.cover(org)) if values else (True, ())
             )
+            warning = changes.warning()
+            note = overruled(warning)
             if values and not differs:
-                copies = {"accepted": file._replace(data=laid_out(spec, values, cover, signed))}
+                made = file._replace(data=laid_out(spec, values, cover, signed))
+                copies = (
+                    Submission(made, spec, None, "", note).accepted(cover, signed)
+                    if note
+                    else {"accepted": made}
+                )
             else:  # the reviewer read this file, so it is signed as it stands
                 check_unmarked(shop, draft.name, file)  # release 0.1 took such a file
-                copies = Submission(file, spec, basis.evaluation, basis.cover.date).accepted(cover, signed)
+                as_read = Submission(file, spec, basis.evaluation, basis.cover.date, note)
+                copies = as_read.accepted(cover, signed)
             heard = shop.said(anchor.channel, anchor.thread) if anchor else None
             edited = bool(sources and heard and _source_edited(heard, *sources))
-            seen = Inspection(copies, edited, changes.warning(), (*uncompared, *reworded), heard)
+            seen = Inspection(copies, edited, warning, (*uncompared, *reworded), heard)
             return self.having(_inspection=seen)
 
         return slowly(work)

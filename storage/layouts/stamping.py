@@ -32,7 +32,7 @@ class Stamp(NamedTuple):
     number: str
     values: list[str]  # by token: the cover's, and then the reviewer's fields
     line: str  # says all of it
-    edited: bool  # by somebody who did not prepare it, which only the line says
+    edited: bool  # by somebody who did not prepare it, or there is a note, which only the line says
 
 
 class Edit(NamedTuple):
@@ -44,9 +44,18 @@ class Edit(NamedTuple):
 
 
 def stamped(
-    data: bytes, extension: str, spec: Spec, cover: Cover, signed: Mapping[str, str], layout: Layout | None
+    data: bytes,
+    extension: str,
+    spec: Spec,
+    cover: Cover,
+    signed: Mapping[str, str],
+    layout: Layout | None,
+    note: str = "",
 ) -> bytes:
-    """`layout` makes the draft that the file was edited from, if its values are still there."""
+    """`layout` makes the draft that the file was edited from, if its values are still there.
+
+    A `note` goes in a line at the end, since no template has a place for it.
+    """
     keys = [one.key for one in spec.fields if one.reviewer]
     tokens = [chr(_FIRST_TOKEN + index) for index in range(len(_COVER) + len(keys))]
     pattern = unsigned = b""
@@ -56,7 +65,7 @@ def stamped(
         marked = replace(bare, **dict(zip(_COVER, tokens, strict=False)))  # type: ignore[arg-type]
         pattern = layout(marked, dict(zip(keys, tokens[len(_COVER) :], strict=True)))
     values = [str(getattr(cover, name)) for name in _COVER] + [signed.get(key, "") for key in keys]
-    stamp = Stamp(cover.number, values, sign_off(spec, cover, signed), bool(cover.editors))
+    stamp = Stamp(cover.number, values, sign_off(spec, cover, signed, note), bool(cover.editors or note))
     if extension == "md":
         return _markdown(data, pattern, stamp, unsigned)
     return worker.call(
@@ -68,13 +77,14 @@ def stamped(
     )
 
 
-def sign_off(spec: Spec, cover: Cover, signed: Mapping[str, str]) -> str:
+def sign_off(spec: Spec, cover: Cover, signed: Mapping[str, str], note: str = "") -> str:
     parts = [
         f"{cover.title} {cover.number}, revision {cover.revision}",
         f"Prepared by {cover.author}",
         *cover.credits,
         f"Accepted by {cover.reviewer}, {cover.accepted}" if cover.reviewer else cover.status,
         *(f"{one.heading}: {signed[one.key]}" for one in spec.fields if signed.get(one.key)),
+        note.removesuffix("."),
     ]
     return SIGN_OFF + " ".join(". ".join(filter(None, parts)).split()) + "."
 

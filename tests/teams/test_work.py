@@ -73,8 +73,8 @@ async def test_each_later_reply_is_put_before_the_reviewer(office, teams):
     await office.card(CHECKER, "Filed as")
     await office.settled()
     await teams.say(TECH, HARBOR, "Sorry, it was 101.5", sent.ts)
-    opener = await office.click(CHECKER, card, "Accept")
-    held = await office.told(CHECKER, teams.submit(CHECKER, await office.form(CHECKER, opener, "Accept…")))
+    await teams.say(TECH, HARBOR, "Thanks! 👍", sent.ts)
+    held = await office.told(CHECKER, teams.submit(CHECKER, await office.form(CHECKER, card, "Accept")))
     assert "1 later message, from tech" in held.shown and "it was 101.5" in held.shown
     await teams.say(TECH, HARBOR, "Or 99.5", sent.ts)
     assert "Or 99.5" in (await office.click(CHECKER, held, "Accept anyway")).shown

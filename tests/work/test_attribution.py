@@ -24,8 +24,8 @@ def firm_file(firm_file):
     return firm_file
 
 
-async def change_rule(office, text="Name the weather."):
-    await asyncio.to_thread(office.cli.land, "tech", "geo-lead", "rule", "propose", "geo", text)
+async def change_rule(office, text="Name the gauge and the weather."):
+    await asyncio.to_thread(office.cli.land, "tech", "geo-lead", "rule", "edit", "R-10", text)
 
 
 def test_a_revision_is_put_down_to_whoever_made_it(scanned, share):
@@ -43,7 +43,7 @@ async def test_a_plain_answer_is_held_when_its_rules_have_changed(office):
     card = await office.ask(TECH, HARBOR, "Does it pass?")
     await office.settled()
     [(id,)] = office.cli.sql("SELECT id FROM answers")
-    await change_rule(office)
+    await asyncio.to_thread(office.cli.land, "tech", "geo-lead", "rule", "propose", "geo", "Name the sky.")
     assert all("rules have changed" in office.cli(verb, id).out for verb in ("why", "answer"))
     held = await office.click(CHECKER, card, "Accept")
     assert "Not accepted yet. The rules have changed" in held.shown and "have changed" not in card.shown
@@ -120,4 +120,4 @@ async def test_chat_is_not_told_to_use_the_command_line(office, monkeypatch):
     said, real = [], Context.ask_for
     monkeypatch.setattr(Context, "ask_for", lambda *given: said.append(given[2]) or real(*given))
     await office.form(CHECKER, card, "Accept")
-    assert said == ["Not accepted yet. Press Accept… to sign it."]
+    assert said == ["Press Accept… to sign it."]

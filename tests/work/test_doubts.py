@@ -113,7 +113,7 @@ async def test_no_expression_is_worked_out_under_the_write_lock(office, share, m
     await office.slack.submit(TECH, await office.form(TECH, card, "Edit values…"), {"Gauge": "NG-3"})
     await office.card(CHECKER, "revision 2")
     await asyncio.to_thread(
-        office.cli.land, "tech", "geo-lead", "rule", "propose", "geo", "Name the weather."
+        office.cli.land, "tech", "geo-lead", "rule", "edit", "R-10", "Name the gauge and the weather."
     )
     await office.card(CHECKER, "rules have changed")
     assert threads and not [name for name in threads if name.startswith("writer")]

@@ -170,7 +170,8 @@ def test_a_submitted_pdf_is_left_whole_and_gets_a_sheet_that_names_its_reviewer(
     (share.harbor / "mine.pdf").write_bytes(data := pdf("The report"))
     id = scanned.ok(*submitting)["answer"]
     for _ in range(2):
-        files = {one["copy"]: one["path"] for one in scanned.ok("--as", "checker", "accept", id)["files"]}
+        accepted = scanned.ok("--as", "checker", "accept", id, "--anyway")  # its draft failed
+        files = {one["copy"]: one["path"] for one in accepted["files"]}
         assert (share.harbor / files["accepted"]).read_bytes() == data
         assert "Accepted by checker" in (share.harbor / files["signature"]).read_text()
         scanned.ok("--as", "geo-lead", "rule", "recall", "R-30", "v1", "Look again")
@@ -270,7 +271,7 @@ def test_a_pdf_of_an_accepted_copy_is_no_new_revision(scanned, share, recalled):
         assert refusal in scanned.refused(*submitting)
     (share.harbor / "mine.pdf").write_bytes(pdf("26GT301-DR-001 rev 2. The checker accepted the lift."))
     id = scanned.ok(*submitting)["answer"]
-    scanned.ok("--as", "checker", "accept", id)
+    scanned.ok("--as", "checker", "accept", id, "--anyway")  # revision 1 failed
     assert scanned("--as", "geo-lead", "costs", "26GT301").out.count(" 1 accepted, at") == 2
     scanned.ok("--as", "geo-lead", "rule", "recall", "R-30", "v1", "Look again")
     card = scanned("answer", id).out

@@ -6,8 +6,9 @@ from hashlib import sha256
 import docx
 import pytest
 
+from bot.commands.later_words import only_courtesy
 from tests.folders.files import saved
-from tests.work.firm import ASKING, DRAFT, FIELDS, accept, attached, cards, deliver, words_in
+from tests.work.firm import ASKING, DRAFT, FIELDS, accept, attached, cards, deliver, fields, words_in
 from tests.world import CHECKER, HARBOR, LEAD, QUALITY, TECH, in_days
 
 EDITED = "was edited or deleted afterwards"
@@ -74,7 +75,9 @@ async def test_a_draft_changed_on_the_share_is_submitted_and_someone_else_accept
     assert "Added: The ditch was drained." in second.shown and "checked by code" not in second.shown
     await office.slack.until(lambda: "Replaced by a later revision" in draft.shown)
     assert "cannot review it" in (await office.click(CHECKER, second, "Accept")).shown
-    await accept(office, LEAD, second, {"Reviewer's licence": "PE 77"})
+    held = await accept(office, LEAD, second, {"Reviewer's licence": "PE 77"})
+    assert "was FAIL" in held.shown and "This file is unchecked" in held.shown
+    await office.slack.click(LEAD, held, "Accept anyway")
     await office.slack.until(lambda: len(share.filed()) == 3)
     assert "The ditch was drained." in words_in(share.reports / "26GT301-DR-001_r2_draft.docx")
     words = words_in(share.reports / "26GT301-DR-001_r2_accepted.docx")
@@ -142,7 +145,7 @@ async def test_an_edit_that_sent_no_event_is_found_at_the_click(office):
     assert await office.slack.until(lambda: "Accepted by checker" in card.shown)
 
 
-async def test_the_card_says_when_a_rule_changes_and_what_the_verdict_would_be(office, draft):
+async def test_the_card_says_when_a_rule_changes_and_what_the_verdict_would_be(office, draft, share):
     proposed = await office.run(
         "rule", "edit", "R-30", "Reach 96 %.", "--sets", "compaction.min=96", "--json"
     )
@@ -151,6 +154,8 @@ async def test_the_card_says_when_a_rule_changes_and_what_the_verdict_would_be(o
     [(id,)] = office.cli.sql("SELECT id FROM answers")
     assert office.cli("--as", "checker", "accept", id).status == 1
     assert office.cli.ok("--as", "checker", "accept", id, "--anyway")["files"][1]["filed"]
+    words = words_in(share.reports / DRAFT.replace("draft", "accepted"))
+    assert "Accepted over this warning" in words and "The verdict would now be PASS." in words
 
 
 async def test_reminders_reach_further_up_and_come_once(office, draft, clock, monkeypatch):
@@ -233,3 +238,32 @@ async def test_an_answer_in_a_direct_message_shows_the_id_for_a_reviewer(office)
     answer = await office.reply(direct, sent.ts)
     [(id,)] = office.cli.sql("SELECT id FROM answers")
     assert id in answer.shown and office.cli.ok("--as", "checker", "accept", id)["answer"] == id
+
+
+async def test_a_fail_that_claude_undoes_stays_in_sight_and_holds_acceptance(office, draft):
+    for count, changes in enumerate(({}, {"remarks": "None."}), 2):
+        office.claude.script(deliver(dry_density="113.9", gauge="NG-3", **changes))
+        card = (await cards(office, HARBOR, draft.thread, count - 1))[-1]
+        form = await office.form(CHECKER, card, "Return")
+        await office.slack.submit(CHECKER, form, {"What should change?": "Look again."})
+    last = (await cards(office, HARBOR, draft.thread, 3))[-1]
+    held = await accept(office, CHECKER, last)
+    for words in ("Revision 1 (by tech with Claude) was FAIL", "112.3 → 113.9", "NG-2 → NG-3"):
+        assert words in last.shown and words in held.shown
+    await office.slack.click(CHECKER, held, "Accept anyway")
+    await office.slack.until(lambda: "Accepted over this warning: Revision 1" in last.shown)
+
+
+def test_a_rule_that_did_not_check_a_form_holds_nothing_and_rounding_is_on_its_card(scanned):
+    values = json.dumps(fields(dry_density="113.45"))
+    id = scanned.ok("--as", "tech", "fill", "density-report", "26GT301", values)["answer"]
+    [(card,), *_] = scanned.sql("SELECT message FROM notices WHERE message LIKE '%Show values%'")
+    assert "met only after rounding" in card
+    scanned.land("tech", "geo-lead", "rule", "edit", "R-10", "Name the gauge and its serial number.")
+    assert scanned.ok("--as", "checker", "accept", id)["files"][1]["filed"]
+
+
+def test_only_a_bare_thanks_or_emoji_is_passed_over():
+    assert all(map(only_courtesy, ["thanks :+1:", "👍", "OK, thank you @bob!", ":+1::skin-tone-2:"]))
+    said = ["thanks, P2 was 409", "not ok", "4.9", "ok (attached: a.csv)", "seals:no:", "不对", "@4.9"]
+    assert not any(map(only_courtesy, said))

@@ -66,6 +66,7 @@ class Revision:
     slump: int
     version: int
     most_slump: int
+    maker: str
     state: str = "open"
     minutes: int = 0
     passed_over: tuple = ()
@@ -132,6 +133,7 @@ class Office(RuleBasedStateMachine):
         revision.source_edited, revision.recall = document[-1].source_edited, document[-1].recall
         revision.dropped = self.dropped(document[-1], revision)
         document.append(revision)
+        self.tally["lost a FAIL"] += bool(self.lost(document, revision))
         card = self.card(revision).text
         for warning in self.changed_grounds(revision):
             assert warning in card
@@ -150,6 +152,24 @@ class Office(RuleBasedStateMachine):
             "any made by hand in": self.away and self.filed_draft(last),
         }
         return (*carried, *(words for words, due in warnings.items() if due))
+
+    def lost(self, document, one):
+        """The law: words that it owes if it does not fail, and one did from the last accepted revision on."""
+
+        def fails(each):
+            return not each.submitted and self.verdict(each, each.version, each.most_slump) == "FAIL"
+
+        place, owed = document.index(one), []
+        for number in range(place if not fails(one) else 0, 0, -1):
+            earlier, later = document[number - 1], document[number]
+            if fails(earlier):
+                owed += [f"Revision {number} (by {earlier.maker}) was FAIL"]
+                owed += [f"Revision {number + 1} (by {later.maker})"] if not fails(later) else []
+                if earlier.compaction != later.compaction:
+                    owed.append(f"{earlier.compaction} → {later.compaction}")
+            if earlier.state == "accepted":
+                break
+        return owed
 
     def card(self, one):
         return self.run("bo", "answer", id=one.id).more[0]
@@ -204,17 +224,18 @@ class Office(RuleBasedStateMachine):
 
     def draft(self, dice):
         values = {"compaction": dice.randint(95, 99), "slump": dice.randint(3, 7), "remarks": "None"}
-        reply = self.run(dice.choice(MAKERS), "fill", task="lift", node="26GT301", values=json.dumps(values))
+        maker = dice.choice(MAKERS)
+        reply = self.run(maker, "fill", task="lift", node="26GT301", values=json.dumps(values))
         assert bool(reply.refusal) == self.paused
         if self.paused:
             return
         if self.away:
             assert reply.data["failed"]
             self.move_folder()
-            reply = self.run("ed", "finish", id=reply.data["answer"])
+            reply = self.run(maker, "finish", id=reply.data["answer"])
             self.tally["finished"] += 1
         first = Revision(
-            reply.data["answer"], values["compaction"], values["slump"], self.version, self.most_slump
+            reply.data["answer"], values["compaction"], values["slump"], self.version, self.most_slump, maker
         )
         self.documents.append([first])
 
@@ -222,11 +243,12 @@ class Office(RuleBasedStateMachine):
         document, one = chosen or dice.choice(self.revisions())
         values = {"compaction": dice.randint(95, 99), "slump": one.slump, "remarks": "Edited"}
         args = {"task": "lift", "node": "26GT301", "revises": one.id, "values": json.dumps(values)}
-        reply = self.run(dice.choice(MAKERS), "fill", **args)
+        maker = dice.choice(MAKERS)
+        reply = self.run(maker, "fill", **args)
         assert bool(reply.refusal) == (self.paused or one is not document[-1])
         if not reply.refusal:
             made = Revision(
-                reply.data["answer"], values["compaction"], one.slump, self.version, self.most_slump
+                reply.data["answer"], values["compaction"], one.slump, self.version, self.most_slump, maker
             )
             self.made(document, made)
             self.tally["edited"] += 1
@@ -237,8 +259,9 @@ class Office(RuleBasedStateMachine):
             return
         one, copies = document[-1], self.filed(document[-1].id)
         (self.job / "mine.md").write_text(f"{dice.choice(sorted(copies.values()))}\nRemark {self.steps}\n")
-        reply = self.run(dice.choice(MAKERS), "submit", id=one.id, path="mine.md")
-        fresh = {"state": "open", "minutes": 0, "passed_over": (), "tampered": False}
+        maker = dice.choice(MAKERS)
+        reply = self.run(maker, "submit", id=one.id, path="mine.md")
+        fresh = {"state": "open", "minutes": 0, "passed_over": (), "tampered": False, "maker": maker}
         self.made(document, replace(one, id=reply.data["answer"], submitted=True, **fresh))
         self.tally["submitted under an old rule"] += one.version != self.version
 
@@ -288,6 +311,7 @@ class Office(RuleBasedStateMachine):
             "could not check that nobody changed it": self.away and self.filed_draft(one),
         }
         one.passed_over = (*self.changed_grounds(one), *(words for words, due in hazards.items() if due))
+        one.passed_over += tuple(self.lost(document, one))
         assert not (one.submitted and "The verdict would now" in reply.message.text)
         self.tally["signed with the folder away"] += self.away
         self.tally["signed behind a correction"] += one is not document[-1]
@@ -452,6 +476,19 @@ class Office(RuleBasedStateMachine):
                     )
 
     @invariant()
+    def a_fail_never_disappears_unseen(self):
+        for document, one in self.revisions("open"):
+            owed, card = self.lost(document, one), self.card(one)
+            assert ("was FAIL" in card.text) == bool(owed)
+            if owed:
+                with self.database.transaction(writes=False) as tx:
+                    ctx = gate.context(tx, Caller("bo", "cli", "acme"), self.now)
+                    pack = " ".join(gather(ctx, answers.get(tx, "acme", one.id)).facts["warnings"])
+                why = self.run("bo", "why", id=one.id).message.text
+                assert all(words in text for words in owed for text in (card.text, why, pack))
+                assert not card.buttons[0].args["warned"]  # so the card's own Accept is held
+
+    @invariant()
     def every_warning_that_was_passed_over_is_on_the_record(self):
         for _, one in self.revisions("accepted"):
             with self.database.transaction(writes=False) as tx:
@@ -486,4 +523,5 @@ def test_the_record_never_misleads_whatever_people_do(tmp_path, cli, monkeypatch
         ),
     )
     print(tally)
+    assert tally["lost a FAIL"]
     assert len(+tally) >= (12 if RUNS else 10), f"Too few of the hard cases were reached: {tally}"
