@@ -20,6 +20,9 @@ Standing = Literal["met", "missed", "reviewer"]
 # unrounded: it was judged without rounding.
 Rounded = Literal["", "tipped", "sunk", "unrounded"]
 
+# How a warning begins about a number that Claude left out. It holds Accept.
+LEFT_OUT = "Not in the document, and could fail a check: "
+
 _UNTYPED = "This task type has to be corrected with `task define` before it can give a verdict."
 _NO_ORDER = (
     "Only numbers and dates have an order. For grades, a lead must give the fields `choices` with "

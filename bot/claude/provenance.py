@@ -35,6 +35,8 @@ _DATE = re.compile(rf"(?<![\w.,])\d\d?([-.])(?:\d\d?|[a-z]{{3}})\1\d\d(?!\d)|{DA
 _SHORT_YEAR = re.compile(r"^(\d\d?([-/.])\w+\2)(\d\d)$")
 _DAYS_AWAY = {"today": 0, "this morning": 0, "this afternoon": 0, "yesterday": -1, "tomorrow": 1}
 _NAME = re.compile(r"\b[0-9]*[A-Za-z]+-?[0-9][\w-]*|[0-9]+\+[0-9]+|\S+://\S+|^ *[0-9]+[.)] ", re.MULTILINE)
+_JOINED = re.compile(r"\b[^\W\d]{2,}(?=[0-9])")
+_BEFORE = re.compile(r"([^\W\d_]+)(?: is| was| of)?[ :=]*$")
 _SUMMARY = re.compile(
     r"\b(?:average|avg|mean|total|sum)\b[^\w-]{1,12}(-?[0-9]{1,20}(?:\.[0-9]{1,20})?)", re.IGNORECASE
 )
@@ -93,6 +95,20 @@ def figures(text: str) -> list[Decimal]:
     return [Decimal(number + found[3]) for found in _FIGURE.findall(bare) for number in _readings(found[2])]
 
 
+def readings_in(line: str, labels: Collection[str]) -> Iterator[tuple[Decimal, str, str, str]]:
+    """Each number, which of `labels` it follows, its unit and its bound. Names and dates hold none."""
+    line = _MINUS.sub("-", _WHEN.sub(" ", _LABELS.sub(" ", line)))
+    line = _JOINED.sub(lambda word: f"{word[0]} " if fold(word[0]) in labels else word[0], line)
+    line = _NAME.sub(" # ", line)
+    for found in _FIGURE.finditer(line):
+        bound, sign, figure, exponent, after = found.groups("")
+        before = _BEFORE.search(fold(line[max(0, found.start() - 40) : found.start()]))
+        label = before[1] if before and before[1] in labels else ""
+        unit = after.strip() if units_named(after) or after.strip() in ("g", "m") else ""
+        for number in _readings(figure):
+            yield Decimal(f"{'-' if sign else ''}{number}{exponent}"), label, unit, bound.strip()
+
+
 def file_texts(
     steps: Iterable[Step], files: Iterable[FileRead], filed: Collection[str]
 ) -> tuple[dict[str, str], dict[str, str]]:
@@ -143,32 +159,17 @@ def warnings(
 ) -> Iterator[str]:
     """`said` are people's messages, oldest first, and `read` is what tools showed."""
     seen = numbers_in(said) | read | {one for text in said for one in _dates(text, today)}
-    if found := unsourced(fields, values, seen) + ([] if read else _unmentioned(fields, values, said)):
+    if found := unsourced(fields, values, seen):
         yield f"Check these, which are not in the messages or files that Claude was given: {listed(found)}."
     if found := _reworded(fields, values, seen):
         yield f"Check these, which were written otherwise: {listed(found)}."
     if found := _reused(fields, values, said, read):
         yield f"Check these, which are used more often than the messages give them: {listed(found)}."
-    if found := _left_out(fields, values, said):
-        yield f"Check that no row is missing. The message also has: {listed(found)}."
 
 
 def unsourced(fields: Iterable[Field], values: dict[str, Any], seen: Collection[Sighting]) -> list[str]:
     numbers, supplied = {one.number for one in seen}, dict.fromkeys(supplied_numbers(fields, values))
     return [f"{one.label} {value}" for one, value in supplied if value_of(one, value) not in numbers]
-
-
-def _unmentioned(fields: Iterable[Field], values: dict[str, Any], said: Sequence[str]) -> list[str]:
-    """A yes or no about something that nobody spoke of."""
-    text = fold(" ".join(said))
-    return [
-        f"{one.label} {values[one.key]}"
-        for one in fields
-        if one.is_yes_no and one.key in values
-        if not any(
-            word[:4] in text for word in re.findall(r"[^\W_]{3,}|^\w+", fold(f"{one.label} {one.key}"))
-        )
-    ]
 
 
 def _reused(
@@ -223,20 +224,6 @@ def _is_unit(word: str, wanted: str) -> bool:
     return bool(measure_of(wanted)) and len(word) > 1 and bool(units_named(word))
 
 
-def _left_out(fields: Sequence[Field], values: dict[str, Any], said: Sequence[str]) -> list[str]:
-    """The numbers that no field holds, in the latest message that gave most of a table."""
-    tables = [one for one in fields if one.columns]
-    cells = {number_of(value) for one, value in supplied_numbers(tables, values) if one.type == "number"}
-    for text in reversed(said if cells else ()):
-        text = without_summaries(text, tables, values)
-        given = numbers_in([_NAME.sub(" ", _WHEN.sub(" ", text))])
-        if len(cells & {one.number for one in given}) * 2 > len(cells):
-            held = {one.number for one in numbers_in(_texts(values))}
-            used = {one.written for one in given if one.number in held}
-            return sorted({one.written for one in given} - used)
-    return []
-
-
 def without_summaries(text: str, tables: Sequence[Field], values: dict[str, Any]) -> str:
     """Takes out each labelled total or average that the rows handed in add up to."""
     return _SUMMARY.sub(lambda found: " " if _sums_up(Decimal(found[1]), tables, values) else found[0], text)
@@ -253,15 +240,6 @@ def _sums_up(number: Decimal, tables: Sequence[Field], values: dict[str, Any]) -
         sum(cells) == number or abs(sum(cells) - number * len(cells)) <= half * len(cells)
         for cells in columns.values()
     )
-
-
-def _texts(values: dict[str, Any]) -> Iterator[str]:
-    """Prose is left out: a reading that only the remarks give has not been checked."""
-    for value in values.values():
-        if isinstance(value, list):
-            yield from (cell for row in value for cell in row.values())
-        elif len(value.split()) < 5:
-            yield value
 
 
 def _readings(figure: str) -> list[str]:

@@ -80,28 +80,7 @@ def thread_warnings(
     ]
     if quoted:
         found.append(f"Check these, which were flagged earlier, and no file or form gives: {listed(quoted)}.")
-    guessed = [
-        f"{one.label} {values[one.key]}"
-        for one in fields
-        if one.is_yes_no and one.key in values and _still_guessed(one, values[one.key], drafts)
-        if not _named(one, values[one.key], found)
-    ]
-    if guessed:
-        found.append(f"Check these, which were flagged earlier, and no form has given: {listed(guessed)}.")
     return found
-
-
-def _still_guessed(one: Field, value: str, drafts: Iterable[Draft]) -> bool:
-    """Whether this yes or no was flagged, and no person has since chosen it in a form."""
-    flagged = False
-    for draft in drafts:
-        if draft.values.get(one.key) != value:
-            continue
-        if draft.start is None:
-            flagged = flagged or _named(one, value, draft.caveats) or _unnamed(draft)
-        elif draft.start.get(one.key) != value:
-            flagged = False
-    return flagged
 
 
 def _unnamed(draft: Draft) -> bool:

@@ -25,7 +25,7 @@ from storage.deliverables import Deliverable
 from tree.access import as_open
 from tree.carrying import CHANGED, carried, questions, shape_of
 from tree.compiler import Compiled, compile_rules
-from tree.deliverables import Evaluation, evaluate, questioned
+from tree.deliverables import LEFT_OUT, Evaluation, evaluate, questioned
 from tree.earlier_limits import EARLIER_LIMIT, earlier_limits
 from tree.errors import Refused
 from tree.nodes import Node
@@ -48,6 +48,18 @@ class Judged(NamedTuple):
     under: tuple[Spec, list[Rule]]
     evaluation: Evaluation | None  # none if no values have been given yet
     form: tuple[Field, ...] = ()
+
+
+def _put_in(caveat: str, evaluation: Evaluation | None) -> bool:
+    """Whether it names a number that Claude left out, and that has now been entered and checked."""
+    number = caveat.partition(LEFT_OUT)[2].partition(",")[0]
+    if not (number and evaluation and evaluation.verdict == "fail"):
+        return False
+    return any(
+        number == cell.partition(" ")[0]
+        for value in evaluation.fields.values()
+        for cell in ([value] if isinstance(value, str) else (cell for row in value for cell in row.values()))
+    )
 
 
 def inherited(record: Record) -> tuple[str, ...]:
@@ -143,6 +155,7 @@ class Fill(OnTask, Filling):
             earlier = answers.get(ctx.tx, ctx.org.key, self.revises)
             anew = (CONFIRMED, INHERITED + EARLIER_LIMIT)
             kept = (one for one in inherited(earlier.record) if not one.startswith(anew)) if earlier else ()
+            kept = (one for one in kept if not _put_in(one, self._made.order.evaluation))
             return by_hand(ctx, self._made, self._text, (*kept, *self._caveats))
         node, task = self.place(ctx, new=not self.revises)
         if (spec := task.deliverable) is None:

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from bot import prompt
 from bot.caching import TRAFFIC
-from bot.claude.omitted_rows import miscopied_rows, omitted_rows
+from bot.claude.copying import copied, left_out_numbers
 from bot.claude.outcome import Host, Outcome
 from bot.claude.provenance import file_texts, numbers_from
 from bot.claude.tasks import Tasks
@@ -32,6 +32,7 @@ from storage import audit, blobs, deliverables, orgs, requests
 from storage.answers import Answer, Call, Record, ToolCall
 from storage.confirmations import Journal, Step, journal_of
 from storage.database import Transaction
+from storage.folders.paths import shown
 from storage.quotes import by_people
 from storage.records import prompts
 from storage.requests import Request
@@ -217,12 +218,16 @@ class Answering:
         fields = typed_for(order.spec, evaluation.fields).spec.fields
         today = date.fromisoformat(day_of(time.time(), order.org.timezone))
         doubts = thread_warnings(fields, evaluation.fields, self.history.lines, drafts, read, today)
-        texts = file_texts([*pages, *journal.steps], journal.files, filed)
-        doubts += omitted_rows(fields, evaluation.fields, *texts)
-        said = [line.text for line in self.history.lines if line.kind != "answer"]
-        edits = [one.text for one in self.toolbox.edited]
-        given = [*texts[0].values(), *texts[1].values(), *said, *edits]
-        doubts += miscopied_rows(fields, evaluation.fields, given)
+        whole, searched = file_texts([*pages, *journal.steps], journal.files, filed)
+        files = searched | whole
+        said = [by_people(line.text) for line in self.history.lines if line.kind in ("message", "review")]
+        doubts += left_out_numbers(order.spec, evaluation, self.brief.compiled, [*said, *files.values()])
+        doubts += [
+            f"Check that no row is missing. Claude saw only some lines of {shown(name)[:200]}."
+            for name in searched
+            if name not in whole and any(one.columns for one in fields)
+        ]
+        doubts += copied(order.spec, evaluation, said, files)
         doubts += earlier_limits(order.org, order.node, order.task, evaluation, order.at)
         caveats = [*passed_over(evaluation), *doubts]
         text = "\n\n".join(filter(None, (read_back(order.spec, evaluation), note.strip())))

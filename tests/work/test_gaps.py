@@ -5,14 +5,12 @@ from itertools import permutations
 import pytest
 
 from bot.claude.gaps import Gaps
-from bot.claude.omitted_rows import miscopied_rows, omitted_rows
 from storage.answers import FileRead
 from tests.fakes.claude import Use
 from tests.folders.features import drawn
 from tests.folders.files import zipped
 from tests.work.firm import ASKING, cards, deliver
 from tests.world import HARBOR, TECH
-from tree.tasks import Field
 
 
 def pages(name, *numbers, of=3):
@@ -65,31 +63,6 @@ async def test_the_card_says_when_a_table_came_only_as_text_or_an_inner_file_was
     assert "only the text of 1 page of attached/job.zip" in shown and "plan.dwg could not be read" in shown
 
 
-TAPS = Field("t", "Taps", "table", columns=(Field("tap", "Tap"), Field("lead", "Lead", "number")))
-SHEET = "1: A=Limit | B=10\n2: A=Tap | B=Lead (mg/m3)\n3: A=Hall | B=4,2\n4: A=Gym | B=3.0"
-
-
-@pytest.mark.parametrize(
-    ("text", "named"),
-    [
-        (SHEET, ""),
-        (f"{SHEET}\n5: A=Average | B=3.6\n6: A=Signed on 4 sheets", ""),
-        (f"{SHEET}\n[Page 2 of 2]\n5: A=Yard | B=>12", "Yard | >12"),
-        (f"{SHEET}\n5: A=Yard | B=broken", "Yard | broken"),
-        (f"1: A=Yard | B=3.0\n{SHEET}", "Yard | 3.0"),
-        ("1: Taps\n2: Yard 12.6\n3: \n4: Hall 4.2\n5: Gym 3.0\n6: Signed", "Yard 12.6"),
-        ("Taps\nHall 4.2\nGym 3.0\nSigned\nPage 1", ""),
-        ("1: A=Tap | B=Hall | C=Yard | D=Gym\n2: A=Lead | B=4.2 | C=12.6 | D=3.0", "Lead | 4.2 | 12.6 | 3.0"),
-        ("1: A=Tap | B=Hall | C=Gym\n2: A=Lead | B=4.2 | C=3.0", ""),
-        ("1: A=Cement | B=17\n2: A=Sand | B=40", ""),
-    ],
-)
-def test_a_row_that_claude_left_out_of_a_file_is_named(text, named):
-    values = {"limit": "10", "t": [{"tap": "Hall", "lead": "4.2"}, {"tap": "Gym", "lead": "3.0"}]}
-    found = omitted_rows([Field("limit", "Limit", "number"), TAPS], values, {"a.csv": text}, {})
-    assert [one.partition("seen: ")[2] for one in found] == ([f'"{named}".'] if named else [])
-
-
 @pytest.mark.parametrize(
     ("use", "said"),
     [
@@ -104,27 +77,8 @@ async def test_the_card_says_that_rows_of_a_file_were_left_out(office, share, us
     assert said in (await cards(office, HARBOR, sent.ts))[0].shown
 
 
-@pytest.mark.parametrize(
-    ("text", "wrong"),
-    [
-        (SHEET, 0),
-        ("1: A=Hall | B=3.0\n2: A=Gym | B=4.2", 2),
-        ("Hall 4.2\nGym 12", 1),
-        ("Hall 4.2\nGym 12\nSorry, the gym was 3.0", 0),
-        ("Hall,4.2,7\nGym,3.0,8", 0),
-        ("1: A=Tap | B=Hall | C=Gym\n2: A=Lead | B=4.2 | C=3.0", 0),
-    ],
-)
-def test_each_row_is_compared_with_the_line_that_names_it(text, wrong):
-    values = {"t": [{"tap": "Hall", "lead": "4.2"}, {"tap": "Gym", "lead": "3.0"}]}
-    assert "".join(miscopied_rows([TAPS], values, [text])).count(" from ") == wrong
-
-
 async def test_the_card_quotes_a_files_row_that_was_miscopied(office):
     office.claude.script(deliver(dry_density="114.7"))
     file = office.slack.file("r.csv", b'Test,At,Dry\n4,"13+50, 8 ft R",112.3\n5,"14+50, 5 ft L",114.7\n')
     sent = await office.slack.mention(TECH, HARBOR, "density-report: see file, maximum 115.8", files=[file])
-    assert (
-        'Dry density 114.7 from "4 | 13+50, 8 ft R | 112.3"'
-        in (await cards(office, HARBOR, sent.ts))[0].shown
-    )
+    assert "112.3, in “4 | 13+50, 8 ft R | 112.3”" in (await cards(office, HARBOR, sent.ts))[0].shown

@@ -70,8 +70,6 @@ def test_wef_gives_a_start():
         *((said, {"cert": "2027-01-01"}, "") for said in ("yesterday", "1 jan", "1-Jan-27", "Jan 1st, 2027")),
         ("a 80, b not measured", {"a": "80", "b": "80"}, "more often"),
         ("a 80, b 80", {"a": "80", "b": "80"}, ""),
-        ("all done", {"brake": "yes"}, "was given: Brake yes"),
-        ("brakes fine", {"brake": "yes"}, ""),
     ],
 )
 def test_what_claude_guessed_is_named(said, values, words):

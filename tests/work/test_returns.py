@@ -3,17 +3,13 @@
 import asyncio
 import json
 import zipfile
-from datetime import date
 
 import docx
 import pytest
 
-from bot.claude.vouching import Draft, thread_warnings
-from bot.prompt import Line
 from tests.fakes.claude import Use
 from tests.work.firm import DRAFT, FIELDS, accept, cards, deliver
 from tests.work.test_deliverables import asked
-from tests.work.test_lookalikes import checking
 from tests.work.test_record import handed_in
 from tests.world import CHECKER, HARBOR, TECH
 
@@ -199,23 +195,6 @@ def test_a_recalled_revision_that_is_returned_after_its_successor_waits_for_its_
     assert "since replaced" not in used and "after revision 2 was made" in used
     scanned.ok(*ACCEPT, second)
     assert "Say where" not in scanned("--as", "tech", "waiting").out
-
-
-def test_a_quoted_yes_or_no_stays_flagged_until_a_form_changes_it():
-    made = checking("{key: a, unit: m}, {key: brake, choices: [yes, no]}", "a > 0")
-    lines = [Line("message", "a is 80"), Line("review", "Who says that the brake is yes?")]
-
-    def found(brake, *drafts):
-        values = {"a": "80", "brake": brake}
-        return thread_warnings(made.fields, values, lines, drafts, set(), date(2027, 1, 2))
-
-    yes, no = ({"a": "80", "brake": brake} for brake in ("yes", "no"))
-    caveats = thread_warnings(made.fields, yes, lines[:1], [], set(), date(2027, 1, 2))
-    guessed = Draft(0, made, yes, tuple(caveats), None)
-    assert "Brake yes" in found("yes", guessed)[0]
-    assert found("yes", guessed, Draft(1, made, yes, (), yes))
-    assert not found("yes", guessed, Draft(1, made, no, (), yes), Draft(2, made, yes, (), no))
-    assert not found("no", guessed)
 
 
 @pytest.mark.parametrize("mention", [True, False])

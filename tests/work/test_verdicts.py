@@ -132,7 +132,6 @@ def test_a_limit_that_is_worked_out_is_judged_before_rounding(limit):
         ("A 0.015 mg/L", "0.015", 'from "0.015 mg/L"'),
         ("All in mg/L. A 0.015", "0.015", 'from "0.015 mg/L"'),
         ("A >10", "10", 'from ">10"'),
-        ("A 4, B 14, C 3", "4 3", "also has: 14."),
         ("26GT301 on 30 Dec 2026 at 9:50: A 4,2 µg/L, T-7 -> 3", "4.2 3", ""),
     ],
 )
@@ -209,11 +208,3 @@ def test_a_number_judged_before_rounding_is_shown_as_judged(a, shown, verdict):
     fields = "a, {key: leak, formula: a * 1, places: 2}, {key: eff, formula: 100 - leak, places: 3}"
     found = judged(checking(fields, "eff >= 99.995"), a=a)
     assert (found.values["eff"], found.verdict) == (shown, verdict)
-
-
-@pytest.mark.parametrize(
-    ("last", "warned"), [("Average | 6", False), ("Total: 12", False), ("Total 14", True)]
-)
-def test_a_summary_that_claude_left_out_is_no_missing_row(last, warned):
-    rows = [{"tap": "A", "lead": "4"}, {"tap": "B", "lead": "8"}]
-    assert bool(list(warnings(LEAD.fields, {"samples": rows}, [f"A 4, B 8, {last}"], set()))) == warned
