@@ -29,6 +29,7 @@ from storage.layouts.content import ACCEPTED
 from storage.requests import Request
 from tree import tasks
 from tree.access import as_open, decide, holders
+from tree.deliverables import LEFT_OUT
 from tree.errors import Refused
 from tree.fields import Fields, take
 from tree.org import Org
@@ -40,6 +41,7 @@ from tree.times import day_of
 UNCOMPARED = (
     "The draft in the project's folder could not be read, so I could not check that nobody changed it."
 )
+NUMBER_LEFT_OUT = "Claude left out a number that could fail a check."
 KEPT_SECONDS = 7 * 86_400
 Minutes = Annotated[int | None, Field(ge=0, le=6_000, title="Minutes spent on the review"), Option]
 
@@ -120,7 +122,10 @@ class Accept(Reviewing, Filling):
             later = later_than(ctx, found, seen.heard.remarks if seen.heard else ())
             unread = (UNREAD,) if seen.heard and not seen.heard.whole else ()
             warnings = (*rewarned(ctx, found, seen.warning).warnings, *seen.of_file, *unread, *later.warnings)
-            if held := self.hold(ctx, warnings, later.quotes):
+            left_out = tuple(one for one in answer.record.caveats if LEFT_OUT in one)
+            if left_out:  # the lines are quoted, but not logged: erasing a message would miss that copy
+                warnings += (NUMBER_LEFT_OUT,)
+            if held := self.hold(ctx, warnings, (*left_out, *later.quotes)):
                 return held
             self.file(ctx, found, seen.copies)
         else:
