@@ -9,10 +9,11 @@ from storage.folders import reading
 from storage.folders.documents import Page
 from storage.folders.formats import prose, symbols
 from storage.folders.formats.archive import Archive, parse_xml
-from storage.folders.formats.drawings import Drawings
+from storage.folders.formats.drawings import Drawings, _printed_with
 from storage.folders.formats.grid import Paint
 from storage.folders.formats.sheets import style_of
-from storage.folders.formats.sheets.floating import floating
+from storage.folders.formats.sheets.floating import _controls, floating
+from tests.folders import files
 from tests.folders.test_inherited import opendocument, read
 
 THEME = '<theme><clrScheme><accent2><srgbClr val="ED7D31"/></accent2></clrScheme></theme>'
@@ -110,3 +111,32 @@ def test_a_formats_colour_may_show_what_the_fonts_would_hide():
 def test_a_note_on_some_pages_names_them():
     pages = [Page("", "", notes=("Odd.", "All.")), Page("", "", notes=("All.",))]
     assert list(reading._notes(list(enumerate(pages, 3)))) == ["On page 3: Odd.", "All."]
+
+
+def test_a_charts_label_from_a_cell_gives_the_cells_text():
+    label = '<dLbl><idx val="1"/><tx><rich><p><r><t>[CELLRANGE]</t></r></p></rich></tx></dLbl>'
+    cells = (
+        '<datalabelsRange><dlblRangeCache><pt idx="1"><v>Pier 2</v></pt></dlblRangeCache></datalabelsRange>'
+    )
+    series = parse_xml(f"<ser><dLbls>{label}</dLbls>{cells}</ser>".encode())
+    assert list(_printed_with(series)) == ["[label of point 2: Pier 2]"]
+
+
+def test_a_number_in_a_symbol_font_keeps_its_value_with_a_note():
+    data = files.xlsx(lambda book, sheet: sheet.write("A1", 4, book.add_format({"font_name": "Wingdings"})))
+    assert "A=4 [not read: the symbols that the font wingdings shows" in read("a.xlsx", data)
+
+
+def test_a_tick_box_gives_the_range_that_it_covers():
+    data = '<x:ClientData ObjectType="Checkbox"><x:Anchor>1, 5, 2, 5, 3, 0, 3, 9</x:Anchor><x:Checked>1</x:Checked>'
+    assert list(_controls(f"<v:shape><v:textbox>Cured</v:textbox>{data}")) == ["Over B3:C4: ☒ Cured"]
+
+
+def test_a_conditional_format_may_show_white_text():
+    def fill(book, sheet):
+        sheet.write("A1", 7, book.add_format({"font_color": "#F2F2F2", "bg_color": "#F2F2F2"}))
+        sheet.conditional_format(
+            "A1", {"type": "no_blanks", "format": book.add_format({"font_color": "red"})}
+        )
+
+    assert "A=[white, perhaps hidden: 7]" in read("a.xlsx", files.xlsx(fill))
