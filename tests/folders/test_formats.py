@@ -43,6 +43,7 @@ def test_text_in_excels_encodings(reader, encoding):
         ('Test,Note,Depth\nT-1,"wet,\nsoft",6" down\n', '2: A=T-1 | B=wet, ¶ soft | C=6" down'),
         ("Test\tDry\tDay\n007\t\t01/02/2026\n", "2: A=007 | C=01/02/2026"),
         ("Site\nHarbor Road\n", "2: A=Harbor Road"),
+        ("0,0\n1,0\n12,0.2\n13,1.7\n1800,0\n", "5: A=1800 | B=0"),
     ],
 )
 def test_csv(reader, text, last):
@@ -54,6 +55,7 @@ def test_csv(reader, text, last):
     [
         ("Dry density\n112,3\n114,7\n1.115,8\n", "2: A=112,3", None),
         ("112,3\n114,7\n", "2: A=114,7", "It is left whole"),
+        ("1,234.5\n2,345.6\n", "2: A=2,345.6", "It is left whole"),
         ("Test,Blows\n1,12\n2,14\n", "2: A=1 | B=12", "could be one number"),
         ("Test,Dry,Wet\nT-1,112,3,120\nT-2,114,121\n", "3: A=T-2 | B=114 | C=121", "Row 2 has more cells"),
     ],

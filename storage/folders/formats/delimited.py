@@ -14,7 +14,10 @@ from storage.folders.formats.text import decode_with_notes
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SAMPLE_CHARS = 20_000
-_ONE_NUMBER = re.compile(r"[<>]? ?[+-]?(?:[0-9]+|[0-9]{1,3}(?:[., ][0-9]{3})+),[0-9]+(?:\.[0-9]+)?(?: ?%)?")
+_ONE_NUMBER = re.compile(
+    r"[<>]? ?[+-]?(?:(?:[0-9]+|[0-9]{1,3}(?:[., ][0-9]{3})+),[0-9]+"
+    r"|[0-9]{1,3}(?:,[0-9]{2,3})*,[0-9]{3}\.[0-9]+)(?: ?%)?"
+)
 _NAMED = re.compile(r"(?i)sep=([,;\t|])(?:\r\n?|\n)")  # a first line that Excel obeys, and does not show
 _WHOLE = "\0"  # a delimiter that no text holds
 
