@@ -2,8 +2,13 @@
 
 import pytest
 
-from storage.folders.formats import pdf
+from storage.folders.formats import pdf, prose
+from storage.folders.formats.archive import parse_xml
+from storage.folders.formats.drawings import paragraphs
+from storage.folders.formats.grid import tidy
 from storage.folders.formats.numbering import Nesting
+from tests.folders.features import bare_docx, drawn, run
+from tests.folders.test_inherited import opendocument, read
 
 
 def test_bullets_nest_by_their_indents():
@@ -25,3 +30,50 @@ endobj 4 0 obj <</Length {len(drawn)}>> stream
 {drawn}
 endstream endobj trailer <</Root 1 0 R>>"""
     assert pdf.parse(data.encode()).pages[0].doubt == doubt
+
+
+def word(settings="", typed=""):
+    body = f"<w:p>{run('If')}</w:p><w:p><w:pPr>{settings}</w:pPr>{typed}{run('Stop')}</w:p><w:p>{run('Send')}</w:p>"
+    styles = '<w:style w:styleId="A"><w:pPr><w:ind w:left="720"/></w:pPr></w:style>'
+    return bare_docx(body, styles=styles + '<w:style w:styleId="B"><w:basedOn w:val="A"/></w:style>')
+
+
+def odt(middle):
+    style = '<style family="paragraph" name="A"><it margin-left="0.5in"/></style>'
+    return opendocument(style, f"<text><p>If</p>{middle}<p>Send</p></text>")
+
+
+INDENTED = {
+    "tab.docx": word(typed="<w:r><w:tab/></w:r>"),
+    "spaces.docx": word(typed=run("    ")),
+    "direct.docx": word('<w:ind w:left="1080" w:hanging="360"/>'),
+    "first.docx": word('<w:ind w:firstLine="36pt"/>'),
+    "style.docx": word('<w:pStyle w:val="B"/>'),
+    "tab.rtf": rb"{\rtf1 If\par\tab Stop\par Send\par}",
+    "direct.rtf": rb"{\rtf1 If\par\li720 Stop\par\pard Send\par}",
+    "style.odt": odt('<p style-name="A">Stop</p>'),
+    "spaces.odt": odt('<p><s c="4"/>Stop</p>'),
+    "margin.html": b'<p>If</p><p style="margin: 0 0 0 .5in">Stop</p><p>Send</p>',
+    "quote.html": b"If<blockquote><p>Stop</p></blockquote>Send",
+    "pre.html": b"<table><tr><td><pre>If\n    Stop\nSend</pre></td></tr></table>",
+    "a.pdf": drawn("BT /F 10 Tf 50 600 Td (If) Tj 36 -14 Td (Stop) Tj -36 -14 Td (Send) Tj ET"),
+}
+
+
+@pytest.mark.parametrize("name", INDENTED)
+def test_an_indent_is_kept(name, monkeypatch):
+    monkeypatch.setattr("storage.folders.limits.WORKER_SECONDS", 1e9)
+    assert "If\n  Stop\nSend" in read(name, INDENTED[name])
+
+
+def test_an_indent_is_kept_on_a_slide_and_in_a_cell_or_a_box():
+    body = '<b><p><r><t>If</t></r></p><p><pPr marL="457200"/><r><t>Stop</t></r></p></b>'
+    lines = paragraphs(parse_xml(body.encode()))
+    assert lines == ["If", "  Stop"]
+    assert tidy("\n".join(lines)) == "If ¶ [indent 1] Stop"
+    assert prose.aside("text box", lines) == " [text box: If / [indent 1] Stop] "
+
+
+def test_a_pdfs_coloured_line_keeps_its_indent_and_first_letter(monkeypatch):
+    monkeypatch.setattr("storage.folders.limits.WORKER_SECONDS", 1e9)
+    assert "\n  [red: Stop]" in read("a.pdf", drawn("BT /F 10 Tf 1 0 0 rg 86 600 Td (Stop) Tj ET"))

@@ -18,6 +18,7 @@ from storage.folders.formats.doc_file import (
     DocFile,
     Properties,
     each_property,
+    first_indent,
     left_indent,
     number,
     positions,
@@ -218,8 +219,14 @@ class _Reader:
             label, built_in = prose.hidden_label(label, story.has_text), 0
         placed = any(number(paragraph.get(code, b"")) for code in _FRAME)
         framed = placed and not number(paragraph.get(_DROPPED_CAPITAL, b""))
+        indent = left_indent(paragraph), first_indent(paragraph)
         story.end_paragraph(
-            depth, label, built_in if 1 <= built_in <= 9 else 0, _shade(paragraph, _PARAGRAPH_SHADE), framed
+            depth,
+            label,
+            built_in if 1 <= built_in <= 9 else 0,
+            _shade(paragraph, _PARAGRAPH_SHADE),
+            framed,
+            indent,
         )
         if token == "\x07" or _on(paragraph, _INNER_CELL_END):
             self._nesting.end()

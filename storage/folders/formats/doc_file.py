@@ -248,6 +248,11 @@ def left_indent(paragraph: Properties, default: int = 0) -> int:
     return number(found, signed=True) if found else default
 
 
+def first_indent(paragraph: Properties) -> int:
+    """How much further in the first line starts, in twips."""
+    return number(paragraph.get(0x8460) or paragraph.get(0x8411, b""), signed=True)
+
+
 def _at(formatting: tuple[list[int], list[Properties]], offset: int) -> tuple[Properties, int]:
     ends, found = formatting
     index = bisect_right(ends, offset)

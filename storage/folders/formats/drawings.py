@@ -217,13 +217,16 @@ def paragraphs(
         own = child(paragraph, "pPr")
         depth = int(attribute(own, "lvl", "0"))
         given = [child(one, f"lvl{depth + 1}pPr") for one in (child(body, "lstStyle"), *styles)]
-        if text := written(_runs(paragraph, [child(one, "defRPr") for one in given], palette or {})).strip():
+        typed = written(_runs(paragraph, [child(one, "defRPr") for one in given], palette or {}))
+        if text := typed.strip():
             settings = next(filter(_sets_bullet, (own, *given)), None)
             level = _level(child(settings, "buAutoNum"), depth)
             if levels.get(depth) != level:
                 counters.restart(0, depth, level.start)
             levels[depth] = level
-            lines.append("  " * depth + f"{counters.next(0, levels, depth)} {text}".lstrip())
+            start = sum(prose.points(attribute(own, name), 1 / 12_700) for name in ("marL", "indent"))
+            margin = max("  " * depth, prose.margin(start), key=len) + prose.margin(0, typed)
+            lines.append(margin + f"{counters.next(0, levels, depth)} {text}".lstrip())
     return lines
 
 

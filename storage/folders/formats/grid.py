@@ -7,6 +7,7 @@ from math import ceil
 from typing import NamedTuple
 
 from storage.folders.formats import colours, prose
+from storage.folders.formats.prose import joined, margin
 
 Place = tuple[int, int]  # row and column, from 0
 
@@ -49,7 +50,7 @@ def _columns(count: int) -> list[str]:
 def tidy(cell: str) -> str:
     """On one line. A cell's two lines "1" and "200" must not read as "1 200"."""
     if "\n" in cell:
-        cell = " ¶ ".join(filter(str.strip, cell.split("\n")))
+        cell = joined(" ¶ ", (margin(0, line) + line.lstrip() for line in cell.split("\n")))
     return " ".join(cell.split()).replace("|", r"\|")
 
 
@@ -157,7 +158,7 @@ def _ranges(places: list[Place]) -> str:
 
 
 def _cell_text(cell: Cell) -> str:
-    text, (width, height) = tidy("\n".join(cell.lines)), cell.room
+    text, (width, height) = tidy(joined(" ¶ ", "\n".join(cell.lines).split("\n"))), cell.room
     if cell.paint.diagonals > 1:
         text = prose.marked("struck out", text)
     if 0 < height <= prose.SPECK:

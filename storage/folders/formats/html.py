@@ -43,6 +43,13 @@ def pages(text: str, before: list[str], images: Mapping[str, str]) -> list[Page]
     )
 
 
+def _line(text: str) -> str:
+    """Ordinary spaces collapse. Tabs and fixed spaces at its start are an indent."""
+    text, depth = text.replace(_INDENT, ""), text.count(_INDENT)
+    words = re.sub(" +", " ", text.strip())
+    return words and " " * depth + prose.margin(0, text.replace(" ", "")) + words
+
+
 class _Reader:
     def __init__(self, root: Element | None, images: Mapping[str, str]) -> None:
         self.pictures, self._images = Pictures(), images
@@ -57,9 +64,9 @@ class _Reader:
             first, *others = text.split("\n")
             runs.append((first, seen))
             for other in others:
-                lines.append(written(runs).strip())
+                lines.append(_line(written(runs)))
                 runs = [(other, seen)]
-        return [re.sub(" +", " ", line).replace(_INDENT, "  ") for line in lines if line]
+        return list(filter(None, lines))
 
     def _inside(self, parent: Element, look: Look, exact: bool = False) -> Iterator[Run]:
         def spaced(text: str | None) -> str:
@@ -72,7 +79,7 @@ class _Reader:
                 count = _whole(one.get("value"), count + 1)
                 style = self._styles.numbering(one.attrib) or self._styles.numbering(parent.attrib)
                 label = numeral(count, _NUMERALS.get(style, "decimal"))
-                indent = _INDENT * max(len(list(one.iterancestors("ul", "ol"))) - 1, 0)
+                indent = 2 * _INDENT * max(len(list(one.iterancestors("ul", "ol"))) - 1, 0)
                 yield f"\n{indent}{label}. " if parent.tag == "ol" else f"\n{indent}• ", look.for_mark()
             yield from self._element(one, self._look(one, look), exact or one.tag == "pre")
             yield spaced(one.tail), look
@@ -80,7 +87,8 @@ class _Reader:
     def _element(self, element: Element, look: Look, exact: bool) -> Iterator[Run]:
         name = str(element.tag)
         if name == "table":
-            yield "\n".join(["", *self._table(element, look), ""]), PLAIN
+            rows = (one.lstrip(" ").rjust(len(one), _INDENT) for one in self._table(element, look))
+            yield "\n".join(["", *rows, ""]), PLAIN
         elif (mark := self._mark(element)) is not None:
             yield mark, look.for_mark()
         elif name not in UNSEEN:
@@ -89,11 +97,26 @@ class _Reader:
                 element.getprevious() is None and _bare_item(element.getparent())
             )
             yield "" if first_in_item and name != "br" else edge, PLAIN
-            yield from self._inside(element, look, exact)
+            indent = _INDENT * len(prose.margin(self._indent(element))) if edge else ""
+            if indent and not first_in_item:
+                yield indent, PLAIN
+            for text, seen in self._inside(element, look, exact):
+                yield text.replace("\n", f"\n{indent}"), seen
             if name == "a":
                 words = "".join(map(str, element.itertext()))
                 yield prose.address(element.get("href", ""), words), look.for_mark()
             yield edge, PLAIN
+
+    def _indent(self, block: Element) -> float:
+        """In points. A list's items are indented by their depth instead."""
+        if block.tag in ("ul", "ol", "li"):
+            return 0
+        settings, total = self._styles.settings(block.attrib), 0.0
+        for name, usual in (("margin", "30pt" if block.tag in ("blockquote", "dd") else ""), ("padding", "")):
+            sides = settings.get(name, usual).split()
+            left = sides[{1: 0, 4: 3}.get(len(sides), 1)] if sides else ""
+            total += prose.points(settings.get(f"{name}-left", left))
+        return total + prose.points(settings.get("text-indent", ""))
 
     def _mark(self, element: Element) -> str | None:
         name = element.tag

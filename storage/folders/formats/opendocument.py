@@ -38,7 +38,6 @@ _NUMERALS = {
     "1st": "ordinal",
     "": "none",
 }
-_POINTS = {"pt": 1, "px": 0.75, "pc": 12, "in": 72, "cm": 28.35, "mm": 2.835}
 # Two ways to say one thing. A style that uses the first overrides a parent that uses the second.
 _OUTDOES = {
     "color": "use-window-font-color",
@@ -145,7 +144,7 @@ def repeats(element: Element, what: str) -> int:
 
 def _points(text: str) -> float | None:
     length = re.fullmatch(r"(-?\d*\.?\d+)(pt|px|pc|in|cm|mm)", text)
-    return float(length[1]) * _POINTS[length[2]] if length else None
+    return float(length[1]) * prose.POINTS[length[2]] if length else None
 
 
 class Text:
@@ -302,7 +301,8 @@ class Text:
     def _paragraph(self, paragraph: Element, look: Look, label: str | None = None) -> str:
         style = attribute(paragraph, "style-name")
         look = self.look("paragraph", style, look)
-        text = written(self._runs(paragraph, look)).strip()
+        typed = written(self._runs(paragraph, look))
+        text = typed.strip()
         level = int(attribute(paragraph, "outline-level", "1")) if tag(paragraph) == "h" else 0
         unlisted = self.setting("paragraph", style, "list-style-name") == _NO_LIST
         if label is None and level and not unlisted and attribute(paragraph, "is-list-header") != "true":
@@ -311,7 +311,8 @@ class Text:
             label = self._counters.next("", self._levels("outline-style", ""), level - 1)
         if look.hidden and (not text or text.startswith("[hidden")):
             return prose.item(prose.hidden_label(label or "", bool(text)), text)
-        return prose.heading(level, prose.item(label or "", text))
+        left, first = (self.points("paragraph", style, name) or 0 for name in ("margin-left", "text-indent"))
+        return prose.paragraph(typed, label or "", level, left, first)
 
     def _list(
         self, element: Element, look: Look, style: str = "", depth: int = 0, key: object = None
@@ -430,8 +431,10 @@ class Text:
 
     def _mark(self, element: Element) -> str | None:
         name = tag(element)
-        if name in ("s", "tab", "line-break"):
-            return {"s": " ", "tab": "\t"}.get(name, "\n")
+        if name == "s":
+            return " " * min(int(prose.points(attribute(element, "c"), 1)) or 1, 80)
+        if name in ("tab", "line-break"):
+            return "\t" if name == "tab" else "\n"
         if name == "note":
             label = (
                 f"{attribute(element, 'note-class')} {''.join(child(element, 'note-citation').itertext())}"

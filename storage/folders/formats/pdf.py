@@ -89,15 +89,16 @@ def _pages(pdf: Any) -> Iterator[Page]:
         picture = _is_picture(page, text.strip())
         parts = Parts(page, layer, text)
         doubt = "" if picture else _doubt(parts, layer, text, kinds)
-        text = _written(layer, text, {} if doubt else dict(looks(layer, text, parts, links)))
+        margins = {} if doubt or picture else _margins(layer, text)
+        text = _written(layer, text, {} if doubt else dict(looks(layer, text, parts, links)), margins)
         page.close()
         if kinds - {raw.FPDF_ANNOT_WIDGET}:  # a stamp's words are only in its drawing
             page = _flattened(pdf, index)
             layer = page.get_textpage()
-            text = _written(layer, layer.get_text_range(), {})
+            text = _written(layer, layer.get_text_range(), {}, {})
             page.close()
         # PDFium marks a hyphen at the end of a line, and joins the lines.
-        text = BULLET.sub("•", text.replace("\ufffe", "-").replace("\x02", "-").strip())
+        text = BULLET.sub(r"\1•", text.replace("\ufffe", "-").replace("\x02", "-").rstrip().lstrip("\r\n"))
         lines = unicodedata.normalize("NFC", "\n".join(filter(None, (text, *added)))).splitlines() or [""]
         for part in paginate(f"PDF page {index + 1}", lines):
             yield part._replace(sights=(Sight("", (), index),), picture=picture, doubt=doubt)
@@ -113,12 +114,22 @@ def _area(mark: Any) -> Box:
     return area.left, min(area.bottom, area.top), area.right, max(area.bottom, area.top)
 
 
-def _written(layer: Any, text: str, seen: Mapping[int, prose.Look]) -> str:
+def _margins(layer: Any, text: str) -> dict[int, str]:
+    """The indents of the lines that start further in than the page's leftmost, by their first letters' places."""
+    starts = (line.start(1) for line in re.finditer(r"(?m)^ *(\S)", text))
+    lefts = {at: layer.get_charbox(at, loose=True)[0] for at in starts}
+    edge = min(lefts.values(), default=0)
+    return {at: spaces for at, left in lefts.items() if (spaces := prose.margin(left - edge))}
+
+
+def _written(layer: Any, text: str, seen: Mapping[int, prose.Look], margins: Mapping[int, str]) -> str:
     """With its marks, each within one line. `seen` has the looks of characters by their places."""
     joins = list(_false_line_ends(layer, text))
-    if not joins and not seen:
+    if not joins and not seen and not margins:
         return text
     letters = list(text)
+    for at in margins.keys() - {end for _, end, _ in joins}:
+        letters[at] = margins[at] + letters[at]
     for start, end, between in joins:
         letters[start:end] = [between] + [""] * (end - start - 1)
     lines, start = [], 0
@@ -137,7 +148,7 @@ def _runs(line: list[str], start: int, seen: Mapping[int, prose.Look]) -> Iterat
     for at, letter in enumerate(line, start):
         if letter not in ("\x02", "\ufffe"):
             look = seen.get(at, prose.PLAIN)
-        yield BULLET.sub("•", f"{letter} ")[0] if at == start and letter else letter, look
+        yield BULLET.sub(r"\1•", f"{letter} ")[:-1] if at == start and letter else letter, look
 
 
 def _false_line_ends(layer: Any, text: str) -> Iterator[tuple[int, int, str]]:

@@ -16,7 +16,7 @@ from storage.folders.formats.prose import SPECK
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top
 
-BULLET = re.compile(r"(?m)^[\uf0b7\uf0a7\uf0d8\uf076](?=\s)")  # as Word sets one, in a font of symbols
+BULLET = re.compile(r"(?m)^( *)[\uf0b7\uf0a7\uf0d8\uf076](?=\s)")  # as Word sets one, in a font of symbols
 _ONLY_A_BULLET = re.compile(r"\s*[•▪◦●■➢\uf0b7\uf0a7\uf0d8\uf076]?\s*")
 _NO_MAPPING = "characters that have no known meaning"
 _CLAUSE = r"(?i:(?:sub)?section|article|chapter|clause) [\dIVX][\dIVX.]*|[A-Z](?:\.\d+)+"

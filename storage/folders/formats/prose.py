@@ -18,6 +18,9 @@ TRACKED = (
 )
 RAISED, LOWERED = 1, -1
 SPECK = 2.5  # points: text, a row or a column that is no larger cannot be read
+TAB = 36  # points: a tab stop, and a level of a list. It is written as two spaces
+POINTS = {"pt": 1, "px": 0.75, "pc": 12, "in": 72, "cm": 72 / 2.54, "mm": 72 / 25.4}
+_DEEPEST = 40  # spaces
 # Italics and bold are decoration, unless the file's own text speaks of them.
 MEANT = ContextVar[tuple[str, ...]]("meant", default=())
 
@@ -195,9 +198,46 @@ def unmarked(text: str) -> str:
     return re.sub(r"\[[a-z ,]+: |\]", "", text)
 
 
+def points(length: str, bare: float = 0) -> float:
+    """Of a length such as 2cm, or 0 if it is none. `bare` is the worth of a number that has no unit."""
+    found = re.fullmatch(r"(-?\d{0,9}\.?\d{1,20})([a-z]*)", length)
+    return float(found[1]) * (POINTS | {"": bare, "em": 12, "rem": 12}).get(found[2], 0) if found else 0
+
+
+def margin(points: float, typed: str = "") -> str:
+    """The spaces that stand for an indent and for the tabs and spaces that start `typed`. Four spaces are a tab."""
+    lead = typed[: len(typed) - len(typed.lstrip())].rpartition("\n")[2]
+    steps = (max(points, 0) + TAB / 3.5) // (TAB / 2) + len(lead.expandtabs(4)) // 2
+    return " " * int(min(steps, _DEEPEST))
+
+
+def paragraph(text: str, label: str = "", level: int = 0, left: float = 0, first: float = 0) -> str:
+    """With its label and its indent, which may be all that says what it belongs under.
+
+    `level` is a heading's. `left` is in points, and the first line starts `first` further in. A list's item
+    counts from where an ordinary list stands, and is at least as far in as its label says.
+    """
+    line = heading(level, item(label, text.strip()))
+    if level or not line:
+        return line
+    if label.strip():
+        line = max(margin(left - TAB, text), label[: -len(label.lstrip())], key=len) + line.lstrip()
+    else:
+        line = margin(left + first, text) + line
+    top, *rest = line.split("\n")
+    return "\n".join([top, *(one.strip() and margin(left, one) + one.lstrip() for one in rest)])
+
+
+def joined(between: str, lines: Iterable[str]) -> str:
+    """On one line, where spaces cannot show which of them are further in than the others."""
+    kept = [(len(line) - len(line.lstrip()), line.strip()) for line in lines if line.strip()]
+    ranks = {width: rank for rank, width in enumerate(sorted({width for width, _ in kept}))}
+    return between.join(f"[indent {ranks[width]}] {text}" if ranks[width] else text for width, text in kept)
+
+
 def aside(label: str, lines: Iterable[str]) -> str:
     """A text box, a note or a comment, in the line where it is anchored."""
-    text = " / ".join(filter(None, map(str.strip, lines)))
+    text = joined(" / ", lines)
     return f" [{label}: {text}] " if text else ""
 
 

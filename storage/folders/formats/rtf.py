@@ -67,6 +67,7 @@ class _State:
     depth: int = 0
     heading: int = 0
     level: int = 0  # in a list
+    indent: tuple[int, int] = (0, 0)
     listed: bool = False
     framed: bool = False
     shade: str = ""  # the paragraph's
@@ -244,7 +245,9 @@ class _Reader:
                 self._end_paragraph(state, state.depth)
         elif name == "pard":
             state.depth = state.heading = state.level = 0
-            state.listed, state.shade, state.framed = False, "", False
+            state.listed, state.shade, state.framed, state.indent = False, "", False, (0, 0)
+        elif name in ("li", "lin", "fi"):
+            state.indent = (state.indent[0], number) if name == "fi" else (number, state.indent[1])
         elif _FRAME.fullmatch(name):
             state.framed = state.framed or number != 0 or name[-1] not in "xyw"
         elif name == "cbpat":
@@ -299,6 +302,7 @@ class _Reader:
             state.heading,
             state.shade,
             state.framed,
+            state.indent,
         )
         self._labelled, self._label = False, ""
 

@@ -29,10 +29,11 @@ class _Paragraph(NamedTuple):
     label: str = ""
     heading: int = 0
     framed: bool = False
+    indent: tuple[int, int] = (0, 0)  # in twips: the left one, and the first line's from there
 
     def line(self, behind: str) -> str:
-        text = written((text, look.over(behind)) for text, look in self.runs).strip()
-        line = prose.heading(self.heading, prose.item(self.label, text))
+        text = written((text, look.over(behind)) for text, look in self.runs)
+        line = prose.paragraph(text, self.label, self.heading, self.indent[0] / 20, self.indent[1] / 20)
         return prose.framed(line) if self.framed else line
 
 
@@ -73,13 +74,19 @@ class Story:
             self._runs.append((text, look))
 
     def end_paragraph(
-        self, depth: int, label: str = "", heading: int = 0, shade: str = "", framed: bool = False
+        self,
+        depth: int,
+        label: str = "",
+        heading: int = 0,
+        shade: str = "",
+        framed: bool = False,
+        indent: tuple[int, int] = (0, 0),
     ) -> None:
         runs = [
             (text, look._replace(shade=look.shade or shade) if shade else look) for text, look in self._runs
         ]
         level = self._reach(depth)
-        level.lines.append(_Paragraph(runs, label, heading, framed and not depth))
+        level.lines.append(_Paragraph(runs, label, heading, framed and not depth, indent))
         level.floats = level.floats or framed  # in a table, the frame is the whole table's
         self._runs = []
 

@@ -141,16 +141,17 @@ class _Part:
         settings = child(paragraph, "pPr")
         style, mark = self._styles.of_paragraph(settings), child(settings, "rPr")
         look = shaded(self._styles.paragraph_look(style, self._ground, self._in_table), settings)
-        text = written(self._runs(paragraph, look)).strip()
+        typed = written(self._runs(paragraph, look))
+        text = typed.strip()
         # A paragraph whose mark is deleted joins the next, and is not counted.
         if child(mark, "del") is not None or child(mark, "moveFrom") is not None:
-            return text
+            return prose.paragraph(typed, "", 0, *self._styles.indent(settings))
         if not text and child(settings, "sectPr") is not None:  # Word gives a bare section break no number
             return ""
         label = self._styles.number(settings)
         if self._styles.run_look(mark, look).hidden and (not text or text.startswith("[hidden")):
             return prose.item(prose.hidden_label(label, bool(text)), text)
-        return prose.heading(self._styles.heading(style), prose.item(label, text))
+        return prose.paragraph(typed, label, self._styles.heading(style), *self._styles.indent(settings))
 
     def _runs(self, parent: Element, look: Look) -> Iterator[Run]:
         for one in self._unwrapped(parent):
@@ -206,7 +207,7 @@ class _Part:
         if name in _NOTES:
             return self._file.note(_NOTES[name], attribute(element, "id"))
         if name in ("oMath", "oMathPara"):
-            return equation(element)
+            return text if (text := equation(element)).strip() else ""
         if name in ("drawing", "pict", "object"):
             outer, self.fields = self.fields, Fields()
             lines = [line for one in element for line in self._drawings.lines(one)]

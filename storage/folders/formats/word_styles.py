@@ -19,7 +19,7 @@ from storage.folders.formats.archive import (
     value,
 )
 from storage.folders.formats.numbering import Counters, Level
-from storage.folders.formats.prose import LOWERED, PLAIN, RAISED, SPECK, Look, is_meant
+from storage.folders.formats.prose import LOWERED, PLAIN, RAISED, SPECK, Look, is_meant, points
 from storage.folders.formats.symbols import symbol_font
 
 _SHIFTS = {"superscript": RAISED, "subscript": LOWERED}
@@ -118,6 +118,19 @@ class Styles:
     def heading(self, style: str) -> int:
         named = style and _HEADING.fullmatch(value(self._styles.get(style), "name", default=style))
         return int(named[1]) if named else 0
+
+    def indent(self, settings: Element | None) -> tuple[float, float]:
+        """In points: the left one, and the first line's from there. Each is from the nearest that sets it."""
+        styles = (child(one, "pPr") for one in self._chain(self.of_paragraph(settings)))
+        left = first = 0.0
+        for one in reversed([child(giver, "ind") for giver in (settings, *styles)]):
+            if length := attribute(one, "left") or attribute(one, "start"):
+                left = points(length, 1 / 20)
+            if length := attribute(one, "hanging"):
+                first = -points(length, 1 / 20)
+            elif length := attribute(one, "firstLine"):
+                first = points(length, 1 / 20)
+        return left, first
 
     def is_framed(self, settings: Element | None) -> bool:
         """A dropped capital has a frame too, but stands where it is read."""
