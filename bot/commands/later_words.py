@@ -10,6 +10,7 @@ from bot.commands.slow import Remark
 from bot.messages import counted, listed
 from storage import deliverables, requests, reviews
 from storage.deliverables import Deliverable
+from storage.records import erased
 from storage.requests import Request, Turn
 
 UNREAD = "I could not read all of its thread, so look there for a correction."
@@ -56,12 +57,13 @@ def later_than(ctx: Context, found: Dossier, heard: Iterable[Remark]) -> Later:
             else:
                 warnings.append(_begun(ctx, request, made))
     remarks = {one.id: one for one in (*_stored(turns), *heard)}.values()
+    ended = erased.load(ctx.tx, ctx.org, anchor, turns, {one.speaker for one in remarks}, ctx.now)
     later = sorted(
         (
             one
             for one in remarks
             if one.at > anchor.at and one.id not in settled and not ctx.is_me(one.speaker)
-            if not only_courtesy(one.shown)
+            if not only_courtesy(one.shown) and not ended.covers(one.id, one.at, one.speaker)
         ),
         key=lambda one: one.at,
     )

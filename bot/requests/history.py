@@ -1,5 +1,6 @@
 """The thread as Claude sees it: what people said, by name, with each earlier answer after its question."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +12,9 @@ from bot.requests.chat import MENTION, Chat, ChatError, Said, Transcript, rememb
 from bot.requests.mixing import left_behind
 from bot.requests.names import name_of, with_names
 from storage import channel_homes
+from storage.database import Transaction
 from storage.quotes import in_zone, own_words, unread
+from storage.records import erased
 from storage.requests import Attachment, Request, Turn
 from storage.writer import Writer
 from tree.org import Org
@@ -37,25 +40,31 @@ async def history(chat: Chat, writer: Writer, org: Org, request: Request, turns:
         for one in sorted(transcript.said, key=lambda one: one.at)
         if one.at < request.at and one.id != request.message
     ]
-    apart = set[str]()
+    apart, gone = set[str](), set[str]()
     if said:
+        gone = await writer.read(lambda tx: _erased(tx, org, request, turns, said))
         channels = {request.channel, *(channel for one in said for channel, _, _ in one.origins)}
         homes = await writer.read(lambda tx: channel_homes.load(tx, org.key, channels))
         apart = {one.id for one in left_behind(org, request, said, earlier)}
         routed = {turn.request.message for turn in earlier if turn.request.node == request.node}
         apart |= {one.id for one in said if one.id not in routed and _is_anothers(org, request, homes, one)}
-    commands = {turn.request.message for turn in earlier if not turn.request.salt}
-    said = [one for one in said if one.id not in apart]
+    commands = {t.request.message for t in earlier if not t.request.salt and not t.request.node}
+    said = [one for one in said if one.id not in apart and one.id not in gone]
+    earlier = [turn for turn in earlier if turn.request.salt]
     earlier = [turn for turn in earlier if turn.request.node == request.node or turn.request.revises]
     attachments = [file for some in (*(one.files for one in said), request.attachments) for file in some]
     by_id, paths = {turn.request.id: turn for turn in turns}, _paths(attachments)
     lines = _weave(said, earlier, by_id, paths)
     lines, dropped = _fit([*lines, _line(request, by_id, paths)])
     caveats = [*chat.caveats(request), *_unread(lines)]
-    if unseen := len(apart - commands):
+    if unseen := len(apart - gone):
         caveats.append(
             f"Claude did not see {counted(unseen, 'earlier message')} that I could not place in this project. "
             f"Send again anything that is for {request.node}."
+        )
+    if unseen := len(gone - commands):
+        caveats.append(
+            f"Claude did not see {counted(unseen, 'earlier message')}, erased or past the retention period."
         )
     if dropped:
         caveats.append(f"This thread is long, so Claude did not see {counted(dropped, 'earlier message')}.")
@@ -70,6 +79,13 @@ async def history(chat: Chat, writer: Writer, org: Org, request: Request, turns:
     return History(
         await _with_names(chat, org, lines), caveats, attachments, sources, {line.speaker for line in lines}
     )
+
+
+def _erased(tx: Transaction, org: Org, request: Request, turns: list[Turn], said: list[Said]) -> set[str]:
+    """The ids of the messages that were erased, and of those that quote one."""
+    ended = erased.load(tx, org, request, turns, {one.speaker for one in said}, time.time())
+    gone = {one.id for one in said if ended.covers(one.id, one.at, one.speaker)}
+    return gone | {one.id for one in said if any(message in gone for _, message, _ in one.origins)}
 
 
 def _is_anothers(org: Org, request: Request, homes: channel_homes.ChannelHomes, one: Said) -> bool:

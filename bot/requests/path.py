@@ -23,7 +23,7 @@ from bot.requests.history import history
 from bot.requests.progress import Progress, tell_asker
 from bot.requests.rosters import refresh_channel
 from bot.requests.saving import Saved, log_request, save_failure, tell_not_revised
-from storage import answers, deliverables, orgs, requests
+from storage import answers, channel_homes, deliverables, orgs, requests
 from storage.confirmations import drop_journal, journal_of
 from storage.database import Transaction, Unavailable
 from storage.quotes import LEFT_OUT
@@ -338,7 +338,7 @@ class Path:
 
         def record(tx: Transaction) -> None:
             if request.org:
-                log_request(tx, request, "refusal", {}, {"refusal": refusal.cause})
+                _log_refusal(tx, request, refusal)
             if request.state == "pending":  # a choice that was refused must not pin the thread
                 requests.change(tx, request, node="", failure=refusal.cause if again else "")
             tell_not_revised(tx, request, refusal.cause)
@@ -407,6 +407,22 @@ def _commanded(tx: Transaction, request: Request, reply: Reply, left_out: str) -
     first = replace(reply.message, note=" ".join(filter(None, (reply.message.note, left_out))))
     _tell(tx, request, (first, *reply.more), "done", reply.about)
     requests.change(tx, request, text="", salt="", files="")
+
+
+def _log_refusal(tx: Transaction, request: Request, refusal: Refused) -> None:
+    """One that was never routed is filed under its channel's project, so that leads and erasure find it.
+
+    A cause that names another project is left out there, since this one's auditors may not know of it.
+    """
+    words = {"refusal": refusal.cause}
+    if not request.node:
+        org = orgs.load(tx, request.org)
+        home = channel_homes.load(tx, org.key, {request.channel}).at(request.channel, request.at)
+        if home and org.nodes[home].kind == "project":
+            request = request._replace(node=home)
+            if any(n.kind == "project" and n.key != home and n.key in refusal.cause for n in org.nodes):
+                words = {"refusal": "It pointed to another project."}
+    log_request(tx, request, "refusal", {}, words)
 
 
 def _already_made(tx: Transaction, request: Request, refusal: Refused) -> Message | None:

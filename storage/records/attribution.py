@@ -50,6 +50,11 @@ class Attribution:
         # Joined, since the parser splits a name of several words between a command's arguments.
         found = self._named(" ".join(value for value in values if isinstance(value, str)))
         found |= {parsed["node"], parsed["details"].get("channel_project", "")}
+        if not found - {""} and "request" in parsed["details"]:  # a mention that was never routed
+            row = requests.c
+            asked = select(row.id, row.channel, row.thread, row.at, row.text)
+            if request := self.tx.execute(asked.where(row.id == parsed["details"]["request"])).first():
+                return self.of_request(*request)
         return frozenset(found - {""}) or UNKNOWN
 
     def _named(self, text: str) -> set[str]:

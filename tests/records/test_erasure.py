@@ -237,3 +237,42 @@ async def test_the_menu_of_an_erased_request_says_that_it_was_erased(office):
     menu = await office.told(TECH, office.slack.mention(TECH, GEO, "Is it 26GT301 or 26GT302?"))
     office.cli.ok("--as", "owner", "erase", "geo", "--yes")
     assert "has been erased" in (await office.click(TECH, menu, "26GT301 Harbor Road")).shown
+
+
+@pytest.mark.parametrize("how", ["person", "node", "answer", "retention"])
+async def test_what_was_erased_is_not_read_back_from_the_thread(office, home, how):
+    attached = office.slack.file(f"{MARKER}.txt", MARKER.encode())
+    thread = await mention(office, TECH, HARBOR, f"Is the {MARKER} well safe?", files=[attached])
+    await office.slack.say(TECH, HARBOR, f"An aside on {MARKER}", thread)
+    id = await answered(office, "And the other well?", "Yes.", thread=thread)
+    if how == "retention":
+        office.cli.ok("--as", "owner", "retention", "set", "26GT301", "30", "--yes")
+        with closing(database_of(home)) as database, database.transaction() as tx:
+            sweep(gate.context(tx, Caller(via="system", org="acme"), time.time() + 31 * DAY))
+    else:
+        await office.slack.say(TECH, HARBOR, f"A last word on {MARKER}", thread)
+        what = {"person": ["--person", "tech"], "node": ["26GT301"], "answer": ["--answer", id]}[how]
+        office.cli.ok("--as", "owner", "erase", *what, "--yes")
+    await office.slack.say(CHECKER, HARBOR, "Lift 3 is in", thread)
+    answer = await office.ask(CHECKER, HARBOR, "Is there any update on this?", thread)
+    assert MARKER not in str(office.turns()) and "Lift 3" in str(office.turns())
+    assert "erased or past" in answer.shown
+
+
+async def test_what_no_hold_covers_can_be_erased_by_itself(office):
+    await answered(office, MARKER, "Yes.")
+    await office.command(TECH, CEDAR, "close 26GT301")
+    office.cli.ok("--as", "owner", "hold", "place", "26GT302", "claim")
+    refused = await office.command(OWNER, LOBBY, "erase 26GT301 --yes")
+    card = await office.click(OWNER, refused, "Erase the rest…")
+    assert "legal hold" in card.shown and MARKER in str(office.cli.sql("SELECT text FROM requests"))
+    await office.click(OWNER, card, "Erase")
+    assert MARKER not in str(office.cli.sql("SELECT text FROM requests"))
+    assert office.cli.sql("SELECT seq FROM log WHERE action = 'close' AND words IS NOT NULL")
+
+
+async def test_a_refused_mention_is_filed_under_its_channels_project(office):
+    await mention(office, CHEMIST, HARBOR, "What is the bid on this one?")
+    assert "26GT301" in str(office.cli.sql("SELECT node FROM log WHERE action = 'refusal'"))
+    office.cli.ok("--as", "owner", "hold", "place", "26GT302", "claim")
+    office.cli.ok("--as", "owner", "erase", "--person", "chemist", "--yes")

@@ -4,16 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated
 
-from bot.commands.base import Option, Who, Word
+from pydantic import Field
+
+from bot.commands.base import Flag, Option, Who, Word
 from bot.commands.confirmation import Confirming, place_named, projects_named
-from bot.commands.context import Context
+from bot.commands.context import Context, Offer
 from bot.commands.proposal_cards import send
 from bot.commands.proposal_case import Case
 from bot.commands.records.holds import OnRecords, all_holds, covered, held, only_an_owner
 from bot.commands.records.log import check_somebody, names_of
-from bot.messages import Reply, counted, listed, said
+from bot.messages import Button, Reply, counted, listed, said
 from storage import audit, deliverables, memos, proposals, requests
-from storage.records import erasing
+from storage.records import erased, erasing
 from storage.records.attribution import Attribution
 from storage.records.erasing import Erasure, Kept, Worded
 from tree.errors import BadUsage, Refused
@@ -36,6 +38,9 @@ class Erase(Confirming, OnRecords):
 
     answer: Annotated[Word, Option] = ""
     person: Annotated[Who, Option] = ""
+    unheld: Annotated[Flag, Field(description="Erases what no legal hold covers, and leaves the rest")] = (
+        False
+    )
 
     def place(self, ctx: Context) -> Node:
         if not (self.node or self.answer or self.person):
@@ -49,10 +54,18 @@ class Erase(Confirming, OnRecords):
         only_an_owner(ctx, top, "erase")
         scope = {node.key for node in ctx.org.subtree(top)} | ({""} if top.kind == "org" else set())
         asked, worded = self.found(ctx, scope)
-        touched = _nodes_of(asked, worded)
-        if not touched:
+        if not asked and not worded:
             self.check_filters(ctx, scope)
-        _check_erasable(ctx, asked, worded)
+        on_hold = held(ctx)
+        free_asked = [kept for kept in asked if on_hold.isdisjoint(kept.nodes)]
+        free_worded = [entry for entry in worded if on_hold.isdisjoint(entry.nodes)]
+        spared, ways = len(asked) + len(worded) - len(free_asked) - len(free_worded), []
+        if free_asked or free_worded:
+            ways.append(self.again("Erase the rest…", unheld=True, yes=False))
+            if self.unheld:
+                asked, worded = free_asked, free_worded
+        _check_erasable(ctx, asked, worded, ways)
+        touched = _nodes_of(asked, worded)
         ids, entries = [kept.id for kept in asked], [entry.seq for entry in worded]
         nodes = [ctx.org.nodes[key] for key in sorted(touched & scope - {""})]
         what = f"{counted(len(ids), 'request')} with any answers"
@@ -67,6 +80,8 @@ class Erase(Confirming, OnRecords):
         )
         if top.kind != "project" and any(node.kind == "project" for node in nodes):
             what += f" That touches {projects_named(ctx, nodes)}."
+        if spared:
+            what += f" That leaves {counted(spared, 'item')} under a legal hold."
         if entries:
             what += f" {STAYS}"
         warning = f"This would erase {what}{_queue_warning(ctx, ids)} It cannot be undone."
@@ -74,10 +89,14 @@ class Erase(Confirming, OnRecords):
         erase_and_log(
             ctx, top, "person" if self.person else "answer" if self.answer else "request", asked, worded
         )
-        if self.person:
-            memos.drop_typed(ctx.tx, ctx.org.key, names_of(ctx, self.person))
-        elif not self.answer:
-            erasing.drop_unsent(ctx.tx, ctx.org.key, dict.fromkeys(scope, self.listed_at(ctx)))
+        who = names_of(ctx, self.person) if self.person else []
+        threads = {erased.thread_of(kept.channel, kept.thread) for kept in asked}
+        places = threads if self.answer else {top.key, *(node.key for node in nodes)}
+        erased.note(ctx.tx, ctx.org.key, places, who, self.listed_at(ctx))
+        if self.person and not spared:
+            memos.drop_typed(ctx.tx, ctx.org.key, who)
+        elif not self.person and not self.answer:
+            erasing.drop_unsent(ctx.tx, ctx.org.key, dict.fromkeys(scope - on_hold, self.listed_at(ctx)))
         return said(f"Erased {what}", requests=len(ids), entries=len(entries), nodes=[n.key for n in nodes])
 
     def check_filters(self, ctx: Context, scope: set[str]) -> None:
@@ -137,7 +156,7 @@ def _is_this_command(ctx: Context, kept: Kept) -> bool:
     return kept.state == "pending" and (kept.asker, kept.channel, kept.thread) == place
 
 
-def _check_erasable(ctx: Context, asked: list[Kept], worded: list[Worded]) -> None:
+def _check_erasable(ctx: Context, asked: list[Kept], worded: list[Worded], ways: list[Button]) -> None:
     touched = _nodes_of(asked, worded)
     if not touched:
         raise Refused("Nothing changed: there is no such text, or it has been erased already.")
@@ -146,12 +165,13 @@ def _check_erasable(ctx: Context, asked: list[Kept], worded: list[Worded]) -> No
         cause = (
             f"A legal hold on {listed(keys) or 'another project'} covers some of that, so nothing was erased."
         )
-        raise Refused(
+        raise Offer(
             "\n".join([cause, *_held_text(ctx, [*asked, *worded])]),
             "A hold also covers refused commands and unanswered mentions that name its project, or have none. "
             "`audit search` shows log entries by number. "
-            "`erase --answer ID` erases a thread that is not held. "
+            "`--unheld` erases only what is not held. "
             f"`retention {keys[0] if keys else ctx.org.key}` lists holds.",
+            *ways,
         )
     if any(kept.under_way for kept in asked):
         raise Refused("Claude is still working on some of that, so nothing was erased.", "Try again shortly.")
