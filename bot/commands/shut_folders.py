@@ -163,7 +163,7 @@ def _card(org: Org, project: Node, place: str) -> Message:
         where = f"the whole folder of {holder.key}"
         if holder.key in project.watch.visitors and not _can_claim(org, project, place):
             cause = (
-                f"It bears the mark of {project.key}. That can happen when a folder has been inside yours, "
+                f"I noted it as possibly {project.key}'s. That happens when a folder has been inside yours, "
                 "or when yours has had its name for a while. "
             )
     if project.watch.lost:

@@ -387,7 +387,7 @@ def test_a_folder_renumbered_before_it_was_restricted_can_be_taken_back(scanned,
     assert "renumbered" in scanned("--as", "geo-lead", "restrict", "26GT301").out
     scanned.ok("scan")
     scanned.ok("scan")
-    assert "bears the mark" not in scanned("--as", "geo-lead", "folder", "list", "26GT301").out
+    assert "noted it as possibly" not in scanned("--as", "geo-lead", "folder", "list", "26GT301").out
     [one] = scanned.ok("--as", "geo-lead", "folder", "list", "26GT301")["shut"]
     scanned.ok("--as", "geo-lead", "folder", "claim", "26GT301", one["folder"])
     assert scanned.ok("scan")["shut"] == []
