@@ -21,7 +21,7 @@ from bot.commands.links import with_rule_links
 from bot.commands.misplaced import misplaced
 from bot.commands.open_proposals import reconsider
 from bot.commands.petitions import RequestAccess
-from bot.commands.reasons import typed_in
+from bot.commands.reasons import check_proposal, check_target, typed_in, walled_source
 from bot.commands.records.holds import OnRecords
 from bot.commands.records.keeping import keep_periods
 from bot.commands.records.log import walls_changed
@@ -53,8 +53,12 @@ def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Or
     try:
         with tx.attempt():
             _identify(command, ctx)
-            _authorize(command, ctx)
+            needed = _authorize(command, ctx)
+            if wall := walled_source(command, ctx):
+                check_target(command, ctx, wall, needed)
             reply = command.apply(ctx)
+            if wall:
+                check_proposal(command, ctx, wall)
             if ctx.org is not ctx.stored and (not command.writes or isinstance(reply, Slow)):
                 raise RuntimeError(f"{command.words} changed the org without saying that it writes")
             commits = command.writes and not reply.message.form and not isinstance(reply, Slow)
@@ -70,6 +74,8 @@ def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Or
             ctx.details = {}
             if not ctx.subject:
                 _file_refusal(command, ctx)
+            if (wall := walled_source(command, ctx)) and wall.key != ctx.subject:
+                ctx.subject, ctx.details["typed_in"] = wall.key, True  # the entry holds the words
             if (source := typed_in(ctx)) and source.kind == "project" and source.key != ctx.subject:
                 ctx.details["channel_project"] = source.key  # so that its holds cover the words
             _log(command, ctx, {"refused": True}, refusal.cause)
@@ -212,7 +218,7 @@ def _identify(command: Command, ctx: Context) -> None:
         raise Refused(f"The operator cannot run `{command.words}`.", "Put `--as HANDLE` before the command.")
 
 
-def _authorize(command: Command, ctx: Context) -> None:
+def _authorize(command: Command, ctx: Context) -> list[Node]:
     """The node comes from the command's stored object or its argument, never from a click's payload."""
     try:
         needs = list(command.needs(ctx))
@@ -225,6 +231,7 @@ def _authorize(command: Command, ctx: Context) -> None:
             ctx.shown.add((action, node.key))
             ctx.details.setdefault("authority", []).append(decision.reason)
             ctx.on_break_glass |= bool(decision.grant and decision.grant.break_glass)
+    return [node for _, node in needs]
 
 
 def _commit(command: Command, ctx: Context) -> None:

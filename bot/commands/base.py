@@ -6,6 +6,7 @@ from functools import cache
 from inspect import cleandoc
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args, get_origin
 
+import pydantic
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from bot.messages import OPEN_FORM, Button, Field, FieldKind, Form, Reply, Style
@@ -45,6 +46,7 @@ Who = Annotated[str, _WORD, Takes("who")]
 Channel = Annotated[str, _WORD, Takes("channel")]
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4_000), Takes("prose")]
 Flag = Annotated[bool, Takes("flag"), Option]
+OUTSIDE = pydantic.Field(description="Confirms that its free text may be read outside a restricted project.")
 
 
 def identifier(prefix: str) -> StringConstraints:
@@ -87,6 +89,8 @@ class Command(BaseModel):
     form_title: ClassVar[str] = ""
     form_fields: ClassVar[tuple[str, ...]] = ()  # all of them by default; a form insists on one marked `!`
     form_submit: ClassVar[str] = "Send"
+
+    outside: Annotated[Flag, Shown, OUTSIDE] = False
 
     @classmethod
     def clickable(cls) -> bool:

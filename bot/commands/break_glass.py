@@ -8,7 +8,6 @@ from pydantic import Field
 from bot.commands.access import holding
 from bot.commands.base import Command, Needs, NodeKey, Option, Prose, identifier
 from bot.commands.context import Context
-from bot.commands.reasons import Anyway, keep_in_walls
 from bot.messages import Message, Reply, said
 from storage import break_glass as uses
 from storage.break_glass import Use
@@ -65,7 +64,6 @@ class BreakGlass(Command):
     node: NodeKey
     reason: Annotated[Prose, Field(min_length=1)]
     hours: Annotated[float, Field(gt=0, le=MAX_HOURS), Option] = 4
-    anyway: Anyway = False
 
     def needs(self, ctx: Context) -> Needs:
         return [("grant", ctx.node(self.node))]
@@ -85,8 +83,6 @@ class BreakGlass(Command):
         grant = Grant(ctx.me.id, self.role, node.key, ends, ctx.me.id, break_glass=True)
         if (held := ctx.org.grants.get(grant.id)) and held.live(ctx.now) and not held.break_glass:
             raise Refused(f"You are already {holding(held, ctx.org.timezone)}.")
-        if not self.anyway:
-            keep_in_walls(self, ctx, {node.key})
         unit = "hour" if self.hours == 1 else "hours"
         break_glass(ctx, node, f"took the {self.role} role for {self.hours:g} {unit}", self.reason)
         ctx.org = ctx.org.put(grant)

@@ -9,7 +9,6 @@ from pydantic import Field
 from bot.commands.base import Coming, Command, Needs, NodeKey, Option, Prose, Takes
 from bot.commands.context import Context
 from bot.commands.proposing import propose, taken_ids
-from bot.commands.reasons import Anyway, keep_in_walls
 from bot.commands.rules import effect, section
 from bot.messages import Message, Reply, counted, said
 from tree.changes import Change, ended
@@ -43,15 +42,12 @@ class ExceptionRequest(Command):
     reason: Annotated[Prose, Field(min_length=1)]
     until: Annotated[Day, Takes("date"), Coming, Option]
     keep: Annotated[str, Field(pattern=r"^([vV]?\d{1,6})?$", title="Earlier version to keep"), Option] = ""
-    anyway: Anyway = False
 
     def needs(self, ctx: Context) -> Needs:
         return [("propose", ctx.node(self.node))]
 
     def apply(self, ctx: Context) -> Reply:
         change = self.change(ctx)
-        if not self.anyway:
-            keep_in_walls(self, ctx, {ctx.node(self.node).key})
         return propose(ctx, change, self.reason)
 
     def change(self, ctx: Context) -> Change:

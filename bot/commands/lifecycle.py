@@ -10,7 +10,6 @@ from bot.commands.base import Command, Needs, NodeKey, Prose, Takes
 from bot.commands.confirmation import Confirming, projects_named
 from bot.commands.context import Context, Offer
 from bot.commands.proposing import Resolving, check_exactly, propose
-from bot.commands.reasons import Anyway, keep_in_walls
 from bot.commands.shut_folders import gaps_in, mark_now
 from bot.commands.slow import slowly
 from bot.messages import Reply, counted, listed, said
@@ -272,7 +271,6 @@ class Pause(OnNode):
     operator = True
 
     reason: Annotated[Prose, Field(max_length=200)] = ""
-    anyway: Anyway = False
 
     def needs(self, ctx: Context) -> Needs:
         """A first word that names no node may begin the reason. With a digit, it was meant as a key."""
@@ -292,8 +290,6 @@ class Pause(OnNode):
         node = ctx.node(self.node)
         if node.kind in ("overlay", "task"):
             raise Refused("Only the org, a line, a group or a project can be paused.")
-        if self.reason and not self.anyway:
-            keep_in_walls(self, ctx, {node.key}, "Pause without a reason.")
         ctx.org = ctx.org.put(replace(node, paused=self.reason or f"{ctx.name} gave no reason."))
         return said(f"{node.key} and all below it are paused. `resume {node.key}` ends that.")
 

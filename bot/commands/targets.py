@@ -81,6 +81,10 @@ class WhichNode(Command):
             doubt = (
                 f"There is no project {self.opening} that you can see. Which do you mean, if any of these?"
             )
+        elif len(self.choices) > 1 and len({choice.node for choice in self.choices}) == 1:
+            doubt = (
+                f"This is for {self.choices[0].node}. Is “{_readable(self.opening)}” part of the text too?"
+            )
         message = Message(
             text=f"Nothing has been done yet. {doubt}",
             facts=tuple(facts),

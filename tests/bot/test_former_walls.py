@@ -52,7 +52,7 @@ def test_a_quote_belongs_to_the_home_that_its_channel_had_then(message, homes):
 async def test_a_reason_leaves_a_restricted_channel_only_when_its_author_agrees(both, office):
     for words in ("hold place geo “buyer” --yes", "pause geo “buyer”"):
         asked = await office.command(INSIDER, FALCON, words)
-        assert "people outside 26GT399 (restricted) would read your reason" in asked.shown
+        assert "people outside 26GT399 (restricted) would read" in asked.shown
     assert "are paused" in (await office.click(INSIDER, asked, "Show it to them all")).shown
     assert "are paused" in (await office.command(INSIDER, FALCON, "pause 26GT399 “buyer”")).shown
 
@@ -64,3 +64,24 @@ async def test_replies_do_not_mislead_about_what_a_wall_hides(office):
     for key in ("26GT303", "26GT304"):  # one is hidden, and the other does not exist
         told = (await office.command(LEAD, CEDAR, f"hold release {key} “done” --yes")).shown
         assert f"There is no project {key} that you can see" in told
+
+
+async def test_no_free_text_leaves_a_restricted_channel_unasked(both, office):
+    theirs = await office.run("--as", "tech", "rule", "propose", "geo", "Date every sketch.")
+    assert theirs.status == 0
+    await office.settled()
+    [(id,)] = office.cli.sql("SELECT id FROM proposals WHERE state = 'open'")
+    for words in (
+        f"reject {id} zanzibar",
+        "rule retire R-07 --reason zanzibar",
+        "node rename 26GT301 “zanzibar”",
+        "rule propose geo “Mind the zanzibar leak.”",
+    ):
+        asked = await office.command(INSIDER, FALCON, words)
+        assert "people outside 26GT399 (restricted) would read" in asked.shown
+    assert "zanzibar" not in str([office.cli.sql(f"SELECT * FROM {t}") for t in ("log", "proposals")])
+    await office.click(INSIDER, asked, "Show it to them all")
+    await office.command(INSIDER, FALCON, f"reject {id} zanzibar --outside")
+    for words in ("rule propose 26GT399 “Name zanzibar.”", "rule retire R-07"):
+        assert "would read" not in (await office.command(INSIDER, FALCON, words)).shown
+    assert str(office.cli.sql("SELECT * FROM proposals")).count("zanzibar") >= 3

@@ -240,7 +240,7 @@ def test_a_recalls_reason_leaves_a_restricted_project_only_when_that_is_confirme
     assert scanned.ok(*recalling, "--node", "26GT302")["recalled"] == [made]
     assert "secret" not in scanned("--as", "checker", "waiting").out
     scanned.ok("--as", "geo-lead", "accept", made, "--values", SIGNED)
-    assert len(scanned.ok(*recalling, "--anyway")["recalled"]) == 2
+    assert len(scanned.ok(*recalling, "--outside")["recalled"]) == 2
 
 
 async def test_a_reason_typed_in_a_restricted_channel_is_asked_about_too(office):
@@ -248,7 +248,7 @@ async def test_a_reason_typed_in_a_restricted_channel_is_asked_about_too(office)
     await office.run("--as", "checker", "accept", made)
     await office.run("--as", "geo-lead", "restrict", "26GT301")
     await office.slack.command(LEAD, HARBOR, "rule recall R-07 v1 Too loose")
-    asked = await office.card(LEAD, "would read your reason")
+    asked = await office.card(LEAD, "would read what you wrote")
     assert "outside 26GT301 (restricted)" in asked.shown and waiting(office.cli) == []
     await office.slack.click(LEAD, asked, "Show it to them all")
     await office.card(CHECKER, "Too loose")

@@ -7,7 +7,6 @@ from pydantic import Field
 from bot.commands.base import Command, Needs, NodeKey, Option, Prose
 from bot.commands.confirmation import Confirming, Unconfirmed, place_named, projects_named
 from bot.commands.context import Context
-from bot.commands.reasons import Anyway, keep_in_walls
 from bot.messages import Message, Reply, counted, said
 from storage.records import reach, safeguards
 from storage.records.safeguards import Hold
@@ -71,11 +70,8 @@ class OnRecords(Command):
 
 class Holding(Confirming, OnRecords):
     reason: Annotated[Prose, Field(min_length=1)]
-    anyway: Anyway = False
 
-    def check_reason(self, ctx: Context, node: Node) -> None:
-        if not self.anyway:
-            keep_in_walls(self, ctx, {node.key})
+    def check_reason(self, ctx: Context) -> None:
         too_long = len(self.model_dump_json(include={"reason"})) > MAX_REASON_IN_A_BUTTON
         if too_long and ctx.caller.via != "cli" and not self.yes:
             raise Unconfirmed(
@@ -101,7 +97,7 @@ class PlaceHold(Holding):
             )
         if len(others) >= MAX_HOLDS:
             raise Refused(f"{node.key} already has {MAX_HOLDS} holds.", "Release one that has ended.")
-        self.check_reason(ctx, node)
+        self.check_reason(ctx)
         below = list(ctx.org.subtree(node))
         what = f"Put {place_named(ctx, node)} on legal hold for “{self.reason}”?{_covering(ctx, node, below)}"
         self.confirm(ctx, what, f"Hold {node.key}", below, node.key, node=node.key)
@@ -125,7 +121,7 @@ class ReleaseHold(Holding):
 
     def apply(self, ctx: Context) -> Reply:
         node, holds = self.place(ctx), all_holds(ctx)
-        self.check_reason(ctx, node)
+        self.check_reason(ctx)
         hold = self.chosen(ctx, node, [hold for hold in holds if hold.node == node.key])
         if not ctx.is_me(hold.who):
             only_an_owner(ctx, node, "release somebody else's hold")

@@ -15,7 +15,7 @@ from bot.commands.answers import ShowAnswer
 from bot.commands.base import Command, Needs, NodeKey, Option, Prose, Word
 from bot.commands.context import Context
 from bot.commands.drafting import nearest_reviewers
-from bot.commands.reasons import Anyway, keep_in_walls
+from bot.commands.reasons import keep_in_walls
 from bot.messages import Message, Reply, counted, listed, said
 from storage import answers, deliverables, requests, reviews
 from storage.answers import Answer
@@ -157,7 +157,7 @@ class RuleRecall(OnVersion):
 
     It reaches the projects that you may review, and tells whoever made or accepted each piece. The earlier
     acceptance stays on the record. Everyone who may read a piece sees the reason on its card, so a
-    reason that would leave a restricted project needs `--anyway`.
+    reason that would leave a restricted project needs `--outside`.
     """
 
     words = "rule recall"
@@ -166,7 +166,6 @@ class RuleRecall(OnVersion):
 
     version: Version
     reason: Annotated[Prose, StringConstraints(min_length=1), Field(title="What should reviewers check?")]
-    anyway: Anyway = False
 
     def apply(self, ctx: Context) -> Reply:
         used, label = self.used(ctx, accepted=True), self.label(ctx)
@@ -178,9 +177,8 @@ class RuleRecall(OnVersion):
                 f"Up to {MAX_RECALLED} answers can be sent back at once.",
                 "Narrow it with --node.",
             )
-        if not self.anyway:
-            remedy = "Recall that work by itself, with `--node {key}`."
-            keep_in_walls(self, ctx, {one.node for one in due}, remedy)
+        places = {one.node for one in due}
+        keep_in_walls(self, ctx, places, places, "Recall that work by itself, with `--node {key}`.")
         told: dict[str, list[Answer]] = {}
         authors: dict[str, list[Answer]] = {}
         for answer in due:
