@@ -9,7 +9,7 @@ from tree.nodes import Node
 from tree.org import Org
 from tree.people import ROLES, Action, Actor, Grant, is_crowd, outsiders_of
 from tree.shelf import Shelf
-from tree.times import Instant, end_text
+from tree.times import NEVER, Instant, end_text
 
 Verdict = Literal["allow", "ask", "deny"]
 
@@ -100,6 +100,52 @@ def holds(org: Org, actor: Actor, role: str, node: Node, now: Instant) -> bool:
     """Whether the role is granted at or above `node`, walls aside, and no deny stands against it."""
     roles = {grant.role for grant, _ in held(org, actor, node, now)}
     return actor.active and role in roles and "deny" not in roles
+
+
+def right_ends(org: Org, actor: Actor, action: Action, node: Node, now: Instant) -> Instant:
+    """When the last role that allows this ends, or 0 if it is not allowed now."""
+    if not decide(org, actor, action, node, now):
+        return 0.0
+    return max(
+        grant.ends or NEVER
+        for grant, walled in held(org, actor, node, now)
+        if grant.role in _ALLOWING[action] and (not walled or _passes_wall(grant, action))
+    )
+
+
+def for_good(org: Org, actor: Actor, action: Action, node: Node, now: Instant) -> bool:
+    """Whether someone may use this right to give access that has no end. That takes a role with no end.
+
+    Where no lead has one, there is nobody to ask, and a lasting owner may use a role that ends.
+    """
+    ends = right_ends(org, actor, action, node, now)
+    if ends in (0.0, NEVER):
+        return ends == NEVER
+    if not owns_for_good(org, actor, node, now):
+        return False
+    leads = (
+        g for above in org.path(node) for g in org.grants.at(above.key) if g.role == "lead" and not g.ends
+    )
+    return not any(
+        (lead.home == node.key or not node.restricted)
+        and decide(org, org.actor(lead.principal), action, node, now)
+        for lead in leads
+    )
+
+
+def owns_for_good(org: Org, actor: Actor, node: Node, now: Instant) -> bool:
+    return any(grant.role == "owner" and not grant.ends for grant, _ in held(org, actor, node, now))
+
+
+def require_for_good(org: Org, actor: Actor | None, action: Action, node: Node, now: Instant) -> None:
+    if actor and not for_good(org, actor, action, node, now):
+        raise outlasting(node, "a lead")
+
+
+def outlasting(node: Node, whom: str) -> Refused:
+    return Refused(
+        f"That would give access that outlasts your role on {node.key}.", f"Ask {whom} whose role has no end."
+    )
 
 
 def knows(org: Org, actor: Actor, node: Node, now: Instant) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tree import granting
-from tree.access import decide, holders, holds
+from tree.access import decide, for_good, holders, holds, owns_for_good, right_ends
 from tree.changes import Change, displaced, edited, landed, merged, previous
 from tree.conflicts import conflicts
 from tree.errors import Refused
@@ -28,6 +28,7 @@ class Duty(NamedTuple):
     grant: Grant | None = None
     taking: bool = False
     not_by: str = ""
+    lasting: bool = False  # it changes who can read with no end, so a role that ends does not cover it
 
     @property
     def plain(self) -> bool:
@@ -108,7 +109,11 @@ class Approvals:
                 return False
             return bool(decide(self.org, actor, "grant", node, self.now))
         if duty.owner:
+            if duty.lasting and not owns_for_good(self.org, actor, node, self.now):
+                return False
             return actor.id != duty.not_by and holds(self.org, actor, "owner", node, self.now)
+        if duty.lasting:
+            return for_good(self.org, actor, "approve", node, self.now)
         return bool(decide(self.org, actor, "approve", node, self.now))
 
     def deciders(self, duties: Sequence[Duty], rings: int = 1) -> tuple[list[str], list[Duty]]:
@@ -136,11 +141,11 @@ class Approvals:
                     uncovered.append(duty)
         return list(people), uncovered
 
-    def at(self, key: str) -> Duty:
+    def at(self, key: str, lasting: bool = False) -> Duty:
         """A node that the change creates is answered for by the one that it goes under."""
         while key not in self.before.nodes:
             key = self.org.nodes[key].parent
-        return Duty(key)
+        return Duty(key, lasting=lasting)
 
     def _able(self, duties: Sequence[Duty], rings: int) -> list[str]:
         def covers_all(who: str) -> bool:
@@ -169,10 +174,10 @@ class Approvals:
             if either := grant or was:
                 yield Duty(either.home, grant=either, taking=grant is None)
         for bindings in change.bindings:
-            yield from (self.at(binding.home) for binding in bindings if binding)
+            yield from (self.at(one.home, lasting=one is bindings[1]) for one in bindings if one)
         for known, person in change.people:
             # Whoever can add an account to a person can act as them.
-            yield Duty(org.key, owner=True, not_by=person.id) if known else Duty(org.key)
+            yield Duty(org.key, owner=True, not_by=person.id, lasting=True) if known else Duty(org.key)
 
     def _of_rule(self, rule: Rule) -> Iterator[Duty]:
         earlier = [previous(self.before, rule), *displaced(self.before, rule.name, self.now)]
@@ -203,7 +208,7 @@ class Approvals:
             if "parent" in changed:
                 yield from self._of_move(old.parent, current, coming, after)
             if changed - {"parent"}:
-                yield self.at(new.key)
+                yield self.at(new.key, lasting=old.restricted and not new.restricted)
             if changed & {"parent", "uses"}:
                 for home in shed_homes(self.org, after, new.key, self.now):
                     yield self._because(home, "something that it enforces would no longer apply")
@@ -211,14 +216,14 @@ class Approvals:
     def _of_move(self, source: str, old: Node, new: Node, after: Org) -> Iterator[Duty]:
         by_right = self._author_moves(old, new)
         if not by_right:
-            yield self._because(source, "it would give the project up")
+            yield self._because(source, "it would give the project up", lasting=True)
         if not by_right or (_changes_line(self.org, old, new) and not self._author_leads(new.parent)):
-            yield self._because(new.parent, "it would take the project")
+            yield self._because(new.parent, "it would take the project", lasting=True)
         for home, restraint in restraints_left(self.org, after, new.key, self.now):
             yield self._because(home, f"its {restraint} would no longer apply")
 
-    def _because(self, key: str, reason: str) -> Duty:
-        duty = self.at(key)
+    def _because(self, key: str, reason: str, lasting: bool = False) -> Duty:
+        duty = self.at(key, lasting)
         self.reasons.setdefault(duty.node, {})[reason] = None
         return duty
 
@@ -231,15 +236,18 @@ class Approvals:
         return bool(rings) and self.author in rings[0]
 
     def _author_moves(self, old: Node, new: Node) -> bool:
-        """Nobody raises their own rights, even by moving a project to where they hold more."""
+        """Nobody raises their own rights, even by moving a project to where they hold more, or for longer."""
         author = self.org.actor(self.author)
 
-        def may(action: Action, node: Node) -> bool:
-            return bool(decide(self.org, author, action, node, self.now))
+        def ends(action: Action, node: Node) -> Instant:
+            return right_ends(self.org, author, action, node, self.now)
 
-        if not self.change.managed or not all(may("manage", self.org.nodes[n.parent]) for n in (old, new)):
+        parents = (self.org.nodes[node.parent] for node in (old, new))
+        if not self.change.managed or not all(
+            for_good(self.org, author, "manage", p, self.now) for p in parents
+        ):
             return False
-        return not any(may(action, new) and not may(action, old) for action in ROLES["lead"])
+        return not any(ends(action, new) > ends(action, old) for action in ROLES["lead"])
 
 
 def shed_homes(before: Org, after: Org, key: str, now: Instant) -> list[str]:

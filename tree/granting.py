@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tree.access import OVERSEERS, decide, held, holds
+from tree.access import OVERSEERS, decide, held, holds, outlasting, right_ends
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
@@ -116,6 +116,10 @@ def check_take(org: Org, actor: Actor, grant: Grant, now: Instant) -> None:
     placed_by_a_lead = grant.role == "deny" and (not grant.source or grant.ends_alone > now)
     if placed_by_a_lead and _only_a_deputy(org, actor, org.nodes[grant.home], now):
         raise Refused("A deputy lifts only a deny that a deputy placed.", ASK_A_LEAD)
+    node = org.nodes[grant.home]
+    anothers = placed_by_a_lead and grant.live(now) and grant.grantor != actor.id
+    if anothers and 0 < right_ends(org, actor, "grant", node, now) < _end(grant):
+        raise outlasting(node, "a lead or an owner")
 
 
 def following_sources(org: Org, now: Instant) -> Org:

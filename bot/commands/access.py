@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from bot.commands.base import Coming, Command, Flag, Needs, NodeKey, Option, Takes, Who, Word
+from bot.commands.bound_readers import read_in_channels
 from bot.commands.confirmation import Confirming, Unconfirmed, place_named, projects_named
 from bot.commands.context import OPERATOR, Context
 from bot.commands.policy_effects import unmatched
@@ -69,6 +70,8 @@ class Can(Command):
         if action in ACTIONS:
             what = f"{VERBS[action]} {node.key}"
             decision = decide(ctx.org, actor, action, node, ctx.now)
+            if action == "read" and decision.ungranted:
+                note = read_in_channels(ctx, node)
         else:
             _check_tool_name(action)
             if ctx.sees(node):
@@ -249,7 +252,7 @@ class Revoke(Granting):
             ctx.org.grants.get(Grant(principal, self.role, above.key).id) for above in ctx.org.path(node)
         ]
         if (grant := found.pop()) is None:
-            above = next(filter(None, found), None)
+            above = next((one for one in found if one and one.live(ctx.now)), None)
             remedy = f"It comes from {above.home}; revoke it there." if above else f"See `grants {node.key}`."
             if above and node.restricted and self.role in ("viewer", "member", "reviewer", "lead"):
                 remedy = f"It is restricted, so their role on {above.home} does not reach it."
@@ -262,6 +265,11 @@ class Revoke(Granting):
         if self.role != "deny" and (still := decide(ctx.org, actor, "rules", node, ctx.now)):
             left = [role_on(one) for one, walled in held(ctx.org, actor, node, ctx.now) if not walled]
             also = f" They are still {listed(list(dict.fromkeys(left)))}." if left else f" {still.reason}"
+        if self.role != "deny" and decide(ctx.org, actor, "read", node, ctx.now).ungranted:
+            also += read_in_channels(ctx, node)
+        if not grant.live(ctx.now):
+            ended = f"It had already ended: {name} was {holding(grant, ctx.org.timezone)}."
+            return said(f"{ended}{also}", grant=grant.id)
         return said(f"{name} is no longer {role_on(grant)}.{also}", grant=grant.id)
 
 
@@ -289,9 +297,8 @@ class Grants(Command):
             (ctx.org.name_of(grant.principal), holding(grant, ctx.org.timezone)) for grant in grants
         )
         rows = [{"principal": g.principal, "role": g.role, "node": g.home, "ends": g.ends} for g in grants]
-        message = Message(
-            f"Roles on {ctx.title(node)}", text="" if facts else "Nobody holds one.", facts=facts
-        )
+        text, note = "" if facts else "Nobody holds one.", read_in_channels(ctx, node).strip()
+        message = Message(f"Roles on {ctx.title(node)}", text=text, facts=facts, note=note)
         return Reply(message, {"grants": rows})
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from bot.commands.base import Channel, Command, Needs, NodeKey, Option
 from bot.commands.context import Context, no_role_here
-from bot.commands.petitions import petition
+from bot.commands.petitions import asked_to_share
 from bot.messages import Message, Reply, counted, said
 from tree.errors import BadUsage, Refused
 from tree.keys import ACCOUNT
@@ -53,8 +53,8 @@ def channel_meant(given: str, current: str) -> str:
 class Bind(OnChannel):
     """Binds this channel to a project or a line, so that I answer in it.
 
-    Everyone who can read the channel will read the answers. It takes `manage` and `read`; an admin's
-    `bind` goes to the node's leads as a request.
+    Everyone who can read the channel will read the answers. It takes `manage` and `read`. From an admin,
+    or somebody whose role has an end, it goes to the node's leads as a request.
     """
 
     words = "bind"
@@ -71,13 +71,10 @@ class Bind(OnChannel):
         binding = ctx.org.bindings.get(channel) or Binding(channel, node.key)
         readers = _readers(ctx, node, audience)
         where = f"#{audience.name}" if audience else channel
-        if not ctx.may("read", node):
-            summary = f"{ctx.org.name_of(ctx.name)} asks to bind {where} to {node.key}. {readers}"
-            asked = petition(ctx, Bind(node=node.key, channel=channel), node, "review", summary)
-            return said(
-                f"Binding shares answers, so it is for a lead of {node.key} to decide. I have asked.",
-                petition=asked.id,
-            )
+        what = f"bind {where} to {node.key}. {readers}"
+        changes = channel not in ctx.org.bindings or not ctx.may("read", node)
+        if changes and (asked := asked_to_share(ctx, Bind(node=node.key, channel=channel), node, what)):
+            return asked
         ctx.org = ctx.org.put(binding)
         ctx.details["channel"] = channel
         text = f"{where} is now bound to {node.title}. {readers}"
@@ -159,6 +156,11 @@ class Outsiders(OnChannel):
 
     def apply(self, ctx: Context) -> Reply:
         binding, node = self.binding(ctx)
+        if self.choice == "allow" and not binding.outsiders:
+            where = f"#{ctx.caller.audience.name}" if ctx.caller.audience else binding.id
+            what = f"let guests and other companies in {where} read answers about {node.key}."
+            if asked := asked_to_share(ctx, Outsiders(choice="allow", channel=binding.id), node, what):
+                return asked
         ctx.org = ctx.org.put(replace(binding, outsiders=self.choice == "allow"))
         ctx.details["channel"] = binding.id
         if self.choice == "stop":

@@ -50,6 +50,8 @@ class Deciding(OnProposal):
             if not named(ctx, case, duty):
                 raise Refused(f"You may not decide {self.id}.", "A lead of the node that it changes can.")
             access.require(ctx.org, ctx.me, "approve", approvals.org.nodes[duty.node], ctx.now)
+            if duty.lasting and duty.plain:
+                raise access.outlasting(approvals.org.nodes[duty.node], "a lead")
             raise Refused(f"{self.id} needs an owner, and not one whose own rights it changes.")
         nodes = (ctx.org.nodes[duty.node] for duty in covered if duty.plain)
         return [("approve", node) for node in nodes if node.state != "archived"][:LOGGED_RIGHTS]
@@ -100,6 +102,9 @@ class Approve(Deciding):
                     f"{self.id} changes a role that is not yours to give or take, even alone.",
                     "Ask another owner, or take a role for a few hours with `break-glass`.",
                 )
+            node = approvals.org.nodes[duty.node]
+            if duty.lasting and ctx.may("approve", node):
+                access.require_for_good(approvals.org, ctx.me, "approve", node, ctx.now)
         return [("approve", approvals.org.nodes[duty.node]) for duty in approvals.duties if duty.plain]
 
     def may_without_a_part(self, ctx: Context, case: Case) -> bool:

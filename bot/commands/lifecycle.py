@@ -7,11 +7,15 @@ from typing import Annotated, ClassVar
 from pydantic import Field, PrivateAttr
 
 from bot.commands.base import Command, Needs, NodeKey, Prose, Takes
+from bot.commands.bound_readers import channels_of
+from bot.commands.channels import Unbind
 from bot.commands.confirmation import Confirming, projects_named
 from bot.commands.context import Context, Offer
+from bot.commands.petitions import asked_to_share
 from bot.commands.proposing import Resolving, check_exactly, propose
 from bot.commands.shut_folders import gaps_in, mark_now
 from bot.commands.slow import slowly
+from bot.commands.stranded import Stranded
 from bot.messages import Reply, counted, listed, said
 from storage import orgs
 from storage.folders.marking import Marked
@@ -23,6 +27,7 @@ from tree.changes import Change
 from tree.errors import NoAccess, Refused
 from tree.nodes import Node, State
 from tree.org import Org
+from tree.readers import without_grant
 from tree.shapes import Name
 
 FOR_A_BACKUP = "To load a backup, run `loadpath restore FILE` on the command line, without `--as`."
@@ -103,14 +108,16 @@ class Archive(Confirming, OnProjects):
             on_card = {node.key for node in then.subtree(top) if node.state in self.starts} if top else set()
             projects = [project for project in projects if project.key in on_card]
         if projects:
+            stranded = Stranded(ctx, projects)
             what = (
                 f"Archive {projects_named(ctx, projects)}? Nobody can then ask, review or change anything "
-                "there, and only an owner can undo it."
+                f"there, and only an owner can undo it.{stranded.warning()}"
             )
             if walled:
                 what += f" That leaves out {counted(walled, 'project')} that you cannot manage."
             label = f"Archive {counted(len(projects), 'project')}"
             self.confirm(ctx, what, label, projects)
+            stranded.tell()
         return projects
 
 
@@ -246,8 +253,28 @@ class Restrict(OnNode):
         inside = granting.inside(ctx.org, node.key, ctx.now)
         who = listed(sorted(map(ctx.org.name_of, inside))) or "nobody, until an owner grants a lead"
         text = f"{node.key} is restricted. Inside the wall: {who}. I answer only in its own private channels."
-        gaps = gaps_in(marked)
-        return said("\n".join([text, *gaps]), warnings=gaps)
+        warnings = [*_still_reading(ctx, node), *gaps_in(marked)]
+        reply = said("\n".join([text, *warnings]), warnings=warnings)
+        if (here := ctx.org.bindings.get(ctx.caller.channel)) and here.home == node.key:
+            unbind = Unbind.button("Unbind this channel", channel=here.id)
+            return replace(reply, message=replace(reply.message, buttons=(unbind,)))
+        return reply
+
+
+def _still_reading(ctx: Context, node: Node) -> Iterator[str]:
+    """A binding shares answers with a channel's members, and a new wall does not undo that."""
+    project = ctx.org.nodes[node.key]
+    channels = [binding.id for binding in channels_of(ctx, project)]
+    if channels:
+        yield (
+            "Whoever is in one of those still reads the answers there, with or without a role "
+            f"({counted(len(channels), 'channel is', 'channels are')} bound). Remove them, or `unbind` it."
+        )
+    here = ctx.caller.audience
+    if not (here and here.private and here.channel in channels):
+        return
+    if outside := without_grant(ctx.org, project, here.members, ctx.now):
+        yield f"#{here.name} has {counted(outside, 'member')} with no role, who will still read the answers."
 
 
 class Unrestrict(Restrict):
@@ -260,6 +287,9 @@ class Unrestrict(Restrict):
         if not node.restricted:
             raise Refused(f"{node.key} is not restricted.")
         self.check_no_deputy(ctx, node)
+        what = f"unrestrict {node.key}, so that all with a role above it can read it."
+        if asked := asked_to_share(ctx, Unrestrict(node=node.key), node, what):
+            return asked
         ctx.org = granting.unrestricted(ctx.org, node, ctx.now)
         return said(f"{node.key} inherits grants again.")
 
@@ -307,4 +337,7 @@ class Resume(OnNode):
         if not node.paused:
             raise Refused(f"{node.key} itself is not paused.", still)
         ctx.org = ctx.org.put(replace(node, paused=""))
-        return said(f"Resumed {node.key}. {still}".strip())
+        below = [other for other in ctx.org.subtree(node) if other.paused and other.key != node.key]
+        if known := [other.key for other in below if ctx.sees(other)]:
+            still += f" Still paused: {listed(known)}. Each needs its own `resume`."
+        return said(f"Resumed {node.key}. {still.strip()}".strip())

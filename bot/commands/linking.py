@@ -8,6 +8,7 @@ from bot.commands.base import Command, Needs, Shown, Who
 from bot.commands.context import Context
 from bot.messages import Message, Reply, said
 from storage import memos
+from tree.access import outlasting, owns_for_good
 from tree.errors import BadUsage, Refused
 from tree.granting import keeping_an_owner
 from tree.keys import ACCOUNT
@@ -98,6 +99,8 @@ class LinkAccounts(ByOwner):
     account: Who
 
     def apply(self, ctx: Context) -> Reply:
+        if not owns_for_good(ctx.org, ctx.me, ctx.org.root, ctx.now):
+            raise outlasting(ctx.org.root, "an owner")
         person, account = ctx.somebody(self.person), _account(self.account)
         if not ctx.org.person(person):
             _account(person)

@@ -13,7 +13,18 @@ def move_facts(ctx: Context, case: Case) -> list[Fact]:
     moved = [new.key for old, new in case.change.nodes if old and old.parent != new.parent]
     if not moved:
         return []
-    return [*_tools(ctx, case, moved), *_approvals(ctx, case)]
+    return [*_readers(case), *_tools(ctx, case, moved), *_approvals(ctx, case)]
+
+
+def _readers(case: Case) -> list[Fact]:
+    """A restricted project inherits no roles, wherever it is."""
+    lines = (
+        f"Roles on {old.parent} stop reaching it, and roles on {new.parent} start to."
+        for old, new in case.change.nodes
+        if old and old.parent != new.parent and not new.restricted
+        if not case.org.within(case.after.nodes[new.parent], old.parent)
+    )
+    return [("Who can read", line) for line in list(dict.fromkeys(lines))[:MOVES_LISTED]]
 
 
 def _tools(ctx: Context, case: Case, moved: list[str]) -> list[Fact]:

@@ -11,6 +11,7 @@ from bot.commands.proposal_cards import send
 from bot.commands.proposing import Resolving, open_case
 from bot.messages import Reply, said
 from storage import audit, orgs, proposals
+from tree.access import outlasting, owns_for_good
 from tree.changes import Change, retired, revised
 from tree.errors import Refused
 from tree.keys import fold, suggest
@@ -79,6 +80,8 @@ class OverlayShare(Command):
             raise Refused(f"{overlay.key} is not an overlay of this org's own.")
         if not ctx.is_owner():
             raise Refused("Only an owner shares an overlay with another org.")
+        if not owns_for_good(ctx.org, ctx.me, ctx.org.root, ctx.now):
+            raise outlasting(ctx.org.root, "an owner")
         for key in orgs.keys(ctx.tx):
             if fold(key) == fold(self.recipient) and key != ctx.org.key:
                 self.offer(ctx, overlay, orgs.load(ctx.tx, key))

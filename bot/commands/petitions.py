@@ -1,4 +1,4 @@
-"""Asking a lead to run a command that you may not: a role for yourself, or an admin's `bind`."""
+"""Asking a lead to run a command that you may not: a role for yourself, or sharing that has no end."""
 
 import json
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from bot.messages import Message, Reply, said
 from storage import petitions
 from storage.ids import new_id
 from storage.petitions import Petition
-from tree.access import held, holders
+from tree.access import for_good, held, holders, outlasting
 from tree.errors import Refused
 from tree.granting import LEAD_GRANTS, has_rank
 from tree.nodes import Node
@@ -21,6 +21,12 @@ from tree.people import Action, Actor, Grant, Role
 from tree.readers import NOTHING, About
 
 MAX_OPEN_PER_PERSON = 20
+# The commands that let others read with no end, and the rights that one must hold with no end to run each.
+SHARING: dict[str, tuple[Action, ...]] = {
+    "bind": ("manage", "read"),
+    "outsiders": ("manage", "read"),
+    "unrestrict": ("manage", "grant"),
+}
 
 
 def petition(ctx: Context, command: Command, node: Node, action: Action, summary: str) -> Petition:
@@ -34,7 +40,10 @@ def petition(ctx: Context, command: Command, node: Node, action: Action, summary
     rings = [[who for who in ring if not ctx.is_me(who)] for ring in holders(ctx.org, action, node, ctx.now)]
     rings = [[who for who in ring if _has_rank(ctx, ctx.org.actor(who), command, node)] for ring in rings]
     if not any(rings):
-        raise Refused(f"{node.key} has no lead to ask.", f"An owner can run `grant PERSON lead {node.key}`.")
+        lead = "lead with a lasting role" if command.words in SHARING else "lead"
+        raise Refused(
+            f"{node.key} has no {lead} to ask.", f"An owner can run `grant PERSON lead {node.key}`."
+        )
     made = Petition(new_id("Q"), ctx.org.key, node.key, ctx.me.id, ctx.now, command.words, args, summary)
     petitions.add(ctx.tx, made)
     ctx.notify(next(filter(None, rings)), petition_card(ctx, made), made.id, about=_about(made))
@@ -42,8 +51,22 @@ def petition(ctx: Context, command: Command, node: Node, action: Action, summary
     return made
 
 
+def asked_to_share(ctx: Context, command: Command, node: Node, what: str) -> Reply | None:
+    """Passes one of `SHARING` to a lasting lead. None if the caller may run it themselves."""
+    if ctx.actor is None or _has_rank(ctx, ctx.me, command, node):
+        return None
+    asked = petition(ctx, command, node, "review", f"{ctx.org.name_of(ctx.name)} asks to {what}")
+    return said(
+        f"Nothing has changed yet. That shares answers with no end date, so it is for a lead of {node.key} "
+        "to decide, and one whose role has no end. I have asked.",
+        petition=asked.id,
+    )
+
+
 def _has_rank(ctx: Context, actor: Actor, command: Command, node: Node) -> bool:
-    """A request for a role is shown only to those who can give that role."""
+    """A request for a role is shown only to those who can give that role, and likewise one to share."""
+    if command.words in SHARING:
+        return all(for_good(ctx.org, actor, action, node, ctx.now) for action in SHARING[command.words])
     if not isinstance(command, GrantRole):
         return True
     return has_rank(ctx.org, actor, Grant(command.person, command.role, node.key), ctx.now)
@@ -79,8 +102,8 @@ def _carry_out(ctx: Context, command: Command, node: Node) -> Reply:
 
 def may_decide(ctx: Context, petition: Petition) -> bool:
     node = ctx.org.nodes[petition.node]
-    wants: dict[str, list[Action]] = {GrantRole.words: ["grant"], "bind": ["manage", "read"]}
-    actions = wants.get(petition.command, ["review", "approve"])
+    wants: dict[str, tuple[Action, ...]] = {GrantRole.words: ("grant",), **SHARING}
+    actions = wants.get(petition.command, ("review", "approve"))
     return all(ctx.may(action, node) for action in actions) and not ctx.is_me(petition.asker)
 
 
@@ -143,6 +166,9 @@ class Deciding(Command):
         found = petitions.get(ctx.tx, ctx.org.key, self.id)
         if found is None or not may_decide(ctx, found):
             raise Refused(f"There is no request {self.id} that you can decide.")
+        node = ctx.org.nodes[found.node]
+        if found.command in SHARING and not _has_rank(ctx, ctx.me, wanted(ctx, found), node):
+            raise outlasting(node, "a lead")
         return found
 
     def needs(self, ctx: Context) -> Needs:
@@ -160,7 +186,7 @@ class Deciding(Command):
 
 
 class Permit(Deciding):
-    """Approves a request for access or for a binding, with your own rights."""
+    """Approves a request for access or for sharing, with your own rights."""
 
     words = "permit"
 
@@ -183,7 +209,7 @@ class Permit(Deciding):
 
 
 class Decline(Deciding):
-    """Turns down a request for access or for a binding."""
+    """Turns down a request for access or for sharing."""
 
     words = "decline"
 

@@ -26,7 +26,7 @@ from storage.folders.marking import (
 )
 from storage.folders.paths import MARK, shown
 from storage.folders.walls import place_of, reference, walls_of
-from tree.access import holders
+from tree.access import holders, require_for_good
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
@@ -314,6 +314,7 @@ class FolderOpen(Answering):
 
     def apply(self, ctx: Context) -> Reply:
         org, project = ctx.org, self.project(ctx)
+        require_for_good(org, ctx.actor, "read", project, ctx.now)
         place = self.place(project)
         line, node, path = _reach(org, place)
         if not self._contents:

@@ -14,6 +14,7 @@ from bot.commands.base import Command
 from bot.commands.channels import Bind, channel_meant
 from bot.commands.context import Caller
 from bot.commands.directory import RosterChanged
+from bot.commands.lifecycle import Restrict
 from bot.commands.proposing import Proposing
 from bot.commands.rule_changes import ProposeFrom
 from bot.commands.slow import Slow
@@ -200,7 +201,7 @@ class Desk:
             channel = channel_meant(getattr(command, argument.name), here)
             with suppress(ChatError):
                 audience = await self.chats[channel].audience(channel)
-        if command.posts and caller.channel:
+        if (command.posts or isinstance(command, Restrict)) and caller.channel:
             with suppress(ChatError):
                 audience = await self.chats[caller.channel].audience(caller.channel)
         return replace(caller, profiles=profiles, rosters=rosters, audience=audience, model=self.model)

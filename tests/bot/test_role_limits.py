@@ -9,7 +9,7 @@ import pytest
 from bot import gate
 from bot.commands.context import Caller
 from bot.commands.upkeep import Upkeep
-from tests.world import HARBOR, LEAD, database_of, in_days
+from tests.world import CHECKER, HARBOR, LEAD, TECH, database_of, in_days
 from tree.times import DAY, coming_day, date_of
 
 
@@ -203,3 +203,107 @@ def test_a_deputys_deny_neither_reveals_nor_shuts_out_the_lead_of_a_restricted_p
     assert acme.ok("can", "chemist", "read", "26GT399")["decision"] == "deny"
     acme.ok("--as", "geo-lead", "deny", "insider", "geo")
     assert acme.ok("can", "insider", "read", "26GT399")["decision"] == "deny"
+
+
+@pytest.fixture(params=["deputy", "dated", "break-glass"])
+def stand_in(request, acme):
+    """Somebody who leads geo for a while, and env for good."""
+    if request.param == "break-glass":
+        acme.ok("--as", "owner", "break-glass", "lead", "geo", "Cover")
+        return "owner"
+    if request.param == "deputy":
+        acme.ok("--as", "geo-lead", "delegate", "env-lead", "geo", "--until", in_days(2))
+    else:
+        acme.ok("--as", "owner", "grant", "env-lead", "lead", "geo", "--until", in_days(2))
+    return "env-lead"
+
+
+@pytest.mark.parametrize(
+    "line", ["bind 26GT301 --channel slack:G0NEW", f"outsiders allow --channel slack:{HARBOR}"]
+)
+def test_a_role_that_ends_shares_a_channel_only_if_a_lasting_lead_agrees(acme, stand_in, line):
+    before = acme("export").out
+    reply = acme.ok("--as", stand_in, *line.split())
+    assert acme("export").out == before
+    acme.ok("--as", "geo-lead", "delegate", "checker", "geo", "--until", in_days(2))
+    acme.refused("--as", "checker", "permit", reply["petition"])
+    acme.ok("--as", "geo-lead", "permit", reply["petition"])
+    assert acme("export").out != before
+
+
+@pytest.mark.parametrize("stand_in", ["deputy", "dated"], indirect=True)
+def test_a_role_that_ends_moves_a_project_only_if_a_lasting_lead_agrees(acme, stand_in):
+    id = acme.ok("--as", stand_in, "move", "26GT302", "env", "--retire-conflicts")["proposal"]
+    assert "Roles on geo stop" in acme("--as", "geo-lead", "proposal", id).out
+    acme.ok("--as", "geo-lead", "delegate", "checker", "geo", "--until", in_days(2))
+    acme("--as", "checker", "approve", id, "--unchecked")
+    acme.ok("--as", "owner", "grant", "chemist", "lead", "env")
+    acme.ok("--as", "chemist", "approve", id, "--unchecked")
+    assert acme.ok("can", "geo-lead", "read", "26GT302")["decision"] == "allow"
+    assert acme.ok("--as", "geo-lead", "approve", id, "--unchecked")["state"] == "approved"
+
+
+def test_break_glass_takes_no_wall_down_for_good(acme, tmp_path):
+    acme.ok("--as", "owner", "break-glass", "lead", "26GT399", "Cover")
+    (tmp_path / "firm.yaml").write_text(acme("export").out.replace("restricted: true", "restricted: false"))
+    id = acme.ok("apply", tmp_path / "firm.yaml")["proposal"]
+    acme.refused("--as", "owner", "approve", id, "--unchecked")
+    acme.refused("--as", "owner", "approve", id, "--unchecked", "--alone", "Hurry")
+    assert "outlasts" in acme.refused("--as", "owner", "folder", "open", "26GT399", "F-0123456789")
+    reply = acme.ok("--as", "owner", "unrestrict", "26GT399")
+    assert acme.ok("can", "tech", "read", "26GT399")["decision"] == "deny"
+    acme.ok("--as", "insider", "permit", reply["petition"])
+    assert acme.ok("can", "tech", "read", "26GT399")["decision"] == "allow"
+
+
+def test_a_dated_lead_lifts_no_deny_of_anothers_that_would_outlast_them(acme):
+    acme.ok("--as", "owner", "grant", "env-lead", "lead", "geo", "--until", in_days(2))
+    acme.ok("--as", "geo-lead", "deny", "tech", "geo")
+    assert "outlast" in acme.refused("--as", "env-lead", "revoke", "tech", "deny", "geo")
+    acme.ok("--as", "env-lead", "deny", "chemist", "geo")
+    acme.ok("--as", "env-lead", "revoke", "chemist", "deny", "geo")
+
+
+def test_a_dated_owner_links_no_accounts(acme):
+    acme.ok("--as", "owner", "grant", "chemist", "owner", "acme", "--until", in_days(2))
+    assert "outlast" in acme.refused("--as", "chemist", "link", "accounts", "insider", "slack:U0OTHER")
+
+
+def test_a_role_that_has_ended_is_not_spoken_of_as_live(acme, clock):
+    acme.ok("--as", "geo-lead", "delegate", "checker", "geo", "--until", in_days(1))
+    clock(3)
+    assert "revoke it there" not in acme.refused("--as", "geo-lead", "revoke", "checker", "lead", "26GT301")
+    assert "had already ended" in acme("--as", "geo-lead", "revoke", "checker", "lead", "geo").out
+
+
+def test_replies_about_who_reads_name_the_bound_channels(acme):
+    acme.ok("--as", "geo-lead", "grant", "chemist", "member", "26GT301")
+    for line in (
+        "restrict 26GT301",
+        "revoke chemist member 26GT301",
+        "can tech read 26GT301",
+        "grants 26GT301",
+    ):
+        assert "with or without a role" in " ".join(acme("--as", "geo-lead", *line.split()).out.split()), line
+
+
+def test_resume_names_the_pauses_below(acme):
+    for key in ("geo", "26GT301"):
+        acme.ok("--as", "geo-lead", "pause", key)
+    assert "Still paused: 26GT301" in acme("--as", "geo-lead", "resume", "geo").out
+
+
+async def test_restrict_counts_the_channels_members_who_are_left_outside(office):
+    office.slack.add_channel("G0ELK", "elk", [LEAD, TECH, CHECKER], private=True)
+    await office.command(LEAD, "G0ELK", "bind 26GT302")
+    shown = (await office.command(LEAD, "G0ELK", "restrict 26GT302")).shown
+    assert "#elk has 2 members with no role" in shown and "Unbind" in shown
+
+
+async def test_a_deputys_binding_is_approved_with_a_button(office):
+    office.cli.ok("--as", "geo-lead", "delegate", "checker", "geo", "--until", in_days(2))
+    office.slack.add_channel("G0ELK", "elk", [LEAD, TECH, CHECKER], private=True)
+    assert "I have asked" in (await office.command(CHECKER, "G0ELK", "bind 26GT302")).shown
+    await office.slack.click(LEAD, await office.card(LEAD, "asks to bind #elk"), "Approve")
+    await office.settled()
+    await office.ask(TECH, "G0ELK", "Status?")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.fakes.claude import Use
 from tests.work.firm import ASKING, DRAFT, attached, cards, deliver, words_in
-from tests.world import CEDAR, HARBOR, IT, TECH
+from tests.world import CEDAR, HARBOR, IT, LEAD, TECH
 
 
 async def asked(office, *replies, text=ASKING, channel=HARBOR):
@@ -159,3 +159,13 @@ async def test_a_made_up_value_is_still_flagged_in_the_next_revision(office):
 async def test_a_limit_in_a_rule_is_no_source_for_a_measurement(office):
     _, card = await asked(office, deliver(dry_density="98"))
     assert "was given: Dry density 98." in card.shown
+
+
+async def test_archive_names_what_waits_and_tells_those_who_wait(office):
+    await asked(office, deliver())
+    await office.command(TECH, HARBOR, "policy add deny calculate 26GT301")
+    assert "1 deliverable and 1 proposal" in (await office.command(LEAD, HARBOR, "archive 26GT301")).shown
+    notices = "SELECT 1 FROM notices WHERE message LIKE '%was waiting when%'"
+    assert not office.cli.sql(notices)
+    office.cli.ok("--as", "geo-lead", "archive", "26GT301")
+    assert len(office.cli.sql(notices)) == 3

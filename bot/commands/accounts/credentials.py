@@ -15,6 +15,7 @@ from bot.commands.slow import slowly
 from bot.messages import Message, Reply, counted, said
 from bot.settings import Settings, WorkspaceId
 from storage.vault import MAX_SECRET_LENGTH, json_object, storage_secret
+from tree.access import require_for_good
 from tree.accounts import CLAUDE, STORAGE, Identity, cloud_address
 from tree.errors import BadUsage, Refused
 from tree.identities import address_of, identity_for, origin_of, passes_down
@@ -250,6 +251,8 @@ class CredentialShare(OnAccount):
         identity = self.held(ctx)
         if ctx.node(self.node).kind != "line" or identity.service in (CLAUDE, STORAGE):
             raise Refused("Only a line's connector account can be line-wide.")
+        if not self.stop:
+            require_for_good(ctx.org, ctx.actor, "review", ctx.node(self.node), ctx.now)
         ctx.org = ctx.org.put(replace(identity, line_wide=not self.stop))
         return said(f"{identity.label} is {'no longer' if self.stop else 'now'} line-wide.")
 

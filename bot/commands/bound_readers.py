@@ -1,0 +1,25 @@
+"""Roles are not the whole truth about who reads: so does everybody in a bound channel."""
+
+from bot.commands.context import Context
+from bot.messages import counted
+from tree.nodes import Binding, Node
+
+
+def channels_of(ctx: Context, node: Node) -> list[Binding]:
+    """The channels where answers about the node or what is below it are posted, less those behind a hidden wall."""
+    org = ctx.org
+
+    def posts(home: Node) -> bool:
+        if org.within(home, node.key):
+            return not home.restricted or ctx.sees(home)
+        return not node.restricted and org.within(node, home.key)
+
+    return [binding for binding in org.bindings if posts(org.nodes[binding.home])]
+
+
+def read_in_channels(ctx: Context, node: Node) -> str:
+    """A sentence to add to a reply about roles, or nothing if no channel is bound."""
+    if not ctx.sees(node) or not (found := channels_of(ctx, node)):
+        return ""
+    bound = counted(len(found), "channel is", "channels are")
+    return f" Whoever is in a bound channel reads the answers there, with or without a role ({bound} bound)."
