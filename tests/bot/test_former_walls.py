@@ -85,3 +85,11 @@ async def test_no_free_text_leaves_a_restricted_channel_unasked(both, office):
     for words in ("rule propose 26GT399 “Name zanzibar.”", "rule retire R-07"):
         assert "would read" not in (await office.command(INSIDER, FALCON, words)).shown
     assert str(office.cli.sql("SELECT * FROM proposals")).count("zanzibar") >= 3
+
+
+async def test_a_choice_of_wording_in_an_unbound_channel_still_asks_about_the_wall(both, office):
+    await office.command(INSIDER, FALCON, "unbind")
+    menu = await office.command(INSIDER, FALCON, "rule propose geo the zanzibar leak is ours")
+    assert "This is for geo." in menu.shown
+    asked = await office.click(INSIDER, menu, list(menu.buttons)[0])
+    assert "people outside 26GT399 (restricted) would read" in asked.shown

@@ -6,8 +6,8 @@ import pytest
 
 from tests.records.stored import places_of
 from tests.teams.world import teams_firm
-from tests.work.firm import FIELDS, Share, write_firm
-from tests.world import AUDITOR, CEDAR, HARBOR, TECH
+from tests.work.firm import ASKING, FIELDS, Share, deliver, write_firm
+from tests.world import AUDITOR, CEDAR, CHECKER, HARBOR, LEAD, TECH
 
 
 @pytest.fixture
@@ -31,3 +31,19 @@ async def test_an_erased_document_and_any_pack_go_and_other_documents_stay_on_of
     cli.ok("--as", "owner", "erase", "--answer", ids[0], "--yes")
     assert places_of(home, "zanzibar") == {}
     assert "memos.body" in places_of(home, "untouched")["untouched"]
+
+
+async def test_erased_talk_reaches_neither_the_reviewer_nor_claude(office, teams):
+    office.claude.script(deliver())
+    sent = await teams.mention(TECH, HARBOR, ASKING)
+    [card] = await teams.until(lambda: [m for m in teams.replies(HARBOR) if "Return" in m.buttons])
+    await office.settled()
+    await teams.say(LEAD, HARBOR, "It was zanzibar", sent.ts)
+    await teams.mention(LEAD, HARBOR, "Is the zanzibar well safe to use?", sent.ts)
+    await office.settled()
+    office.cli.ok("--as", "owner", "erase", "--person", "geo-lead", "--yes")
+    await teams.say(TECH, HARBOR, "Or 99.5", sent.ts)
+    held = await office.told(CHECKER, teams.submit(CHECKER, await office.form(CHECKER, card, "Accept")))
+    assert "Or 99.5" in held.shown and "zanzibar" not in held.shown
+    await office.ask(TECH, HARBOR, "Is there any update on this?", sent.ts)
+    assert "99.5" in str(office.turns()) and "zanzibar" not in str(office.turns())
