@@ -91,5 +91,5 @@ async def test_a_choice_of_wording_in_an_unbound_channel_still_asks_about_the_wa
     await office.command(INSIDER, FALCON, "unbind")
     menu = await office.command(INSIDER, FALCON, "rule propose geo the zanzibar leak is ours")
     assert "This is for geo." in menu.shown
-    asked = await office.click(INSIDER, menu, list(menu.buttons)[0])
+    asked = await office.click(INSIDER, menu, next(iter(menu.buttons)))
     assert "people outside 26GT399 (restricted) would read" in asked.shown
