@@ -253,8 +253,8 @@ class Restrict(OnNode):
         inside = granting.inside(ctx.org, node.key, ctx.now)
         who = listed(sorted(map(ctx.org.name_of, inside))) or "nobody, until an owner grants a lead"
         text = f"{node.key} is restricted. Inside the wall: {who}. I answer only in its own private channels."
-        warnings = [*_still_reading(ctx, node), *gaps_in(marked)]
-        reply = said("\n".join([text, *warnings]), warnings=warnings)
+        gaps = gaps_in(marked)
+        reply = said("\n".join([text, *_still_reading(ctx, node), *gaps]), warnings=gaps)
         if (here := ctx.org.bindings.get(ctx.caller.channel)) and here.home == node.key:
             unbind = Unbind.button("Unbind this channel", channel=here.id)
             return replace(reply, message=replace(reply.message, buttons=(unbind,)))
