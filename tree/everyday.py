@@ -20,5 +20,7 @@ _WORDS = (
     "storage street study summer supplier supply support survey system systems task tax team tender test "
     "testing tests the third tower town transfer transport trial trust tunnel upgrade upper urgent "
     "validation wall waste water week weekly well wells west white winter with work works year "
+    "basin bay beach brook canal channel creek ditch drain lagoon marsh outfall pit pond pool pump "
+    "reservoir sewer stream tank valley yard "
 )
 EVERYDAY = frozenset(_WORDS.split())

@@ -28,13 +28,20 @@ JOB_NUMBER = re.compile(
     rf"(?<!{_LETTER}|_)(?:\d{{2,4}}[A-Za-z]{{1,4}}\d{{2,}}|[A-Za-z]{{1,4}}-?\d{{4,}})(?!{_LETTER}|_)"
 )
 _TAIL = re.compile(r"(?<=\D)\d{3,}\Z")
-# A number on its own: not in a table's cell, not part of a longer figure, and with no unit after it.
-_BARE_NUMBER = re.compile(
-    r"(?<![^\s(#*])(?<!\| )\d{3,}(?![.,:/-]?\w| ?[%°|]| \w+/| (?:[mkcµ]?[glm]|[cf]|ft|psi|pcf|ppm|kpa|cfu)\b)",
-    re.IGNORECASE,
+# Any punctuation may touch a number, and so may a whole word. Only what shows it to be something else counts.
+_NUMBER = re.compile(
+    rf"""
+    (?<=\|\ )\d+ | (?<!\d)\d+\ \|                   # a table's cell
+    | (?<!\d)\d+\.\d+ | (?<![\w-])\d\d?(?:,\d{{3}})+(?!\d)  # a decimal, or thousands
+    | (?<!\d)(?:19|20)\d\d-\d\d-\d\d                # a date
+    | (?<![a-z])(?:img|dsc[fn]?|pxl)[_-]?\d+        # a camera's name for a photo
+    | (?<!\d)\d+(?:\ ?[%°](?!\d) | \ [^\W\d_]+/ | \ (?:[mkcµ]?[glm]|[cf]|ft|psi|pcf|ppm|kpa|cfu)\b)
+    | (?:(?<!{_LETTER})|(?<=[^\W\d_]{{4}})) (?P<bare>\d{{3,}}) (?:(?!{_LETTER})|(?=[^\W\d_]{{4}}))
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _PIECE = re.compile(r"9+|A+(?!a)|A?a+")  # of a word's shape: digits, capitals and other letters
-_MID_SENTENCE = re.compile(r"(?<=[\w,] )\w+")
+_MID_SENTENCE = re.compile(r"(?<=[^\n])(?<![.!?] )(?<![^\W_])[^\W\d_]+")
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
 _STROKED = str.maketrans("øØłŁđĐı", "oOlLdDi")
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "æ": "ae", "œ": "oe"})
@@ -87,21 +94,22 @@ def words_of(text: str) -> list[str]:
 def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | None = None) -> list[Found]:
     """Every project that the text may name, of those that the actor can know by those words.
 
-    A name's first uncommon word is a hint however it is typed, and a later one if it is written as a name.
-    So is the number that ends a key, on its own: "102" for FS-102.
+    A name's first uncommon word is a hint however it is typed, and a later one if it is written as a name
+    or its project is restricted. So is the number that ends a key: "102" for FS-102.
     A word that the project `beside` has in its own name is a hint of no other.
     """
     index, text = org.nodes.view(_index), _plain(text)
     pieces, found = _pieces(text), dict[str, Found]()
     own = set(words_of(beside.name)) if beside else set()
-    proper = {word.casefold() for word in _MID_SENTENCE.findall(text) if word.istitle()}
+    proper = {word.casefold() for word in _MID_SENTENCE.findall(text) if word[0].isupper()}
 
     def known(entry: _Entry) -> bool:
         if entry.by == By.KEY:
             return access.knows(org, actor, entry.node, now)
         if entry.by == By.HINT:
             word = entry.words[0]
-            if (entry.later and word not in proper) or (word in own and len(index.entries[word]) > 1):
+            ordinary = entry.later and word not in proper and not entry.node.restricted
+            if ordinary or (word in own and len(index.entries[word]) > 1):
                 return False
         return bool(access.decide(org, actor, "rules", entry.node, now))
 
@@ -125,9 +133,10 @@ def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | 
     for entry in _affixed(index, {*_words(pieces), *(piece.text for piece in pieces)} - own):
         if known(entry):
             note(entry.node, By.HINT)
-    for number in dict.fromkeys(_BARE_NUMBER.findall(text)):
+    keyed = {key for key, one in found.items() if one.by == By.KEY} | ({beside.key} if beside else set())
+    for number in dict.fromkeys(_NUMBER.findall(text)):
         ending = org.nodes.view(_by_tail).get(number, [])
-        if not beside or all(node.key != beside.key for node in ending):
+        if all(node.key not in keyed for node in ending):
             for node in ending:
                 if access.knows(org, actor, node, now):
                     note(node, By.HINT)

@@ -19,6 +19,7 @@ from tree.org import Org
 from tree.times import Instant
 
 REPLY_SECONDS = 30 * 60
+_FIGURE_MARKS = re.compile(r"[ .,%°|]")
 _STRUCK = re.compile(r"(?<!\w)~[^~\s][^~\n]*(?<!\s)~(?!\w)")
 
 
@@ -34,7 +35,9 @@ def pointed_at(
 
     Whatever is to enter a prompt is checked with this, so that no part of a message is read more narrowly.
     """
-    found = projects_in(org, org.actor(who), "\n".join([text, *(file.name for file in files)]), now, beside)
+    # A file's name begins no sentence, and holds no decimal, unit or table.
+    names = ("_" + _FIGURE_MARKS.sub("_", file.name) for file in files)
+    found = projects_in(org, org.actor(who), "\n".join([text, *names]), now, beside)
     homes = _homes(org, (each.removeprefix("channel:") for each in MENTION.findall(text)))
     return found + [Found(node, By.KEY) for node in homes]
 

@@ -107,7 +107,7 @@ async def test_in_a_teams_chat_the_menu_leads_to_the_restricted_project(office, 
     [
         ("ana", "penrose's lab rang", True),
         ("ana", "Recall the product recall", False),
-        ("ana", "is listeria likely?", False),
+        ("ana", "is listeria likely?", True),
         ("cy", "Penrose rang", False),
     ],
 )
