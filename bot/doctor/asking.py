@@ -65,7 +65,8 @@ async def audience_of(chat: Chat, channel: str) -> Audience:
             if error.code == NO_CONSENT:
                 raise Refused(
                     "Graph does not show who can read it, so nobody is answered.",
-                    "Have a team's owner add the app again, and consent to ChannelMember.Read.Group.",
+                    "Have a team's owner add the app again, and consent to ChannelMember.Read.Group. "
+                    "A running `serve` can take five minutes to notice.",
                 ) from None
         raise
 

@@ -84,7 +84,8 @@ class TeamsTrial:
                 if error.code == NO_CONSENT:
                     raise Refused(
                         "Graph does not show it, so Claude sees only a thread's mentions, and no files.",
-                        "Have a team's owner add the app again, and consent to ChannelMessage.Read.Group.",
+                        "Have a team's owner add the app again, and consent to ChannelMessage.Read.Group. "
+                        "A running `serve` can take five minutes to notice.",
                     ) from None
                 if not is_missing(error) or time.monotonic() > deadline:
                     raise

@@ -29,6 +29,8 @@ class Events:
         if written and not (activity.account and heard and activity.id):
             return None
         await self.chat.addresses.note(activity, service)
+        if activity.type == "installationUpdate":
+            self.chat.graph.ask_again()
         match activity.type:
             case "message":
                 await self._message(activity)

@@ -18,6 +18,10 @@ class Graph:
         self.web, self.root = web, f"{web.cloud.graph}/v1.0"
         self._refused: dict[str, float] = {}
 
+    def ask_again(self) -> None:
+        """Forgets the refusals, when consent may have been given."""
+        self._refused.clear()
+
     async def get(self, path: str, consent: str, headers: dict[str, str] | None = None) -> Json:
         """Paths that name one `consent` stand or fall together, so a refusal spares them all for a while."""
         if time.monotonic() < self._refused.get(consent, 0):
