@@ -18,6 +18,7 @@ from storage.records import erased
 from storage.requests import Attachment, Request, Turn
 from storage.writer import Writer
 from tree.org import Org
+from tree.times import minute_of
 
 MAX_CHARACTERS = 300_000
 # Dropping in large steps keeps the start of the prompt, and so its cache entry, the same for many turns.
@@ -49,6 +50,7 @@ async def history(chat: Chat, writer: Writer, org: Org, request: Request, turns:
         routed = {turn.request.message for turn in earlier if turn.request.node == request.node}
         apart |= {one.id for one in said if one.id not in routed and _is_anothers(org, request, homes, one)}
     commands = {t.request.message for t in earlier if not t.request.salt and not t.request.node}
+    unplaced = [one.at for one in said if one.id in apart and one.id not in gone]
     said = [one for one in said if one.id not in apart and one.id not in gone]
     earlier = [turn for turn in earlier if turn.request.salt]
     earlier = [turn for turn in earlier if turn.request.node == request.node or turn.request.revises]
@@ -57,10 +59,12 @@ async def history(chat: Chat, writer: Writer, org: Org, request: Request, turns:
     lines = _weave(said, earlier, by_id, paths)
     lines, dropped = _fit([*lines, _line(request, by_id, paths)])
     caveats = [*chat.caveats(request), *_unread(lines)]
-    if unseen := len(apart - gone):
+    if unplaced:
+        times = listed(list(dict.fromkeys(minute_of(at, org.timezone) for at in unplaced)), most=3)
         caveats.append(
-            f"Claude did not see {counted(unseen, 'earlier message')} that I could not place in this project. "
-            f"Send again anything that is for {request.node}."
+            f"Claude did not see {counted(len(unplaced), 'earlier message')} that I could not place in this "
+            f"project (sent at {times}). I leave out what may name another project, the talk after it, "
+            f"and unanswered questions. Send again anything that is for {request.node}."
         )
     if unseen := len(gone - commands):
         caveats.append(

@@ -251,7 +251,10 @@ class Path:
             async with working.brake, self.desk.turnstile.place((org.key, request.node), self._queued):
                 self.progress.go_public(self.draft)
                 thread = await history(self.chat, self.writer, org, request, turns)
-                thread.caveats.extend(routing.about_another(org, request, time.time()))
+                forwarded = request.words != request.text.rstrip() and await self.writer.read(
+                    partial(origins.from_another, org=org, request=request)
+                )
+                thread.caveats.extend(routing.about_another(org, request, time.time(), forwarded))
                 await answering.ask(thread, self.ask)
         except TimeoutError as stopped:
             raise working.refusal or stopped from None

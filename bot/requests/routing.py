@@ -23,6 +23,7 @@ from tree.readers import About
 from tree.times import Instant
 
 MENU_SIZE = 8
+MAY_MEAN = "A word, number or file name that you sent may mean another project."
 
 
 class Doubt(Exception):
@@ -81,9 +82,9 @@ def route(
     if maybe:
         free = scope.kind != "project" and (not pin or (binding is None and request.movable))
         offered = [one for one in maybe if free and org.within(one, scope.key)]
-        raise _menu(org, actor, request, [node, *offered], now, other=bool(offered))
+        raise _menu(org, actor, request, [node, *offered], now, other=bool(offered), note=MAY_MEAN)
     if pin and scope.kind != "project" and _follows_a_slip(org, request, earlier, node):
-        raise _menu(org, actor, request, [node], now, other=False)
+        raise _menu(org, actor, request, [node], now, other=False, note=MAY_MEAN)
     return node
 
 
@@ -119,22 +120,24 @@ def _follows_a_slip(org: Org, request: Request, earlier: list[Turn], node: Node)
     return False
 
 
-def about_another(org: Org, request: Request, now: Instant) -> list[str]:
-    """A caveat, if the question names another project. It does not say which, since the channel reads it."""
+def about_another(org: Org, request: Request, now: Instant, forwarded: bool) -> list[str]:
+    """A caveat, if the question names another project or holds text `forwarded` from one.
+
+    It does not say which, since the channel reads it.
+    """
+    only = f"but this answer has only the rules and files of {request.node}."
 
     def others(text: str, files: Sequence[Attachment] = ()) -> list[bool]:
         found = pointed_at(org, request.asker, text, files, now, org.nodes[request.node])
         return [one.sure for one in found if one.node.key != request.node]
 
     if request.revises or not (in_all := others(request.text, request.attachments)):
-        return []
+        return [f"A forward or quote comes from another project, {only}"] if forwarded else []
     what = "A forward, quote or title" if others(request.text) else "A file's name"
     if others(request.words):
         what = "The question"
     names = "names" if any(in_all) else "may name"
-    return [
-        f"{what} {names} another project, but this answer has only the rules and files of {request.node}."
-    ]
+    return [f"{what} {names} another project, {only}"]
 
 
 def task_type(org: Org, node: Node, request: Request, turns: list[Turn]) -> str:
@@ -197,6 +200,9 @@ def _choose(
     if not choices:
         return scope
     note = "I still have your question. Press a button, or type one project's key." if replying else ""
+    if not meant:
+        hinted = {node.key for node, _ in pointed_at(org, request.asker, words, (), now)}
+        choices = [node for node in askable if node.key in hinted] or choices
     raise _menu(org, actor, request, choices, now, note=note)
 
 
@@ -216,7 +222,7 @@ def _menu(
     if other:
         buttons.append(Choose.button("Another…", id=request.id, other=True))
     about = _about(org, actor, choices[:MENU_SIZE], now)
-    note = note if other else "For any other project, start a new thread."
+    note = note if other else f"{note} For any other project, start a new thread."
     return Doubt(Message(text="Which project is this about?", note=note, buttons=tuple(buttons)), about)
 
 

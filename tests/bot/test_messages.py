@@ -6,7 +6,7 @@ import json
 from PIL import Image
 
 from tests.fakes.slack.shapes import CANVAS, clip, pasted, preview, share
-from tests.world import HARBOR, LEAD, TECH
+from tests.world import GEO, HARBOR, LEAD, TECH
 
 
 def seen(office):
@@ -160,3 +160,10 @@ async def test_a_forwarded_answer_stays_in_its_project(office):
     await office.slack.say(TECH, room, "26GT302 status?", sent.ts)
     await office.slack.until(lambda: len(office.claude.requests) == 2)
     assert "status?" in seen(office) and "zq1" not in seen(office)
+
+
+async def test_a_forward_from_another_projects_channel_gets_a_caveat(office):
+    forward = share("Ana", "nitrate 88") | {"channel_id": HARBOR}
+    for key, warned in (("26GT302", True), ("26GT301", False)):
+        sent = await office.slack.mention(TECH, GEO, f"{key} ok?", attachments=[forward])
+        assert ("from another project" in (await office.reply(GEO, sent.ts)).shown) == warned

@@ -124,7 +124,7 @@ async def test_talk_about_another_project_is_left_behind(either):
     await either.chat.say(LEAD, GEO, "It is over zq2", root.ts)
     await either.chat.say(LEAD, GEO, "26GT301 got 94 %", root.ts)
     answer = await either.ask(TECH, GEO, "Does 26GT301 pass?", root.ts)
-    assert "did not see 2 earlier messages" in answer.shown
+    assert "did not see 2 earlier messages" in answer.shown and "(sent at " in answer.shown
     assert "94 %" in either.turns()[0][1] and "zq" not in either.turns()[0][1]
 
 
@@ -158,3 +158,25 @@ async def test_somebody_without_a_role_is_told_of_link(either):
     either.chat.add_user("U0NEW", "Noor")
     await send(either, "U0NEW", either.chat.dm("U0NEW"), "Is 94 % enough?")
     assert "link" in (await either.card("U0NEW", "no role")).shown
+
+
+async def test_a_short_name_narrows_the_first_menu(either):
+    await send(either, TECH, either.chat.dm(TECH), "Harbor nitrate limit?")
+    buttons = str((await either.card(TECH, "Which project")).buttons)
+    assert "26GT301" in buttons and "26GT302" not in buttons and not either.claude.requests
+
+
+async def test_a_menu_in_a_settled_thread_says_why(either):
+    room = either.chat.dm(TECH)
+    first = await send(either, TECH, room, "26GT302 status?")
+    thread = None if isinstance(either.chat, FakeTeams) else first.ts
+    await send(either, TECH, room, "and Harbor at 15?", thread=thread)
+    assert "may mean another project" in (await either.card(TECH, "Which project")).shown
+
+
+async def test_adding_the_app_again_ends_a_remembered_refusal(office, teams):
+    teams.consents.remove("ChannelMessage.Read.Group")
+    assert "did not let me read" in (await office.ask(TECH, HARBOR, "Is 94 % enough?")).shown
+    teams.consents.add("ChannelMessage.Read.Group")
+    await teams.install(LEAD, HARBOR)
+    assert "did not let me read" not in (await office.ask(TECH, HARBOR, "Is 95 % enough?")).shown
