@@ -1,50 +1,38 @@
 """The one way to run a command: identify, authorize, apply and log, all in the caller's transaction."""
 
-import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from bot.commands import break_glass_trail, logged, parsing, targets
+from bot.commands import log_arguments
+from bot.commands.access import break_glass_log
+from bot.commands.access.derived_roles import end_derived_roles
+from bot.commands.access.lead_requests import RequestAccess
 from bot.commands.base import Command
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Caller, Context, Offer
-from bot.commands.derived_roles import end_derived_roles
-from bot.commands.disclosure import Disclosure
-from bot.commands.folders import Scan
-from bot.commands.guards import record_guards
-from bot.commands.help import Help, typed
-from bot.commands.lifecycle import keeping_folders
-from bot.commands.links import with_rule_links
-from bot.commands.misplaced import misplaced
-from bot.commands.open_proposals import reconsider
-from bot.commands.petitions import RequestAccess
-from bot.commands.reasons import check_proposal, check_target, typed_in, walled_source
+from bot.commands.folders.guarded import record_guards
+from bot.commands.folders.scan_and_read import Scan
+from bot.commands.logged_read import Disclosure
+from bot.commands.misplaced_word import misplaced
+from bot.commands.nodes.lifecycle import keeping_folders
+from bot.commands.proposals.queue import reconsider
+from bot.commands.records.audit_log import walls_changed
 from bot.commands.records.holds import OnRecords
-from bot.commands.records.keeping import keep_periods
-from bot.commands.records.log import walls_changed
+from bot.commands.records.retention import keep_periods
+from bot.commands.restricted_text import check_proposal, check_target, typed_in, walled_source
+from bot.commands.rules.links import with_rule_links
 from bot.commands.slow import Slow
 from bot.messages import Message, Reply
 from storage import audit, orgs
 from storage.database import Transaction
 from tree import access
 from tree.errors import BadUsage, NoAccess, Refused
-from tree.keys import closest
-from tree.naming import JOB_NUMBER
 from tree.nodes import Node
 from tree.org import Org
 from tree.readers import Topic, may_hear
-from tree.times import Instant, date_of
-
-IN_CHAT = typed(CATALOGUE, "chat")
-_FIRST_WORDS = {words.split()[0] for words in IN_CHAT}
-_CREDENTIAL_SET = re.compile(r"(?:/?loadpath\s+)?credentials?\s+set\s", re.IGNORECASE)
-SECRET_IN_CHAT = "credential set …"
-MAX_SLIP_WORDS = 5
-_QUESTIONS = ("can ", "help", "rules", "why ")  # commands that people end with a question mark
-_COMMON = ("help", "rules", "tree", "unbind")  # any other lone word is likelier meant as it stands
+from tree.times import Instant
 
 
 def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Org | None = None) -> Reply:
@@ -67,7 +55,7 @@ def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Or
                     reply = replace(reply, more=(*reply.more, Message(text=ended)))
                 _commit(command, ctx)
             reply = replace(with_rule_links(reply, ctx.org), about=_spoken_of(ctx))
-            return break_glass_trail.log_use(command, ctx, reply, marked=commits and ctx.on_break_glass)
+            return break_glass_log.log_use(command, ctx, reply, marked=commits and ctx.on_break_glass)
     except Refused as refusal:
         ctx.org = ctx.stored
         if command.writes and ctx.stored.revision and not isinstance(refusal, BadUsage | Unconfirmed):
@@ -80,7 +68,7 @@ def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Or
                 ctx.details["channel_project"] = source.key  # so that its holds cover the words
             _log(command, ctx, {"refused": True}, refusal.cause)
         else:
-            break_glass_trail.log_use(command, ctx, refused(refusal))
+            break_glass_log.log_use(command, ctx, refused(refusal))
         return replace(refused(refusal), about=_spoken_of(ctx))
 
 
@@ -117,89 +105,6 @@ def clicked(words: str, args: Mapping[str, Any]) -> Command:
     if command is None or not command.clickable():
         raise BadUsage("That button no longer does anything.", "`help` lists what I can do.")
     return command.build(args)
-
-
-def parse(tx: Transaction, text: str, caller: Caller, now: Instant) -> Command:
-    ctx = context(tx, caller, now)
-    if without_secret(text) == SECRET_IN_CHAT:
-        raise secret_in_chat()
-    tokens = parsing.tokenize(text)
-    try:
-        return targets.or_question(_parse(tokens, ctx), tokens, ctx) if tokens else Help()
-    except BadUsage as misuse:
-        raise targets.name_for_key(parsing.lookup(tokens, IN_CHAT), tokens, ctx) or misuse from None
-
-
-def without_secret(text: str) -> str:
-    """Somebody may try `credential set` in chat. What follows it is then neither stored nor sent on."""
-    return SECRET_IN_CHAT if _CREDENTIAL_SET.match(text) else text
-
-
-def might_be_command(text: str) -> bool:
-    """Spares most questions a trip to the database."""
-    words = text.split(maxsplit=MAX_SLIP_WORDS)
-    return len(words) <= MAX_SLIP_WORDS or words[0].lower() in _FIRST_WORDS
-
-
-def mentioned(tx: Transaction, text: str, caller: Caller, now: Instant) -> tuple[Command | None, str]:
-    """The command that a mention's whole text is. If its author should be asked first, also its text."""
-    ctx = context(tx, caller, now)
-    asks = text.endswith("?")
-    tokens = parsing.tokenize(text.rstrip("?") if text.lower().startswith(_QUESTIONS) else text)
-    if (command := _whole(tokens, ctx)) and not (asks and _terse(command)):
-        if isinstance(command := targets.or_question(command, tokens, ctx), targets.WhichNode):
-            return command, ""
-        return command, text if _could_be_talk(command, tokens) else ""
-    keyed = None if asks else targets.with_key_for_name(parsing.lookup(tokens, IN_CHAT), tokens, ctx)
-    if keyed and (command := _whole(keyed, ctx)):
-        return command, "".join(token.raw for token in keyed).strip()
-    fixed = parsing.corrected(tokens, IN_CHAT) if len(tokens) <= MAX_SLIP_WORDS and not asks else None
-    if not fixed or (len(tokens) == 1 and not closest(text, _COMMON, slips=1)):
-        return None, ""
-    command = _whole(fixed, ctx)
-    if command and isinstance(command := targets.or_question(command, fixed, ctx), targets.WhichNode):
-        return command, ""
-    return command, "".join(token.raw for token in fixed).strip() if command else ""
-
-
-def _terse(command: Command) -> bool:
-    return command.writes and " " not in command.words
-
-
-def _could_be_talk(command: Command, tokens: list[parsing.Token]) -> bool:
-    """As in `pause 26GT301 pour if it rains`: a change whose only arguments are a node and loose words."""
-    kinds = {command.arguments()[name].kind for name in command.model_fields_set}
-    return _terse(command) and kinds == {"node", "prose"} and not any(token.quoted for token in tokens)
-
-
-def _whole(tokens: list[parsing.Token], ctx: Context) -> Command | None:
-    with suppress(BadUsage):
-        command = _parse(tokens, ctx) if parsing.lookup(tokens, IN_CHAT) else None
-        if command and command.meant(ctx) and not _reads_as_a_sentence(command, tokens, ctx):
-            return command
-    return None
-
-
-def _reads_as_a_sentence(command: Command, tokens: list[parsing.Token], ctx: Context) -> bool:
-    """`tree roots` and `preview the report` parse, but nothing in them marks a command."""
-    given = [a for name, a in command.arguments().items() if name in command.model_fields_set]
-    nodes = [getattr(command, a.name) for a in given if a.kind == "node"]
-    if any(key[-1] in "?.!" for key in nodes if key):
-        return True
-    if " " in command.words or isinstance(command, Help) or any(token.quoted for token in tokens):
-        return False
-    if not given or any(a.option or a.kind not in ("node", "prose") for a in given):
-        return False
-    return not any(ctx.find(key) or JOB_NUMBER.search(key) for key in nodes)
-
-
-def _parse(tokens: list[parsing.Token], ctx: Context) -> Command:
-    return parsing.parse(
-        tokens,
-        IN_CHAT,
-        lambda word: ctx.here is None or ctx.find(word) is not None,
-        lambda: date_of(ctx.now, ctx.org.timezone),
-    )
 
 
 def context(tx: Transaction, caller: Caller, now: Instant, org: Org | None = None) -> Context:
@@ -275,22 +180,22 @@ def _keeping_names(old: Node, new: Node) -> Node:
 def _log(command: Command, ctx: Context, outcome: Mapping[str, Any], refusal: str = "") -> None:
     if isinstance(command, Disclosure):
         command = command.command
-    args, words = logged.arguments(command, ctx, refused="refused" in outcome)
+    args, words = log_arguments.arguments(command, ctx, refused="refused" in outcome)
     details = {"via": ctx.caller.via, "args": args, **ctx.details, **outcome}
     if ctx.on_break_glass:
-        details |= break_glass_trail.MARK
+        details |= break_glass_log.MARK
     if ctx.caller.operator:
         details["operator"] = ctx.caller.operator
     if refusal:
         words["refusal"] = refusal
-    proposal = None if "refused" in outcome else logged.proposal_of(ctx, audit.subject_of(details))
+    proposal = None if "refused" in outcome else log_arguments.proposal_of(ctx, audit.subject_of(details))
     if proposal:
         details["rules"] = list(
-            dict.fromkeys([*details.get("rules", ()), *logged.rules_touched(proposal.change)])
+            dict.fromkeys([*details.get("rules", ()), *log_arguments.rules_touched(proposal.change)])
         )
     audit.append(ctx.tx, ctx.stored.key, ctx.now, ctx.name, command.words, ctx.subject, details, words)
     if "refused" not in outcome:
-        for key, own in logged.nodes_touched(ctx, proposal).items():
+        for key, own in log_arguments.nodes_touched(ctx, proposal).items():
             if key != ctx.subject or "moved" in own:
                 audit.append(
                     ctx.tx, ctx.stored.key, ctx.now, ctx.name, command.words, key, {"args": {}, **own}
@@ -303,11 +208,4 @@ def _log(command: Command, ctx: Context, outcome: Mapping[str, Any], refusal: st
 def not_set_up() -> Refused:
     return Refused(
         "Loadpath is not set up for this workspace yet.", "A workspace admin can run `/loadpath setup`."
-    )
-
-
-def secret_in_chat() -> Refused:
-    return Refused(
-        "A secret is never taken in chat, and I have not kept this.",
-        "Delete your message, replace that secret, and use `loadpath credential set` on the command line.",
     )

@@ -8,9 +8,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from bot.messages import counted
 from bot.platforms import Connection
-from bot.requests.desk import Desk
+from bot.runtime.command_runner import Desk
 from storage import orgs
-from storage.folders.stalls import stalled_folders
+from storage.folders.time_limit import stalled_folders
 
 PROBE_SECONDS = 3
 

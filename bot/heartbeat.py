@@ -16,7 +16,7 @@ from pydantic import SecretStr
 from bot.health import passes
 from bot.platforms import Connection
 from bot.settings import Settings, secret
-from storage import memos
+from storage import key_values
 from storage.database import Database, Transaction, Unavailable
 from storage.vault import Unreadable, resolve
 from storage.writer import Writer
@@ -85,7 +85,7 @@ def secret_marks(database: Database) -> dict[str, str]:
 
 
 def beats(tx: Transaction) -> list[Beat]:
-    noted = map(json.loads, memos.under(tx, _PREFIX))
+    noted = map(json.loads, key_values.under(tx, _PREFIX))
     recent = (Beat(*beat) for expires, beat in noted if expires > time.time())
     return [beat for beat in recent if not beat.killed]
 
@@ -105,7 +105,7 @@ async def beating(
         with suppress(Unavailable):
             secrets = await asyncio.to_thread(secret_marks, writer.database)
             body = json.dumps([expires, beat._replace(secrets=secrets)])
-            await writer.write(lambda tx: memos.put(tx, id, body, expires))
+            await writer.write(lambda tx: key_values.put(tx, id, body, expires))
 
     async def repeat() -> None:
         while True:
@@ -120,4 +120,4 @@ async def beating(
         repeating.cancel()
         await asyncio.wait([repeating])
         with suppress(Unavailable):
-            await writer.write(lambda tx: memos.drop(tx, id))
+            await writer.write(lambda tx: key_values.drop(tx, id))

@@ -11,8 +11,8 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
+from bot.claude.outcome import Ask
 from bot.prices import priced
-from bot.requests.answering import Ask
 from bot.settings import Settings
 from storage.answers import Usage
 from tree.errors import Refused

@@ -10,16 +10,17 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field, StringConstraints
 
-from bot import backups, porting
 from bot.cli import session
 from bot.cli.programs import Check, Program, Schema
 from bot.cli.render import printable, text_of
-from bot.commands import parsing
+from bot.commands import parser
 from bot.commands.base import Catalogue, Flag, Option, Word
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.help import Help, help_on, typed
 from bot.logs import log_to_stderr
 from bot.messages import Reply, said
+from bot.programs import backup
+from bot.programs.import_rules import Import
 from bot.settings import Settings
 from storage import whole_files
 from storage.database import Unavailable
@@ -66,7 +67,7 @@ class Init(Program):
     url: Annotated[str, StringConstraints(pattern=r"^https://\S+$"), Option] = ""
 
     def run(self, settings: Settings) -> Reply:
-        from bot.guide import guide
+        from bot.programs.init import guide
 
         return guide(settings, self.url)
 
@@ -113,7 +114,7 @@ class Doctor(Program):
             raise BadUsage("--channel is for the live test.", "Add --live.")
         import asyncio
 
-        from bot.doctor.checkup import Live, diagnose
+        from bot.programs.doctor.checkup import Live, diagnose
 
         return asyncio.run(
             diagnose(settings, Live(self.channel, self.wait) if self.live else None, self.report)
@@ -133,7 +134,7 @@ class Demo(Program):
     def run(self, settings: Settings) -> Reply:
         import asyncio
 
-        from bot.demo.running import demo
+        from bot.demo.serve import demo
 
         log_to_stderr()
         asyncio.run(demo(settings, self.firm))
@@ -150,7 +151,7 @@ class Evaluate(Program):
     def run(self, settings: Settings) -> Reply:
         import asyncio
 
-        from bot.evaluation import evaluate
+        from bot.programs.evaluate import evaluate
 
         return asyncio.run(evaluate(settings, self.model or settings.loadpath_model))
 
@@ -164,15 +165,15 @@ PROGRAMS: tuple[type[Program], ...] = (
     Check,
     Schema,
     Evaluate,
-    *backups.PROGRAMS,
-    *porting.PROGRAMS,
+    *backup.PROGRAMS,
+    Import,
 )
 ON_THE_COMMAND_LINE: Catalogue = {program.words: program for program in PROGRAMS} | dict(
     typed(CATALOGUE, "cli")
 )
 
 # `restore NODE` needs a person, so without `--as` the word is free to mean `restore FILE`.
-FOR_THE_OPERATOR: Catalogue = {**ON_THE_COMMAND_LINE, backups.Restore.words: backups.Restore}
+FOR_THE_OPERATOR: Catalogue = {**ON_THE_COMMAND_LINE, backup.Restore.words: backup.Restore}
 
 
 class Invocation(NamedTuple):
@@ -188,7 +189,7 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         invocation = _invocation([word for word in argv if word != "--json"])
-        with backups.naming_the_other_restore(invocation.words, invocation.who):
+        with backup.naming_the_other_restore(invocation.words, invocation.who):
             reply = _run(invocation)
             if reply.refusal:
                 raise reply.refusal
@@ -213,16 +214,16 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(invocation: Invocation) -> Reply:
-    tokens = parsing.from_argv(invocation.words)
+    tokens = parser.from_argv(invocation.words)
     if invocation.words == ["--version"]:
         from importlib.metadata import version
 
         return said(version("loadpath"), version=version("loadpath"))
     known = ON_THE_COMMAND_LINE if invocation.who else FOR_THE_OPERATOR
     if not tokens or {"--help", "-h"} & set(invocation.words):
-        topic = parsing.lookup(tokens, known)
+        topic = parser.lookup(tokens, known)
         return help_on(topic.words if topic else "", known, INTRODUCTION)
-    command = parsing.parse(
+    command = parser.parse(
         tokens, known, lambda _: True, lambda: session.today(Settings.load(), invocation.who, invocation.org)
     )
     if isinstance(command, Help):

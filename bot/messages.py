@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from storage.orgs import adapter
+from storage.serialization import adapter
 from tree.errors import Refused
 from tree.readers import Topic
 
@@ -120,3 +120,7 @@ def dollars(usd: float | None) -> str:
     if usd is None:
         return "cost unknown"
     return "under $0.001" if 0 < usd < 0.001 else f"${usd:,.3f}" if 0 < usd < 1 else f"${usd:,.2f}"
+
+
+def section(heading: str, facts: list[Fact]) -> list[Fact]:
+    return [(heading, ""), *facts] if facts else []

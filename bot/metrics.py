@@ -3,7 +3,7 @@
 from prometheus_client import Counter, Gauge, Histogram
 
 from storage.answers import Call
-from storage.folders.stalls import stalled_folders
+from storage.folders.time_limit import stalled_folders
 
 REQUESTS = Counter("loadpath_requests", "Questions that ended, by how", ["outcome"])
 SECONDS = Histogram(

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 
 from aiohttp import web
 
-from bot.requests.chat import Sender, Unreachable
-from bot.requests.dispatcher import Dispatcher
+from bot.chat.platform import Sender, Unreachable
+from bot.jobs.dispatcher import Dispatcher
 from tree.errors import Refused
 
 START_SECONDS = 5

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from storage.answers import Usage
-from tree.accounts import Identity
+from tree.service_accounts import Identity
 from tree.times import Instant
 
 if TYPE_CHECKING:

@@ -8,11 +8,11 @@ import aiohttp
 from aiohttp import web
 
 from bot import health
+from bot.chat.platform import Chats, Sender
 from bot.heartbeat import beating
 from bot.hosting import claude, end_process_within, listening, until_stopped
+from bot.jobs.dispatcher import Dispatcher
 from bot.platforms import Connection, FrontEnd, Platform, first_tries
-from bot.requests.chat import Chats, Sender
-from bot.requests.dispatcher import Dispatcher
 from bot.settings import Settings, require_teams_sdk
 from bot.slack import manifest
 from bot.slack.api import TIMEOUT_SECONDS
@@ -67,7 +67,7 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
 def _dispatcher_for(database: Database) -> type[Dispatcher]:
     if not database.shared:
         return Dispatcher
-    from bot.requests.replicas import Replica  # it needs the `postgres` extra
+    from bot.jobs.postgres_queue import Replica  # it needs the `postgres` extra
 
     return Replica
 

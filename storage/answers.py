@@ -7,7 +7,7 @@ from sqlalchemy import Row, bindparam, insert, select, update
 
 from storage import costs
 from storage.database import Transaction
-from storage.orgs import adapter, dump
+from storage.serialization import adapter, dump
 from storage.tables import answers, calls
 from tree.compiler import Compiled
 from tree.costs import CHECKS

@@ -5,7 +5,7 @@ When one of the two is approved, the other then needs no second look. Losing the
 
 from collections.abc import Collection
 
-from storage import memos
+from storage import key_values
 from storage.database import Transaction
 from tree.times import DAY, Instant
 
@@ -14,12 +14,12 @@ KEPT_DAYS = 90
 
 def add(tx: Transaction, org: str, wording: str, others: Collection[str], now: Instant) -> None:
     """Each wording is a digest."""
-    memos.put(tx, _key(org, wording), " ".join(others), now + KEPT_DAYS * DAY)
+    key_values.put(tx, _key(org, wording), " ".join(others), now + KEPT_DAYS * DAY)
 
 
 def among(tx: Transaction, org: str, wordings: Collection[str], now: Instant) -> dict[str, str]:
     """For each of these wordings, those that it was cleared against, with spaces between them."""
-    found = memos.get_many(tx, [_key(org, wording) for wording in wordings], now)
+    found = key_values.get_many(tx, [_key(org, wording) for wording in wordings], now)
     return {key.rpartition(" ")[2]: others for key, others in found.items()}
 
 

@@ -10,12 +10,12 @@ from sqlalchemy import Row, Select, and_, bindparam, func, insert, select, text,
 
 from storage import blobs
 from storage.database import Transaction
-from storage.layouts.content import Cover
-from storage.orgs import adapter, dump
+from storage.documents.writers.content import Cover
+from storage.serialization import adapter, dump
 from storage.tables import answers, deliverables, filings, requests, review_events
-from tree.deliverables import Evaluation, Standing
+from tree.deliverables.evaluation import Evaluation, Standing
+from tree.deliverables.spec import Spec
 from tree.review import MAKING
-from tree.tasks import Spec
 from tree.times import Instant
 
 DROPPED = "Edits left out: "

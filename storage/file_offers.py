@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from storage import memos
+from storage import key_values
 from storage.database import Transaction
-from storage.orgs import adapter, dump
+from storage.serialization import adapter, dump
 from storage.tables import blobs
 from storage.tables import memos as memo_rows
 from tree.readers import Envelope
@@ -25,21 +25,21 @@ class FileOffer(NamedTuple):
 
 
 def put(tx: Transaction, id: str, offer: FileOffer, ends: Instant) -> None:
-    memos.put(tx, _OFFER + id, dump(FileOffer, offer), ends)
+    key_values.put(tx, _OFFER + id, dump(FileOffer, offer), ends)
 
 
 def get(tx: Transaction, id: object, now: Instant) -> FileOffer | None:
-    stored = memos.get(tx, f"{_OFFER}{id}", now)
+    stored = key_values.get(tx, f"{_OFFER}{id}", now)
     offer: FileOffer | None = adapter(FileOffer).validate_json(stored) if stored else None
     return offer
 
 
 def mark_announced(tx: Transaction, id: str, ends: Instant) -> None:
-    memos.put(tx, _ANNOUNCED + id, "yes", ends)
+    key_values.put(tx, _ANNOUNCED + id, "yes", ends)
 
 
 def is_announced(tx: Transaction, id: str, now: Instant) -> bool:
-    return bool(memos.get(tx, _ANNOUNCED + id, now))
+    return bool(key_values.get(tx, _ANNOUNCED + id, now))
 
 
 def withdraw_unstored(tx: Transaction, org: str) -> None:
@@ -49,5 +49,5 @@ def withdraw_unstored(tx: Transaction, org: str) -> None:
         if (offer := get(tx, id, 0)) and offer.envelope.org in (org, ""):
             stored = select(blobs.c.org).where(blobs.c.sha256 == sha256(b64decode(offer.data)).hexdigest())
             if not tx.execute(stored.where(blobs.c.org == org) if offer.envelope.org else stored).first():
-                memos.drop(tx, key)
-                memos.drop(tx, _ANNOUNCED + id)
+                key_values.drop(tx, key)
+                key_values.drop(tx, _ANNOUNCED + id)

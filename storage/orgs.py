@@ -6,17 +6,17 @@ from functools import cache
 from hashlib import sha256
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import Integer, Select, bindparam, func, insert, or_, select, update
 
 from storage.database import Transaction
+from storage.serialization import adapter, dump
 from storage.tables import orgs, revisions, shelves, workspaces
+from tree.collection import Item, Shelf
 from tree.errors import Refused
 from tree.keys import fold
 from tree.nodes import Node
 from tree.org import SHELVES, Org
 from tree.rules import Rule
-from tree.shelf import Item, Shelf
 from tree.times import Instant
 
 _REVISION = select(orgs.c.revision).where(orgs.c.key == bindparam("key"))
@@ -119,16 +119,6 @@ def save(tx: Transaction, before: Org, after: Org, now: Instant) -> dict[str, An
 def fingerprint(rows: Iterable[Sequence[str]]) -> str:
     """Of the shelf, id, project and body of each row that a revision wrote. One that it ended has no body."""
     return sha256(b"".join(sorted(sha256("\n".join(row).encode()).digest() for row in rows))).hexdigest()
-
-
-@cache
-def adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
-def dump(kind: Any, value: object) -> str:
-    """Defaults are written out too, so that a later change of default cannot change what was stored."""
-    return adapter(kind).dump_json(value).decode()
 
 
 def _project(org: Org, item: Item) -> str:

@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Row, Select, bindparam, func, insert, literal, or_, select, text, tuple_, update
 
 from storage.database import Transaction
-from storage.orgs import adapter, dump
+from storage.serialization import adapter, dump
 from storage.tables import checks, proposals
 from tree.changes import Change
-from tree.prose import Suspicion
+from tree.prose_check import Suspicion
 from tree.times import Instant
 
 State = Literal["open", "approved", "rejected", "withdrawn", "outdated"]

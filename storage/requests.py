@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import bindparam, func, or_, select, text, update
 from sqlalchemy.dialects.sqlite import insert
 
-from storage import memos
+from storage import key_values
 from storage.database import Transaction
 from storage.quotes import own_words
 from storage.tables import answers, deliverables, notices, requests
@@ -190,9 +190,9 @@ def mark_edited(tx: Transaction, workspace: str, channel: str, message: str, now
     if row is None or not row.salt:
         return []
     if now_reads == row.text:
-        memos.drop(tx, EDITED + row.id)
+        key_values.drop(tx, EDITED + row.id)
     else:
-        memos.put(tx, EDITED + row.id, now_reads)
+        key_values.put(tx, EDITED + row.id, now_reads)
     # An edit back to the first words is a change for those that were asked in between.
     if not row.edited and own_words(row.text) == own_words(now_reads):
         return []
@@ -205,28 +205,28 @@ def take_edit(tx: Transaction, request: Request) -> Request:
     now_reads = tx.execute(select(memo_rows.c.body).where(memo_rows.c.id == EDITED + request.id)).scalar()
     if now_reads == DELETED:
         return request
-    memos.drop(tx, EDITED + request.id)
+    key_values.drop(tx, EDITED + request.id)
     return change(tx, request, text=request.text if now_reads is None else now_reads, edited=False)
 
 
 def decide(tx: Transaction, request: Request, decision: str, now: Instant) -> None:
     """Keeps whether the waiting messages before a request are for its project too. It holds for no other."""
-    memos.put(tx, f"along {request.id} {request.node}", decision, now + 30 * DAY)
+    key_values.put(tx, f"along {request.id} {request.node}", decision, now + 30 * DAY)
 
 
 def decision(tx: Transaction, request: Request, now: Instant) -> str:
-    return memos.get(tx, f"along {request.id} {request.node}", now) or ""
+    return key_values.get(tx, f"along {request.id} {request.node}", now) or ""
 
 
 def retry(tx: Transaction, request: Request) -> None:
     """`starts` never goes back, since it tells old buttons and calls from new ones."""
     change(tx, request, state="pending", failure="", starts=request.starts + 1)
-    memos.put(tx, f"retried {request.id}", str(request.starts + 1))
+    key_values.put(tx, f"retried {request.id}", str(request.starts + 1))
 
 
 def interruptions(tx: Transaction, request: Request, now: Instant) -> int:
     """How often it was taken up again since a person last pressed Retry."""
-    return request.starts - int(memos.get(tx, f"retried {request.id}", now) or 0)
+    return request.starts - int(key_values.get(tx, f"retried {request.id}", now) or 0)
 
 
 def take_along(tx: Transaction, request: Request, waiting: list[Request]) -> list[Turn]:

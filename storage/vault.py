@@ -9,8 +9,8 @@ from sqlalchemy import bindparam, delete, insert, select, update
 
 from storage.ids import new_id
 from storage.tables import secrets
-from tree.accounts import Identity
 from tree.errors import Refused
+from tree.service_accounts import Identity
 
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet

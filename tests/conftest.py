@@ -12,8 +12,8 @@ from bot.settings import Settings
 from tests.fakes.claude import FakeClaude
 from tests.fakes.slack import FakeSlack
 from tests.rigs.postgres import Postgres, programs
-from tests.shortcuts import QuickDatabases, try_each_template_once
-from tests.world import FIRM, Office, Terminal, database_of, populate, verdict
+from tests.support.shortcuts import QuickDatabases, try_each_template_once
+from tests.support.world import FIRM, Office, Terminal, database_of, populate, verdict
 from tree.times import DAY
 
 
@@ -104,7 +104,7 @@ async def model():
 async def bare_office(workspace, model, cli, home, monkeypatch, caplog):
     """The whole bot in this process, in Socket Mode, with nothing loaded."""
     monkeypatch.setattr("bot.claude.loop.FIRST_WAIT_SECONDS", 0.01)
-    monkeypatch.setattr("bot.requests.dispatcher.DRAIN_SECONDS", 2)
+    monkeypatch.setattr("bot.jobs.dispatcher.DRAIN_SECONDS", 2)
     for name, value in (workspace.env(socket=True) | model.env()).items():
         monkeypatch.setenv(name, value)
     with closing(database_of(home)) as database:
@@ -124,7 +124,7 @@ async def office(acme, bare_office):
 @pytest.fixture
 def brisk(monkeypatch):
     """Streams start and grow without the waits that suit people."""
-    monkeypatch.setattr("bot.requests.progress.PATIENCE_SECONDS", 0.15)
+    monkeypatch.setattr("bot.runtime.progress.PATIENCE_SECONDS", 0.15)
     monkeypatch.setattr("bot.slack.draft.APPEND_SECONDS", 0.02)
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from tree.collection import Shelf
 from tree.errors import NoAccess, Refused
 from tree.nodes import Node
 from tree.org import Org
 from tree.people import ROLES, Action, Actor, Grant, is_crowd, outsiders_of
-from tree.shelf import Shelf
 from tree.times import NEVER, Instant, end_text
 
 Verdict = Literal["allow", "ask", "deny"]

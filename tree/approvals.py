@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from tree import granting
+from tree import grant_limits
 from tree.access import decide, for_good, holders, holds, owns_for_good, right_ends
 from tree.changes import Change, displaced, edited, landed, merged, previous
+from tree.collection import Shelf
 from tree.conflicts import conflicts
 from tree.errors import Refused
 from tree.lineage import exemptions_on, layers
@@ -16,7 +17,6 @@ from tree.org import Org
 from tree.people import ROLES, Action, Actor, Grant
 from tree.policy import lifts_on
 from tree.rules import Exemption, Rule
-from tree.shelf import Shelf
 from tree.times import Instant
 
 
@@ -102,7 +102,7 @@ class Approvals:
     def covers(self, actor: Actor, duty: Duty) -> bool:
         node = self.org.nodes[duty.node]
         if duty.grant:
-            check = granting.check_take if duty.taking else granting.check_give
+            check = grant_limits.check_take if duty.taking else grant_limits.check_give
             try:
                 check(self.org, actor, duty.grant, self.now)
             except Refused:

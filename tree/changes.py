@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from tree.errors import Refused
-from tree.granting import given_by
+from tree.grant_limits import given_by
 from tree.nodes import Binding, Node, Policy
 from tree.org import Org
 from tree.people import Grant, Person

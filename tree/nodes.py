@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tree.tasks import Spec
+from tree.deliverables.spec import Spec
 
 Kind = Literal["org", "line", "group", "project", "overlay", "task"]
 State = Literal["open", "closed", "archived"]

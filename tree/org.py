@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any
 
-from tree.accounts import Connector, Identity
 from tree.budgets import Terms
+from tree.collection import Item, Shelf
 from tree.keys import fold, natural
 from tree.nodes import Binding, Kind, Node
 from tree.people import Actor, Grant, Person, Roster, name_entry, outsiders_of
 from tree.rules import Exemption, Rule
-from tree.shelf import Item, Shelf
+from tree.service_accounts import Connector, Identity
 from tree.times import UTC, Instant
 
 SHELVES: dict[type, str] = {

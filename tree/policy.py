@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple, get_args
 
 from tree.access import Decision, decide
-from tree.accounts import ConnectorTool
 from tree.nodes import Confirmer, Mode, Node, Policy
 from tree.org import Org
 from tree.people import Action, Actor
 from tree.rules import Exemption
+from tree.service_accounts import ConnectorTool
 from tree.times import NEVER, Instant
 
 PATTERN = re.compile(r"[a-z0-9_.\-*]{1,128}")

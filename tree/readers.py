@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from tree.access import decide, knows, reads_rules_of
+from tree.collection import Shelf
 from tree.errors import Refused
 from tree.nodes import Binding, Node
 from tree.org import Org
-from tree.people import Action, Actor, Grant, is_crowd
-from tree.shelf import Shelf
+from tree.people import Action, Actor, Grant, Roster, is_crowd
 from tree.times import Instant
 
 # Beside the actions: to know a node's key, to see the rules of it that reach one's own work, and to audit
@@ -180,3 +180,9 @@ def _denies(grants: Shelf[Grant]) -> dict[str, list[Grant]]:
         if grant.role == "deny":
             denies.setdefault(grant.home, []).append(grant)
     return denies
+
+
+def channel_roster(audience: Audience) -> Roster:
+    """Only a private channel's full members count: anyone can walk into a public one."""
+    members = audience.members - audience.outsiders if audience.private else frozenset()
+    return Roster(f"channel:{audience.channel}", tuple(sorted(members)), f"#{audience.name}")

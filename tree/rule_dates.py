@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
-from tree.cells import dates_in
+from tree.deliverables.cells import dates_in
 from tree.errors import Refused
 
 MONTH = (

@@ -3,8 +3,8 @@
 import re
 from fnmatch import fnmatchcase
 
-from tree.accounts import CLAUDE, STORAGE
 from tree.keys import closest
+from tree.service_accounts import CLAUDE, STORAGE
 
 BUILT_IN = (
     "calculate",

@@ -1,1 +1,1 @@
-"""Talks to Claude: one streamed call, the tool loop around it, and the tools."""
+"""The client of the Claude API, and the tool loop."""

@@ -11,15 +11,15 @@ import anthropic
 import httpx2
 from pydantic_core import from_json
 
+from bot.claude.json_output import json_in, with_schema_in_words
 from bot.claude.providers import envelope, sdk_for, sign_in_errors
 from bot.claude.rejections import NO_KEY, Rejection, is_spent, rejection_of
-from bot.claude.schemas import json_in, with_schema_in_words
 from bot.metrics import count_call
 from bot.prices import priced
-from bot.prompt import Json
+from bot.prompt.tool_specs import Json
 from bot.settings import Settings, secret
 from storage.answers import Call, Usage
-from tree.accounts import CLAUDE, Identity
+from tree.service_accounts import CLAUDE, Identity
 
 WEB_SEARCH_USD = 0.01
 _REQUEST_IDS = ("request-id", "x-amzn-requestid", "apim-request-id")

@@ -6,7 +6,7 @@ import random
 
 from bot.claude.client import CallFailed, Clients, Turn
 from bot.claude.outcome import Enough, Host, Outcome, ServedHost
-from bot.prompt import Json
+from bot.prompt.tool_specs import Json
 from tree.errors import Refused
 
 MAX_STEPS = 12

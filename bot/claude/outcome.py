@@ -1,12 +1,14 @@
 """What the tool loop asks of a request and gives back to it. Importing this does not load the SDK."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from bot.claude.rejections import Rejection
-from bot.prompt import Json
+from bot.prompt import tool_specs
+from bot.prompt.tool_specs import Json
 from storage.answers import Call, ToolCall, Usage
-from tree.accounts import Identity
+from tree.service_accounts import Identity
 
 
 class Enough(Exception):
@@ -55,3 +57,6 @@ class Outcome:
     sources: dict[str, str] = field(default_factory=dict)  # the titles of the web pages cited, by address
     usage: Usage = field(default_factory=Usage)
     last_call: Call | None = None
+
+
+Ask = Callable[[tool_specs.Json, Host], Awaitable[Outcome]]

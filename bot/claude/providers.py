@@ -10,8 +10,8 @@ import anthropic
 import httpx2
 
 from bot.certificates import trusted
-from tree.accounts import Identity
 from tree.errors import Refused
+from tree.service_accounts import Identity
 
 IDLE_SECONDS = 120
 GOOGLE_TOKEN_URL = "https://oauth2.googleapis.com/token"

@@ -4,14 +4,13 @@ import asyncio
 import sys
 from contextlib import closing
 
-from bot.claude.outcome import Host, Outcome
+from bot.claude.outcome import Ask, Host, Outcome
 from bot.cli.session import holds_a_key
-from bot.commands.trials import Replayed, Trial
+from bot.commands.replay import Replayed, Trial
 from bot.hosting import claude
-from bot.prompt import Json
-from bot.requests.answering import Ask
-from bot.requests.checking import run_check
-from bot.requests.rehearsing import replay
+from bot.jobs.prose_check import run_check
+from bot.prompt.tool_specs import Json
+from bot.requests.rehearsal import replay
 from bot.settings import Settings
 from storage.database import Database
 from storage.writer import Writer

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Self
 
 from bot.commands.base import Command
-from bot.commands.firm import census, doubted, read_firm, summary
-from bot.commands.rule_numbers import mismatches
+from bot.commands.firm_file import census, doubted, read_firm, summary
+from bot.commands.rules.number_mismatch import mismatches
 from bot.messages import Message, Reply, said
 from bot.settings import Settings
 
@@ -45,6 +45,6 @@ class Schema(Program):
     words = "schema"
 
     def run(self, settings: Settings) -> Reply:
-        from storage.firm.schema import json_schema
+        from storage.firm_file.schema import json_schema
 
         return Reply(Message(code=json.dumps(json_schema(), indent=1)), json_schema())

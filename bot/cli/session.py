@@ -10,23 +10,23 @@ from pathlib import Path
 from bot import gate
 from bot.commands.base import Command
 from bot.commands.context import Caller
-from bot.commands.deciding import Approve
-from bot.commands.filing import Refile
-from bot.commands.open_proposals import ShowProposal
-from bot.commands.prose_checks import Lint, ShowFindings
+from bot.commands.deliverables.files import Refile
+from bot.commands.nodes.timezone import ShowTimezone
+from bot.commands.proposals.decide import Approve
+from bot.commands.proposals.prose_checks import Lint, ShowFindings
+from bot.commands.proposals.queue import ShowProposal
+from bot.commands.replay import Replayed, Trial
 from bot.commands.slow import Slow, Workshop
-from bot.commands.timezone import ShowTimezone
-from bot.commands.trials import Replayed, Trial
 from bot.messages import Message, Reply, counted
 from bot.settings import Settings, secret
 from storage import orgs, whole_files
 from storage.database import FILE_NAME, Database, Transaction
 from storage.migrations import HEAD
-from storage.records import scrubbing
-from tree.accounts import CLAUDE
+from storage.records import erasure_on_disk
 from tree.errors import BadUsage, Refused
 from tree.keys import ACCOUNT, fold, suggest
 from tree.org import Org
+from tree.service_accounts import CLAUDE
 from tree.times import date_of
 
 
@@ -49,7 +49,7 @@ def run(command: Command, settings: Settings, who: str, org_key: str) -> Reply:
     with closing(open_database(settings)) as database:
         if database.shared:
             with database.transaction(writes=False) as tx:
-                scrubbing.catch_up(database.home, scrubbing.last_erasure(tx))
+                erasure_on_disk.catch_up(database.home, erasure_on_disk.last_erasure(tx))
         return Session(database, settings, who, org_key).run(command)
 
 
@@ -126,7 +126,7 @@ class Session:
             and after.revision != org.revision
             and any(n.remount for n in after.nodes.at(after.key))
         ):
-            from storage.folders.opening import remount_opted
+            from bot.instruction_files.mount.write import remount_opted
 
             if left := remount_opted(org if org.key else None, after):
                 note = Message(text=f"Mounting again met {counted(left, 'problem')}. `drift` says more.")
@@ -140,7 +140,7 @@ def _mark_newly_guarded(before: Org, after: Org) -> list[Message]:
     for node in after.nodes.since(before.nodes)[0]:
         was = before.nodes.get(node.key)
         if node.is_guarded and node.folder and not (was and was.is_guarded):
-            from bot.commands.shut_folders import gaps_in, mark_now
+            from bot.commands.folders.restricted import gaps_in, mark_now
 
             gaps += gaps_in(mark_now(after, node.key))
     return [Message(text=gap) for gap in gaps]

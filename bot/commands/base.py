@@ -162,6 +162,14 @@ class Command(BaseModel):
         return Form(cls.form_title or cls.words.capitalize(), cls.words, fixed, fields, cls.form_submit)
 
 
+class Reported(Command):
+    where = "system"
+    writes = True
+
+    def needs(self, ctx: "Context") -> Needs:
+        return ()
+
+
 Catalogue = Mapping[str, type[Command]]
 
 _LABELS = {"node": "Key of the project, line or org", "under": "Key of its parent", "task": "Task type"}

@@ -12,7 +12,7 @@ from pydantic import Field
 from bot.commands.base import Command, Flag, Shown
 from bot.commands.context import Context, Offer
 from bot.messages import Reply, counted
-from storage.records import searching
+from storage.records import queries
 from tree.nodes import Node
 from tree.times import NEVER, Instant
 
@@ -68,7 +68,7 @@ class Confirming(Command):
     def spend_card(self, ctx: Context) -> None:
         """A card acts once, so a copy on another device cannot redo what has since been undone."""
         card = sha256(f"{self.words} {self.shown} {self.shown_at}".encode()).hexdigest()[:16]
-        if searching.card_used(ctx.tx, ctx.org.key, ctx.subject, card, self.listed_at(ctx)):
+        if queries.card_used(ctx.tx, ctx.org.key, ctx.subject, card, self.listed_at(ctx)):
             raise Unconfirmed(
                 "Nothing changed: that button has been used already.", "Send the command again."
             )

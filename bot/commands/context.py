@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+from bot.chat.platform import Profile
 from bot.commands.base import Catalogue
 from bot.messages import Button, Form, Message, Reply
-from storage import notices, requests
+from storage import outbox, requests
 from storage.database import Transaction
 from storage.requests import Attachment
 from tree import access
@@ -33,17 +34,6 @@ class Offer(Refused):
     def __init__(self, cause: str, remedy: str, *buttons: Button) -> None:
         super().__init__(cause, remedy)
         self.buttons = buttons
-
-
-class Profile(NamedTuple):
-    """What the chat platform says about an account."""
-
-    account: str
-    name: str
-    outsider: bool = False  # a guest, or from another company
-    bot: bool = False
-    admin: bool = False
-    deactivated: bool = False
 
 
 @dataclass(frozen=True)
@@ -265,15 +255,15 @@ class Context:
         for who in dict.fromkeys(people):
             person = self.org.person(who)
             for account in person.accounts if person else filter(ACCOUNT.fullmatch, [who]):
-                notices.add(
+                outbox.add(
                     self.tx, self.org.key, text, self.now, about=about, reader=account, subject=subject
                 )
 
     def rewrite(self, subject: str, message: Message, *, about: About) -> None:
         """Replaces a card everywhere it was posted, for the readers who hold every right in `about`."""
         text, about = message.stored(), tuple(about)
-        for notice in notices.about(self.tx, self.org.key, subject):
-            notices.rewrite(self.tx, notice, text, self.now, about=about)
+        for notice in outbox.about(self.tx, self.org.key, subject):
+            outbox.rewrite(self.tx, notice, text, self.now, about=about)
 
 
 def no_role_here() -> NoAccess:

@@ -4,22 +4,22 @@ import heapq
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from bot.commands.access import GrantRole
-from bot.commands.accounts.confirming import waiting_confirmations
+from bot.commands.access.break_glass import waiting_uses
+from bot.commands.access.channels import Bind
+from bot.commands.access.grants import GrantRole
+from bot.commands.access.lead_requests import RequestAccess, waiting_petitions
+from bot.commands.accounts.confirmations import waiting_confirmations
 from bot.commands.base import Command, Needs
-from bot.commands.break_glass import waiting_uses
-from bot.commands.channels import Bind
 from bot.commands.context import Context
-from bot.commands.money.costs import this_month
-from bot.commands.nodes import NodeAdd, Tree
-from bot.commands.open_proposals import waiting_proposals
-from bot.commands.petitions import RequestAccess, waiting_petitions
-from bot.commands.review_queue import waiting_deliverables, waiting_recalls
-from bot.commands.rule_changes import RulePropose
-from bot.commands.rules import Rules
+from bot.commands.costs.show import this_month
+from bot.commands.folders.restricted import waiting_folders
+from bot.commands.nodes.browse import NodeAdd, Tree
+from bot.commands.proposals.queue import waiting_proposals
+from bot.commands.proposals.rule_changes import RulePropose
+from bot.commands.review.queue import waiting_deliverables, waiting_recalls
+from bot.commands.review.unfinished import waiting_for_author
+from bot.commands.rules.show import Rules
 from bot.commands.setup import Setup
-from bot.commands.shut_folders import waiting_folders
-from bot.commands.unfinished import waiting_for_author
 from bot.messages import Button, Message, Reply, counted
 from tree.access import places
 from tree.nodes import Node

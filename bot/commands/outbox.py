@@ -8,7 +8,7 @@ from bot.commands.alerts import alert, all_clear
 from bot.commands.base import Command, Needs
 from bot.commands.context import Context
 from bot.messages import Message, Reply, counted, listed, said
-from storage import alerts, notices, stalled
+from storage import alerts, outbox, stalled_requests
 from storage.database import Transaction
 from tree.times import Instant, minute_of
 
@@ -27,9 +27,9 @@ def held_up(ctx: Context, tries: int) -> dict[str, list[Stuck]]:
     """By problem: the answers and notices that have failed this often, or were set aside."""
     found = [
         Stuck(one.problem, one.channel, one.since)
-        for one in stalled.waiting(ctx.tx, ctx.org.key, retrying_too=tries == 1)
+        for one in stalled_requests.waiting(ctx.tx, ctx.org.key, retrying_too=tries == 1)
     ]
-    for notice in notices.failing(ctx.tx, ctx.org.key, tries):
+    for notice in outbox.failing(ctx.tx, ctx.org.key, tries):
         found.append(Stuck(notice.problem, notice.reader or notice.channel, notice.queued))
     by_problem: dict[str, list[Stuck]] = {}
     for one in found:
@@ -53,7 +53,7 @@ def watch_outbox(ctx: Context) -> None:
     for subject in alerts.begun(ctx.tx, ctx.org.key, _ALERT):
         if (problem := subject.removeprefix(_ALERT)) not in stuck:
             all_clear(ctx, root, subject, Message(text=f"No message is held up by “{problem}” any more."))
-    stalled.take_up(ctx.tx, ctx.org.key, ctx.now)
+    stalled_requests.take_up(ctx.tx, ctx.org.key, ctx.now)
 
 
 class Outbox(Command):
@@ -89,5 +89,5 @@ class OutboxRetry(Command):
 
 
 def retry_all(tx: Transaction, org: str, now: Instant) -> None:
-    notices.hurry(tx, org, now)
-    stalled.take_up(tx, org, math.inf)
+    outbox.hurry(tx, org, now)
+    stalled_requests.take_up(tx, org, math.inf)

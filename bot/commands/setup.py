@@ -5,19 +5,19 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bot.commands.access import enrol
+from bot.commands.access.channels import Bind
+from bot.commands.access.grants import enrol
 from bot.commands.base import Channel, Command, Needs, Option, Shown, Takes
-from bot.commands.channels import Bind
 from bot.commands.context import Context
-from bot.commands.nodes import NodeAdd
+from bot.commands.nodes.browse import NodeAdd
 from bot.messages import Message, Reply
 from storage import orgs
 from tree.errors import Refused
 from tree.keys import fold
-from tree.naming import named
 from tree.nodes import Node, Policy
 from tree.people import Grant
-from tree.shapes import Name
+from tree.project_mentions import named
+from tree.validated_types import Name
 
 # Nothing here reaches outside the firm.
 FIRST_POLICY = Policy(allow=("calculate", "documents.*", "files.*", "rules.propose"))

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.commands.base import Command
-from bot.commands.trials import Replay
+from bot.commands.replay import Replay
 from bot.messages import Message, Reply
 from storage.quotes import own_words
 from storage.requests import Attachment
 from tree.errors import Refused
 
 if TYPE_CHECKING:
-    from storage.folders.reading import Reader
+    from storage.documents.reader import Reader
 
 
 class Remark(NamedTuple):
@@ -46,7 +46,7 @@ class Workshop:
 
     @cached_property
     def reader(self) -> "Reader":
-        from storage.folders.reading import Reader
+        from storage.documents.reader import Reader
 
         return Reader(self.home / "cache")
 

@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bot.commands.accounts.confirming import expire_confirmations
+from bot.commands.access.derived_roles import watch_leads
+from bot.commands.accounts.confirmations import expire_confirmations
+from bot.commands.base import Reported
 from bot.commands.context import Context
-from bot.commands.derived_roles import watch_leads
-from bot.commands.directory import Reported
-from bot.commands.exceptions import ExceptionRequest, afterwards
-from bot.commands.guards import record_guards
-from bot.commands.money.estimates import charge_abandoned_calls
-from bot.commands.open_proposals import close, current
+from bot.commands.costs.estimates import charge_abandoned_calls
+from bot.commands.folders.guarded import record_guards
+from bot.commands.folders.restricted import tell_new_leads
 from bot.commands.outbox import watch_outbox
-from bot.commands.proposal_cards import card
-from bot.commands.proposal_case import Case
-from bot.commands.records.keeping import sweep
-from bot.commands.records.witness import publish_head
-from bot.commands.review_queue import watch_reviews
-from bot.commands.shut_folders import tell_new_leads
+from bot.commands.proposals.cards import card
+from bot.commands.proposals.case import Case
+from bot.commands.proposals.exceptions import ExceptionRequest, afterwards
+from bot.commands.proposals.queue import close, current
+from bot.commands.records.publish_head import publish_head
+from bot.commands.records.retention import sweep
+from bot.commands.review.queue import watch_reviews
 from bot.messages import Message, Reply, counted, said
-from storage import memos, notices, proposals
+from storage import key_values, outbox, proposals
 from tree.access import holders
 from tree.compiler import compile_rules
 from tree.rules import Exemption
@@ -55,7 +55,7 @@ def watch_exceptions(ctx: Context) -> None:
     for exemption in ctx.org.exemptions:
         left, over = (exemption.ends - ctx.now) / DAY, exemption.over(ctx.now)
         subject = f"{exemption.id} {'ended' if over else 'ends'} {exemption.ends}"
-        if -TELL_WITHIN_DAYS < left <= WARN_DAYS and not notices.about(ctx.tx, ctx.org.key, subject):
+        if -TELL_WITHIN_DAYS < left <= WARN_DAYS and not outbox.about(ctx.tx, ctx.org.key, subject):
             people, message = _ended(ctx, exemption) if over else _ending(ctx, exemption)
             ctx.notify(people, message, subject, about=[("know", exemption.home)])
 
@@ -120,5 +120,5 @@ class Upkeep(Reported):
     def apply(self, ctx: Context) -> Reply:
         for chore in CHORES:
             chore(ctx)
-        memos.drop_expired(ctx.tx, ctx.now)
+        key_values.drop_expired(ctx.tx, ctx.now)
         return said("Done.")

@@ -12,12 +12,12 @@ from pydantic_core import to_json
 
 from bot.commands.confirmation import has_ways_out
 from bot.demo import render, views
-from bot.demo.board import Board
+from bot.demo.actions import Visit
 from bot.demo.directory import Directory, direct_channel, is_member
+from bot.demo.message_store import Board
 from bot.demo.render import Json
-from bot.demo.visits import Visit
+from bot.jobs.dispatcher import Dispatcher
 from bot.messages import Reply
-from bot.requests.dispatcher import Dispatcher
 from tree.errors import BadUsage, Refused
 from tree.org import Org
 

@@ -11,17 +11,17 @@ from typing import NamedTuple
 from aiohttp import web
 
 from bot import gate
+from bot.chat.platform import Chats
+from bot.claude.outcome import Ask
 from bot.commands.context import Caller
 from bot.demo import tour
 from bot.demo.api import Api
-from bot.demo.board import Board
 from bot.demo.chat import DemoChat
 from bot.demo.directory import Directory
 from bot.demo.firm import SAMPLE, WORKSPACE, Stage
-from bot.demo.guard import guarded
-from bot.requests.answering import Ask
-from bot.requests.chat import Chats
-from bot.requests.dispatcher import Dispatcher
+from bot.demo.message_store import Board
+from bot.demo.origin_check import guarded
+from bot.jobs.dispatcher import Dispatcher
 from storage import orgs
 from storage.database import Database
 from storage.writer import Writer

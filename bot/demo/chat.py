@@ -5,11 +5,11 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from bot.demo.board import Board, Post
+from bot.chat.platform import TOO_LARGE, Announce, ChatError, Said, Transcript
 from bot.demo.directory import DIRECT, Directory, direct_channel
+from bot.demo.message_store import Board, Post
 from bot.markdown import settled
 from bot.messages import Message
-from bot.requests.chat import TOO_LARGE, Announce, ChatError, Said, Transcript
 from storage.requests import Attachment, Request
 from tree.readers import Envelope
 from tree.times import Instant

@@ -5,14 +5,12 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from bot.commands.context import Profile
-from bot.requests.chat import ChatError
-from bot.requests.rosters import channel_roster
+from bot.chat.platform import ChatError, Profile
 from tree.access import decide
 from tree.keys import fold
 from tree.org import Org
 from tree.people import Person, Roster
-from tree.readers import Audience
+from tree.readers import Audience, channel_roster
 
 DIRECT = "demo:D-"
 

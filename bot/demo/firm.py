@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import PrivateAttr
 
-from bot.commands.firm import Apply
-from storage.firm.reading import FirmFile
+from bot.commands.firm_file import Apply
+from storage.firm_file.load import FirmFile
 from tree.errors import Refused
 from tree.nodes import Binding, Node
 from tree.org import Org

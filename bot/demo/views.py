@@ -3,8 +3,8 @@
 import time
 
 from bot.demo import render
-from bot.demo.board import Board, Post
 from bot.demo.directory import Channel, Directory, direct_channel, is_member
+from bot.demo.message_store import Board, Post
 from bot.demo.render import Json
 from bot.messages import listed
 from tree.access import decide

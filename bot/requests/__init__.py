@@ -1,1 +1,1 @@
-"""The path of a request: store, authorize, compile, ask Claude, save, deliver."""
+"""A question's way from its mention to its saved answer."""

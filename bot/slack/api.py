@@ -10,8 +10,8 @@ import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.requests.chat import ChatError
-from bot.requests.exit import check_again
+from bot.chat.platform import ChatError
+from bot.runtime.exit import check_again
 
 Json = dict[str, Any]
 

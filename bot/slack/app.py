@@ -12,9 +12,9 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.errors import SlackApiError
 
-from bot.requests.chat import ChatError, Unreachable
-from bot.requests.dispatcher import Dispatcher
-from bot.requests.workspaces import attach, keep_up
+from bot.chat.platform import ChatError, Unreachable
+from bot.jobs.directory_sync import attach, keep_up
+from bot.jobs.dispatcher import Dispatcher
 from bot.settings import Settings, secret
 from bot.slack import self_test
 from bot.slack.api import TOKEN_REFUSED, Api, Json

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any
 
-from bot.requests import markup
+from bot.chat import markup
 from bot.slack.api import Json
 from bot.slack.text import from_mrkdwn, meant
 from storage.quotes import not_read, unmarked

@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
+from bot.chat.platform import Announce, ChatError, Said, Transcript
 from bot.messages import Message
-from bot.requests.chat import Announce, ChatError, Said, Transcript
 from bot.slack import render
 from bot.slack.api import Allowance, Api, Json, native
 from bot.slack.directory import Directory

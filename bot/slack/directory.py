@@ -4,13 +4,11 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from bot.commands.context import Profile
-from bot.requests.chat import ChatError
-from bot.requests.lookups import Lookups
-from bot.requests.rosters import channel_roster
+from bot.chat.member_cache import Lookups
+from bot.chat.platform import ChatError, Profile
 from bot.slack.api import Api, Json, native
 from tree.people import Roster
-from tree.readers import Audience
+from tree.readers import Audience, channel_roster
 
 # Events keep both fresh. The limits are for an event that never came.
 MEMBERS_SECONDS = 300

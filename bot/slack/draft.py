@@ -6,14 +6,14 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from bot.chat.platform import ChatError
 from bot.markdown import harmless, settled
 from bot.messages import Message
-from bot.requests.chat import ChatError
 from bot.slack import render
 from bot.slack.api import Allowance, Json, native
 from bot.slack.posting import Posting, label, metadata
 from bot.slack.render import Page
-from storage import features
+from storage import refused_features
 from storage.database import Unavailable
 from storage.requests import Request
 from storage.writer import Writer
@@ -177,7 +177,7 @@ class SlackDraft:
     async def _start(self) -> bool:
         feature = streams_in(self.request.workspace, self.request.direct)
         with suppress(Unavailable):
-            if await self.writer.read(lambda tx: features.is_off(tx, feature, time.time())):
+            if await self.writer.read(lambda tx: refused_features.is_off(tx, feature, time.time())):
                 return False
         self.holds_budget = self.budget.take()
         if not self.holds_budget:
@@ -198,7 +198,7 @@ class SlackDraft:
             if error.code in STREAMS_REFUSED:
                 log.warning("Slack refuses %s (%s), so answers are posted whole for a day", feature, error)
                 with suppress(Unavailable):
-                    await self.writer.write(lambda tx: features.switch_off(tx, feature, time.time()))
+                    await self.writer.write(lambda tx: refused_features.switch_off(tx, feature, time.time()))
             return False
         self.ts, self.sent = started["ts"], text
         return True

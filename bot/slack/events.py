@@ -5,12 +5,14 @@ import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from bot import gate
+from bot import command_text
+from bot.chat import quote_origins
+from bot.commands.access.directory_events import ChannelMoved
 from bot.commands.context import Caller
-from bot.commands.directory import ChannelMoved
 from bot.commands.setup import Invited
-from bot.requests import mixing, origins, rosters
-from bot.requests.dispatcher import Dispatcher
+from bot.jobs.dispatcher import Dispatcher
+from bot.requests import other_projects
+from bot.runtime import rosters
 from bot.slack.api import Json
 from bot.slack.chat import SlackChat
 from bot.slack.directory import SYSTEM_USERS
@@ -68,7 +70,7 @@ class Events:
             at=said.at,
             files=json.dumps(said.files) if said.files else "",
         )
-        await origins.note(self.desk.writer, request, said.origins)
+        await quote_origins.note(self.desk.writer, request, said.origins)
         if direct and not request.in_thread:
             request = await self.desk.writer.read(partial(_placed, request=request))
         await self.dispatcher.receive(request)
@@ -128,11 +130,11 @@ class Events:
 
 def _placed(tx: Transaction, request: Request) -> Request:
     """A message in a direct message's main box may be a reply to the menu. A command stays where it is."""
-    placed = mixing.under_its_menu(tx, request, any_reply=True)
-    if placed.in_thread and request.words and gate.might_be_command(request.words):
+    placed = other_projects.under_its_menu(tx, request, any_reply=True)
+    if placed.in_thread and request.words and command_text.might_be_command(request.words):
         caller = Caller(request.asker, workspace=request.workspace, channel=request.channel)
         try:
-            command, slip = gate.mentioned(tx, request.words, caller, request.at)
+            command, slip = command_text.mentioned(tx, request.words, caller, request.at)
         except Refused:
             return request
         if command and not slip:

@@ -10,10 +10,9 @@ from urllib.parse import urljoin
 import aiohttp
 from yarl import URL
 
-from bot.commands.context import Profile
-from bot.requests.chat import TOO_LARGE, ChatError
-from bot.requests.exit import check_again
-from bot.requests.html_text import HtmlReader
+from bot.chat.html_text import HtmlReader
+from bot.chat.platform import TOO_LARGE, ChatError, Profile
+from bot.runtime.exit import check_again
 from bot.slack.api import Api, Json, native
 from bot.slack.reading import CANVAS, EMAIL, TRANSCRIPT, address_of, files_of, transcript_of
 from storage.quotes import unmarked

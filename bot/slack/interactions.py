@@ -13,14 +13,14 @@ import aiohttp
 from slack_bolt.async_app import AsyncAck
 
 from bot import gate
+from bot.chat.platform import ChatError
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.context import Caller
 from bot.commands.home import Home
-from bot.commands.rule_changes import ProposeFrom
+from bot.commands.proposals.rule_changes import ProposeFrom
 from bot.messages import Button, Reply
-from bot.requests.chat import ChatError
-from bot.requests.desk import Desk
-from bot.requests.late_forms import sent_back, with_typed
+from bot.runtime.command_runner import Desk
+from bot.runtime.late_forms import sent_back, with_typed
 from bot.slack import render
 from bot.slack.api import Json, native
 from bot.slack.chat import SlackChat

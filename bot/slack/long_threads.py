@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from bot.requests.chat import ChatError
+from bot.chat.platform import ChatError
 from bot.slack.api import Api, Json, native
 
 # An app that is distributed outside the Marketplace may read only 15 messages a minute.

@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncIterator
 
+from bot.chat.platform import ChatError
 from bot.messages import Message
-from bot.requests.chat import ChatError
-from bot.requests.exit import check_again
+from bot.runtime.exit import check_again
 from bot.slack import render
 from bot.slack.api import Api, Json, native
 from bot.slack.render import Page

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from bot.requests import markup
-from bot.requests.markup import Content, quoted
+from bot.chat import markup
+from bot.chat.markup import Content, quoted
 from bot.slack.api import Json
 from bot.slack.blocks import Blocks
 from storage.quotes import message_from, not_read, unmarked

@@ -8,7 +8,7 @@ from bot.messages import Message
 from bot.slack import render
 from bot.slack.api import Json
 from bot.slack.response_url import Responder
-from storage import features, memos
+from storage import key_values, refused_features
 from storage.database import Transaction
 from storage.writer import Writer
 
@@ -25,7 +25,7 @@ def button(label: str, test: str) -> Json:
 
 
 async def expect(writer: Writer, test: str, seconds: float) -> None:
-    await writer.write(lambda tx: memos.put(tx, f"{ACTION} {test}", WAITING, time.time() + seconds))
+    await writer.write(lambda tx: key_values.put(tx, f"{ACTION} {test}", WAITING, time.time() + seconds))
 
 
 async def answer_click(responder: Responder, body: Json) -> None:
@@ -42,9 +42,9 @@ async def answer_click(responder: Responder, body: Json) -> None:
         how = FAILED
 
     def record(tx: Transaction) -> None:
-        memos.put(tx, f"{ACTION} {test}", how, time.time() + KEPT_SECONDS)
+        key_values.put(tx, f"{ACTION} {test}", how, time.time() + KEPT_SECONDS)
         if how == MARKDOWN:
-            features.switch_on(tx, responder.feature)
+            refused_features.switch_on(tx, responder.feature)
 
     await writer.write(record)
 
@@ -56,4 +56,4 @@ async def result(writer: Writer, test: str) -> str:
 
 
 async def _state(writer: Writer, test: str) -> str:
-    return await writer.read(lambda tx: memos.get(tx, f"{ACTION} {test}", time.time()))
+    return await writer.read(lambda tx: key_values.get(tx, f"{ACTION} {test}", time.time()))

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.requests.markup import BOT, link, unaddressed
+from bot.chat.markup import BOT, link, unaddressed
 from storage.quotes import unmarked
 
 _MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")

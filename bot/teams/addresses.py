@@ -4,11 +4,11 @@ import json
 import time
 from dataclasses import asdict, dataclass, replace
 
-from bot.requests.chat import ChatError
+from bot.chat.platform import ChatError
 from bot.teams.activity import Activity
-from storage import memos, news
+from storage import invalidations, key_values
 from storage.database import Transaction
-from storage.orgs import adapter
+from storage.serialization import adapter
 from storage.writer import Writer
 
 GROUP_CHAT = "group chat"
@@ -45,10 +45,10 @@ class Addresses:
 
     async def load(self, id: str = "") -> None:
         """Every address, or the one that another replica has changed."""
-        for body in await self.writer.read(lambda tx: memos.under(tx, f"{self._prefix}Place {id}")):
+        for body in await self.writer.read(lambda tx: key_values.under(tx, f"{self._prefix}Place {id}")):
             place = adapter(Place).validate_json(body)
             self.places[place.id] = place
-        for body in await self.writer.read(lambda tx: memos.under(tx, f"{self._prefix}Contact {id}")):
+        for body in await self.writer.read(lambda tx: key_values.under(tx, f"{self._prefix}Contact {id}")):
             contact = adapter(Contact).validate_json(body)
             self.contacts[contact.id] = contact
 
@@ -83,9 +83,9 @@ class Addresses:
         key, body = f"{self._prefix}{type(entry).__name__} {entry.id}", json.dumps(asdict(entry))
 
         def store(tx: Transaction) -> None:
-            memos.put(tx, key, body)
+            key_values.put(tx, key, body)
             if self.writer.database.shared:
-                news.add(tx, entry.id, time.time())
+                invalidations.add(tx, entry.id, time.time())
 
         await self.writer.write(store)
         if isinstance(entry, Place):

@@ -7,16 +7,16 @@ import aiohttp
 from aiohttp import web
 from pydantic import ValidationError
 
-from bot.requests.chat import ChatError, Unreachable
-from bot.requests.dispatcher import Dispatcher
-from bot.requests.workspaces import attach, keep_up
+from bot.chat.platform import ChatError, Unreachable
+from bot.jobs.directory_sync import attach, keep_up
+from bot.jobs.dispatcher import Dispatcher
 from bot.settings import Settings
 from bot.teams.activity import Activity
 from bot.teams.chat import TeamsChat
 from bot.teams.events import Events
+from bot.teams.http import Json, SignInRefused, Web
+from bot.teams.inbound_auth import KeysUnavailable, Tokens, Untrusted
 from bot.teams.package import PATH
-from bot.teams.tokens import KeysUnavailable, Tokens, Untrusted
-from bot.teams.web import Json, SignInRefused, Web
 from storage.database import Unavailable
 from storage.writer import Writer
 from tree.errors import Refused

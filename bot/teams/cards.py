@@ -5,9 +5,9 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from bot.requests import markup
-from bot.requests.html_text import HtmlReader
-from bot.teams.web import Json
+from bot.chat import markup
+from bot.chat.html_text import HtmlReader
+from bot.teams.http import Json
 from storage.quotes import not_read, unmarked
 
 # The types that only hold others, each with the fields that do.

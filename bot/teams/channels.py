@@ -5,17 +5,15 @@ import time
 from dataclasses import replace
 from typing import NamedTuple
 
-from bot.commands.context import Profile
-from bot.requests.chat import ChatError
-from bot.requests.lookups import Lookups
-from bot.requests.rosters import channel_roster
+from bot.chat.member_cache import Lookups
+from bot.chat.platform import ChatError, Profile
 from bot.teams.activity import native
 from bot.teams.addresses import GROUP_CHAT, Place
 from bot.teams.graph import channel_path, is_missing, segment
+from bot.teams.http import HttpError
 from bot.teams.people import People
-from bot.teams.web import HttpError
 from tree.people import Roster
-from tree.readers import Audience
+from tree.readers import Audience, channel_roster
 
 # Events and the team's head count keep it fresh. The limit is for a change that showed in neither.
 MEMBERS_SECONDS = 300

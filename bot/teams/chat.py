@@ -2,23 +2,23 @@
 
 from collections.abc import Awaitable, Callable
 
+from bot.chat.platform import Announce
 from bot.messages import Message
-from bot.requests.chat import Announce
 from bot.settings import Settings
 from bot.teams import render
 from bot.teams.activity import native
 from bot.teams.addresses import GROUP_CHAT, Addresses
+from bot.teams.bot_connector import Connector
 from bot.teams.channels import Channels
-from bot.teams.connector import Connector
 from bot.teams.draft import TeamsDraft
+from bot.teams.file_offers import Offers
 from bot.teams.files import Files
 from bot.teams.graph import Graph
-from bot.teams.offers import Offers
+from bot.teams.http import Web
 from bot.teams.people import People
 from bot.teams.posting import Posting, Spot
+from bot.teams.private_replies import Whispers
 from bot.teams.threads import Threads
-from bot.teams.web import Web
-from bot.teams.whispers import Whispers
 from storage.requests import Request
 from storage.writer import Writer
 from tree.readers import Envelope

@@ -8,7 +8,7 @@ from bot.messages import Form
 from bot.teams import render
 from bot.teams.elements import Json, label, paragraph, run
 from bot.teams.inputs import Choices, filled, input_for
-from storage.orgs import adapter
+from storage.serialization import adapter
 
 
 def asking(form: Form, channels: Choices, problem: str = "", origin: str = "") -> Json:

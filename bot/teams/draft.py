@@ -8,15 +8,15 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from bot.chat.platform import ChatError
 from bot.markdown import harmless, settled
 from bot.messages import Message
-from bot.requests.chat import ChatError
 from bot.teams import render
+from bot.teams.http import RATE_LIMITED
 from bot.teams.posting import Posting
 from bot.teams.render import Page
 from bot.teams.stream import MAX_LENGTH, Stream
 from bot.teams.threads import Threads
-from bot.teams.web import RATE_LIMITED
 from storage.requests import Request
 
 UPDATE_SECONDS = 1.5

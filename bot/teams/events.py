@@ -4,17 +4,17 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from bot.chat.platform import ChatError
 from bot.commands.home import Home
 from bot.commands.setup import Invited
-from bot.requests import rosters
-from bot.requests.chat import ChatError
-from bot.requests.dispatcher import Dispatcher
+from bot.jobs.dispatcher import Dispatcher
+from bot.runtime import rosters
 from bot.teams.activity import Activity
 from bot.teams.chat import TeamsChat
-from bot.teams.inbox import Inbox
+from bot.teams.http import Json
 from bot.teams.interactions import Interactions
-from bot.teams.web import Json
-from storage import memos
+from bot.teams.requests import Inbox
+from storage import key_values
 
 
 class Events:
@@ -52,7 +52,7 @@ class Events:
 
     async def catch_up(self) -> None:
         """Teams reports neither an Entra group's changes nor a disabled account."""
-        await self.desk.writer.write(lambda tx: memos.drop_expired(tx, time.time()))
+        await self.desk.writer.write(lambda tx: key_values.drop_expired(tx, time.time()))
         org = await self.desk.org_of(self.chat.workspace)
         await rosters.refresh_all(self.desk, org, {p for p in rosters.crowds(org) if ":teams:" in p})
         for account in (a for person in org.people for a in person.accounts if a.startswith("teams:")):

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote, urljoin
 import aiohttp
 from yarl import URL
 
-from bot.requests.chat import TOO_LARGE, ChatError
+from bot.chat.platform import TOO_LARGE, ChatError
 from bot.teams.activity import Activity
 from bot.teams.addresses import Addresses, Place
 from bot.teams.graph import NO_CONSENT, Graph, channel_path, segment

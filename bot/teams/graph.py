@@ -4,10 +4,10 @@ import time
 from collections.abc import AsyncIterator
 from urllib.parse import quote
 
-from bot.requests.chat import ChatError
+from bot.chat.platform import ChatError
 from bot.teams.activity import native
 from bot.teams.addresses import Place
-from bot.teams.web import HttpError, Json, Web, parsed
+from bot.teams.http import HttpError, Json, Web, parsed
 
 NO_CONSENT = "no consent for Microsoft Graph"
 ASK_AGAIN_SECONDS = 300

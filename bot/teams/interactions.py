@@ -6,18 +6,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from bot.chat.platform import ChatError
 from bot.commands.context import Caller
-from bot.commands.rule_changes import ProposeFrom
+from bot.commands.proposals.rule_changes import ProposeFrom
 from bot.messages import Form, Message, Reply
-from bot.requests.chat import ChatError
-from bot.requests.desk import Desk
-from bot.requests.late_forms import with_typed
-from bot.teams import dialogs, offers, render
+from bot.runtime.command_runner import Desk
+from bot.runtime.late_forms import with_typed
+from bot.teams import dialogs, file_offers, render
 from bot.teams.activity import Activity
 from bot.teams.chat import TeamsChat
+from bot.teams.http import Json
 from bot.teams.inputs import filled
 from bot.teams.reading import from_shortcut
-from bot.teams.web import Json
 
 # Teams gives up on an invoke after about five seconds. A slower command is answered afterwards.
 INVOKE_SECONDS = 3.5
@@ -68,7 +68,7 @@ class Interactions:
 
     async def _click(self, activity: Activity, action: Json) -> Json:
         """A card in the response would replace the one that was clicked, which others may be reading."""
-        if action.get("verb") == offers.VERB:
+        if action.get("verb") == file_offers.VERB:
             self._hand_over(
                 activity,
                 self.chat.offers.pass_on(activity, _within(action, "data").get("id"), self.desk.exit),

@@ -6,11 +6,10 @@ from contextlib import suppress
 
 from microsoft_teams.api import TeamsChannelAccount
 
-from bot.commands.context import Profile
-from bot.requests.chat import ChatError
+from bot.chat.platform import ChatError, Profile
 from bot.teams.activity import is_bot, native
 from bot.teams.addresses import Addresses, Contact, Place
-from bot.teams.connector import Connector
+from bot.teams.bot_connector import Connector
 from bot.teams.graph import Graph, is_missing, segment
 
 PROFILE_SECONDS = 3_600

@@ -9,14 +9,14 @@ from microsoft_teams.api.activities.typing import TypingActivityInput
 from microsoft_teams.api.clients.conversation import ConversationClient, CreateConversationParams
 from microsoft_teams.api.models import Account
 
-from bot.requests.chat import ChatError
-from bot.requests.exit import check_again
+from bot.chat.platform import ChatError
+from bot.runtime.exit import check_again
 from bot.teams.activity import native
 from bot.teams.addresses import Contact, Place
 from bot.teams.graph import segment
 from bot.teams.people import People
 from bot.teams.render import Page, working
-from storage import memos
+from storage import key_values
 from tree.times import DAY
 
 PLACED_SECONDS = 30 * DAY
@@ -63,14 +63,16 @@ class Posting:
                 # The summary is what a phone's notification shows.
                 ids.append(await self.post(spot, Page(working(key).body, page.summary)))
                 await writer.write(
-                    lambda tx: memos.put(tx, memo, " ".join(ids), time.time() + PLACED_SECONDS)
+                    lambda tx: key_values.put(tx, memo, " ".join(ids), time.time() + PLACED_SECONDS)
                 )
             await self.update(spot, ids[index], page)
         return ids[len(pages) - 1]
 
     async def placed(self, key: str) -> list[str]:
         """The stored ids of the pages that `post_once` has posted for a key."""
-        return (await self.addresses.writer.read(lambda tx: memos.get(tx, _memo(key), time.time()))).split()
+        return (
+            await self.addresses.writer.read(lambda tx: key_values.get(tx, _memo(key), time.time()))
+        ).split()
 
     async def send(
         self, spot: Spot, activity: MessageActivityInput | TypingActivityInput, patient: bool = True

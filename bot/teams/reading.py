@@ -7,13 +7,13 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from bot.requests import markup
-from bot.requests.markup import Content, quoted
+from bot.chat import markup
+from bot.chat.markup import Content, quoted
 from bot.teams import text
 from bot.teams.activity import Activity, is_bot
 from bot.teams.cards import THUMBNAIL, read_card
 from bot.teams.files import FILE_INFO, attached
-from bot.teams.web import Json
+from bot.teams.http import Json
 from storage.quotes import PREVIEW, message_from, not_read, unmarked
 from storage.requests import Attachment
 

@@ -7,7 +7,7 @@ from microsoft_teams.api.activities.message import MessageActivityInput
 from microsoft_teams.api.activities.typing import TypingActivityInput
 from microsoft_teams.api.models.channel_data import ChannelData
 
-from bot.requests.chat import ChatError
+from bot.chat.platform import ChatError
 from bot.teams.posting import Posting, Spot
 
 LIFETIME_SECONDS = 110

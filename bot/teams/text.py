@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from html import unescape
 
-from bot.requests import markup
-from bot.requests.html_text import Element, HtmlReader
-from bot.requests.markup import Content, quoted
+from bot.chat import markup
+from bot.chat.html_text import Element, HtmlReader
+from bot.chat.markup import Content, quoted
 from bot.teams.activity import is_bot
 from storage.quotes import message_from, not_read, unmarked
 

@@ -7,18 +7,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from bot.requests import deletions, mixing, origins
-from bot.requests.chat import ChatError, Said, Transcript, remembered
-from bot.requests.markup import Origin
+from bot.chat import deletions, quote_origins
+from bot.chat.markup import Origin
+from bot.chat.platform import ChatError, Said, Transcript, remembered
+from bot.requests import other_projects
 from bot.teams.activity import Activity
 from bot.teams.addresses import Addresses, Place
 from bot.teams.graph import Graph
+from bot.teams.http import Json
 from bot.teams.reading import from_graph
-from bot.teams.web import Json
 from storage import orgs, requests
 from storage.database import Transaction
 from storage.requests import Request
-from tree.naming import named
+from tree.project_mentions import named
 
 TRANSCRIPT_SECONDS = 10
 MAX_THREAD_MESSAGES = 2_000
@@ -121,16 +122,18 @@ def threaded(tx: Transaction, request: Request, quoting: Sequence[Origin]) -> Re
         if source and (projects <= {source.node} if source.node else source.state == "waiting"):
             return request._replace(thread=source.thread)
     if paused:
-        return request if pin else mixing.under_its_menu(tx, request)
-    if pin and last.state == "waiting" and mixing.choice(org, request):
+        return request if pin else other_projects.under_its_menu(tx, request)
+    if pin and last.state == "waiting" and other_projects.choice(org, request):
         return request._replace(thread=last.thread)  # in another it would be asked without its question
     if pin:
         about = {pin.node}
-    elif mixing.waiting(org, request, turns):
+    elif other_projects.waiting(org, request, turns):
         return request._replace(thread=last.thread)
     else:  # its questions were refused, or wait for a choice or an answer
         about = {key for turn in turns for key in meant(turn.request.asker, turn.request.text)}
-    brought = mixing.restricted_in(org, request) | (origins.projects(tx, org, request) if quoting else set())
+    brought = other_projects.restricted_in(org, request) | (
+        quote_origins.projects(tx, org, request) if quoting else set()
+    )
     if not about or (projects | brought) in (set(), about):
         return request._replace(thread=last.thread)
     before = requests.latest_about(tx, request.channel, min(projects)) if len(projects) == 1 else None

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from storage.folders import limits
-from storage.folders.paths import check_new, is_protected, shown, split
-from storage.folders.shares import Entry, Options, open_share, trouble
-from storage.folders.stalls import in_time
-from storage.folders.stores import store_of
-from storage.folders.walls import Shut, Walls, id_sign
+from storage import file_limits
+from storage.file_paths import check_new, is_protected, shown, split
+from storage.folders.backends.shares import Entry, Options, open_share, trouble
+from storage.folders.backends.stores import store_of
+from storage.folders.restricted.paths import Shut, Walls, id_sign
+from storage.folders.time_limit import in_time
 from tree.errors import Refused
 from tree.keys import closest, fold, natural
 from tree.nodes import Node
@@ -78,10 +78,10 @@ class ProjectFolder:
         if folder.entry.kind != "folder":
             raise Refused(f"{folder.path} is a file.", "Read it instead.")
         children = self._children(folder)
-        pages = max(1, math.ceil(len(children) / limits.LISTING_ENTRIES))
+        pages = max(1, math.ceil(len(children) / file_limits.LISTING_ENTRIES))
         if not 1 <= page <= pages:
             raise Refused(f"The listing has no page {page}.", f"Ask for 1 to {pages}.")
-        paged = children[(page - 1) * limits.LISTING_ENTRIES : page * limits.LISTING_ENTRIES]
+        paged = children[(page - 1) * file_limits.LISTING_ENTRIES : page * file_limits.LISTING_ENTRIES]
         items = tuple(
             Item(child.path, child.entry.kind == "folder", child.entry.size, child.entry.modified)
             for child in paged
@@ -99,7 +99,7 @@ class ProjectFolder:
             return ()
         return tuple(shown(child.entry.name) for child in self._children(folder) if not child.shut)
 
-    def read(self, path: str | Found, most: int = limits.MAX_FILE_BYTES) -> File:
+    def read(self, path: str | Found, most: int = file_limits.MAX_FILE_BYTES) -> File:
         found = self.find(path) if isinstance(path, str) else path
         if found.entry.kind != "file":
             raise Refused(f"{found.path or 'That'} is a folder.", "List it instead.")
@@ -109,7 +109,7 @@ class ProjectFolder:
                 read = partial(self._store.read, self._base + found.parts, most + 1)
                 data = self._in_time(read, found.entry.size)
         if max(found.entry.size, len(data)) > most:
-            raise Refused(f"{found.path} is over the limit of {most / limits.MB:g} MB.", "Split it up.")
+            raise Refused(f"{found.path} is over the limit of {most / file_limits.MB:g} MB.", "Split it up.")
         return File(found.path, data)
 
     def create(self, path: str, data: bytes) -> str:

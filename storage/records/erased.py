@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from storage import memos
+from storage import key_values
 from storage.database import Transaction
-from storage.records import safeguards
-from storage.records.safeguards import Retention
+from storage.records import retention
+from storage.records.retention import Retention
 from storage.requests import Request, Turn
 from tree.org import Org
 from tree.times import DAY, Instant
@@ -30,7 +30,7 @@ class Erased(NamedTuple):
 def note(tx: Transaction, org: str, places: Iterable[str], who: Collection[str], until: Instant) -> None:
     """Ends all that `who`, or everyone, has said so far in these nodes or threads."""
     for id in (_key(org, place, one) for place in places for one in who or [EVERYONE]):
-        memos.put(tx, id, str(max(until, float(memos.get(tx, id, until) or 0))))
+        key_values.put(tx, id, str(max(until, float(key_values.get(tx, id, until) or 0))))
 
 
 def thread_of(channel: str, thread: str) -> str:
@@ -45,9 +45,9 @@ def load(
     places = (*above, thread_of(request.channel, request.thread))
     whose = {_key(org.key, place, who): who for place in places for who in (EVERYONE, *speakers)}
     ends: dict[str, Instant] = {}
-    for id, noted in memos.get_many(tx, list(whose), now).items():
+    for id, noted in key_values.get_many(tx, list(whose), now).items():
         ends[whose[id]] = max(float(noted), ends.get(whose[id], 0))
-    periods = safeguards.of_kind(tx, org.key, Retention)
+    periods = retention.of_kind(tx, org.key, Retention)
     days = next((periods[key].days for key in reversed(above) if key in periods), None)
     asked = [turn.request for turn in turns]
     gone = (one.at for one in asked if one.node and not one.salt)

@@ -6,7 +6,7 @@ from itertools import count
 
 import yaml
 
-from storage.firm.reading import load
+from storage.firm_file.load import load
 from tests.benchmarks import firms
 from tests.benchmarks.processes import loadpath
 from tree.people import Roster, is_crowd

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-from bot import prompt
-from bot.caching import Traffic
+from bot.prompt import builder
+from bot.prompt.cache_breakpoints import Traffic
 from tests.fakes.claude.cache import Cache
 from tests.fakes.claude.prompt import Position, Prompt, count_tokens
 from tree.compiler import layer_of
@@ -63,9 +63,9 @@ def turns_of(firm, seed):
             project = f"P{chance.randrange(line, firm.projects, LINES)}"
             task = f"L{line}/t{chance.randrange(TASKS)}"
             for _ in range(TURNS):
-                lines += (prompt.Line("message", f"{at}".ljust(4 * QUESTION, "?"), f"person{person}", at),)
+                lines += (builder.Line("message", f"{at}".ljust(4 * QUESTION, "?"), f"person{person}", at),)
                 turns.append(Turn(at, project, task, lines))
-                lines += (prompt.Line("answer", f"{at}".ljust(4 * ANSWER, ".")),)
+                lines += (builder.Line("answer", f"{at}".ljust(4 * ANSWER, ".")),)
                 at += chance.uniform(60, 240)
     return sorted(turns)
 
@@ -146,8 +146,8 @@ class Month:
 
     def _built(self, turn, traffic):
         nodes = self.org.nodes
-        brief = prompt.brief(self.org, None, nodes[turn.project], nodes[turn.task], turn.at, MODEL, traffic)
-        return prompt.request_body(brief, turn.lines)
+        brief = builder.brief(self.org, None, nodes[turn.project], nodes[turn.task], turn.at, MODEL, traffic)
+        return builder.request_body(brief, turn.lines)
 
     def _project(self, turn):
         return [self.texts[turn.project]]
@@ -157,7 +157,7 @@ class Month:
         return [self.texts[key] for key in ("firm", line, *(f"{line}/t{n}" for n in range(TASKS)))]
 
     def _by_hand(self, turn, parts):
-        system = [{"type": "text", "text": prompt.PREAMBLE}]
+        system = [{"type": "text", "text": builder.PREAMBLE}]
         for cached, texts in parts:
             system += [{"type": "text", "text": text} for text in texts]
             system[-1] |= {"cache_control": {"type": "ephemeral"}} if cached else {}

@@ -10,8 +10,8 @@ from bot.cli.session import open_database
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.context import Caller
 from bot.settings import Settings
-from tests.bot import insiders
-from tests.world import CHEMIST, HARBOR, IT, OWNER, STRANGER, TECH, database_of, in_days
+from tests.support import insiders
+from tests.support.world import CHEMIST, HARBOR, IT, OWNER, STRANGER, TECH, database_of, in_days
 
 SECRETS = (
     "Harbor",

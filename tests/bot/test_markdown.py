@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from bot.chat.markup import link
 from bot.markdown import JOINER, harmless, settled, split, supplied, unlinked
-from bot.requests.markup import link
 
 PARTS = [
     *(

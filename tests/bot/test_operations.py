@@ -11,9 +11,9 @@ import aiohttp
 import pytest
 
 from bot.logs import Formatter, request_id
-from bot.requests.turnstile import Turnstile
+from bot.runtime.fair_queue import Turnstile
 from tests.fakes.claude import Fail, Say
-from tests.world import CEDAR, HARBOR, TECH
+from tests.support.world import CEDAR, HARBOR, TECH
 
 
 async def get(office, path):
@@ -39,7 +39,7 @@ def test_an_exception_or_a_library_gives_its_place_and_not_its_text():
         raise KeyError("a private question")
     except KeyError as error:
         raised = type(error), error, error.__traceback__
-    for name, text in (("bot.requests.path", "Could not finish"), ("slack_sdk", "Bearer xoxb-private")):
+    for name, text in (("bot.requests.pipeline", "Could not finish"), ("slack_sdk", "Bearer xoxb-private")):
         line = Formatter().format(logging.LogRecord(name, logging.ERROR, "x.py", 1, text, (), raised))
         assert "private" not in line and "KeyError" in line and "test_operations.py" in line
 

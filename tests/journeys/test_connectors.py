@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from tests.accounts.conftest import MAIL, call, crm, firm_file, give, last_turn, results  # noqa: F401
 from tests.rigs import available
 from tests.rigs.everything import everything
-from tests.world import HARBOR, TECH
+from tests.support.accounts import MAIL, call, crm, firm_file, give, last_turn, results  # noqa: F401  # noqa: F401
+from tests.support.world import HARBOR, TECH
 
 
 async def test_a_pause_survives_a_restart_and_a_killed_call_is_not_repeated(crm, serving):  # noqa: F811

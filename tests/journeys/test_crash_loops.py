@@ -3,9 +3,9 @@
 import asyncio
 from functools import partial
 
-from bot.requests.crashes import MAX_MARKS
+from bot.jobs.crash_loops import MAX_MARKS
 from tests.fakes.claude import Say
-from tests.world import CEDAR, HARBOR, IT, TECH, Office
+from tests.support.world import CEDAR, HARBOR, IT, TECH, Office
 
 
 async def test_a_request_that_keeps_killing_the_process_is_set_aside(acme, serving, workspace, model, cli):

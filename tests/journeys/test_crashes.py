@@ -1,7 +1,7 @@
 """`kill -9` at the worst moments, then a restart, leaves exactly one whole answer."""
 
 from tests.fakes.claude import Say
-from tests.world import CEDAR, GEO, HARBOR, TECH
+from tests.support.world import CEDAR, GEO, HARBOR, TECH
 
 LONG = "\n".join(f"Line {number} of a long answer." for number in range(900))
 

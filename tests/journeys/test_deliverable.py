@@ -3,9 +3,18 @@
 import json
 
 from tests.fakes.claude import Use
-from tests.folders.files import xlsx
-from tests.work.firm import FIELDS, Share, accept, attached, cards, deliver, words_in, write_firm
-from tests.world import CHECKER, LEAD, LOBBY, TECH
+from tests.support.deliverable_firm import (
+    FIELDS,
+    Share,
+    accept,
+    attached,
+    cards,
+    deliver,
+    words_in,
+    write_firm,
+)
+from tests.support.sample_files import xlsx
+from tests.support.world import CHECKER, LEAD, LOBBY, TECH
 
 READINGS = [("Test", "Dry density", "Maximum"), (4, 112.3, 115.8), (5, 114.7, 115.8)]
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.fakes.claude import Say
 from tests.rigs import Aimock, Emulate, available
-from tests.world import CEDAR, CHECKER, FIRM, HARBOR, LEAD, LOBBY, TECH
+from tests.support.world import CEDAR, CHECKER, FIRM, HARBOR, LEAD, LOBBY, TECH
 
 
 @pytest.mark.parametrize("socket", [True, False], ids=["socket mode", "http"])

@@ -5,11 +5,11 @@ import itertools
 
 import aiohttp
 
-from tests import world
 from tests.fakes.slack import FakeSlack
 from tests.fakes.teams import FakeTeams
 from tests.fakes.teams.people import Delivery
-from tests.teams import world as teams_world
+from tests.support import teams_world as teams_world
+from tests.support import world
 
 RESPONSE_SECONDS = 15  # how long Teams waits for the bot
 

@@ -14,8 +14,8 @@ from tests.benchmarks.processes import loadpath
 from tests.fakes.claude import FakeClaude
 from tests.fakes.slack import FakeSlack
 from tests.replicas.servers import servers
-from tests.work.firm import ASKING, Share, accept, cards, deliver, write_firm
-from tests.world import CHECKER, HARBOR, LEAD, TECH, Office, Terminal, populate, verdict
+from tests.support.deliverable_firm import ASKING, Share, accept, cards, deliver, write_firm
+from tests.support.world import CHECKER, HARBOR, LEAD, TECH, Office, Terminal, populate, verdict
 
 FILE = Path(__file__).parents[1] / "samples" / "release-0.1.0.db.gz"
 

@@ -19,8 +19,8 @@ from tests.fakes.claude import Fail, FakeClaude, Say, Use
 from tests.replicas.platforms import PLATFORMS
 from tests.replicas.servers import servers
 from tests.rigs.postgres import Postgres
-from tests.work.firm import Share, fields, write_firm
-from tests.world import CEDAR, HARBOR
+from tests.support.deliverable_firm import Share, fields, write_firm
+from tests.support.world import CEDAR, HARBOR
 
 RECOVERY_SECONDS = 240
 QUIET_SECONDS = 3

@@ -9,12 +9,12 @@ from contextlib import closing
 import pytest
 from sqlalchemy import select, text
 
-from storage import audit, notices
+from storage import audit, outbox
 from storage.backup import back_up
 from storage.database import Database
 from storage.tables import metadata
 from tests.replicas.saved import FILE
-from tests.world import HARBOR, TECH, database_of
+from tests.support.world import HARBOR, TECH, database_of
 
 
 def contents(home):
@@ -53,7 +53,7 @@ def test_a_firm_moves_to_postgresql_and_back_unchanged(saved, cli, home, postgre
 def test_numbering_goes_on_after_a_restore(acme, home, postgres, tmp_path, monkeypatch):
     for url in (postgres.new_database(), postgres.new_database()):
         with closing(database_of(home)) as database, database.transaction() as tx:
-            notices.add(tx, "acme", "{}", 0, about=())
+            outbox.add(tx, "acme", "{}", 0, about=())
         acme.ok("backup", file := tmp_path / f"{len(list(tmp_path.iterdir()))}.db")
         monkeypatch.setenv("LOADPATH_DATABASE_URL", url)
         acme.ok("restore", file)
@@ -75,7 +75,7 @@ def test_a_backup_is_of_one_moment(acme, home, tmp_path):
         while not backup.done():
             with database.transaction() as tx:
                 audit.append(tx, "acme", 1, "someone", "test", "", {})
-                notices.add(tx, "acme", "{}", 0, about=(), subject="test")
+                outbox.add(tx, "acme", "{}", 0, about=(), subject="test")
     with closing(sqlite3.connect(tmp_path / "busy.db")) as copy:
         [(entries,)] = copy.execute("SELECT count(*) FROM log WHERE action = 'test'")
         assert list(copy.execute("SELECT count(*) FROM notices WHERE subject = 'test'")) == [(entries,)]

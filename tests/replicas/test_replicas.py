@@ -11,9 +11,9 @@ from bot.settings import Settings
 from bot.slack.posting import Posting
 from storage import jobs, orgs
 from storage.database import Database, Disconnected
-from storage.folders.cache import Cache
+from storage.documents.cache import Cache
 from tests.fakes.claude import Say
-from tests.world import CHECKER, FALCON, FIRM, HARBOR, INSIDER, LEAD, TECH, Office, database_of
+from tests.support.world import CHECKER, FALCON, FIRM, HARBOR, INSIDER, LEAD, TECH, Office, database_of
 
 QUESTION = "What is the density that we need here?"
 
@@ -23,7 +23,7 @@ async def pair(postgres, workspace, model, cli, home, monkeypatch):
     values = workspace.env(socket=False) | model.env() | {"LOADPATH_DATABASE_URL": postgres.new_database()}
     for name, value in values.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr("bot.requests.dispatcher.DRAIN_SECONDS", 1)
+    monkeypatch.setattr("bot.jobs.dispatcher.DRAIN_SECONDS", 1)
     cli.ok("apply", FIRM)
     async with AsyncExitStack() as stack:
         office = Office(workspace, model, cli)
@@ -118,7 +118,7 @@ async def test_a_late_post_is_deleted_and_its_buttons_do_nothing(pair, monkeypat
         return await real(*args)
 
     monkeypatch.setattr(Posting, "post", frozen_the_first_time)
-    monkeypatch.setattr("bot.requests.progress.PATIENCE_SECONDS", 30)
+    monkeypatch.setattr("bot.runtime.progress.PATIENCE_SECONDS", 30)
     sent = await pair.slack.mention(TECH, HARBOR, QUESTION)
     await pair.slack.until(lambda: calls)
     take_away(pair)

@@ -7,10 +7,10 @@ import jsonschema
 import pytest
 import yaml
 
-from storage.firm.document import BadFile
-from storage.firm.reading import load
-from storage.firm.schema import json_schema
-from tests.world import FIRM
+from storage.firm_file.load import load
+from storage.firm_file.schema import json_schema
+from storage.firm_file.yaml_source import BadFile
+from tests.support.world import FIRM
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.tree.firm import FIRM, NOW, SOON, edit
-from tests.tree.naive import WHO_MAY
+from tests.support.naive_model import WHO_MAY
+from tests.support.small_firm import FIRM, NOW, SOON, edit
 from tree.access import ACTIONS, decide, holders, require
 from tree.errors import NoAccess, Refused
 from tree.people import ROLES, Grant, Person, Roster

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.tree.firm import rule
+from tests.support.small_firm import rule
 from tree.citations import citations
 
 SUPPLIED = [rule("R-07", "acme", version=3), rule("R-1", "geo"), rule("DOT-4", "dot"), rule("units", "dam")]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.tree.firm import FIRM, NOW, SOON, edit, exception, rule
+from tests.support.small_firm import FIRM, NOW, SOON, edit, exception, rule
 from tree.compiler import compile_rules
 
 

@@ -6,9 +6,9 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.tree import naive
-from tests.tree.firm import LATER, NOW, SOON
-from tests.tree.strategies import examples, orgs, sound_orgs
+from tests.support import naive_model
+from tests.support.generated_orgs import examples, orgs, sound_orgs
+from tests.support.small_firm import LATER, NOW, SOON
 from tree.compiler import compile_rules
 from tree.org import Org
 
@@ -18,27 +18,27 @@ dates = st.sampled_from((NOW, SOON, LATER))
 @examples(200)
 @given(sound_orgs())
 def test_an_org_without_conflicts_compiles_as_the_model_says(org):
-    for node, task in naive.places(org):
+    for node, task in naive_model.places(org):
         compiled = compile_rules(org, node, NOW, task)
-        assert [layer.home for layer in compiled.layers] == naive.layers(org, node, task)
-        assert compiled.rules == naive.kept(org, node, task, NOW)
+        assert [layer.home for layer in compiled.layers] == naive_model.layers(org, node, task)
+        assert compiled.rules == naive_model.kept(org, node, task, NOW)
         assert not any(loser.unsettled for loser in compiled.set_aside)
 
 
 @examples(400)
 @given(orgs() | sound_orgs(), dates)
 def test_any_org_compiles_to_rules_that_agree_and_accounts_for_the_rest(org, at):
-    for node, task in naive.places(org):
+    for node, task in naive_model.places(org):
         compiled = compile_rules(org, node, at, task)
-        kept, reach = compiled.rules, naive.reach(org, node, task, at)
-        assert not any(naive.clash(*pair) for pair in combinations(kept, 2))
+        kept, reach = compiled.rules, naive_model.reach(org, node, task, at)
+        assert not any(naive_model.clash(*pair) for pair in combinations(kept, 2))
         assert kept == [rule for rule in reach if rule not in [loser.rule for loser in compiled.set_aside]]
         assert len(kept) + len(compiled.set_aside) == len(reach)
         for loser in compiled.set_aside:
-            assert loser.by in kept and naive.clash(loser.rule, loser.by)
+            assert loser.by in kept and naive_model.clash(loser.rule, loser.by)
             assert loser.by.enforced or not loser.rule.enforced
-            assert loser.unsettled == naive.refused(org, *sorted(loser[:2], key=reach.index))
-        assert naive.kept(org, node, task, at) in (kept, None)
+            assert loser.unsettled == naive_model.refused(org, *sorted(loser[:2], key=reach.index))
+        assert naive_model.kept(org, node, task, at) in (kept, None)
 
 
 @examples(100)
@@ -47,7 +47,7 @@ def test_the_order_of_insertion_changes_no_byte(org, at, random):
     items = [*(replace(node, uses=node.uses[::-1]) for node in org.nodes), *org.rules, *org.exemptions]
     random.shuffle(items)
     shuffled = Org(org.key).put(*items)
-    for node, task in naive.places(org):
+    for node, task in naive_model.places(org):
         one = compile_rules(org, node, at, task)
         other = compile_rules(shuffled, shuffled.nodes[node.key], at, task)
         assert [layer.text for layer in one.layers] == [layer.text for layer in other.layers]
@@ -58,7 +58,7 @@ def test_the_order_of_insertion_changes_no_byte(org, at, random):
 @given(orgs())
 def test_a_layer_is_the_same_everywhere_unless_one_of_its_rules_is_set_aside_or_excepted(org):
     texts = {}
-    for node, task in naive.places(org):
+    for node, task in naive_model.places(org):
         compiled = compile_rules(org, node, NOW, task)
         touched = {loser.rule.home for loser in compiled.set_aside}
         touched |= {org.in_force(exception.rule, NOW).home for exception in compiled.exemptions}
@@ -71,8 +71,8 @@ def test_a_layer_is_the_same_everywhere_unless_one_of_its_rules_is_set_aside_or_
 @given(orgs())
 def test_groups_change_nothing(org):
     org = org.drop(*(e for e in org.exemptions if org.nodes[e.home].kind == "group"))
-    for node, task in naive.places(org):
+    for node, task in naive_model.places(org):
         if node.kind == "project":
-            ungrouped = replace(node, parent=naive.path(org, node)[1].key)
+            ungrouped = replace(node, parent=naive_model.path(org, node)[1].key)
             one, other = (compile_rules(org.put(each), each, NOW, task) for each in (node, ungrouped))
             assert [layer.text for layer in one.layers] == [layer.text for layer in other.layers]

@@ -3,9 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.tree import naive
-from tests.tree.firm import NOW
-from tests.tree.strategies import changes, examples, orgs, sound_orgs
+from tests.support import naive_model
+from tests.support.generated_orgs import changes, examples, orgs, sound_orgs
+from tests.support.small_firm import NOW
 from tree.conflicts import conflicts, explain
 from tree.org import Org
 
@@ -31,7 +31,7 @@ def reported(before, after):
 @examples(200)
 @given(orgs())
 def test_a_whole_org_has_the_conflicts_that_the_model_finds(org):
-    assert reported(Org(org.key), org) == widest(org, naive.conflicts(org, NOW))
+    assert reported(Org(org.key), org) == widest(org, naive_model.conflicts(org, NOW))
     assert conflicts(org, org, NOW) == []
 
 
@@ -39,16 +39,16 @@ def test_a_whole_org_has_the_conflicts_that_the_model_finds(org):
 @given(sound_orgs(), st.data())
 def test_one_change_to_a_sound_org_brings_the_conflicts_that_the_model_finds(org, data):
     for change, after in data.draw(changes(org)).items():
-        assert reported(org, after) == widest(after, naive.conflicts(after, NOW)), change
+        assert reported(org, after) == widest(after, naive_model.conflicts(after, NOW)), change
 
 
 @examples(80)
 @given(orgs(), st.data())
 def test_old_conflicts_neither_hide_new_ones_nor_count_as_new(org, data):
-    old = naive.conflicts(org, NOW)
+    old = naive_model.conflicts(org, NOW)
     old_pairs = {pair for *_, pair in old}
     for change, after in data.draw(changes(org)).items():
-        new = naive.conflicts(after, NOW) - old
+        new = naive_model.conflicts(after, NOW) - old
         found = reported(org, after)
         assert {pair for *_, pair in new} - old_pairs <= {pair for _, pair in found}, change
         assert set(found) <= {(key, pair) for key, _, _, pair in new}, change

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.tree.firm import FIRM, LATER, NOW, PAST, SOON, edit, exception, rule
+from tests.support.small_firm import FIRM, LATER, NOW, PAST, SOON, edit, exception, rule
 from tree.compiler import compile_rules
 from tree.conflicts import clashes, conflicts, explain, overruns
 from tree.nodes import Node

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.tree.firm import FIRM, NOW, edit
+from tests.support.small_firm import FIRM, NOW, edit
 from tree.nodes import Node, Policy
 from tree.org import Org
 from tree.people import Grant

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.tree.firm import FIRM, NOW, edit
+from tests.support.small_firm import FIRM, NOW, edit
 from tree.errors import Refused
 from tree.nodes import Binding
 from tree.people import Grant, Person, Roster

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tree.differences import differences
+from tree.deliverables.differences import differences
+from tree.deliverables.spec import Field
 from tree.review import Event, standing
-from tree.tasks import Field
 
 
 def life(story):

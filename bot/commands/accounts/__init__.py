@@ -1,6 +1,6 @@
 """Service accounts, connectors, and confirming what Claude does with them."""
 
-from bot.commands.accounts import confirming, connectors, credentials
+from bot.commands.accounts import confirmations, connectors, credentials
 from bot.commands.base import Command
 
 COMMANDS: tuple[type[Command], ...] = (
@@ -16,6 +16,6 @@ COMMANDS: tuple[type[Command], ...] = (
     connectors.ConnectorTrust,
     connectors.ConnectorClass,
     connectors.ToolsListed,
-    confirming.Allow,
-    confirming.Disallow,
+    confirmations.Allow,
+    confirmations.Disallow,
 )

@@ -6,20 +6,19 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PrivateAttr
 
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Shown, Word
+from bot.commands.access.lead_requests import petition
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Reported, Shown, Word
 from bot.commands.context import Context
-from bot.commands.directory import Reported
-from bot.commands.petitions import petition
 from bot.commands.slow import Workshop, slowly
-from bot.connectors import list_once
+from bot.mcp_client import list_once
 from bot.messages import Message, Reply, counted, listed, said
 from tree.access import holders
-from tree.accounts import Connector, ConnectorTool
+from tree.account_lookup import address_of, identity_for
 from tree.errors import Refused
-from tree.identities import address_of, identity_for
 from tree.keys import fold, suggest
-from tree.shapes import Address
+from tree.service_accounts import Connector, ConnectorTool
 from tree.tool_names import CONNECTOR_NAME, RESERVED
+from tree.validated_types import Address
 
 CARDS_AT_ONCE = 10
 

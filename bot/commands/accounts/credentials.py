@@ -16,12 +16,12 @@ from bot.messages import Message, Reply, counted, said
 from bot.settings import Settings, WorkspaceId
 from storage.vault import MAX_SECRET_LENGTH, json_object, storage_secret
 from tree.access import require_for_good
-from tree.accounts import CLAUDE, STORAGE, Identity, cloud_address
+from tree.account_lookup import address_of, identity_for, origin_of, passes_down
 from tree.errors import BadUsage, Refused
-from tree.identities import address_of, identity_for, origin_of, passes_down
 from tree.keys import fold, suggest
 from tree.nodes import Node
-from tree.shapes import Address
+from tree.service_accounts import CLAUDE, STORAGE, Identity, cloud_address
+from tree.validated_types import Address
 
 Part = Annotated[str, Field(pattern=r"^[a-z0-9\-]{0,63}$"), Option]
 

@@ -2,17 +2,17 @@
 
 from itertools import islice
 
-from bot.commands.answers import OnAnswer
+from bot.commands.answers.show import OnAnswer
 from bot.commands.base import Command, Flag, Needs, Word
 from bot.commands.context import Context
-from bot.commands.disclosure import Disclosure
-from bot.commands.records.exhibits import gather
-from bot.commands.records.log import Day, span
+from bot.commands.logged_read import Disclosure
+from bot.commands.records.audit_log import Day, span
+from bot.commands.records.evidence_contents import gather
 from bot.commands.slow import slowly
 from bot.messages import File, Message, Reply, counted
 from storage import audit
 from storage.answers import Answer
-from storage.records import searching
+from storage.records import queries
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.times import NEVER, day_of, minute_of
@@ -52,7 +52,9 @@ class Evidence(Command):
         return [("audit", node), ("read", node)]
 
     def apply(self, ctx: Context) -> Reply:
-        from bot.commands.records.pack import packed  # Jinja and Markdown would slow every command's start
+        from bot.commands.records.evidence_zip import (
+            packed,  # Jinja and Markdown would slow every command's start
+        )
 
         one, node = self.target(ctx)
         found, covers = ([one], "One answer") if one else self.selected(ctx, node)
@@ -79,7 +81,7 @@ class Evidence(Command):
         below = list(ctx.org.subtree(top))
         nodes = [node.key for node in below if ctx.may("audit", node) and ctx.may("read", node)]
         since, until = span(self.since, self.until, ctx.org.timezone)
-        made = searching.answers_in(ctx.tx, ctx.org.key, nodes, self.accepted, since or 0, until or NEVER)
+        made = queries.answers_in(ctx.tx, ctx.org.key, nodes, self.accepted, since or 0, until or NEVER)
         found = list(islice(made, MAX_ANSWERS + 1))
         if not found:
             kind = "accepted answer" if self.accepted else "answer"

@@ -8,8 +8,8 @@ from bot.commands.base import Command, Needs, NodeKey, Option, Prose
 from bot.commands.confirmation import Confirming, Unconfirmed, place_named, projects_named
 from bot.commands.context import Context
 from bot.messages import Message, Reply, counted, said
-from storage.records import reach, safeguards
-from storage.records.safeguards import Hold
+from storage.records import node_history, retention
+from storage.records.retention import Hold
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.people import Action
@@ -20,7 +20,7 @@ MAX_REASON_IN_A_BUTTON = 1_500
 
 
 def all_holds(ctx: Context) -> list[Hold]:
-    holds = safeguards.of_kind(ctx.tx, ctx.org.key, Hold).values()
+    holds = retention.of_kind(ctx.tx, ctx.org.key, Hold).values()
     return sorted(holds, key=lambda hold: (hold.node, hold.number))
 
 
@@ -31,7 +31,7 @@ def held(ctx: Context) -> set[str]:
 
 def covered(ctx: Context, hold: Hold) -> set[str]:
     """A move does not shed a hold, even for a project that came under it only later."""
-    return reach.ever_below(ctx.tx, ctx.org, [ctx.org.nodes[hold.node]], hold.at)
+    return node_history.ever_below(ctx.tx, ctx.org, [ctx.org.nodes[hold.node]], hold.at)
 
 
 def reason_for(ctx: Context, hold: Hold) -> str:
@@ -102,7 +102,7 @@ class PlaceHold(Holding):
         what = f"Put {place_named(ctx, node)} on legal hold for “{self.reason}”?{_covering(ctx, node, below)}"
         self.confirm(ctx, what, f"Hold {node.key}", below, node.key, node=node.key)
         hold = Hold(node.key, ctx.name, ctx.now, self.reason, 1 + max((h.number for h in others), default=0))
-        safeguards.put(ctx.tx, ctx.org.key, hold)
+        retention.put(ctx.tx, ctx.org.key, hold)
         ctx.details["hold"] = hold.number
         release = f"hold release {node.key} REASON" + (f" --hold {hold.number}" if others else "")
         text = f"{ctx.title(node)} is on legal hold, until you or an owner run `{release}`."
@@ -136,7 +136,7 @@ class ReleaseHold(Holding):
         if not ctx.is_me(hold.who):
             text = f"{ctx.org.name_of(ctx.name)} released your legal hold on {node.key}: {self.reason}"
             ctx.notify([hold.who], Message(text=text), about=[("know", node.key)])
-        safeguards.drop(ctx.tx, ctx.org.key, hold)
+        retention.drop(ctx.tx, ctx.org.key, hold)
         ctx.details["hold"] = hold.number
         return said(f"The hold on {ctx.title(node)} has ended.{still}", node=node.key, hold=hold.number)
 

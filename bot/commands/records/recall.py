@@ -9,17 +9,17 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, StringConstraints
 
-from bot.commands import review_events
-from bot.commands.answer_cards import review_of
-from bot.commands.answers import ShowAnswer
+from bot.commands.answers import review_events
+from bot.commands.answers.cards import review_of
+from bot.commands.answers.show import ShowAnswer
 from bot.commands.base import Command, Needs, NodeKey, Option, Prose, Word
 from bot.commands.context import Context
-from bot.commands.drafting import nearest_reviewers
-from bot.commands.reasons import keep_in_walls
+from bot.commands.deliverables.revisions import nearest_reviewers
+from bot.commands.restricted_text import keep_in_walls
 from bot.messages import Message, Reply, counted, listed, said
 from storage import answers, deliverables, requests, reviews
 from storage.answers import Answer
-from storage.records import searching
+from storage.records import queries
 from tree.errors import Refused
 from tree.rules import Rule
 from tree.times import day_of
@@ -72,7 +72,7 @@ class OnVersion(Command):
             for one in _submitted_under(ctx, {rule.id for rule in versions})
             if (not below or one.node in below) and (not accepted or one.review == "accepted")
         )
-        for answer in chain(searching.answers_under(ctx.tx, org, versions, below, accepted), unlinked):
+        for answer in chain(queries.answers_under(ctx.tx, org, versions, below, accepted), unlinked):
             shown += [answer] if readable(answer.node) else []
             hidden += readable(answer.node) is False
         return Used(shown, hidden)

@@ -8,21 +8,21 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, PrivateAttr
 
-from bot import prompt
 from bot.commands.base import Command, Needs, Option, Word
 from bot.commands.context import Context
-from bot.commands.open_proposals import OnProposal
-from bot.commands.records.comparing import compared, flips
+from bot.commands.proposals.queue import OnProposal
+from bot.commands.records.rehearsal_diff import compared, flips
+from bot.commands.replay import Replayed, Trial
 from bot.commands.slow import Workshop, slowly
-from bot.commands.trials import Replayed, Trial
 from bot.messages import Message, Reply, counted, dollars
-from bot.outside import Standpoint, extended
+from bot.prompt import builder, tool_specs
+from bot.prompt.outside_tools import Standpoint, extended
 from storage import deliverables, requests
 from storage.answers import Answer
-from storage.records import prompts, searching
-from tree.carrying import restated
+from storage.records import prompts, queries
 from tree.compiler import compile_rules
-from tree.deliverables import evaluate
+from tree.deliverables.carried_values import restated
+from tree.deliverables.evaluation import evaluate
 from tree.errors import BadUsage, Refused
 from tree.nodes import Node
 from tree.org import Org
@@ -31,7 +31,7 @@ from tree.times import Instant
 MAX_OUTPUT_TOKENS = 8_000
 CONSIDERED = 200
 NO_KEY = "No Claude key is set."
-_BUILT_IN = {tool.wire_name for tool in (*prompt.TOOLS, *prompt.TASK_TOOLS)}
+_BUILT_IN = {tool.wire_name for tool in (*tool_specs.TOOLS, *tool_specs.TASK_TOOLS)}
 _PROPOSAL = re.compile(r"P-[0-9]+", re.IGNORECASE)
 
 
@@ -114,14 +114,14 @@ class Rehearse(Command):
         def differs(key: str, task: str) -> bool:
             if (key, task) not in changed:
                 old, new = (
-                    prompt.brief(one, None, one.nodes[key], one.nodes.get(task), stage.at, default)
+                    builder.brief(one, None, one.nodes[key], one.nodes.get(task), stage.at, default)
                     for one in (org, stage.org)
                 )
                 changed[key, task] = bool(self.model) or old != new
             return changed[key, task]
 
         nodes = [node.key for node in org.subtree(stage.top) if _entitled(ctx, node)]
-        accepted = searching.answers_in(ctx.tx, org.key, nodes, accepted=True)
+        accepted = queries.answers_in(ctx.tx, org.key, nodes, accepted=True)
         for answer in islice((a for a in accepted if differs(a.node, a.record.task)), CONSIDERED):
             if trial := self.trial(ctx, stage, answer):
                 yield trial
@@ -132,7 +132,7 @@ class Rehearse(Command):
         node, task = stage.org.nodes[answer.node], stage.org.nodes.get(answer.record.task)
         if not request or not (body or (_fields(ctx, answer) and not self.model)):
             return None
-        brief = prompt.brief(stage.org, None, node, task, stage.at, ctx.caller.model)
+        brief = builder.brief(stage.org, None, node, task, stage.at, ctx.caller.model)
         results = prompts.results_of(ctx.tx, answer.id)
         if body:
             # A connector's tool is offered only to give its recorded results. The web is never offered.

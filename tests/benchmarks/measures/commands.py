@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from bot import gate
+from bot import command_text, gate
+from bot.chat.platform import Profile
 from bot.cli.render import text_of
-from bot.commands import parsing
+from bot.commands import parser
 from bot.commands.base import Command
 from bot.commands.catalogue import CATALOGUE
-from bot.commands.context import Caller, Profile
+from bot.commands.context import Caller
 from bot.commands.slow import Slow, Workshop
 from bot.slack import render as slack
 from bot.teams import render as teams
@@ -49,7 +50,7 @@ class Undo(Exception):
 
 
 async def run(lab):
-    named = {parsing.lookup(parsing.tokenize(steps[-1]), CATALOGUE).words for steps in EXAMPLES}
+    named = {parser.lookup(parser.tokenize(steps[-1]), CATALOGUE).words for steps in EXAMPLES}
     odd = CATALOGUE.keys() ^ {*named, *SENT, *UNTIMED}
     assert not odd, f"examples.py and the catalogue differ on: {', '.join(sorted(odd))}"
     lab, rows = Lab(lab.folder(), SEED), []
@@ -173,7 +174,7 @@ class Office:
         return reply.data.get("proposal") or reply.data.get("check") or ("L-0" if "lint" in text else "P-0")
 
     def parse(self, tx, who, text):
-        return gate.parse(tx, text, self.caller(who), time.time())
+        return command_text.parse(tx, text, self.caller(who), time.time())
 
     def gate(self, tx, command, who):
         return gate.run(tx, command, self.caller(who), time.time())

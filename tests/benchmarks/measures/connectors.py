@@ -9,18 +9,18 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from bot.requests.chat import Chats
-from bot.requests.desk import Desk
-from bot.requests.guard import Guard
+from bot.chat.platform import Chats
+from bot.runtime.command_runner import Desk
+from bot.tools.executor import Guard
 from storage import requests
-from storage.confirmations import Journal
 from storage.database import Database
 from storage.requests import Request
+from storage.tool_journal import Journal
 from storage.writer import Writer
 from tests.benchmarks.processes import loadpath
 from tests.benchmarks.results import figure, row
 from tests.fakes.connector import FakeConnector
-from tests.world import FIRM
+from tests.support.world import FIRM
 
 CALLS, TOKEN = 200, "dummy-token"
 TOOLS = {

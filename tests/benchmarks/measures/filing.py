@@ -7,12 +7,12 @@ import time
 from contextlib import closing
 from unittest.mock import patch
 
-from bot.commands import drafting
-from bot.commands.by_hand import Fill
+from bot.chat.platform import Chats
 from bot.commands.context import Caller
-from bot.commands.filing import Refile
-from bot.requests.chat import Chats
-from bot.requests.desk import Desk
+from bot.commands.deliverables import revisions
+from bot.commands.deliverables.files import Refile
+from bot.commands.deliverables.fill import Fill
+from bot.runtime.command_runner import Desk
 from storage.database import Database
 from storage.writer import Writer
 from tests.benchmarks.processes import loadpath
@@ -58,7 +58,7 @@ async def filed(lab, files, reports):
     loadpath(home, "scan")
     with (
         closing(Database(home)) as database,
-        patch.object(drafting, "laid_out", wraps=drafting.laid_out) as writing,
+        patch.object(revisions, "laid_out", wraps=revisions.laid_out) as writing,
     ):
         writer = Writer(database)
         desk, caller = Desk(writer, Chats({}), "", lambda: None), Caller("tech", "cli", "acme")

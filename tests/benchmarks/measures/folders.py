@@ -5,13 +5,13 @@ import resource
 import time
 from statistics import median
 
-from storage.folders import worker
-from storage.folders.reading import Reader
-from storage.folders.searching import search_file
+from storage.documents import isolation
+from storage.documents.reader import Reader
+from storage.folders.search import search_file
 from tests.benchmarks.measures.cli import timed
 from tests.benchmarks.processes import loadpath
 from tests.benchmarks.results import row
-from tests.folders import features, files
+from tests.support import feature_files, sample_files
 
 FOLDERS, RUNS, SMALL_FILES = 10_000, 3, 100
 
@@ -36,16 +36,23 @@ async def run(lab):
     return [
         timed("`loadpath scan`, 10,000 folders", first, under=5),
         timed("`loadpath scan` again", again, under=2),
-        *finding(lab, "a 50,000-row workbook", "big.xlsx", files.long_workbook(50_000), "Sample-49999"),
-        *finding(lab, "a 300-page PDF", "big.pdf", files.pdf(*pages), "Boring 299-49"),
+        *finding(
+            lab, "a 50,000-row workbook", "big.xlsx", sample_files.long_workbook(50_000), "Sample-49999"
+        ),
+        *finding(lab, "a 300-page PDF", "big.pdf", sample_files.pdf(*pages), "Boring 299-49"),
         *(small(lab, name, data) for name, data in small_files().items()),
     ]
 
 
 def small_files():
-    table = features.drawn("BT /F 10 Tf 50 700 Td (Item) Tj 200 0 Td (Credit) Tj ET")
-    made = {"a.docx": features.docx(), "a.xlsx": features.xlsx(), "a.pptx": features.pptx(), "a.pdf": table}
-    saved = {f"a.{kind}": features.saved_as(kind) for kind in ("doc", "rtf", "odt", "xls", "ods")}
+    table = feature_files.drawn("BT /F 10 Tf 50 700 Td (Item) Tj 200 0 Td (Credit) Tj ET")
+    made = {
+        "a.docx": feature_files.docx(),
+        "a.xlsx": feature_files.xlsx(),
+        "a.pptx": feature_files.pptx(),
+        "a.pdf": table,
+    }
+    saved = {f"a.{kind}": feature_files.saved_as(kind) for kind in ("doc", "rtf", "odt", "xls", "ods")}
     return made | saved | {"a.csv": b"Test,Dry\nT-1,112.3\n", "a.eml": b"Subject: Fee\n\nAgreed."}
 
 
@@ -54,11 +61,11 @@ def small(lab, name, data):
 
     def cpu(count):
         readers = [Reader(lab.folder()) for _ in range(count)]
-        worker.stop()  # a process is counted once it has ended
+        isolation.stop()  # a process is counted once it has ended
         started = used()
         for reader in readers:
             reader.read(name, data)
-        worker.stop()
+        isolation.stop()
         return used() - started
 
     each = (cpu(SMALL_FILES + 1) - cpu(1)) / SMALL_FILES

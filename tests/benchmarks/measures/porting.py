@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from storage.firm.writing import firm_text
+from storage.firm_file.dump import firm_text
 from tests.benchmarks.firms import CASES, LARGE, REASONS, SUBJECTS, VERBS
 from tests.benchmarks.processes import loadpath
 from tests.benchmarks.results import figure, row

@@ -3,7 +3,7 @@
 import time
 
 from tests.benchmarks.results import figure, row
-from tests.proposal_queue import queue_of
+from tests.support.proposal_queue import queue_of
 
 APPROVED, OPENED = (20, 200), (100, 1_000)
 

@@ -12,7 +12,7 @@ from sqlalchemy import insert
 
 from bot import gate
 from bot.commands.context import Caller
-from storage import audit, orgs, tables
+from storage import audit, orgs, serialization, tables
 from storage.answers import Answer, Record
 from storage.database import Database
 from storage.ids import new_id
@@ -114,7 +114,7 @@ def events(org, ids):
     chance, people, now = random.Random(len(ids)), [person.id for person in org.people], time.time()
     projects = [node for node in org.nodes if node.kind == "project"][:PROJECTS]
     records = {node.key: Record.of(compile_rules(org, node, now), "model", 1, "0" * 64) for node in projects}
-    stored = {key: orgs.dump(Record, record) for key, record in records.items()}
+    stored = {key: serialization.dump(Record, record) for key, record in records.items()}
     while True:
         for accepted in (False, True):
             id, salt, node, who = (

@@ -1,0 +1,114 @@
+"""Decides whether typed text is a command, and which."""
+
+import re
+from contextlib import suppress
+
+from bot.commands import parser, which_node
+from bot.commands.base import Command
+from bot.commands.catalogue import CATALOGUE
+from bot.commands.context import Caller, Context
+from bot.commands.help import Help, typed
+from bot.gate import context
+from storage.database import Transaction
+from tree.errors import BadUsage, Refused
+from tree.keys import closest
+from tree.project_mentions import JOB_NUMBER
+from tree.times import Instant, date_of
+
+IN_CHAT = typed(CATALOGUE, "chat")
+_FIRST_WORDS = {words.split()[0] for words in IN_CHAT}
+_CREDENTIAL_SET = re.compile(r"(?:/?loadpath\s+)?credentials?\s+set\s", re.IGNORECASE)
+SECRET_IN_CHAT = "credential set …"
+MAX_SLIP_WORDS = 5
+_QUESTIONS = ("can ", "help", "rules", "why ")  # commands that people end with a question mark
+_COMMON = ("help", "rules", "tree", "unbind")  # any other lone word is likelier meant as it stands
+
+
+def parse(tx: Transaction, text: str, caller: Caller, now: Instant) -> Command:
+    ctx = context(tx, caller, now)
+    if without_secret(text) == SECRET_IN_CHAT:
+        raise secret_in_chat()
+    tokens = parser.tokenize(text)
+    try:
+        return which_node.or_question(_parse(tokens, ctx), tokens, ctx) if tokens else Help()
+    except BadUsage as misuse:
+        raise which_node.name_for_key(parser.lookup(tokens, IN_CHAT), tokens, ctx) or misuse from None
+
+
+def without_secret(text: str) -> str:
+    """Somebody may try `credential set` in chat. What follows it is then neither stored nor sent on."""
+    return SECRET_IN_CHAT if _CREDENTIAL_SET.match(text) else text
+
+
+def might_be_command(text: str) -> bool:
+    """Spares most questions a trip to the database."""
+    words = text.split(maxsplit=MAX_SLIP_WORDS)
+    return len(words) <= MAX_SLIP_WORDS or words[0].lower() in _FIRST_WORDS
+
+
+def mentioned(tx: Transaction, text: str, caller: Caller, now: Instant) -> tuple[Command | None, str]:
+    """The command that a mention's whole text is. If its author should be asked first, also its text."""
+    ctx = context(tx, caller, now)
+    asks = text.endswith("?")
+    tokens = parser.tokenize(text.rstrip("?") if text.lower().startswith(_QUESTIONS) else text)
+    if (command := _whole(tokens, ctx)) and not (asks and _terse(command)):
+        if isinstance(command := which_node.or_question(command, tokens, ctx), which_node.WhichNode):
+            return command, ""
+        return command, text if _could_be_talk(command, tokens) else ""
+    keyed = None if asks else which_node.with_key_for_name(parser.lookup(tokens, IN_CHAT), tokens, ctx)
+    if keyed and (command := _whole(keyed, ctx)):
+        return command, "".join(token.raw for token in keyed).strip()
+    fixed = parser.corrected(tokens, IN_CHAT) if len(tokens) <= MAX_SLIP_WORDS and not asks else None
+    if not fixed or (len(tokens) == 1 and not closest(text, _COMMON, slips=1)):
+        return None, ""
+    command = _whole(fixed, ctx)
+    if command and isinstance(command := which_node.or_question(command, fixed, ctx), which_node.WhichNode):
+        return command, ""
+    return command, "".join(token.raw for token in fixed).strip() if command else ""
+
+
+def _terse(command: Command) -> bool:
+    return command.writes and " " not in command.words
+
+
+def _could_be_talk(command: Command, tokens: list[parser.Token]) -> bool:
+    """As in `pause 26GT301 pour if it rains`: a change whose only arguments are a node and loose words."""
+    kinds = {command.arguments()[name].kind for name in command.model_fields_set}
+    return _terse(command) and kinds == {"node", "prose"} and not any(token.quoted for token in tokens)
+
+
+def _whole(tokens: list[parser.Token], ctx: Context) -> Command | None:
+    with suppress(BadUsage):
+        command = _parse(tokens, ctx) if parser.lookup(tokens, IN_CHAT) else None
+        if command and command.meant(ctx) and not _reads_as_a_sentence(command, tokens, ctx):
+            return command
+    return None
+
+
+def _reads_as_a_sentence(command: Command, tokens: list[parser.Token], ctx: Context) -> bool:
+    """`tree roots` and `preview the report` parse, but nothing in them marks a command."""
+    given = [a for name, a in command.arguments().items() if name in command.model_fields_set]
+    nodes = [getattr(command, a.name) for a in given if a.kind == "node"]
+    if any(key[-1] in "?.!" for key in nodes if key):
+        return True
+    if " " in command.words or isinstance(command, Help) or any(token.quoted for token in tokens):
+        return False
+    if not given or any(a.option or a.kind not in ("node", "prose") for a in given):
+        return False
+    return not any(ctx.find(key) or JOB_NUMBER.search(key) for key in nodes)
+
+
+def _parse(tokens: list[parser.Token], ctx: Context) -> Command:
+    return parser.parse(
+        tokens,
+        IN_CHAT,
+        lambda word: ctx.here is None or ctx.find(word) is not None,
+        lambda: date_of(ctx.now, ctx.org.timezone),
+    )
+
+
+def secret_in_chat() -> Refused:
+    return Refused(
+        "A secret is never taken in chat, and I have not kept this.",
+        "Delete your message, replace that secret, and use `loadpath credential set` on the command line.",
+    )

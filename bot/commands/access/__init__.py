@@ -1,0 +1,1 @@
+"""Roles, channels, linked accounts and break-glass."""

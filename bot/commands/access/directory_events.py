@@ -1,0 +1,70 @@
+"""What the chat platform reports about people and channels, applied through the gate like any change."""
+
+from dataclasses import replace
+
+from bot.commands.base import Reported
+from bot.commands.context import Context
+from bot.messages import Reply, said
+from storage import orgs, requests
+from tree.people import Roster
+
+
+class ChannelMoved(Reported):
+    """A channel has a new id. Its binding, grants and threads follow it."""
+
+    words = "channel moved"
+
+    old: str
+    new: str
+
+    def apply(self, ctx: Context) -> Reply:
+        org, was, now = ctx.org, f"channel:{self.old}", f"channel:{self.new}"
+        if binding := org.bindings.get(self.old):
+            org = org.drop(binding).put(replace(binding, id=self.new))
+            ctx.subject = binding.home
+        if roster := org.rosters.get(was):
+            org = org.drop(roster).put(replace(roster, id=now))
+        grants = [grant for grant in org.grants if grant.principal == was]
+        ctx.org = org.drop(*grants).put(*(replace(grant, principal=now) for grant in grants))
+        requests.move_channel(ctx.tx, self.old, self.new)
+        return said("Moved.")
+
+
+class AccountChanged(Reported):
+    """An account was deactivated, which ends its person's access everywhere, or it came back."""
+
+    words = "account changed"
+
+    account: str
+    deactivated: bool
+
+    def apply(self, ctx: Context) -> Reply:
+        if person := ctx.org.person(self.account):
+            gone = set(person.deactivated) - {self.account} | ({self.account} if self.deactivated else set())
+            ctx.org = ctx.org.put(replace(person, deactivated=tuple(sorted(gone))))
+        return said("Noted.")
+
+
+class RosterChanged(Reported):
+    """The members of a user group or a channel changed."""
+
+    words = "roster changed"
+
+    roster: Roster
+
+    def apply(self, ctx: Context) -> Reply:
+        ctx.org = ctx.org.put(self.roster)
+        return said("Noted.")
+
+
+class WorkspaceJoined(Reported):
+    """The operator started the bot for an org whose firm file named no workspace."""
+
+    words = "workspace joined"
+
+    workspace: str
+
+    def apply(self, ctx: Context) -> Reply:
+        orgs.claim(ctx.tx, ctx.org.key, self.workspace)
+        ctx.details["workspaces"] = [self.workspace]
+        return said("Noted.")

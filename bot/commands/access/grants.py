@@ -1,0 +1,337 @@
+"""Explaining, giving and taking access."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+from itertools import count
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from bot.commands.access.channel_readers import read_in_channels
+from bot.commands.base import Coming, Command, Flag, Needs, NodeKey, Option, Takes, Who, Word
+from bot.commands.confirmation import Confirming, Unconfirmed, place_named, projects_named
+from bot.commands.context import OPERATOR, Context
+from bot.commands.rules.policy_effects import unmatched
+from bot.messages import Message, Reply, counted, listed, said
+from bot.prompt.tool_specs import TOOLS
+from tree import grant_limits
+from tree.access import ACTIONS, VERBS, decide, held
+from tree.errors import BadUsage, Refused
+from tree.keys import closest
+from tree.nodes import Node
+from tree.people import RESERVED_HANDLES, Grant, Person, Role, is_crowd
+from tree.policy import PATTERN, confirmer_of, decide_tool
+from tree.times import Instant, date_of, end_of, end_text
+from tree.tool_names import could_name_a_tool, likely_meant
+from tree.validated_types import Day
+
+GUEST_DAYS = 90
+
+Until = Annotated[Day | None, Takes("date"), Coming, Option, Field(title="Last day")]
+Shorten = Annotated[Flag, Field(description="Puts an end to what has none so far.")]
+
+
+class Can(Command):
+    """Explains whether someone may do something, and which grant or policy decides it.
+
+    ACTION is rules, read, ask, propose, review, approve, grant, manage, audit or costs, or the name of a
+    tool. PERSON may be `me`.
+    """
+
+    words = "can"
+    local = True
+
+    person: Who
+    action: Word
+    node: NodeKey = ""
+    task: Annotated[Word, Option] = ""
+
+    def meant(self, ctx: Context) -> bool:
+        action = self.action.lower()
+        named = action in ACTIONS or "." in action.strip(".") or any(tool.name == action for tool in TOOLS)
+        about_a_node = (
+            not self.node or ctx.find(self.node) is not None or not self.node.rstrip("?.").isalpha()
+        )
+        return named and about_a_node and ctx.principal(self.person) is not None
+
+    def needs(self, ctx: Context) -> Needs:
+        node = ctx.node(self.node)
+        # Who may do what is the business of whoever can grant it, but a tool's verdict tells of the policy.
+        grants = self.action.lower() in ACTIONS and ctx.may("grant", node)
+        return [] if grants or ctx.is_me(ctx.principal(self.person) or "") else [("rules", node)]
+
+    def apply(self, ctx: Context) -> Reply:
+        node, action = ctx.node(self.node), self.action.lower()
+        actor = ctx.org.actor(ctx.somebody(self.person))
+        if is_crowd(actor.id) or not actor.principals:
+            actor = actor._replace(principals=(actor.id,))
+        note = ""
+        if action in ACTIONS:
+            what = f"{VERBS[action]} {node.key}"
+            decision = decide(ctx.org, actor, action, node, ctx.now)
+            if action == "read" and decision.ungranted:
+                note = read_in_channels(ctx, node)
+        else:
+            _check_tool_name(action)
+            if ctx.sees(node):
+                note = "".join(f" {note}" for note in unmatched(ctx.org, {action}))
+            what = f"have Claude use {action} in {node.key}"
+            decision = decide_tool(ctx.org, actor, action, node, ctx.now, ctx.task(node, self.task))
+        name = ctx.org.name_of(actor.id)
+        verdict = {"allow": "may", "ask": "must confirm each time to", "deny": "may not"}[decision.verdict]
+        if decision.verdict == "ask":
+            confirmer = confirmer_of(ctx.org, node, ctx.task(node, self.task))
+            if confirmer != "asker":
+                verdict = f"needs another person, a {confirmer}, to confirm each time to"
+        reason = decision.in_full if ctx.sees(node) else decision.reason
+        text = f"{decision.verdict.capitalize()}: {name} {verdict} {what}. {reason}{note}"
+        return said(text, decision=decision.verdict, reasons=[reason])
+
+
+def _check_tool_name(name: str) -> None:
+    if not (PATTERN.fullmatch(name) and could_name_a_tool(name)):
+        near = closest(name, ACTIONS) or likely_meant(name)
+        hint = f"Did you mean {near}?" if near else f"The actions are {', '.join(ACTIONS)}."
+        raise BadUsage(f'"{name}" is neither an action nor a tool.', hint)
+
+
+class Granting(Command):
+    writes = True
+
+    person: Who
+
+    def place(self, ctx: Context) -> Node:
+        node = ctx.node(getattr(self, "node", ""))
+        if node.kind == "task":
+            raise Refused("A task type holds no grants.", f"Use its line, {node.parent}.")
+        return node
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("grant", self.place(ctx))]
+
+    def give(
+        self,
+        ctx: Context,
+        role: Role | Literal["deny"],
+        until: Day | None,
+        deputy: bool = False,
+        latest: Instant | None = None,
+    ) -> Reply:
+        """With no `until`, a role ends at `latest` or when a guest's does, unless it is held for longer."""
+        node, principal, zone = self.place(ctx), enrol(ctx, self.person), ctx.org.timezone
+        person, name = ctx.org.people.get(principal), ctx.org.name_of(principal)
+        if role != "deny" and person and person.outsider:
+            guests = end_of(date_of(ctx.now, zone) + timedelta(days=GUEST_DAYS), zone)
+            latest = min(guests, latest or guests)
+        ends = end_of(until, zone) if until else latest
+        if role != "deny" and (roster := ctx.caller.rosters.get(principal)) and not roster.accounts:
+            why = "It is empty, or a public channel."
+            if roster.outsiders:
+                why = "Its members are guests, or the app lacks the permission User.Read.All to tell."
+            raise Refused(f"{roster.name or principal} would give nobody a role.", why)
+        grant = Grant(principal, role, node.key, ends, ctx.name, deputy=deputy)
+        had, longer = ctx.org.grants.get(grant.id), grant_limits.cut_short(ctx.org, grant, ctx.now)
+        if deputy and had and had.in_file(ctx.now):
+            raise Refused(f"{name} is already {holding(had, zone)}.")
+        if longer and longer.in_file(ctx.now) and not until:
+            return said(f"{name} is already {holding(longer, zone)}.", grant=grant.id)
+        ctx.org = grant_limits.give(ctx.org, ctx.me, grant, ctx.now)
+        if longer and longer.ends is None and not getattr(self, "shorten", False):
+            raise Unconfirmed(
+                f"{name} is already {holding(longer, zone)}, with no end, so I changed nothing.",
+                f"To end that after {until}, add --shorten.",
+                self.again(f"End it after {until}", shorten=True, node=node.key),
+            )
+        was = f" (was {term(had, zone)})" if had and had.live(ctx.now) and had.ends != ends else ""
+        sees = decide(ctx.org, ctx.org.actor(principal), "rules", node, ctx.now)
+        but = f" That has no effect for now: {sees.reason}" if person and role != "deny" and not sees else ""
+        return said(f"{name} is now {holding(grant, zone)}{was}.{but}", grant=grant.id)
+
+
+class GrantRole(Granting):
+    """Gives a person, a user group or a private channel's members a role on a node and all below it.
+
+    ROLE is viewer, member, reviewer, lead, auditor, admin or owner. A lead grants the first four, and an
+    owner any. A group or channel holds at most member. Nobody grants to themselves. A guest's role
+    ends after 90 days, unless `--until` names another last day.
+    """
+
+    words = "grant"
+    form_title, form_fields, form_submit = "Grant a role", ("person", "role", "node!", "until"), "Grant"
+    operator = True
+
+    role: Role
+    node: NodeKey = ""
+    until: Until = None
+    shorten: Shorten = False
+
+    def apply(self, ctx: Context) -> Reply:
+        if ctx.actor is None and self.role == "owner" and not grant_limits.owners(ctx.org, ctx.now):
+            # The way back in for an org whose last owner has left.
+            grant = Grant(enrol(ctx, self.person), "owner", self.place(ctx).key, None, OPERATOR)
+            grant_limits.check_shape(ctx.org, grant)
+            ctx.org = ctx.org.put(grant)
+            return said(f"{grant.principal} is now {holding(grant, ctx.org.timezone)}.", grant=grant.id)
+        return self.give(ctx, self.role, self.until)
+
+
+class Delegate(Granting):
+    """Makes someone your deputy as lead until a date. It ends sooner if your own role does.
+
+    What a deputy grants or denies ends with their role.
+    """
+
+    words = "delegate"
+
+    node: NodeKey = ""
+    until: Annotated[Day, Takes("date"), Coming, Option]
+
+    def apply(self, ctx: Context) -> Reply:
+        if not grant_limits.own_leads(ctx.org, ctx.me, self.place(ctx), ctx.now):
+            raise Refused("Only a lead in their own right names a deputy.")
+        return self.give(ctx, "lead", self.until, deputy=True)
+
+
+class Deny(Confirming, Granting):
+    """Shuts someone out of a node and all below it, whatever they were granted.
+
+    While it lasts, nobody gets answers there in a channel that they can read, which includes every public one.
+    In chat it asks first. `revoke PERSON deny NODE` lifts it.
+    """
+
+    words = "deny"
+
+    node: NodeKey = ""
+    until: Until = None
+    shorten: Shorten = False
+
+    def meant(self, ctx: Context) -> bool:
+        return ctx.principal(self.person) is not None
+
+    def apply(self, ctx: Context) -> Reply:
+        reply = self.give(ctx, "deny", self.until)
+        if ctx.org.grants is ctx.stored.grants:
+            return reply
+        node, principal = self.place(ctx), ctx.somebody(self.person)
+        name, below = ctx.org.name_of(principal), list(ctx.org.subtree(node))
+        effect = _silencing(ctx, name, node, {one.key for one in below})
+        what = f"Shut {name} out of {place_named(ctx, node)}{f' until {self.until}' if self.until else ''}?"
+        if node.kind not in ("project", "overlay"):
+            what += f" That covers {projects_named(ctx, below)}."
+        self.confirm(ctx, f"{what}{effect}", "Deny", below, principal, node.key, effect, node=node.key)
+        return replace(reply, message=replace(reply.message, text=reply.message.text + effect))
+
+
+def _silencing(ctx: Context, name: str, node: Node, below: set[str]) -> str:
+    """What a deny does to everybody else, since no answer is posted where the denied can read it."""
+    if node.kind == "overlay":
+        return ""
+    homes = [ctx.org.nodes[binding.home] for binding in ctx.org.bindings if binding.home in below]
+    bound = counted(
+        sum(not home.restricted or ctx.knows(home) for home in homes), "channel is", "channels are"
+    )
+    return (
+        f"\nWhile this lasts I answer nobody about {node.key} in any public channel, or in a private one that "
+        f"{name} is in ({bound} bound there). To stop only {name}, revoke their role instead."
+    )
+
+
+class Revoke(Granting):
+    """Takes a role away, or lifts a deny."""
+
+    words = "revoke"
+
+    role: Literal["viewer", "member", "reviewer", "lead", "auditor", "admin", "owner", "deny"]
+    node: NodeKey = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        node, principal = self.place(ctx), ctx.somebody(self.person)
+        name = ctx.org.name_of(principal)
+        found = [
+            ctx.org.grants.get(Grant(principal, self.role, above.key).id) for above in ctx.org.path(node)
+        ]
+        if (grant := found.pop()) is None:
+            above = next((one for one in found if one and one.live(ctx.now)), None)
+            remedy = f"It comes from {above.home}; revoke it there." if above else f"See `grants {node.key}`."
+            if above and node.restricted and self.role in ("viewer", "member", "reviewer", "lead"):
+                remedy = f"It is restricted, so their role on {above.home} does not reach it."
+            raise Refused(f"{name} holds no {self.role} on {node.key} itself.", remedy)
+        ctx.org = grant_limits.take(ctx.org, ctx.me, grant, ctx.now)
+        if kept := ctx.org.grants.get(grant.id):
+            text = f"The deputy's extension is undone. {name} is still {holding(kept, ctx.org.timezone)}"
+            return said(f"{text}, as a lead decided.", grant=grant.id)
+        actor, also = ctx.org.actor(principal), ""
+        if self.role != "deny" and (still := decide(ctx.org, actor, "rules", node, ctx.now)):
+            left = [role_on(one) for one, walled in held(ctx.org, actor, node, ctx.now) if not walled]
+            also = f" They are still {listed(list(dict.fromkeys(left)))}." if left else f" {still.reason}"
+        if self.role != "deny" and decide(ctx.org, actor, "read", node, ctx.now).ungranted:
+            also += read_in_channels(ctx, node)
+        if not grant.live(ctx.now):
+            ended = f"It had already ended: {name} was {holding(grant, ctx.org.timezone)}."
+            return said(f"{ended}{also}", grant=grant.id)
+        return said(f"{name} is no longer {role_on(grant)}.{also}", grant=grant.id)
+
+
+class Grants(Command):
+    """Lists who holds which role on a node, inherited grants included."""
+
+    words = "grants"
+    local = True
+
+    node: NodeKey = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        node = ctx.node(self.node)
+        return [("grant" if ctx.may("grant", node) else "rules", node)]
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        grants = [
+            grant
+            for above in reversed(ctx.org.path(node))
+            for grant in sorted(ctx.org.grants.at(above.key), key=lambda grant: grant.id)
+            if grant.live(ctx.now) and (above is node or not node.restricted or grant.role == "deny")
+        ]
+        facts = tuple(
+            (ctx.org.name_of(grant.principal), holding(grant, ctx.org.timezone)) for grant in grants
+        )
+        rows = [{"principal": g.principal, "role": g.role, "node": g.home, "ends": g.ends} for g in grants]
+        text, note = "" if facts else "Nobody holds one.", read_in_channels(ctx, node).strip()
+        message = Message(f"Roles on {ctx.title(node)}", text=text, facts=facts, note=note)
+        return Reply(message, {"grants": rows})
+
+
+def term(grant: Grant, zone: str) -> str:
+    return "with no end" if grant.ends is None else f"until {end_text(grant.ends, zone)}"
+
+
+def role_on(grant: Grant) -> str:
+    return f"{'denied' if grant.role == 'deny' else grant.role} on {grant.home}"
+
+
+def holding(grant: Grant, zone: str) -> str:
+    until = "" if grant.ends is None else f" {term(grant, zone)}"
+    why = " (break-glass)" if grant.break_glass else f" (deputy for {grant.grantor})" if grant.deputy else ""
+    return f"{role_on(grant)}{until}{why}"
+
+
+def enrol(ctx: Context, who: str) -> str:
+    """The principal for `who`. An account seen for the first time gets a handle, and a group its roster."""
+    principal = ctx.somebody(who)
+    if roster := ctx.caller.rosters.get(principal):
+        ctx.org = ctx.org.put(roster)
+        ctx.actor = ctx.actor and ctx.org.actor(ctx.actor.id)
+    person = ctx.org.people.get(principal)
+    if person and any(p.outsider for account, p in ctx.caller.profiles.items() if account in person.accounts):
+        ctx.org = ctx.org.put(replace(person, outsider=True))
+    if person or is_crowd(principal):
+        return principal
+    profile = ctx.caller.profiles.get(principal)
+    name = profile.name if profile else ""
+    stem = re.sub(r"\W+", "-", name.lower()).strip("-")[:50] or principal
+    handles = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    handle = next(h for h in handles if not ctx.org.person(h) and h not in RESERVED_HANDLES)
+    ctx.org = ctx.org.put(Person(handle, (principal,), name, outsider=bool(profile and profile.outsider)))
+    ctx.actor = ctx.actor and ctx.org.actor(ctx.actor.id)
+    return handle

@@ -1,0 +1,219 @@
+"""Asking a lead to run a command that you may not: a role for yourself, or sharing that has no end."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Annotated
+
+from bot.commands import log_arguments
+from bot.commands.access.grants import GrantRole, enrol
+from bot.commands.base import Channel, Command, Needs, NodeKey, Option, Shown, identifier
+from bot.commands.context import Context
+from bot.messages import Message, Reply, said
+from storage import lead_requests
+from storage.ids import new_id
+from storage.lead_requests import Petition
+from tree.access import for_good, held, holders, outlasting
+from tree.errors import Refused
+from tree.grant_limits import LEAD_GRANTS, has_rank
+from tree.nodes import Node
+from tree.people import Action, Actor, Grant, Role
+from tree.readers import NOTHING, About
+
+MAX_OPEN_PER_PERSON = 20
+# The commands that let others read with no end, and the rights that one must hold with no end to run each.
+SHARING: dict[str, tuple[Action, ...]] = {
+    "bind": ("manage", "read"),
+    "outsiders": ("manage", "read"),
+    "unrestrict": ("manage", "grant"),
+}
+
+
+def petition(ctx: Context, command: Command, node: Node, action: Action, summary: str) -> Petition:
+    """Sends the nearest people who hold `action` a card. Asking twice sends one."""
+    args = command.model_dump_json(exclude_defaults=True)
+    mine = [waiting for waiting in lead_requests.waiting(ctx.tx, ctx.org.key) if ctx.is_me(waiting.asker)]
+    if same := next((p for p in mine if (p.command, p.args) == (command.words, args)), None):
+        return same
+    if len(mine) >= MAX_OPEN_PER_PERSON:
+        raise Refused(f"You have {MAX_OPEN_PER_PERSON} requests waiting.", "Let a lead decide those first.")
+    rings = [[who for who in ring if not ctx.is_me(who)] for ring in holders(ctx.org, action, node, ctx.now)]
+    rings = [[who for who in ring if _has_rank(ctx, ctx.org.actor(who), command, node)] for ring in rings]
+    if not any(rings):
+        lead = "lead with a lasting role" if command.words in SHARING else "lead"
+        raise Refused(
+            f"{node.key} has no {lead} to ask.", f"An owner can run `grant PERSON lead {node.key}`."
+        )
+    made = Petition(new_id("Q"), ctx.org.key, node.key, ctx.me.id, ctx.now, command.words, args, summary)
+    lead_requests.add(ctx.tx, made)
+    ctx.notify(next(filter(None, rings)), petition_card(ctx, made), made.id, about=_about(made))
+    ctx.subject, ctx.details["petition"] = node.key, made.id
+    return made
+
+
+def asked_to_share(ctx: Context, command: Command, node: Node, what: str) -> Reply | None:
+    """Passes one of `SHARING` to a lasting lead. None if the caller may run it themselves."""
+    if ctx.actor is None or _has_rank(ctx, ctx.me, command, node):
+        return None
+    asked = petition(ctx, command, node, "review", f"{ctx.org.name_of(ctx.name)} asks to {what}")
+    return said(
+        f"Nothing has changed yet. That shares answers with no end date, so it is for a lead of {node.key} "
+        "to decide, and one whose role has no end. I have asked.",
+        petition=asked.id,
+    )
+
+
+def _has_rank(ctx: Context, actor: Actor, command: Command, node: Node) -> bool:
+    """A request for a role is shown only to those who can give that role, and likewise one to share."""
+    if command.words in SHARING:
+        return all(for_good(ctx.org, actor, action, node, ctx.now) for action in SHARING[command.words])
+    if not isinstance(command, GrantRole):
+        return True
+    return has_rank(ctx.org, actor, Grant(command.person, command.role, node.key), ctx.now)
+
+
+def petition_card(ctx: Context, petition: Petition) -> Message:
+    if petition.state != "open":
+        outcome = "Approved" if petition.state == "permitted" else "Declined"
+        return Message(text=petition.summary, note=f"{outcome} by {ctx.org.name_of(petition.decider)}")
+    channel = json.loads(petition.args).get("channel", "")
+    buttons = (
+        Permit.button("Approve", "primary", id=petition.id, channel=channel),
+        Decline.button("Decline", id=petition.id),
+    )
+    return Message(text=petition.summary, note=petition.id, buttons=buttons)
+
+
+def _about(petition: Petition) -> About:
+    return [("grant" if petition.command == GrantRole.words else "read", petition.node)]
+
+
+def wanted(ctx: Context, petition: Petition) -> Command:
+    return ctx.catalogue[petition.command].model_validate_json(petition.args)
+
+
+def _carry_out(ctx: Context, command: Command, node: Node) -> Reply:
+    """Runs what was asked for. A lead whose role has an end, such as a deputy, grants until then."""
+    ends = [grant.ends for grant in ctx.held(node) if grant.role == "lead"]
+    if not isinstance(command, GrantRole) or ctx.is_owner(node) or not ends or None in ends:
+        return command.apply(ctx)
+    return command.give(ctx, command.role, None, latest=max(filter(None, ends)))
+
+
+def may_decide(ctx: Context, petition: Petition) -> bool:
+    node = ctx.org.nodes[petition.node]
+    wants: dict[str, tuple[Action, ...]] = {GrantRole.words: ("grant",), **SHARING}
+    actions = wants.get(petition.command, ("review", "approve"))
+    return all(ctx.may(action, node) for action in actions) and not ctx.is_me(petition.asker)
+
+
+def waiting_petitions(ctx: Context) -> Iterator[Message]:
+    for one in lead_requests.waiting(ctx.tx, ctx.org.key):
+        if may_decide(ctx, one) and _has_rank(ctx, ctx.me, wanted(ctx, one), ctx.org.nodes[one.node]):
+            yield petition_card(ctx, one)
+
+
+class RequestAccess(Command):
+    """Asks a node's leads to give you a role there."""
+
+    words = "request access"
+    form_fields = ("node!", "role")
+    writes = True
+
+    node: NodeKey = ""
+    role: Annotated[Role, Option] = "member"
+
+    def needs(self, ctx: Context) -> Needs:
+        return ()
+
+    def apply(self, ctx: Context) -> Reply:
+        """Whether a hidden node exists is not the asker's to learn, so the reply is the same either way."""
+        node = ctx.org.find(self.node) if self.node else ctx.here
+        if not ctx.me.active:
+            raise Refused(f"{ctx.me.id} is deactivated.")
+        if node and ctx.knows(node):
+            self.send(ctx, node)
+            whom = "leads" if self.role in LEAD_GRANTS else "owners"
+            return said(f"I have asked the {whom} of {node.key}. You will hear from me when they decide.")
+        if node:
+            with suppress(Refused):
+                self.send(ctx, node)
+        return said(
+            "If there is such a node and you may ask to join it, I have asked its leads. "
+            "I cannot tell you whether a request went out, so if you hear nothing, ask a lead or an owner yourself."
+        )
+
+    def send(self, ctx: Context, node: Node) -> None:
+        if any(grant.role == "deny" for grant, _ in held(ctx.org, ctx.me, node, ctx.now)):
+            raise Refused(
+                f"You are denied on {node.key}, so I sent no request.",
+                "Only a lead or an owner can lift that.",
+            )
+        profile = ctx.caller.profiles.get(ctx.caller.who)
+        handle = enrol(ctx, ctx.me.id)
+        guest = ", from outside the firm" if profile and profile.outsider else ""
+        who = f"{ctx.org.name_of(handle)} ({ctx.caller.who}{guest})"  # a name alone proves nothing
+        grant = GrantRole(person=handle, role=self.role, node=node.key)
+        petition(ctx, grant, node, "grant", f"{who} asks for the {self.role} role on {node.key}.")
+
+
+class Deciding(Command):
+    writes = True
+
+    id: Annotated[str, identifier("Q")]
+
+    def petition(self, ctx: Context) -> Petition:
+        found = lead_requests.get(ctx.tx, ctx.org.key, self.id)
+        if found is None or not may_decide(ctx, found):
+            raise Refused(f"There is no request {self.id} that you can decide.")
+        node = ctx.org.nodes[found.node]
+        if found.command in SHARING and not _has_rank(ctx, ctx.me, wanted(ctx, found), node):
+            raise outlasting(node, "a lead")
+        return found
+
+    def needs(self, ctx: Context) -> Needs:
+        return wanted(ctx, self.petition(ctx)).needs(ctx)
+
+    def close(self, ctx: Context, state: lead_requests.State) -> Petition:
+        found = self.petition(ctx)
+        if found.state != "open":
+            raise Refused(f"{ctx.org.name_of(found.decider)} has already decided this.")
+        found = lead_requests.decide(ctx.tx, found, state, ctx.me.id)
+        args = log_arguments.arguments(wanted(ctx, found), ctx).args
+        ctx.details |= {"command": found.command, "with": args, "for": found.asker}
+        ctx.rewrite(found.id, petition_card(ctx, found), about=_about(found))
+        return found
+
+
+class Permit(Deciding):
+    """Approves a request for access or for sharing, with your own rights."""
+
+    words = "permit"
+
+    channel: Annotated[Channel, Shown] = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        found = self.petition(ctx)
+        command = wanted(ctx, found)
+        if ctx.caller.via == "chat" and getattr(command, "channel", "") != self.channel:
+            # Only the button says which channel's readers to look up.
+            return Reply(
+                Message(text="Use this button, so that I can check who is in the channel."),
+                {},
+                (petition_card(ctx, found),),
+            )
+        found = self.close(ctx, "permitted")
+        reply = _carry_out(ctx, command, ctx.org.nodes[found.node])
+        ctx.notify([found.asker], petition_card(ctx, found), about=NOTHING)  # it is their own request
+        return reply
+
+
+class Decline(Deciding):
+    """Turns down a request for access or for sharing."""
+
+    words = "decline"
+
+    def apply(self, ctx: Context) -> Reply:
+        found = self.close(ctx, "declined")
+        ctx.notify([found.asker], petition_card(ctx, found), about=NOTHING)  # it is their own request
+        return said("Declined.")

@@ -1,0 +1,1 @@
+"""Showing an answer: its card, its reasons and its warnings."""

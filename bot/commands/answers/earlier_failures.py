@@ -1,0 +1,93 @@
+"""A FAIL never disappears unseen, however many revisions follow it and whoever makes them."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from bot.messages import listed
+from storage import answers, deliverables, reviews
+from storage.database import Transaction
+from storage.deliverables import Deliverable
+from storage.documents.writers.content import summary
+from tree.deliverables.carried_values import differences_across
+from tree.deliverables.spec import Field, Spec
+
+CHANGES_SHOWN = 10
+CHARACTERS_SHOWN = 200
+
+
+def lost_failure(tx: Transaction, deliverable: Deliverable) -> tuple[str, ...]:
+    """The warning for a revision that does not fail, if one did from the last accepted revision on."""
+    if not deliverable.number or not deliverable.body.previous or _fails(deliverable):
+        return ()
+    life = [deliverable]
+    for one in islice(deliverables.lineage(tx, deliverable), 1, None):
+        if one.number:
+            life.insert(0, one)
+            if reviews.of(tx, one.id).state == "accepted":
+                break
+    if not (failed := list(filter(_fails, life))):
+        return ()
+    values = deliverable.body.evaluation
+    now = f"This one is {values.verdict.upper() or 'not judged'}." if values else "This file is unchecked."
+    sentences = [*(_failure(tx, one) for one in failed), now, *_steps(tx, life[life.index(failed[0]) :])]
+    return (" ".join(" ".join(sentences).split()),)  # the log keeps a warning to a line
+
+
+def _fails(one: Deliverable) -> bool:
+    return one.body.evaluation is not None and one.body.evaluation.verdict == "fail"
+
+
+def _revision(tx: Transaction, one: Deliverable) -> str:
+    answer, cover = answers.get(tx, one.org, one.id), one.body.cover
+    who = listed(list(cover.revisers)) if cover.revisers else cover.editors or cover.author
+    if answer and not answer.record.by_hand and not who.startswith("Claude"):
+        who += " with Claude"
+    return f"Revision {cover.revision} (by {who})"
+
+
+def _failure(tx: Transaction, one: Deliverable) -> str:
+    values, spec = one.body.evaluation, deliverables.spec_of(tx, one)
+    assert values
+    fields = {field.key: field for field in spec.fields}
+    failed = {result.check for result in values.results if result.outcome == "fail"}
+    checks = [
+        f"{check.name}: {summary(check.name, values, fields.get(check.each))['result']}"
+        for check in spec.checks
+        if check.name in failed
+    ]
+    return f"{_revision(tx, one)} was FAIL ({_some(checks)})."
+
+
+def _steps(tx: Transaction, life: list[Deliverable]) -> Iterator[str]:
+    """What each revision after the first did to the checked values."""
+    basis = life[0]
+    for one in life[1:]:
+        before, after = basis.body.evaluation, one.body.evaluation
+        if not (before and after):
+            yield f"{_revision(tx, one)} is a submitted file: {_some(list(one.body.cover.changes))}."
+            continue
+        ends = _fails(basis) and not _fails(one)
+        then, now = (_telling(deliverables.spec_of(tx, each), ends) for each in (basis, one))
+        changes = differences_across(then, now, before.values, after.values)
+        if changes := [change for change in changes if not change.startswith("Verdict")]:
+            yield f"{_revision(tx, one)} changed {_some(changes)}."
+        elif ends:
+            yield f"{_revision(tx, one)} changed no checked value, and had other rules or checks."
+        basis = one
+
+
+def _telling(spec: Spec, naming: bool) -> list[Field]:
+    """The checked fields. With `naming` the short ones follow, since they may show it to be other work."""
+    texts = [f"{check.test} {check.each}" for check in spec.checks]
+    texts += [one.formula for top in spec.fields for one in (top, *top.columns)]
+    names = set(re.findall(r"\w+", " ".join(texts)))
+    others = [one for one in spec.fields if naming and one.key not in names and one.type != "section"]
+    return [*(one for one in spec.fields if one.key in names), *others]
+
+
+def _some(items: list[str]) -> str:
+    shown = [item[:CHARACTERS_SHOWN] + ("…" if item[CHARACTERS_SHOWN:] else "") for item in items]
+    if len(shown) > CHANGES_SHOWN:
+        shown[CHANGES_SHOWN:] = [f"and {len(items) - CHANGES_SHOWN:,} more"]
+    return "; ".join(shown)

@@ -1,0 +1,1 @@
+"""Making documents from task types, and filing them."""

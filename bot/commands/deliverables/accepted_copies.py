@@ -1,0 +1,118 @@
+"""Makes the copies of a revision that are filed when it is accepted."""
+
+import io
+import json
+import zipfile
+from collections.abc import Callable
+from dataclasses import replace
+from hashlib import sha256
+from textwrap import shorten
+from typing import NamedTuple
+
+from bot.commands.deliverables.revisions import laid_out
+from bot.commands.slow import Workshop
+from storage.documents import isolation
+from storage.documents.isolation import Interrupted
+from storage.documents.writers.content import DRAFT, Cover
+from storage.documents.writers.markdown import escaped
+from storage.documents.writers.stamp import STAMPED, sign_off, stamped
+from tree.deliverables.evaluation import Evaluation
+from tree.deliverables.spec import Spec
+from tree.deliverables.values import Fields
+from tree.errors import Refused
+
+MAX_QUOTED = 600
+
+
+class Copy(NamedTuple):
+    extension: str
+    data: bytes
+
+
+def says_draft(text: str) -> bool:
+    """However it is spaced or broken over lines."""
+    mark, letters = ("".join(filter(str.isalpha, one)) for one in (DRAFT, text))
+    return mark in letters
+
+
+def check_unmarked(shop: Workshop, name: str, file: Copy) -> None:
+    """A file that cannot be stamped is accepted as it is, so it must not call itself a draft. It blocks."""
+    if file.extension in STAMPED:
+        return
+    if says_draft("".join(page.text for page in shop.reader.parse(name, file.data).document.pages)):
+        raise Refused(
+            f'{name} says "{DRAFT}", and I cannot take that out of it when it is accepted.',
+            "Submit the Word or Markdown file, or remove those words first.",
+        )
+
+
+def laid_out_otherwise(
+    draft: Copy, spec: Spec, values: Evaluation, cover: Cover
+) -> tuple[bool, tuple[str, ...]]:
+    """Whether its values no longer give the stored draft, and a warning of what they would add. It blocks.
+
+    Loadpath's own Markdown always shows every value and chooses no sentence, so it needs no warning.
+    """
+    try:
+        today = laid_out(spec, values, cover, {})
+    except Interrupted:
+        raise
+    except Refused as refusal:
+        return True, (f"This draft could not be made today. {refusal.cause}",)
+    if draft.extension != "docx":
+        return today != draft.data, ()
+    if _parts(today) == _parts(draft.data):
+        return False, ()
+    found = isolation.call(
+        "storage.documents.writers.stamp_word:lacking", draft.data + today, len(draft.data)
+    )
+    if not (lines := [f"“{line}”" for line in json.loads(found) if line not in cover.credits]):
+        return True, ()
+    quoted = shorten(" ".join(lines), MAX_QUOTED, placeholder=" …")
+    return True, (
+        f"Made today, this draft would say: {quoted} The file does not, and accepting it keeps its words. "
+        "To have it made again, use Edit values or Return.",
+    )
+
+
+def _parts(document: bytes) -> dict[str, bytes]:
+    """Without the times at which they were packed."""
+    with zipfile.ZipFile(io.BytesIO(document)) as packed:
+        return {name: packed.read(name) for name in packed.namelist()}
+
+
+class Submission(NamedTuple):
+    """A file that cannot be laid out again, such as a person's own, and the values that it began with."""
+
+    file: Copy
+    spec: Spec
+    values: Evaluation | None
+    date: str
+    note: str = ""  # of a warning that it is accepted over
+
+    def stamped(self, cover: Cover, signed: Fields) -> bytes:
+        """It blocks."""
+        texts = {key: value for key, value in signed.items() if isinstance(value, str)}
+        try:
+            return stamped(
+                self.file.data, self.file.extension, self.spec, cover, texts, self._layout(), self.note
+            )
+        except Refused as refusal:
+            raise Refused(
+                f"A reviewer cannot be named in this file: {refusal.cause}", refusal.remedy
+            ) from None
+
+    def _layout(self) -> Callable[[Cover, dict[str, str]], bytes] | None:
+        if (values := self.values) is None:
+            return None
+        return lambda cover, signed: laid_out(self.spec, values, replace(cover, date=self.date), {**signed})
+
+    def accepted(self, cover: Cover, signed: Fields) -> dict[str, Copy]:
+        """Writing in it would break a PDF's seal or lose a workbook's charts, so those get a sheet beside them."""
+        if self.file.extension in STAMPED:
+            return {"accepted": Copy(self.file.extension, self.stamped(cover, signed))}
+        line = sign_off(self.spec, cover, {key: str(value) for key, value in signed.items()}, self.note)
+        sheet = (
+            f"{escaped(line)}\n\nThe accepted file has the SHA-256 {sha256(self.file.data).hexdigest()}.\n"
+        )
+        return {"signature": Copy("md", sheet.encode()), "accepted": self.file}

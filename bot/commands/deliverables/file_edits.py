@@ -1,0 +1,146 @@
+"""What a person changed in a document's file, and the warnings of a revision that is made without it."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from bot.commands.slow import Workshop
+from storage import blobs, deliverables, reviews
+from storage.database import Transaction
+from storage.deliverables import DROPPED, Deliverable
+from storage.documents.parsers.text import decode
+from storage.folders.for_node import folder_of
+from tree.errors import Refused
+from tree.nodes import Node
+from tree.org import Org
+
+MAX_SUBMITTED_BYTES = 20_000_000
+CHANGES_SHOWN = 10
+DIFFED_LINES = 2_000
+LINE_CHARACTERS = 200
+_NUMBERED = re.compile(r"^[0-9]+: ")  # the reader numbers the rows of a table
+
+
+class Edits(NamedTuple):
+    """What people did to a document's files, up to its latest revision."""
+
+    revision: int = 0
+    unsettled: tuple[str, ...] = ()  # its own warnings of dropped edits, unless it was accepted over them
+    submitted: tuple[Deliverable, ...] = ()  # the files since the last values, oldest first
+    path: str = ""  # of its draft, if that was filed
+    draft: bytes = b""
+
+    def dropped(self, shop: Workshop, org: Org, node: Node, made: bytes = b"") -> list[str]:
+        """The warnings for `made`, a next revision from values. It reads the folder, so it blocks."""
+        warnings, lines = [], _lines_made(shop, made) if self.submitted else []
+        for cover in (one.body.cover for one in self.submitted):
+            by = f" by {', '.join(cover.revisers)}" if cover.revisers else ""
+            if changes := _not_kept(cover.changes, lines):
+                warnings.append(self._without(f"submitted{by} as revision {cover.revision}", changes))
+        return [*warnings, *self.dropped_from_draft(shop, org, node, made=made)]
+
+    def dropped_from_draft(
+        self, shop: Workshop, org: Org, node: Node, submitted: list[str] | None = None, made: bytes = b""
+    ) -> list[str]:
+        """The warning about hand edits in the filed draft, unless the lines of a `submitted` file have them."""
+        if not self.path:
+            return []
+        try:
+            now = folder_of(org, node).read(self.path, MAX_SUBMITTED_BYTES).data
+        except Refused:
+            return [f"{DROPPED}any made by hand in {self.path}, which could not be read."]
+        if now == self.draft:
+            return []
+        try:
+            old, new = lines_of(shop, self.path, self.draft), lines_of(shop, self.path, now)
+            if submitted is not None and _has_edits(submitted, old, new):
+                return []
+            changes = _not_kept(changed_lines(old, new), submitted or _lines_made(shop, made))
+            if not changes:
+                return []
+        except Refused:
+            changes = ["It could not be compared"]
+        source = "values" if submitted is None else "another file"
+        return [self._without(f"made by hand in {self.path}", changes, source)]
+
+    def _without(self, origin: str, changes: Iterable[str], source: str = "values") -> str:
+        edits = "; ".join(f"“{change}”" for change in changes)
+        return (
+            f"{DROPPED}revision {self.revision + 1} was made from {source}, which drops the edits {origin}. "
+            f"Check that each is made again or is not needed: {edits}."
+        )
+
+
+def _lines_made(shop: Workshop, made: bytes) -> list[str]:
+    """Empty if it cannot be read, and then every edit is listed."""
+    try:
+        return lines_of(shop, "draft.docx" if made.startswith(b"PK") else "draft.md", made)
+    except Refused:
+        return []
+
+
+def _not_kept(changes: Sequence[str], lines: list[str]) -> list[str]:
+    """Leaves out each added line that `lines` have, even inside a longer one, and each removed one they lack."""
+    texts = [f" {_NUMBERED.sub('', line)} " for line in lines if " → " not in line]  # not its own changes
+    left = []
+    for change in changes:
+        mark, _, line = change.partition(": ")
+        words = _NUMBERED.sub("", line).strip()
+        if mark == "Added" and len(line) < LINE_CHARACTERS:
+            sentence = words.endswith(".") or len(words.split()) > 3  # a word or two may be there by chance
+            kept = any(f" {words} " in text for text in texts) if sentence else f" {words} " in texts
+        else:
+            kept = mark == "Removed" and bool(texts) and not any(words in text for text in texts)
+        if not kept:
+            left.append(change)
+    return left
+
+
+def _has_edits(lines: list[str], old: list[str], new: list[str]) -> bool:
+    """Whether `lines` hold all that was added from `old` to `new`, and nothing that was taken out."""
+    has, before, after = Counter(lines), Counter(old), Counter(new)
+    return all(has[line] >= after[line] for line in after - before) and all(
+        has[line] <= after[line] for line in before - after
+    )
+
+
+def edits_of(tx: Transaction, latest: Deliverable) -> Edits:
+    accepted = reviews.of(tx, latest.id).state == "accepted"
+    files = takewhile(lambda one: not one.body.evaluation, deliverables.lineage(tx, latest))
+    edits = Edits(latest.body.cover.revision, () if accepted else latest.dropped, tuple(files)[::-1])
+    draft = deliverables.filings_of(tx, latest.id).get("draft")
+    if draft and draft.filed:
+        return edits._replace(path=draft.path, draft=blobs.get(tx, draft.org, draft.sha256))
+    return edits
+
+
+def lines_of(shop: Workshop, name: str, data: bytes) -> list[str]:
+    """Reading it also shows that the file is what its name says."""
+    if name.lower().endswith(".md"):  # the reader would number its lines, and one more would change the rest
+        try:
+            texts = [decode(data)]
+        except Refused as refusal:
+            raise Refused(f"{name} could not be read: {refusal.cause}", refusal.remedy) from None
+        if not texts[0].strip():
+            raise Refused(f"{name} is empty.", "If it is still being saved or copied, submit it afterwards.")
+    else:
+        texts = [page.text for page in shop.reader.parse(name, data).document.pages]
+    # An editor's change of spacing must not crowd the real changes off the card.
+    return [" ".join(line.split()) for text in texts for line in text.splitlines() if line.strip()]
+
+
+def line_changes(old: list[str], new: list[str]) -> list[tuple[str, str]]:
+    marks = {"-": "Removed", "+": "Added"}
+    diff = list(difflib.unified_diff(old, new, n=0))[2:]
+    return [(marks[line[0]], line[1:]) for line in diff if line[0] in marks]
+
+
+def changed_lines(old: list[str], new: list[str]) -> list[str]:
+    if max(len(old), len(new)) > DIFFED_LINES:
+        return ["It is too long to compare"]
+    found = [f"{mark}: {line[:LINE_CHARACTERS]}" for mark, line in line_changes(old, new)]
+    more = [f"And {len(found) - CHANGES_SHOWN:,} more lines"] * (len(found) > CHANGES_SHOWN)
+    return found[:CHANGES_SHOWN] + more or ["Nothing in its text"]

@@ -1,0 +1,112 @@
+"""A deliverable's files: putting them in the project's folder, and handing one to a reader."""
+
+from pydantic import PrivateAttr
+
+from bot.commands.alerts import alert, all_clear
+from bot.commands.answers.cards import Dossier, dossier, refresh_card
+from bot.commands.answers.show import OnAnswer
+from bot.commands.base import Needs
+from bot.commands.context import Context
+from bot.commands.logged_read import Disclosure
+from bot.commands.slow import slowly
+from bot.messages import File, Message, Reply
+from storage import blobs, deliverables
+from storage.deliverables import Filing
+from storage.folders.for_node import folder_of
+from storage.folders.write_once import file_once
+from tree.errors import Refused
+from tree.nodes import Node
+from tree.org import Org
+
+FIRST_WAIT_SECONDS = 5
+LONGEST_WAIT_SECONDS = 1_800
+
+
+class OnDeliverable(OnAnswer):
+    def found(self, ctx: Context) -> Dossier:
+        answer = self.answer(ctx)[0]
+        if answer.record.deliverable and (found := dossier(ctx.tx, ctx.org.key, self.id)).filings:
+            return found
+        raise Refused("That answer has no document.")
+
+
+class Download(OnDeliverable):
+    """Gives you a deliverable's file: the accepted copy, or else the draft."""
+
+    words = "download"
+
+    def apply(self, ctx: Context) -> Reply:
+        *_, filing = self.found(ctx).filings.values()
+        file = File(filing.name, blobs.get(ctx.tx, ctx.org.key, filing.sha256))
+        reply = Reply(Message(), {"sha256": filing.sha256}, file=file)
+        return slowly(lambda _: Disclosure(command=self, reply=reply, details={"sha256": filing.sha256}))
+
+
+class Refile(OnDeliverable):
+    """Tries now to file the copies of a deliverable that are not in the project's folder yet."""
+
+    words = "refile"
+    writes = operator = True
+
+    _tried: dict[str, str | Refused] | None = PrivateAttr(None)  # by copy: where it is, or why not
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("propose", self.answer(ctx)[1])]
+
+    def apply(self, ctx: Context) -> Reply:
+        org, node, found = ctx.org, self.answer(ctx)[1], self.found(ctx)
+        unfiled = [filing for filing in found.filings.values() if not filing.filed]
+        if self._tried is None:
+            copies = [(filing, blobs.get(ctx.tx, org.key, filing.sha256)) for filing in unfiled]
+            return slowly(
+                lambda _: self.having(_tried={f.copy: _try(org, node, f, data) for f, data in copies})
+            )
+        for filing in (filing for filing in unfiled if filing.copy in self._tried):
+            _record(ctx, node, filing, self._tried[filing.copy])
+        after = deliverables.filings_of(ctx.tx, self.id)
+        if [(f.filed, f.problem) for f in after.values()] != [
+            (f.filed, f.problem) for f in found.filings.values()
+        ]:
+            refresh_card(ctx.tx, org, found.request, found.answer, ctx.now)
+        lines = [_outcome(f) for f in sorted(after.values(), key=lambda f: f.recalled)]
+        files = [
+            {name: getattr(f, name) for name in ("copy", "path", "sha256", "filed", "problem")}
+            for f in after.values()
+        ]
+        return Reply(
+            Message(text="\n".join(lines)),
+            {"files": files, "failed": not all(f.filed for f in after.values())},
+        )
+
+
+def _outcome(filing: Filing) -> str:
+    if not filing.filed:
+        return f"{filing.name} is not filed. {filing.problem}"
+    return f"Recalled, so do not use it: {filing.path}." if filing.recalled else f"Filed as {filing.path}."
+
+
+def _try(org: Org, node: Node, filing: Filing, data: bytes) -> str | Refused:
+    try:
+        return file_once(folder_of(org, node), filing.path, data)
+    except Refused as refusal:
+        return refusal
+
+
+def _record(ctx: Context, node: Node, filing: Filing, outcome: str | Refused) -> None:
+    ctx.subject, subject = node.key, f"filing {node.key}"
+    if isinstance(outcome, str):
+        deliverables.change_filing(ctx.tx, filing, filed=True, path=outcome, problem="", due=None)
+        ctx.details.setdefault("filed", []).append(filing.sha256)
+        all_clear(ctx, node, subject, Message(text=f"Deliverables of {node.key} are being filed again."))
+        return
+    line = ctx.org.folder_line(node)
+    hopeful = bool(line and line.storage_root)
+    due = (
+        ctx.now + min(FIRST_WAIT_SECONDS * 2 ** min(filing.tries, 20), LONGEST_WAIT_SECONDS)
+        if hopeful
+        else None
+    )
+    deliverables.change_filing(ctx.tx, filing, problem=outcome.cause, tries=filing.tries + 1, due=due)
+    if hopeful:  # an admin may not read the project, so the file is not named
+        text = f"A deliverable of {node.key} could not be filed. Check that its folder is there and can be written."
+        alert(ctx, node, subject, Message(text=text))

@@ -1,0 +1,65 @@
+"""Making the document from a try whose values were sound, once what stopped it is settled."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field, PrivateAttr
+
+from bot.commands.answers.cards import dossier
+from bot.commands.answers.show import AnswerId, OnAnswer
+from bot.commands.base import Needs, Option
+from bot.commands.context import Context
+from bot.commands.deliverables.fill import Made, by_hand, latest
+from bot.commands.deliverables.revisions import Order, produce
+from bot.commands.slow import slowly
+from bot.messages import Reply
+from storage import deliverables
+from storage.answers import Usage
+from storage.deliverables import Deliverable
+from tree.access import as_open
+from tree.errors import Refused
+
+
+class Finish(OnAnswer):
+    """Makes the document from values that were kept, as when the project's folder could not be reached.
+
+    It gets a new number or, with `--revises`, becomes the next revision of that document.
+    """
+
+    words = "finish"
+    writes = posts = True
+
+    revises: Annotated[AnswerId, Option, Field(description="The document that it corrects")] = ""
+    _made: Made | None = PrivateAttr(None)
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("ask", as_open(self.answer(ctx)[1]))]
+
+    def apply(self, ctx: Context) -> Reply:
+        answer, node = self.answer(ctx)
+        kept = dossier(ctx.tx, ctx.org.key, answer.id) if answer.record.deliverable else None
+        if kept is None or not kept.deliverable.body.choices:
+            raise Refused(f"{answer.id} is not waiting to be made into a document.")
+        if kept.review.state != "open":
+            raise Refused("Nothing changed: that has been done already.")
+        if self._made and self._made.product.body.problem:
+            raise Refused(self._made.product.body.problem, "The values are still kept.")
+        if self._made and self._made.order.stands(ctx.tx):
+            # Claude's call is charged, and its prompt kept, under the first id.
+            record = replace(answer.record, usage=Usage(), prompt="")
+            return by_hand(ctx, self._made, answer.text, record=record)
+        tried = kept.deliverable
+        spec, task = deliverables.spec_of(ctx.tx, tried), ctx.org.nodes[tried.task]
+        order = Order(
+            ctx.org, node, task, spec, tried.body.evaluation, ctx.me.id, ctx.now, self.earlier(ctx, tried)
+        )
+        placed = order._replace(begun=tried).placed(ctx.tx)
+        return slowly(lambda shop: self.having(_made=Made(placed, produce(shop, placed))), turn=placed.turn)
+
+    def earlier(self, ctx: Context, tried: Deliverable) -> Deliverable | None:
+        if not self.revises:
+            return None
+        found = deliverables.get(ctx.tx, ctx.org.key, self.revises)
+        if found is None or not found.number or (found.node, found.task) != (tried.node, tried.task):
+            raise Refused(f"{tried.node} has no {tried.body.cover.title} {self.revises}.")
+        return latest(ctx, found)

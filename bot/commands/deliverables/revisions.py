@@ -1,0 +1,273 @@
+"""Makes a deliverable's next revision: decide in one transaction, write the file outside, keep it in another."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from bot.commands.answers.cards import dossier, queue_card
+from bot.commands.answers.outdated import changes_under, rewarned
+from bot.commands.answers.review_events import add_event, refresh_cards
+from bot.commands.context import Context
+from bot.commands.deliverables.file_edits import Edits, edits_of
+from bot.commands.slow import Workshop
+from storage import audit, blobs, deliverables, requests, reviews
+from storage.database import Transaction
+from storage.deliverables import Body, Deliverable, Filing
+from storage.documents.writers import markdown, word_isolated
+from storage.documents.writers.content import Cover, content
+from storage.folders.write_once import names_in
+from tree.access import holders
+from tree.deliverables import numbering
+from tree.deliverables.carried_values import differences_across
+from tree.deliverables.evaluation import Evaluation
+from tree.deliverables.spec import Spec
+from tree.deliverables.values import Fields
+from tree.errors import Refused
+from tree.nodes import Node
+from tree.org import Org
+from tree.review import Kind
+from tree.times import Instant, day_of
+
+CONFIRMED = "Questioned, and confirmed as right: "
+
+
+class Order(NamedTuple):
+    org: Org
+    node: Node
+    task: Node
+    spec: Spec
+    evaluation: Evaluation | None  # none for a file that a person submits
+    author: str
+    at: Instant
+    previous: Deliverable | None
+    highest: int = 0  # the number that the database last gave in its series
+    begun: Deliverable | None = None  # the try, which made no document, whose values it starts from
+    rivals: tuple[Deliverable, ...] = ()  # documents that it may be a correction of: the person is asked
+    returner: str = ""  # whose return Claude is answering. The author then did nothing
+    basis: Deliverable | None = None  # the last revision before it that has values
+    basis_spec: Spec | None = None
+    edits: Edits = Edits()
+
+    @property
+    def series(self) -> str:
+        return (
+            self.previous.series if self.previous else self.spec.naming.replace("{task}", self.task.short_key)
+        )
+
+    @property
+    def turn(self) -> tuple[str, ...]:
+        """Orders with the same turn would take each other's number, so they go one at a time."""
+        return self.org.key, self.node.key, self.series
+
+    def placed(self, tx: Transaction) -> "Order":
+        """With its place among the numbers and revisions as they now stand."""
+        if self.previous:
+            previous = deliverables.newest(tx, self.previous)
+            basis = deliverables.basis(tx, previous)
+            then = deliverables.spec_of(tx, basis)
+            return self._replace(
+                previous=previous, basis=basis, basis_spec=then, edits=edits_of(tx, previous)
+            )
+        return self._replace(highest=deliverables.highest(tx, self.org.key, self.node.key, self.series))
+
+    def stands(self, tx: Transaction) -> bool:
+        """False if another revision took its place while the file was being written."""
+        now = self.placed(tx)
+        return (
+            now.previous.id == self.previous.id
+            if now.previous and self.previous
+            else now.highest == self.highest
+        )
+
+
+class Product(NamedTuple):
+    body: Body
+    number: int = 0  # none, and no file, if it is not sound
+    data: bytes = b""
+    extension: str = ""
+    warning: str = ""  # about rules and checks that have changed since its values were judged
+    dropped: tuple[str, ...] = ()  # warnings of people's edits that it is made without
+
+
+def read_back(spec: Spec, evaluation: Evaluation) -> str:
+    """The values used, and what code made of them."""
+    fields = [one for one in spec.fields if not one.reviewer]
+    parts = list(markdown.body(fields, content(spec, evaluation, Cover(), {})))
+    if evaluation.doubts:
+        ask = "Correct them, or say that they are right: reply here with a mention, or press Fill in."
+        doubts = "\n".join(f"- {markdown.escaped(doubt)}" for doubt in evaluation.doubts)
+        parts += ["**No document yet. These look like slips:**", doubts, ask]
+    return "\n\n".join(parts)
+
+
+def passed_over(evaluation: Evaluation | None) -> tuple[str, ...]:
+    """The doubts that a person confirmed, as a caveat for the reviewer's card and the record."""
+    return (CONFIRMED + " ".join(evaluation.confirmed),) if evaluation and evaluation.confirmed else ()
+
+
+def produce(shop: Workshop, order: Order) -> Product:
+    """It lists a folder and fills a template, so it blocks."""
+    evaluation, previous = order.evaluation, order.previous
+    assert evaluation
+    if not evaluation.sound:
+        return Product(described(order, ""))
+    if order.rivals:
+        ways = [(f"Correct {one.body.cover.number}", one.id) for one in order.rivals]
+        question = "Is this a new document, or a correction of one above?"
+        return _unmade(order, question, ("New document", ""), *ways)
+    try:
+        number, stem = (previous.number, previous.body.stem) if previous else _numbered(order, evaluation)
+    except Refused as refusal:
+        return _unmade(order, f"I cannot tell which number is next. {refusal}", ("Try again", ""))
+    body = described(order, stem, _changes(order, evaluation))
+    try:
+        data = laid_out(order.spec, evaluation, body.cover, {})
+    except Refused as refusal:
+        return _unmade(order, str(refusal))
+    dropped = (*order.edits.unsettled, *order.edits.dropped(shop, order.org, order.node, data))
+    return Product(body, number, data, "docx" if order.spec.docx else "md", dropped=dropped)
+
+
+def _changes(order: Order, evaluation: Evaluation) -> list[str]:
+    if not order.previous:
+        return []
+    basis, afresh = (order.basis or order.previous).body, "Made afresh, in place of a submitted file"
+    if not basis.evaluation:
+        return [afresh]
+    then, now = (order.basis_spec or order.spec).fields, order.spec.fields
+    changes = differences_across(then, now, basis.evaluation.values, evaluation.values) or [
+        "No value changed"
+    ]
+    if order.previous.body.evaluation:
+        return changes
+    return [f"{afresh}. Its values are compared with revision {basis.cover.revision}'s", *changes]
+
+
+def _unmade(order: Order, problem: str, *choices: tuple[str, str]) -> Product:
+    """The values are kept, since somebody has typed them or paid for them."""
+    return Product(replace(described(order, ""), problem=problem, choices=choices))
+
+
+def described(order: Order, stem: str, changes: Iterable[str] = ()) -> Body:
+    org, previous, evaluation = order.org, order.previous, order.evaluation
+    earlier = [who for one in (previous, order.begun) if one for who in one.body.authors]
+    authors = tuple(dict.fromkeys((*earlier, org.actor(order.author).id)))
+    # Whoever prepared a document stays its preparer, however many others edit it.
+    first = previous or order.begun
+    preparer, editors = (first.body.cover.author, first.body.cover.editors) if first else ("", "")
+    name = org.name_of(order.author)
+    typed = not (order.begun and order.begun.body.evaluation == evaluation)
+    if first and typed and name != preparer and f", {name}, " not in f", {editors}, ":
+        editors = ", ".join(filter(None, (editors, name)))
+    revisers = order.begun.body.cover.revisers if order.begun else ()
+    if order.returner:
+        revisers = (f"Claude, after a return by {org.name_of(order.returner)}",)
+    elif typed and name not in revisers:
+        revisers = (*revisers, name)
+    cover = Cover(
+        order.task.name,
+        org.root.name,
+        order.node.key,
+        order.node.name,
+        number=stem.rpartition("/")[2],
+        revision=previous.body.cover.revision + 1 if previous else 1,
+        date=day_of(order.at, order.org.timezone),
+        author=preparer or name,
+        editors=editors,
+        revisers=revisers,
+        changes=tuple(changes),
+    )
+    criteria = (
+        evaluation.criteria if evaluation else tuple((one.text, "reviewer") for one in order.spec.criteria)
+    )
+    return Body(
+        cover,
+        evaluation,
+        criteria,
+        authors,
+        stem,
+        previous.id if previous else "",
+        begun=order.begun.id if order.begun else "",
+    )
+
+
+def laid_out(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) -> bytes:
+    values = content(spec, evaluation, cover, signed)
+    if spec.docx is None:
+        return markdown.document(spec, values)
+    return word_isolated.fill(spec.docx, values)
+
+
+def _numbered(order: Order, evaluation: Evaluation) -> tuple[int, str]:
+    """The number follows on from the files in the folder too, since the firm made reports before this."""
+    day, pattern = day_of(order.at, order.org.timezone), order.spec.naming
+    values = {"date": day, "YYYY": day[:4], "YY": day[2:4]}
+    values |= {key: value for key, value in evaluation.values.items() if isinstance(value, str)}
+    values |= {"project": order.node.key, "task": order.task.short_key}
+    names = names_in(order.org, order.node, numbering.stem(pattern, values, 0).rpartition("/")[0])
+    number = max(order.highest, numbering.highest(pattern, values, names)) + 1
+    return number, numbering.stem(pattern, values, number)
+
+
+def path_of(body: Body, copy: str, extension: str) -> str:
+    return f"{body.stem}_r{body.cover.revision}_{copy}.{extension}"
+
+
+def keep(
+    ctx: Context, id: str, order: Order, product: Product, sources: Iterable[tuple[str, str]] = ()
+) -> dict[str, object]:
+    """The answer `id` must be stored already. Returns what the log's next entry needs to vouch for it."""
+    tx, org, sound = ctx.tx, ctx.org.key, bool(product.number)
+    began = (who for one in deliverables.unfinished_in(tx, id, order.task.key) for who in one.body.authors)
+    authors = tuple(dict.fromkeys((*began, *product.body.authors)))
+    body = replace(product.body, sources=tuple(sources), authors=authors)
+    spec = deliverables.keep_spec(tx, org, order.spec)
+    made = Deliverable(
+        id, org, order.node.key, order.task.key, order.series, product.number, spec, body, sound
+    )
+    deliverables.add(tx, made._replace(warnings=product.dropped))
+    request = requests.get(tx, id)
+    assert request  # a foreign key holds it
+    details: dict[str, object] = {
+        "deliverable": id,
+        "values": audit.digest(request.salt, deliverables.fingerprint(tx, id)),
+    }
+    if not sound:
+        return details | {"sound": False}
+    digest = blobs.put(tx, org, product.data)
+    deliverables.add_filing(
+        tx, Filing(id, "draft", org, path_of(body, "draft", product.extension), digest, due=ctx.now)
+    )
+    kind: Kind = "drafted" if not order.previous else "revised" if order.evaluation else "submitted"
+    author = ctx.org.actor(order.author).id
+    changed = add_event(ctx, id, kind, author, body.previous)
+    if order.begun and reviews.of(tx, order.begun.id).state == "open":
+        changed += add_event(ctx, order.begun.id, "finished", author)
+        details["finished"] = order.begun.id
+    refresh_cards(ctx, (one for one in changed if one != id))
+    found = dossier(tx, org, id)
+    found = rewarned(ctx, found, changes_under(ctx, found).at_once(product.warning))
+    ctx.notify(
+        reviewers(ctx, found.deliverable, rings=1),
+        queue_card(ctx.org, found),
+        id,
+        about=[("read", order.node.key)],
+    )
+    return details | {"revision_of": body.previous, "spec": spec, "file": digest}
+
+
+def reviewers(ctx: Context, deliverable: Deliverable, rings: int) -> list[str]:
+    """The nearest who may review it."""
+    return nearest_reviewers(ctx, deliverable.node, deliverable.body.authors, rings)
+
+
+def nearest_reviewers(ctx: Context, node: str, authors: tuple[str, ...], rings: int) -> list[str]:
+    able = (
+        [who for who in ring if not any(ctx.org.same_person(author, who) for author in authors)]
+        for ring in holders(ctx.org, "review", ctx.org.nodes[node], ctx.now)
+    )
+    return [who for ring in [ring for ring in able if ring][:rings] for who in ring]
+
+
+def is_author(org: Org, deliverable: Deliverable, who: str) -> bool:
+    return any(org.same_person(author, who) for author in deliverable.body.authors)

@@ -1,0 +1,250 @@
+"""A person's own corrected file, as a deliverable's next revision."""
+
+import re
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field, PrivateAttr
+
+from bot.commands.answers.cards import dossier
+from bot.commands.answers.outdated import changes_under
+from bot.commands.answers.show import AnswerId, OnAnswer
+from bot.commands.base import Command, Needs, Option, Prose
+from bot.commands.context import Context
+from bot.commands.deliverables.accepted_copies import Copy, Submission, check_unmarked, says_draft
+from bot.commands.deliverables.file_edits import MAX_SUBMITTED_BYTES, changed_lines, lines_of
+from bot.commands.deliverables.fill import Made, by_hand, inherited, latest
+from bot.commands.deliverables.revisions import Order, Product, described
+from bot.commands.slow import Workshop, slowly
+from bot.messages import File, Reply
+from storage import answers, blobs, deliverables, reviews
+from storage.answers import Record
+from storage.deliverables import Deliverable
+from storage.documents.writers.content import ACCEPTED, Cover
+from storage.documents.writers.stamp import STAMPED
+from storage.folders.for_node import folder_of
+from tree.access import as_open
+from tree.errors import Refused
+from tree.keys import fold
+
+SUBMITTED = ("docx", "md", "pdf", "xlsx")
+TELLING_WORDS = 3  # fewer, such as a name in a cell, could stand in any sentence
+
+
+class Submit(Command):
+    """Submits your own corrected file as a deliverable's next revision. Someone else then accepts it.
+
+    Attach it to a mention in the deliverable's thread, or give its `--path` in the project's folder. With
+    neither, it takes the filed draft as it now stands. Code checks nothing in a submitted file.
+    """
+
+    words = "submit"
+    writes = posts = True
+    form_title, form_fields, form_submit = "Submit a file", ("path",), "Submit"
+
+    id: AnswerId = ""
+    path: Annotated[
+        Prose, Option, Field(title="Its path in the project's folder, if you did not edit the draft itself")
+    ] = ""
+    _made: Made | None = PrivateAttr(None)
+
+    def meant(self, ctx: Context) -> bool:
+        return bool(
+            self.id or deliverables.in_thread(ctx.tx, ctx.org.key, ctx.caller.channel, ctx.caller.thread)
+        )
+
+    def target(self, ctx: Context) -> Deliverable:
+        caller = ctx.caller
+        if self.id:
+            there = [deliverables.get(ctx.tx, ctx.org.key, OnAnswer(id=self.id).answer(ctx)[0].id)]
+        else:
+            there = [*deliverables.in_thread(ctx.tx, ctx.org.key, caller.channel, caller.thread)]
+        found = [one for one in there if one and one.number and ctx.sees(ctx.org.nodes[one.node])]
+        if not found:
+            raise Refused("There is no document to correct.", "Give its ID, or mention me in its thread.")
+        names = fold(" ".join([self.path, *(file.name for file in caller.attachments)]))
+        found = [one for one in found if fold(one.body.cover.number) in names] or found
+        if len(found) > 1:
+            ways = " or ".join(f"`submit {one.id}` for {one.body.cover.number}" for one in found)
+            raise Refused("This thread has more than one document.", f"Send the file again with {ways}.")
+        return found[0]
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("ask", as_open(ctx.org.nodes[self.target(ctx).node]))]
+
+    def apply(self, ctx: Context) -> Reply:
+        org, caller, previous = ctx.org, ctx.caller, latest(ctx, self.target(ctx))
+        basis = deliverables.basis(ctx.tx, previous)
+        if not (draft := deliverables.filings_of(ctx.tx, previous.id).get("draft")):
+            raise Refused("That document has been erased, so it takes no revision.", "Make a new one.")
+        if self._made and self._made.order.stands(ctx.tx):
+            text = "A corrected file, submitted by a person. Code has checked nothing in it."
+            reply = by_hand(ctx, self._made, text, record=_inherited(ctx, basis))
+            told = "\n".join((reply.message.text, *self._made.product.dropped))
+            return replace(reply, message=replace(reply.message, text=told))
+        if len(caller.attachments) > 1:
+            raise Refused("Attach one file.")
+        node = org.nodes[previous.node]
+        spec, before = deliverables.spec_of(ctx.tx, previous), blobs.get(ctx.tx, org.key, draft.sha256)
+        order = Order(org, node, org.nodes[previous.task], spec, None, ctx.me.id, ctx.now, previous)
+        order = order.placed(ctx.tx)
+        signed_before = any(event.kind == "signed" for event in reviews.life(ctx.tx, previous.id))
+        issued, outmoded = _issued(ctx, previous), _outmoded(ctx, basis)
+        changes = changes_under(ctx, dossier(ctx.tx, org.key, previous.id), submitting=True)
+        numbers = deliverables.sample_numbers(ctx.tx, org.key, node.key)
+
+        def work(shop: Workshop) -> Submit:
+            if caller.attachments:
+                name, data = (
+                    caller.attachments[0].name,
+                    shop.download(caller.channel, caller.attachments[0], MAX_SUBMITTED_BYTES),
+                )
+            else:
+                name, data = folder_of(org, node).read(self.path or draft.path, MAX_SUBMITTED_BYTES)
+            if (extension := name.rpartition(".")[2].lower()) not in SUBMITTED:
+                raise Refused(f"{name} cannot be a deliverable.", f"Submit one of: {', '.join(SUBMITTED)}.")
+            if data == before:
+                raise Refused(f"{name} is the same as the draft.", "Save your changes first.")
+            old, new = lines_of(shop, draft.name, before), lines_of(shop, name, data)
+            _check_number(name, old, new, previous.body.cover.number, numbers)
+            _check_limits(name, old, new, basis)
+            _check_origin(shop, name, old, new, outmoded)
+            dropped = order.edits.unsettled
+            if caller.attachments or self.path not in ("", draft.path):
+                dropped += tuple(order.edits.dropped_from_draft(shop, org, node, new))
+            cover = described(order, previous.body.stem).cover
+            if extension in STAMPED:
+                # The file bears the marks of the revision that it was edited from, perhaps an accepted one.
+                file = Submission(Copy(extension, data), spec, basis.body.evaluation, basis.body.cover.date)
+                data = file.stamped(cover, {})
+                new = lines_of(shop, name, data)
+                if draft.name.endswith(f".{extension}"):  # marked alike, so that only a person's changes show
+                    old = lines_of(shop, name, file._replace(file=Copy(extension, before)).stamped(cover, {}))
+            elif says_draft("".join(new)):
+                check_unmarked(shop, name, Copy(extension, data))
+            _check_unsigned(shop, name, new, issued)
+            if extension not in STAMPED:
+                _check_cover(name, old, new, cover, signed_before)
+            body = described(order, previous.body.stem, changed_lines(old, new))
+            product = Product(body, previous.number, data, extension, changes.warning(), dropped)
+            return self.having(_made=Made(order, product))
+
+        return slowly(work)
+
+
+def _inherited(ctx: Context, basis: Deliverable) -> Record:
+    """The file still shows the limits of the draft that it began as, so those are the rules behind it."""
+    answer = answers.get(ctx.tx, ctx.org.key, basis.id)
+    assert answer  # a foreign key holds it
+    then = answer.record
+    rules = {name: getattr(then, name) for name in ("task", "supplied", "set_aside", "exemptions")}
+    caveats = inherited(then)
+    return replace(Record("", then.revision, "", caveats=caveats, deliverable=True, by_hand=True), **rules)
+
+
+def _issued(ctx: Context, previous: Deliverable) -> list[tuple[File, File]]:
+    """Each copy of the document that was ever accepted, after the draft that it was made from."""
+    pairs = []
+    for revision in deliverables.lineage(ctx.tx, previous):
+        filings = deliverables.filings_of(ctx.tx, revision.id)
+        draft = filings.pop("draft", None)
+        for copy in filings.values():
+            if draft and copy.sha256 != draft.sha256:
+                before, after = (File(f.name, blobs.get(ctx.tx, f.org, f.sha256)) for f in (draft, copy))
+                pairs.append((before, after))
+    return pairs
+
+
+def _outmoded(ctx: Context, basis: Deliverable) -> list[tuple[int, File]]:
+    """The earlier revisions' drafts that had other rules, other checks or another verdict than `basis`."""
+
+    def judged(revision: Deliverable) -> tuple[object, ...]:
+        draft = deliverables.basis(ctx.tx, revision)
+        answer, values = answers.get(ctx.tx, draft.org, draft.id), draft.body.evaluation
+        return draft.spec, answer and set(answer.record.supplied), values and values.verdict
+
+    found, now = [], judged(basis)
+    for revision in deliverables.lineage(ctx.tx, basis):
+        draft = deliverables.filings_of(ctx.tx, revision.id).get("draft")
+        if draft and judged(revision) != now:
+            file = File(draft.name, blobs.get(ctx.tx, draft.org, draft.sha256))
+            found.append((revision.body.cover.revision, file))
+    return found
+
+
+def _check_origin(
+    shop: Workshop, name: str, old: list[str], new: list[str], outmoded: list[tuple[int, File]]
+) -> None:
+    """A file is recorded under the latest draft's rules and checks, so it must not be more like an older one."""
+    latest, has = set(map(_words, old)), set(map(_words, new))
+    whole = _words(" ".join(new))
+
+    def kept(lines: set[str]) -> int:
+        return sum(line in has or (len(line.split()) >= TELLING_WORDS and line in whole) for line in lines)
+
+    for revision, draft in outmoded:
+        older = set(map(_words, lines_of(shop, draft.name, draft.data)))
+        if has == older != latest or kept(older - latest) > kept(latest - older):
+            raise Refused(
+                f"{name} looks made from revision {revision}. The rules, checks or verdict have changed since.",
+                "Make your changes in the latest draft, and submit that.",
+            )
+
+
+def _check_unsigned(shop: Workshop, name: str, new: list[str], issued: list[tuple[File, File]]) -> None:
+    """A line that an acceptance wrote would put its reviewer's name to text that they never saw."""
+    lines, whole = set(map(_words, new)), _words(" ".join(new))
+    for draft, accepted in issued:
+        unsigned = _words(" ".join(lines_of(shop, draft.name, draft.data)))
+        for line in lines_of(shop, accepted.name, accepted.data):
+            words = _words(line)
+            if words in unsigned or not any(map(str.isalpha, words)):
+                continue
+            if words in lines or (len(words.split()) >= TELLING_WORDS and words in whole):
+                raise Refused(
+                    f'{name} still says "{line[:200]}", as {accepted.name} does. Nobody has accepted this file.',
+                    "Take out that acceptance and its reviewer, or make your changes in the latest draft.",
+                )
+
+
+def _words(text: str) -> str:
+    """Without the markup, punctuation and line breaks that differ from one format to another."""
+    return " ".join(["", *re.findall(r"[^\W_]+", text), ""])
+
+
+def _check_cover(name: str, old: list[str], new: list[str], cover: Cover, signed_before: bool) -> None:
+    """A file that cannot be stamped keeps the status and revision that it has, so they must not be old ones."""
+    had, has = (_words(" ".join(lines)) for lines in (old, new))
+    remedy = "Correct that, or submit the Word or Markdown file, which I mark myself."
+    if signed_before and has.split().count(ACCEPTED) > had.split().count(ACCEPTED):
+        raise Refused(f'{name} says "{ACCEPTED}", but nobody has accepted this file.', remedy)
+    shown = re.findall(rf"{re.escape(_words(cover.number))}rev(?:ision)? ?0*([0-9]+) ", has, re.IGNORECASE)
+    if shown and str(cover.revision) not in shown:
+        raise Refused(f"{name} says revision {shown[0]}, but it would be revision {cover.revision}.", remedy)
+
+
+def _check_number(name: str, old: list[str], new: list[str], own: str, samples: list[str]) -> None:
+    """A file may cite other documents, if its own number comes first or stands where the draft has it."""
+    shapes = {re.sub("[0-9]", "[0-9]", re.escape(number)) for number in (own, *samples)}
+    numbers = re.compile(rf"(?<![0-9A-Za-z])(?:{'|'.join(sorted(shapes, key=len, reverse=True))})(?![0-9])")
+    old, new = ([line.replace("\\", "") for line in lines] for lines in (old, new))  # Markdown's escapes
+    had, has = (numbers.findall("\n".join(lines)) for lines in (old, new))
+    others = [number for number in has if number != own and number not in had]
+    places = tuple(line.partition(own)[0] + own for line in old if own in line)
+    if others and has[0] != own and not any(line.startswith(places) for line in new):
+        raise Refused(
+            f"{name} bears the number {others[0]}, but this document is {own}.",
+            f"Pick the file of {own}. If this is that file, put {own} at its top.",
+        )
+
+
+def _check_limits(name: str, old: list[str], new: list[str], basis: Deliverable) -> None:
+    """A file edited from an older revision would show one version of a rule, while its record named another."""
+    for rule in basis.body.evaluation.verified if basis.body.evaluation else ():
+        versions = re.compile(rf"\b{re.escape(rule.partition(' ')[0])} v[0-9]+")
+        had, has = (set(versions.findall("\n".join(lines))) for lines in (old, new))
+        if others := has - had - {rule}:
+            raise Refused(
+                f"{name} shows {min(others)}, but the latest draft was checked against {rule}.",
+                "Make your changes in the latest draft. Edit values… makes one under today's rules.",
+            )

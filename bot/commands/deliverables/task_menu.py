@@ -1,0 +1,120 @@
+"""The menu of a line's task types, and asking Claude for one of them by form."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from bot.commands.base import Command, Needs, NodeKey, Prose, Word
+from bot.commands.context import Context
+from bot.commands.deliverables.which_project import needs_a_project, which_project
+from bot.messages import Button, Message, Reply, said
+from storage import audit, requests
+from storage.ids import new_id
+from storage.requests import Request
+from tree.errors import Refused
+from tree.keys import fold
+from tree.nodes import Node
+from tree.readers import check_readers
+
+
+def asked_here(ctx: Context, node: Node, task: Node, text: str) -> Request:
+    """A request that came by form or command. It has a channel only if its answer may be posted there."""
+    caller, id = ctx.caller, new_id("A")
+    request = Request(
+        id,
+        ctx.org.key,
+        caller.workspace,
+        "",
+        f"form:{id}",
+        "",
+        False,
+        caller.who,
+        text,
+        audit.new_salt(),
+        ctx.now,
+    )
+    request = request._replace(literal=True, node=node.key, task=task.key)
+    pin = caller.thread and requests.pinned(requests.thread(ctx.tx, caller.channel, caller.thread))
+    if caller.audience is None or (pin and pin.node != node.key):
+        return request
+    try:
+        check_readers(ctx.org, node, caller.audience, ctx.now)
+    except Refused:
+        return request
+    return request._replace(channel=caller.channel, thread=caller.thread, direct=caller.audience.direct)
+
+
+class Tasks(Command):
+    """Shows the task types of a project's line, as a menu. You can also name one when you mention me."""
+
+    words = "tasks"
+    local = True
+
+    node: NodeKey = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("rules", ctx.node(self.node))]
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        tasks = ctx.org.children(ctx.org.line_of(node) or node, "task")
+        data = [{"key": t.short_key, "name": t.name, "deliverable": bool(t.deliverable)} for t in tasks]
+        heading = Message(f"Task types for {node.title}", text="" if tasks else "Its line has none.")
+        return Reply(heading, {"tasks": data}, tuple(_offer(node, task) for task in tasks))
+
+
+def _offer(node: Node, task: Node) -> Message:
+    args: dict[str, Any] = {"task": task.short_key, "node": node.key}
+    buttons = [StartTask.form_button("Ask Claude…", "primary", **args)]
+    if task.deliverable and node.kind == "line":  # the command asks for the project before it shows its form
+        buttons = [StartTask.button("Ask Claude…", "primary", **args)]
+    buttons += [Button("Fill in…", "fill", args)] if task.deliverable else []
+    wanting = (
+        f" · answers in chat only; `task define {task.parent} {task.short_key} {{}}` proposes a document"
+    )
+    note = task.short_key + wanting * (not task.deliverable)
+    return Message(task.name, text=task.template[:300], note=note, buttons=tuple(buttons))
+
+
+class OnTask(Command):
+    writes = posts = True
+
+    task: Word
+    node: NodeKey = ""
+
+    def meant(self, ctx: Context) -> bool:
+        return any(node.kind == "task" and fold(node.short_key) == fold(self.task) for node in ctx.org.nodes)
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("ask", ctx.node(self.node))]
+
+    def place(self, ctx: Context, new: bool = True) -> tuple[Node, Node]:
+        """A document that is not `new` stays where it was begun."""
+        node = ctx.node(self.node)
+        task = ctx.task(node, self.task)
+        if task is None or node.kind not in ("line", "project"):
+            raise Refused("A task needs a type, and a project or a line.", "`tasks` lists the types.")
+        if new and needs_a_project(ctx.org, node, task):
+            raise which_project(ctx, self, node, task)
+        return node, task
+
+
+class StartTask(OnTask):
+    """Asks Claude for a task of this type, in a thread here."""
+
+    words = "task start"
+    where = "chat"
+    form_title, form_fields, form_submit = "Ask Claude", ("text!",), "Ask"
+
+    text: Annotated[Prose, Field(title="What should it cover? Give the values, or name the files.")] = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        node, task = self.place(ctx)
+        if not self.text:
+            return ctx.ask_for(self.form(task=self.task, node=node.key), "Say what it should cover.")
+        request = asked_here(ctx, node, task, self.text)
+        if not request.channel:
+            raise Refused(f"I cannot answer about {node.key} here.", "Use its channel, or a direct message.")
+        requests.add(ctx.tx, request)
+        ctx.details["request"] = request.id
+        return said("Claude is working on it in a thread.", answer=request.id)

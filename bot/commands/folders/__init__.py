@@ -1,0 +1,1 @@
+"""Job folders: scanning, reading, and shutting those that may be restricted."""

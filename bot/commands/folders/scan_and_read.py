@@ -1,0 +1,247 @@
+"""The firm's folders: making projects of them, and reading what is in them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+from pydantic import Field, PrivateAttr
+
+from bot.commands.alerts import alert, all_clear
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose
+from bot.commands.context import Context
+from bot.commands.folders.restricted import contents_at, tell_leads, with_shown
+from bot.commands.logged_read import Disclosure
+from bot.commands.slow import Workshop, slowly
+from bot.messages import Message, Reply, counted, listed, section
+from storage.folders import scan_plan
+from storage.folders.for_node import folder_of, listing_of, scannable
+from storage.folders.restricted.marks import Marked, mark_restricted, signs_of_unlinked, vanished
+from storage.folders.restricted.paths import walls_of
+from storage.folders.restricted.scan_check import sift, with_marks
+from storage.folders.scan import Listing, Skipped
+from tree.errors import Refused
+from tree.keys import fold
+from tree.nodes import Node
+from tree.org import Org
+
+if TYPE_CHECKING:
+    from storage.folders.project import ProjectFolder
+
+SKIPPED_IN_CHAT = 25
+_A_PATH = re.compile(r"\S*|.*(?:\.\w{1,5}|/)")
+
+
+class Seen(NamedTuple):
+    """What a line's storage showed."""
+
+    listing: Listing
+    signs: Mapping[str, Sequence[str]]  # on each job folder that was looked into
+    gone: frozenset[str]  # the places under question, or opened, where nothing is any more
+
+
+class Survey(NamedTuple):
+    seen: Mapping[str, Seen]
+    plans: Mapping[str, scan_plan.Plan]
+    before: Org
+    after: Org
+
+
+def survey(before: Org, seen: Mapping[str, Seen]) -> Survey:
+    org, plans = before, {}
+    for key, (listing, signs, gone) in seen.items():
+        listing, watched = sift(org, org.nodes[key], listing, signs, gone)
+        org = org.put(*watched) if watched else org
+        plans[key] = scan_plan.plan(org, org.nodes[key], listing)
+        org = org.put(*plans[key].nodes) if plans[key].nodes else org
+    return Survey(seen, plans, before, org)
+
+
+def _look(org: Org, line: Node) -> Seen:
+    listing = listing_of(org, line)
+    return Seen(
+        listing, signs_of_unlinked(org, line, listing), vanished(org, line) if listing.jobs else frozenset()
+    )
+
+
+class Scan(Command):
+    """Makes a project of each new job folder, and lists the folders that it passed over, with the reason.
+
+    It covers the line that you name, or every line that you manage. It never closes or removes anything.
+    It puts a hidden mark in each guarded project's folder, and keeps shut any folder that may be one.
+    """
+
+    words = "scan"
+    writes = operator = True
+
+    node: NodeKey = ""
+    dry_run: Flag = False
+    _survey: Survey | None = PrivateAttr(None)
+    _signs: Mapping[str, Marked] = PrivateAttr(default_factory=dict)
+    _contents: Mapping[str, str] = PrivateAttr(default_factory=dict)
+
+    def lines(self, ctx: Context) -> list[Node]:
+        lines = scannable(ctx.org)
+        if not self.node:
+            return [line for line in lines if ctx.may("manage", line)]
+        node = ctx.node(self.node)
+        return [line for line in lines if node.kind == "org" or ctx.org.within(node, line.key)]
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", line) for line in self.lines(ctx)]
+
+    def apply(self, ctx: Context) -> Reply:
+        org, lines, found = ctx.org, self.lines(ctx), self._survey
+        if not lines:
+            raise Refused(
+                "There is no line with job folders for you to scan.",
+                "It takes `manage` on a line that has a storage_root and a key_pattern.",
+            )
+        if found is None:
+            return slowly(lambda _: self.surveyed(org, lines))
+        if found.after.revision != org.revision:
+            found = survey(org, {line.key: found.seen[line.key] for line in lines if line.key in found.seen})
+        reply = self.report(ctx, found)
+        if not self.dry_run:
+            ctx.org = with_marks(org if found.after is found.before else found.after, self._signs)
+            ctx.org = with_shown(ctx.org, self._contents)
+            tell_leads(ctx, org)
+            for key, plan in found.plans.items():
+                _watch_over(ctx, org.nodes[key], plan)
+        return reply
+
+    def surveyed(self, org: Org, lines: list[Node]) -> "Scan":
+        found = survey(org, {line.key: _look(org, line) for line in lines})
+        reached = [line for line in lines if found.seen[line.key].listing.status != "offline"]
+        signs = {} if self.dry_run else mark_restricted(found.after, *reached)
+        new = {
+            place
+            for key, project in walls_of(found.after).projects.items()
+            for place in set(project.watch.asked) - set(org.nodes[key].watch.asked)
+        }
+        return self.having(_survey=found, _signs=signs, _contents=contents_at(found.after, new))
+
+    def report(self, ctx: Context, found: Survey) -> Reply:
+        plans = found.plans.values()
+        unseen = _unseen(ctx) if any(plan.skipped for plan in plans) else {}
+        data: dict[str, Any] = {
+            "created": [node.key for plan in plans for node in plan.added if node.kind == "project"],
+            "updated": [node.key for plan in plans for node in plan.updated],
+            "skipped": [
+                _skipped(ctx, unseen, line, one) for line, plan in found.plans.items() for one in plan.skipped
+            ],
+            "missing": [key for plan in plans for key in plan.missing],
+            "held": [key for plan in plans for key in plan.held],
+            "shut": [
+                key
+                for key, one in walls_of(found.after).projects.items()
+                if one.watch.asked and ctx.knows(one)
+            ],
+            "unmarked": [key for key, one in self._signs.items() if one.gap == "unwritable"],
+            "lines": [
+                {"line": key, "status": p.status, "problem": p.problem} for key, p in found.plans.items()
+            ],
+            "dry_run": self.dry_run,
+            "failed": any(plan.status == "offline" for plan in plans),
+        }
+        return Reply(_scanned(data, None if ctx.caller.via == "cli" else SKIPPED_IN_CHAT), data)
+
+
+def _watch_over(ctx: Context, line: Node, plan: scan_plan.Plan) -> None:
+    subject = f"share {line.key}"
+    if plan.status == "ok":
+        all_clear(ctx, line, subject, Message(text=f"The job folders of {line.key} can be read again."))
+    else:
+        text = f"The share of {line.key} is {plan.status}. {plan.problem} No project was closed or removed."
+        alert(ctx, line, subject, Message(text=text, buttons=(Scan.button("Scan again", node=line.key),)))
+
+
+def _unseen(ctx: Context) -> dict[str, str]:
+    """The keys of the projects that the reader cannot see, by how a folder's name might hold them."""
+    projects = (node for node in ctx.org.nodes if node.kind == "project" and not ctx.sees(node))
+    return {_bare(node.key): node.key for node in projects}
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]+", "", fold(name))
+
+
+def _skipped(ctx: Context, unseen: Mapping[str, str], line: str, skipped: Skipped) -> dict[str, str]:
+    """A folder's name gives away its project's, even as `_old 26GT399 Falcon`, which fits no pattern."""
+    bare = _bare(f"{skipped.key} {skipped.path}")
+    named = (key for key in sorted(walls_of(ctx.org).by_any_word(skipped.path)) if _bare(key) in unseen)
+    if key := next((key for word, key in unseen.items() if word in bare), None) or next(named, None):
+        return {"line": line, "folder": f"(a folder of {key})", "why": "You cannot see that project."}
+    return {"line": line, "folder": skipped.path, "why": skipped.reason}
+
+
+def _scanned(data: Mapping[str, Any], most: int | None) -> Message:
+    labels = {
+        "created": "Would create" if data["dry_run"] else "Created",
+        "updated": "Would link or follow" if data["dry_run"] else "Linked or followed",
+        "missing": "Folder not found, and left as it is",
+        "held": "Not moved with its folder, since that would change who has access",
+        "shut": "A folder is shut until the lead of this project decides",
+        "unmarked": "Guarded, but I cannot write in its folder, so I would not know a copy under a new name",
+    }
+    facts = [(line["line"], line["problem"]) for line in data["lines"] if line["problem"]]
+    facts += [(label, listed(data[name], 20)) for name, label in labels.items() if data[name]]
+    skipped = [(one["folder"], one["why"]) for one in data["skipped"]]
+    facts += section("Passed over", skipped[:most])
+    note = f"{counted(len(data['created']), 'new project')}, {len(skipped):,} passed over"
+    note += f", of which {most} are shown" if most and len(skipped) > most else ""
+    return Message(
+        "Dry run: nothing was changed" if data["dry_run"] else "Scanned", facts=tuple(facts), note=note
+    )
+
+
+class Read(Command):
+    """Prints what Claude's file tools return for PATH, which starts at the project's folder.
+
+    A folder is listed, and a file is read from `--page` on. `--find` searches either for a phrase.
+    """
+
+    words = "read"
+
+    node: NodeKey = ""
+    path: Prose = ""
+    find: Annotated[Prose, Option] = ""
+    page: Annotated[int, Field(ge=1), Option] = 1
+
+    def meant(self, ctx: Context) -> bool:
+        return bool(self.node and _A_PATH.fullmatch(self.path))
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("read", ctx.node(self.node))]
+
+    def apply(self, ctx: Context) -> Reply:
+        org, node = ctx.org, ctx.node(self.node)
+
+        def work(shop: Workshop) -> Disclosure:
+            reply = self.look(shop, folder_of(org, node), org.timezone)
+            details = {name: reply.data[name] for name in ("sha256",) if name in reply.data}
+            return Disclosure(command=self, reply=reply, details=details)
+
+        return slowly(work)
+
+    def look(self, shop: Workshop, folder: "ProjectFolder", zone: str) -> Reply:
+        from storage.folders.as_text import findings_text, listing_text
+        from storage.folders.search import search_folder
+
+        if self.find:
+            findings = search_folder(shop.reader, folder, self.find, self.path)
+            hits = [hit._asdict() for hit in findings.hits]
+            return _printed(findings_text(findings), hits=hits, unread=findings.unread)
+        found = folder.find(self.path)
+        if found.entry.kind == "folder":
+            contents = folder.list(self.path, self.page)
+            entries = [item._asdict() for item in contents.items]
+            return _printed(
+                listing_text(contents, zone), entries=entries, page=contents.page, pages=contents.pages
+            )
+        reading = shop.reader.read(*folder.read(found), self.page)
+        about = {"path": reading.name, "sha256": reading.sha256, "page": reading.page, "pages": reading.pages}
+        return _printed(reading.text, **about, media=reading.media.type if reading.media else None)
+
+
+def _printed(text: str, **data: Any) -> Reply:
+    return Reply(Message(code=text), {"text": text, **data})

@@ -1,0 +1,6 @@
+"""Bringing rules in from files, and taking the tree out to Claude Code."""
+
+from bot.commands.base import Command
+from bot.commands.instruction_files.mount import Mount, ShowDrift
+
+COMMANDS: tuple[type[Command], ...] = (Mount, ShowDrift)

@@ -1,0 +1,115 @@
+"""`mount` and `drift`: authorized at the gate, worked out in a thread, and reported through the gate again."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pydantic import PrivateAttr
+
+from bot.commands.base import Command, Flag, Needs, NodeKey
+from bot.commands.context import Context
+from bot.commands.instruction_files import mount_reports
+from bot.commands.proposals.create import propose, taken_ids
+from bot.commands.rules.number_mismatch import WritesRules
+from bot.commands.slow import Workshop, slowly
+from bot.messages import Message, Reply
+from bot.progress_bar import progress_bar
+from tree.nodes import Node
+
+if TYPE_CHECKING:
+    from bot.instruction_files.mount.drift import Drift
+    from bot.instruction_files.mount.plan import Job
+    from bot.instruction_files.mount.write import Mounted
+    from bot.instruction_files.mounted_text import Mode
+
+
+class OnFolders(Command):
+    writes = operator = True
+
+    node: NodeKey = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", ctx.node_or_org(self.node))]
+
+    def job(self, ctx: Context) -> "Job":
+        from bot.instruction_files.mount.plan import Job
+        from storage.folders.for_node import storage_options
+
+        return Job(ctx.org, [ctx.node_or_org(self.node)], ctx.now, partial(storage_options, ctx.org))
+
+    def reader(self, ctx: Context) -> mount_reports.Reader:
+        return mount_reports.Reader(ctx.reads, in_chat=ctx.caller.via != "cli")
+
+
+class Mount(OnFolders):
+    """Writes the rules into the folders as CLAUDE.md files, and the policy as .claude/settings.json.
+
+    There is one CLAUDE.md for each level or, with `--compiled`, one for each project. A file without the
+    marker is never overwritten. A hand-edited one is kept, unless `--discard-edits` sets it aside.
+    """
+
+    words = "mount"
+
+    compiled: Flag = False
+    discard_edits: Flag = False
+    dry_run: Flag = False
+    _result: "Mounted | None" = PrivateAttr(None)
+
+    def apply(self, ctx: Context) -> Reply:
+        if self._result:
+            ctx.details |= {"files": dict(self._result.counts), "findings": len(self._result.findings)}
+            return mount_reports.mounted(self._result, self.reader(ctx), self.dry_run)
+        job = self.job(ctx)
+
+        def discards(node: Node) -> bool:
+            return self.discard_edits and ctx.may("manage", node)
+
+        def work(_: Workshop) -> Command:
+            from bot.instruction_files.mount.write import mount
+
+            with progress_bar("Mounting") as advance:
+                mode: Mode | None = "compiled" if self.compiled else None
+                return self.having(_result=mount(replace(job, advance=advance), mode, discards, self.dry_run))
+
+        return slowly(work)
+
+
+class ShowDrift(OnFolders, WritesRules):
+    """Compares the mounted files with the tree, and says which are stale and which were edited by hand.
+
+    It exits with 1 if any is. `--propose` turns the hand edits into one proposal.
+    """
+
+    words = "drift"
+
+    propose: Flag = False
+    _result: "Drift | None" = PrivateAttr(None)
+
+    def apply(self, ctx: Context) -> Reply:
+        if self._result:
+            ctx.details["findings"] = len(self._result.findings)
+            reply = mount_reports.drifted(self._result, self.reader(ctx))
+            return self.proposing(ctx, self._result, reply) if self.propose else reply
+        job = self.job(ctx)
+
+        def work(_: Workshop) -> Command:
+            from bot.instruction_files.mount.drift import drift
+
+            with progress_bar("Comparing") as advance:
+                return self.having(_result=drift(replace(job, advance=advance)))
+
+        return slowly(work)
+
+    def proposing(self, ctx: Context, found: "Drift", report: Reply) -> Reply:
+        from bot.instruction_files.mount.hand_edits import change_for
+
+        mine = [edit for edit in found.edits if ctx.may("propose", edit.node)]
+        change, notes = change_for(ctx.org, mine, taken_ids(ctx))
+        change = self.agreed(ctx.org, change)
+        barred = {edit.node.key for edit in found.edits} - {edit.node.key for edit in mine}
+        notes += [f"You may not propose changes to {key}." for key in sorted(barred) if ctx.reads(key)]
+        nothing = Reply(Message(text="There is no hand edit to propose."), {"proposal": None})
+        opened = propose(ctx, change, "Hand edits to mounted files") if change else nothing
+        message = replace(report.message, facts=(*report.message.facts, *(("Left", note) for note in notes)))
+        data = {**report.data, "proposal": opened.data["proposal"], "not_proposed": notes}
+        return Reply(replace(message, note=opened.message.text), data, opened.more)

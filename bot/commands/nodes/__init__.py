@@ -1,0 +1,1 @@
+"""Browsing the tree, and adding, moving, closing and restricting its nodes."""

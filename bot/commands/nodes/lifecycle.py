@@ -1,0 +1,343 @@
+"""Closing, archiving, restoring, moving, restricting and pausing. A group or a line stands for its projects."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Annotated, ClassVar
+
+from pydantic import Field, PrivateAttr
+
+from bot.commands.access.channel_readers import channels_of
+from bot.commands.access.channels import Unbind
+from bot.commands.access.lead_requests import asked_to_share
+from bot.commands.base import Command, Needs, NodeKey, Prose, Takes
+from bot.commands.confirmation import Confirming, projects_named
+from bot.commands.context import Context, Offer
+from bot.commands.folders.restricted import gaps_in, mark_now
+from bot.commands.nodes.waiting_work import Stranded
+from bot.commands.proposals.create import Resolving, check_exactly, propose
+from bot.commands.slow import slowly
+from bot.messages import Reply, counted, listed, said
+from storage import orgs
+from storage.folders.restricted.marks import Marked
+from storage.folders.restricted.scan_check import with_marks
+from storage.records import node_history
+from tree import grant_limits
+from tree.approvals import Approvals
+from tree.changes import Change
+from tree.errors import NoAccess, Refused
+from tree.nodes import Node, State
+from tree.org import Org
+from tree.readers import without_grant
+from tree.validated_types import Name
+
+FOR_A_BACKUP = "To load a backup, run `loadpath restore FILE` on the command line, without `--as`."
+
+
+def projects_in(ctx: Context, node: Node) -> list[Node]:
+    if node.kind not in ("project", "group", "line"):
+        raise Refused(f"{node.key} is not a project, or a group or line of them.")
+    return [below for below in ctx.org.subtree(node) if below.kind == "project"]
+
+
+def keeping_folders(before: Org, after: Org, moved: Iterable[Node]) -> Iterator[Node]:
+    """The moved projects that must now say in which line's storage their folder has stayed, or no longer."""
+    for project in moved:
+        old = before.nodes[project.key]
+        storage = before.folder_line(old)
+        if storage and old.folder and (old.folder, old.folder_line) == (project.folder, project.folder_line):
+            away = "" if after.within(project, storage.key) else storage.key
+            if away != project.folder_line:
+                yield replace(project, folder_line=away)
+
+
+def _done(verb: str, changed: list[Node], walled: int = 0) -> Reply:
+    keys = [node.key for node in changed]
+    left = f" I left out {counted(walled, 'project')} that you cannot manage." if walled else ""
+    return said(
+        f"{verb} {listed(keys)}.{left}" if keys else f"There was nothing to change.{left}", changed=keys
+    )
+
+
+class OnProjects(Command):
+    writes = True
+    starts: ClassVar[tuple[State, ...]]
+    ends: ClassVar[State]
+    verb: ClassVar[str]
+
+    node: NodeKey
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", ctx.node(self.node))]
+
+    def apply(self, ctx: Context) -> Reply:
+        fitting = [
+            project for project in projects_in(ctx, ctx.node(self.node)) if project.state in self.starts
+        ]
+        mine = [project for project in fitting if ctx.may("manage", project)]
+        walled = len(fitting) - len(mine)
+        changed = [replace(project, state=self.ends) for project in self.agreed(ctx, mine, walled)]
+        ctx.org = ctx.org.put(*changed)
+        return _done(self.verb, changed, walled)
+
+    def agreed(self, ctx: Context, projects: list[Node], walled: int) -> list[Node]:
+        """Those of the projects that the caller means. `walled` more are not theirs to manage."""
+        return projects
+
+
+class Close(OnProjects):
+    """Closes a project, or all in a group: no new questions, but reviews may finish."""
+
+    words, starts, ends, verb = "close", ("open",), "closed", "Closed"
+
+
+class Reopen(OnProjects):
+    """Opens a closed project, or all in a group, again."""
+
+    words, starts, ends, verb = "reopen", ("closed",), "open", "Reopened"
+
+
+class Archive(Confirming, OnProjects):
+    """Makes a project, or all in a group, read-only. Only an owner restores it. In chat it asks first."""
+
+    words, starts, ends, verb = "archive", ("open", "closed"), "archived", "Archived"
+
+    def agreed(self, ctx: Context, projects: list[Node], walled: int) -> list[Node]:
+        if self.shown and (revision := orgs.revision_at(ctx.tx, ctx.org.key, self.listed_at(ctx))):
+            then = orgs.load_revision(ctx.tx, ctx.org.key, revision)
+            top = then.nodes.get(ctx.node(self.node).key)
+            on_card = {node.key for node in then.subtree(top) if node.state in self.starts} if top else set()
+            projects = [project for project in projects if project.key in on_card]
+        if projects:
+            stranded = Stranded(ctx, projects)
+            what = (
+                f"Archive {projects_named(ctx, projects)}? Nobody can then ask, review or change anything "
+                f"there, and only an owner can undo it.{stranded.warning()}"
+            )
+            if walled:
+                what += f" That leaves out {counted(walled, 'project')} that you cannot manage."
+            label = f"Archive {counted(len(projects), 'project')}"
+            self.confirm(ctx, what, label, projects)
+            stranded.tell()
+        return projects
+
+
+class Rearranging(Resolving):
+    """Done at once if it needs nobody else's word, and otherwise as a proposal."""
+
+    operator = False
+
+    def apply(self, ctx: Context) -> Reply:
+        change = self.resolved(ctx, self.change(ctx))
+        with self.offering_ways_out(change):
+            if Approvals(ctx.org, change, ctx.name, ctx.now).needed:
+                return propose(ctx, change, self.reason)
+            ctx.org = check_exactly(ctx, change)
+        changed = [new for _, new in change.nodes]
+        reply = _done(f"{self.words.capitalize()}d", changed)
+        if closed := [
+            node.key for node in changed if node.state == "closed" != ctx.stored.nodes[node.key].state
+        ]:
+            note = f"Closed as before: {listed(closed)}. `reopen` opens a project."
+            return replace(reply, message=replace(reply.message, note=note))
+        return reply
+
+
+class Restore(Rearranging):
+    """Lets an owner bring an archived project back, open or closed as it was, if its rules still fit those above it.
+
+    On the command line it needs `--as`. Without that, `restore` loads a backup.
+    """
+
+    words = "restore"
+
+    node: NodeKey
+
+    def needs(self, ctx: Context) -> Needs:
+        try:
+            node = ctx.node(self.node)
+        except NoAccess as unseen:
+            raise NoAccess(unseen.cause, f"{unseen.remedy} {FOR_A_BACKUP}", unseen.key) from None
+        if not ctx.is_owner(node):
+            raise Refused("Only an owner restores an archived project.", "Ask an owner.")
+        return [("grant", node)]
+
+    def change(self, ctx: Context) -> Change:
+        archived = [
+            p for p in projects_in(ctx, ctx.node(self.node)) if p.state == "archived" and ctx.is_owner(p)
+        ]
+        closed = node_history.closed_before_archiving(ctx.tx, ctx.org, archived)
+        pairs = ((one, replace(one, state="closed" if one.key in closed else "open")) for one in archived)
+        return Change(nodes=tuple(pairs), managed=True)
+
+
+class Move(Rearranging):
+    """Moves a project, or all in a group, to another line or group. It takes `manage` on both parents.
+
+    Another line's lead decides whether to take it, and so does an approver at the home of any enforced rule,
+    pause, deny or tool policy that it would shed. It keeps its folder and its retention period.
+    """
+
+    words = "move"
+
+    node: NodeKey
+    to: NodeKey
+
+    def needs(self, ctx: Context) -> Needs:
+        node = ctx.node(self.node)
+        source = ctx.org.nodes[node.parent] if node.kind == "project" else node
+        return [("manage", source), ("manage", ctx.node(self.to))]
+
+    def change(self, ctx: Context) -> Change:
+        node, to = ctx.node(self.node), ctx.node(self.to)
+        if to.kind not in ("line", "group"):
+            raise Refused(f"A project goes under a line or a group, and {to.key} is neither.")
+        if node.state == "archived":
+            raise Refused(f"{node.key} is archived.", "An owner can restore it first.")
+        movable = (p for p in projects_in(ctx, node) if p.parent != to.key and p.state != "archived")
+        pairs = [
+            (p, replace(p, parent=to.key)) for p in movable if ctx.may("manage", ctx.org.nodes[p.parent])
+        ]
+        return Change(nodes=tuple(pairs), managed=True)
+
+
+class OnNode(Command):
+    writes = True
+
+    node: NodeKey
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", ctx.node(self.node))]
+
+
+class Rename(OnNode):
+    """Changes a node's name. Its key never changes."""
+
+    words = "node rename"
+    operator = True
+
+    name: Annotated[Name, Takes("prose")]
+
+    def apply(self, ctx: Context) -> Reply:
+        old = ctx.node(self.node)
+        node = replace(old, name=self.name)
+        ctx.org = check_exactly(ctx, Change(nodes=((old, node),)))  # the name heads its layer
+        return said(f"Renamed to {node.title}.")
+
+
+class Restrict(OnNode):
+    """Puts a wall around a project: it keeps its inherited rules but no inherited grants. You stay its lead."""
+
+    words = "restrict"
+
+    _marked: Mapping[str, Marked] | None = PrivateAttr(None)
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("manage", ctx.node(self.node)), ("grant", ctx.node(self.node))]
+
+    def check_no_deputy(self, ctx: Context, node: Node) -> None:
+        if not grant_limits.own_leads(ctx.org, ctx.me, node, ctx.now) and not ctx.is_owner(node):
+            raise Refused(f"A deputy cannot {self.words} a project.", "Ask a lead in their own right.")
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        if node.kind != "project":
+            raise Refused(f"Only a project can be restricted, and {node.key} is not one.")
+        if node.restricted:
+            raise Refused(f"{node.key} is already restricted.")
+        self.check_no_deputy(ctx, node)
+        walled, line = grant_limits.restricted(ctx.org, ctx.me, node, ctx.now), ctx.org.folder_line(node)
+        if self._marked is None and line and line.storage_root:
+            return slowly(lambda _: self.having(_marked=mark_now(walled, node.key)))
+        marked = self._marked or {}
+        ctx.org = with_marks(walled, marked)
+        inside = grant_limits.inside(ctx.org, node.key, ctx.now)
+        who = listed(sorted(map(ctx.org.name_of, inside))) or "nobody, until an owner grants a lead"
+        text = f"{node.key} is restricted. Inside the wall: {who}. I answer only in its own private channels."
+        gaps = gaps_in(marked)
+        reply = said("\n".join([text, *_still_reading(ctx, node), *gaps]), warnings=gaps)
+        if (here := ctx.org.bindings.get(ctx.caller.channel)) and here.home == node.key:
+            unbind = Unbind.button("Unbind this channel", channel=here.id)
+            return replace(reply, message=replace(reply.message, buttons=(unbind,)))
+        return reply
+
+
+def _still_reading(ctx: Context, node: Node) -> Iterator[str]:
+    """A binding shares answers with a channel's members, and a new wall does not undo that."""
+    project = ctx.org.nodes[node.key]
+    channels = [binding.id for binding in channels_of(ctx, project)]
+    if channels:
+        yield (
+            "Whoever is in one of those still reads the answers there, with or without a role "
+            f"({counted(len(channels), 'channel is', 'channels are')} bound). Remove them, or `unbind` it."
+        )
+    here = ctx.caller.audience
+    if not (here and here.private and here.channel in channels):
+        return
+    if outside := without_grant(ctx.org, project, here.members, ctx.now):
+        yield f"#{here.name} has {counted(outside, 'member')} with no role, who will still read the answers."
+
+
+class Unrestrict(Restrict):
+    """Takes the wall around a project down, so that it inherits grants again. The role that `restrict` gave ends."""
+
+    words = "unrestrict"
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        if not node.restricted:
+            raise Refused(f"{node.key} is not restricted.")
+        self.check_no_deputy(ctx, node)
+        what = f"unrestrict {node.key}, so that all with a role above it can read it."
+        if asked := asked_to_share(ctx, Unrestrict(node=node.key), node, what):
+            return asked
+        ctx.org = grant_limits.unrestricted(ctx.org, node, ctx.now)
+        return said(f"{node.key} inherits grants again.")
+
+
+class Pause(OnNode):
+    """Stops all answers in a subtree at once, those under way included, until `resume`."""
+
+    words = "pause"
+    operator = True
+
+    reason: Annotated[Prose, Field(max_length=200)] = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        """A first word that names no node may begin the reason. With a digit, it was meant as a key."""
+        try:
+            return super().needs(ctx)
+        except NoAccess as unknown:
+            if any(map(str.isdigit, self.node)) or not (ctx.here and ctx.may("manage", ctx.here)):
+                raise
+            reason = f"{self.node} {self.reason}".strip()[:200]
+            raise Offer(
+                f"Nothing was paused. {unknown.cause}",
+                f"{unknown.remedy} The key goes before the reason.",
+                self.again(f"Pause {ctx.here.key}", node=ctx.here.key, reason=reason),
+            ) from None
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        if node.kind in ("overlay", "task"):
+            raise Refused("Only the org, a line, a group or a project can be paused.")
+        ctx.org = ctx.org.put(replace(node, paused=self.reason or f"{ctx.name} gave no reason."))
+        return said(f"{node.key} and all below it are paused. `resume {node.key}` ends that.")
+
+
+class Resume(OnNode):
+    """Ends a pause."""
+
+    words = "resume"
+    operator = True
+
+    def apply(self, ctx: Context) -> Reply:
+        node = ctx.node(self.node)
+        above = next((other.key for other in ctx.org.path(node)[:-1] if other.paused), "")
+        still = f"It is still paused from above, on {above}." if above else ""
+        if not node.paused:
+            raise Refused(f"{node.key} itself is not paused.", still)
+        ctx.org = ctx.org.put(replace(node, paused=""))
+        below = [other for other in ctx.org.subtree(node) if other.paused and other.key != node.key]
+        if known := [other.key for other in below if ctx.sees(other)]:
+            still += f" Still paused: {listed(known)}. Each needs its own `resume`."
+        return said(f"Resumed {node.key}. {still.strip()}".strip())

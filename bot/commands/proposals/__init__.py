@@ -1,0 +1,1 @@
+"""Proposing a change, and deciding it."""

@@ -1,0 +1,191 @@
+"""The items of a change in words, as each reader may see them. The others are only counted."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from bot.commands.access.grants import holding, term
+from bot.commands.context import Context
+from bot.commands.rules.policy_effects import effects, lift_effect, under_lift
+from bot.commands.rules.wording import effect, wording
+from bot.messages import Fact, counted, listed
+from tree.approvals import Approvals
+from tree.changes import Change, edited, previous
+from tree.deliverables.spec import Spec
+from tree.deliverables.spec_types import typed
+from tree.nodes import Node
+from tree.org import Org
+from tree.rules import Exemption, Rule
+from tree.times import Instant, end_text, start_text
+
+CARD_TEXT = 1_500
+
+
+def described(
+    ctx: Context, change: Change, most: int | None, then: tuple[Org, Instant] | None = None
+) -> list[Fact]:
+    """`ctx` must know the change's new nodes."""
+    items = list(_items(ctx, change, most is None, *(then or (ctx.org, ctx.now))))
+    shown = list(islice(filter(None, items), most))
+    hidden = sum(not item for item in items)
+    facts = [fact for item in shown for fact in item]
+    if more := len(items) - hidden - len(shown):
+        facts.append(("And", f"{counted(more, 'more change')}; `proposal ID` lists them"))
+    return facts + ([("And", f"{counted(hidden, 'change')} that you cannot see")] if hidden else [])
+
+
+def idle_lifts(ctx: Context, change: Change) -> list[str]:
+    """A word on each tool that the change's new exceptions, now approved, still do not allow."""
+    lifts = (new for old, new in change.exemptions if old is None and new.asked_by)
+    return [
+        lift_effect(ctx.org, lift, ctx.now, ctx.reads)
+        for lift in lifts
+        if not _kept_from(ctx, lift.home, lift.asked_by)
+        and under_lift(ctx.org, lift, ctx.now)[1].verdict != "allow"
+    ]
+
+
+def _items(ctx: Context, change: Change, whole: bool, org: Org, at: Instant) -> Iterator[list[Fact]]:
+    """An empty item stands for one that the reader may not see."""
+    for rule in change.rules:
+        was_here = previous(ctx.org, rule)
+        if was_here and _kept_from(ctx, was_here.home, [rule.home]):
+            yield []
+        elif ctx.reads(rule.home):
+            yield _rule(ctx, rule, whole)
+        elif was_here and ctx.reads(was_here.home):
+            yield [(f"Move {rule.name} from {was_here.home} to {rule.home}", wording(was_here))]
+        else:
+            yield []
+    policies = _policy_effects(ctx, change, org, at)
+    for old, new in change.nodes:
+        if old is None:
+            made = [
+                (f"New {new.label}", new.name),
+                *_fields(Node(new.key, new.kind, new.name, new.parent), new),
+            ]
+            yield made if ctx.reads(new.parent) else []
+        elif ctx.reads(new.key):
+            yield [*_fields(old, new), *policies(old, new)]
+        elif not ctx.knows(ctx.org.nodes[new.key]) and not _decides(ctx, Change(nodes=((old, new),))):
+            yield []
+        else:  # somebody outside a project can still be asked about the rules that it would shed
+            yield [fact for fact in _fields(old, new) if fact[0].startswith(("Uses", "Parent", "State"))]
+    for kept, exemption in change.exemptions:
+        versions = (*ctx.org.history(exemption.rule), *(r for r in change.rules if r.name == exemption.rule))
+        if _kept_from(ctx, exemption.home, exemption.asked_by or [rule.home for rule in versions]):
+            yield []
+            continue
+        if exemption.asked_by:
+            yield _lift(ctx, change, exemption, org, at, new=kept is None)
+            continue
+        excepted = [rule for rule in ctx.org.history(exemption.rule)[-1:] if ctx.reads(rule.home)]
+        text = f"{wording(excepted[0])}\n" if excepted else ""
+        label = "Keeps its exception" if kept == exemption else "Exception"
+        text += f"To be {effect(exemption, ctx.org.timezone)}"
+        if ctx.sees(place := ctx.org.nodes[exemption.home]):
+            text += f"\nFor {place.title}"
+        fact = f"{label} to {exemption.rule}", text
+        yield [fact] if excepted or ctx.reads(exemption.home) else []
+    for was, grant in change.grants:
+        either = grant or was
+        assert either
+        shown = ctx.reads(either.home) or ctx.may("grant", ctx.org.nodes[either.home])
+        text = f"{ctx.org.name_of(either.principal)}: {holding(either, ctx.org.timezone)}"
+        if was and grant and was.live(ctx.now):
+            text += f" (was {term(was, ctx.org.timezone)})"
+        yield [("Grant" if grant else "Revoke", text)] if shown else []
+    for bound, binding in change.bindings:
+        if any(_kept_from(ctx, one.home, ()) for one in (bound, binding) if one):
+            yield []
+            continue
+        opened = ", open to outsiders" if binding and binding.outsiders else ""
+        yield [
+            ("Bind", f"{binding.id} to {binding.home}{opened}")
+            if binding
+            else ("Unbind", getattr(bound, "id", ""))
+        ]
+    for known, person in change.people:
+        before = f" (was {', '.join(known.accounts) or 'none'})" if known else ""
+        yield [(f"Person {person.id}", f"{', '.join(person.accounts) or 'no account'}{before}")]
+    yield from ([("Workspace", workspace)] for workspace in change.workspaces)
+
+
+def _kept_from(ctx: Context, home: str, deciding: Iterable[str]) -> bool:
+    """An item from behind a wall is shown outside only to an approver at a node that decides that item."""
+    if ctx.reads(home) or not ctx.org.nodes[home].restricted:
+        return False
+    return not any(ctx.may("approve", ctx.org.nodes[key]) for key in deciding)
+
+
+def _decides(ctx: Context, change: Change) -> bool:
+    return bool(Approvals(ctx.org, change, ctx.name, ctx.now).covered_by(ctx.me))
+
+
+def _policy_effects(
+    ctx: Context, change: Change, org: Org, at: Instant
+) -> Callable[[Node, Node], list[Fact]]:
+    """Tells what the change does to the tools of one node. A policy that it edits higher up counts too."""
+    edits = [(old, new) for old, new in change.nodes if old and old.policy != new.policy]
+    nodes = org.nodes
+    before = org.put(*(replace(nodes[old.key], policy=old.policy) for old, _ in edits))
+    after = org.put(*(replace(nodes[new.key], policy=new.policy) for _, new in edits))
+    return lambda old, new: effects(before, after, new.key, at, ctx.reads) if old.policy != new.policy else []
+
+
+def _lift(ctx: Context, change: Change, lift: Exemption, org: Org, at: Instant, new: bool) -> list[Fact]:
+    if not any(map(ctx.reads, (lift.home, *lift.asked_by))):
+        return []
+    text = f"The ask of {listed(list(lift.asked_by))} is to be {effect(lift, ctx.org.timezone)}."
+    if new:
+        org = org.put(*(node for _, node in change.nodes))
+        text += f"\n{lift_effect(org, lift, at, ctx.reads)}"
+    return [(f"Exception for {lift.rule}", text)]
+
+
+def _rule(ctx: Context, rule: Rule, whole: bool) -> list[Fact]:
+    def text(version: Rule) -> str:
+        full = f"{version.title}\n{version.text}" if version.title else wording(version)
+        return (
+            full
+            if whole or len(full) <= CARD_TEXT
+            else f"{full[:CARD_TEXT]}… (`proposal ID` shows all of it)"
+        )
+
+    home, old = ctx.org.nodes[rule.home].label, previous(ctx.org, rule)
+    zone, scheduled = ctx.org.timezone, rule.starts > ctx.now
+    starts = f", from {start_text(rule.starts, zone)}" if scheduled else ""
+    if rule.retired:
+        after = f", after {end_text(rule.starts, zone)}" if scheduled else ""
+        return [(f"Retire {rule.name} ({home}){after}", text(rule))]
+    if old and old.retired and old.starts > ctx.now:
+        return [(f"Keep {rule.name} ({home}), which was due to retire", text(rule))]
+    if old is None or old.retired:
+        source = f"\nFrom {rule.source}" if rule.source else ""
+        return [(f"Add {rule.name} to {home}{starts}", text(rule) + source)]
+    verb = (
+        f"Edit {rule.name} ({home})"
+        if old.home == rule.home
+        else f"Move {rule.name} from {old.home} to {home}"
+    )
+    if (text(old) == text(rule) and old.text == rule.text) or not ctx.reads(old.home):
+        return [(verb + starts, text(rule))]
+    return [(verb + starts, f"Old: {text(old)}\nNew: {text(rule)}")]
+
+
+def _fields(old: Node, new: Node) -> list[Fact]:
+    return [
+        (
+            f"{name.replace('_', ' ').capitalize()} of {new.key}",
+            f"Old: {_value(getattr(old, name))}\nNew: {_value(getattr(new, name))}",
+        )
+        for name in edited(old, new)
+    ]
+
+
+def _value(value: object) -> str:
+    if isinstance(value, Spec):
+        return str(typed(value).spec)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return (", ".join(value) if isinstance(value, tuple) else str(value or "")) or "none"

@@ -1,0 +1,378 @@
+"""Opens a proposal: the exact check first, then cards to those who can decide, and the prose check."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Annotated, TypeVar
+
+from pydantic import Field
+
+from bot.commands.base import Coming, Command, Flag, Option, Prose, Takes
+from bot.commands.confirmation import WaysOut
+from bot.commands.context import Context
+from bot.commands.proposals.cards import card, send
+from bot.commands.proposals.case import Case, visible
+from bot.messages import Button, Message, Reply, counted, listed
+from storage import proposals
+from storage.proposals import Check, Course, Proposal
+from tree import duplicates, prose_check
+from tree.approvals import Duty
+from tree.changes import Change, Outdated, displaced, landed, retired
+from tree.conflicts import OVERRUN_REMEDY, Clash, conflicts, explain, overruns
+from tree.errors import Refused
+from tree.lineage import Placed
+from tree.org import Org
+from tree.rules import Exemption, fresh_names, highest_names
+from tree.times import Instant, end_of, start_text
+from tree.validated_types import Day
+
+MAX_OPEN_PER_PERSON = 50
+CONFLICTS_IN_CHAT = 25
+BUTTON_ARGUMENTS = 1_500
+
+T = TypeVar("T")
+Reason = Annotated[Prose, Option]
+Date = Annotated[Day | None, Takes("date"), Coming, Option]
+
+
+class Conflicting(Refused):
+    def __init__(self, cause: str, remedy: str, found: list[Clash]) -> None:
+        super().__init__(cause, remedy)
+        self.found = found
+
+
+class Proposing(Command):
+    writes = operator = True
+
+    reason: Reason = ""
+
+    def change(self, ctx: Context) -> Change:
+        raise NotImplementedError
+
+    def apply(self, ctx: Context) -> Reply:
+        return propose(ctx, self.change(ctx), self.reason)
+
+
+class Resolving(Proposing):
+    """A proposal that can deal with the rules in its way in the same step."""
+
+    retire_conflicts: Flag = False
+    except_until: Annotated[Date, Field(title="Give rules in the way an exception until")] = None
+
+    def apply(self, ctx: Context) -> Reply:
+        return self.proposed(ctx, self.change(ctx))
+
+    def proposed(self, ctx: Context, change: Change, coauthors: Iterable[str] = ()) -> Reply:
+        change = self.resolved(ctx, change)
+        with self.offering_ways_out(change):
+            return propose(ctx, change, self.reason, coauthors)
+
+    def resolved(self, ctx: Context, change: Change) -> Change:
+        """With both options, what cannot be retired gets an exception.
+
+        Either starts only when the conflict would, so that the old rule holds until the new one takes over.
+        """
+        if self.retire_conflicts:
+            dates = _earliest((_to_retire(clash, change), clash) for clash in conflicts_of(ctx, change))
+            ends = (retired(ctx.org, name, at) for name, at in sorted(dates.items()) if name)
+            change = replace(change, rules=(*change.rules, *ends))
+        if self.except_until:
+            lifts = self.exceptions(ctx, conflicts_of(ctx, change))
+            change = replace(change, exemptions=(*change.exemptions, *lifts))
+        return change
+
+    @contextmanager
+    def offering_ways_out(self, change: Change) -> Iterator[None]:
+        try:
+            yield
+        except Conflicting as refused:
+            raise WaysOut(refused.cause, refused.remedy, *self.ways_out(refused.found, change)) from None
+
+    def exceptions(self, ctx: Context, found: list[Clash]) -> list[tuple[None, Exemption]]:
+        if not self.reason or not self.except_until:
+            raise Refused("An exception needs a reason.", 'Add --reason "…".')
+        ids, ends = fresh_names("X", taken_ids(ctx)), end_of(self.except_until, ctx.org.timezone)
+        apart = (clash for clash in found if clash.rule.home != clash.rival.home)
+        lifts = _earliest(((_to_lift(clash), clash.where.key), clash) for clash in apart)
+        if ends <= (latest := max(lifts.values(), default=0.0)):
+            raise Refused(
+                f"The exception would end before it is needed, on {start_text(latest, ctx.org.timezone)}.",
+                "Give it a later end.",
+            )
+        return [
+            (None, Exemption(next(ids), rule, where, ends, self.reason, starts=starts))
+            for (rule, where), starts in lifts.items()
+        ]
+
+    def ways_out(self, found: list[Clash], change: Change) -> list[Button]:
+        args = self.model_dump(mode="json", exclude_unset=True)
+        if len(self.model_dump_json()) > BUTTON_ARGUMENTS:
+            return []
+        excepting = self.form_button("Ask for an exception…", only=("except_until!", "reason!"), **args)
+        ways = []
+        if all(_to_retire(clash, change) for clash in found):
+            ways.append(self.again("Propose, retiring those", retire_conflicts=True))
+        if all(clash.rule.home != clash.rival.home for clash in found):
+            ways.append(excepting)
+        if ways and self.form_title and change.rules:
+            args.setdefault("node", change.rules[0].home)
+            ways.append(self.form_button("Change it…", **args))
+        return ways
+
+
+def propose(ctx: Context, change: Change, reason: str, coauthors: Iterable[str] = ()) -> Reply:
+    """`coauthors` are the others whose words led to it. Like the caller, they do not get to decide it."""
+    new = duplicates.added_rule(change)
+    check_exactly(ctx, change, yours=new.name if new else "")
+    mine = proposals.waiting_by(ctx.tx, ctx.org.key, _known_as(ctx))
+    if same := next((p for p in mine if _gist(p.change) == _gist(change)), None):
+        return _opened(ctx, Case(ctx, same), "You have already proposed that.")
+    for twin in _open_twins(ctx, change):
+        if _gist(twin.change) == _gist(change):
+            return _opened(ctx, twin, f"{ctx.org.name_of(twin.proposal.author)} has already proposed that.")
+        coauthors = (*coauthors, *twin.proposal.authors)
+    people = filter(None, map(ctx.org.person, coauthors))
+    others = tuple(sorted({person.id for person in people if not ctx.is_me(person.id)}))
+    if len(mine) >= MAX_OPEN_PER_PERSON:
+        raise Refused(
+            f"You have {MAX_OPEN_PER_PERSON} proposals open.", "Have some decided, or withdraw them."
+        )
+    case = open_case(ctx, change, reason, coauthors=others)
+    asked, uncovered = case.approvals.deciders(case.approvals.duties)
+    send(ctx, case, asked)
+    if uncovered:
+        return _opened(ctx, case, nobody_can(case.proposal.id, named(ctx, case, uncovered[0])))
+    return _opened(ctx, case, f"Sent to {_asked(ctx, case, asked)} to decide.{_crossing(ctx, case)}")
+
+
+def _crossing(ctx: Context, case: Case) -> str:
+    inside = [wall.key for wall in case.walls if ctx.sees(wall)]
+    if inside and (
+        outside := [d.node for d in case.approvals.duties if d.node not in inside and named(ctx, case, d)]
+    ):
+        readers = f"approvers at {outside[0]} can read this proposal and its reason."
+        if case.unreleased:
+            return f" Once {inside[0]} has agreed, {readers}"
+        return f" {inside[0]} is restricted, but {readers}"
+    return ""
+
+
+def _open_twins(ctx: Context, change: Change) -> Iterator[Case]:
+    """The open proposals that the caller can see, and that ask for the same thing on any node."""
+    if rule := duplicates.main_rule(change):
+        candidates = proposals.saying(ctx.tx, ctx.org.key, rule.text)
+    else:
+        candidates = proposals.beyond_rules(ctx.tx, ctx.org.key)
+    for proposal in candidates:
+        if duplicates.repeats(ctx.org, change, proposal.change):
+            case = Case(ctx, proposal)
+            try:
+                case.after = landed(ctx.org, proposal.change, ctx.now)
+            except Refused:
+                continue  # outdated, though no write has recorded that yet
+            if visible(ctx, case):
+                yield case
+
+
+def _known_as(ctx: Context) -> set[str]:
+    person = ctx.org.person(ctx.name)
+    return {ctx.name, *person.aliases, *person.accounts} if person else {ctx.name}
+
+
+def named(ctx: Context, case: Case, duty: Duty) -> str:
+    """The key of a duty's node, or nothing if the reader may not know of it."""
+    ahead = ctx.looking_at(case.approvals.org)
+    return duty.node if ahead.knows(ahead.org.nodes[duty.node]) or ahead.reads(duty.node) else ""
+
+
+def _asked(ctx: Context, case: Case, people: list[str]) -> str:
+    """Who is behind a wall is not for an outsider to learn."""
+    approvals = case.approvals
+    walls = {node.key for duty in approvals.duties if (node := approvals.org.nodes[duty.node]).restricted}
+    in_view = [
+        duty
+        for duty in approvals.duties
+        if duty.node not in walls or ctx.sees(approvals.org.nodes[duty.node])
+    ]
+    shown = [who for who in people if any(approvals.covers(ctx.org.actor(who), duty) for duty in in_view)]
+    names = [ctx.org.name_of(who) for who in shown]
+    if hidden := len(people) - len(shown):
+        names.append(f"{counted(hidden, 'approver')} whom you cannot see")
+    return listed(names)
+
+
+def open_case(
+    ctx: Context, change: Change, reason: str, author: str = "", coauthors: tuple[str, ...] = ()
+) -> Case:
+    id = proposals.next_id(ctx.tx, ctx.org.key)
+    proposal = Proposal(id, ctx.org.key, author or ctx.name, ctx.now, ctx.caller.via, reason, change)
+    held = _proposed_ids(ctx)
+    course = Course(coauthors=coauthors, highest_ids=highest_names([*held, *_ids(change)]))
+    proposal = proposal._replace(course=course)
+    proposals.add(ctx.tx, proposal)
+    case = Case(ctx, proposal)
+    home = case.approvals.duties[0].node
+    # While others are open it is compared with them too, even if there is no standing rule to compare it with.
+    due = case.uncompared or (held and prose_check.new_wordings(ctx.org, change))
+    case.check = Check(id, ctx.org.key, home, proposal.author, ctx.now if due else None)
+    proposals.add_check(ctx.tx, case.check)
+    ctx.subject = ctx.subject or home
+    if reason and ctx.actor:
+        file_behind_wall(ctx, case)
+    ctx.details |= {"proposal": id, "rules": [rule.id for rule in change.rules]}
+    if coauthors:
+        ctx.details["coauthors"] = coauthors
+    return case
+
+
+def file_behind_wall(ctx: Context, case: Case) -> None:
+    """The log entry holds a reason. If that may be an insider's, a wider node's auditors are not to read it."""
+    walls = [wall.key for wall in case.walls if wall.key in ctx.org.nodes and ctx.sees(wall)]
+    if walls and ctx.subject not in walls:
+        ctx.subject = walls[0]
+
+
+def conflicts_of(ctx: Context, change: Change) -> list[Clash]:
+    return conflicts(ctx.org, landed(ctx.org, change, ctx.now), ctx.now)
+
+
+def check_exactly(ctx: Context, change: Change, yours: str = "") -> Org:
+    """The org as it would be, if that holds no new conflict and no layer over its budget."""
+    if not change:
+        raise Refused("That would change nothing.")
+    after = _landed(ctx, change)
+    if not change.offer:
+        _check_homes(ctx, after, change)
+    if (twin := duplicates.standing_twin(ctx.org, change, ctx.now)) and ctx.reads(twin.home):
+        raise Refused(
+            f"{twin.name} already says that in {twin.home}.", f"To change it, use `rule edit {twin.name}`."
+        )
+    if found := conflicts(ctx.org, after, ctx.now):
+        raise Conflicting(*refusal(ctx, after, found, yours), found)
+    for overrun in overruns(ctx.org, after, ctx.now):
+        if not ctx.looking_at(after).reads(overrun.home.key):
+            raise Refused("A node that you cannot see would be over its token budget.", OVERRUN_REMEDY)
+        raise Refused(str(overrun), OVERRUN_REMEDY)
+    return after
+
+
+def _landed(ctx: Context, change: Change) -> Org:
+    try:
+        return landed(ctx.org, change, ctx.now)
+    except Outdated as cause:
+        if cause.home in ctx.org.nodes and not ctx.reads(cause.home):
+            raise Outdated("A rule that you cannot see") from None
+        raise
+
+
+def _check_homes(ctx: Context, after: Org, change: Change) -> None:
+    left = [old for rule in change.rules for old in displaced(ctx.org, rule.name, ctx.now)]
+    homes = {rule.home for rule in (*change.rules, *left)}
+    excused = {new.home for old, new in change.exemptions if old != new and not new.ended}
+    for key in sorted(homes | excused):
+        if key in homes and after.nodes[key].source:
+            raise Refused(f"{key} is shared by another org, and changes only there.")
+        was = ctx.org.nodes.get(key)
+        if was and was.state == after.nodes[key].state == "archived":
+            raise Refused(f"{key} is archived.", "An owner can restore it first.")
+
+
+def refusal(ctx: Context, after: Org, found: list[Clash], yours: str) -> tuple[str, str]:
+    reader = ctx.looking_at(after)
+
+    def in_view(clash: Clash) -> bool:
+        homes = clash.rule.home.key, clash.rival.home.key
+        return all(map(reader.reads, homes)) and (clash.where.key in homes or reader.knows(clash.where))
+
+    seen = list(filter(in_view, found))
+    if len(found) == 1 and seen:
+        return explain(found[0], ctx.org.timezone, yours)
+    shown = seen if ctx.caller.via == "cli" else seen[:CONFLICTS_IN_CHAT]
+    lines = [explain(clash, ctx.org.timezone, yours)[0] for clash in shown]
+    if more := len(seen) - len(shown):
+        lines.append(f"And {counted(more, 'more conflict')}.")
+    if hidden := len(found) - len(seen):
+        lines.append(f"It conflicts with {counted(hidden, 'rule')} that you cannot see.")
+    remedy = "Add --retire-conflicts, or --except-until DATE with a --reason, to deal with them too."
+    return "\n".join(lines), remedy
+
+
+def nobody_can(id: str, node: str) -> str:
+    if not node:
+        return "Part of it concerns a node that you cannot see, where nobody can decide. Ask an owner."
+    return (
+        f"Nobody but its author can decide it for {node}. An owner can make someone a lead there with "
+        f'`grant PERSON lead {node}`, or use break-glass: `approve {id} --alone "REASON"`.'
+    )
+
+
+def taken_ids(ctx: Context) -> list[str]:
+    """The ids of rules, documents and exceptions, and the highest that open proposals would bring."""
+    return [*(rule.name for rule in ctx.org.rules), *ctx.org.exemptions.by_id, *_proposed_ids(ctx)]
+
+
+def _proposed_ids(ctx: Context) -> list[str]:
+    """Empty only if no proposal is open. One that was stored without `highest_ids` makes it read them all."""
+    latest = proposals.newest(ctx.tx, ctx.org.key, 1)
+    if not latest:
+        return []
+    if highest := latest[0].course.highest_ids:
+        return list(highest)
+    waiting = proposals.waiting(ctx.tx, ctx.org.key)
+    return list(highest_names([id for proposal in waiting for id in _ids(proposal.change)]))
+
+
+def _ids(change: Change) -> list[str]:
+    return [*(rule.name for rule in change.rules), *(new.id for _, new in change.exemptions)]
+
+
+def _opened(ctx: Context, case: Case, text: str) -> Reply:
+    proposal = case.proposal
+    reader = ctx.looking_at(case.after)
+    rules = [rule.name for rule in proposal.change.rules if reader.reads(rule.home)]
+    data = {"proposal": proposal.id, "rules": rules, "text": text}
+    return Reply(Message(text=f"{proposal.id} is open. {text}"), data, (card(ctx, case),))
+
+
+def _gist(change: Change) -> Change:
+    """Without the ids that a repeat would get anew, or a new rule's capitals and full stop.
+
+    An edit's text is left as it is, since those may be just what it corrects.
+    """
+    rules = tuple(
+        replace(rule, name="", text=rule.text if rule.title else duplicates.plain_text(rule))
+        if rule.version == 1
+        else rule
+        for rule in change.rules
+    )
+    return replace(
+        change, rules=rules, exemptions=tuple((old, replace(new, id="")) for old, new in change.exemptions)
+    )
+
+
+def _earliest(found: Iterable[tuple[T, Clash]]) -> dict[T, Instant]:
+    """For each thing, when the first of its clashes starts, or 0 if that is at once."""
+    dates: dict[T, Instant] = {}
+    for thing, clash in found:
+        starts = clash.starts or 0.0
+        dates[thing] = min(starts, dates.get(thing, starts))
+    return dates
+
+
+def _to_retire(clash: Clash, change: Change) -> str:
+    """The rule that belongs to the lower node, if it is not the change's own."""
+    ours = {rule.name for rule in change.rules}
+    rule, rival = clash.rule, clash.rival
+    if rule.rule.name in ours and rule.home.kind != "overlay" and rule.nearness > rival.nearness:
+        return ""
+    theirs = [p for p in (rule, rival) if p.home.kind not in ("org", "overlay") and p.rule.name not in ours]
+    return max(theirs, key=lambda placed: placed.nearness).rule.name if theirs else ""
+
+
+def _to_lift(clash: Clash) -> str:
+    """The rule that stands in the way: the enforced or higher one, and never an overlay's plain rule."""
+    return min((clash.rival, clash.rule), key=_in_the_way).rule.name
+
+
+def _in_the_way(placed: Placed) -> tuple[bool, bool, int]:
+    return not placed.rule.enforced, placed.home.kind == "overlay", placed.nearness

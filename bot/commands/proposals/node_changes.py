@@ -1,0 +1,138 @@
+"""Proposing changes to a node: its task types, model and token budget."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, PrivateAttr
+
+from bot.commands.base import Needs, NodeKey, Option, Takes
+from bot.commands.context import Context
+from bot.commands.proposals.create import Proposing
+from bot.commands.slow import slowly
+from bot.messages import Reply
+from tree.changes import Change
+from tree.deliverables.spec import Spec, Template
+from tree.errors import Refused
+from tree.nodes import Node, child_key
+from tree.validated_types import Key, Model, RuleText
+
+INHERIT = "inherit"
+_STRAIGHT = str.maketrans("“”‘’", "\"\"''")
+
+
+def node_change(old: Node, **edits: Any) -> Change:
+    new = replace(old, **edits)
+    return Change(nodes=((old, new),)) if new != old else Change()
+
+
+class OnNode(Proposing):
+    node: NodeKey = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("propose", ctx.node(self.node))]
+
+
+class NodePropose(OnNode):
+    """Proposes another model or token budget for a node. `--model inherit` unpins the model."""
+
+    words = "node propose"
+
+    model: Annotated[Model | None, Option] = None
+    token_budget: Annotated[int | None, Field(ge=1, le=200_000), Option] = None
+
+    def change(self, ctx: Context) -> Change:
+        node = ctx.node(self.node)
+        if node.kind == "group" or (node.kind == "overlay" and self.model):
+            raise Refused(f"{node.label} has no such setting.")
+        model = "" if self.model == INHERIT else self.model or node.model
+        return node_change(node, model=model, token_budget=self.token_budget or node.token_budget)
+
+
+class OnTaskType(Proposing):
+    node: NodeKey
+    key: Annotated[Key, Field(title="Key of the task type")]
+
+    def needs(self, ctx: Context) -> Needs:
+        """A project's members may offer their template to its line."""
+        return [("propose", ctx.node(self.node))]
+
+    def task_type(self, ctx: Context) -> Node:
+        """As it stands, or a new one."""
+        line = ctx.org.line_of(ctx.node(self.node))
+        if line is None:
+            raise Refused("A task type belongs to a line.", "Name a line, or one of its projects.")
+        key = child_key("task", self.key, line.key)
+        old = ctx.org.find(key)
+        if old and old.kind != "task":
+            raise Refused(f"The key {key} is taken.")
+        return old or Node(key, "task", self.key, line.key)
+
+    def edit(self, ctx: Context, **edits: Any) -> Change:
+        task = self.task_type(ctx)
+        return (
+            node_change(task, **edits)
+            if task.key in ctx.org.nodes
+            else Change(nodes=((None, replace(task, **edits)),))
+        )
+
+
+class TaskPropose(OnTaskType):
+    """Proposes a line's new task type, or a new template for one that it has."""
+
+    words = "task propose"
+    form_title, form_submit = "Propose a task type", "Propose"
+
+    template: Annotated[RuleText, Takes("prose")]
+
+    def change(self, ctx: Context) -> Change:
+        return self.edit(ctx, template=self.template)
+
+
+class Specifying(OnTaskType):
+    _spec: Spec | None = PrivateAttr(None)
+
+    def read(self, kept: Template | None) -> Spec:
+        raise NotImplementedError
+
+    def apply(self, ctx: Context) -> Reply:
+        if self._spec:
+            return super().apply(ctx)
+        old = self.task_type(ctx).deliverable
+        return slowly(lambda _: self.having(_spec=self.read(old.docx if old else None)))
+
+    def change(self, ctx: Context) -> Change:
+        return self.edit(ctx, deliverable=self._spec)
+
+
+class TaskDefine(Specifying):
+    """Proposes what a task type delivers. SPEC is the YAML that a firm file has under `deliverable`.
+
+    Its DOCX template stays, unless SPEC says `docx: none`.
+    """
+
+    words = "task define"
+    form_title, form_submit = "Propose a deliverable", "Propose"
+
+    spec: Annotated[RuleText, Takes("prose")]
+
+    def read(self, kept: Template | None) -> Spec:
+        from storage.firm_file.deliverables import spec_from_text
+
+        text = self.spec.strip("`").translate(_STRAIGHT)
+        return spec_from_text("SPEC", text.encode(errors="replace"), None, kept)
+
+
+class TaskLoad(Specifying):
+    """Like `task define`, with the YAML from a file, which may name a DOCX template."""
+
+    words = "task load"
+    where = "cli"
+
+    file: Path
+
+    def read(self, kept: Template | None) -> Spec:
+        from storage.firm_file.deliverables import spec_from_text
+        from storage.firm_file.rules import read_document
+
+        return spec_from_text(str(self.file), read_document(self.file).encode(), self.file.parent, kept)

@@ -1,0 +1,191 @@
+"""The open proposals: who may see each, and keeping them true as the org changes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Annotated, Any
+
+from bot.commands.base import Command, Needs, NodeKey, identifier
+from bot.commands.context import Context
+from bot.commands.proposals.cards import card, send
+from bot.commands.proposals.case import Case, guards, visible
+from bot.commands.proposals.change_facts import described
+from bot.commands.proposals.create import check_exactly
+from bot.messages import Message, Reply
+from storage import proposals
+from storage.proposals import Proposal, State
+from tree.affected_proposals import Bearing
+from tree.changes import landed, on_current_policy
+from tree.errors import Refused
+from tree.org import Org
+
+ProposalId = Annotated[str, identifier("P")]
+FIRST_IN_LINE = 20
+RECHECKED_AT_ONCE = 2
+LISTED_IN_CHAT = 150
+SUMMARY_LENGTH = 200
+
+
+def current(ctx: Context, proposal: Proposal) -> Case:
+    """The clock or a change of roles can outdate a proposal before any write has recorded that."""
+    case = Case(ctx, proposal)
+    if proposal.state == "open":
+        try:
+            case.after = landed(ctx.org, proposal.change, ctx.now)
+        except Refused:
+            case.proposal = proposal._replace(state="outdated")
+    return case
+
+
+def open_cases(ctx: Context) -> Iterator[Case]:
+    cases = (current(ctx, proposal) for proposal in proposals.waiting(ctx.tx, ctx.org.key))
+    return (case for case in cases if case.proposal.state == "open")
+
+
+def close(ctx: Context, proposal: Proposal, state: State, decider: str = "", **course: Any) -> Proposal:
+    ended = replace(proposal.course, decider=decider, decided=ctx.now, revision=ctx.stored.revision, **course)
+    proposal = proposals.change(ctx.tx, proposal, state=state, course=ended)
+    case = Case(ctx, proposal)
+    if case.check:
+        due = (case.check.due or ctx.now) if ended.unchecked else None
+        proposals.change_check(ctx.tx, case.check, due=due)
+    send(ctx, case, [] if ctx.is_me(proposal.author) else [proposal.author])
+    return proposal
+
+
+def reconsider(ctx: Context, before: Org) -> None:
+    """After the org changes, each open proposal that this bears on is outdated, or has its cards renewed."""
+    bearing = Bearing(before, ctx.org)
+    if bearing.keys:
+        bearing.note_near_keys(proposals.keys_waiting(ctx.tx, ctx.org.key))
+    words, key = bearing.words, ctx.org.key
+    for proposal in (
+        proposals.waiting(ctx.tx, key) if words is None else proposals.waiting_on(ctx.tx, key, words)
+    ):
+        change = proposal.change
+        if change.one_entry and (change := on_current_policy(ctx.org, change)) is not proposal.change:
+            proposal = proposals.change(ctx.tx, proposal, change=change)
+        touched = bearing.touches(change, Case(ctx, proposal).findings.suspicions)
+        # Roles, channels and people can outdate only a firm file's proposal.
+        if not (touched or change.grants or change.bindings or change.people):
+            continue
+        case = current(ctx, proposal)
+        if case.proposal.state != "open" or (touched and _contradicted(case)):
+            close(ctx, proposal, "outdated")
+        elif touched:
+            # The change may have brought a part that somebody new has to decide.
+            send(ctx, case, case.approvals.deciders(case.approvals.outstanding(proposal.course.signers))[0])
+    _recheck_next(ctx, bearing)
+
+
+def _recheck_next(ctx: Context, bearing: Bearing) -> None:
+    """Has Claude look again at the few that are first in line. The others wait until somebody approves them."""
+    if not bearing.rules.tops and not bearing.layout.tops:
+        return
+    first = proposals.waiting(ctx.tx, ctx.org.key, FIRST_IN_LINE)
+    for proposal in islice((p for p in first if bearing.is_near(p.change)), RECHECKED_AT_ONCE):
+        if (case := current(ctx, proposal)).proposal.state == "open":
+            recheck(ctx, case)
+
+
+def recheck(ctx: Context, case: Case) -> bool:
+    """Starts the prose check again if it has finished and there is more to compare. True if it did so."""
+    if not case.check or case.check.due is not None or not case.uncompared:
+        return False
+    case.check = proposals.change_check(ctx.tx, case.check, due=ctx.now)
+    return True
+
+
+def _contradicted(case: Case) -> bool:
+    """Only another org can make an offer again, so it waits while this one clears the way."""
+    return not case.change.offer and any(clash.refused for clash in case.clashes)
+
+
+def guarding(ctx: Context, case: Case) -> bool:
+    duties = (duty for found in case.unsettled.values() for duty in guards(case, found))
+    return any(case.approvals.covers(ctx.me, duty) for duty in duties)
+
+
+def waiting_proposals(ctx: Context) -> Iterator[Message]:
+    return (card(ctx, case, most=3) for case in open_cases(ctx) if ctx.actor and _waits_for_me(ctx, case))
+
+
+def _waits_for_me(ctx: Context, case: Case) -> bool:
+    approvals = case.approvals
+    if case.written_by(ctx):
+        return ctx.is_owner() and bool(approvals.deciders(approvals.duties)[1])
+    if case.unreleased and not visible(ctx, case):
+        return False
+    left = approvals.outstanding(case.proposal.course.signers)
+    return any(approvals.covers(ctx.me, duty) for duty in left) or guarding(ctx, case)
+
+
+class ListProposals(Command):
+    """Lists the open proposals that you can see, or those for one part of the tree."""
+
+    words = "proposals"
+
+    node: NodeKey = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("rules", ctx.node(self.node))] if self.node else []
+
+    def apply(self, ctx: Context) -> Reply:
+        top = ctx.node(self.node).key if self.node else ctx.org.key
+        cases = [case for case in open_cases(ctx) if visible(ctx, case) and _concerns(case, top)]
+        facts = tuple((case.proposal.id, _summary(ctx, case)) for case in cases)
+        message = Message("Open proposals", text="" if cases else "There are none.", facts=facts)
+        return Reply(message, {"proposals": [case.proposal.id for case in cases]})
+
+
+def _concerns(case: Case, top: str) -> bool:
+    org = case.approvals.org
+    keys = [*(duty.node for duty in case.approvals.duties), *(new.home for _, new in case.change.exemptions)]
+    return any(org.within(org.nodes[key], top) for key in keys)
+
+
+def _summary(ctx: Context, case: Case) -> str:
+    first, *_ = described(ctx.looking_at(case.after), case.change, 1)
+    return ": ".join(first)[:SUMMARY_LENGTH]
+
+
+class OnProposal(Command):
+    id: ProposalId
+
+    def case(self, ctx: Context) -> Case:
+        proposal = proposals.get(ctx.tx, ctx.org.key, self.id)
+        if proposal is None or not visible(ctx, case := current(ctx, proposal)):
+            raise Refused(f"There is no proposal {self.id} that you can see.")
+        return case
+
+    def open_case(self, ctx: Context) -> Case:
+        case = self.case(ctx)
+        state = case.proposal.state
+        if state == "outdated":
+            try:
+                check_exactly(ctx, case.change)
+            except Refused as cause:
+                raise Refused(f"{self.id} is outdated. {cause.cause}", cause.remedy) from None
+        if state != "open":
+            raise Refused(f"Nothing changed: {self.id} is already {state}.")
+        ctx.subject = ctx.subject or case.approvals.duties[0].node
+        return case
+
+    def needs(self, ctx: Context) -> Needs:
+        self.case(ctx)
+        return ()
+
+
+class ShowProposal(OnProposal):
+    """Shows a proposal in full."""
+
+    words = "proposal"
+
+    def apply(self, ctx: Context) -> Reply:
+        case = self.case(ctx)
+        whole = ctx.caller.via == "cli" or len(case.change.rules) < LISTED_IN_CHAT
+        message = card(ctx, case, None if whole else LISTED_IN_CHAT)
+        data: dict[str, Any] = {"proposal": self.id, "state": case.proposal.state, "facts": message.facts}
+        if case.proposal.state == "open":
+            data |= {"unchecked": case.uncompared, "suspicions": list(case.unsettled)}
+        return Reply(message, data)

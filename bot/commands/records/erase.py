@@ -1,0 +1,212 @@
+"""Erasing text at an owner's word."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
+from bot.commands.base import Flag, Option, Who, Word
+from bot.commands.confirmation import Confirming, place_named, projects_named
+from bot.commands.context import Context, Offer
+from bot.commands.proposals.cards import send
+from bot.commands.proposals.case import Case
+from bot.commands.records.audit_log import check_somebody, names_of
+from bot.commands.records.holds import OnRecords, all_holds, covered, held, only_an_owner
+from bot.messages import Button, Reply, counted, listed, said
+from storage import audit, deliverables, key_values, proposals, requests
+from storage.records import erased
+from storage.records import erasure as records_erasure
+from storage.records.erasure import Erasure, Kept, Worded
+from storage.records.unrouted_text import Attribution
+from tree.errors import BadUsage, Refused
+from tree.nodes import Node
+from tree.times import minute_of
+
+HELD_LISTED = 5
+STAYS = "Rules stay, as do reasons for proposing, exceptions, dismissed conflicts, pauses and break-glass."
+
+
+class Erase(Confirming, OnRecords):
+    """Erases text for good: an answer's thread, what a person wrote, or all of a node's. Only an owner may.
+
+    It says what would go, and goes ahead with `--yes`. Who, when, rules, cost and review stay, and the log
+    still verifies. It does not delete messages in the chat platform, or files in a project's folder.
+    """
+
+    words = "erase"
+    asks_scripts = True
+
+    answer: Annotated[Word, Option] = ""
+    person: Annotated[Who, Option] = ""
+    unheld: Annotated[Flag, Field(description="Erases what no legal hold covers, and leaves the rest")] = (
+        False
+    )
+
+    def place(self, ctx: Context) -> Node:
+        if not (self.node or self.answer or self.person):
+            raise BadUsage("Say what to erase.", f"Usage: {self.usage()}")
+        if self.answer and self.person:
+            raise BadUsage("Give --answer or --person, not both.")
+        return ctx.node(self.node or ctx.org.key)
+
+    def apply(self, ctx: Context) -> Reply:
+        top = self.place(ctx)
+        only_an_owner(ctx, top, "erase")
+        scope = {node.key for node in ctx.org.subtree(top)} | ({""} if top.kind == "org" else set())
+        asked, worded = self.found(ctx, scope)
+        if not asked and not worded:
+            self.check_filters(ctx, scope)
+        on_hold = held(ctx)
+        free_asked = [kept for kept in asked if on_hold.isdisjoint(kept.nodes)]
+        free_worded = [entry for entry in worded if on_hold.isdisjoint(entry.nodes)]
+        spared, ways = len(asked) + len(worded) - len(free_asked) - len(free_worded), []
+        if free_asked or free_worded:
+            ways.append(self.again("Erase the rest…", unheld=True, yes=False))
+            if self.unheld:
+                asked, worded = free_asked, free_worded
+        _check_erasable(ctx, asked, worded, ways)
+        touched = _nodes_of(asked, worded)
+        ids, entries = [kept.id for kept in asked], [entry.seq for entry in worded]
+        nodes = [ctx.org.nodes[key] for key in sorted(touched & scope - {""})]
+        what = f"{counted(len(ids), 'request')} with any answers"
+        if entries:
+            what += f", and the words of {counted(len(entries), 'log entry', 'log entries')}"
+        if self.person:
+            what += f", that {ctx.org.name_of(ctx.somebody(self.person))} wrote or is quoted in"
+        what += (
+            f", from the thread of {self.answer.upper()}."
+            if self.answer
+            else f", in {place_named(ctx, top)}."
+        )
+        if top.kind != "project" and any(node.kind == "project" for node in nodes):
+            what += f" That touches {projects_named(ctx, nodes)}."
+        if spared:
+            what += f" That leaves {counted(spared, 'item')} under a legal hold."
+        if entries:
+            what += f" {STAYS}"
+        warning = f"This would erase {what}{_queue_warning(ctx, ids)} It cannot be undone."
+        self.confirm(ctx, warning, "Erase", nodes, *ids, *entries)
+        erase_and_log(
+            ctx, top, "person" if self.person else "answer" if self.answer else "request", asked, worded
+        )
+        who = names_of(ctx, self.person) if self.person else []
+        threads = {erased.thread_of(kept.channel, kept.thread) for kept in asked}
+        places = threads if self.answer else {top.key, *(node.key for node in nodes)}
+        erased.note(ctx.tx, ctx.org.key, places, who, self.listed_at(ctx))
+        if self.person and not spared:
+            key_values.drop_typed(ctx.tx, ctx.org.key, who)
+        elif not self.person and not self.answer:
+            records_erasure.drop_unsent(
+                ctx.tx, ctx.org.key, dict.fromkeys(scope - on_hold, self.listed_at(ctx))
+            )
+        return said(f"Erased {what}", requests=len(ids), entries=len(entries), nodes=[n.key for n in nodes])
+
+    def check_filters(self, ctx: Context, scope: set[str]) -> None:
+        """A mistyped id or account must not read as text that has gone already."""
+        check_somebody(ctx, self.person)
+        request = requests.get(ctx.tx, self.answer.upper()) if self.answer else None
+        if self.answer and not (request and request.org == ctx.org.key and request.node in scope):
+            raise Refused(
+                f"Nothing was erased: {self.place(ctx).key} has no answer {self.answer[:80]}.",
+                "Check its id, which starts with A-.",
+            )
+
+    def found(self, ctx: Context, scope: set[str]) -> tuple[list[Kept], list[Worded]]:
+        """The requests and log entries in scope. A button leaves out those that came after its card."""
+        about, until = Attribution(ctx.tx, ctx.org), self.listed_at(ctx)
+        who = names_of(ctx, self.person) if self.person else []
+        asked = [
+            kept
+            for kept in self.requests(ctx, about, who)
+            if kept.nodes & scope and (kept.at <= until or not self.shown) and not _is_this_command(ctx, kept)
+        ]
+        worded = () if self.answer else records_erasure.worded(about, until, who)
+        return asked, [entry for entry in worded if entry.nodes & scope]
+
+    def requests(self, ctx: Context, about: Attribution, who: list[str]) -> Iterable[Kept]:
+        if self.answer:
+            request = requests.get(ctx.tx, self.answer.upper())
+            return records_erasure.repeating(about, request) if request else ()
+        return records_erasure.quoting(about, who) if who else records_erasure.asked_anywhere(about)
+
+
+def erase_and_log(ctx: Context, top: Node, cause: str, asked: list[Kept], worded: list[Worded]) -> None:
+    """Every node that loses text gets an entry in its own log. Those at `top` list what has gone."""
+    erasure = Erasure(ctx.org.key, ctx.now, ctx.name, top.key, cause)
+    _erase_rejections(ctx, worded)
+    records_erasure.erase(ctx.tx, erasure, [kept.id for kept in asked], [entry.seq for entry in worded])
+    details = {"cause": cause, "within": top.key, "entries": []}
+    for key in sorted(_nodes_of(asked, worded) - {"", top.key}):
+        audit.append(ctx.tx, ctx.org.key, ctx.now, ctx.name, records_erasure.ERASED, key, details)
+
+
+def _erase_rejections(ctx: Context, worded: list[Worded]) -> None:
+    """The reason for a rejection is in the log's words, and also on the proposal and its cards."""
+    for id in (
+        records_erasure.rejected_by(ctx.tx, ctx.org.key, {entry.seq for entry in worded}) if worded else ()
+    ):
+        if proposal := proposals.get(ctx.tx, ctx.org.key, id):
+            course = replace(proposal.course, verdict="")
+            send(ctx, Case(ctx, proposals.change(ctx.tx, proposal, course=course)))
+
+
+def _nodes_of(asked: list[Kept], worded: list[Worded]) -> set[str]:
+    return set[str]().union(*(kept.nodes for kept in asked), *(entry.nodes for entry in worded))
+
+
+def _is_this_command(ctx: Context, kept: Kept) -> bool:
+    """`erase` may itself have come as a mention, whose request is under way until this returns."""
+    place = ctx.caller.who, ctx.caller.channel, ctx.caller.thread
+    return kept.state == "pending" and (kept.asker, kept.channel, kept.thread) == place
+
+
+def _check_erasable(ctx: Context, asked: list[Kept], worded: list[Worded], ways: list[Button]) -> None:
+    touched = _nodes_of(asked, worded)
+    if not touched:
+        raise Refused("Nothing changed: there is no such text, or it has been erased already.")
+    if holds := [hold for hold in all_holds(ctx) if "" in touched or covered(ctx, hold) & touched]:
+        keys = sorted({hold.node for hold in holds if ctx.knows(ctx.org.nodes[hold.node])})
+        cause = (
+            f"A legal hold on {listed(keys) or 'another project'} covers some of that, so nothing was erased."
+        )
+        raise Offer(
+            "\n".join([cause, *_held_text(ctx, [*asked, *worded])]),
+            "A hold also covers refused commands and unanswered mentions that name its project, or have none. "
+            "`audit search` shows log entries by number. "
+            "`--unheld` erases only what is not held. "
+            f"`retention {keys[0] if keys else ctx.org.key}` lists holds.",
+            *ways,
+        )
+    if any(kept.under_way for kept in asked):
+        raise Refused("Claude is still working on some of that, so nothing was erased.", "Try again shortly.")
+
+
+def _held_text(ctx: Context, texts: list[Kept | Worded]) -> list[str]:
+    """Names the held requests and log entries by id and time, under what they are about. It quotes none."""
+    on_hold = held(ctx)
+    groups: dict[frozenset[str], list[str]] = {}
+    for text in sorted(texts, key=lambda text: (isinstance(text, Worded), text.at)):
+        if text.nodes & on_hold:
+            name = f"request {text.id}" if isinstance(text, Kept) else f"log entry {text.seq}"
+            groups.setdefault(text.nodes, []).append(f"{name} ({minute_of(text.at, ctx.org.timezone)})")
+
+    def places(keys: frozenset[str]) -> str:
+        known = (key if ctx.knows(ctx.org.nodes[key]) else "another project" for key in sorted(keys - {""}))
+        return listed(list(dict.fromkeys(known))) or "no known project"
+
+    lines = []
+    for nodes, names in list(groups.items())[:HELD_LISTED]:
+        free = nodes - on_hold
+        about = (
+            f"About {places(nodes & on_hold)} as well as {places(free)}" if free else f"In {places(nodes)}"
+        )
+        lines.append(f"{about}: {listed(names, HELD_LISTED)}.")
+    if more := sum(map(len, list(groups.values())[HELD_LISTED:])):
+        lines.append(f"And {more:,} more elsewhere.")
+    return lines
+
+
+def _queue_warning(ctx: Context, ids: list[str]) -> str:
+    waiting = {one.id for one in deliverables.waiting(ctx.tx, ctx.org.key)}.intersection(ids)
+    return f" That takes {counted(len(waiting), 'deliverable')} out of the review queue." if waiting else ""

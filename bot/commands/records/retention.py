@@ -1,0 +1,188 @@
+"""How long text is kept: retention periods, and the daily sweep that erases what is older."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import islice
+
+from bot.commands.base import Word
+from bot.commands.confirmation import Confirming, place_named, projects_named
+from bot.commands.context import Context
+from bot.commands.records.erase import erase_and_log
+from bot.commands.records.holds import (
+    OnRecords,
+    all_holds,
+    covered,
+    described,
+    held,
+    only_an_owner,
+    reason_for,
+)
+from bot.messages import Message, Reply, counted, said, section
+from storage.records import erasure, retention
+from storage.records.erasure import Kept, Worded
+from storage.records.retention import Retention, Witness
+from storage.records.unrouted_text import Attribution
+from tree.errors import BadUsage
+from tree.nodes import Node
+from tree.org import Org
+from tree.times import DAY, Instant, day_of
+
+MAX_DAYS = 36_500
+
+Periods = Mapping[str, Retention]
+
+
+def _period(org: Org, periods: Periods, node: Node) -> Retention | None:
+    return next((periods[above.key] for above in org.path(node)[::-1] if above.key in periods), None)
+
+
+def _days(org: Org, periods: Periods, node: Node) -> int | None:
+    period = _period(org, periods, node)
+    return period.days if period else None
+
+
+def _for(days: int | None) -> str:
+    return f"for {counted(days, 'day')}" if days else "for ever"
+
+
+class _Due:
+    """What is older than its period and on no hold. Text of no known node has the org's period."""
+
+    def __init__(self, ctx: Context, periods: Periods, nodes: Iterable[Node]) -> None:
+        self.about, self.spared = Attribution(ctx.tx, ctx.org), held(ctx)
+        self.cutoffs: dict[str, Instant] = {}
+        for node in nodes:
+            if days := _days(ctx.org, periods, node):
+                keys = {node.key, ""} if node.kind == "org" else {node.key}
+                self.cutoffs |= dict.fromkeys(keys - self.spared, ctx.now - days * DAY)
+        self.latest = max(self.cutoffs.values(), default=0.0)
+
+    def requests(self) -> Iterable[Kept]:
+        asked = erasure.asked_before(self.about, self.latest)
+        return (kept for kept in asked if self._is_due(kept) and not kept.under_way)
+
+    def entries(self) -> Iterable[Worded]:
+        return (entry for entry in erasure.worded(self.about, self.latest) if self._is_due(entry))
+
+    def _is_due(self, text: Kept | Worded) -> bool:
+        old = any(text.at < self.cutoffs.get(key, 0) for key in text.nodes)
+        return old and self.spared.isdisjoint(text.nodes)
+
+
+def sweep(ctx: Context) -> None:
+    """Once a day, a batch a minute until nothing is due, so that the write lock is never held for long."""
+    org, today = ctx.org, day_of(ctx.now)
+    periods = retention.of_kind(ctx.tx, org.key, Retention)
+    if all(period.swept == today for period in periods.values()):
+        return
+    due = _Due(ctx, periods, org.nodes)
+    asked, entries = list(islice(due.requests(), erasure.BATCH)), list(islice(due.entries(), erasure.BATCH))
+    erase_and_log(ctx, org.root, "retention", asked, entries)
+    if max(len(asked), len(entries)) < erasure.BATCH:
+        erasure.drop_unsent(ctx.tx, org.key, due.cutoffs)
+        for period in periods.values():
+            retention.put(ctx.tx, org.key, replace(period, swept=today))
+
+
+def keep_periods(ctx: Context, moved: Iterable[Node]) -> None:
+    """Gives each moved project its old period as its own, where its new place has another.
+
+    Only an owner may change how long text is kept, and others can move a project.
+    """
+    periods = retention.of_kind(ctx.tx, ctx.org.key, Retention)
+    for project in moved:
+        days = _days(ctx.stored, periods, ctx.stored.nodes[project.key])
+        if days != _days(ctx.org, periods, project):
+            retention.put(ctx.tx, ctx.org.key, Retention(project.key, days))
+            ctx.details.setdefault("retention_kept", {})[project.key] = days
+
+
+class ShowRetention(OnRecords):
+    """Shows how long text is kept at a node and below it, and the legal holds there."""
+
+    words = "retention"
+
+    def apply(self, ctx: Context) -> Reply:
+        org, node = ctx.org, self.place(ctx)
+        periods = retention.of_kind(ctx.tx, org.key, Retention)
+        period, days = _period(org, periods, node), _days(org, periods, node)
+
+        def is_below(key: str) -> bool:
+            return org.within(org.nodes[key], node.key) and ctx.knows(org.nodes[key])
+
+        holds = [hold for hold in all_holds(ctx) if is_below(hold.node) or node.key in covered(ctx, hold)]
+        below = [(key, _for(one.days)) for key, one in periods.items() if key != node.key and is_below(key)]
+        witness = retention.of_kind(ctx.tx, org.key, Witness).get(node.key)
+        message = Message(
+            text=f"Text in {ctx.title(node)} is kept {_for(days)}{f', as set on {period.node}' if period else ''}.",
+            facts=(
+                *section("Below it", below),
+                *section("Legal holds", [(hold.node, described(ctx, hold)) for hold in holds]),
+            ),
+            note=f"The log's head is posted daily in {witness.channel}." if witness else "",
+        )
+        rows = [
+            {
+                "node": h.node,
+                "hold": h.number,
+                "by": h.who,
+                "since": day_of(h.at, ctx.org.timezone),
+                "reason": reason_for(ctx, h),
+            }
+            for h in holds
+        ]
+        return Reply(message, {"days": days, "holds": rows})
+
+
+class SetRetention(Confirming, OnRecords):
+    """Sets how many DAYS questions and answers are kept at a node and below it. Only an owner may.
+
+    DAYS may also be `forever`, or `inherit`. The nearest setting wins. Older text is erased daily.
+    """
+
+    words = "retention set"
+    asks_scripts = True
+
+    days: Word
+
+    def number(self) -> int | None:
+        if self.days in ("forever", "inherit"):
+            return None
+        if not self.days.isdecimal() or not 1 <= int(self.days) <= MAX_DAYS:
+            raise BadUsage(
+                f"DAYS is a number from 1 to {MAX_DAYS:,}, `forever` or `inherit`.", f"Usage: {self.usage()}"
+            )
+        return int(self.days)
+
+    def apply(self, ctx: Context) -> Reply:
+        org, node = ctx.org, self.place_with_text(ctx)
+        only_an_owner(ctx, node, "set retention")
+        periods = retention.of_kind(ctx.tx, org.key, Retention)
+        own = Retention(node.key, self.number())
+        periods.pop(node.key, None)
+        if self.days != "inherit":
+            periods[node.key] = own
+        days = _days(org, periods, node)
+        if days or ctx.caller.via != "cli":
+            self.ask(ctx, node, periods)
+        retention.drop(ctx.tx, org.key, own)
+        for one in periods.values():
+            retention.put(ctx.tx, org.key, replace(one, swept=""))
+        return said(f"Text in {ctx.title(node)} is now kept {_for(days)}.", days=days)
+
+    def ask(self, ctx: Context, node: Node, periods: Periods) -> None:
+        if self.yes:
+            return
+        org, period = ctx.org, _period(ctx.org, periods, node)
+        days = _days(org, periods, node)
+        nodes = [below for below in org.subtree(node) if _period(org, periods, below) is period]
+        what = f"Text in {place_named(ctx, node)} would be kept for ever."
+        if days:
+            due = sum(1 for _ in _Due(ctx, periods, nodes).requests())
+            what = (
+                f"Text in {place_named(ctx, node)} would be erased after {counted(days, 'day')}, starting now"
+                f" with {counted(due, 'request')}. That cannot be undone."
+            )
+        if node.kind != "project":
+            what += f" It applies to {projects_named(ctx, nodes)}."
+        self.confirm(ctx, what, "Set retention", nodes, days, node.key, node=node.key)

@@ -1,0 +1,67 @@
+"""Free text belongs to the project where it was typed, so it leaves a restricted one only if its author agrees."""
+
+import json
+from collections.abc import Iterable
+
+from bot.commands.base import Command
+from bot.commands.confirmation import Unconfirmed
+from bot.commands.context import Context
+from bot.commands.deliverables.which_project import BUTTON_CHARACTERS
+from bot.commands.proposals.case import Case
+from bot.messages import listed
+from storage import channel_history, proposals
+from tree.nodes import Node
+
+REWORD = "Reword it, and send it from outside {key}."
+
+
+def typed_in(ctx: Context) -> Node | None:
+    """The thread's or the channel's node. While a channel is unbound, it is the last that it had."""
+    channel = ctx.caller.channel
+    if ctx.here or not channel:
+        return ctx.here
+    return ctx.org.nodes.get(channel_history.load(ctx.tx, ctx.org.key, {channel}).at(channel, ctx.now))
+
+
+def walled_source(command: Command, ctx: Context) -> Node | None:
+    """The restricted project that the command's free text was typed in, unless its author has let it out."""
+    if not command.writes or command.outside or not ctx.caller.channel:
+        return None
+    if not any(a.kind == "prose" and getattr(command, a.name) for a in command.arguments().values()):
+        return None
+    source = typed_in(ctx)
+    return source if source and source.restricted and ctx.knows(source) else None
+
+
+def check_target(command: Command, ctx: Context, source: Node, needed: Iterable[Node]) -> None:
+    """Before a command acts. A target that cannot be told counts as outside."""
+    named = ctx.find(getattr(command, "node", "") or "")
+    places = _deciding(ctx, getattr(command, "id", "")) or {n.key for n in ([named] if named else needed)}
+    keep_in_walls(command, ctx, {source.key}, places or {ctx.org.key})
+
+
+def check_proposal(command: Command, ctx: Context, source: Node) -> None:
+    """After it, and before the commit: a proposal for the project itself may still go to approvers above."""
+    keep_in_walls(command, ctx, {source.key}, _deciding(ctx, ctx.details.get("proposal", "")))
+
+
+def _deciding(ctx: Context, id: str) -> set[str]:
+    proposal = proposals.get(ctx.tx, ctx.org.key, id) if id else None
+    if proposal is None or proposal.state != "open":
+        return set()
+    return {duty.node for duty in Case(ctx, proposal).approvals.duties}
+
+
+def keep_in_walls(
+    command: Command, ctx: Context, sources: set[str], places: set[str], remedy: str = REWORD
+) -> None:
+    """Asks if words that may be about any of `sources` would be shown in another of `places`."""
+    walled = sorted(key for key in sources if ctx.org.nodes[key].restricted and places - {key})
+    if walled and not command.outside:
+        again = command.again("Show it to them all", outside=True)
+        fits = len(json.dumps(again.args)) < BUTTON_CHARACTERS
+        raise Unconfirmed(
+            f"Nothing changed: people outside {listed(walled)} (restricted) would read what you wrote.",
+            f"{remedy.format(key=walled[0])} If it holds nothing restricted, add `--outside`.",
+            *([again] if fits and ctx.caller.via != "cli" else []),
+        )

@@ -1,0 +1,1 @@
+"""Accepting and returning work, and the queue of what waits."""

@@ -1,0 +1,107 @@
+"""What was said or handed in later in a document's thread. It may be a correction, so Accept shows it."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bot.commands.answers.cards import Dossier
+from bot.commands.context import Context
+from bot.commands.slow import Remark
+from bot.messages import counted, listed
+from storage import deliverables, requests, reviews
+from storage.deliverables import Deliverable
+from storage.records import erased
+from storage.requests import Request, Turn
+
+UNREAD = "I could not read all of its thread, so look there for a correction."
+QUOTES_SHOWN = 8
+QUOTE_CHARACTERS = 250
+_EMOJI_OR_MENTION = re.compile(r"(?<!\w):(?:[a-z][a-z0-9_+-]*|[+-]1|100):(?!\w)|@[^\W\d][\w-]*")
+_COURTESY = re.compile(
+    r"\b(?:(?:many )?thanks(?: a lot)?|thank you|(?:so|very) much|thx|ty|ta|cheers|ok|okay|great|perfect"
+    r"|(?:nice|good) (?:one|work|job)|got it|noted|will do|(?:looks|sounds) good|team|everyone)\b"
+)
+
+
+class Later(NamedTuple):
+    warnings: tuple[str, ...] = ()
+    quotes: tuple[str, ...] = ()  # shown, but not logged: erasing a message would miss that copy
+
+
+def anchor_of(ctx: Context, deliverable: Deliverable) -> Request | None:
+    """The request for which Claude last read the thread or, if it never did, the document's first in one."""
+    first = None
+    for one in deliverables.lineage(ctx.tx, deliverable):
+        if (request := requests.get(ctx.tx, one.id)) and request.thread:
+            first = request
+            if one.body.sources:
+                break
+    return first
+
+
+def later_than(ctx: Context, found: Dossier, heard: Iterable[Remark]) -> Later:
+    """`heard` is the thread as the platform has it. Without one, only the stored mentions are known."""
+    if not (anchor := anchor_of(ctx, found.deliverable)):
+        return Later()
+    turns = requests.thread(ctx.tx, anchor.channel, anchor.thread)
+    own = {one.id for one in deliverables.lineage(ctx.tx, found.deliverable)}
+    warnings, settled = [], {anchor.message}
+    for request in (turn.request for turn in turns):
+        made = deliverables.get(ctx.tx, ctx.org.key, request.id)
+        elsewhere = request.node not in ("", found.answer.node)
+        if request.id in own or elsewhere or not request.salt or (made and made.number):
+            settled.add(request.message)  # a command, or part of this document or of another
+        elif made and made.task == found.deliverable.task and request.at > anchor.at:
+            if reviews.of(ctx.tx, made.id).state == "superseded":
+                settled.add(request.message)
+            else:
+                warnings.append(_begun(ctx, request, made))
+    remarks = {one.id: one for one in (*_stored(turns), *heard)}.values()
+    ended = erased.load(ctx.tx, ctx.org, anchor, turns, {one.speaker for one in remarks}, ctx.now)
+    later = sorted(
+        (
+            one
+            for one in remarks
+            if one.at > anchor.at and one.id not in settled and not ctx.is_me(one.speaker)
+            if not only_courtesy(one.shown) and not ended.covers(one.id, one.at, one.speaker)
+        ),
+        key=lambda one: one.at,
+    )
+    if not later:
+        return Later(tuple(warnings))
+    names = listed(list(dict.fromkeys(ctx.org.name_of(one.speaker) for one in later)))
+    warnings.append(f"Its thread has {counted(len(later), 'later message')}, from {names}, that it may lack.")
+    return Later(tuple(warnings), _quotes(ctx, anchor, later))
+
+
+def only_courtesy(text: str) -> bool:
+    """A bare thanks or emoji corrects nothing. Any other word or figure, or a file, may."""
+    rest = _COURTESY.sub("", _EMOJI_OR_MENTION.sub("", text.lower()))
+    return not any(map(str.isalnum, rest))
+
+
+def _begun(ctx: Context, request: Request, tried: Deliverable) -> str:
+    verdict = tried.body.evaluation.verdict.upper() if tried.body.evaluation else ""
+    about = ", ".join(filter(None, (verdict, tried.id)))
+    return f"A correction may have been begun: {ctx.org.name_of(request.asker)} handed in later values ({about})."
+
+
+def _stored(turns: Iterable[Turn]) -> list[Remark]:
+    return [
+        Remark.of(one.message, one.at, one.asker, one.text if edited is None else edited, one.attachments)
+        for one, edited in ((turn.request, turn.now_reads) for turn in turns)
+        if one.spoken
+    ]
+
+
+def _quotes(ctx: Context, anchor: Request, later: list[Remark]) -> tuple[str, ...]:
+    """Only the project's own channel is quoted. Talk elsewhere may be private, or about another project."""
+    binding = ctx.org.bindings.get(anchor.channel)
+    if anchor.direct or not binding or binding.home != anchor.node:
+        return ("Read the thread, or ask them.",)
+    quotes = [
+        f"{ctx.org.name_of(one.speaker)}: “{one.shown[:QUOTE_CHARACTERS]}"
+        + ("…”" if one.shown[QUOTE_CHARACTERS:] else "”")
+        for one in later[-QUOTES_SHOWN:]
+    ]
+    return ("The latest are:", *quotes) if later[QUOTES_SHOWN:] else tuple(quotes)

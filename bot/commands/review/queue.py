@@ -1,0 +1,137 @@
+"""Deliverables that wait for review: who is reminded of them, and what has changed under them since."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field, PrivateAttr
+
+from bot.commands.answers.cards import dossier, queue_card, refresh_card, review_warnings
+from bot.commands.answers.outdated import (
+    changes_under,
+    known_warning,
+    rewarned,
+    up_to_date,
+    warned_of,
+    worked_out,
+)
+from bot.commands.answers.show import ShowAnswer
+from bot.commands.base import Reported
+from bot.commands.context import Context
+from bot.commands.deliverables.revisions import is_author, nearest_reviewers, reviewers
+from bot.commands.slow import slowly
+from bot.messages import Message, Reply, counted, said
+from storage import answers, deliverables, key_values, requests, reviews
+from storage.answers import Answer
+from tree.times import DAY, Instant
+
+REMIND_AFTER_DAYS = (1, 3, 7)
+
+
+def waiting_deliverables(ctx: Context) -> Iterator[Message]:
+    for deliverable in deliverables.waiting(ctx.tx, ctx.org.key):
+        if ctx.may("review", ctx.org.nodes[deliverable.node]) and not is_author(
+            ctx.org, deliverable, ctx.name
+        ):
+            yield queue_card(ctx.org, up_to_date(ctx, dossier(ctx.tx, ctx.org.key, deliverable.id)))
+
+
+def waiting_recalls(ctx: Context) -> Iterator[Message]:
+    """An ordinary answer waits for nobody, until it is recalled."""
+    for id in reviews.recalled(ctx.tx, ctx.org.key):
+        answer = answers.get(ctx.tx, ctx.org.key, id)
+        if answer and ctx.may("review", ctx.org.nodes[answer.node]) and not ctx.is_me(answer.asker):
+            yield answer_in_queue(ctx, answer, "recalled")
+
+
+def answer_in_queue(ctx: Context, answer: Answer, what: str) -> Message:
+    return Message(
+        f"Answer to {ctx.org.name_of(answer.asker)}, {what}",
+        text="\n".join(review_warnings(ctx.org, reviews.of(ctx.tx, answer.id))),
+        note=f"{ctx.org.nodes[answer.node].title} · {answer.id}",
+        buttons=(ShowAnswer.button("Open", id=answer.id),),
+    )
+
+
+def watch_reviews(ctx: Context) -> None:
+    """Each reminder reaches one ring of reviewers further up."""
+    for deliverable in deliverables.waiting(ctx.tx, ctx.org.key):
+        if deliverable.reminders == len(REMIND_AFTER_DAYS):
+            continue
+        found = dossier(ctx.tx, ctx.org.key, deliverable.id)
+        since = max(found.answer.at, found.review.recall.at if found.review.recall else 0)
+        if (due := _due(ctx, since)) > deliverable.reminders:
+            deliverables.change(ctx.tx, deliverable, reminders=due)
+            people = reviewers(ctx, deliverable, due)
+            _remind(ctx, people, queue_card(ctx.org, found), found.answer, since)
+    for id in reviews.recalled(ctx.tx, ctx.org.key):
+        answer, recall = answers.get(ctx.tx, ctx.org.key, id), reviews.of(ctx.tx, id).recall
+        assert answer and recall  # it waits because of that event
+        sent = f"reminders {id} {recall.entry}"
+        if (due := _due(ctx, recall.at)) > int(key_values.get(ctx.tx, sent, ctx.now) or 0):
+            key_values.put(ctx.tx, sent, str(due))
+            people = nearest_reviewers(ctx, answer.node, (answer.asker,), due)
+            _remind(ctx, people, answer_in_queue(ctx, answer, "recalled"), answer, recall.at)
+
+
+def _due(ctx: Context, since: Instant) -> int:
+    return sum(ctx.now - since >= days * DAY for days in REMIND_AFTER_DAYS)
+
+
+def _remind(ctx: Context, people: list[str], card: Message, answer: Answer, since: Instant) -> None:
+    waited = counted(int((ctx.now - since) / DAY), "day")
+    text = f"Reminder: this has waited {waited} for review.\n{card.text}".strip()
+    ctx.notify(people, replace(card, text=text), answer.id, about=[("read", answer.node)])
+    ctx.details.setdefault("reminded", []).append(answer.id)
+
+
+class RulesMoved(Reported):
+    """The org has changed or time has passed, perhaps under a deliverable that waits."""
+
+    words = "rules moved"
+
+    _warnings: dict[str, str] | None = PrivateAttr(None)  # by deliverable
+
+    def apply(self, ctx: Context) -> Reply:
+        stale = {}
+        for deliverable in deliverables.waiting(ctx.tx, ctx.org.key):
+            found = dossier(ctx.tx, ctx.org.key, deliverable.id)
+            changes = changes_under(ctx, found)
+            warning = (self._warnings or {}).get(deliverable.id, known_warning(deliverable.id, changes))
+            if warning is not None and changes.told_by(warning):
+                rewarned(ctx, found, warning)
+            else:
+                stale[deliverable.id] = changes
+        if stale and self._warnings is None:
+            return slowly(
+                lambda _: self.having(_warnings={id: worked_out(id, one) for id, one in stale.items()})
+            )
+        return said("Done.")
+
+
+class MessageEdited(Reported):
+    """Somebody edited a message, which may be one that was answered."""
+
+    words = "message edited"
+
+    channel: str
+    message: str
+    text: Annotated[str, Field(exclude=True)]
+
+    def apply(self, ctx: Context) -> Reply:
+        for request in requests.mark_edited(
+            ctx.tx, ctx.caller.workspace, self.channel, self.message, self.text
+        ):
+            ctx.details.setdefault("requests", []).append(request.id)
+            answer = answers.get(ctx.tx, ctx.org.key, request.id)
+            if made := deliverables.get(ctx.tx, ctx.org.key, request.id):
+                # A person's edit of it rests on the same message, even if it was made outside the thread.
+                for id in dict.fromkeys((made.id, deliverables.newest(ctx.tx, made).id)):
+                    found = dossier(ctx.tx, ctx.org.key, id)
+                    if id != made.id and found.answer.record.by_hand:
+                        found = found._replace(request=requests.change(ctx.tx, found.request, edited=True))
+                    if found.review.state == "open":
+                        rewarned(ctx, found, warned_of(found))
+            elif answer and answer.review == "open":
+                refresh_card(ctx.tx, ctx.org, request, answer, ctx.now)
+        return said("Noted.")

@@ -1,0 +1,1 @@
+"""Showing rules and their history."""

@@ -1,0 +1,30 @@
+"""Makes the web addresses that approved rules hold clickable, in whichever reply shows them."""
+
+from dataclasses import replace
+
+from bot.markdown import addresses
+from bot.messages import Message, Reply
+from tree.collection import Shelf
+from tree.org import Org
+from tree.rules import Rule
+
+
+def with_rule_links(reply: Reply, org: Org) -> Reply:
+    found = [_addresses_in(message) for message in reply.messages]
+    if not any(found):
+        return reply
+    approved = org.rules.view(_addresses_of)
+    first, *more = (
+        replace(message, links=tuple(sorted({*message.links, *(some & approved)})))
+        for message, some in zip(reply.messages, found, strict=True)
+    )
+    return replace(reply, message=first, more=tuple(more))
+
+
+def _addresses_in(message: Message) -> set[str]:
+    """Claude's Markdown is left out, since an answer's record says which of its addresses are links."""
+    return set(addresses("\n".join((message.text, *(value for _, value in message.facts)))))
+
+
+def _addresses_of(rules: Shelf[Rule]) -> set[str]:
+    return {address for rule in rules for address in addresses(rule.text)}

@@ -1,0 +1,170 @@
+"""Reading the rules: what applies to a node, and the request that Claude would get."""
+
+import json
+from typing import Annotated, Any
+
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose, Takes, Word
+from bot.commands.context import Context
+from bot.commands.rules.as_of import rules_then
+from bot.commands.rules.wording import effect, rule_data, wording
+from bot.instruction_files.plain_text import pasted
+from bot.messages import Fact, Message, Reply, counted, dollars, section
+from bot.prices import priced
+from bot.prompt import builder, tool_specs
+from bot.prompt.outside_tools import Standpoint, extended
+from storage.answers import Usage
+from tree.compiler import HEADINGS, Compiled, compile_rules, tokens
+from tree.keys import natural
+from tree.nodes import Node
+from tree.rules import Rule
+from tree.times import day_of, end_text, last_day, minute_of, start_text
+
+TYPICAL_ANSWER_TOKENS = 500
+
+
+class AboutRules(Command):
+    local = True
+
+    node: NodeKey = ""
+    task: Annotated[Word, Option] = ""
+
+    def needs(self, ctx: Context) -> Needs:
+        return [("rules", self.place(ctx)[0])]
+
+    def place(self, ctx: Context) -> tuple[Node, Node | None]:
+        node = ctx.node(self.node or (ctx.org.key if ctx.caller.via == "cli" else ""))
+        return (
+            (ctx.org.nodes[node.parent], node) if node.kind == "task" else (node, ctx.task(node, self.task))
+        )
+
+
+class Rules(AboutRules):
+    """Shows the rules that apply, in the order that Claude reads them.
+
+    Rules that lost to a nearer one are listed as set aside, and those that start or end on a later
+    date as upcoming. `--task` adds a task type's layer.
+    `--paste` prints the compiled text alone, for the instructions of any other chat product.
+    `--at` shows what applied at the end of that day, or at a time such as 2027-03-31T14:30.
+    """
+
+    words = "rules"
+    form_title, form_fields, form_submit = "See rules", ("node!", "task"), "Show"
+
+    paste: Flag = False
+    at: Annotated[Word, Takes("date"), Option] = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        node, task = self.place(ctx)
+        then = rules_then(ctx, node, task, self.at) if self.at else None
+        compiled = then.compiled if then else compile_rules(ctx.org, node, ctx.now, task)
+        zone, coming = ctx.org.timezone, [] if then else upcoming(ctx, compiled)
+        data = _data(node, compiled, zone) | {"upcoming": [_upcoming_data(rule, zone) for rule in coming]}
+        if self.paste:
+            text = pasted(compiled)
+            return Reply(Message(code=text or "No rules apply."), data | {"text": text})
+        facts: list[Fact] = []
+        for layer in compiled.layers:
+            if layer.rules or layer.home.template or layer.home.deliverable:
+                facts.append((f"{HEADINGS[layer.home.kind]}: {layer.home.title}", ""))
+                facts += [(rule.id, wording(rule)) for rule in layer.rules]
+                facts += [("Template", layer.home.template)] if layer.home.template else []
+                facts += [("Deliverable", str(layer.home.deliverable))] if layer.home.deliverable else []
+        facts += section(
+            "Set aside", [(s.rule.id, f"by {s.by.name}. {wording(s.rule)}") for s in compiled.set_aside]
+        )
+        facts += section("Exceptions", [(e.rule, effect(e, zone)) for e in compiled.exemptions])
+        facts += section("Upcoming", [_upcoming_fact(rule, zone) for rule in coming])
+        size = sum(layer.tokens for layer in compiled.layers)
+        note = f"{counted(len(compiled.rules), 'rule')}, about {size:,} tokens"
+        note += f"; and {then.withheld:,} from where you can no longer see" if then and then.withheld else ""
+        title = f"Rules for {node.title}" + (f" at {minute_of(then.at, zone)}" if then else "")
+        data |= {"at": then.at, "withheld": then.withheld} if then else {}
+        return Reply(Message(title, facts=tuple(facts), note=note), data)
+
+
+class Preview(AboutRules):
+    """Shows the request that Claude would get, with its size and cost, and sends nothing."""
+
+    words = "preview"
+
+    question: Prose = ""
+
+    def apply(self, ctx: Context) -> Reply:
+        node, task = self.place(ctx)
+        asker = ctx.actor if ctx.may("ask", node) else None
+        brief = builder.brief(ctx.org, asker, node, task, ctx.now, ctx.caller.model)
+        at = Standpoint(ctx.org, asker, node, task, ctx.now)
+        brief = extended(brief, at)
+        asked = builder.Line(
+            "message", self.question or "(your question)", ctx.org.name_of(ctx.name), ctx.now
+        )
+        return dry_run(brief, builder.request_body(brief, [asked]), at)
+
+
+def dry_run(brief: builder.Brief, body: tool_specs.Json, at: Standpoint) -> Reply:
+    thread = [
+        "\n\n".join(block.get("text", f"({block['type']})") for block in message["content"])
+        for message in body["messages"]
+    ]
+    sizes = [
+        ("Instructions", tokens(builder.PREAMBLE), ""),
+        *(
+            (
+                f"{HEADINGS[layer.home.kind]} {layer.home.short_key}",
+                layer.tokens,
+                counted(len(layer.rules), "rule"),
+            )
+            for layer in brief.compiled.layers
+        ),
+        (
+            "Tools",
+            tokens(json.dumps(body.get("tools", ""))),
+            ", ".join(t.name for t in brief.tools) or "none",
+        ),
+        ("Thread", tokens("".join(thread)), counted(len(thread), "turn")),
+    ]
+    total = sum(size for _, size, _ in sizes)
+    usd = priced(Usage(input=total, output=TYPICAL_ANSWER_TOKENS), brief.model, at.now, at.account).usd
+    facts = [(part, f"{what}{', ' if what else ''}about {size:,} tokens") for part, size, what in sizes]
+    estimate = f"{total:,} tokens to {brief.model}: {dollars(usd)} with no cache and a short answer"
+    message = Message(
+        "Dry run: nothing was sent to Claude",
+        facts=(*facts, ("Estimate", estimate)),
+        code="\n\n".join([*(layer.text for layer in brief.compiled.layers), thread[-1]]),
+    )
+    return Reply(message, {"request": body, "estimated_tokens": total, "estimated_usd": usd})
+
+
+def upcoming(ctx: Context, compiled: Compiled) -> list[Rule]:
+    """The approved versions that will start, or end a rule, in these layers. Soonest first, and ends last."""
+    org = ctx.org
+    names = {rule.name for layer in compiled.layers for rule in org.rules.at(layer.home.key)}
+    coming = [rule for name in names for rule in org.upcoming(name, ctx.now) if ctx.reads(rule.home)]
+    return sorted(coming, key=lambda rule: (rule.starts, rule.retired, natural(rule.name)))
+
+
+def _upcoming_fact(rule: Rule, zone: str) -> Fact:
+    if rule.retired:
+        return rule.name, f"Holds until {end_text(rule.starts, zone)}, and then retires."
+    return rule.id, f"From {start_text(rule.starts, zone)} on {rule.home}: {wording(rule)}"
+
+
+def _upcoming_data(rule: Rule, zone: str) -> dict[str, Any]:
+    return rule_data(rule) | {"from": day_of(rule.starts, zone), "retires": rule.retired}
+
+
+def _data(node: Node, compiled: Compiled, zone: str) -> dict[str, Any]:
+    return {
+        "node": node.key,
+        "rules": [rule_data(rule) for rule in compiled.rules],
+        "set_aside": [{"id": loser.rule.name, "by": loser.by.name} for loser in compiled.set_aside],
+        "set_aside_rules": [rule_data(loser.rule) for loser in compiled.set_aside],
+        "exceptions": [
+            {"id": e.id, "rule": e.rule, "until": last_day(e.ends, zone).isoformat()}
+            for e in compiled.exemptions
+        ],
+        "layers": [
+            {"home": layer.home.key, "kind": layer.home.kind, "name": layer.home.name, "tokens": layer.tokens}
+            for layer in compiled.layers
+        ],
+    }

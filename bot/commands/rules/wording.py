@@ -1,0 +1,46 @@
+"""How a rule, its approval and its effect are put in words."""
+
+from typing import Any
+
+from tree.org import Org
+from tree.rules import Exemption, Rule
+from tree.times import end_text, start_text
+
+CHECKS = {
+    "exact": "exact check",
+    "prose": "exact and prose checks",
+    "unchecked": "exact check; prose not checked before approval",
+}
+
+
+def wording(rule: Rule) -> str:
+    marks = [str(rule.setting or ""), "enforced" if rule.enforced else ""]
+    marks += [f"overrides {name}" for name in rule.overrides]
+    text = f"Document: {rule.title}" if rule.title else rule.text
+    return f"{text} ({', '.join(filter(None, marks))})" if any(marks) else text
+
+
+def approval(org: Org, rule: Rule) -> str:
+    approver = org.name_of(rule.approver) + " (break-glass)" * rule.break_glass
+    return f"{org.nodes[rule.home].label} · approved by {approver} · {CHECKS[rule.checked]}"
+
+
+def effect(exemption: Exemption, zone: str) -> str:
+    what = f"held at v{exemption.pinned.version}" if exemption.pinned else "lifted"
+    starts = f" from {start_text(exemption.starts, zone)}" if exemption.starts else ""
+    return f"{what} for {exemption.home}{starts} until {end_text(exemption.ends, zone)} ({exemption.id})"
+
+
+def rule_data(rule: Rule) -> dict[str, Any]:
+    return {
+        "id": rule.name,
+        "version": rule.version,
+        "text": rule.text,
+        "home": rule.home,
+        "title": rule.title,
+        "sets": {rule.setting.key: rule.setting.value} if rule.setting else {},
+        "enforced": rule.enforced,
+        "approver": rule.approver,
+        "checked": rule.checked,
+        "source": rule.source,
+    }

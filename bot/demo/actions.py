@@ -1,0 +1,89 @@
+"""What a visitor types or presses, handed to the dispatcher or the desk as the person they act as."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bot.commands.context import Caller
+from bot.demo.chat import NAME, unaddressed
+from bot.demo.directory import Directory, direct_channel
+from bot.demo.firm import WORKSPACE
+from bot.demo.message_store import Board, Post
+from bot.jobs.dispatcher import Dispatcher
+from bot.messages import Message, Reply
+from storage import audit
+from storage.ids import new_id
+from storage.requests import Attachment, Request
+from tree.errors import BadUsage
+from tree.people import Person
+
+_MENTION = re.compile(NAME, re.I)
+_SLASH = re.compile(r"/(\w+)(?:\s+(.*))?", re.S)
+_CHANNEL = re.compile(r"(?<!\S)#([\w\-]+)(?!\S)")
+
+
+@dataclass
+class Visit:
+    """With no `channel`, the visitor is on Home or in the side panel."""
+
+    dispatcher: Dispatcher
+    directory: Directory
+    board: Board
+    person: Person
+    channel: str
+    thread: str
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(self.person.accounts[0], workspace=WORKSPACE, channel=self.channel, thread=self.thread)
+
+    async def say(self, text: str, files: tuple[Attachment, ...] = ()) -> Reply | None:
+        """Only a slash command has a reply of its own. An answer arrives through the chat."""
+        if slash := _SLASH.fullmatch(text):
+            if files:
+                raise BadUsage("A slash command takes no files.", "Mention @Loadpath instead.")
+            if slash[1].lower() != "loadpath":
+                raise BadUsage(f"/{slash[1][:40]} is not a command here.", "Try /loadpath help.")
+            reply = await self.run(_CHANNEL.sub(self._channel_id, slash[2] or ""), None)
+            if not reply.message.form:
+                self.tell(reply)
+            return reply
+        post = self.board.put(
+            Post(self.channel, self.thread, Message(text=text), self.caller.who, files=files)
+        )
+        direct = self.channel == direct_channel(self.person)
+        if direct or _MENTION.search(text):
+            await self.dispatcher.receive(
+                Request(
+                    id=new_id("A"),
+                    org="",
+                    workspace=WORKSPACE,
+                    channel=self.channel,
+                    message=post.id,
+                    thread=post.thread or post.id,
+                    direct=direct,
+                    asker=post.speaker,
+                    text=unaddressed(text),
+                    files=json.dumps(files) if files else "",
+                    salt=audit.new_salt(),
+                    at=post.at,
+                )
+            )
+        return None
+
+    async def run(self, words: str, args: dict[str, Any] | None) -> Reply:
+        return await self.dispatcher.desk.answer(self.caller, words, args)
+
+    def tell(self, reply: Reply, card: str = "") -> None:
+        """As in Slack, a private card whose button did its job gives way to the reply."""
+        old = self.board.find(self.channel, card)
+        if old and old.reader == self.person.id and not reply.refusal and not reply.more:
+            self.board.put(replace(old, message=reply.message))
+            return
+        for message in reply.messages:
+            self.board.put(Post(self.channel, self.thread, message, reader=self.person.id))
+
+    def _channel_id(self, match: re.Match[str]) -> str:
+        channel = self.directory.named.get(match[1].lower())
+        return f"@channel:{channel.id}" if channel else match[0]

@@ -1,0 +1,1 @@
+"""Rules from and to instruction files such as CLAUDE.md."""

@@ -1,0 +1,1 @@
+"""Turns instruction files and manuals into proposed rules."""

@@ -1,0 +1,176 @@
+"""Finds the folder of each line and project, and which of those folders lie inside which."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from storage import file_limits
+from storage.file_paths import shown
+from storage.folders.backends.disks import Disk, LocalDisk, disk_of
+from storage.folders.backends.shares import Options, Share, is_local, open_share, trouble
+from storage.folders.scan import list_line
+from storage.folders.scan_plan import plan
+from tree.errors import Refused
+from tree.keys import fold
+from tree.nodes import Node
+from tree.org import Org
+
+SEARCH_DEPTH = 4
+
+Address = tuple[str, ...]
+OptionsOf = Callable[[Node], Options | None]
+
+
+@dataclass(eq=False)
+class Place:
+    """One folder. It has several nodes where lines share a root."""
+
+    disk: Disk
+    parts: tuple[str, ...]
+    name: str  # from the storage root's own name down, so that it tells nothing about the server
+    nodes: list[Node] = field(default_factory=list)
+    below: list[Node] = field(default_factory=list)  # every other node that loads its file
+    above: "Place | None" = None
+
+    @property
+    def node(self) -> Node:
+        return self.nodes[0]
+
+    @property
+    def projects(self) -> list[Node]:
+        return [node for node in self.nodes if node.kind == "project"]
+
+
+class Places:
+    """Covers the lines given, and any other whose root overlaps theirs."""
+
+    def __init__(self, org: Org, lines: Collection[Node], options: OptionsOf) -> None:
+        self.org = org
+        self.at: dict[Address, Place] = {}
+        self.of: dict[str, Place] = {}
+        self.unplaced: list[Node] = []
+        self.offline: dict[str, str] = {}
+        self.roots = {
+            line.key: _address(line) for line in org.children(org.root, "line") if line.storage_root
+        }
+        wanted = [self.roots[line.key] for line in lines]
+        for key, root in self.roots.items():
+            if any(root[: len(other)] == other[: len(root)] for other in wanted):
+                self._line(org.nodes[key], options)
+        for root in (root for root in wanted if root[0] == "/" and len(root) > 1 and root in self.at):
+            if root[:-1] not in self.at:
+                self._put(root[:-1], LocalDisk(str(Path(*root[:-1]))), (), "", org.root)
+        self._nest()
+
+    def in_order(self) -> list[Place]:
+        return [self.at[address] for address in sorted(self.at, key=len)]
+
+    def suits_the_org(self, place: Place) -> bool:
+        """Only a folder that holds the lines' roots and no other folder is the org's to write in."""
+        lines = [self.org.nodes[key] for key in self.roots]
+        parents = {root[:-1] for root in self.roots.values()}
+        if len(parents) > 1 or self.offline or len({line.remount for line in lines}) > 1:
+            return False
+        parent, names = Path(*parents.pop()), {root[-1] for root in self.roots.values()}
+        with suppress(OSError):
+            others = (e for e in place.disk.entries(()) if e.kind != "file" and not e.name.startswith("."))
+            ours = all(entry.name in names for entry in others)
+            return ours and parent not in (Path.home(), parent.parent) and os.access(parent, os.W_OK)
+        return False
+
+    def _line(self, line: Node, options: OptionsOf) -> None:
+        projects = [node for node in self.org.subtree(line) if node.kind == "project"]
+        root = self.roots[line.key]
+        try:
+            share = open_share(line.storage_root, given := options(line))
+            # A file proves nothing: an earlier mount may have left it on the bare mount point.
+            if not any(entry.kind != "file" and entry.name[0] != "." for entry in share.entries("")):
+                raise Refused("It holds no folders, so its share may not be connected.")
+            folders = _folders(self.org, line, projects, share, given)
+        except (OSError, Refused) as error:
+            why = f"It could not be listed: {trouble(error)}." if isinstance(error, OSError) else str(error)
+            self.offline[line.key] = why
+            return
+        disk = disk_of(share)
+        self._put(root, disk, (), root[-1], line)
+        for project in projects:
+            parts = tuple(folders.get(project.key, "").split("/"))
+            if all(map(share.addressable, parts)):
+                self._put((*root, *parts), disk, parts, "/".join((root[-1], *parts)), project)
+            else:
+                self.unplaced.append(project)
+
+    def _put(self, address: Address, disk: Disk, parts: tuple[str, ...], name: str, node: Node) -> None:
+        self.of[node.key] = self.at.setdefault(address, Place(disk, parts, shown(name)))
+        self.of[node.key].nodes.append(node)
+
+    def _nest(self) -> None:
+        for address, place in self.at.items():
+            nearer = (address[:length] for length in range(len(address) - 1, 0, -1))
+            place.above = next((self.at[above] for above in nearer if above in self.at), None)
+        for place in self.at.values():
+            for above in upwards(place.above):
+                above.below += (node for node in place.nodes if node.kind != "org")
+        # Its folder may appear at any time, and would then load the files above it.
+        for project in self.unplaced:
+            for above in upwards(self.of[self.org.path(project)[1].key]):
+                above.below.append(project)
+
+
+def upwards(place: Place | None) -> Iterator[Place]:
+    while place:
+        yield place
+        place = place.above
+
+
+def _address(line: Node) -> Address:
+    if is_local(line.storage_root):
+        return Path(os.path.realpath(line.storage_root.removeprefix("file://"))).parts
+    return tuple(filter(None, line.storage_root.split("/")))
+
+
+def _folders(
+    org: Org, line: Node, projects: list[Node], share: Share, options: Options | None
+) -> dict[str, str]:
+    """What a scan found or would find. Failing that, the one folder that bears the key or the name."""
+    folders = {
+        project.key: project.folder for project in projects if project.folder and not project.folder_line
+    }
+    if len(folders) < len(projects) and line.key_pattern:
+        found = plan(org, line, list_line(line, options))
+        folders |= {node.key: node.folder for node in found.updated if node.folder}
+    if missing := [project for project in projects if project.key not in folders]:
+        folders |= _by_name(share, missing, set(folders.values()))
+    return folders
+
+
+def _by_name(share: Share, projects: list[Node], taken: set[str]) -> dict[str, str]:
+    keys = {fold(project.key): project.key for project in projects}
+    names: dict[str, list[str]] = {}
+    for project in projects:
+        names.setdefault(fold(project.name), []).append(project.key)
+    by_key: dict[str, list[str]] = {}
+    by_name: dict[str, list[str]] = {}
+    waiting, listed = deque([""]), 0
+    while waiting and len(by_key) < len(keys) and (listed := listed + 1) <= file_limits.MAX_SCANNED_FOLDERS:
+        for path, name in _subfolders(share, waiting.popleft(), taken):
+            starts = [name, *(name[: gap.start()] for gap in reversed(list(re.finditer(r"[ _]", name))))]
+            if key := next((keys[start] for start in starts if start in keys), None):
+                by_key.setdefault(key, []).append(path)
+            elif len(names.get(name, ())) == 1:
+                by_name.setdefault(names[name][0], []).append(path)
+            elif path.count("/") + 1 < SEARCH_DEPTH:
+                waiting.append(path)
+    return {key: paths[0] for key, paths in (by_name | by_key).items() if len(paths) == 1}
+
+
+def _subfolders(share: Share, parent: str, taken: set[str]) -> Iterator[tuple[str, str]]:
+    with suppress(OSError):
+        for entry in share.entries(parent):
+            path = f"{parent}/{entry.name}" if parent else entry.name
+            if entry.kind == "folder" and entry.name[0] not in "._~" and path not in taken:
+                yield path, fold(entry.name)

@@ -1,0 +1,194 @@
+"""Decides what each folder's files should hold, given that a folder also loads every file above it."""
+
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bot.instruction_files import mounted_text
+from bot.instruction_files.mount import claude_settings
+from bot.instruction_files.mount.folder_map import OptionsOf, Place, Places, upwards
+from bot.instruction_files.mount.mounted_file import RULES, SETTINGS, File
+from bot.instruction_files.mount.rules_by_node import Effective
+from bot.instruction_files.mounted_text import Mode
+from storage.folders.backends.disks import RemoteDisk
+from tree.errors import Refused
+from tree.keys import natural
+from tree.nodes import Node
+from tree.org import Org
+from tree.times import Instant
+
+BATCH = 256
+THREADS = 16
+
+Advance = Callable[[float], None]
+
+
+class Finding(NamedTuple):
+    """`details` and `file` are for those who may see `node`."""
+
+    node: str
+    file: str
+    kind: str
+    details: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Job:
+    """The nodes to mount or compare, with everything below them."""
+
+    org: Org
+    tops: Collection[Node]
+    now: Instant
+    options: OptionsOf = lambda _: None
+    advance: Advance = lambda _: None
+
+
+class Survey:
+    """A shared file holds only what applies to everything below it. The rest goes further down."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.org = job, job.org
+        self.scope = {n.key for top in job.tops for n in self.org.subtree(top) if n.state != "archived"}
+        keys = {path[1].key for key in self.scope if len(path := self.org.path(self.org.nodes[key])) > 1}
+        self.lines = [line for line in self.org.children(self.org.root, "line") if line.key in keys]
+        self.lines = [line for line in self.lines if line.storage_root]
+        if not self.lines:
+            raise Refused("Nothing there has folders.", "Give its line a `storage_root` in the firm file.")
+        self.places = Places(self.org, self.lines, job.options)
+        self.modes: dict[str, Mode] = {}
+        self.findings = [
+            Finding(line.key, "", "offline", (f"Its storage root is out of reach. {why}",))
+            for line in self.lines
+            if (why := self.places.offline.get(line.key))
+        ]
+        self.folderless = [node for node in self.places.unplaced if node.key in self.scope]
+        self.foreign: list[File] = []
+        self.gaps: dict[str, str] = {}  # each with a project that it concerns
+        self.effective = Effective(self.org, job.now)
+        self._settings: dict[object, claude_settings.Translation] = {}
+        self._supplied: dict[Place | None, frozenset[str]] = {None: frozenset()}
+        self._kept: dict[Place, File] = {}
+        self._strays: dict[Place, set[str]] = {}
+        self._holding: set[Place] = set()
+
+    def files(self, found_only: bool = False) -> Iterator[File]:
+        """From the top down. With `found_only`, the org has a file of its own only if it has one already."""
+        mine = [place for place in self.places.in_order() if self._covers(place)]
+        needed = {above for place in mine for above in upwards(place)}
+        places = [place for place in self.places.in_order() if place in needed]
+        for done, (rules, settings) in enumerate(self._read(places)):
+            self.job.advance(done / len(places))
+            place = rules.place
+            if not self._covers(place):
+                self._keep(rules, frozenset(one.rule.id for one in rules.content.rules))
+            elif place.projects and rules.data is None and not place.disk.has_folder(place.parts):
+                self.folderless += place.projects
+                self._supplied[place] = self._supplied[place.above]
+            else:
+                yield from self._rules(rules, found_only)
+                yield from self._permissions(settings) if settings else ()
+        self._report_strays()
+
+    def settled(self, file: File) -> None:
+        """For the caller to say, before it takes the next file, that an edited one is being replaced."""
+        self._kept.pop(file.place, None)
+
+    def _covers(self, place: Place) -> bool:
+        return all(node.key in self.scope for node in place.nodes)
+
+    def _read(self, places: list[Place]) -> Iterator[tuple[File, File | None]]:
+        def both(place: Place) -> tuple[File, File | None]:
+            settings = File.read(self.org.key, place, SETTINGS) if place.projects else None
+            return File.read(self.org.key, place, RULES), settings
+
+        remote = any(isinstance(place.disk, RemoteDisk) for place in places)
+        with ThreadPoolExecutor(THREADS) as pool:
+            for start in range(0, len(places), BATCH):
+                yield from (pool.map if remote else map)(both, places[start : start + BATCH])
+
+    def _keep(self, file: File, supplies: frozenset[str]) -> None:
+        self._supplied[file.place] = self._supplied[file.place.above] | supplies
+        if file.ours:
+            self._kept[file.place] = file
+            self._holding.add(file.place)
+
+    def _rules(self, file: File, found_only: bool) -> Iterator[File]:
+        place, inherited = file.place, self._supplied[file.place.above]
+        if self._holds_rules(file, found_only):
+            self._fill(file, inherited)
+        if place.below:
+            self._supplied[place] = inherited | file.ids if file.usable else inherited
+            if file.state == "edited":
+                self._kept[place] = file
+        for project in place.projects:
+            self._check(project, file, inherited)
+        if file.usable or place.projects:
+            yield file
+        elif file.data is not None or place.node.kind == "line":
+            self.foreign.append(file)
+
+    def _holds_rules(self, file: File, found_only: bool) -> bool:
+        place = file.place
+        if place.projects or not file.usable:
+            return bool(place.projects)
+        if place.node.kind != "org":
+            return all(self.modes.get(line.key) == "levels" for line in place.nodes)
+        levels = all(self.modes.get(line.key) == "levels" for line in self.lines)
+        return levels and (file.ours or not found_only) and self.places.suits_the_org(place)
+
+    def _fill(self, file: File, inherited: frozenset[str]) -> None:
+        place = file.place
+        own, *others = map(self.effective, (*place.nodes, *place.below))
+        file.ids = own.ids.intersection(*{other.ids for other in others}) - inherited
+        sections = [(home, [rule for rule in rules if rule.id in file.ids]) for home, rules in own.sections]
+        line = self.org.line_of(place.node)
+        named = len(place.nodes) == 1 and not (place.node.restricted and place.below)
+        levels = not place.projects or (line and self.places.of[line.key] in self._holding)
+        self._holding.add(place)
+        file.wanted = mounted_text.render(
+            self.org.key,
+            "levels" if levels else "compiled",
+            place.node if named else None,
+            line if named else None,
+            sections,
+        )
+
+    def _check(self, project: Node, file: File, inherited: frozenset[str]) -> None:
+        ids = self.effective(project).ids
+        if withheld := sorted(ids - inherited - file.ids, key=natural):
+            why = f"{', '.join(withheld)} left out: another node's folder is in this one, and would load it."
+            self.findings.append(Finding(project.key, file.name, "nested", (why,)))
+        for above in upwards(file.place.above) if self._kept else ():
+            if kept := self._kept.get(above):
+                self._strays.setdefault(above, set()).update(
+                    {one.rule.id for one in kept.content.rules} - ids
+                )
+
+    def _report_strays(self) -> None:
+        for place, ids in self._strays.items():
+            if ids:
+                why = f"It still holds {', '.join(sorted(ids, key=natural))}, which a project below must not load."
+                how = f"Mount {place.node.key} to put that right." * (not self._covers(place))
+                finding = Finding(
+                    place.node.key, self._kept[place].name, "leaking", (f"{why} {how}".strip(),)
+                )
+                self.findings.append(finding)
+
+    def _permissions(self, file: File) -> Iterator[File]:
+        project, *others = file.place.projects
+        if any(self._translated(other).text != self._translated(project).text for other in others):
+            why = "Projects with different policies have this one folder."
+            self.findings.append(Finding(project.key, file.name, "nested", (why,)))
+            return
+        file.wanted, gaps = self._translated(project)
+        for gap in gaps:
+            if gap not in self.gaps or self.org.nodes[self.gaps[gap]].restricted:
+                self.gaps[gap] = project.key
+        yield file
+
+    def _translated(self, project: Node) -> claude_settings.Translation:
+        key = project.parent, project.policy
+        if key not in self._settings:
+            self._settings[key] = claude_settings.translate(self.org, project)
+        return self._settings[key]

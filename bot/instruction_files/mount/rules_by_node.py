@@ -1,0 +1,57 @@
+"""The rules in force at many nodes, with what projects inherit alike compiled only once."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from bot.instruction_files.mounted_text import Section
+from tree.compiler import compile_rules
+from tree.nodes import Node
+from tree.org import Org, in_order
+from tree.rules import Rule
+from tree.times import Instant
+
+
+class InForce(NamedTuple):
+    sections: list[Section]
+    ids: frozenset[str]
+    contestable: list[Rule]  # those with a setting or an override, whether kept or set aside
+
+
+class Effective:
+    def __init__(self, org: Org, now: Instant) -> None:
+        self.org, self.now = org, now
+        self._known: dict[str, InForce] = {}
+        self._inherited: dict[tuple[str, tuple[str, ...]], InForce] = {}
+        self._excepted = {exemption.rule for exemption in org.exemptions}
+
+    def __call__(self, node: Node) -> InForce:
+        if node.key not in self._known:
+            self._known[node.key] = self._added_to(node) or self._compiled(node)
+        return self._known[node.key]
+
+    def _added_to(self, node: Node) -> InForce | None:
+        """Where a project's own rules contest nothing, they are simply one more layer."""
+        if node.kind != "project" or self.org.exemptions.at(node.key):
+            return None
+        if (place := (node.parent, node.uses)) not in self._inherited:
+            self._inherited[place] = self._compiled(replace(node, key=""))
+        above, own = self._inherited[place], in_order(self.org.rules_at(node.key, self.now))
+        for rule in own:
+            if (
+                rule.overrides
+                or rule.name in self._excepted
+                or any(map(rule.clashes, (*above.contestable, *own)))
+            ):
+                return None
+        if not own:
+            return above
+        return InForce([*above.sections, (node, own)], above.ids | {rule.id for rule in own}, [])
+
+    def _compiled(self, node: Node) -> InForce:
+        compiled = compile_rules(self.org, node, self.now)
+        met = (*compiled.rules, *(loser.rule for loser in compiled.set_aside))
+        return InForce(
+            [(layer.home, layer.rules) for layer in compiled.layers if layer.rules],
+            frozenset(rule.id for rule in compiled.rules),
+            [rule for rule in met if rule.setting or rule.overrides],
+        )

@@ -1,0 +1,157 @@
+"""Writes the tree into its folders, on request or after a change."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from hashlib import sha256
+from itertools import islice
+
+from bot.instruction_files.mount.drift import findings_of, is_absorbed
+from bot.instruction_files.mount.folder_map import OptionsOf
+from bot.instruction_files.mount.hand_edits import edits_of
+from bot.instruction_files.mount.mounted_file import RULES, File, why
+from bot.instruction_files.mount.plan import BATCH, THREADS, Finding, Job, Survey
+from bot.instruction_files.mounted_text import Mode
+from storage.folders.backends.disks import Changed
+from storage.folders.for_node import storage_options
+from tree.compiler import is_large
+from tree.errors import Refused
+from tree.lineage import reached
+from tree.nodes import Node
+from tree.org import Org
+from tree.times import Instant
+
+# Two mounts at once could leave a line's file from one beside its projects' files from the other.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass
+class Mounted:
+    """Each of `findings` is something that keeps Claude Code from being governed as the tree says."""
+
+    counts: Counter[str] = field(default_factory=Counter)  # written, removed and unchanged
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+    folderless: list[Node] = field(default_factory=list)
+    gaps: list[tuple[str, str]] = field(default_factory=list)  # a node, and what has no equivalent there
+
+
+def mount(
+    job: Job, mode: Mode | None = None, discards: Callable[[Node], bool] = lambda _: False, dry: bool = False
+) -> Mounted:
+    """With no `mode`, each line has its `remount` or else levels. `discards` picks whose hand edits to drop."""
+    with _ONE_AT_A_TIME, ThreadPoolExecutor(THREADS) as pool:
+        survey, result = Survey(job), Mounted()
+        survey.modes = {line.key: mode or line.remount or "levels" for line in survey.lines}
+        # In batches, because writers that run beside the survey mostly wait for the interpreter's lock.
+        files = _to_write(survey, result, discards)
+        while batch := list(islice(files, BATCH)):
+            problems = [""] * len(batch) if dry else list(pool.map(_write, batch))
+            for file, problem in zip(batch, problems, strict=True):
+                _count(result, file, problem)
+    result.findings += survey.findings
+    result.folderless, result.gaps = survey.folderless, list(_gaps(survey))
+    also = "It is not Loadpath's, and Claude Code loads it too. This level's rules are written further down."
+    result.notes += [
+        Finding(f.place.node.key, f.name, "unmarked", (f.problem or also,)) for f in survey.foreign
+    ]
+    return result
+
+
+def remount(before: Org | None, after: Org, now: Instant, options: OptionsOf = lambda _: None) -> Mounted:
+    """Mounts the lines that opted in and that the change touched: with no `before`, all that opted in.
+
+    It blocks, so a server calls it from a thread. Trouble with storage is in the findings, and is not raised.
+    """
+    rooted = [line for line in after.children(after.root, "line") if line.storage_root]
+    opted = [line for line in rooted if line.remount and line.state != "archived"]
+    touched = _touched(before, after) if before and opted else {line.key for line in opted}
+    if not (lines := [line for line in opted if line.key in touched]):
+        return Mounted()
+    # A change to one project can move a rule out of the file that all lines share.
+    return mount(Job(after, [after.root] if opted == rooted else lines, now, options))
+
+
+def _touched(before: Org, after: Org) -> set[str]:
+    keys = {item.home for items in after.rules.since(before.rules) for item in items}
+    keys |= {item.home for items in after.exemptions.since(before.exemptions) for item in items}
+    new, old = after.nodes.since(before.nodes)
+    keys |= {node.key for node in new}
+    lines = {line.key for node in old if (line := before.line_of(node))}
+    places = reached(after, [after.nodes[key] for key in keys if key in after.nodes])
+    return lines | {line.key for node in places if (line := after.line_of(node))}
+
+
+def _to_write(survey: Survey, result: Mounted, discards: Callable[[Node], bool]) -> Iterator[File]:
+    for file in survey.files():
+        if file.exact:
+            result.counts["unchanged"] += file.wanted is not None
+        elif file.usable and not file.edited:
+            yield file
+        else:
+            edits = edits_of(survey.org, file) if file.edited and file.parts == RULES else []
+            if file.edited and (all(map(discards, file.place.nodes)) or is_absorbed(survey, file, edits)):
+                if file.parts == RULES:
+                    survey.settled(file)
+                yield file
+            else:
+                result.findings += findings_of(survey.org, file, edits)[:1]
+
+
+def _write(file: File) -> str:
+    """Returns what went wrong, if anything did."""
+    disk, folder = file.place.disk, file.place.parts
+    try:
+        if file.edited:
+            with suppress(Changed):  # the name comes from the content, so that copy is there already
+                disk.swap(folder, (*file.parts[:-1], _copy_name(file)), None, file.data)
+        disk.swap(folder, file.parts, file.data, None if file.wanted is None else file.wanted.encode())
+    except (OSError, Refused) as error:
+        return why(error, "written")
+    return ""
+
+
+def _copy_name(file: File) -> str:
+    return f"{file.parts[-1]}.edited-{sha256(file.data or b'').hexdigest()[:12]}"
+
+
+def _count(result: Mounted, file: File, problem: str) -> None:
+    if problem:
+        result.findings.append(Finding(file.place.node.key, file.name, "unwritable", (problem,)))
+        return
+    result.counts["removed" if file.wanted is None else "written"] += 1
+    if file.edited:
+        kept = f"The edited file is beside it, as {_copy_name(file)}."
+        result.notes.append(Finding(file.place.node.key, file.name, "replaced", (kept,)))
+
+
+def _gaps(survey: Survey) -> Iterator[tuple[str, str]]:
+    org = survey.org
+    yield from ((key, gap) for gap, key in survey.gaps.items())
+    for line in survey.lines:
+        for task in org.children(line, "task"):
+            how = f"`rules NODE --task {task.short_key} --paste` prints its rules."
+            yield (
+                line.key,
+                f"The task type {task.key} is not mounted, since every session would load it. {how}",
+            )
+    if large := [rule for rule in org.rules if is_large(rule)]:
+        ids = set().union(*{survey.effective(org.nodes[key]).ids for key in survey.scope})
+        for rule in (rule for rule in large if rule.id in ids):
+            yield rule.home, f"The document {rule.name} is too long to mount, and is only named."
+
+
+def remounts(org: Org) -> bool:
+    return any(node.remount for node in org.nodes.at(org.key))
+
+
+def remount_opted(before: Org | None, after: Org) -> int:
+    """Mounts the lines that opted in and that the change touched. Returns how many findings that left."""
+    from bot.instruction_files.mount.write import remount
+
+    return len(remount(before, after, time.time(), partial(storage_options, after)).findings)

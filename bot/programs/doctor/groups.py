@@ -1,0 +1,89 @@
+"""Whether each group and channel that a grant or a deny names is one whose members the bot can know."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from bot.messages import listed
+from bot.programs.doctor.findings import Finding, tried
+from bot.slack.api import Api
+from tree.org import Org
+from tree.people import is_crowd
+
+if TYPE_CHECKING:
+    from bot.teams.chat import TeamsChat
+
+UNKNOWN = "It is mistyped, deleted, disabled or hidden from the bot"
+PUBLIC = "Only a private channel's members count"
+CORRECT_IT = "Correct the id in the firm file and apply it, or `revoke` what names it."
+
+
+def named_crowds(orgs: list[Org], platform: str) -> dict[str, str]:
+    """Each with how to name it."""
+    now = time.time()
+    uses: dict[str, list[str]] = {}
+    for grant in (grant for org in orgs for grant in org.grants):
+        if is_crowd(grant.principal) and grant.principal.split(":")[1] == platform and grant.live(now):
+            uses.setdefault(grant.principal, []).append(f"{grant.role} on {grant.home}")
+    return {crowd: f"{crowd} ({listed(uses[crowd])})" for crowd in sorted(uses)}
+
+
+async def check_slack_crowds(api: Api, orgs: list[Org]) -> list[Finding]:
+    """One listing of each kind, since Slack allows few look-ups in a minute."""
+    crowds = named_crowds(orgs, "slack")
+
+    async def groups() -> dict[str, str]:
+        return {f"group:slack:{one['id']}": "" for one in (await api.read("usergroups.list"))["usergroups"]}
+
+    async def channels() -> dict[str, str]:
+        kinds = "public_channel,private_channel,mpim"
+        return {
+            f"channel:slack:{one['id']}": "" if one.get("is_private") else PUBLIC
+            async for page in api.pages("users.conversations", "channels", types=kinds, limit=999)
+            for one in page
+        }
+
+    findings = []
+    for kind, listing in (("group", groups), ("channel", channels)):
+        if some := {crowd: name for crowd, name in crowds.items() if crowd.startswith(kind)}:
+            findings += await _judged(f"Slack {kind}s in grants", some, listing)
+    return findings
+
+
+async def check_teams_crowds(chat: "TeamsChat", orgs: list[Org]) -> list[Finding]:
+    """Teams has no listing, so each is looked up as the bot would."""
+    findings = []
+    for crowd, name in named_crowds(orgs, "teams").items():
+
+        async def look_up(crowd: str = crowd) -> dict[str, str]:
+            if not (await chat.roster(crowd)).name:
+                return {}
+            if crowd.startswith("channel:"):
+                audience = await chat.audience(crowd.removeprefix("channel:"))
+                return {crowd: "" if audience.private else PUBLIC}
+            return {crowd: ""}
+
+        findings += await _judged("Teams grants", {crowd: name}, look_up)
+    return findings
+
+
+async def _judged(
+    check: str, crowds: dict[str, str], look_up: Callable[[], Awaitable[dict[str, str]]]
+) -> list[Finding]:
+    """`look_up` gives those that exist, each with its fault, if it has one."""
+    faults: dict[str, str] = {}
+
+    async def read() -> str:
+        faults.update(await look_up())
+        return ""
+
+    remedy = "Check the id, that the bot is in the channel, and the app's permissions for groups."
+    names = listed([*crowds.values()])
+    if (failed := await tried(check, read(), remedy)).result != "ok":
+        return [failed._replace(found=f"Looking up {names}: {failed.found}", shareable=False)]
+    findings = [
+        Finding(check, f"{name} gives nobody a role, and shuts nobody out. {fault}.", CORRECT_IT)
+        for crowd, name in crowds.items()
+        if (fault := faults.get(crowd, UNKNOWN))
+    ]
+    return findings or [Finding(check, f"Found: {names}.")]

@@ -1,0 +1,149 @@
+"""Whether the channels that the firm binds, and the people whom the bot must tell of faults, can be reached."""
+
+import time
+from collections.abc import AsyncIterator, Iterator
+from typing import TYPE_CHECKING
+
+from bot.chat.platform import ChatError
+from bot.messages import counted, listed
+from bot.programs.doctor.findings import Finding, NotTried, tried
+from bot.programs.doctor.installation import Firm
+from bot.settings import Settings
+from bot.slack.api import Api, Json
+from bot.slack.directory import LOOKUPS_BEFORE_LISTING, Directory
+from tree.errors import Refused
+from tree.org import Org
+
+if TYPE_CHECKING:
+    from bot.teams.chat import TeamsChat
+
+ACCOUNTS = "Correct the account in the firm file and apply it, or give the role to someone else."
+LINK = "Whoever has a role on the other platform can send the bot `link`, to have it on both."
+
+
+def bound(org: Org, platform: str) -> dict[str, str]:
+    """Each channel with how to name it. That of a closed project may well be archived."""
+    return {
+        binding.id: f"{binding.id} ({binding.home})"
+        for binding in org.bindings
+        if binding.id.startswith(f"{platform}:") and org.nodes[binding.home].state == "open"
+    }
+
+
+def stewards(org: Org, platform: str) -> dict[str, str]:
+    """The accounts of the owners and admins, each with how to name it."""
+    now = time.time()
+    named = {g.principal for g in org.grants if g.role in ("owner", "admin") and (g.ends or now) >= now}
+    return {
+        account: f"{account} ({person.id})"
+        for person in filter(None, map(org.person, sorted(named)))
+        for account in person.accounts
+        if account.startswith(f"{platform}:") and not person.deactivated
+    }
+
+
+def check_platforms(settings: Settings, org: Org) -> Iterator[Finding]:
+    used = {"slack": settings.uses_slack, "teams": settings.uses_teams}
+    for platform in used:
+        if not used[platform] and (channels := bound(org, platform)):
+            found = (
+                f"{platform.title()} is not set up, so nobody is answered in {listed([*channels.values()])}."
+            )
+            yield Finding("bound channels", found, f"See docs/{platform}.md, or unbind them.")
+    told = [platform for platform in used if stewards(org, platform)]
+    if told and not any(used[platform] for platform in told):
+        found = f"No owner or admin of {org.key} has an account where the bot runs, so none hears of faults."
+        yield Finding("admins", found, ACCOUNTS)
+
+
+def check_roles(org: Org, platform: str) -> Iterator[Finding]:
+    """A firm that adds a second platform starts with all of its roles on the accounts of the first."""
+    now = time.time()
+    holders = {grant.principal for grant in org.grants if (grant.ends or now) >= now}
+    accounts = {account for person in filter(None, map(org.person, holders)) for account in person.accounts}
+    if not any(f"{platform}:" in one for one in holders | accounts):
+        found = f"Nobody in {platform.title()} has a role in {org.key}, so nobody there is answered."
+        yield Finding(f"{platform.title()} roles", found, f"{LINK} Or run `loadpath grant`.")
+
+
+async def check_slack_reach(api: Api, identity: Json, firms: list[Firm]) -> AsyncIterator[Finding]:
+    orgs = [org for org, workspaces in firms if f"slack:{identity['team_id']}" in workspaces]
+    channels = {id: name for org in orgs for id, name in bound(org, "slack").items()}
+    people = {id: name for org in orgs for id, name in stewards(org, "slack").items()}
+    for org in orgs:
+        for finding in check_roles(org, "slack"):
+            yield finding
+    if channels:
+        yield (await tried("Slack channels", _joined(api, channels)))._replace(shareable=False)
+    if people:
+        yield (await tried("Slack admins", _present(Directory(api, identity), people)))._replace(
+            shareable=False
+        )
+
+
+async def _joined(api: Api, channels: dict[str, str]) -> str:
+    """One listing of the bot's own channels: asking about each would take a minute for every fifty."""
+    kinds = "public_channel,private_channel,mpim"
+    pages = api.pages("users.conversations", "channels", types=kinds, exclude_archived=True, limit=999)
+    try:
+        joined = {f"slack:{one['id']}" async for page in pages for one in page}
+    except ChatError as error:
+        raise _untried(error) from None
+    if lost := [name for id, name in channels.items() if id not in joined]:
+        raise Refused(
+            f"The bot is not in {listed(lost)}.",
+            "Run `/invite @Loadpath` there. If the id is wrong or the channel archived, correct or unbind it.",
+        )
+    return f"The bot is in {counted(len(channels), 'bound channel')}."
+
+
+async def _present(directory: Directory, people: dict[str, str]) -> str:
+    lost = []
+    try:
+        if len(people) > LOOKUPS_BEFORE_LISTING:
+            await directory.everyone()
+    except ChatError as error:
+        raise _untried(error) from None
+    for account, name in people.items():
+        try:
+            profile = await directory.profile(account)
+        except ChatError as error:
+            if error.code != "user_not_found":
+                raise _untried(error) from None
+            lost.append(name)
+        else:
+            if profile.deactivated or profile.bot:
+                lost.append(name)
+    if lost:
+        raise Refused(f"Slack has no active person for {listed(lost)}, so notices cannot arrive.", ACCOUNTS)
+    return f"Slack knows {counted(len(people), 'account')} of owners and admins."
+
+
+def _untried(error: ChatError) -> Exception:
+    """A missing scope has been reported once already."""
+    return NotTried('It needs a scope: see "Slack scopes".') if error.code == "missing_scope" else error
+
+
+def check_teams_reach(chat: "TeamsChat", firms: list[Firm]) -> Iterator[Finding]:
+    """Teams tells a bot of a channel or a person only in passing, so one never seen is in doubt."""
+    from bot.teams.package import PATH
+
+    workspace, addresses = chat.workspace, chat.addresses
+    if addresses.places:
+        yield Finding("Teams events", "Teams has reached the bot before.", shareable=True)
+    else:
+        found = f"Only a real message can show that the Azure Bot's endpoint reaches {PATH}. Mention the bot."
+        yield Finding("Teams events", found, skipped=True, shareable=True)
+    for org, workspaces in firms:
+        if workspace in workspaces:
+            yield from check_roles(org, "teams")
+    unseen = [
+        name
+        for org, workspaces in firms
+        if workspace in workspaces
+        for id, name in (bound(org, "teams") | stewards(org, "teams")).items()
+        if id not in addresses.places and id not in addresses.contacts
+    ]
+    found = f"The bot has not heard from {listed(unseen)}. Have them message it, or correct the ids."
+    if unseen:
+        yield Finding("Teams addresses", found, skipped=True)

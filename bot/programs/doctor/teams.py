@@ -1,0 +1,32 @@
+"""Checks the Teams settings, and then the app itself if its extra is installed."""
+
+from collections.abc import AsyncIterator
+
+import aiohttp
+
+from bot.programs.doctor.findings import Finding
+from bot.programs.doctor.installation import Firm, check_workspace
+from bot.settings import Settings, require_teams_sdk
+from tree.errors import Refused
+
+
+async def check_teams(
+    settings: Settings, session: aiohttp.ClientSession, firms: list[Firm]
+) -> AsyncIterator[Finding]:
+    if missing := [name for name in settings.missing() if name.startswith("TEAMS_")]:
+        yield Finding("Teams sign-in", f"Not set: {', '.join(missing)}.", "See docs/teams.md.")
+        return
+    try:
+        require_teams_sdk()
+    except Refused as refusal:
+        yield Finding("Teams SDK", refusal.cause, refusal.remedy)
+        return
+    from bot.teams.diagnosis import checks
+
+    async for name, found, remedy, skipped in checks(settings, session):
+        yield Finding(name, found, remedy, skipped=skipped, shareable=name == "Teams Graph")
+    if not (firms or settings.teams_admin_ids or settings.uses_slack):
+        remedy = "Set TEAMS_ADMIN_IDS to your Entra object id, or run `loadpath apply`."
+        yield Finding("Teams admins", "Nobody can run `setup`.", remedy)
+    for finding in check_workspace(f"teams:{settings.teams_tenant_id}", firms):
+        yield finding

@@ -1,0 +1,1 @@
+"""Builds the request that Claude is sent."""

@@ -1,0 +1,272 @@
+"""Gets one admitted request its answer from Claude, and records where the answer came from."""
+
+import re
+import time
+from collections.abc import Iterator
+from datetime import date
+from functools import cached_property, partial
+from itertools import chain
+
+from pydantic_core import to_json
+
+from bot.claude.outcome import Ask, Outcome
+from bot.commands.deliverables.revisions import Order, passed_over, read_back
+from bot.commands.rules.show import dry_run
+from bot.markdown import supplied
+from bot.prompt import builder, tool_specs
+from bot.prompt.cache_breakpoints import TRAFFIC
+from bot.prompt.outside_tools import Standpoint, extended
+from bot.requests.budget import Purse
+from bot.requests.claude_alerts import report_rejection
+from bot.requests.copied_values import copied, left_out_numbers
+from bot.requests.flagged_values import Draft, carried_over, drafts_before, thread_warnings
+from bot.requests.save import Ending, Saved, charge, save_answer, save_deliverable, save_failure, save_pause
+from bot.requests.thread_history import History
+from bot.requests.value_sources import file_texts, numbers_from
+from bot.runtime.command_runner import Desk
+from bot.runtime.exit import CheckedDraft
+from bot.tools.executor import Guard
+from bot.tools.task_types import Tasks
+from bot.tools.toolbox import Toolbox
+from storage import audit, blobs, deliverables, orgs, requests
+from storage.answers import Answer, Call, Record, ToolCall
+from storage.database import Transaction
+from storage.file_paths import shown
+from storage.quotes import by_people
+from storage.records import prompts
+from storage.requests import Request
+from storage.tool_journal import Journal, Step, journal_of
+from tree.access import as_open
+from tree.account_lookup import identity_for, origin_of
+from tree.citations import citations
+from tree.deliverables.earlier_limits import earlier_limits
+from tree.deliverables.evaluation import Evaluation, questioned
+from tree.deliverables.pasted_tables import left_out
+from tree.deliverables.spec_types import typed_for
+from tree.org import Org
+from tree.service_accounts import CLAUDE, STORAGE, Identity
+from tree.times import day_of
+
+MAX_LOOPS = 5
+TITLE_WORDS = 20
+UNCHECKED_VERDICT = (
+    "This verdict is in Claude's own words. Code has not checked it, and no document was made."
+)
+_VERDICT = re.compile(r"^[\W_]{0,8}verdict[\W_]{1,8}(pass|fail)", re.IGNORECASE | re.MULTILINE)
+DEFAULT_IDENTITY = "Claude: the org's default key"
+
+
+class Answering:
+    """With no `ask`, the answer is a dry run."""
+
+    def __init__(self, desk: Desk, org: Org, request: Request, draft: CheckedDraft) -> None:
+        self.desk, self.writer, self.org, self.request = desk, desk.writer, org, request
+        self.show, self.purse = draft.show, Purse(desk.writer, org)
+        self.results: list[prompts.Result] = []
+
+    async def ask(self, history: History, ask: Ask | None) -> None:
+        """It starts again with a fresh loop if Claude picks a task type, once, or switches the web on or off."""
+        self.history, self.dry, request = history, not ask, self.request
+        journal = (
+            await self.writer.read(lambda tx: journal_of(tx, request.id)) if request.starts else Journal()
+        )
+        self.guard = Guard(self.desk, request, journal.pick_up(), bool(history.attachments))
+        may_restart = not request.revises
+        for _ in range(MAX_LOOPS):
+            self.outcome = await self._run(ask, may_restart)
+            if self.guard.wanted or not (self.toolbox.tasks.chosen or self.guard.switched):
+                break
+            if self.outcome.last_call:
+                await self.charge(self.outcome.last_call)
+                self.outcome.last_call = None
+            if chosen := self.toolbox.tasks.chosen:
+                self.guard.request = self.request = self.request._replace(task=chosen.key)
+                may_restart = False
+        else:
+            self.outcome.failure = "Claude kept starting over. Ask for less at once."
+
+    async def _run(self, ask: Ask | None, may_restart: bool) -> Outcome:
+        org, request, now, guard = self.org, self.request, time.time(), self.guard
+        actor, node, task = (
+            org.actor(request.asker),
+            as_open(org.nodes[request.node]),
+            org.nodes.get(request.task),
+        )
+        brief = builder.brief(org, actor, node, task, now, self.desk.model, TRAFFIC if ask else None)
+        self.toolbox = guard.toolbox = Toolbox(
+            self.desk, request, self.history.attachments, self.history.speakers
+        )
+        self.toolbox.tasks = Tasks(org.line_of(node), org, task, brief.compiled, may_restart, node)
+        await guard.resume()
+        at, journal = await guard.before_loop(Standpoint(org, actor, node, task, now)), guard.journal
+        self.brief = extended(brief, at, journal.web, journal.opened)
+        calls, attached = ([], []) if journal.web == "alone" else await self.toolbox.attached()
+        self.body = builder.request_body(self.brief, self.history.lines, [*attached, *guard.earlier()])
+        if not ask:
+            outcome = Outcome(dry_run(self.brief, self.body, at).message.stored())
+        else:
+            outcome = Outcome() if guard.wanted else await ask(self.body, self)
+        self.purse.explain(outcome)
+        if rejection := outcome.rejection:
+            await self.writer.write(lambda tx: report_rejection(tx, org.key, node.key, rejection))
+            guard.do_without(rejection.tools)
+            if rejection.cause.name != "too_large":
+                outcome.failure += " The admins have been told why."
+        await guard.absorb(outcome, calls)
+        return outcome
+
+    async def save(self) -> Saved:
+        request, outcome, tasks = self.request, self.outcome, self.toolbox.tasks
+        journal, call = self.guard.journal, outcome.last_call
+        if wanted := self.guard.wanted:
+            return await self.writer.write(lambda tx: save_pause(tx, request, journal, wanted, call))
+        if outcome.failure:
+            return await self.writer.write(lambda tx: save_failure(tx, request, outcome.failure, call))
+        if tasks.evaluation:
+            return await self._save_deliverable(
+                tasks.evaluation, tasks.note if outcome.ended else outcome.text
+            )
+        text = outcome.text.strip() + _sources(journal.sources)
+        written = "" if self.dry else outcome.text
+        caveats = [UNCHECKED_VERDICT] if _VERDICT.search(written) else []
+        ending = Ending(request, self._answer(text, written, *caveats), self.sent, call)
+        return await self.writer.write(lambda tx: save_answer(tx, ending))
+
+    async def account(self) -> tuple[Identity, str] | None:
+        identity = identity_for(self.org, CLAUDE, self.org.nodes[self.request.node])
+        return (identity, await self.desk.secret(self.org, identity)) if identity else None
+
+    def _identities(self) -> tuple[str, ...]:
+        node = self.org.nodes[self.request.node]
+        claude, storage = (identity_for(self.org, service, node) for service in (CLAUDE, STORAGE))
+        used = [
+            f"Claude: {origin_of(claude, node)}" if claude else DEFAULT_IDENTITY,
+            *self.guard.journal.identities,
+        ]
+        used += [f"storage: {origin_of(storage, node)}"] if storage and self.toolbox.used_files else []
+        return tuple(dict.fromkeys(used))
+
+    def _answer(self, text: str, claudes: str, *caveats: str, evaluation: Evaluation | None = None) -> Answer:
+        """Only what Claude itself wrote can cite a rule."""
+        request, brief, outcome, journal = self.request, self.brief, self.outcome, self.guard.journal
+        named = citations(claudes, brief.compiled.rules)
+        record = Record.of(
+            brief.compiled,
+            brief.model,
+            self.org.revision,
+            audit.digest(request.salt, to_json(self.body).decode()),
+            task=request.task,
+            cited=named.cited,
+            invented=named.invented,
+            tools=tuple(journal.calls),
+            identities=() if self.dry else self._identities(),
+            usage=journal.usage,
+            cut_off=outcome.cut_off,
+            caveats=(*self.history.caveats, *self.toolbox.caveats, *journal.doubts, *caveats),
+            dry_run=self.dry,
+            verified=evaluation.verified if evaluation else (),
+            files=tuple(journal.files),
+            deliverable=bool(evaluation),
+            links=supplied(text, self._link_sources()),
+        )
+        return Answer(request.id, self.org.key, request.node, request.asker, time.time(), text, record)
+
+    def _link_sources(self) -> Iterator[str]:
+        """Not Claude's answers, even quoted, nor the text of a file or a page, which anybody may have written."""
+        yield from (by_people(line.text) for line in self.history.lines if line.kind != "answer")
+        yield from (rule.text for rule in self.brief.compiled.rules)
+        yield from self.guard.journal.sources
+
+    async def _save_deliverable(self, evaluation: Evaluation, note: str) -> Saved:
+        request, org = self.request, self.org
+        task = org.nodes[request.task]
+        assert task.deliverable
+        arguments, spec = self.toolbox.tasks.arguments, task.deliverable
+        digests = [file.sha256 for file in self.guard.journal.files]
+        confirmed, filed, drafts = await self.writer.read(
+            lambda tx: (
+                _confirmed(tx, request, arguments.get("confirmed") is True),
+                blobs.held(tx, org.key, digests),
+                drafts_before(tx, request),
+            )
+        )
+        today = date.fromisoformat(day_of(time.time(), org.timezone))
+        given = arguments.get("fields") or {}
+        more = chain(
+            carried_over(drafts, task.key, spec, evaluation.fields),
+            left_out(spec.fields, given, evaluation.values),
+        )
+        evaluation = await self.desk.shop.run(partial(questioned, spec, evaluation, today, confirmed, more))
+        order = Order(org, org.nodes[request.node], task, spec, evaluation, request.asker, time.time(), None)
+        answer = await self.desk.shop.run(lambda: self._read_back(order, evaluation, note, filed, drafts))
+        sources = [(id, audit.digest(request.salt, text)) for id, text in self.history.sources]
+
+        ending = Ending(request, answer, self.sent, self.outcome.last_call)
+        said = str(arguments.get("document", ""))
+        saved = await save_deliverable(self.desk, ending, order, sources, said)
+        self.desk.wake()
+        return saved
+
+    def _read_back(
+        self, order: Order, evaluation: Evaluation, note: str, filed: set[str], drafts: list[Draft]
+    ) -> Answer:
+        journal = self.guard.journal
+        pages = [Step("files.read", "", text) for text in self.toolbox.shown]  # attachments have no step
+        read = numbers_from([*pages, *journal.steps], journal.files, filed)
+        read = read.union(*(one.numbers for one in self.toolbox.edited))
+        fields = typed_for(order.spec, evaluation.fields).spec.fields
+        today = date.fromisoformat(day_of(time.time(), order.org.timezone))
+        doubts = thread_warnings(fields, evaluation.fields, self.history.lines, drafts, read, today)
+        whole, searched = file_texts([*pages, *journal.steps], journal.files, filed)
+        files = searched | whole
+        said = [by_people(line.text) for line in self.history.lines if line.kind in ("message", "review")]
+        doubts += left_out_numbers(order.spec, evaluation, self.brief.compiled, [*said, *files.values()])
+        doubts += [
+            f"Check that no row is missing. Claude saw only some lines of {shown(name)[:200]}."
+            for name in searched
+            if name not in whole and any(one.columns for one in fields)
+        ]
+        doubts += copied(order.spec, evaluation, said, files)
+        doubts += earlier_limits(order.org, order.node, order.task, evaluation, order.at)
+        caveats = [*passed_over(evaluation), *doubts]
+        text = "\n\n".join(filter(None, (read_back(order.spec, evaluation), note.strip())))
+        return self._answer(
+            text or "No values were given.", f"{note} {evaluation.fields}", *caveats, evaluation=evaluation
+        )
+
+    async def use(
+        self, name: str, arguments: tool_specs.Json
+    ) -> tuple[ToolCall, str | list[tool_specs.Json]]:
+        call, content = await self.guard.use(name, arguments)
+        self.results.append(prompts.Result(name, arguments, content))
+        return call, content
+
+    async def served(self, tool: str, arguments: tool_specs.Json) -> None:
+        await self.guard.served(tool, arguments)
+
+    @cached_property
+    def sent(self) -> prompts.Prompt:
+        return prompts.split(self.body, self.history.speakers, self.results)
+
+    async def reserve(self, body: tool_specs.Json) -> int:
+        return await self.purse.reserve(self.request, body)
+
+    async def charge(self, call: Call) -> None:
+        request = self.request
+        await self.writer.write(lambda tx: charge(tx, orgs.load(tx, request.org), request, call))
+
+
+def _confirmed(tx: Transaction, request: Request, says_so: bool) -> set[str]:
+    """The doubts that are settled in this thread. Claude's word counts only for those that a person was shown."""
+    turns = requests.thread(tx, request.channel, request.thread)
+    earlier = (deliverables.get(tx, request.org, turn.request.id) for turn in turns if turn.answer)
+    found: set[str] = set()
+    for evaluation in filter(None, (one.body.evaluation for one in earlier if one)):
+        found.update(evaluation.confirmed, evaluation.doubts if says_so and request.spoken else ())
+    return found
+
+
+def _sources(titles: dict[str, str]) -> str:
+    """A page chooses its own title, so only its plain words are kept."""
+    lines = [[*re.findall(r"[^\W_]+", title)[:TITLE_WORDS], url] for url, title in titles.items()]
+    return "\n\nSources:" + "".join(f"\n- {' '.join(line)}" for line in lines) if lines else ""

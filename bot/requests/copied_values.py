@@ -1,0 +1,220 @@
+"""What a reviewer is told of Claude's copying: what it left out that would fail, and what code cannot compare."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from bot.messages import listed
+from bot.requests.value_sources import figures, readings_in, without_summaries
+from storage.file_paths import shown
+from tree.compiler import Compiled
+from tree.deliverables.evaluation import LEFT_OUT, Evaluation, evaluate
+from tree.deliverables.spec import Field, Spec
+from tree.deliverables.spec_types import typed_for
+from tree.deliverables.values import number_of
+from tree.keys import fold
+from tree.units import measure_of, same_unit
+
+QUOTES_SHOWN = 3
+QUOTE_CHARACTERS = 120
+NEAR = 5  # a number this many times a field's values, or this fraction of them, is still of their size
+MAX_ROWS_TRIED = 20_000  # summed over all trials
+
+_BEYOND = {">": Decimal("0.000001"), "<": Decimal("-0.000001")}  # >10 fails a limit of 10
+_CELL = re.compile(r"(?:^[0-9]+: | \| )([A-Z]{1,3})(?:[0-9]*:[A-Z]+[0-9]*)?=")
+
+
+class Slot(NamedTuple):
+    """A field or a column that Claude fills."""
+
+    field: Field
+    table: str
+    cells: list[str]  # blank where nothing was given
+
+    @property
+    def words(self) -> set[str]:
+        return set(re.findall(r"[^\W\d_]+", fold(f"{self.field.label} {self.field.key}"))) - {
+            "of",
+            "at",
+            "in",
+        }
+
+
+class Written(NamedTuple):
+    """A number in a message or a file."""
+
+    number: Decimal
+    line: str
+    label: str  # the word before it, if that is in the name of a number field
+    unit: str
+    column: str  # its letter, in a file's table
+    bound: str  # < or >, if it has one
+
+
+def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Iterable[str]) -> list[str]:
+    """Tries each number that the document lacks in each checked field of its kind. One warning for each."""
+    slots = [one for one in _slots(spec, found) if one.field.type == "number"]
+    if not (found.results and slots):
+        return []
+    tables = [one for one in typed_for(spec, found.fields).spec.fields if one.columns]
+    labels = {word for slot in slots for word in slot.words}
+    written = [
+        one for text in texts for one in _written(without_summaries(text, tables, found.fields), labels)
+    ]
+    unused = _unused(written, slots, found)
+    trials = [(one, slot) for slot in _checked(spec, slots) for one in _of_its_kind(slot, unused, written)]
+    named: dict[Decimal, str] = {}
+    outcomes: dict[tuple[str, str, Decimal], bool] = {}
+    cost = 2 * (10 + max(len(slot.cells) for slot in slots))
+    for one, slot in trials:
+        number = one.number + _BEYOND.get(one.bound, 0)
+        key, unit = (slot.table, slot.field.key, number), slot.field.unit or slot.field.written_in
+        if key not in outcomes:
+            if len(outcomes) * cost > MAX_ROWS_TRIED:
+                return [*_first(named), f"{LEFT_OUT}more numbers than code could try."]
+            outcomes[key] = _would_fail(spec, found, rules, slot, number)
+        if outcomes[key] or (one.unit and unit and not same_unit(one.unit, unit)):
+            named.setdefault(
+                one.number,
+                f"{LEFT_OUT}{one.number:f}, in {_quoted(one.line, one.line.find(str(one.number)))}.",
+            )
+    return _first(named)
+
+
+def _first(named: Mapping[Decimal, str]) -> list[str]:
+    more = [f"{LEFT_OUT}{len(named) - QUOTES_SHOWN:,} more."] if len(named) > QUOTES_SHOWN else []
+    return [*list(named.values())[:QUOTES_SHOWN], *more]
+
+
+def _slots(spec: Spec, found: Evaluation) -> Iterator[Slot]:
+    for one in (one for one in typed_for(spec, found.fields).spec.fields if one.supplied):
+        value = found.fields.get(one.key, "")
+        if isinstance(value, list):
+            for column in (column for column in one.columns if column.supplied and value):
+                yield Slot(column, one.key, [row.get(column.key, "") for row in value])
+        elif not one.columns:
+            yield Slot(one, "", [value])
+
+
+def _checked(spec: Spec, slots: Iterable[Slot]) -> list[Slot]:
+    """Those that a check uses, directly or through formulas."""
+    names = {name for check in spec.checks for name in re.findall(r"\w+", check.test)}
+    for one in reversed([one for top in spec.fields for one in (top, *top.columns)]):
+        if one.key in names:
+            names.update(re.findall(r"\w+", one.formula))
+    return [slot for slot in slots if slot.field.key in names]
+
+
+def _lines(text: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """Each line as people see it, with its cells by their letters. A plain line is one cell with no letter."""
+    for line in dict.fromkeys(text.split("\n")):
+        before, *parts = _CELL.split(line)
+        cells = [] if before else list(zip(parts[::2], parts[1::2], strict=True))
+        cells = cells or [("", re.sub(r"^[0-9]+: ", "", line).strip())]
+        yield " | ".join(cell for _, cell in cells), cells
+
+
+def _written(text: str, labels: set[str]) -> Iterator[Written]:
+    for line, cells in _lines(text):
+        for column, cell in cells:
+            for number, label, unit, bound in readings_in(cell, labels):
+                yield Written(number, line, label, unit, column, bound)
+
+
+def _numbers(slot: Slot) -> set[Decimal]:
+    return {number_of(cell) for cell in slot.cells if cell}
+
+
+def _unused(written: Sequence[Written], slots: Sequence[Slot], found: Evaluation) -> list[Written]:
+    """A number written after a field's name has to be in that field. Prose holds no number: nothing checks it."""
+    texts = [
+        text
+        for value in found.values.values()
+        for text in ([value] if isinstance(value, str) else (cell for row in value for cell in row.values()))
+    ]
+    held = {"": {number for text in texts if len(text.split()) < 5 for number in figures(text)}}
+    for slot in slots:
+        for word in ("", *slot.words):
+            held.setdefault(word, set()).update(_numbers(slot))
+    return [one for one in written if held[one.label].isdisjoint(_either_way(one))]
+
+
+def _either_way(one: Written) -> tuple[Decimal, ...]:
+    """4,210 may be either of two numbers. Whichever was taken, the other was not left out."""
+    if re.search(r"[0-9],[0-9]{3}", one.line):
+        return one.number, one.number.scaleb(3), one.number.scaleb(-3)
+    return (one.number,)
+
+
+def _of_its_kind(slot: Slot, unused: Sequence[Written], written: Sequence[Written]) -> Iterator[Written]:
+    """By its label, its unit or its column. A number that has none of them goes by its size."""
+    own, unit, words = _numbers(slot), slot.field.unit or slot.field.written_in, slot.words
+    copied = [one for one in written if one.number in own]
+    measures = {measure_of(one) for one in (unit, *(one.unit for one in copied)) if measure_of(one)}
+    columns = {one.column for one in copied} - {""}
+    bare = any(not (one.label or one.unit or one.column) for one in copied)
+    least, most = min(map(abs, own), default=0), max(map(abs, own), default=0)
+    for one in unused:
+        if one.label:
+            alike = one.label in words
+        elif measure_of(one.unit):
+            alike = measure_of(one.unit) in measures
+        elif one.column in columns:
+            alike = True
+        else:  # where readings are written bare, a bad one can be any number of times too high
+            size = abs(one.number)
+            alike = bool(own) and size * NEAR >= least and (size <= most * NEAR or (bare and not one.column))
+        if alike:
+            yield one
+
+
+def _would_fail(spec: Spec, found: Evaluation, rules: Compiled, slot: Slot, number: Decimal) -> bool:
+    """In place of the lowest value or of the highest, whether it fails a check that does not fail now."""
+    failing = {(one.check, one.row) for one in found.results if one.outcome == "fail"}
+    order = sorted((number_of(cell), at) for at, cell in enumerate(slot.cells) if cell)
+    text = f"{number:f} {slot.field.written_in}".strip()
+    for at in {order[0][1], order[-1][1]} if order else {0}:
+        values: dict[str, Any] = dict(found.fields)
+        if slot.table:
+            rows = values[slot.table] = list(values[slot.table])
+            rows[at] = rows[at] | {slot.field.key: text}
+        else:
+            values[slot.field.key] = text
+        results = evaluate(spec, values, rules).results
+        if any(one.outcome == "fail" and (one.check, one.row) not in failing for one in results):
+            return True
+    return False
+
+
+def copied(spec: Spec, found: Evaluation, said: Sequence[str], files: Mapping[str, str]) -> list[str]:
+    """Says that Claude copied the checked values, and sets people's words beside each checked choice."""
+    slots = [slot for slot in _checked(spec, _slots(spec, found)) if any(slot.cells)]
+    if not (found.results and slots):
+        return []
+    labels = listed(list(dict.fromkeys(slot.field.label for slot in slots)))
+    sources = listed(["the thread", *(shown(name)[:200] for name in files)])
+    lines = [line for text in (*files.values(), *said) for line, _ in _lines(text) if line]
+    return [
+        f"Claude copied {labels} from {sources}. Compare them: code cannot tell that each is in its place.",
+        *(_beside(slot, lines, said) for slot in slots if slot.field.choices),
+    ]
+
+
+def _beside(slot: Slot, lines: Sequence[str], said: Sequence[str]) -> str:
+    """The latest lines that name it or one of its choices or, failing that, the last message."""
+    chosen = f"{slot.field.label}: Claude put {listed(list(dict.fromkeys(filter(None, slot.cells))))}."
+    names = [word[:4] for word in slot.words if len(word) > 2] or sorted(slot.words)
+    either = [*map(re.escape, names), *(rf"{re.escape(fold(one))}\b" for one in slot.field.choices)]
+    pattern = re.compile(rf"\b(?:{'|'.join(either)})", re.IGNORECASE)
+    quotes = [_quoted(line, match.start()) for line in lines if (match := pattern.search(line))]
+    if quotes := list(dict.fromkeys(reversed(quotes))):
+        return f"{chosen} People wrote: {listed(quotes, QUOTES_SHOWN)}."
+    last = f" The last message reads {_quoted(' / '.join(said[-1].splitlines()))}." if said else ""
+    return f"{chosen} Nobody used that word.{last}"
+
+
+def _quoted(line: str, at: int = 0) -> str:
+    start = max(0, min(at - QUOTE_CHARACTERS // 3, len(line) - QUOTE_CHARACTERS))
+    end = start + QUOTE_CHARACTERS
+    return f"“{'…' if start else ''}{line[start:end]}{'…' if line[end:] else ''}”"

@@ -1,0 +1,109 @@
+"""Replays recorded requests under a cost cap. No tool here can reach a file, a service or the org."""
+
+import asyncio
+import json
+import time
+
+from bot.claude.outcome import Ask, Enough
+from bot.commands.replay import Replay, Replayed, Trial
+from bot.prices import MILLION, rates
+from bot.prompt.tool_specs import Json
+from bot.requests.background_call import Errand
+from bot.requests.budget import prompt_tokens
+from bot.tools.builtin import Arguments, document_page
+from bot.tools.calculate import calculate
+from bot.tools.task_types import Tasks
+from storage import orgs
+from storage.answers import Call, ToolCall
+from storage.database import Transaction
+from storage.writer import Writer
+from tree.account_lookup import identity_for
+from tree.errors import Refused
+from tree.org import Org
+from tree.service_accounts import CLAUDE, Identity
+
+NOT_RECORDED = "This is a rehearsal, and the first run has no result for this tool. Go on without it."
+
+
+class Understudy(Errand):
+    """Its tools give what they gave the first time."""
+
+    def __init__(self, writer: Writer, trial: Trial, subject: str, allowance: float) -> None:
+        super().__init__(writer, trial.answer.org, trial.answer.node, subject)
+        self.holder = self.holder._replace(node=trial.answer.node)  # unlike a check, under every budget
+        self.trial, self.allowance, self.body = trial, allowance, trial.body or {}
+        self.usd = 0.0
+        self.identity: Identity | None = None
+        self.tasks = Tasks(None, Org(trial.answer.org), trial.task, trial.rules, may_restart=False)
+
+    async def account(self) -> tuple[Identity, str] | None:
+        """The project's own, as for the answer: its words must not go out under a wider key."""
+
+        def find(tx: Transaction) -> tuple[Identity, str] | None:
+            org = orgs.load(tx, self.trial.answer.org)
+            identity = self.identity = identity_for(org, CLAUDE, org.nodes[self.trial.answer.node])
+            return (identity, tx.vault.open(tx, org.key, identity)) if identity else None
+
+        assert self.writer
+        return await self.writer.read(find)
+
+    async def perform(self, ask: Ask) -> Replayed:
+        try:
+            outcome = await self.run(ask, self.body)
+        except Refused as refusal:
+            return Replayed(usd=self.usd, stopped=refusal.cause)
+        return Replayed(
+            self.tasks.note if outcome.ended else outcome.text.strip(), self.tasks.evaluation, self.usd
+        )
+
+    async def reserve(self, body: Json) -> int:
+        """A call is made only if the cap covers its worst case, and the project's budgets do too."""
+        tokens = prompt_tokens(body)
+        if (price := rates(body["model"], time.time(), tokens, self.identity)) is None:
+            raise Refused(f"{body['model']} has no known price, so the cap cannot be kept.")
+        worst = (tokens * price.cache_write_5m + body["max_tokens"] * price.output) / MILLION
+        if self.usd + float(worst) > self.allowance:
+            raise Refused("It could have passed the cost cap. Raise that with --cap.")
+        return await super().reserve(body)
+
+    async def charge(self, call: Call) -> None:
+        await super().charge(call)
+        self.usd += call.usage.usd or 0
+
+    async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
+        try:
+            content, failed = self.result(name, Arguments(arguments)), False
+        except Refused as refusal:
+            content, failed = str(refusal), True
+        return ToolCall(name, "", "allow", "", "", failed), content
+
+    def result(self, name: str, arguments: Arguments) -> str | list[Json]:
+        if name not in {tool["name"] for tool in self.body.get("tools", ())}:
+            raise Refused("That tool is not allowed here.")
+        if name == "calculate":
+            return calculate(arguments.text("expression"))
+        if name == "tasks_deliver":
+            raise Enough(ToolCall(name, "", "allow", "", self.tasks.run("tasks.deliver", arguments)[0]))
+        if name == "documents_read":
+            return document_page(self.trial.rules.rules, arguments)
+        recorded = [result for result in self.trial.results if result.tool == name]
+        if same := [result for result in recorded if result.arguments == arguments]:
+            return same[-1].content
+        if not recorded:
+            raise Refused(NOT_RECORDED)
+        calls = " ".join(json.dumps(result.arguments, ensure_ascii=False) for result in recorded)
+        raise Refused(f"This is a rehearsal, and only these arguments have recorded results: {calls}")
+
+
+async def replay(writer: Writer, ask: Ask, trials: list[Trial], subject: str, cap: float) -> list[Replayed]:
+    """One after another, so that each has what the others left of the cap."""
+    done: list[Replayed] = []
+    for trial in trials:
+        left = cap - sum(one.usd for one in done)
+        done.append(await Understudy(writer, trial, subject, left).perform(ask) if trial.body else Replayed())
+    return done
+
+
+def from_a_thread(writer: Writer, ask: Ask) -> Replay:
+    loop = asyncio.get_running_loop()
+    return lambda *job: asyncio.run_coroutine_threadsafe(replay(writer, ask, *job), loop).result()

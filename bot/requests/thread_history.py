@@ -1,0 +1,199 @@
+"""The thread as Claude sees it: what people said, by name, with each earlier answer after its question."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bot.chat.mention_names import name_of, with_names
+from bot.chat.platform import MENTION, Chat, ChatError, Said, Transcript, remembered
+from bot.command_text import without_secret
+from bot.messages import counted, listed
+from bot.prompt.builder import HANDED_IN, Line
+from bot.prompt.tool_specs import ATTACHED
+from bot.requests.other_projects import left_behind
+from storage import channel_history
+from storage.database import Transaction
+from storage.quotes import in_zone, own_words, unread
+from storage.records import erased
+from storage.requests import Attachment, Request, Turn
+from storage.writer import Writer
+from tree.org import Org
+from tree.times import minute_of
+
+MAX_CHARACTERS = 300_000
+# Dropping in large steps keeps the start of the prompt, and so its cache entry, the same for many turns.
+DROP_STEP = 20
+
+
+class History(NamedTuple):
+    lines: list[Line]
+    caveats: list[str]
+    attachments: list[Attachment]
+    sources: list[tuple[str, str]]  # the id and own words of each message that the platform holds
+    speakers: set[str]
+
+
+async def history(chat: Chat, writer: Writer, org: Org, request: Request, turns: list[Turn]) -> History:
+    earlier = [turn for turn in turns if turn.request.id != request.id and turn.request.at <= request.at]
+    transcript = await _transcript(chat, request, earlier)
+    said = [
+        one._replace(text=without_secret(one.text))
+        for one in sorted(transcript.said, key=lambda one: one.at)
+        if one.at < request.at and one.id != request.message
+    ]
+    apart, gone = set[str](), set[str]()
+    if said:
+        gone = await writer.read(lambda tx: _erased(tx, org, request, turns, said))
+        channels = {request.channel, *(channel for one in said for channel, _, _ in one.origins)}
+        homes = await writer.read(lambda tx: channel_history.load(tx, org.key, channels))
+        apart = {one.id for one in left_behind(org, request, said, earlier)}
+        routed = {turn.request.message for turn in earlier if turn.request.node == request.node}
+        apart |= {one.id for one in said if one.id not in routed and _is_anothers(org, request, homes, one)}
+    commands = {t.request.message for t in earlier if not t.request.salt and not t.request.node}
+    unplaced = [one.at for one in said if one.id in apart and one.id not in gone]
+    said = [one for one in said if one.id not in apart and one.id not in gone]
+    earlier = [turn for turn in earlier if turn.request.salt]
+    earlier = [turn for turn in earlier if turn.request.node == request.node or turn.request.revises]
+    attachments = [file for some in (*(one.files for one in said), request.attachments) for file in some]
+    by_id, paths = {turn.request.id: turn for turn in turns}, _paths(attachments)
+    lines = _weave(said, earlier, by_id, paths)
+    lines, dropped = _fit([*lines, _line(request, by_id, paths)])
+    caveats = [*chat.caveats(request), *_unread(lines)]
+    if unplaced:
+        times = listed(list(dict.fromkeys(minute_of(at, org.timezone) for at in unplaced)), most=3)
+        caveats.append(
+            f"Claude did not see {counted(len(unplaced), 'earlier message')} that I could not place in this "
+            f"project (sent at {times}). I leave out what may name another project, the talk after it, "
+            f"and unanswered questions. Send again anything that is for {request.node}."
+        )
+    if unseen := len(gone - commands):
+        caveats.append(
+            f"Claude did not see {counted(unseen, 'earlier message')}, erased or past the retention period."
+        )
+    if dropped:
+        caveats.append(f"This thread is long, so Claude did not see {counted(dropped, 'earlier message')}.")
+    if not transcript.whole:
+        caveats.append("I could not read all of this thread, so Claude may have missed part of it.")
+        lines.insert(-1, Line("gap", "Some messages of this thread could not be read."))
+    if lines[0].kind == "answer":
+        lines.insert(0, Line("gap", "The first question is not shown: it was deleted or edited."))
+    sources = [(one.id, own_words(one.text)) for one in said]
+    if request.spoken:
+        sources.append((request.message, request.words))
+    return History(
+        await _with_names(chat, org, lines), caveats, attachments, sources, {line.speaker for line in lines}
+    )
+
+
+def _erased(tx: Transaction, org: Org, request: Request, turns: list[Turn], said: list[Said]) -> set[str]:
+    """The ids of the messages that were erased, and of those that quote one."""
+    ended = erased.load(tx, org, request, turns, {one.speaker for one in said}, time.time())
+    gone = {one.id for one in said if ended.covers(one.id, one.at, one.speaker)}
+    return gone | {one.id for one in said if any(message in gone for _, message, _ in one.origins)}
+
+
+def _is_anothers(org: Org, request: Request, homes: channel_history.ChannelHomes, one: Said) -> bool:
+    """Whether it, or what it quotes, was said in a channel that was then another project's."""
+    keys = {homes.at(request.channel, one.at)}
+    for channel, message, _ in one.origins:
+        keys |= homes.of_message(channel or request.channel, message)
+    return any(org.nodes[key].kind == "project" for key in keys - {"", request.node})
+
+
+async def _transcript(chat: Chat, request: Request, earlier: list[Turn]) -> Transcript:
+    if not request.in_thread:
+        return Transcript([])
+    try:
+        transcript = await chat.transcript(request.channel, request.thread)
+    except ChatError:
+        transcript = Transcript([], whole=False)
+    if transcript.whole:
+        if not request.direct:
+            return transcript
+        # Replies to the menu that were typed in the main box are not in the platform's thread.
+        chosen = next((turn.request.at for turn in earlier if turn.answer), request.at)
+        earlier = [t for t in earlier if t.request.in_thread and t.request.salt and t.request.at <= chosen]
+    have = {one.id for one in transcript.said}
+    kept = [one for one in remembered(earlier) if one.id not in have]
+    return Transcript([*transcript.said, *kept], transcript.whole)
+
+
+def _unread(lines: list[Line]) -> list[str]:
+    """Names what the platform's reader could not make out, in the question and in the messages before it."""
+    earlier = [what for line in lines[:-1] if line.kind == "message" for what in unread(line.text)]
+    places = {"In the question": unread(lines[-1].text), "Earlier in the thread": earlier[::-1]}
+    return [
+        f"{place}, Claude could not read {listed([_tally(*each) for each in Counter(parts).items()])}."
+        for place, parts in places.items()
+        if parts
+    ]
+
+
+def _tally(what: str, count: int) -> str:
+    return f"{what} (×{count})" if count > 1 else what
+
+
+def _weave(
+    said: list[Said], earlier: list[Turn], by_id: dict[str, Turn], paths: dict[str, str]
+) -> list[Line]:
+    """An answer is placed by its question's time, not its own, so that later turns never reorder it."""
+    placed = [
+        (one.at, 0, Line("message", _with_files(one.text, one.files, paths), one.speaker, one.at))
+        for one in said
+    ]
+    for turn in earlier:
+        if not turn.request.spoken:
+            placed.append((turn.request.at, 0, _line(turn.request, by_id, paths)))
+        if turn.answer and turn.request.state != "withheld":
+            text = f"{HANDED_IN}\n{turn.answer}" if turn.handed_in else turn.answer
+            placed.append((turn.request.at, 1, Line("answer", text)))
+    return [line for _, _, line in sorted(placed, key=lambda entry: entry[:2])]
+
+
+def _line(request: Request, by_id: dict[str, Turn], paths: dict[str, str]) -> Line:
+    if request.revises and (returned := by_id.get(request.revises)):
+        return Line("review", request.text, returned.reviewer, request.at, (returned.answer or "")[:200])
+    return Line("message", _with_files(request.text, request.attachments, paths), request.asker, request.at)
+
+
+def _paths(attachments: list[Attachment]) -> dict[str, str]:
+    """By id, the name under which Claude can read each file. Two files may have been sent under one."""
+    if not attachments:
+        return {}
+    from bot.tools.files import by_path  # most requests touch no file
+
+    return {file.id: path.removeprefix(ATTACHED) for path, file in by_path(attachments).items()}
+
+
+def _with_files(text: str, files: Sequence[Attachment], paths: dict[str, str]) -> str:
+    return "\n".join([text, *(f"(attached: {paths.get(file.id, file.name)})" for file in files)])
+
+
+def _fit(lines: list[Line]) -> tuple[list[Line], int]:
+    """Keeps the first message, which sets the subject, and as many of the latest as fit."""
+    excess = sum(len(line.text) for line in lines) - MAX_CHARACTERS
+    dropped = 0
+    while excess > 0 and dropped < len(lines) - 2:
+        dropped += 1
+        excess -= len(lines[dropped].text)
+    if not dropped:
+        return lines, 0
+    if (stepped := -(-dropped // DROP_STEP) * DROP_STEP) < len(lines) // 2:
+        dropped = stepped
+    gap = Line("gap", f"{counted(dropped, 'message')} left out here, for length.")
+    return [lines[0], gap, *lines[1 + dropped :]], dropped
+
+
+async def _with_names(chat: Chat, org: Org, lines: list[Line]) -> list[Line]:
+    asked = [line for line in lines if line.kind != "answer"]
+    accounts = {line.speaker for line in asked} | {
+        who for line in asked for who in MENTION.findall(line.text)
+    }
+    names = {account: await name_of(chat, org, account) for account in accounts}
+    return [
+        line._replace(speaker=names[line.speaker], text=with_names(in_zone(line.text, org.timezone), names))
+        if line.kind != "answer"
+        else line
+        for line in lines
+    ]

@@ -1,0 +1,270 @@
+"""Compares the values that Claude handed in with their sources. Rules and its own work vouch for nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from bot.messages import listed
+from bot.prompt.builder import file_text
+from storage.answers import FileRead
+from storage.tool_journal import Step
+from tree.deliverables.cells import PLAIN_NUMBER, dates_in
+from tree.deliverables.spec import Field
+from tree.deliverables.values import number_of
+from tree.keys import fold
+from tree.rule_dates import DATE
+from tree.units import measure_of, same_unit, units_named
+
+# A dash after a word or a digit is a hyphen or a range, as in T-4 and 2-4 ft.
+_FIGURE = re.compile(
+    r"((?:(?<![-=])[<>]=?|[≤≥]|\b(?:(?:less|more|greater) than|over|above|under|below)) ?)?"
+    r"((?<![\w)])[-−–])?(\.?[0-9]+(?:[.,][0-9]+)*)([eE][+-]?[0-9]{1,2}\b)?"
+    r"(?=((?! in [a-z]) ?(?:[^\W\d]|[%°])(?:\w|/(?!\d)){0,12})?)"
+)
+_MINUS = re.compile(
+    r"(?<!or )(?<!plus[ /])\b(?:minus|negative|neg\.?) ?(?=\.?[0-9])"
+    r"|(?<![\w.,−–-])(?=[0-9][0-9.,]{0,20} ?(?:°|deg\w{0,4})? ?[cf]? ?below(?: zero| 0\b| ?[,.;]| ?$))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_EITHER = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+_WHEN = re.compile(rf"{DATE}|\b[0-9]{{1,2}}:[0-9]{{2}}\b|^>+ ", re.MULTILINE)
+_DATE = re.compile(rf"(?<![\w.,])\d\d?([-.])(?:\d\d?|[a-z]{{3}})\1\d\d(?!\d)|{DATE}", re.IGNORECASE)
+_SHORT_YEAR = re.compile(r"^(\d\d?([-/.])\w+\2)(\d\d)$")
+_DAYS_AWAY = {"today": 0, "this morning": 0, "this afternoon": 0, "yesterday": -1, "tomorrow": 1}
+_NAME = re.compile(r"\b[0-9]*[A-Za-z]+-?[0-9][\w-]*|[0-9]+\+[0-9]+|\S+://\S+|^ *[0-9]+[.)] ", re.MULTILINE)
+_JOINED = re.compile(r"\b[^\W\d]{2,}(?=[0-9])")
+_BEFORE = re.compile(r"([^\W\d_]+)(?: is| was| of)?[ :=]*$")
+_SUMMARY = re.compile(
+    r"\b(?:average|avg|mean|total|sum)\b[^\w-]{1,12}(-?[0-9]{1,20}(?:\.[0-9]{1,20})?)", re.IGNORECASE
+)
+_GROUPED = re.compile(r"[0-9]{1,3}([.,])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
+# What the program puts around a file's text, and the ids of rules. None of it is a measurement.
+_LABELS = re.compile(
+    r"^[0-9]+: |\[Page [0-9]+ of [^\]\n]*\]|\b[A-Z]+[0-9]+:[A-Z]+[0-9]+=|\b[RD]-[0-9]+ v[0-9]+", re.MULTILINE
+)
+_HIT = re.compile(r"(.+?), page [0-9]+(?: \(.*?\))?: (.*)")
+_FILED = re.compile(r"_r[0-9]+_(?:draft|accepted)\b[^/]*$")
+# These give back the rules, or what Claude itself put in or made of it.
+_NO_SOURCE = ("calculate", "documents.read", "files.list", "rules.propose", "tasks.start", "tasks.deliver")
+
+
+class Sighting(NamedTuple):
+    number: Decimal | date
+    written: str
+    unclear: bool  # it is a bound, or can be read in two ways
+    units: tuple[str, ...]  # its own or, failing that, all that its text names
+    after: str = ""  # the word that follows it
+
+
+def numbers_in(texts: Iterable[str]) -> set[Sighting]:
+    """With their sign and decimal mark as written."""
+    found: set[Sighting] = set()
+    for text in texts:
+        found.update(_dates(text))
+        bare = _MINUS.sub("-", _WHEN.sub(" ", _LABELS.sub(" ", text)))
+        named = tuple(units_named(bare))
+        for bound, sign, figure, exponent, after in set(_FIGURE.findall(bare)):
+            own = tuple(units_named(after))
+            written = f"{bound}{sign}{figure}{exponent}{after if own else ''}"
+            unclear = bool(bound or _EITHER.fullmatch(figure))
+            for number in _readings(figure):
+                value = Decimal(f"{'-' if sign else ''}{number}{exponent}")
+                found.add(Sighting(value, written, unclear, own or named, after.strip()))
+    return found
+
+
+def _dates(text: str, today: date | None = None) -> Iterator[Sighting]:
+    """With `today`, also "yesterday", and a day with no year, which is the nearest such day."""
+    for written in {match[0] for match in _DATE.finditer(text)}:
+        days = dates_in(_SHORT_YEAR.sub(r"\g<1>20\3", written))
+        if today and not days:
+            near = (day for year in (-1, 0, 1) for day in dates_in(f"{written} {today.year + year}"))
+            days = [day for day in near if abs((day - today).days) <= 182]
+        yield from (Sighting(day, written, len(days) > 1, ()) for day in days)
+    for word, away in _DAYS_AWAY.items():
+        if today and word in fold(text):
+            yield Sighting(today + timedelta(away), word, False, ())
+
+
+def figures(text: str) -> list[Decimal]:
+    """A line's numbers in order, without their signs. Dates are none, nor is the 3 of m3."""
+    bare = re.sub(r"(?<=[a-z/][a-z])[23]\b", "", _WHEN.sub(" ", text))
+    return [Decimal(number + found[3]) for found in _FIGURE.findall(bare) for number in _readings(found[2])]
+
+
+def readings_in(line: str, labels: Collection[str]) -> Iterator[tuple[Decimal, str, str, str]]:
+    """Each number, which of `labels` it follows, its unit and its bound. Names and dates hold none."""
+    line = _MINUS.sub("-", _WHEN.sub(" ", _LABELS.sub(" ", line)))
+    line = _JOINED.sub(lambda word: f"{word[0]} " if fold(word[0]) in labels else word[0], line)
+    line = _NAME.sub(" # ", line)
+    for found in _FIGURE.finditer(line):
+        bound, sign, figure, exponent, after = found.groups("")
+        before = _BEFORE.search(fold(line[max(0, found.start() - 40) : found.start()]))
+        label = before[1] if before and before[1] in labels else ""
+        unit = after.strip() if units_named(after) or after.strip() in ("g", "m") else ""
+        for number in _readings(figure):
+            yield Decimal(f"{'-' if sign else ''}{number}{exponent}"), label, unit, bound.strip()
+
+
+def file_texts(
+    steps: Iterable[Step], files: Iterable[FileRead], filed: Collection[str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """By file, the pages that Claude read, and the lines that its searches found."""
+    names = _source_names(files, filed)
+    openings = {file_text(name, "").partition("\n")[0]: name for name in names}
+    read: dict[str, str] = {}
+    searched: dict[str, str] = {}
+    for step in steps:
+        opening, _, text = step.result.partition("\n")
+        if step.tool == "files.read" and (name := openings.get(opening)):
+            read[name] = f"{read.get(name, '')}\n{text}"
+        elif step.tool == "files.search":
+            for hit in filter(None, map(_HIT.fullmatch, step.result.split("\n"))):
+                if hit[1] in names:
+                    searched[hit[1]] = f"{searched.get(hit[1], '')}\n{hit[2]}"
+    return read, searched
+
+
+def _source_names(files: Iterable[FileRead], filed: Collection[str]) -> set[str]:
+    return {file.name for file in files if file.sha256 not in filed and not _FILED.search(file.name)}
+
+
+def numbers_from(steps: Iterable[Step], files: Iterable[FileRead], filed: Collection[str]) -> set[Sighting]:
+    """What tools showed Claude. `filed` holds the hashes of Loadpath's own documents, under whatever name."""
+    names = _source_names(files, filed)
+    openings = {file_text(name, "").partition("\n")[0] for name in names}
+    found: set[Sighting] = set()
+    for step in steps:
+        if step.tool == "files.read":
+            opening, _, text = step.result.partition("\n")
+            found |= numbers_in([text] if opening in openings else [])
+        elif step.tool == "files.search":
+            hits = filter(None, map(_HIT.fullmatch, step.result.split("\n")))
+            found |= numbers_in(hit[2] for hit in hits if hit[1] in names)
+        elif step.tool not in _NO_SOURCE:  # a tool may echo what it was asked
+            asked = {one.number for one in numbers_in([step.arguments])}
+            found |= {one for one in numbers_in([step.result]) if one.number not in asked}
+    return found
+
+
+def warnings(
+    fields: Sequence[Field],
+    values: dict[str, Any],
+    said: Sequence[str],
+    read: set[Sighting],
+    today: date | None = None,
+) -> Iterator[str]:
+    """`said` are people's messages, oldest first, and `read` is what tools showed."""
+    seen = numbers_in(said) | read | {one for text in said for one in _dates(text, today)}
+    if found := unsourced(fields, values, seen):
+        yield f"Check these, which are not in the messages or files that Claude was given: {listed(found)}."
+    if found := _reworded(fields, values, seen):
+        yield f"Check these, which were written otherwise: {listed(found)}."
+    if found := _reused(fields, values, said, read):
+        yield f"Check these, which are used more often than the messages give them: {listed(found)}."
+
+
+def unsourced(fields: Iterable[Field], values: dict[str, Any], seen: Collection[Sighting]) -> list[str]:
+    numbers, supplied = {one.number for one in seen}, dict.fromkeys(supplied_numbers(fields, values))
+    return [f"{one.label} {value}" for one, value in supplied if value_of(one, value) not in numbers]
+
+
+def _reused(
+    fields: Iterable[Field], values: dict[str, Any], said: Sequence[str], read: set[Sighting]
+) -> list[str]:
+    """One 80 in a message vouches for one reading of 80."""
+    figures = (found for text in said for found in _FIGURE.findall(_MINUS.sub("-", _WHEN.sub(" ", text))))
+    given = Counter(
+        Decimal(f"{'-' if sign else ''}{number}{exponent}")
+        for _, sign, figure, exponent, _ in figures
+        for number in _readings(figure)
+    )
+    supplied = [(one, value) for one, value in supplied_numbers(fields, values) if one.type == "number"]
+    used, in_files = Counter(number_of(value) for _, value in supplied), {one.number for one in read}
+    return [
+        f"{one.label} {value}"
+        for one, value in dict.fromkeys(supplied)
+        if 0 < given[number_of(value)] < used[number_of(value)] and number_of(value) not in in_files
+    ]
+
+
+def _reworded(fields: Iterable[Field], values: dict[str, Any], seen: Collection[Sighting]) -> list[str]:
+    """Those that `fill` would have asked about, wherever they stand: >10, 1,250, or in another unit."""
+    sightings: dict[Decimal | date, list[Sighting]] = {}
+    for sighting in sorted(seen, key=lambda one: one[1:]):
+        sightings.setdefault(sighting.number, []).append(sighting)
+    found = []
+    for one, value in dict.fromkeys(supplied_numbers(fields, values)):
+        ways = [_unlike(one, sighting) for sighting in sightings.get(value_of(one, value), ())]
+        if ways and all(ways):
+            found.append(f'{one.heading} {value} from "{ways[0]}"')
+    return found
+
+
+def _unlike(one: Field, sighting: Sighting) -> str:
+    """How it was written, if that does not plainly give this field's value."""
+    unit = one.unit or one.written_in
+    others = [other for other in sighting.units if measure_of(unit) and measure_of(other) == measure_of(unit)]
+    if unit and _is_unit(sighting.after, unit):
+        others = [sighting.after]
+    if others and not any(same_unit(other, unit) for other in others):
+        return f"{sighting.written.removesuffix(others[0]).strip()} {others[0]}"
+    return sighting.written if sighting.unclear else ""
+
+
+def _is_unit(word: str, wanted: str) -> bool:
+    """Straight after a number. A letter, as in 40F, is one if it measures what the field does."""
+    if measure_of(wanted) and measure_of(word) == measure_of(wanted):
+        return word != "a"
+    if "/" in word:
+        return any(len(part) > 1 and measure_of(part) for part in word.split("/"))
+    return bool(measure_of(wanted)) and len(word) > 1 and bool(units_named(word))
+
+
+def without_summaries(text: str, tables: Sequence[Field], values: dict[str, Any]) -> str:
+    """Takes out each labelled total or average that the rows handed in add up to."""
+    return _SUMMARY.sub(lambda found: " " if _sums_up(Decimal(found[1]), tables, values) else found[0], text)
+
+
+def _sums_up(number: Decimal, tables: Sequence[Field], values: dict[str, Any]) -> bool:
+    """Whether it is a column's total, or its mean to as many places as it has."""
+    columns: dict[Field, list[Decimal]] = {}
+    for one, value in supplied_numbers(tables, values):
+        if one.type == "number":
+            columns.setdefault(one, []).append(number_of(value))
+    half = Decimal("0.5").scaleb(int(number.as_tuple().exponent))
+    return any(
+        sum(cells) == number or abs(sum(cells) - number * len(cells)) <= half * len(cells)
+        for cells in columns.values()
+    )
+
+
+def _readings(figure: str) -> list[str]:
+    """115,8 is neither 115 nor 1158, but 4,210 may be either of two numbers, and 1.5,2.5 is a list."""
+    if PLAIN_NUMBER.fullmatch(figure):
+        return [figure]
+    found = [figure.replace(",", ".")]
+    if grouped := _GROUPED.fullmatch(figure):
+        found += [figure.replace(grouped[1], "").replace(",", ".")]
+    elif not PLAIN_NUMBER.fullmatch(found[0]):
+        found += figure.split(",")
+    return [number for number in found if PLAIN_NUMBER.fullmatch(number)]
+
+
+def supplied_numbers(fields: Iterable[Field], values: dict[str, Any]) -> Iterator[tuple[Field, str]]:
+    for one in (one for one in fields if one.key in values):
+        value = values[one.key]
+        if isinstance(value, list):
+            for row in value:
+                yield from supplied_numbers(one.columns, row)
+        elif (one.type == "number" and PLAIN_NUMBER.fullmatch(value.partition(" ")[0])) or (
+            one.type == "date" and [str(day) for day in dates_in(value)] == [value]
+        ):
+            yield one, value
+
+
+def value_of(one: Field, text: str) -> Decimal | date:
+    return date.fromisoformat(text) if one.type == "date" else number_of(text)

@@ -1,0 +1,1 @@
+"""What a running bot's parts share: the command runner, the exit, threads and background tasks."""

@@ -1,0 +1,206 @@
+"""The one way out to a chat platform. Each message comes with an envelope, and its readers are checked now.
+
+Nothing else may call a platform's `Sender`, and a test fails if anything does.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
+
+from bot.chat.platform import ChatError, Chats, Draft
+from bot.commands.context import Caller
+from bot.messages import Message, Reply
+from storage import blobs, orgs
+from storage.ids import new_id
+from storage.outbox import Notice
+from storage.requests import Request
+from storage.writer import Writer
+from tree.nodes import Node
+from tree.org import Org
+from tree.readers import Audience, Envelope, Undecided, check_bound, check_envelope, check_readers
+from tree.times import Instant
+
+WORKING = "Working on it…"
+QUEUED = "Many people are asking. Yours is in the queue."
+FRESH_SECONDS, MOST_READS = 0.01, 3
+
+_recheck: ContextVar[Callable[[], Awaitable[object]] | None] = ContextVar("recheck", default=None)
+
+
+async def check_again() -> None:
+    """A platform calls this after a rate limit or slow preparations, since the readers may have changed meanwhile."""
+    if recheck := _recheck.get():
+        with _rechecking(None):
+            await recheck()
+
+
+@contextmanager
+def _rechecking(recheck: Callable[[], Awaitable[object]] | None) -> Iterator[None]:
+    token = _recheck.set(recheck)
+    try:
+        yield
+    finally:
+        _recheck.reset(token)
+
+
+class Exit:
+    """Every method raises `Withheld` if the readers may not have the message, and sends nothing then."""
+
+    def __init__(self, writer: Writer, chats: Chats) -> None:
+        self.writer, self.chats = writer, chats
+        self.changes: Counter[str] = (
+            Counter()
+        )  # how often each channel's readers were reported to have changed
+
+    def readers_changed(self, channel: str) -> None:
+        self.changes[channel] += 1
+
+    async def check(
+        self, envelope: Envelope, org: Org | None = None, audience: Audience | None = None
+    ) -> Audience | None:
+        """Looks up whichever of `org` and `audience` the caller has not just read. Returns the audience."""
+        if envelope.about == ():
+            return None
+        if audience is None and not envelope.reader:
+            org, audience = None, await self._audience(envelope)
+        try:
+            check_envelope(org or await self._org(envelope), envelope, audience, time.time())
+        except Undecided as error:
+            raise ChatError("the members of a denied group are not known", passing=True) from error
+        return audience
+
+    async def notice(self, notice: Notice) -> tuple[str, str]:
+        """Sends a notice from the outbox. Returns the channel and the id of the message, if it has one."""
+        to, envelope = notice.channel or notice.reader, notice.envelope
+        sender = self.chats.sender(to)
+        with await self.cleared(envelope):
+            if notice.blob:
+                data = await self.writer.read(lambda tx: blobs.get(tx, notice.org, notice.blob))
+                await check_again()
+                await sender.attach(to, notice.thread, notice.message, data, notice.key, envelope)
+            elif notice.posted:
+                await sender.edit(to, notice.posted, Message.restored(notice.message))
+            elif notice.is_whisper:
+                message = Message.restored(notice.message)
+                await sender.whisper(to, notice.thread, notice.reader, message, notice.key)
+            else:
+                since = notice.queued if notice.tries else None
+                return await sender.post(
+                    to, notice.thread, Message.restored(notice.message), notice.key, since
+                )
+        return notice.channel, notice.posted
+
+    async def open_thread(self, request: Request, message: Message) -> str:
+        """Posts the message that a request's answer goes under, and returns its id."""
+        since: Instant | None = request.at if request.starts else None
+        with await self.cleared(envelope_of(request)):
+            sender = self.chats.sender(request.channel)
+            return (await sender.post(request.channel, "", message, f"opens-{request.id}", since))[1]
+
+    async def whisper(self, caller: Caller, reply: Reply) -> None:
+        """Shows a command's reply to its caller alone, where they ran it."""
+        with await self.cleared(await self.envelope_for(caller, reply)):
+            for message in reply.messages:
+                await self.chats.sender(caller.who).whisper(
+                    caller.channel, caller.thread, caller.who, message
+                )
+
+    async def hand_over(self, caller: Caller, reply: Reply) -> None:
+        """Sends a reply's file to its caller's direct messages."""
+        assert reply.file
+        envelope = await self.envelope_for(caller, reply)
+        with await self.cleared(envelope):
+            await self.chats.sender(caller.who).attach(caller.who, "", *reply.file, new_id("N"), envelope)
+
+    async def hint(self, request: Request, queued: bool = False) -> None:
+        """Tells the asker to wait, in fixed words that speak of no node. It is dropped on any error."""
+        with suppress(ChatError):
+            await self.chats.sender(request.channel).hint(
+                request, Message(text=QUEUED if queued else WORKING)
+            )
+
+    def draft(self, request: Request, remember: Callable[[str], Awaitable[object]]) -> "CheckedDraft":
+        return CheckedDraft(
+            self,
+            self.chats.sender(request.channel).draft(request, remember, self.hint),
+            self.changes[request.channel],
+        )
+
+    async def envelope_for(self, caller: Caller, reply: Reply) -> Envelope:
+        org = caller.org or await self.writer.read(lambda tx: orgs.of_workspace(tx, caller.workspace))
+        return Envelope(org, reply.about, reader=caller.who)
+
+    async def cleared(
+        self, envelope: Envelope, org: Org | None = None, audience: Audience | None = None
+    ) -> AbstractContextManager[None]:
+        """Checks the envelope, and gives the context in which `check_again` checks it once more."""
+        changes = self.changes[envelope.channel]
+        audience = await self.check(envelope, org, audience)
+        return _rechecking(partial(self._check_again, envelope, audience, changes))
+
+    async def _check_again(self, envelope: Envelope, audience: Audience | None, changes: int) -> None:
+        """The platform is at its limit, so it is asked for the members only if it has reported a change."""
+        unchanged = changes == self.changes[envelope.channel]
+        await self.check(envelope, audience=audience if unchanged else None)
+
+    async def _audience(self, envelope: Envelope) -> Audience:
+        try:
+            return await self.chats[envelope.channel].audience(envelope.channel)
+        except ChatError as error:
+            if not error.passing:  # an unbound channel may be one that can no longer be looked up
+                check_bound(await self._org(envelope), envelope)
+            raise
+
+    async def _org(self, envelope: Envelope) -> Org:
+        """Read again if a busy process left the result lying, since access may have changed meanwhile."""
+        for _ in range(MOST_READS):
+            org, read = await self.writer.read(lambda tx: (orgs.load(tx, envelope.org), time.monotonic()))
+            if time.monotonic() - read < FRESH_SECONDS:
+                break
+        return org
+
+
+def envelope_of(request: Request) -> Envelope:
+    """For a message about a request's node in its thread."""
+    reader = request.asker if request.direct else ""
+    return Envelope(request.org, (("read", request.node),), request.channel, reader)
+
+
+class CheckedDraft:
+    """An answer's place in its thread. It shows progress only once its readers have been admitted."""
+
+    def __init__(self, exit: Exit, draft: Draft, changes: int) -> None:
+        self._exit, self._draft, self._changes, self._admitted = exit, draft, changes, False
+        self.recover, self.discard, self.close = draft.recover, draft.discard, draft.close
+
+    def admit(self, org: Org, node: Node, audience: Audience) -> None:
+        """The request path calls this again whenever the org or the channel changes."""
+        self._admitted = False
+        check_readers(org, node, audience, time.time())
+        self._admitted = True
+
+    def suspend(self) -> None:
+        self._admitted = False
+
+    def show(self, pieces: list[str]) -> None:
+        if self._admitted:
+            self._draft.show(pieces)
+
+    def begin(self, announce: bool) -> None:
+        if self._admitted:
+            self._draft.begin(announce)
+
+    async def finish(
+        self, request: Request, message: Message, key: str, org: Org | None, audience: Audience | None
+    ) -> str:
+        """Puts the message in the thread, once for each key, and returns the id of its last part.
+
+        `org` and `audience` spare a quick answer the look-ups, unless its channel has changed meanwhile.
+        """
+        if audience is None or self._changes != self._exit.changes[request.channel]:
+            org, audience = None, None
+        with await self._exit.cleared(envelope_of(request), org, audience):
+            return await self._draft.finish(message, key)

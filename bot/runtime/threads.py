@@ -1,0 +1,62 @@
+"""The running bot's threads for slow work, and their way back to the chat platforms."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from bot.chat.platform import TOO_LARGE, ChatError, Chats
+from bot.command_text import without_secret
+from bot.commands.slow import Heard, Remark, Workshop
+from storage.requests import Attachment
+from tree.errors import Refused
+
+T = TypeVar("T")
+THREADS = 64  # several times as many as one folder that hangs can hold
+CHAT_SECONDS = 150
+
+
+class ChatWorkshop(Workshop):
+    """Its threads are its own, so that a share that hangs cannot hold up reads of the database."""
+
+    def __init__(self, home: Path, chats: Chats) -> None:
+        super().__init__(home)
+        self.chats = chats
+        self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="slow")
+
+    async def run(self, work: Callable[[], T]) -> T:
+        self._loop = asyncio.get_running_loop()
+        return await self._loop.run_in_executor(self._threads, work)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def download(self, channel: str, attachment: Attachment, most: int) -> bytes:
+        try:
+            return self._wait(self.chats[channel].download(attachment, most))
+        except ChatError as error:
+            if error.code == TOO_LARGE:
+                raise Refused(
+                    f"{attachment.name} is over the limit of {most / 1e6:g} MB.", "Split it up."
+                ) from None
+            raise Refused(f"{attachment.name} could not be fetched ({error}).", "Attach it again.") from None
+
+    def said(self, channel: str, thread: str) -> Heard | None:
+        try:
+            transcript = self._wait(self.chats[channel].transcript(channel, thread))
+        except ChatError:
+            return Heard((), whole=False)
+        remarks = (
+            Remark.of(one.id, one.at, one.speaker, without_secret(one.text), one.files)
+            for one in transcript.said
+        )
+        return Heard(tuple(remarks), transcript.whole)
+
+    def _wait(self, call: Coroutine[Any, Any, T]) -> T:
+        pending = asyncio.run_coroutine_threadsafe(call, self._loop)
+        try:
+            return pending.result(CHAT_SECONDS)
+        except TimeoutError:
+            pending.cancel()
+            raise ChatError("it took too long", passing=True) from None

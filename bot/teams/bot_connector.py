@@ -1,0 +1,60 @@
+"""The SDK's client for the Bot Connector, carried by the process's one HTTP session."""
+
+import re
+import warnings
+from functools import cache
+from urllib.parse import urlencode
+
+import httpx
+from microsoft_teams.api import ApiClient
+from microsoft_teams.common.experimental import ExperimentalWarning
+from microsoft_teams.common.http.client import Client, MiddlewareContext, MiddlewareNext
+
+from bot.chat.platform import ChatError
+from bot.teams.http import Web
+
+_CONVERSATION = re.compile(r"/v3/(?:conversations|teams)/([^/]+)")
+
+# The SDK warns of its own previews on import, and of targeted messages, a channel's only private reply.
+warnings.filterwarnings("ignore", category=ExperimentalWarning)
+
+
+class _Carrier:
+    """Takes the place of the SDK's transport, which knows no rate limits and costs more CPU."""
+
+    def __init__(self, web: Web, patient: bool) -> None:
+        self.web, self.patient = web, patient
+
+    async def send(self, context: MiddlewareContext, next: MiddlewareNext) -> httpx.Response:
+        query = f"?{urlencode(context.params)}" if isinstance(context.params, dict) and context.params else ""
+        about = _CONVERSATION.search(context.url)
+        lane = f"{context.method == 'GET'} {about[1] if about else ''}"
+        scope = self.web.cloud.sdk.bot_scope
+        content = await self.web.call(
+            scope, context.method, context.url + query, context.json, lane, self.patient
+        )
+        if context.method == "PUT":
+            content = b'{"id":""}'  # the SDK insists on an id, which an edit's reply may lack
+        if content and not content.lstrip().startswith((b"{", b"[")):
+            raise ChatError("an unreadable reply", passing=True)
+        return httpx.Response(200, content=content or b"{}")
+
+
+@cache
+def _unused_transport() -> Client:
+    """The SDK insists on one, and loads every trusted certificate to make it. `_Carrier` does its work."""
+    return Client()
+
+
+class Connector:
+    def __init__(self, web: Web) -> None:
+        self.web = web
+        self._clients: dict[tuple[str, bool], ApiClient] = {}
+
+    def at(self, service: str, patient: bool = True) -> ApiClient:
+        """`service` must be one that a validated token named. An impatient call fails sooner than wait."""
+        if (service, patient) not in self._clients:
+            http = _unused_transport().clone(share_http=True)
+            http.use(_Carrier(self.web, patient))
+            self._clients[service, patient] = ApiClient(service, http, cloud=self.web.cloud.sdk)
+        return self._clients[service, patient]

@@ -1,0 +1,108 @@
+"""Turns what someone wrote to the bot into a stored request."""
+
+import asyncio
+import json
+import time
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+from bot.chat import quote_origins
+from bot.chat.markup import BOT, Content
+from bot.chat.platform import ChatError
+from bot.jobs.dispatcher import Dispatcher
+from bot.teams import reading
+from bot.teams.activity import Activity, Party, is_bot
+from bot.teams.chat import TeamsChat
+from bot.teams.threads import threaded, without_new
+from storage import audit
+from storage.ids import new_id
+from storage.requests import Request
+
+# Teams waits about 15 seconds for the response, which comes only once the request is stored.
+LOOKUP_SECONDS = 4
+
+
+class Inbox:
+    def __init__(self, chat: TeamsChat, dispatcher: Dispatcher) -> None:
+        self.chat, self.dispatcher = chat, dispatcher
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def receive(self, activity: Activity) -> None:
+        async with self._turn(activity):
+            at = activity.timestamp.timestamp() if activity.timestamp else time.time()
+            content = await self._completed(activity, await self._read(activity), at)
+            request = Request(
+                id=new_id("A"),
+                org="",
+                workspace=self.chat.workspace,
+                channel=activity.channel,
+                message=activity.id,
+                thread=activity.thread or activity.id,
+                direct=activity.direct,
+                asker=activity.account,
+                text=content.text,
+                salt=audit.new_salt(),
+                at=at,
+                files=json.dumps(content.files) if content.files else "",
+            )
+            await quote_origins.note(self.dispatcher.writer, request, content.origins)
+            await self.dispatcher.receive(request if activity.team else await self._placed(request, content))
+
+    async def edited(self, activity: Activity) -> None:
+        async with self._turn(activity):
+            text = (await self._completed(activity, await self._read(activity), time.time())).text
+            text = text if activity.team else without_new(text)
+            await self.dispatcher.edited(self.chat.workspace, activity.channel, activity.id, text)
+
+    async def deleted(self, activity: Activity) -> None:
+        async with self._turn(activity):
+            await self.dispatcher.deleted(self.chat.workspace, activity.channel, activity.id)
+
+    def _turn(self, activity: Activity) -> asyncio.Lock:
+        """One at a time in a thread, or a quick lookup would overtake a slow one."""
+        return self._turns.setdefault(activity.conversation, asyncio.Lock())
+
+    async def words(self, activity: Activity) -> str:
+        """What the sender wrote themselves."""
+        return (await self._read(activity)).words
+
+    async def _read(self, activity: Activity) -> Content:
+        meanings = [(markup, await self._meaning(activity, party)) for markup, party in activity.mentions]
+        return reading.from_activity(activity, meanings)
+
+    async def _placed(self, request: Request, content: Content) -> Request:
+        return await self.dispatcher.writer.read(lambda tx: threaded(tx, request, content.origins))
+
+    async def _meaning(self, activity: Activity, party: Party) -> str:
+        """Empty for what can only be given by its name, such as a tag."""
+        if party.id == activity.recipient.id:
+            return BOT
+        if party.aad_object_id:
+            return f"@teams:{party.aad_object_id}"
+        with suppress(ChatError, TimeoutError):
+            async with asyncio.timeout(LOOKUP_SECONDS):
+                place = await self.chat.channels.described(activity.channel)
+                if party.type == "team" and party.id == place.team:
+                    return f"@group:teams:{place.group}"
+                if party.id.startswith("19:"):
+                    return f"@channel:teams:{party.id}"
+                if party.type != "tag" and not is_bot(party.id):
+                    return f"@{(await self.chat.people.member(place, party.id)).account}"
+        return ""
+
+    async def _completed(self, activity: Activity, content: Content, at: float) -> Content:
+        """Teams leaves a channel message's subject and files out of the activity, with no sign of them."""
+        if not activity.team:
+            return content
+        thread = activity.thread or activity.id
+        try:
+            async with asyncio.timeout(LOOKUP_SECONDS):
+                place = await self.chat.channels.described(activity.channel)
+                message = await self.chat.graph.message(place, thread, activity.id)
+        except (ChatError, TimeoutError):
+            await self.chat.addresses.amend(activity.channel, blind=True)
+            return content
+        if self.chat.addresses.place(activity.channel).blind:
+            await self.chat.addresses.amend(activity.channel, blind=False, seeing_since=at)
+        shown = reading.from_graph(message, self.chat.web.cloud.app, place.id, thread)
+        return reading.completed(content, shown)

@@ -1,0 +1,74 @@
+"""What the guards must know before a call: who asks and where, what the thread holds, and what came before."""
+
+import re
+import time
+from typing import NamedTuple
+
+from bot.commands.answers.returners import returners
+from bot.prompt.outside_tools import CONNECTORS, SERVER_TOOLS, Standpoint
+from storage import answers, orgs, refused_features, requests
+from storage.answers import Record, ToolCall
+from storage.database import Transaction
+from storage.requests import Request
+from storage.tool_journal import Journal
+from tree.access import as_open
+from tree.nodes import Mode
+from tree.policy import modes_of
+
+_ASKED: dict[str, Mode] = {"plan": "plan", "unattended": "unattended"}
+_MODE = re.compile(r"\s*(plan|unattended):", re.IGNORECASE | re.ASCII)
+_NO_DATA = ("calculate", "rules", "tasks", "web", "code")
+
+
+class Standing(NamedTuple):
+    at: Standpoint
+    modes: set[Mode]
+    exposed: bool  # the thread has taken in files, documents or connector data
+    ran_before: set[str]  # the tools that were used for the answers that this request revises
+
+
+def standing(tx: Transaction, request: Request, journal: Journal, has_attachments: bool) -> Standing:
+    org = orgs.load(tx, request.org)
+    node = as_open(org.nodes[request.node]) if request.revises else org.nodes[request.node]
+    at = Standpoint(org, org.actor(request.asker), node, org.nodes.get(request.task), time.time())
+    at.refused = {
+        tool
+        for tool in SERVER_TOOLS
+        if at.possible(tool)
+        and refused_features.is_off(tx, refused_features.server_tool(tool, org.key, at.account), at.now)
+    }
+    turns = requests.thread(tx, request.channel, request.thread)
+    at.returners = returners(org, request, turns)
+    found = (answers.get(tx, org.key, turn.request.id) for turn in turns if turn.answer is not None)
+    records = {answer.id: answer.record for answer in found if answer}
+    lineage = _lineage(request, {turn.request.id: turn.request for turn in turns})
+    revised = [records[one.id] for one in lineage[1:] if one.id in records]
+    return Standing(
+        at,
+        modes_of(org, node, at.task) | {asked_mode(one) for one in lineage},
+        has_attachments or any(map(_took_in_data, journal.calls)) or any(map(_holds_data, records.values())),
+        {call.tool for record in revised for call in record.tools if call.decision == "allow"},
+    )
+
+
+def asked_mode(request: Request) -> Mode:
+    asked = _MODE.match(request.words)
+    return _ASKED[asked[1].lower()] if asked else "default"
+
+
+def _lineage(request: Request, by_id: dict[str, Request]) -> list[Request]:
+    """The request, then each that it revises. A revision is the same job, so it keeps the mode."""
+    lineage = [request]
+    while earlier := by_id.get(lineage[-1].revises):
+        lineage.append(earlier)
+    return lineage
+
+
+def _took_in_data(call: ToolCall) -> bool:
+    """Even a failed call counts: an error message can carry data too."""
+    own = call.tool.partition(".")[0] in _NO_DATA or call.tool == CONNECTORS.name
+    return call.decision == "allow" and not own
+
+
+def _holds_data(record: Record) -> bool:
+    return bool(record.files) or record.deliverable or any(map(_took_in_data, record.tools))

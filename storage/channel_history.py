@@ -1,0 +1,45 @@
+"""What each channel was bound to at any time, and so whose the words said in it are."""
+
+from typing import NamedTuple
+
+from sqlalchemy import and_, select
+
+from storage import serialization
+from storage.database import Transaction
+from storage.tables import revisions, shelves
+from tree.nodes import Binding
+from tree.times import Instant
+
+_IN_MILLISECONDS = 1e11
+
+
+class ChannelHomes(NamedTuple):
+    """Each channel's homes in order, with when each began."""
+
+    bound: dict[str, list[tuple[Instant, str]]]
+
+    def at(self, channel: str, when: Instant) -> str:
+        """A home lasts until the next begins, through any time unbound. The first covers all before it too."""
+        homes = self.bound.get(channel) or [(when, "")]
+        return next((home for began, home in reversed(homes) if began <= when), homes[0][1])
+
+    def of_message(self, channel: str, message: str) -> set[str]:
+        """A message's id is its time, in Slack and in Teams. Without one, it may be any home's."""
+        try:
+            when = float(message)
+        except ValueError:
+            return {home for _, home in self.bound.get(channel, ())}
+        return {self.at(channel, when / 1000 if when > _IN_MILLISECONDS else when)} - {""}
+
+
+def load(tx: Transaction, org: str, channels: set[str] | None = None) -> ChannelHomes:
+    rows = shelves["bindings"]
+    dated = rows.join(revisions, and_(revisions.c.org == rows.c.org, revisions.c.revision == rows.c.since))
+    query = select(rows.c.body, revisions.c.at).select_from(dated).where(rows.c.org == org)
+    if channels is not None:
+        query = query.where(rows.c.id.in_(channels))
+    found: dict[str, list[tuple[Instant, str]]] = {}
+    for body, began in tx.execute(query.order_by(rows.c.since)):
+        binding = serialization.adapter(Binding).validate_json(body)
+        found.setdefault(binding.id, []).append((began, binding.home))
+    return ChannelHomes(found)

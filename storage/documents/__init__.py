@@ -1,0 +1,1 @@
+"""Reads files into pages for Claude, and writes deliverables."""

@@ -1,0 +1,116 @@
+"""Everything that a deliverable's document says, as the text and lists that a template can name."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from tree.deliverables.evaluation import Evaluation
+from tree.deliverables.spec import Field, Spec
+from tree.deliverables.values import Fields
+
+DRAFT = "DRAFT – not reviewed"
+ACCEPTED = "ACCEPTED"
+UNROUNDED = "unrounded values"  # for comparisons; with its space, no tag can name it
+HEADINGS = "headings of fields"  # by `key` and `table.column`
+STANDINGS = {"met": "checked by code", "missed": "missed", "reviewer": "left to the reviewer"}
+_ROUNDED = {
+    "tipped": "met only after rounding",
+    "sunk": "missed only after rounding",
+    "unrounded": "judged before rounding, since the limit has more decimals",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Cover:
+    """What a document says about itself."""
+
+    title: str = ""
+    firm: str = ""
+    project_key: str = ""
+    project_name: str = ""
+    number: str = ""
+    revision: int = 0
+    date: str = ""
+    author: str = ""
+    changes: tuple[str, ...] = ()
+    status: str = DRAFT
+    reviewer: str = ""
+    accepted: str = ""
+    editors: str = ""  # who else has made a revision of it
+    revisers: tuple[str, ...] = ()  # who made this revision
+
+    @property
+    def made_by(self) -> str:
+        """Who made this revision's changes. A first revision has none."""
+        return " and ".join(self.revisers) if self.revision != 1 else ""
+
+    @property
+    def other_editors(self) -> tuple[str, str]:
+        """A label and the names of the editors that `made_by` leaves out."""
+        if not self.made_by:
+            return "Edited by", self.editors
+        names = f", {self.editors}, "
+        for name in self.revisers:
+            names = names.replace(f", {name}, ", ", ")
+        return "Edited earlier by", names[2:-2]
+
+    @property
+    def credits(self) -> tuple[str, str]:
+        """A line for who made this revision and one for its other editors. Either may be empty."""
+        label, names = self.other_editors
+        made = f"Revision {self.revision} made by {self.made_by}" if self.made_by else ""
+        return made, f"{label} {names}" if names else ""
+
+
+def content(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) -> dict[str, Any]:
+    """`signed` holds the reviewer's fields."""
+    values = evaluation.values | signed
+    found: dict[str, Any] = {}
+    for one in spec.fields:
+        value = values.get(one.key, [] if one.columns else "")
+        blank = dict.fromkeys((column.key for column in one.columns), "")
+        found[one.key] = (
+            value
+            if isinstance(value, str)
+            else [blank | row | {"verdict": row.get("verdict", "").upper()} for row in value]
+        )
+    about, tables = asdict(cover), {one.key: one for one in spec.fields}
+    made, others = cover.credits
+    # A firm's template may have no place for editors but its list of changes.
+    credits = (made, others) if spec.docx else (made,)
+    del about["revisers"]
+    return found | {
+        "project": {"key": about.pop("project_key"), "name": about.pop("project_name")},
+        "changes": [*about.pop("changes"), *filter(None, credits)],
+        "doc": about | {"others": others},
+        "verdict": evaluation.verdict.upper(),
+        UNROUNDED: evaluation.unrounded,
+        HEADINGS: {one.key: one.heading for one in spec.fields}
+        | {f"{one.key}.{column.key}": column.heading for one in spec.fields for column in one.columns},
+        "checks": [summary(check.name, evaluation, tables.get(check.each)) for check in spec.checks],
+        "criteria": [{"text": text, "standing": STANDINGS[how]} for text, how in evaluation.criteria],
+    }
+
+
+def summary(check: str, evaluation: Evaluation, table: Field | None = None) -> dict[str, str]:
+    results = [result for result in evaluation.results if result.check == check]
+    parts = []
+    for outcome in ("stopped", "fail", "no data"):
+        if rows := [result.row for result in results if result.outcome == outcome]:
+            whole = rows == [0] or outcome == "stopped"
+            parts.append(outcome if whole else f"{outcome} for {_named(table, rows, evaluation)}")
+    parts = parts or (["pass"] if results else [])
+    for how, remark in _ROUNDED.items():
+        if rows := [result.row for result in results if result.rounded == how]:
+            parts.append(remark if rows == [0] else f"{_named(table, rows, evaluation)} {remark}")
+    limits = ", ".join(dict.fromkeys(limit for result in results for limit in result.limits))
+    return {"name": check, "result": "; ".join(parts), "limits": limits}
+
+
+def _named(table: Field | None, numbers: list[int], evaluation: Evaluation) -> str:
+    """By their first column where that tells them apart: "row 1" misleads when it holds test 4."""
+    if table:
+        first = table.columns[0]
+        names = [row.get(first.key, "") for row in evaluation.values[table.key] if isinstance(row, dict)]
+        if all(names) and len(set(names)) == len(names):
+            return f"{first.label} {', '.join(names[number - 1] for number in numbers)}"
+    return f"row {', '.join(map(str, numbers))}"

@@ -1,0 +1,168 @@
+"""Writes status, revision and signature into a file that a person has edited, and changes nothing else.
+
+The task type's layout is filled with a token for each of those. A paragraph that holds a token shows where
+that value stands in the person's file, whatever the file says there now. What finds no place goes into a
+line at the end.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from storage.documents import isolation
+from storage.documents.parsers.text import decode
+from storage.documents.writers.content import DRAFT, Cover
+from storage.documents.writers.markdown import escaped
+from tree.deliverables.spec import Spec
+
+STAMPED = ("docx", "md")
+SIGN_OFF = "Review record: "
+# Characters for private use, which no text holds and no filter of a template changes.
+_FIRST_TOKEN = 0xF0000
+_TOKEN = re.compile("([\U000f0000-\U000f00ff])")
+_COVER = ("status", "revision", "reviewer", "accepted")
+
+Layout = Callable[[Cover, dict[str, str]], bytes]
+
+
+class Stamp(NamedTuple):
+    number: str
+    values: list[str]  # by token: the cover's, and then the reviewer's fields
+    line: str  # says all of it
+    edited: bool  # by somebody who did not prepare it, or there is a note, which only the line says
+
+
+class Edit(NamedTuple):
+    paragraph: int
+    start: int
+    end: int
+    text: str
+    laid_out: bool = False  # the text comes from the layout, so it is escaped already
+
+
+def stamped(
+    data: bytes,
+    extension: str,
+    spec: Spec,
+    cover: Cover,
+    signed: Mapping[str, str],
+    layout: Layout | None,
+    note: str = "",
+) -> bytes:
+    """`layout` makes the draft that the file was edited from, if its values are still there.
+
+    A `note` goes in a line at the end, since no template has a place for it.
+    """
+    keys = [one.key for one in spec.fields if one.reviewer]
+    tokens = [chr(_FIRST_TOKEN + index) for index in range(len(_COVER) + len(keys))]
+    pattern = unsigned = b""
+    if layout and extension == ("docx" if spec.docx else "md"):
+        bare = replace(cover, changes=(), editors="", revisers=())
+        unsigned = b"" if cover.reviewer else layout(bare, {})
+        marked = replace(bare, **dict(zip(_COVER, tokens, strict=False)))  # type: ignore[arg-type]
+        pattern = layout(marked, dict(zip(keys, tokens[len(_COVER) :], strict=True)))
+    values = [str(getattr(cover, name)) for name in _COVER] + [signed.get(key, "") for key in keys]
+    stamp = Stamp(cover.number, values, sign_off(spec, cover, signed, note), bool(cover.editors or note))
+    if extension == "md":
+        return _markdown(data, pattern, stamp, unsigned)
+    return isolation.call(
+        "storage.documents.writers.stamp_word:stamped",
+        pattern + unsigned + data,
+        len(pattern),
+        json.dumps(stamp),
+        len(unsigned),
+    )
+
+
+def sign_off(spec: Spec, cover: Cover, signed: Mapping[str, str], note: str = "") -> str:
+    parts = [
+        f"{cover.title} {cover.number}, revision {cover.revision}",
+        f"Prepared by {cover.author}",
+        *cover.credits,
+        f"Accepted by {cover.reviewer}, {cover.accepted}" if cover.reviewer else cover.status,
+        *(f"{one.heading}: {signed[one.key]}" for one in spec.fields if signed.get(one.key)),
+        note.removesuffix("."),
+    ]
+    return SIGN_OFF + " ".join(". ".join(filter(None, parts)).split()) + "."
+
+
+def edits(
+    texts: Sequence[str], pattern: Sequence[str], stamp: Stamp, unsigned: Sequence[str]
+) -> tuple[list[Edit], bool]:
+    """What to replace, last first, and whether that says all that the line would.
+
+    `unsigned` is the layout as a draft has it, if the file is to be one. A labelled paragraph that only
+    a reviewer fills goes back to what it says there, or is emptied if a draft has no such paragraph.
+    """
+    found, placed = [], set()
+    for shape, index in _slots(texts, pattern):
+        tokens = [ord(token) - _FIRST_TOKEN for token in _TOKEN.findall(shape)]
+        if unsigned and _TOKEN.sub("", shape).strip() and not any(stamp.values[n] for n in tokens):
+            if texts[index] not in unsigned:
+                blank = next(filter(_expression(shape).fullmatch, unsigned), "")
+                found.append(Edit(index, 0, len(texts[index]), blank, laid_out=True))
+        elif match := _expression(shape).fullmatch(texts[index]):
+            found += [Edit(index, *match.span(n), stamp.values[token]) for n, token in enumerate(tokens, 1)]
+            placed.update(tokens)
+    done = {edit.paragraph for edit in found}
+    marks = re.compile(rf"({re.escape(DRAFT)})|{re.escape(stamp.number)}, revision (\d+)")
+    for index, text in enumerate(texts):
+        if text.startswith(SIGN_OFF):  # of an earlier revision
+            found.append(Edit(index, 0, len(text), ""))
+        elif index not in done:
+            for match in marks.finditer(text):
+                token = 0 if match[1] else 1
+                found.append(Edit(index, *match.span(token + 1), stamp.values[token]))
+                placed.add(token)
+    whole = all(token in placed for token, value in enumerate(stamp.values) if value)
+    return sorted(found, reverse=True), whole and not stamp.edited
+
+
+def _slots(texts: Sequence[str], pattern: Sequence[str]) -> Iterator[tuple[str, int]]:
+    """Each paragraph of the pattern that holds a token, and the paragraph of the file that it became."""
+    worded, shapes = ([n for n, text in enumerate(some) if text.strip()] for some in (texts, pattern))
+    matcher = SequenceMatcher(None, [pattern[n] for n in shapes], [texts[n] for n in worded], False)
+    same = {shapes[a + n]: worded[b + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)}
+    for at, shape in enumerate(pattern):
+        if not _TOKEN.search(shape):
+            continue
+        start = max((index for near, index in same.items() if near < at), default=-1) + 1
+        end = min((index for near, index in same.items() if near > at), default=len(texts))
+        if _TOKEN.sub("", shape).strip():
+            fitting = [n for n in range(start, end) if _expression(shape).fullmatch(texts[n])]
+        elif at - 1 in same and start < end:
+            # A value that stands alone, as in a cell, is known only by the label before it.
+            after = list(texts[start + 1 : start + 2]) == list(pattern[at + 1 : at + 2])
+            fitting = [start] if after or not texts[start].strip() else []
+        else:
+            fitting = []
+        if len(fitting) == 1 and not texts[fitting[0]].startswith(SIGN_OFF):
+            same[at] = fitting[0]
+            yield shape, fitting[0]
+
+
+def _expression(shape: str) -> re.Pattern[str]:
+    """Without a label of its own, a token may take only what Loadpath would have put there."""
+    parts = _TOKEN.split(shape)
+    kinds = {chr(_FIRST_TOKEN): f"({re.escape(DRAFT)}|ACCEPTED)", chr(_FIRST_TOKEN + 1): r"(\d+)"}
+    shaped = (kinds.get(part, "(.{0,300}?)") if n % 2 else re.escape(part) for n, part in enumerate(parts))
+    return re.compile("".join(shaped))
+
+
+def _markdown(data: bytes, pattern: bytes, stamp: Stamp, unsigned: bytes) -> bytes:
+    lines = decode(data).splitlines()
+    found, whole = edits(
+        lines,
+        pattern.decode().splitlines(),
+        stamp._replace(number=escaped(stamp.number)),
+        unsigned.decode().splitlines(),
+    )
+    for index, start, end, text, laid_out in found:
+        if laid_out:
+            lines[index : index + 1] = [text] if text else []
+        else:
+            lines[index] = lines[index][:start] + escaped(" ".join(text.split())) + lines[index][end:]
+    return ("\n".join(lines).rstrip("\n") + ("\n" if whole else f"\n\n{escaped(stamp.line)}\n")).encode()

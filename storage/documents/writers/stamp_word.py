@@ -1,0 +1,68 @@
+"""Stamps a DOCX file. It runs in the worker, since the file is a person's own."""
+
+import io
+import json
+from typing import Any
+
+import docx
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml.ns import qn
+
+from storage.documents.writers.stamp import Edit, Stamp, edits
+
+
+def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
+    """`files` is the pattern, from `split` on `size` bytes of an unsigned draft, and then the file to stamp.
+
+    The first two may be empty.
+    """
+    stamp, document = Stamp(*json.loads(packed)), docx.Document(io.BytesIO(files[split + size :]))
+    pattern, unsigned = _texts(files[:split]), _texts(files[split : split + size])
+    paragraphs = _paragraphs(document)
+    found, whole = edits([_text(one) for one in paragraphs], pattern, stamp, unsigned)
+    for edit in found:
+        _replace(paragraphs[edit.paragraph], edit)
+    if not whole:
+        document.add_paragraph(stamp.line)
+    document.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def lacking(files: bytes, split: int) -> bytes:
+    """As JSON, the paragraphs of the file from `split` on that the file before it does not have."""
+    had = set(_texts(files[:split]))
+    return json.dumps([text for text in _texts(files[split:]) if text.strip() and text not in had]).encode()
+
+
+def _texts(data: bytes) -> list[str]:
+    return [_text(one) for one in _paragraphs(docx.Document(io.BytesIO(data)))] if data else []
+
+
+def _paragraphs(document: Any) -> list[Any]:
+    """Those of the body, then of the headers, then of the footers."""
+    roots = [document.element.body]
+    for kind in (RELATIONSHIP_TYPE.HEADER, RELATIONSHIP_TYPE.FOOTER):
+        parts = [link.target_part for link in document.part.rels.values() if link.reltype == kind]
+        roots += [part.element for part in sorted(parts, key=lambda part: part.partname)]
+    return [paragraph for root in roots for paragraph in root.iter(qn("w:p"))]
+
+
+def _pieces(paragraph: Any) -> list[Any]:
+    """Its own text, without that of a text box inside it. Word cuts text into runs wherever it likes."""
+    return [one for one in paragraph.iter(qn("w:t")) if next(one.iterancestors(qn("w:p"))) is paragraph]
+
+
+def _text(paragraph: Any) -> str:
+    return "".join(piece.text or "" for piece in _pieces(paragraph))
+
+
+def _replace(paragraph: Any, edit: Edit) -> None:
+    """The new text takes the formatting of the run in which the old began."""
+    pieces = _pieces(paragraph) or [paragraph.add_r().add_t("")]
+    offset, new = 0, edit.text
+    for piece in pieces:
+        text = piece.text or ""
+        start, end, offset = edit.start - offset, edit.end - offset, offset + len(text)
+        if end >= 0 and (start < len(text) or piece is pieces[-1]):
+            piece.text, new = text[: max(start, 0)] + new + text[end:], ""
+            piece.set(qn("xml:space"), "preserve")

@@ -1,0 +1,1 @@
+"""The kinds of storage that job folders can be on."""

@@ -1,0 +1,58 @@
+"""Reaches a node's storage with the credentials that the node has. Call these outside any transaction."""
+
+from typing import Any
+
+from storage.database import OPEN
+from storage.folders.backends.shares import Options
+from storage.folders.project import ProjectFolder
+from storage.folders.restricted.paths import walls_of
+from storage.folders.scan import Listing, list_line
+from storage.vault import storage_secret
+from tree.account_lookup import identity_for
+from tree.errors import Refused
+from tree.nodes import Node
+from tree.org import Org
+from tree.service_accounts import STORAGE, Identity
+
+
+def storage_options(org: Org, node: Node) -> Options | None:
+    """The only source of storage credentials. Local and mounted folders need none."""
+    identity, line = identity_for(org, STORAGE, node), org.folder_line(node)
+    if line and node.folder_line and not (identity and identity.home == node.key):
+        identity = identity_for(org, STORAGE, line)  # its new line's account is for other storage
+    if identity is None or line is None or "://" not in line.storage_root:
+        return None
+    given, protocol = dict(identity.options), line.storage_root.partition("://")[0]
+    if given["protocol"] != protocol:
+        raise Refused(f"The storage account of {identity.home} is for {given['protocol']}, not {protocol}.")
+    options: dict[str, Any] = {**storage_secret(_secret(org, identity), protocol)}
+    options |= {"endpoint_url": identity.origin} if identity.origin else {}
+    return options | ({"client_kwargs": {"region_name": given["region"]}} if "region" in given else {})
+
+
+def _secret(org: Org, identity: Identity) -> str:
+    """Folders are reached from threads that hold no transaction. A secret's id is random, so one database has it."""
+    for database in list(OPEN):
+        with database.transaction(writes=False) as tx:
+            if tx.vault.holds(tx, identity):
+                return tx.vault.open(tx, org.key, identity)
+    raise Refused(f"The secret of the storage account of {identity.home} is gone.", "Set it again.")
+
+
+def folder_of(org: Org, node: Node) -> ProjectFolder:
+    line = org.folder_line(node)
+    if line is None or node.kind != "project":
+        raise Refused(f"Only a project has files, and {node.key} is not one.")
+    return ProjectFolder(line, node, walls_of(org), storage_options(org, node))
+
+
+def listing_of(org: Org, line: Node) -> Listing:
+    """A root that cannot even be opened counts as offline, so that one line does not stop the others."""
+    try:
+        return list_line(line, storage_options(org, line))
+    except Refused as refusal:
+        return Listing("offline", problem=str(refusal))
+
+
+def scannable(org: Org) -> list[Node]:
+    return [line for line in org.children(org.root, "line") if line.storage_root and line.key_pattern]

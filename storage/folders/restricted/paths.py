@@ -1,0 +1,211 @@
+"""Tells, with no I/O, whether a file or folder may be a guarded project's, wherever it now is.
+
+A path proves nothing, since anyone on the share can drag, rename or copy a folder. So a guarded project's
+folder is also known by its signs, which travel with it, and by the project's key and name.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+
+from storage.file_paths import MARK
+from storage.folders.backends.shares import Entry
+from tree.collection import Shelf
+from tree.errors import Refused
+from tree.folder_patterns import key_pattern
+from tree.keys import fold
+from tree.nodes import Node
+from tree.org import Org
+
+# A key with fewer characters, or without both letters and digits, turns up in other names by chance.
+DISTINCT_KEY_LENGTH = 5
+
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+
+Words = tuple[str, ...]
+
+
+class Shut(Refused):
+    """It names neither the folder nor the project, since its reader may know of neither."""
+
+    def __init__(self, what: str, owner: str) -> None:
+        super().__init__(
+            f"{what} shut. What may belong to a restricted or guarded project stays shut until its lead decides. "
+            f"`folder check {owner}` asks them."
+        )
+
+
+def mark_of(org: str, project: str) -> str:
+    """The name of the hidden file that marks the project's folder. It does not give the key away."""
+    return MARK + sha256(f"{org} {project}".encode()).hexdigest()[:16]
+
+
+def doubt_of(org: str, project: str) -> str:
+    """The mark for a folder that only may be the project's. It shuts it alike, but is no proof of where it is from."""
+    return mark_of(org, f"{project} ?")
+
+
+def id_sign(line: Node, entry: Entry) -> str:
+    """Stands in for a mark where none can be written: the storage's own id, which survives a move."""
+    return f"id {line.key} {entry.id}" if entry.id else ""
+
+
+def place_of(line: Node, path: str) -> str:
+    return f"{line.key}:{path}"
+
+
+def reference(place: str) -> str:
+    """What a button or a command calls a place, without naming it."""
+    return "F-" + sha256(place.encode(errors="surrogatepass")).hexdigest()[:10].upper()
+
+
+def state_of(*entries: Entry) -> str:
+    """Tells what a lead opened from whatever takes its place, or is merged into it."""
+    return sha256(ascii(sorted(map(tuple, entries))).encode()).hexdigest()[:16]
+
+
+def walls_of(org: Org) -> "Walls":
+    return org.nodes.view(Walls)
+
+
+class Walls:
+    """The org's guarded projects. Each method gives the keys of those that something may belong to."""
+
+    def __init__(self, nodes: Shelf[Node] | Sequence[Node] = ()) -> None:
+        self.projects = {node.key: node for node in nodes if node.is_guarded}
+        org = next((node.key for node in nodes if node.kind == "org"), "")
+        patterns = {node.key_pattern for node in nodes if node.key_pattern}
+        self._patterns = [key_pattern(text) for text in sorted(patterns)]
+        self._signs: dict[str, set[str]] = {}
+        self._asked: dict[str, set[str]] = {}
+        self._distinct_keys, self._plain_keys, self._names = _Phrases(), _Phrases(), _Phrases()
+        self._opened = {key: set(node.watch.opened) for key, node in self.projects.items()}
+        for key, project in self.projects.items():
+            for sign in filter(None, (mark_of(org, key), doubt_of(org, key), project.watch.sign)):
+                self._signs.setdefault(sign, set()).add(key)
+            for place in project.watch.asked:
+                self._asked.setdefault(place, set()).add(key)
+            (self._distinct_keys if _is_distinct(key) else self._plain_keys).add(_words(key), key)
+            for name in (project.name, *self._job_names(project.folder.rpartition("/")[2])):
+                self._names.add(_words(name), key)
+
+    @property
+    def has_ids(self) -> bool:
+        return any(not sign.startswith(MARK) for sign in self._signs)
+
+    def by_entry(self, line: Node, path: str, entry: Entry, owner: str) -> set[str]:
+        """For a file or folder inside the folder of the project `owner`, by what a listing says of it."""
+        words = _words(entry.name)
+        keys = self._distinct_keys.within(words)
+        if entry.kind == "folder":
+            keys |= self._plain_keys.starting(words) | self._signs.get(id_sign(line, entry), set())
+            keys |= self.by_job_name(entry.name)
+            # A name such as Site Survey is in every job, so it counts only where no mark can be relied on.
+            keys |= {key for key in self._names.within(words, 2) if self._goes_by_name(key)}
+        if keys and self.by_key(owner):
+            # The files of a project such as 26GT399-2 bear its own key, and with it that of 26GT399.
+            own = _Phrases()
+            own.add(_words(owner), owner)
+            keys -= self.by_key(owner) if own.within(words) else set()
+        return self.undecided(keys - {owner}, line, path, state_of(entry)) if keys else keys
+
+    def by_key_or_id(self, line: Node, path: str, entry: Entry, owner: str) -> set[str]:
+        """As `by_entry` for a folder, without those that only its name points to."""
+        keys = self.by_entry(line, path, entry, owner)
+        if not keys:
+            return keys
+        jobs = {fold(key) for key in self.job_keys(entry.name)}
+        sure = self.by_key(entry.name) | self._signs.get(id_sign(line, entry), set())
+        return self.undecided({key for key in keys if key in sure or fold(key) in jobs}, line, path)
+
+    def by_signs(self, line: Node, path: str, signs: Iterable[str]) -> set[str]:
+        """For a folder, by its `marks_in` and its id."""
+        return {
+            key for sign in signs for key in self.undecided(self._signs.get(sign, set()), line, path, sign)
+        }
+
+    def marks_in(self, line: Node, path: str, entries: Sequence[Entry]) -> list[str]:
+        """A mark that could not be removed on opening is passed over only while the folder stays as it was."""
+        marks = [entry.name for entry in entries if entry.name in self._signs]
+        return [mark for mark in marks if self.undecided(self._signs[mark], line, path, state_of(*entries))]
+
+    def by_question(self, line: Node, path: str) -> set[str]:
+        """For a job's folder that a lead has been asked about."""
+        return set(self._asked.get(place_of(line, path), ()))
+
+    def by_key(self, path: str) -> set[str]:
+        return self._distinct_keys.within(_words(path))
+
+    def by_job_name(self, folder: str) -> set[str]:
+        """For a folder that is named as a job's is, with a guarded project's name under any number."""
+        keys: set[str] = set()
+        for words in map(_words, self._job_names(folder)):
+            keys |= self._names.exactly(words) | self._names.within(words, 2)
+        return keys
+
+    def job_keys(self, folder: str) -> list[str]:
+        """The keys that a folder's name would give it as a job's, in any line."""
+        return [job.key for pattern in self._patterns if (job := pattern.match(folder))]
+
+    def by_any_word(self, path: str) -> set[str]:
+        """Those whose name a path may give away."""
+        return self._names.within(_words(path))
+
+    def undecided(self, keys: set[str], line: Node, path: str, state: str = "") -> set[str]:
+        """Without those whose lead has opened this place in this state. A job folder's name has no state.
+
+        A project whose only guard is its line's sheds nothing inside that line, and is left out there.
+        """
+        return {
+            key
+            for key in keys
+            if (place_of(line, path), state) not in self._opened[key] and not self.is_safe_in(key, line)
+        }
+
+    def is_safe_in(self, key: str, line: Node) -> bool:
+        project = self.projects[key]
+        return not project.restricted and project.watch.guards == (line.key,)
+
+    def _goes_by_name(self, key: str) -> bool:
+        project = self.projects[key]
+        return project.watch.lost or (project.restricted and not project.watch.sign.startswith(MARK))
+
+    def _job_names(self, folder: str) -> list[str]:
+        return [job.name for pattern in self._patterns if (job := pattern.match(folder))]
+
+
+class _Phrases:
+    """Finds runs of words in a name, in a time that does not grow with the number of projects."""
+
+    def __init__(self) -> None:
+        self._keys: dict[Words, set[str]] = {}
+        self._lengths: set[int] = set()
+
+    def add(self, words: Words, key: str) -> None:
+        if words:
+            self._keys.setdefault(words, set()).add(key)
+            self._lengths.add(len(words))
+
+    def exactly(self, words: Words) -> set[str]:
+        return set(self._keys.get(words, ()))
+
+    def starting(self, words: Words) -> set[str]:
+        return {key for length in self._lengths for key in self._keys.get(words[:length], ())}
+
+    def within(self, words: Words, shortest: int = 1) -> set[str]:
+        return {
+            key
+            for length in self._lengths
+            if length >= shortest
+            for start in range(len(words) - length + 1)
+            for key in self._keys.get(words[start : start + length], ())
+        }
+
+
+def _words(name: str) -> Words:
+    return tuple(_WORD.findall(fold(name)))
+
+
+def _is_distinct(key: str) -> bool:
+    bare = "".join(_words(key))
+    return len(bare) >= DISTINCT_KEY_LENGTH and not bare.isdigit() and not bare.isalpha()

@@ -1,0 +1,115 @@
+"""Decides, with no I/O, which job folders of a scan may be a guarded project's, and so stay shut."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from storage.folders.restricted.marks import Marked
+from storage.folders.restricted.paths import place_of, walls_of
+from storage.folders.scan import Listing, Skipped
+from tree.folder_patterns import key_pattern
+from tree.nodes import Node
+from tree.org import Org
+
+
+class Sifted(NamedTuple):
+    listing: Listing  # without the new job folders that are shut
+    watched: tuple[Node, ...]  # the guarded projects whose `watch` has changed
+
+
+def sift(
+    org: Org, line: Node, listing: Listing, signs: Mapping[str, Sequence[str]], gone: Collection[str] = ()
+) -> Sifted:
+    """`signs` are those on the job folders that were looked into, and `gone` the places found empty."""
+    walls = walls_of(org)
+    if not listing.jobs or not walls.projects:
+        return Sifted(listing, ())
+    scan = _Scan(org, line, listing)
+    suspected = {path: scan.suspected(path, signs.get(path, ())) for path in listing.jobs}
+    for key in scan.just_gone - {key for keys in suspected.values() for key in keys}:
+        # It has gone without a trace, so any folder that has turned up meanwhile may be it.
+        for path in scan.unlinked:
+            suspected[path] |= walls.undecided({key}, line, path) - {scan.named_key(path)}
+    shut = {path: keys for path, keys in suspected.items() if keys}
+    held = {path for path in shut if path not in scan.owners}
+    skipped = [Skipped(path, _reason(shut[path]), min(shut[path])) for path in sorted(held)]
+    jobs = tuple(path for path in listing.jobs if path not in held)
+    watched = (scan.watched(project, shut, gone) for project in walls.projects.values())
+    return Sifted(
+        replace(listing, jobs=jobs, skipped=(*listing.skipped, *skipped)),
+        tuple(project for project in watched if project != org.nodes[project.key]),
+    )
+
+
+def with_marks(org: Org, marked: Mapping[str, Marked]) -> Org:
+    """Records the sign that each guarded project's folder now bears, and the other jobs that got its mark."""
+    changed = []
+    for key, (sign, paths, _) in marked.items():
+        project = org.nodes[key]
+        named = (org.find(job) for path in paths for job in walls_of(org).job_keys(path.rpartition("/")[2]))
+        visitors = {*project.watch.visitors, *(node.key for node in named if node and node.key != key)}
+        watch = replace(project.watch, sign=sign, visitors=tuple(sorted(visitors)))
+        if watch != project.watch:
+            changed.append(replace(project, watch=watch))
+    return org.put(*changed) if changed else org
+
+
+def _reason(keys: set[str]) -> str:
+    return f"It may be the folder of {min(keys)}. It stays shut until its lead decides."
+
+
+class _Scan:
+    def __init__(self, org: Org, line: Node, listing: Listing) -> None:
+        self.org, self.line, self.walls = org, line, walls_of(org)
+        self.pattern, self.jobs = key_pattern(line.key_pattern), set(listing.jobs)
+        self.hidden = tuple(f"{path}/" for path in listing.unreadable)
+        self.owners = {node.folder: node.key for node in org.stored_in(line) if node.folder}
+        self.unlinked = [path for path in listing.jobs if path not in self.owners]
+        self.ours = {p.key: p for p in self.walls.projects.values() if org.is_stored_in(p, line)}
+        renamed = {self.named_key(path) for path in self.unlinked}
+        gone = {key for key, p in self.ours.items() if self.is_gone(p.folder) and key not in renamed}
+        self.lost = {key for key in gone if not self.walls.is_safe_in(key, line)}
+        self.just_gone = {key for key in self.lost if not self.ours[key].watch.lost or self.slipped(key)}
+
+    def is_gone(self, path: str) -> bool:
+        return bool(path) and path not in self.jobs and not path.startswith(self.hidden)
+
+    def slipped(self, key: str) -> bool:
+        """Whether a job folder that its lead was asked about has gone too, and may have been renamed again."""
+        return any(self.is_gone(self.job_at(place)) for place in self.ours[key].watch.asked)
+
+    def job_at(self, place: str) -> str:
+        """The path, if the place is in this line and is not inside a job's folder."""
+        line, _, path = place.partition(":")
+        inside = any(self.pattern.match(name) for name in path.split("/")[:-1])
+        return path if line == self.line.key and not inside else ""
+
+    def named_key(self, path: str) -> str:
+        """The key of the project that a folder's name gives it to."""
+        job = self.pattern.match(path.rpartition("/")[2])
+        known = job and self.org.find(job.key)
+        return known.key if known else job.key if job else ""
+
+    def suspected(self, path: str, signs: Sequence[str]) -> set[str]:
+        walls, line, name = self.walls, self.line, path.rpartition("/")[2]
+        if path in self.owners:
+            # A namesake that has long been a project of its own is doubted only once the other has gone.
+            keys, own = walls.by_job_name(name) & self.lost if self.lost else set(), self.owners[path]
+        else:
+            keys, own = walls.by_key(path), self.named_key(path)
+            known = self.org.nodes.get(own)
+            namesakes = walls.by_any_word(known.name) - self.lost if known else set()
+            named = walls.by_job_name(name) - namesakes
+            # Only a restricted project's name is a secret. Any other may be used again for a later job.
+            keys |= {key for key in named if walls.projects[key].restricted or key in self.lost}
+        keys = walls.undecided(keys, line, path) | walls.by_signs(line, path, signs)
+        return (keys | walls.by_question(line, path)) - {own}
+
+    def watched(self, project: Node, shut: Mapping[str, set[str]], gone: Collection[str]) -> Node:
+        """With the places that its lead is now asked about, and whether its folder is lost."""
+        kept = [p for p in project.watch.asked if p not in gone and not self.is_gone(self.job_at(p))]
+        opened = tuple((place, state) for place, state in project.watch.opened if place not in gone)
+        new = [place_of(self.line, path) for path, keys in shut.items() if project.key in keys]
+        lost = project.key in self.lost if project.key in self.ours else project.watch.lost
+        asked = tuple(dict.fromkeys((*kept, *new)))
+        return replace(project, watch=replace(project.watch, asked=asked, opened=opened, lost=lost))

@@ -1,0 +1,41 @@
+"""Puts a file in a project's folder exactly once, and never over another."""
+
+from storage.folders.for_node import folder_of, listing_of
+from storage.folders.project import Exists, ProjectFolder
+from tree.errors import Refused
+from tree.folder_patterns import key_pattern
+from tree.keys import fold
+from tree.nodes import Node
+from tree.org import Org
+
+MAX_NAMESAKES = 20
+
+
+def file_once(folder: ProjectFolder, path: str, data: bytes) -> str:
+    """Returns where it is. The same bytes under its name are an earlier try, which ended unrecorded."""
+    stem, dot, extension = path.rpartition(".")
+    for name in (path, *(f"{stem} ({n}){dot}{extension}" for n in range(2, MAX_NAMESAKES + 1))):
+        try:
+            return folder.create(name, data)
+        except Exists:
+            found = folder.find(name)
+            if found.entry.size == len(data) and folder.read(found).data == data:
+                return found.path
+    raise Refused(f"{MAX_NAMESAKES} other files are called {path}.", "Move them away.")
+
+
+def names_in(org: Org, node: Node, path: str) -> tuple[str, ...]:
+    """What a folder of the project holds. Refuses if that cannot be known: an error is not an empty folder."""
+    line = org.folder_line(node)
+    if line is None or not line.storage_root or node.kind != "project":
+        return ()
+    if node.folder:
+        return folder_of(org, node).names(path)
+    if line.key_pattern:
+        listing, pattern = listing_of(org, line), key_pattern(line.key_pattern)
+        if listing.status == "offline":
+            raise Refused(listing.problem)
+        jobs = (pattern.match(job.rpartition("/")[2]) for job in listing.jobs)
+        if any(job and fold(job.key) == fold(node.key) for job in jobs):
+            raise Refused(f"{node.key} has a folder that is not linked to it yet.", "A lead can run `scan`.")
+    return ()

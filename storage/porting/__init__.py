@@ -1,1 +1,0 @@
-"""Instruction files, in both directions: read into a draft of a firm, and written from the tree."""

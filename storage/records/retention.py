@@ -1,0 +1,61 @@
+"""How an org keeps its records: retention periods, legal holds, and where the log's head is published."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from sqlalchemy import delete, insert, select
+
+from storage.database import Transaction
+from storage.serialization import adapter, dump
+from storage.tables import safeguards
+from tree.times import Instant
+
+
+@dataclass(frozen=True, slots=True)
+class Retention:
+    node: str
+    days: int | None  # none keeps text for ever, whatever is set above
+    swept: str = ""  # the day on which nothing more was due
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    node: str
+    who: str
+    at: Instant
+    reason: str
+    number: int = 1  # among its node's
+
+
+@dataclass(frozen=True, slots=True)
+class Witness:
+    node: str
+    channel: str
+    published: str = ""  # the day
+
+
+S = TypeVar("S", Retention, Hold, Witness)
+
+
+def of_kind(tx: Transaction, org: str, kind: type[S]) -> dict[str, S]:
+    """By the key of their rows, which for all but a further hold is their node's."""
+    query = select(safeguards.c.node, safeguards.c.body).order_by(safeguards.c.node)
+    rows = tx.execute(query.where(safeguards.c.org == org, safeguards.c.kind == kind.__name__))
+    shape: Any = kind
+    return {node: adapter(shape).validate_json(body) for node, body in rows}
+
+
+def _key(one: S) -> str:
+    """A node has one row of each kind, so its further holds go under keys that no node can have."""
+    return f"{one.node} {one.number}" if isinstance(one, Hold) and one.number > 1 else one.node
+
+
+def put(tx: Transaction, org: str, one: S) -> None:
+    drop(tx, org, one)
+    row = {"org": org, "kind": type(one).__name__, "node": _key(one), "body": dump(type(one), one)}
+    tx.execute(insert(safeguards), row)
+
+
+def drop(tx: Transaction, org: str, one: S) -> None:
+    place = (safeguards.c.org == org, safeguards.c.kind == type(one).__name__, safeguards.c.node == _key(one))
+    tx.execute(delete(safeguards).where(*place))

@@ -1,0 +1,16 @@
+"""Turns the tree's values into JSON and back."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+
+@cache
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def dump(kind: Any, value: object) -> str:
+    """Defaults are written out too, so that a later change of default cannot change what was stored."""
+    return adapter(kind).dump_json(value).decode()

@@ -1,0 +1,72 @@
+"""The tool calls that a request has made, so that a second run repeats none that changed something."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sqlalchemy import delete, insert, select, update
+
+from storage.answers import FileRead, ToolCall, Usage
+from storage.database import Transaction
+from storage.serialization import adapter, dump
+from storage.tables import loops
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One tool call. `running` is written before a call with side effects, and replaced after it."""
+
+    tool: str
+    arguments: str
+    result: str = ""
+    effect: bool = False  # it changed something, or may have
+    running: bool = False
+
+
+@dataclass(slots=True)
+class Journal:
+    steps: list[Step] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+    files: list[FileRead] = field(default_factory=list)
+    identities: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    web: Literal["", "alone", "both"] = ""
+    opened: tuple[str, ...] = ()
+    waiting: str = ""  # the confirmation of `held`
+    held: Step | None = None
+    sources: dict[str, str] = field(default_factory=dict)  # the titles of the web pages cited, by address
+    interrupted: tuple[str, ...] = ()  # the tools that had changed something before a crash or a failure
+
+    @property
+    def doubts(self) -> list[str]:
+        unknown = dict.fromkeys(step.tool for step in self.steps if step.running)
+        return [
+            f"Whether {tool} took effect is unknown: no reply came. Check before repeating it."
+            for tool in unknown
+        ]
+
+    @property
+    def effects(self) -> list[str]:
+        """What a request that ends with no answer has to own up to."""
+        done = dict.fromkeys(step.tool for step in self.steps if step.effect and not step.running)
+        return [*(f"{tool} did run, and has not been undone." for tool in done), *self.doubts]
+
+    def pick_up(self) -> "Journal":
+        """Unless it was left on purpose, to wait for a person, Claude may not know how far it got."""
+        if not self.held:
+            self.interrupted = tuple(dict.fromkeys(step.tool for step in self.steps if step.effect))
+        return self
+
+
+def save_journal(tx: Transaction, request: str, journal: Journal) -> None:
+    state = dump(Journal, journal)
+    if not tx.execute(update(loops).where(loops.c.id == request).values(state=state)).rowcount:
+        tx.execute(insert(loops).values(id=request, state=state))
+
+
+def journal_of(tx: Transaction, request: str) -> Journal:
+    state = tx.execute(select(loops.c.state).where(loops.c.id == request)).scalar()
+    return adapter(Journal).validate_json(state) if state else Journal()
+
+
+def drop_journal(tx: Transaction, request: str) -> None:
+    tx.execute(delete(loops).where(loops.c.id == request))

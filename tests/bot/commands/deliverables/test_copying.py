@@ -1,0 +1,82 @@
+"""A number that Claude left out is judged by the verdict, and its copying is never passed off as verified."""
+
+import pytest
+
+from bot.commands.deliverables.fill import _put_in
+from bot.requests.copied_values import copied, left_out_numbers
+from tests.support.deliverable_firm import ASKING, accept, cards, deliver
+from tests.support.specs import setting, spec
+from tests.support.world import CHECKER, HARBOR, TECH
+from tree.deliverables.evaluation import LEFT_OUT, evaluate
+
+RELEASE = spec("""
+fields:
+  - {key: seals, choices: [yes, no]}
+  - {key: jars, columns: [jar, {key: ph, label: pH}, {key: core, unit: °C}]}
+  - {key: remarks, optional: true}
+checks:
+  - {name: Acid, each: jars, test: ph <= 4.6}
+  - {name: Heat, each: jars, test: core >= 85}
+  - {name: Seals, test: seals}
+""")
+JARS = [{"jar": "J1", "ph": "4.1", "core": "88"}, {"jar": "J3", "ph": "4.2", "core": "89"}]
+SAID = "J1 pH 4.1 core 88\nJ3 pH 4.2 core 89"
+SHEET = "1: A=Jar | B=pH | C=Core | D=Lot\n2: A=J1 | B=4.1 | C=88 | D=7001\n3: A=J3 | B=4.2 | C=89 | D=7002"
+RULES = setting("1")
+
+
+def release(**more):
+    return evaluate(RELEASE, {"seals": "yes", "jars": JARS, **more}, RULES)
+
+
+@pytest.mark.parametrize(
+    ("texts", "named"),
+    [
+        ([SAID, "J2 pH 4.9 core 87"], "4.9"),
+        ([SAID, "J2 pH4.9 core 8"], "4.9 8"),
+        ([SAID, "J1 was 4,9 on the calibrated meter"], "4.9"),
+        ([SAID, "J2 pH >4.6"], "4.6"),
+        ([SAID, "J2 only reached 12 °C"], "12"),
+        ([SAID, "J2 pH 88 core 4.1"], "88 4.1"),
+        ([SAID, "J2 pH 4.4 core 87"], ""),
+        ([SAID, "480 jars on line 3, retort 2, at 9:50 on 2027-01-02, 12 kg"], ""),
+        ([SAID, "Total 8.3"], ""),
+        (["J1 4.1 88\nJ3 4.2 89\nJ2 49 90"], "49 90"),
+        ([SHEET], ""),
+        ([f"{SHEET}\n4: A=J2 | B=4.3 | C=0 | D=7003"], "0"),
+    ],
+)
+def test_only_a_left_out_number_that_would_fail_is_named(texts, named):
+    found = left_out_numbers(RELEASE, release(), RULES, texts)
+    assert sorted(one.removeprefix(LEFT_OUT).partition(",")[0] for one in found) == sorted(named.split())
+
+
+def test_a_reading_that_only_the_remarks_give_is_left_out():
+    assert left_out_numbers(RELEASE, release(remarks="J2 pH 4.9"), RULES, [SAID, "J2 pH 4.9"])
+
+
+def test_numbers_that_were_not_tried_are_not_taken_to_pass(monkeypatch):
+    monkeypatch.setattr("bot.requests.copied_values.MAX_ROWS_TRIED", 1)
+    assert "could try" in left_out_numbers(RELEASE, release(), RULES, [SAID, "pH 4.3, pH 4.4"])[-1]
+
+
+@pytest.mark.parametrize("words", ["Seals: NO", "all lids tight"])
+def test_peoples_words_stand_beside_a_deciding_yes(words):
+    line, seals = copied(RELEASE, release(), [f"{words}\n{SAID}"], {"log.csv": SHEET})
+    assert line.startswith("Claude copied Seals, pH, Core from the thread, log.csv.")
+    assert seals.startswith("Seals: Claude put yes.") and f"“{words}" in seals
+
+
+async def test_a_failing_row_that_is_left_out_holds_accept(office):
+    office.claude.script(deliver())
+    sent = await office.slack.mention(TECH, HARBOR, f"density-report: {ASKING}\nAlso T6 at 101.5 pcf")
+    card = (await cards(office, HARBOR, sent.ts))[0]
+    assert "Claude copied" in card.shown and "101.5, in “Also T6" in card.shown
+    held = (await accept(office, CHECKER, card)).shown
+    assert "Not accepted yet" in held and "T6 at 101.5 pcf" in held
+
+
+def test_the_warning_goes_once_the_number_is_entered_and_fails():
+    (warning,) = left_out_numbers(RELEASE, release(), RULES, [SAID, "J2 pH 4.9"])
+    assert _put_in(warning, release(jars=[*JARS, {"jar": "J2", "ph": "4.9", "core": "87"}]))
+    assert not _put_in(warning, release(remarks="4.9"))

@@ -1,0 +1,183 @@
+"""When things start and end: whole days in the org's time zone, with no gap, whatever the clock does."""
+
+import json
+import time
+from datetime import UTC, date, datetime
+
+import pytest
+
+from tests.support.world import FIRM, in_days
+from tree.times import DAY, end_of, end_text, start_of, zone_named
+
+LIMIT = ("rule", "propose", "26GT302")
+
+
+@pytest.fixture
+def at(clock):
+    """Sets the clock to a time in UTC."""
+
+    def set_to(text):
+        clock((datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp() - time.time()) / DAY)
+
+    return set_to
+
+
+def limit(cli, node="26GT302"):
+    return [rule["sets"]["lift.max"] for rule in cli.rules(node).values() if "lift.max" in rule["sets"]]
+
+
+def replans_to_nothing(cli, tmp_path):
+    file = tmp_path / "export.yaml"
+    file.write_text(cli.ok("export")["yaml"])
+    return cli.ok("plan", file)["changes"] == []
+
+
+def test_a_day_ends_at_the_next_midnight_even_when_the_clocks_change():
+    spring, zone = date(2031, 3, 9), "America/Chicago"
+    assert end_of(spring, zone) - start_of(spring, zone) == 23 * 3_600
+    assert end_text(end_of(spring, zone), zone) == "2031-03-09"
+    assert end_text(end_of(spring), zone) == "2031-03-09 19:00 CDT"
+
+
+def test_a_zone_is_named_in_any_case_and_a_wrong_name_gets_a_hint():
+    assert (zone_named(" america/new york"), zone_named("utc")) == ("America/New_York", "UTC")
+    for wrong, hint in (
+        ("Chicago", "mean America/Chicago"),
+        ("EST", "such as"),
+        ("../etc/passwd", "such as"),
+    ):
+        with pytest.raises(ValueError, match=hint):
+            zone_named(wrong)
+
+
+def test_until_includes_its_day_in_the_orgs_zone(acme, at, tmp_path):
+    at("2031-06-01T12:00")
+    assert "may not manage" in acme.refused("--as", "tech", "timezone", "set", "America/Chicago")
+    acme.ok("--as", "it", "timezone", "set", "america/chicago")
+    until = ("--until", "2031-06-06")
+    assert "until 2031-06-06." in acme("--as", "geo-lead", "grant", "chemist", "viewer", "geo", *until).out
+    acme.ok("--as", "geo-lead", "deny", "checker", "26GT302", *until)
+    acme.land("tech", "geo-lead", "exception", "request", "R-07", "26GT302", "Trial.", *until)
+    acme.land("tech", "geo-lead", *LIMIT, "Thin lifts.", "--sets", "lift.max=6", "--effective", "2031-06-07")
+    assert acme.ok("rules", "26GT302")["exceptions"][0]["until"] == "2031-06-06"
+    assert replans_to_nothing(acme, tmp_path)
+
+    def state():
+        reads = [acme.ok("can", who, "read", "26GT302")["decision"] for who in ("chemist", "checker")]
+        return *reads, "R-07" in acme.rules("26GT302"), limit(acme)
+
+    acme.ok("timezone", "set", "Asia/Tokyo")
+    assert "until 2031-06-07 14:00 JST" in acme("grants", "geo").out
+    assert replans_to_nothing(acme, tmp_path)
+    at("2031-06-07T04:59")
+    assert state() == ("allow", "deny", False, [])
+    at("2031-06-07T05:01")
+    assert state() == ("deny", "allow", True, ["6"])
+
+
+def test_a_firm_file_gives_the_zone_and_its_days_are_read_in_it(cli, tmp_path):
+    file = tmp_path / "firm.yaml"
+    dated = FIRM.read_text().replace("auditor: [auditor]", "auditor: [{who: auditor, until: 2040-01-31}]")
+    file.write_text(f"timezone: Europe/Pariss\n{dated}")
+    assert "did you mean Europe/Paris" in cli.refused("apply", file)
+    file.write_text(f"timezone: Europe/Paris\n{dated}")
+    cli.ok("apply", file)
+    (ends,) = (grant["ends"] for grant in cli.ok("grants", "acme")["grants"] if grant["role"] == "auditor")
+    assert ends == datetime(2040, 1, 31, 23, tzinfo=UTC).timestamp()
+    assert "timezone: Europe/Paris" in cli.ok("export")["yaml"]
+    file.write_text(dated)
+    assert ["Timezone of acme", "Old: Europe/Paris\nNew: none"] in cli.ok("plan", file)["changes"]
+    cli.ok("--as", "owner", "grant", "tech", "viewer", "env", "--until", "9999-12-31")
+
+
+def test_the_log_and_claude_go_by_the_orgs_day(acme, at):
+    at("2031-06-07T03:00")
+    acme.ok("timezone", "set", "America/Chicago")
+    found = acme("audit", "search", "--since", "2031-06-06", "--until", "2031-06-06").out
+    assert "2031-06-06 22:00 CDT" in found and 'at="2031-06-06 22:00 CDT"' in acme("preview", "geo").out
+
+
+def test_a_rule_holds_until_its_replacement_starts(acme, clock, tmp_path):
+    acme.land("tech", "geo-lead", *LIMIT, "Thick lifts.", "--sets", "lift.max=8")
+    later = ("--sets", "lift.max=6", "--effective", in_days(30), "--retire-conflicts")
+    id = acme.ok("--as", "tech", *LIMIT, "Thin lifts.", *later)["proposal"]
+    assert f"Retire R-51 (project 26GT302), after {in_days(29)}" in acme("proposal", id).out
+    assert f"applies from {in_days(30)}" in acme("--as", "geo-lead", "approve", id, "--unchecked").out
+    coming = [(rule["id"], rule["from"], rule["retires"]) for rule in acme.ok("rules", "26GT302")["upcoming"]]
+    assert coming == [("R-52", in_days(30), False), ("R-51", in_days(30), True)]
+    assert f"Holds until {in_days(29)}" in acme("rules", "26GT302").out
+    assert "Thick lifts." in acme.ok("export")["yaml"] and replans_to_nothing(acme, tmp_path)
+    assert "would not put it off" in acme.refused("rule", "edit", "R-52", "--effective", in_days(40))
+    clock(29)
+    assert limit(acme) == ["8"]
+    clock(1)
+    assert limit(acme) == ["6"] and acme.ok("rules", "26GT302")["upcoming"] == []
+
+
+def test_calling_a_replacement_off_keeps_the_old_rule(acme, clock):
+    acme.land("tech", "geo-lead", *LIMIT, "Thick lifts.", "--sets", "lift.max=8")
+    later = ("--sets", "lift.max=6", "--effective", in_days(30), "--retire-conflicts")
+    acme.land("tech", "geo-lead", *LIMIT, "Thin lifts.", *later)
+    acme.land("tech", "geo-lead", "rule", "retire", "R-52")
+    clock(31)
+    assert limit(acme) == ["8"]
+
+
+def test_a_file_that_swaps_a_rule_for_a_later_one_leaves_no_gap(acme, clock, tmp_path):
+    file = tmp_path / "firm.yaml"
+    later = f"id: R-41, text: Write in French., sets: {{language: fr}}, effective: {in_days(9)}"
+    file.write_text(
+        FIRM.read_text().replace("id: R-40, text: Write in Spanish., sets: {language: es}", later)
+    )
+    acme.ok("--as", "owner", "approve", acme.ok("apply", file)["proposal"], "--unchecked")
+    assert "R-40" in acme.rules("26GT301") and acme.ok("plan", file)["changes"] == []
+    clock(9)
+    assert acme.rules("26GT301").keys() & {"R-40", "R-41"} == {"R-41"}
+
+
+def test_an_exception_for_a_later_rule_starts_with_it(acme, clock, tmp_path):
+    later = ("--effective", in_days(10), "--reason", "Contract.", "--except-until")
+    si = (*LIMIT, "Use SI.", "--sets", "units.density=SI", *later)
+    assert "before it is needed" in acme.refused(*si, in_days(9))
+    acme.land("tech", "quality", *si, in_days(20))
+    assert "R-01" in acme.rules("26GT302") and replans_to_nothing(acme, tmp_path)
+    clock(10)
+    assert acme.rules("26GT302").keys() & {"R-01", "R-51"} == {"R-51"}
+
+
+def test_what_was_just_approved_or_ended_stays_so_when_the_clock_goes_back(acme, clock, tmp_path):
+    acme.land("tech", "geo-lead", *LIMIT, "Thick lifts.", "--sets", "lift.max=8")
+    acme.land("tech", "quality", "rule", "retire", "R-40")
+    for rule in ("R-07", "R-02"):
+        acme.land("tech", "quality", "exception", "request", rule, "26GT302", "Why.", "--until", in_days(5))
+    acme.ok("--as", "geo-lead", "exception", "end", "X-01")
+    acme.ok("--as", "geo-lead", "grant", "chemist", "viewer", "geo", "--until", in_days(5))
+    acme.ok("--as", "geo-lead", "deny", "checker", "geo")
+
+    def state():
+        rules = [acme.ok("rules", node) for node in ("26GT301", "26GT302")]
+        return (
+            rules,
+            acme.ok("exceptions"),
+            [acme.ok("can", who, "read", "geo") for who in ("chemist", "checker")],
+        )
+
+    before = state()
+    clock(-120 / DAY)
+    assert state() == before and replans_to_nothing(acme, tmp_path)
+    assert acme.ok("rules", "26GT302", "--at", in_days(0))["rules"] == before[0][1]["rules"]
+    acme.land("tech", "geo-lead", "rule", "edit", "R-51", "--sets", "lift.max=7")
+    assert limit(acme) == ["7"]
+
+
+@pytest.mark.parametrize(("zone", "ends"), [("", "2099-03-05"), ("timezone: UTC", "2099-03-06")])
+def test_a_firm_file_with_no_time_zone_keeps_the_ends_that_it_was_written_with(cli, tmp_path, zone, ends):
+    firm = f"key: old\n{zone}\npeople: {{ana: [slack:U0ANA], raj: [slack:U0RAJ]}}\n"
+    (tmp_path / "old.yaml").write_text(
+        firm + "grants: {owner: [ana], member: [{who: raj, until: 2099-03-05}]}"
+    )
+    cli.ok("apply", tmp_path / "old.yaml")
+    stored = [json.loads(body) for (body,) in cli.sql("SELECT body FROM grants")]
+    assert [grant["ends"] for grant in stored if grant["role"] == "member"] == [
+        start_of(date.fromisoformat(ends))
+    ]

@@ -1,0 +1,54 @@
+"""Folders, attachments and downloads in the demo's page."""
+
+import json
+
+from playwright.async_api import expect
+
+from tests.support.deliverable_firm import FIELDS
+
+
+async def test_a_new_folder_leads_to_an_accepted_report_with_no_key(demo, visitor):
+    (year,) = demo.scratch.glob("*/files/geo/Geotechnical/2026")
+    assert str(year.parents[2]) in demo.printed
+    (job := year / "26GT320_North Pier").mkdir()
+    await expect(visitor.page.get_by_role("treeitem", name="2026")).to_be_attached()
+    await visitor.button("Direct message").click()
+    await visitor.say(f"/loadpath fill density-report 26GT320 {json.dumps(FIELDS)}")
+    await expect(visitor.answers).to_contain_text("Verdict: PASS")
+    await visitor.act_as("checker")
+    await visitor.button("Home").click()
+    await visitor.button("Accept").click()
+    await visitor.dialog.locator(".primary").click()
+    await expect(visitor.dialog).to_contain_text("Accepted.")
+    await visitor.button("Close").click()
+    await visitor.page.get_by_role("button", name="Direct message").click()
+    await expect(visitor.posts).to_contain_text("Filed as Reports/26GT320-DR-001_r1_accepted.docx")
+    assert len(list((job / "Reports").iterdir())) == 2
+
+
+async def test_an_attachment_reaches_the_prompt_and_downloads_unchanged(visitor):
+    data = "Test;Dry density\n4;112,3\nµ\n".encode("cp1252")
+    files = [{"name": name, "mimeType": "text/csv", "buffer": data} for name in ("gauge.csv", "spare.csv")]
+    await visitor.page.locator("#picker").set_input_files(files)
+    await visitor.button("Remove spare.csv").click()
+    answer = await visitor.ask("")
+    await expect(answer.locator("pre")).to_contain_text('<file path="attached/gauge.csv">')
+    await expect(answer).not_to_contain_text("spare.csv")
+    async with visitor.page.expect_download() as download:
+        await visitor.button("gauge.csv").click()
+    assert (await (await download.value).path()).read_bytes() == data
+
+
+async def test_a_far_date_is_confirmed_in_the_form(visitor):
+    await visitor.say("/loadpath fill density-report")
+    typed = ["0026-09-15", "NG-2", "P-1", "115.8", "4 | 13+50 | 112.3", "None."]
+    boxes, send = visitor.dialog.locator("input, textarea"), visitor.button("Make the draft")
+    for at, text in enumerate(typed):
+        await boxes.nth(at).fill(text)
+    await send.click()
+    await expect(visitor.dialog.locator(".problem")).to_contain_text("short year")
+    await boxes.first.fill("2072-09-15")
+    await send.click()
+    await visitor.dialog.get_by_label("over 18 months").check()
+    await send.click()
+    await expect(visitor.answers.last).to_contain_text("confirmed as right: Date of tests is 2072-09-15")

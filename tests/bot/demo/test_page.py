@@ -1,0 +1,200 @@
+"""The page in Chromium, against the installed program and the fictional firm."""
+
+import re
+
+from playwright.async_api import expect
+
+from tests.fakes.claude import Fail, Say
+from tests.support.deliverable_firm import words_in
+from tests.support.demo_page import PHONE, started, visiting
+
+HOSTILE = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
+
+
+async def test_the_tour(visitor):
+    page, answer = visitor.page, visitor.answers
+    await expect(visitor.rules).to_contain_text("set aside by R-30")
+    await expect(visitor.rules.locator("s")).to_contain_text("95 %")
+
+    await visitor.button("Start the tour").click()
+    await expect(visitor.box).to_have_value(re.compile("112.3 pcf"))
+    await expect(visitor.posts).to_have_count(0)
+    await visitor.button("Ask").click()
+    await expect(answer).to_contain_text("Dry run: nothing was sent to Claude")
+    await expect(answer.locator("pre")).to_be_hidden()
+    await answer.locator("summary").click()
+    assert "98 %" in (prompt := await answer.locator("pre").inner_text()) and "95 %" not in prompt
+
+    await visitor.button("Next step").click()
+    await visitor.button("Why?").click()
+    await expect(visitor.private).to_contain_text(re.compile("Only you can see this.*Set aside.*R-03", re.S))
+
+    await visitor.button("Next step").click()
+    await expect(page.get_by_label("Act as")).to_have_value("checker")
+    await visitor.button("Accept").click()
+    await expect(answer).to_contain_text("Accepted by Daniel Reyes")
+    await expect(visitor.private).to_have_text([re.compile("Accepted")])
+
+    await visitor.button("Next step").click()
+    await visitor.button("Ask").click()
+    await expect(visitor.private).to_contain_text("You may not ask in 26GT301")
+    await expect(answer).to_have_count(1)
+
+    await take_the_rule_steps(visitor)
+    await take_the_report_steps(visitor)
+    records = ("Made under R-30 v1", "Evidence for 2 answers", "of $50.00 this month", "Model cost")
+    for words in (*records, "No equivalent in Claude Code", "No drift in"):
+        await visitor.button("Next step").click()
+        await visitor.button("Run").click()
+        await expect(visitor.private.last).to_contain_text(words)
+    await expect(page.locator("#steps .done")).to_have_count(15)
+
+
+async def take_the_rule_steps(visitor):
+    for words in ("R-01 (org acme) enforces US", "Proposal P-1"):
+        await visitor.button("Next step").click()
+        await visitor.button("Run").click()
+        await expect(visitor.private.last).to_contain_text(words)
+    await visitor.button("Next step").click()
+    await visitor.button("Approve unchecked").click()
+    await expect(visitor.rules).to_contain_text("Say when each failed test will be repeated.")
+
+
+async def take_the_report_steps(visitor):
+    await visitor.button("Next step").click()
+    await visitor.button("Run").click()
+    await visitor.button("Make the draft").click()
+    await expect(visitor.answers.last).to_contain_text(re.compile("Verdict: FAIL.*97.0", re.S))
+    await visitor.button("Next step").click()
+    await visitor.button("Accept").click()
+    await visitor.dialog.locator(".primary").click()
+    async with visitor.page.expect_download() as download:
+        await visitor.button("26GT301-DR-001_r1_accepted.docx").click()
+    text = words_in(str(await (await download.value).path()))
+    assert "ACCEPTED" in text and "Daniel Reyes" in text and "compaction.min=98" in text
+
+
+async def test_asking_returning_and_browsing_need_no_pointer(visitor):
+    page, keys = visitor.page, visitor.page.keyboard
+    await keys.press("Tab")
+    await keys.press("Enter")
+    await keys.type("@Loadpath Does it pass?\n")
+    await expect(visitor.answers).to_have_count(1)
+
+    await visitor.tab_to(page.get_by_label("Act as"), "Shift+Tab")
+    await keys.press("ArrowDown")
+    await expect(page.locator("#seen-by")).to_contain_text("Daniel Reyes")
+    await visitor.tab_to(visitor.button("Return"))
+    await expect(visitor.button("Return")).to_have_css("outline-style", "solid")
+    await keys.press("Enter")
+    await expect(visitor.dialog.get_by_label("What should change?")).to_be_focused()
+    await keys.press("Escape")
+    await expect(visitor.button("Return")).to_be_focused()
+    await keys.press("Enter")
+    await visitor.dialog.wait_for()
+    await keys.type("Give the station.")
+    await visitor.tab_to(visitor.dialog.get_by_role("button", name="Return"))
+    await keys.press("Enter")
+    await expect(visitor.answers).to_contain_text(["Returned by Daniel Reyes", "Give the station."])
+
+    await visitor.tab_to(page.get_by_role("treeitem", selected=True))
+    await keys.press("ArrowDown")
+    await keys.press("Enter")
+    await expect(visitor.rules).to_contain_text("Rules for Cedar School")
+    await expect(page.get_by_role("treeitem", name="Cedar School")).to_be_focused()
+
+
+async def test_a_request_reaches_the_lead_and_home_has_working_forms(visitor):
+    page, dialog = visitor.page, visitor.dialog
+    await expect(visitor.button("falcon-data-center")).to_have_count(0)
+    await visitor.act_as("chemist")
+    await visitor.say("@Loadpath May I?")
+    await visitor.button("Request access").click()
+    await page.get_by_role("button", name="For Lena Fischer").wait_for()
+    await visitor.act_as("geo-lead")
+    await expect(visitor.button("falcon-data-center")).to_be_visible()
+    await page.get_by_role("button", name="Direct message 1 unread").click()
+    await visitor.button("Approve").click()
+    await expect(visitor.posts.first).to_contain_text("Approved by Lena Fischer")
+    await expect(visitor.button("Direct message")).to_be_visible()
+    await expect(page.get_by_role("option", name="Kim Tran")).to_contain_text("member on 26GT301")
+
+    await visitor.button("Home").click()
+    await visitor.button("Grant a role").click()
+    await dialog.get_by_label("Person").select_option(label="Lena Fischer")
+    await dialog.get_by_label("Role").select_option("reviewer")
+    await dialog.locator("[name=field-node]").fill("nowhere")
+    await dialog.locator("[type=date]").fill("2099-01-31")
+    await dialog.locator(".primary").click()
+    await expect(dialog.get_by_role("alert")).to_contain_text("There is no node nowhere")
+    await dialog.get_by_label("Person").select_option(label="Ivo Marek")
+    await dialog.locator("[name=field-node]").fill("26GT302")
+    await dialog.locator(".primary").click()
+    await expect(dialog).to_contain_text("Ivo Marek is now reviewer on 26GT302 until 2099-01-31")
+    await visitor.button("Close").click()
+
+    await visitor.button("Add to the tree").click()
+    await dialog.locator("[name=field-key]").fill("26GT400")
+    await dialog.get_by_role("checkbox").check()
+    await dialog.locator(".primary").click()
+    await expect(page.get_by_role("treeitem", name="26GT400")).to_contain_text("restricted")
+    await visitor.button("Close").click()
+
+    await visitor.button("Bind a channel").click()
+    await dialog.locator("[name=field-channel]").select_option(label="#general")
+    await dialog.locator("[name=field-node]").fill("26GT302")
+    await dialog.locator(".primary").click()
+    await expect(dialog).to_contain_text("#general is now bound to 26GT302")
+
+
+async def test_claude_streams_into_the_thread_and_no_text_runs(browser, model, tmp_path):
+    rest = f"[R-30].\n\n| Test | % |\n|---|--:|\n| 4 | 97.0 |\n\n{HOSTILE} [go](javascript:window.ran=1) "
+    reply = Say(["It **fails** at 2*3*4 ", rest + "![x](/icon.svg) <http://127.0.0.1/>"], pause_after=0)
+    model.script(reply, Fail(401, "authentication_error"), "Roll it again.")
+    async with started(tmp_path, **model.env()) as demo, visiting(browser, demo.address) as visitor:
+        page = visitor.page
+        await visitor.say(f"@Loadpath Well? {HOSTILE}")
+        await expect(page.locator(".post[aria-busy=true] .markdown")).to_have_text("It fails at 2*3*4")
+        await expect(visitor.answers).to_have_count(0)
+        reply.resume()
+        await expect(visitor.answers).to_contain_text("cites R-30")
+        await expect(visitor.answers.get_by_role("cell", name="97.0")).to_have_css("text-align", "right")
+
+        await visitor.button("Reply in thread").click()
+        await visitor.say("It rained overnight.")
+        await expect(visitor.posts.last).to_contain_text("It rained")
+        await visitor.say("@Loadpath What now?")
+        await visitor.button("Retry").click()
+        await expect(page.locator(".thread .markdown").last).to_have_text("Roll it again.")
+        await expect(visitor.button("Retry")).to_have_count(0)
+        assert len(model.requests) == 3 and "It rained overnight." in str(model.requests[-1]["messages"])
+
+        await visitor.say(f"/loadpath preview 26GT301 {HOSTILE}")
+        await expect(visitor.private.last).to_contain_text("window.ran=1")
+        await expect(visitor.posts.first).to_contain_text(HOSTILE)
+        assert "<script>window.ran=1</script>" in await visitor.answers.first.inner_text()
+        assert await page.locator("#posts :is(a, script, img:not(.face))").count() == 0
+        assert await page.evaluate("window.ran") is None
+
+
+async def test_on_a_phone_each_pane_is_reachable_and_fits(browser, demo):
+    options = {"viewport": PHONE, "has_touch": True, "color_scheme": "dark"}
+    async with visiting(browser, demo.address, **options) as visitor:
+        page = visitor.page
+        await visitor.button("Workspace").tap()
+        await visitor.button("Direct message").tap()
+        await visitor.say("What is the limit?")
+        await visitor.button("26GT302 Cedar School").tap()
+        await expect(visitor.answers).to_contain_text("26GT302 Cedar School")
+        for pane, shown in (("Chat", "#scroller"), ("Rules", "#rules"), ("Workspace", "#sidebar")):
+            await visitor.button(pane).tap()
+            widths = await page.locator(shown).evaluate("e => [e.scrollWidth, e.clientWidth]")
+            assert widths[0] == widths[1] > 350
+
+
+async def test_only_an_address_that_was_supplied_is_a_link(browser, model, tmp_path):
+    model.script("See Trial balance.xlsx, https://lab.example/14 and https://lab.example/15.")
+    async with started(tmp_path, **model.env()) as demo, visiting(browser, demo.address) as visitor:
+        answer = await visitor.ask("Does https://lab.example/14 pass?")
+        await expect(answer.get_by_role("link")).to_have_attribute("href", "https://lab.example/14")
+        await expect(answer.locator("code")).to_have_text("https://lab.example/15")

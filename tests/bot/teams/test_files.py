@@ -1,0 +1,82 @@
+"""Files that people attach, and files that the bot hands over."""
+
+import time
+
+import pytest
+
+from bot.teams.file_offers import LAPSED
+from storage import blobs, outbox
+from storage.database import Database
+from tests.fakes.teams import channel_id, guid
+from tests.fakes.teams.people import FILE_INFO
+from tests.support.world import CEDAR, CHECKER, FALCON, HARBOR, OWNER, TECH
+
+READINGS = {"field readings.txt": b"Dry density 112.3"}
+
+
+@pytest.mark.parametrize("personal", [True, False])
+async def test_an_attachment_is_read(office, teams, personal):
+    await office.ask(TECH, teams.dm(TECH) if personal else HARBOR, "Does 26GT301 pass?", files=READINGS)
+    assert "Dry density 112.3" in str(office.claude.requests[-1]["messages"])
+
+
+async def test_a_pasted_file_is_fetched_from_the_service_with_the_bots_token(office, teams):
+    teams.files["0-a"], chat = b"Dry density 112.3", teams.dm(TECH)
+    url = f"{teams.service}v3/attachments/0-a/views/original"
+    pasted = {"contentType": "image/*", "contentUrl": url, "name": "a.txt"}
+    await office.reply(chat, (await teams.say(TECH, chat, "Does 26GT301 pass?", attachments=[pasted])).ts)
+    assert "Dry density 112.3" in str(office.claude.requests[-1]["messages"])
+
+
+async def test_without_consent_a_channels_file_is_named_as_unread(office, teams):
+    teams.consents.remove("Files.Read.All")
+    answer = await office.ask(TECH, HARBOR, "Does it pass?", files=READINGS)
+    assert "field readings.txt" in answer.shown and "no consent" in answer.shown
+
+
+@pytest.mark.parametrize("path", ["/../falcon/secret.txt", "/%2E%2E/falcon/secret.txt", "-old/secret.txt"])
+async def test_a_link_to_a_file_outside_the_channel_is_not_followed(office, teams, path):
+    teams.files[guid(f"{teams.channels[FALCON].folder}/secret.txt")] = b"Party A"
+    activity, room = teams.written(TECH, HARBOR, "<@BOT> Read it"), teams.channels[HARBOR]
+    link = {"id": "1", "contentType": "reference", "name": "secret.txt", "contentUrl": room.folder + path}
+    room.messages[activity["id"]].attachments.append(link)
+    answer = await office.reply(HARBOR, (await teams.deliver(activity)).ts)
+    assert "own files" in answer.shown and not teams.made("content")
+
+
+async def test_an_address_outside_microsofts_storage_is_not_fetched(office, teams, model):
+    chat = teams.dm(TECH)
+    elsewhere = {"downloadUrl": f"{model.env()['ANTHROPIC_BASE_URL']}/a.txt"}
+    file = {"contentType": FILE_INFO, "name": "a.txt", "content": elsewhere}
+    answer = await office.reply(chat, (await teams.say(TECH, chat, "26GT301?", attachments=[file])).ts)
+    assert "not stored in SharePoint" in answer.shown
+
+
+async def test_a_file_for_a_channel_is_uploaded_for_whoever_asks_and_agrees(office, teams, home, clock):
+    answer = await office.ask(TECH, HARBOR, "Does it pass?")
+    database = Database(home)
+    with database.transaction() as tx:
+        place = {"channel": f"teams:{channel_id(HARBOR)}", "thread": answer.thread}
+        outbox.add(
+            tx, "acme", "report.docx", time.time(), about=(), **place, blob=blobs.put(tx, "acme", b"A report")
+        )
+    database.close()
+    offer = await office.reply(HARBOR, answer.thread, {answer.ts})
+    consent = await office.click(CHECKER, offer, "Send it to me")
+    await teams.consent(CHECKER, consent, "decline")
+    assert not teams.made("upload")
+    done = await office.told(CHECKER, teams.consent(CHECKER, consent))
+    assert teams.files["report.docx"] == b"A report" and done.attachments[0]["name"] == "report.docx"
+    elsewhere = teams.store(teams.channels[CEDAR], "", attachments=offer.attachments)
+    assert (await office.click(TECH, elsewhere, "Send it to me")).shown == LAPSED
+    clock(8)
+    assert (await office.click(TECH, offer, "Send it to me")).shown == LAPSED
+
+
+async def test_a_commands_file_goes_to_the_personal_chat(office, teams):
+    await office.ask(TECH, HARBOR, "Does it pass?")
+    await teams.mention(OWNER, HARBOR, "costs csv")
+    await office.card(OWNER, "is in your direct messages")
+    consent = next(m for m in teams.private(OWNER) if "name" in m.attachments[0])
+    await office.told(OWNER, teams.consent(OWNER, consent))
+    assert b"26GT301" in teams.files[consent.attachments[0]["name"]] and len(teams.replies(HARBOR)) == 1

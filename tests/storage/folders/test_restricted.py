@@ -1,0 +1,64 @@
+"""How a restricted project's folder is known: by name, and by its mark on disk and in a bucket."""
+
+from dataclasses import replace
+
+import pytest
+
+from storage.folders.backends.shares import Entry, open_share
+from storage.folders.project import ProjectFolder
+from storage.folders.restricted.marks import mark_restricted, signs_of_unlinked
+from storage.folders.restricted.paths import Shut, walls_of
+from storage.folders.restricted.scan_check import sift
+from storage.folders.scan import list_line
+from tests.support.shares import HARBOR
+from tree.nodes import Node
+from tree.org import Org
+
+FALCON = Node("26GT399", "project", "Falcon Takeover", "geo", restricted=True, folder="2026/26GT399_Falcon")
+OPEN = Node("26GT301", "project", "Harbor", "geo", folder=HARBOR)
+
+
+def firm(line, *projects):
+    return Org("acme").put(Node("acme", "org", "Acme"), line, *projects)
+
+
+@pytest.mark.parametrize(
+    ("key", "name", "kind", "shut"),
+    [
+        ("26GT399", "Copy of 26-gt-399 (3)", "folder", True),
+        ("26GT399", "bid_26GT399.xlsx", "file", True),
+        ("26GT399", "27GT001 falcon", "folder", True),
+        ("26GT399", "old FALCON_TAKEOVER", "folder", True),
+        ("26GT399", "26GT399-2-DR-001.docx", "file", False),
+        ("26GT399", "26GT3990", "folder", False),
+        ("26GT399", "Falcon nests", "folder", False),
+        ("1001", "1001 Job", "folder", True),
+        ("1001", "IMG_1001.jpg", "file", False),
+        ("P1", "Proctor P-1", "folder", False),
+    ],
+)
+def test_names_that_point_to_a_restricted_project(disk, key, name, kind, shut):
+    walls = walls_of(firm(disk.line, replace(FALCON, key=key)))
+    assert walls.by_entry(disk.line, f"{HARBOR}/{name}", Entry(name, kind), "26GT399-2") == (
+        {key} if shut else set()
+    )
+
+
+def test_a_copy_under_any_name_bears_the_mark(share, monkeypatch):
+    monkeypatch.setattr("storage.folders.restricted.marks.storage_options", lambda *_: share.options)
+    share.add(f"{HARBOR}/own.txt", f"{FALCON.folder}/Bids/bid.txt")
+    org, storage = firm(share.line, FALCON, OPEN), open_share(share.root, share.options)
+    assert mark_restricted(org, share.line) == mark_restricted(org, share.line) != {}
+    source = storage.address(FALCON.folder)
+    for path in storage.fs.find(source):
+        for copy in (f"{HARBOR}/misc", "2026/27GT001_Quarry"):
+            share.write(copy + path.removeprefix(source), b"x")
+    folder = ProjectFolder(share.line, OPEN, walls_of(org), share.options)
+    assert [item.path for item in folder.list().items] == ["own.txt"]
+    for reach in (folder.read, folder.list, lambda path: folder.create(path + ".new", b"x")):
+        with pytest.raises(Shut):
+            reach("misc/Bids/bid.txt")
+    listing = list_line(share.line, share.options)
+    sifted = sift(org, share.line, listing, signs_of_unlinked(org, share.line, listing))
+    assert sifted.listing.jobs == (HARBOR, FALCON.folder)
+    assert sifted.watched[0].watch.asked == ("geo:2026/27GT001_Quarry",)

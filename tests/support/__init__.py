@@ -1,0 +1,1 @@
+"""Fixtures and helpers that more than one test file uses."""

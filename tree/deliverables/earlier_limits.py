@@ -1,0 +1,61 @@
+"""Says when a document's test is dated before a change of its limit. The verdict goes by today's."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from tree.compiler import Compiled, compile_rules
+from tree.deliverables.evaluation import Evaluation
+from tree.deliverables.spec import Spec
+from tree.deliverables.spec_types import cells_of, typed_for
+from tree.nodes import Node
+from tree.org import Org
+from tree.rules import Rule
+from tree.times import Instant, date_of, end_of
+
+EARLIER_LIMIT = "Judged by today's limit, "
+
+
+def earlier_limits(org: Org, node: Node, task: Node, found: Evaluation, now: Instant) -> list[str]:
+    """A warning for each limit that was another at the end of a day that the document gives."""
+    if not (task.deliverable and found.sound and found.verified):
+        return []
+    today = date_of(now, org.timezone)
+    days = {
+        day: label for day, label in _dates(task.deliverable, found, today) if date(1971, 1, 1) < day < today
+    }
+    if not days:
+        return []
+    limits = [rule for rule in _setters(compile_rules(org, node, now, task)) if rule.id in found.verified]
+    keys = {rule.setting.key for rule in limits if rule.setting}
+    names = {rule.name for key in keys for rule in org.setters()[key]}
+    versions = [rule for name in names for rule in org.history(name)]
+    warnings: dict[tuple[str, str], str] = {}
+    for day in sorted(days, reverse=True):
+        then = end_of(day, org.timezone) - 1
+        past = org.drop(*(rule for rule in versions if rule.approved > then))
+        for old in _setters(compile_rules(past, node, then, task)):
+            for new in (
+                new for new in limits if new.setting and old.setting and new.setting.differs(old.setting)
+            ):
+                warnings.setdefault(
+                    (old.id, new.id),
+                    f"{EARLIER_LIMIT}{new.setting} [{new.id}]. On {day} ({days[day]}) it was "
+                    f"{old.setting} [{old.id}]. Check which applies.",
+                )
+    return list(warnings.values())
+
+
+def _setters(compiled: Compiled) -> list[Rule]:
+    return [rule for rule in compiled.rules if rule.setting]
+
+
+def _dates(spec: Spec, found: Evaluation, today: date) -> Iterator[tuple[date, str]]:
+    """With their labels. The start of an age that has ended, such as a calibration, is no day of a test."""
+    types = typed_for(spec, found.fields)
+    fields = {one.key: one for one in types.spec.fields}
+    fields |= {f"{top.key}.{one.key}": one for top in types.spec.fields for one in top.columns}
+    names = frozenset(name for name, one in fields.items() if one.type == "date" and one.supplied)
+    cells = [(name, date.fromisoformat(text)) for name, text in cells_of(types.spec, found.fields, names)]
+    past = {name for name, day in cells if day <= today}
+    starts = {earlier for later, earlier in types.ages if later in past}
+    yield from ((day, fields[name].label) for name, day in cells if name not in starts)

@@ -1,0 +1,87 @@
+"""Finds what is wrong with a deliverable's spec, before anything is made by it."""
+
+import keyword
+import re
+from collections.abc import Iterator, Sequence
+
+from tree.deliverables.cells import PLAIN_NUMBER
+from tree.deliverables.numbering import BUILT_IN, check_pattern
+from tree.deliverables.spec import Field, Spec
+from tree.deliverables.spec_types import Place, typed
+from tree.errors import Refused
+
+# A template has these names already.
+RESERVED = (
+    "doc",
+    "project",
+    "task",
+    "verdict",
+    "checks",
+    "criteria",
+    "changes",
+    "loop",
+    "self",
+    "true",
+    "false",
+    "none",
+)
+_KEY = re.compile(r"[a-z][a-z0-9_]{0,39}")
+
+
+def faults(spec: Spec, declared: frozenset[str] = frozenset()) -> Iterator[tuple[Place, str]]:
+    """`declared` names the fields and `table.column`s whose type was written out, and so is not inferred."""
+    yield from _fields(spec.fields, ("fields",))
+    yield from typed(spec, (), declared).faults
+    for index, check in enumerate(spec.checks):
+        if any(check.name == other.name for other in spec.checks[:index]):
+            yield ("checks", index), f"Two checks are called {check.name}."
+    short = [one.key for one in spec.fields if one.type not in ("table", "section") and not one.reviewer]
+    try:
+        check_pattern(spec.naming, [key for key in short if key not in BUILT_IN])
+    except Refused as refusal:
+        yield ("naming",), str(refusal)
+
+
+def _fields(fields: Sequence[Field], place: Place, in_table: bool = False) -> Iterator[tuple[Place, str]]:
+    for index, one in enumerate(fields):
+        here = (*place, index)
+        if any(one.key == other.key for other in fields[:index]):
+            yield here, f"Two fields have the key {one.key}."
+        yield from ((here, text) for wrong, text in _shape(one, in_table) if wrong)
+        yield from _fields(one.columns, (*here, "columns"), in_table=True)
+
+
+def _shape(one: Field, in_table: bool) -> Iterator[tuple[bool, str]]:
+    key, number, bounds = one.key, one.type == "number", [bound for bound in (one.min, one.max) if bound]
+    yield not _KEY.fullmatch(key), f"{key} is not a field's key: use small letters, digits and underscores."
+    yield key in RESERVED or keyword.iskeyword(key), f"The key {key} is reserved. Choose another."
+    yield (
+        (one.type == "table") != bool(one.columns),
+        f"{key}: a table needs columns, and nothing else has any.",
+    )
+    yield (
+        (one.type == "choice") != bool(one.choices),
+        f"{key}: a choice needs choices, and nothing else has any.",
+    )
+    yield (
+        in_table and (one.type == "table" or one.reviewer),
+        f"{key}: a column is neither a table nor the reviewer's.",
+    )
+    yield one.reviewer and bool(one.formula or one.columns), f"{key}: a reviewer's field is one typed value."
+    yield (
+        bool(one.formula) and one.type not in ("number", "text", "date"),
+        f"{key}: a formula gives a number, a date, text, or yes or no.",
+    )
+    yield (
+        bool(one.formula) and number and one.places is None,
+        f"{key} is computed, so say to how many `places`.",
+    )
+    yield (
+        one.places is not None and not (one.formula and number),
+        f"{key}: only a computed number is rounded.",
+    )
+    yield (
+        bool(bounds) and not (number and not one.formula),
+        f"{key}: only a supplied number has a min or max.",
+    )
+    yield not all(map(PLAIN_NUMBER.fullmatch, bounds)), f"{key}: min and max are plain numbers."

@@ -1,0 +1,282 @@
+"""Finds the projects that a text or a file's name may name. `projects_in` is the only search for them."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from tree import access
+from tree.collection import Shelf
+from tree.common_words import EVERYDAY
+from tree.keys import fold
+from tree.nodes import Node
+from tree.org import Org
+from tree.people import Actor
+from tree.times import Instant
+
+# Thai, Lao, Burmese, Khmer, Chinese, Japanese and Korean leave no space between a key and the next word.
+_UNSPACED = (
+    r"\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u31ff"
+    r"\u3400-\u9fff\uac00-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff"
+)
+_PREFIXING = r"\u0590-\u06ff"  # Hebrew and Arabic join "and" or "in" to the front of one
+_LETTER = rf"[^\W_{_UNSPACED}{_PREFIXING}]"
+_WORD = re.compile(rf"{_LETTER}+|(?:(?=\w)[{_PREFIXING}])+|[^\W_]")
+JOB_NUMBER = re.compile(
+    rf"(?<!{_LETTER}|_)(?:\d{{2,4}}[A-Za-z]{{1,4}}\d{{2,}}|[A-Za-z]{{1,4}}-?\d{{4,}})(?!{_LETTER}|_)"
+)
+_TAIL = re.compile(r"(?<=\D)\d{3,}\Z")
+# Any punctuation may touch a number, and so may a whole word. Only what shows it to be something else counts.
+_NUMBER = re.compile(
+    rf"""
+    (?<=\|\ )\d+ | (?<!\d)\d+\ \|                   # a table's cell
+    | (?<!\d)\d+\.\d+ | (?<![\w-])\d\d?(?:,\d{{3}})+(?!\d)  # a decimal, or thousands
+    | (?<!\d)(?:19|20)\d\d-\d\d-\d\d                # a date
+    | (?<![a-z])(?:img|dsc[fn]?|pxl)[_-]?\d+        # a camera's name for a photo
+    | (?<!\d)\d+(?:\ ?[%°](?!\d) | \ [^\W\d_]+/ | \ (?:[mkcµ]?[glm]|[cf]|ft|psi|pcf|ppm|kpa|cfu)\b)
+    | (?:(?<!{_LETTER})|(?<=[^\W\d_]{{4}})) (?P<bare>\d{{3,}}) (?:(?!{_LETTER})|(?=[^\W\d_]{{4}}))
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_PIECE = re.compile(r"9+|A+(?!a)|A?a+")  # of a word's shape: digits, capitals and other letters
+_MID_SENTENCE = re.compile(r"(?<=[^\n])(?<![.!?] )(?<![^\W_])[^\W\d_]+")
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
+_STROKED = str.maketrans("øØłŁđĐı", "oOlLdDi")
+_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "æ": "ae", "œ": "oe"})
+MIN_RESPELLED, MIN_DISTINCTIVE, MAX_AFFIX = 5, 3, 40
+
+
+class By(IntEnum):
+    """How a text points to a project, surest first."""
+
+    KEY = 0
+    NAME = 1
+    HINT = 2  # grounds to ask or to leave a message out, but never to choose the project
+
+
+class Found(NamedTuple):
+    node: Node
+    by: By
+
+    @property
+    def sure(self) -> bool:
+        return self.by != By.HINT
+
+
+class _Entry(NamedTuple):
+    node: Node
+    by: By
+    words: tuple[str, ...]
+    later: bool = False  # a distinctive word that is not its name's first
+
+
+class _Piece(NamedTuple):
+    text: str
+    opens: bool  # a word
+
+
+class _Index(NamedTuple):
+    entries: dict[str, list[_Entry]]  # by their letters and digits, run together
+    ordered: list[str]
+
+
+def has_job_number(text: str) -> bool:
+    return bool(JOB_NUMBER.search(unicodedata.normalize("NFKC", text)))
+
+
+def words_of(text: str) -> list[str]:
+    """Splits text for matching. Width, case and accents do not count, and each ideograph is a word."""
+    return _WORD.findall(fold(_plain(text)))
+
+
+def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | None = None) -> list[Found]:
+    """Every project that the text may name, of those that the actor can know by those words.
+
+    A name's first uncommon word is a hint however it is typed, and a later one if it is written as a name
+    or its project is restricted. So is the number that ends a key: "102" for FS-102.
+    A word that the project `beside` has in its own name is a hint of no other.
+    """
+    index, text = org.nodes.view(_index), _plain(text)
+    pieces, found = _pieces(text), dict[str, Found]()
+    own = set(words_of(beside.name)) if beside else set()
+    proper = {word.casefold() for word in _MID_SENTENCE.findall(text) if word[0].isupper()}
+
+    def known(entry: _Entry) -> bool:
+        if entry.by == By.KEY:
+            return access.knows(org, actor, entry.node, now)
+        if entry.by == By.HINT:
+            word = entry.words[0]
+            ordinary = entry.later and word not in proper and not entry.node.restricted
+            if ordinary or (word in own and len(index.entries[word]) > 1):
+                return False
+        return bool(access.decide(org, actor, "rules", entry.node, now))
+
+    def note(node: Node, by: By) -> None:
+        if node.key not in found or by < found[node.key].by:
+            found[node.key] = Found(node, by)
+
+    covered = 0
+    for start, end, entries in _spans(index, pieces):
+        fits = [(entry, by) for entry in entries if (by := _fit(entry, pieces, start, end)) is not None]
+        fits = [(entry, by) for entry, by in fits if known(entry)]
+        typed = _words(pieces[start:end])
+        exact = any(by != By.HINT and entry.words == typed for entry, by in fits)
+        for entry, by in fits:
+            # Of overlapping names the longer wins, and of two spellings the one that was typed.
+            beaten = end <= covered or (exact and entry.words != typed)
+            if entry.by == By.HINT or not beaten or entry.node.key in found:
+                note(entry.node, by)
+        if any(by != By.HINT for _, by in fits):
+            covered = max(covered, end)
+    for entry in _affixed(index, {*_words(pieces), *(piece.text for piece in pieces)} - own):
+        if known(entry):
+            note(entry.node, By.HINT)
+    keyed = {key for key, one in found.items() if one.by == By.KEY} | ({beside.key} if beside else set())
+    for number in dict.fromkeys(_NUMBER.findall(text)):
+        ending = org.nodes.view(_by_tail).get(number, [])
+        if all(node.key not in keyed for node in ending):
+            for node in ending:
+                if access.knows(org, actor, node, now):
+                    note(node, By.HINT)
+    return list(found.values())
+
+
+def named(org: Org, actor: Actor, text: str, now: Instant, by_name: bool = True) -> list[Node]:
+    """Those of `projects_in` that are sure enough to choose a project."""
+    least = By.NAME if by_name else By.KEY
+    return [node for node, by in projects_in(org, actor, text, now) if by <= least]
+
+
+def partly_named(org: Org, actor: Actor, words: set[str], now: Instant) -> list[Node]:
+    """The projects whose names hold all these words, of those whose names the actor can know."""
+    if not words:
+        return []
+    holders = org.nodes.view(_by_word).get(max(words, key=len), ())
+    fitting = (node for node in holders if words <= set(words_of(node.name)))
+    return [node for node in fitting if access.decide(org, actor, "rules", node, now)]
+
+
+def _by_word(nodes: Shelf[Node]) -> dict[str, list[Node]]:
+    index: dict[str, list[Node]] = {}
+    for node in nodes:
+        if node.kind == "project":
+            for word in set(words_of(node.name)):
+                index.setdefault(word, []).append(node)
+    return index
+
+
+def _by_tail(nodes: Shelf[Node]) -> dict[str, list[Node]]:
+    index: dict[str, list[Node]] = {}
+    for node in nodes:
+        if node.kind == "project" and (tail := _TAIL.search(node.key)):
+            index.setdefault(tail[0], []).append(node)
+    return index
+
+
+def _plain(text: str) -> str:
+    if text.isascii():
+        return text
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).translate(_STROKED)
+
+
+def _pieces(text: str) -> list[_Piece]:
+    """Words, split again where digits begin or end and where the case changes."""
+    pieces = []
+    for word in _WORD.findall(text):
+        if word.isdigit() or (word.isalpha() and word[1:].islower()):
+            pieces.append(_Piece(word.casefold(), True))
+            continue
+        shape = "".join("9" if letter.isdigit() else "A" if letter.isupper() else "a" for letter in word)
+        pieces += [
+            _Piece(word[m.start() : m.end()].casefold(), not m.start()) for m in _PIECE.finditer(shape)
+        ]
+    return pieces
+
+
+def _words(pieces: list[_Piece]) -> tuple[str, ...]:
+    return tuple("".join(f" {text}" if opens else text for text, opens in pieces).split())
+
+
+def _joined(before: str, after: str) -> str:
+    """Two numbers never join."""
+    return f"{before} {after}" if before[-1:].isdigit() and after[0].isdigit() else before + after
+
+
+def _spans(index: _Index, pieces: list[_Piece]) -> Iterator[tuple[int, int, list[_Entry]]]:
+    """Each run of pieces that spells something in the index. Of those that start together, longest first."""
+    for start in range(len(pieces)):
+        spelled, spans = "", []
+        for end in range(start + 1, len(pieces) + 1):
+            spelled = _joined(spelled, pieces[end - 1].text)
+            at = bisect_left(index.ordered, spelled)
+            if at == len(index.ordered) or not index.ordered[at].startswith(spelled):
+                break
+            if index.ordered[at] == spelled:
+                spans.append((start, end, index.entries[spelled]))
+        yield from reversed(spans)
+
+
+def _fit(entry: _Entry, pieces: list[_Piece], start: int, end: int) -> By | None:
+    """How surely these pieces mean the entry. "a 1" is not the key A1, and 26GT301B may be another job."""
+    typed = _words(pieces[start:end])
+    letters = len("".join(typed))
+    if len(typed) > len(entry.words) and letters < MIN_RESPELLED:
+        return None
+    touching = [] if pieces[start].opens else [pieces[start - 1].text]
+    if end < len(pieces) and not pieces[end].opens:
+        touching.append(pieces[end].text)
+    if entry.by != By.KEY:
+        return By.HINT if touching or len(typed) > len(entry.words) else entry.by
+    if typed[0].isalpha() and len(typed) == 1:  # a key that is a word is easily part of another
+        return By.HINT if touching else By.KEY
+    if all(text.isalpha() and len(text) >= MIN_DISTINCTIVE for text in touching):
+        return By.KEY
+    return By.HINT if letters > MIN_DISTINCTIVE else None
+
+
+def _affixed(index: _Index, words: set[str]) -> Iterator[_Entry]:
+    """What begins or ends a longer word where nothing shows the break, as in kestrelresults.csv."""
+    for word in sorted(words - index.entries.keys()):
+        for length in range(MIN_RESPELLED, min(len(word), MAX_AFFIX)):
+            for part, edge in ((word[:length], word[length - 1]), (word[-length:], word[-length])):
+                if edge.isalpha():
+                    yield from (entry for entry in index.entries.get(part, ()) if not entry.later)
+
+
+def _index(nodes: Shelf[Node]) -> _Index:
+    entries: dict[str, list[_Entry]] = {}
+    taken = {fold(node.name) for node in nodes if node.kind == "project"}
+    for node in nodes:
+        if node.kind == "project":
+            for entry in _entries(node, taken):
+                spelled = ""
+                for word in entry.words:
+                    spelled = _joined(spelled, word)
+                entries.setdefault(spelled, []).append(entry)
+    return _Index(entries, sorted(entries))
+
+
+def _entries(node: Node, taken: set[str]) -> Iterator[_Entry]:
+    """Its key, its names and their distinctive words. Müller is also spelled Mueller.
+
+    A former name that another project has `taken` leaves only its words, as hints.
+    """
+    yield _Entry(node, By.KEY, tuple(words_of(node.key)))
+    seen = set[str]()
+    spellings = {
+        spelling: name == node.name or fold(name) not in taken
+        for name in reversed(node.names)
+        for spelling in (fold(name).translate(_SPELLED_OUT), fold(name))
+    }
+    for name, is_its_own in reversed(spellings.items()):
+        words = words_of(name)
+        if is_its_own:
+            yield _Entry(node, By.NAME, tuple(words))
+        uncommon = (w for w in words if w not in EVERYDAY and not w.isdigit() and len(w) >= MIN_DISTINCTIVE)
+        for place, word in enumerate(uncommon):
+            if word not in seen:
+                seen.add(word)
+                yield _Entry(node, By.HINT, (word,), later=place > 0)
