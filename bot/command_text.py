@@ -80,7 +80,7 @@ def _could_be_talk(command: Command, tokens: list[parser.Token]) -> bool:
 def _whole(tokens: list[parser.Token], ctx: Context) -> Command | None:
     with suppress(BadUsage):
         command = _parse(tokens, ctx) if parser.lookup(tokens, IN_CHAT) else None
-        if command and command.meant(ctx) and not _reads_as_a_sentence(command, tokens, ctx):
+        if command and command.is_intended(ctx) and not _reads_as_a_sentence(command, tokens, ctx):
             return command
     return None
 

@@ -11,7 +11,7 @@ from bot.commands.access.lead_requests import RequestAccess
 from bot.commands.base import Command
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.confirmation import Unconfirmed
-from bot.commands.context import Caller, Context, Offer
+from bot.commands.context import Caller, Context, RefusedWithButtons
 from bot.commands.folders.guarded import record_guards
 from bot.commands.folders.scan_and_read import Scan
 from bot.commands.logged_read import Disclosure
@@ -94,7 +94,7 @@ def _spoken_of(ctx: Context) -> tuple[Topic, ...]:
 
 
 def refused(refusal: Refused) -> Reply:
-    buttons = refusal.buttons if isinstance(refusal, Offer) else ()
+    buttons = refusal.buttons if isinstance(refusal, RefusedWithButtons) else ()
     if isinstance(refusal, NoAccess):
         buttons = (RequestAccess.button("Request access", node=refusal.key[:200], role=refusal.role),)
     return Reply(Message(text=str(refusal), buttons=buttons), {"error": str(refusal)}, refusal=refusal)

@@ -21,7 +21,7 @@ def mount(app: web.Application, desk: Desk, connections: Sequence[Connection]) -
     """A fault that a restart would only spread, such as one folder or one platform being down, gives 200."""
 
     async def database() -> bool:
-        await desk.writer.write(orgs.keys)  # through the writer, so that a stuck lock shows too
+        await desk.db.write(orgs.keys)  # through the writer, so that a stuck lock shows too
         return True
 
     async def threads() -> bool:

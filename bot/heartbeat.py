@@ -19,7 +19,7 @@ from bot.settings import Settings, secret
 from storage import key_values
 from storage.database import Database, Transaction, Unavailable
 from storage.vault import Unreadable, resolve
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.errors import Refused
 
 BEAT_SECONDS, LASTS_SECONDS = 15, 60
@@ -92,20 +92,20 @@ def beats(tx: Transaction) -> list[Beat]:
 
 @asynccontextmanager
 async def beating(
-    settings: Settings, writer: Writer, connections: Sequence[Connection], address: str
+    settings: Settings, db: AsyncDatabase, connections: Sequence[Connection], address: str
 ) -> AsyncIterator[None]:
     """A restart replaces the note of a process that was killed. Otherwise it runs out."""
     host = socket.gethostname()
-    id = _PREFIX + (f"{host} {address}" if writer.database.shared else "alone")
+    id = _PREFIX + (f"{host} {address}" if db.database.shared else "alone")
 
     async def note() -> None:
         disconnected = [one.name for one in connections if not await passes(one.healthy)]
         expires = time.time() + LASTS_SECONDS
         beat = Beat(host, fingerprints(settings), disconnected, time.time(), os.getpid(), _pid_space())
         with suppress(Unavailable):
-            secrets = await asyncio.to_thread(secret_marks, writer.database)
+            secrets = await asyncio.to_thread(secret_marks, db.database)
             body = json.dumps([expires, beat._replace(secrets=secrets)])
-            await writer.write(lambda tx: key_values.put(tx, id, body, expires))
+            await db.write(lambda tx: key_values.put(tx, id, body, expires))
 
     async def repeat() -> None:
         while True:
@@ -120,4 +120,4 @@ async def beating(
         repeating.cancel()
         await asyncio.wait([repeating])
         with suppress(Unavailable):
-            await writer.write(lambda tx: key_values.drop(tx, id))
+            await db.write(lambda tx: key_values.drop(tx, id))

@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, StringConstraints
 
 from bot.cli import session
-from bot.cli.programs import Check, Program, Schema
+from bot.cli.programs import CheckFirmFile, Program, Schema
 from bot.cli.render import printable, text_of
 from bot.commands import parser
 from bot.commands.base import Catalogue, Flag, Option, Word
@@ -162,7 +162,7 @@ PROGRAMS: tuple[type[Program], ...] = (
     TeamsPackage,
     Doctor,
     Serve,
-    Check,
+    CheckFirmFile,
     Schema,
     Evaluate,
     *backup.PROGRAMS,

@@ -18,7 +18,7 @@ from bot.slack import manifest
 from bot.slack.api import TIMEOUT_SECONDS
 from bot.slack.app import SlackApp, sign_in
 from storage.database import Database
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 
 STOP_SECONDS, EXIT_SECONDS = 40, 2
 
@@ -36,8 +36,8 @@ async def serve(settings: Settings, database: Database) -> None:
 async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
     async with AsyncExitStack() as stack:
         stack.enter_context(database.sole_server())
-        writer = Writer(database)
-        stack.callback(writer.close)
+        db = AsyncDatabase(database)
+        stack.callback(db.close)
         session = await stack.enter_async_context(
             aiohttp.ClientSession(
                 timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS), cookie_jar=aiohttp.DummyCookieJar()
@@ -46,8 +46,8 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
         platforms = _platforms(settings, session)
         chats = Chats({}, expected=[platform.key for platform in platforms])
         ask = await stack.enter_async_context(claude(settings))
-        dispatcher = _dispatcher_for(database)(writer, chats, ask, settings.loadpath_model)
-        dispatcher.desk.turnstile.places = settings.loadpath_concurrency
+        dispatcher = _dispatcher_for(database)(db, chats, ask, settings.loadpath_model)
+        dispatcher.desk.fair_queue.places = settings.loadpath_concurrency
         await dispatcher.start()
         stack.push_async_callback(dispatcher.stop)
         app = web.Application()
@@ -58,7 +58,7 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
         await first_tries(connections)
         health.mount(app, dispatcher.desk, connections)
         address = await stack.enter_async_context(listening(app, settings))
-        await stack.enter_async_context(beating(settings, writer, connections, address))
+        await stack.enter_async_context(beating(settings, db, connections, address))
         names = (one.name if one.front_end else f"{one.name} (not yet connected)" for one in connections)
         log.info("Ready at %s, for %s", address, " and ".join(names))
         yield address
@@ -83,7 +83,7 @@ def _platforms(settings: Settings, session: aiohttp.ClientSession) -> list[Platf
 
 def _slack(settings: Settings, session: aiohttp.ClientSession) -> Platform:
     async def signed_in(dispatcher: Dispatcher) -> tuple[Sender, FrontEnd]:
-        chat = await sign_in(settings, session, dispatcher.writer)
+        chat = await sign_in(settings, session, dispatcher.db)
         return chat, SlackApp(settings, chat, dispatcher, session)
 
     if settings.slack_app_token:
@@ -97,7 +97,7 @@ def _teams(settings: Settings, session: aiohttp.ClientSession) -> Platform:
     from bot.teams.package import PATH
 
     async def signed_in(dispatcher: Dispatcher) -> tuple[Sender, FrontEnd]:
-        chat = await connect(settings, session, dispatcher.writer)
+        chat = await connect(settings, session, dispatcher.db)
         return chat, TeamsApp(chat, dispatcher)
 
     return Platform("teams", "Teams", PATH, signed_in)

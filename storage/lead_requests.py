@@ -11,7 +11,7 @@ from tree.times import Instant
 State = Literal["open", "permitted", "declined"]
 
 
-class Petition(NamedTuple):
+class LeadRequest(NamedTuple):
     id: str
     org: str
     node: str
@@ -24,20 +24,22 @@ class Petition(NamedTuple):
     decider: str = ""
 
 
-def add(tx: Transaction, petition: Petition) -> None:
-    tx.execute(insert(petitions), petition._asdict())
+def add(tx: Transaction, lead_request: LeadRequest) -> None:
+    tx.execute(insert(petitions), lead_request._asdict())
 
 
-def get(tx: Transaction, org: str, id: str) -> Petition | None:
+def get(tx: Transaction, org: str, id: str) -> LeadRequest | None:
     row = tx.execute(select(petitions).where(petitions.c.org == org, petitions.c.id == id)).first()
-    return Petition._make(row) if row else None
+    return LeadRequest._make(row) if row else None
 
 
-def waiting(tx: Transaction, org: str) -> list[Petition]:
+def waiting(tx: Transaction, org: str) -> list[LeadRequest]:
     query = select(petitions).where(petitions.c.org == org, text("state = 'open'")).order_by(petitions.c.at)
-    return list(map(Petition._make, tx.execute(query)))
+    return list(map(LeadRequest._make, tx.execute(query)))
 
 
-def decide(tx: Transaction, petition: Petition, state: State, decider: str) -> Petition:
-    tx.execute(update(petitions).where(petitions.c.id == petition.id).values(state=state, decider=decider))
-    return petition._replace(state=state, decider=decider)
+def decide(tx: Transaction, lead_request: LeadRequest, state: State, decider: str) -> LeadRequest:
+    tx.execute(
+        update(petitions).where(petitions.c.id == lead_request.id).values(state=state, decider=decider)
+    )
+    return lead_request._replace(state=state, decider=decider)

@@ -11,11 +11,11 @@ from sqlalchemy import Integer, Select, bindparam, func, insert, or_, select, up
 from storage.database import Transaction
 from storage.serialization import adapter, dump
 from storage.tables import orgs, revisions, shelves, workspaces
-from tree.collection import Item, Shelf
+from tree.collection import Collection, Item
 from tree.errors import Refused
 from tree.keys import fold
 from tree.nodes import Node
-from tree.org import SHELVES, Org
+from tree.org import COLLECTIONS, Org
 from tree.rules import Rule
 from tree.times import Instant
 
@@ -95,7 +95,7 @@ def save(tx: Transaction, before: Org, after: Org, now: Instant) -> dict[str, An
     revision = before.revision + 1
     written: list[Sequence[str]] = []
     counts = {}
-    for kind, name in SHELVES.items():
+    for kind, name in COLLECTIONS.items():
         table = shelves[name]
         added, removed = getattr(after, name).since(getattr(before, name))
         if removed:
@@ -131,19 +131,19 @@ def _project(org: Org, item: Item) -> str:
 
 def _assemble(tx: Transaction, key: str, revision: int, project: str | None) -> Org:
     found = {}
-    for kind, name in SHELVES.items():
+    for kind, name in COLLECTIONS.items():
         query = _live(name) if project is None else _live_around(name)
-        found[name] = Shelf(_items(tx, kind, query, key=key, revision=revision, project=project))
+        found[name] = Collection(_items(tx, kind, query, key=key, revision=revision, project=project))
     return Org(key, **found, revision=revision)
 
 
 def _catch_up(tx: Transaction, org: Org, revision: int) -> Org:
-    for kind, name in SHELVES.items():
-        table, shelf = shelves[name], getattr(org, name)
+    for kind, name in COLLECTIONS.items():
+        table, collection = shelves[name], getattr(org, name)
         ended = select(table.c.id).where(
             table.c.org == org.key, table.c.until.between(org.revision + 1, revision)
         )
-        gone = [shelf[id] for id in tx.execute(ended).scalars() if id in shelf]
+        gone = [collection[id] for id in tx.execute(ended).scalars() if id in collection]
         added = _items(tx, kind, _live_since(name), key=org.key, revision=revision, known=org.revision)
         org = org.drop(*gone).put(*added)
     return replace(org, revision=revision)

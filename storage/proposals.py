@@ -61,7 +61,7 @@ class Findings:
     failure: str = ""  # why the last run did not finish
 
 
-class Check(NamedTuple):
+class ProseCheck(NamedTuple):
     """It has the id of its proposal, or one that starts with L for a lint of `node`."""
 
     id: str
@@ -156,16 +156,16 @@ def change(tx: Transaction, proposal: Proposal, **values: Any) -> Proposal:
     return proposal._replace(**values)
 
 
-def add_check(tx: Transaction, check: Check) -> None:
+def add_check(tx: Transaction, check: ProseCheck) -> None:
     tx.execute(insert(checks), _encoded(check._asdict()))
 
 
-def get_check(tx: Transaction, org: str, id: str) -> Check | None:
+def get_check(tx: Transaction, org: str, id: str) -> ProseCheck | None:
     row = tx.execute(select(checks).where(checks.c.org == org, checks.c.id == id)).first()
-    return Check(**_decoded(row)) if row else None
+    return ProseCheck(**_decoded(row)) if row else None
 
 
-def change_check(tx: Transaction, check: Check, **values: Any) -> Check:
+def change_check(tx: Transaction, check: ProseCheck, **values: Any) -> ProseCheck:
     tx.execute(
         update(checks).where(checks.c.org == check.org, checks.c.id == check.id).values(_encoded(values))
     )

@@ -16,7 +16,7 @@ from sqlalchemy import (
     text,
 )
 
-from tree.org import SHELVES
+from tree.org import COLLECTIONS
 
 metadata = MetaData(
     naming_convention={
@@ -73,7 +73,7 @@ shelves = {
         _text("body"),
         Index(f"ix_{name}_project", "org", "project"),
     )
-    for name in SHELVES.values()
+    for name in COLLECTIONS.values()
 }
 
 # `entry` is what the chain covers. `words` holds the free text that the entry has only a digest of.

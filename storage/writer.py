@@ -29,22 +29,22 @@ class _Job(NamedTuple):
         return self.work(tx)
 
 
-class Writer:
+class AsyncDatabase:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="writer")
         self._waiting: list[_Job] = []
         self._busy = False
 
-    def write(self, work: Callable[[Transaction], T], patient: bool = False) -> asyncio.Future[T]:
+    def write(self, work: Callable[[Transaction], T], may_delay: bool = False) -> asyncio.Future[T]:
         """Resolves once the work is committed. It may be run twice, so it must touch only the database.
 
-        Work that nobody is waiting for is `patient`: it gives another write a moment to share a commit with.
+        Work that nobody is waiting for is `may_delay`: it gives another write a moment to share a commit with.
         """
         loop = asyncio.get_running_loop()
         done: asyncio.Future[T] = loop.create_future()
         self._waiting.append(_Job(work, done, guard.get()))
-        if patient:
+        if may_delay:
             loop.call_later(PATIENCE_SECONDS, self._start_if_idle)
         else:
             self._start_if_idle()

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.errors import NoAccess, Refused
 from tree.nodes import Node
 from tree.org import Org
-from tree.people import ROLES, Action, Actor, Grant, is_crowd, outsiders_of
+from tree.people import ROLES, Action, Actor, Grant, is_group, outsiders_of
 from tree.times import NEVER, Instant, end_text
 
 Verdict = Literal["allow", "ask", "deny"]
@@ -198,7 +198,7 @@ def holders(org: Org, action: Action, node: Node, now: Instant) -> list[list[str
     seen: set[str] = set()
     found = []
     for ring in rings:
-        people = {g.principal for g in ring if g.role in _ALLOWING[action] and not is_crowd(g.principal)}
+        people = {g.principal for g in ring if g.role in _ALLOWING[action] and not is_group(g.principal)}
         able = sorted(who for who in people - seen if decide(org, org.actor(who), action, node, now))
         seen.update(able)
         if able:
@@ -239,16 +239,16 @@ def _through(actor: Actor, grant: Grant) -> str:
     return actor.id if grant.principal == actor.id else f"{actor.id}, through {grant.principal},"
 
 
-def _by_place(grants: Shelf[Grant]) -> dict[str, dict[str, list[Grant]]]:
+def _by_place(grants: Collection[Grant]) -> dict[str, dict[str, list[Grant]]]:
     index: dict[str, dict[str, list[Grant]]] = {}
     for grant in grants:
         index.setdefault(grant.home, {}).setdefault(grant.principal, []).append(grant)
-        if grant.role == "deny" and is_crowd(grant.principal):
+        if grant.role == "deny" and is_group(grant.principal):
             index[grant.home].setdefault(outsiders_of(grant.principal), []).append(grant)
     return index
 
 
-def _homes(grants: Shelf[Grant]) -> dict[str, list[str]]:
+def _homes(grants: Collection[Grant]) -> dict[str, list[str]]:
     homes: dict[str, list[str]] = {}
     for grant in grants:
         homes.setdefault(grant.principal, []).append(grant.home)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tree import grant_limits
 from tree.access import decide, for_good, holders, holds, owns_for_good, right_ends
 from tree.changes import Change, displaced, edited, landed, merged, previous
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.conflicts import conflicts
 from tree.errors import Refused
 from tree.lineage import exemptions_on, layers
@@ -302,11 +302,13 @@ def outlasted_homes(org: Org, change: Change, now: Instant) -> list[str]:
     if not any(rule.enforced and rule.home != org.key for rule in versions):
         return []
     try:
-        after = replace(landed(org, change, now), exemptions=Shelf())
+        after = replace(landed(org, change, now), exemptions=Collection())
     except Refused:  # decided or outdated
         return []
     # A rule that gets a new exception counts as new, so that the clashes which it already had are found too.
-    before = replace(org, exemptions=Shelf()).drop(*(rule for name in asked for rule in org.history(name)))
+    before = replace(org, exemptions=Collection()).drop(
+        *(rule for name in asked for rule in org.history(name))
+    )
     homes = set()
     for clash in conflicts(before, after, now):
         pair = clash.rule, clash.rival

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Factor:
+class EnergyFactor:
     """Watt-hours for 1,000 output tokens of a model, as the firm's own source has it."""
 
     model: str
@@ -14,14 +14,14 @@ class Factor:
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class BudgetSettings:
     """`id` is the node's key. Budgets and limits all hold along a path; of rates, the nearest holds."""
 
     id: str
     monthly_usd: float | None = None
     questions_an_hour: int | None = None
     hourly_usd: float | None = None
-    factors: tuple[Factor, ...] = ()
+    factors: tuple[EnergyFactor, ...] = ()
 
     @property
     def home(self) -> str:

@@ -195,12 +195,12 @@ def _check_current(org: Org, change: Change, now: Instant) -> None:
         raise Outdated("The list of exceptions to a rule that it moves")
 
 
-def _swapped(org: Org, shelf: str, pairs: Iterable[tuple[Any, Any]]) -> Org:
+def _swapped(org: Org, collection: str, pairs: Iterable[tuple[Any, Any]]) -> Org:
     gone: list[Any] = []
     added: list[Any] = []
     for old, new in pairs:
-        if getattr(org, shelf).get((old or new).id) != old:
-            raise Outdated(f"One of the {shelf.replace('exemptions', 'exceptions')} in it")
+        if getattr(org, collection).get((old or new).id) != old:
+            raise Outdated(f"One of the {collection.replace('exemptions', 'exceptions')} in it")
         (added if new else gone).append(new or old)
     return org.drop(*gone).put(*added)
 

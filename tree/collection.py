@@ -18,7 +18,7 @@ View = TypeVar("View")
 _HOME = attrgetter("home")
 
 
-class Shelf(Generic[T]):
+class Collection(Generic[T]):
     __slots__ = ("_groups", "_origin", "_views", "by_id")
 
     def __init__(self, items: Iterable[T] = ()) -> None:
@@ -40,7 +40,7 @@ class Shelf(Generic[T]):
         return self.by_id[id]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Shelf) and self.by_id == other.by_id
+        return isinstance(other, Collection) and self.by_id == other.by_id
 
     def __repr__(self) -> str:
         return f"Shelf({list(self)!r})"
@@ -48,7 +48,7 @@ class Shelf(Generic[T]):
     def get(self, id: str) -> T | None:
         return self.by_id.get(id)
 
-    def view(self, build: Callable[["Shelf[T]"], View]) -> View:
+    def view(self, build: Callable[["Collection[T]"], View]) -> View:
         """`build(self)`, remembered for as long as this shelf lives."""
         try:
             built: View = self._views[build]
@@ -68,10 +68,10 @@ class Shelf(Generic[T]):
     def at(self, home: str) -> Sequence[T]:
         return self.grouped(_HOME).get(home, ())
 
-    def put(self, *items: T) -> "Shelf[T]":
+    def put(self, *items: T) -> "Collection[T]":
         if not items:
             return self
-        changed = Shelf(items)
+        changed = Collection(items)
         added = list(changed)
         fresh = {key: changed.grouped(key) for key in list(self._groups)}
         changed.by_id, changed._groups = self.by_id | changed.by_id, {}
@@ -82,11 +82,11 @@ class Shelf(Generic[T]):
                 changed._groups[key] = old | {name: old.get(name, []) + some for name, some in more.items()}
         return changed
 
-    def drop(self, *items: T) -> "Shelf[T]":
+    def drop(self, *items: T) -> "Collection[T]":
         gone = {item.id for item in items}
-        return Shelf(item for id, item in self.by_id.items() if id not in gone) if gone else self
+        return Collection(item for id, item in self.by_id.items() if id not in gone) if gone else self
 
-    def since(self, old: "Shelf[T]") -> tuple[list[T], list[T]]:
+    def since(self, old: "Collection[T]") -> tuple[list[T], list[T]]:
         """What is new or different here, and what `old` held that is gone or replaced."""
         if self is old:
             return [], []
@@ -94,6 +94,6 @@ class Shelf(Generic[T]):
             return list(self._origin[1]), []
         return self._unlike(old), old._unlike(self)
 
-    def _unlike(self, other: "Shelf[T]") -> list[T]:
+    def _unlike(self, other: "Collection[T]") -> list[T]:
         theirs = other.by_id.get
         return [item for id, item in self.by_id.items() if theirs(id) is not item and theirs(id) != item]

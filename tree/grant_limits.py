@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from tree.access import OVERSEERS, decide, held, holds, outlasting, right_ends
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
-from tree.people import CROWD_ROLES, ROLES, Actor, Grant, is_crowd, outsiders_of
+from tree.people import GROUP_ROLES, ROLES, Actor, Grant, is_group, outsiders_of
 from tree.times import NEVER, Instant, end_text
 
 LEAD_GRANTS = ("viewer", "member", "reviewer", "lead", "deny")
@@ -16,7 +16,7 @@ ASK_A_LEAD = "Ask a lead in their own right, or an owner."
 
 def check_shape(org: Org, grant: Grant) -> None:
     """What holds for every grant, whoever makes it."""
-    if is_crowd(grant.principal) and grant.role not in (*CROWD_ROLES, "deny"):
+    if is_group(grant.principal) and grant.role not in (*GROUP_ROLES, "deny"):
         raise Refused(
             f"A group or a channel can hold at most member, not {grant.role}.",
             "Grant it to a person by name.",
@@ -148,7 +148,7 @@ def left_short(before: Org, after: Org, now: Instant) -> list[Grant]:
     return list(found.values())
 
 
-def _dependent(grants: Shelf[Grant]) -> list[Grant]:
+def _dependent(grants: Collection[Grant]) -> list[Grant]:
     """Sources first: break-glass, what `restrict` gave, deputies, and what deputies gave."""
     found = (grant for grant in grants if grant.break_glass or grant.deputy or grant.source)
     return sorted(found, key=lambda g: (not g.break_glass, g.role != "lead", g.deputy, bool(g.source), g.id))
@@ -326,7 +326,7 @@ def _check_own_rights(org: Org, actor: Actor, grant: Grant, node: Node, now: Ins
         if mine.role != "deny" and not walled and (mine.ends or NEVER) >= (grant.ends or NEVER)
         for action in ROLES[mine.role]
     }
-    if not is_crowd(grant.principal) or not ROLES[grant.role] <= lasting:
+    if not is_group(grant.principal) or not ROLES[grant.role] <= lasting:
         raise Refused("Nobody raises their own rights.", "Ask another lead or an owner to grant it.")
 
 

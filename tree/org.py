@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any
 
-from tree.budgets import Terms
-from tree.collection import Item, Shelf
+from tree.budgets import BudgetSettings
+from tree.collection import Collection, Item
 from tree.keys import fold, natural
 from tree.nodes import Binding, Kind, Node
 from tree.people import Actor, Grant, Person, Roster, name_entry, outsiders_of
@@ -14,7 +14,7 @@ from tree.rules import Exemption, Rule
 from tree.service_accounts import Connector, Identity
 from tree.times import UTC, Instant
 
-SHELVES: dict[type, str] = {
+COLLECTIONS: dict[type, str] = {
     Node: "nodes",
     Rule: "rules",
     Exemption: "exemptions",
@@ -24,23 +24,23 @@ SHELVES: dict[type, str] = {
     Binding: "bindings",
     Identity: "identities",
     Connector: "connectors",
-    Terms: "terms",
+    BudgetSettings: "terms",
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Org:
     key: str
-    nodes: Shelf[Node] = field(default_factory=Shelf)
-    rules: Shelf[Rule] = field(default_factory=Shelf)
-    exemptions: Shelf[Exemption] = field(default_factory=Shelf)
-    people: Shelf[Person] = field(default_factory=Shelf)
-    rosters: Shelf[Roster] = field(default_factory=Shelf)
-    grants: Shelf[Grant] = field(default_factory=Shelf)
-    bindings: Shelf[Binding] = field(default_factory=Shelf)
-    identities: Shelf[Identity] = field(default_factory=Shelf)
-    connectors: Shelf[Connector] = field(default_factory=Shelf)
-    terms: Shelf[Terms] = field(default_factory=Shelf)
+    nodes: Collection[Node] = field(default_factory=Collection)
+    rules: Collection[Rule] = field(default_factory=Collection)
+    exemptions: Collection[Exemption] = field(default_factory=Collection)
+    people: Collection[Person] = field(default_factory=Collection)
+    rosters: Collection[Roster] = field(default_factory=Collection)
+    grants: Collection[Grant] = field(default_factory=Collection)
+    bindings: Collection[Binding] = field(default_factory=Collection)
+    identities: Collection[Identity] = field(default_factory=Collection)
+    connectors: Collection[Connector] = field(default_factory=Collection)
+    terms: Collection[BudgetSettings] = field(default_factory=Collection)
     revision: int = field(default=0, compare=False)
 
     def put(self, *items: Item) -> "Org":
@@ -148,11 +148,11 @@ class Org:
         return known.get(who) or known.get(fold(who))
 
     def actor(self, who: str) -> Actor:
-        crowds = self.rosters.view(_crowds)
+        groups = self.rosters.view(_groups_by_account)
         person = self.person(who)
         if person is None:
-            return Actor(who, tuple(crowds.get(who, ())))
-        joined = dict.fromkeys(crowd for account in person.accounts for crowd in crowds.get(account, ()))
+            return Actor(who, tuple(groups.get(who, ())))
+        joined = dict.fromkeys(group for account in person.accounts for group in groups.get(account, ()))
         return Actor(person.id, (person.id, *joined), not person.deactivated)
 
     def same_person(self, one: str, other: str) -> bool:
@@ -170,15 +170,15 @@ def in_order(rules: Iterable[Rule]) -> list[Rule]:
 def _sorted(items: Iterable[Item]) -> Iterable[tuple[str, list[Any]]]:
     shelves: dict[str, list[Any]] = {}
     for item in items:
-        shelves.setdefault(SHELVES[type(item)], []).append(item)
+        shelves.setdefault(COLLECTIONS[type(item)], []).append(item)
     return shelves.items()
 
 
-def _folded(nodes: Shelf[Node]) -> dict[str, Node]:
+def _folded(nodes: Collection[Node]) -> dict[str, Node]:
     return {fold(node.key): node for node in nodes}
 
 
-def _users(nodes: Shelf[Node]) -> dict[str, list[Node]]:
+def _users(nodes: Collection[Node]) -> dict[str, list[Node]]:
     users: dict[str, list[Node]] = {}
     for node in nodes:
         for overlay in node.uses:
@@ -194,7 +194,7 @@ def _setting_key(rule: Rule) -> str:
     return rule.setting.key if rule.setting else ""
 
 
-def _people(people: Shelf[Person]) -> dict[str, Person]:
+def _people(people: Collection[Person]) -> dict[str, Person]:
     return {
         name: person
         for person in people
@@ -202,11 +202,11 @@ def _people(people: Shelf[Person]) -> dict[str, Person]:
     }
 
 
-def _crowds(rosters: Shelf[Roster]) -> dict[str, list[str]]:
-    crowds: dict[str, list[str]] = {}
+def _groups_by_account(rosters: Collection[Roster]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
     for roster in rosters:
         for account in roster.accounts:
-            crowds.setdefault(account, []).append(roster.id)
+            groups.setdefault(account, []).append(roster.id)
         for account in roster.outsiders:
-            crowds.setdefault(account, []).append(outsiders_of(roster.id))
-    return crowds
+            groups.setdefault(account, []).append(outsiders_of(roster.id))
+    return groups

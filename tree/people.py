@@ -18,12 +18,12 @@ ROLES: dict[Role, frozenset[Action]] = {
     "admin": frozenset({"rules", "manage", "costs"}),
     "owner": frozenset({"rules", "approve", "grant", "manage", "audit", "costs"}),
 }
-CROWD_ROLES: tuple[Role, ...] = ("viewer", "member")
+GROUP_ROLES: tuple[Role, ...] = ("viewer", "member")
 # The log and the commands use these words for something else.
 RESERVED_HANDLES = ("operator", "system", "me", "i")
 
 
-def is_crowd(principal: str) -> bool:
+def is_group(principal: str) -> bool:
     """A chat user group (`group:slack:S1`) or a private channel's members (`channel:slack:C1`)."""
     return principal.startswith(("group:", "channel:"))
 
@@ -67,9 +67,9 @@ def name_entry(account: str, name: str = "") -> Roster:
     return Roster(f"name:{account}", name=name)
 
 
-def outsiders_of(crowd: str) -> str:
+def outsiders_of(group: str) -> str:
     """The principal that stands for a roster's outsiders. Nothing can be granted to it."""
-    return f"outsiders:{crowd}"
+    return f"outsiders:{group}"
 
 
 @dataclass(frozen=True, slots=True)

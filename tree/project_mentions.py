@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from tree import access
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.common_words import EVERYDAY
 from tree.keys import fold
 from tree.nodes import Node
@@ -158,7 +158,7 @@ def partly_named(org: Org, actor: Actor, words: set[str], now: Instant) -> list[
     return [node for node in fitting if access.decide(org, actor, "rules", node, now)]
 
 
-def _by_word(nodes: Shelf[Node]) -> dict[str, list[Node]]:
+def _by_word(nodes: Collection[Node]) -> dict[str, list[Node]]:
     index: dict[str, list[Node]] = {}
     for node in nodes:
         if node.kind == "project":
@@ -167,7 +167,7 @@ def _by_word(nodes: Shelf[Node]) -> dict[str, list[Node]]:
     return index
 
 
-def _by_tail(nodes: Shelf[Node]) -> dict[str, list[Node]]:
+def _by_tail(nodes: Collection[Node]) -> dict[str, list[Node]]:
     index: dict[str, list[Node]] = {}
     for node in nodes:
         if node.kind == "project" and (tail := _TAIL.search(node.key)):
@@ -246,7 +246,7 @@ def _affixed(index: _Index, words: set[str]) -> Iterator[_Entry]:
                     yield from (entry for entry in index.entries.get(part, ()) if not entry.later)
 
 
-def _index(nodes: Shelf[Node]) -> _Index:
+def _index(nodes: Collection[Node]) -> _Index:
     entries: dict[str, list[_Entry]] = {}
     taken = {fold(node.name) for node in nodes if node.kind == "project"}
     for node in nodes:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from tree.access import decide, knows, reads_rules_of
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.errors import Refused
 from tree.nodes import Binding, Node
 from tree.org import Org
-from tree.people import Action, Actor, Grant, Roster, is_crowd
+from tree.people import Action, Actor, Grant, Roster, is_group
 from tree.times import Instant
 
 # Beside the actions: to know a node's key, to see the rules of it that reach one's own work, and to audit
@@ -86,7 +86,7 @@ def _binding(org: Org, key: str, channel: str) -> Binding:
 def check_readers(org: Org, node: Node, audience: Audience, now: Instant) -> None:
     """Refuses to post anything about `node` to this audience, unless all of it may read along."""
     denied = _denied(org, node, now)
-    if any(is_crowd(principal) and principal not in org.rosters for principal in denied):
+    if any(is_group(principal) and principal not in org.rosters for principal in denied):
         raise Undecided(
             f"I cannot tell who is in a group that is denied on {node.key}.", "Try again in a minute."
         )
@@ -174,7 +174,7 @@ def _accounts(org: Org, principal: str) -> list[str]:
     return found
 
 
-def _denies(grants: Shelf[Grant]) -> dict[str, list[Grant]]:
+def _denies(grants: Collection[Grant]) -> dict[str, list[Grant]]:
     denies: dict[str, list[Grant]] = {}
     for grant in grants:
         if grant.role == "deny":

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 from bot.chat.platform import MENTION, Chat, ChatError
 from tree.org import Org
-from tree.people import is_crowd
+from tree.people import is_group
 
 
 async def name_of(chat: Chat, org: Org, who: str) -> str:
     if not MENTION.fullmatch(f"@{who}"):
         return org.name_of(who)
     try:
-        if is_crowd(who):
-            return await _crowd(chat, org, who)
+        if is_group(who):
+            return await _group(chat, org, who)
         profile = await chat.profile(who)
     except ChatError:
         return org.name_of(who)
@@ -30,7 +30,7 @@ def with_names(text: str, names: Mapping[str, str]) -> str:
     return MENTION.sub(lambda match: named(match[1]), text)
 
 
-async def _crowd(chat: Chat, org: Org, who: str) -> str:
+async def _group(chat: Chat, org: Org, who: str) -> str:
     """The platforms show a private channel's name only to its members, and others may read the answer."""
     if who.startswith("channel:"):
         audience = await chat.audience(who.removeprefix("channel:"))

@@ -27,14 +27,14 @@ Announce = Callable[[Request], Awaitable[None]]  # tells the asker privately tha
 class ChatError(Exception):
     """The text is the platform's error code.
 
-    `passing` says that the same call may soon work, and `gone` that it never will, since its message, thread
+    `retryable` says that the same call may soon work, and `gone` that it never will, since its message, thread
     or person no longer exists. Any other error lasts until somebody mends it.
     """
 
-    def __init__(self, code: str, passing: bool, gone: bool = False) -> None:
+    def __init__(self, code: str, retryable: bool, gone: bool = False) -> None:
         super().__init__(code)
-        self.code, self.passing, self.gone = code, passing, gone
-        CHAT_ERRORS.labels(str(passing).lower()).inc()
+        self.code, self.retryable, self.gone = code, retryable, gone
+        CHAT_ERRORS.labels(str(retryable).lower()).inc()
 
 
 class Unreachable(Refused):
@@ -136,7 +136,9 @@ class Sender(Chat, Protocol):
 
     async def edit(self, channel: str, posted: str, message: Message) -> None: ...
 
-    async def whisper(self, channel: str, thread: str, reader: str, message: Message, key: str = "") -> None:
+    async def post_private(
+        self, channel: str, thread: str, reader: str, message: Message, key: str = ""
+    ) -> None:
         """For one reader only. It fails sooner than fall back to the channel.
 
         A message that may be tried again has a `key`. It then shows once, if the platform can edit it.
@@ -169,7 +171,7 @@ class Chats:
     def sender(self, id: str) -> Sender:
         if not self.serves(id):
             expected = _platform(id) in self.expected
-            raise ChatError(f"{_platform(id)} is not connected", passing=expected, gone=not expected)
+            raise ChatError(f"{_platform(id)} is not connected", retryable=expected, gone=not expected)
         return self.by_platform[_platform(id)]
 
 

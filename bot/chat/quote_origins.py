@@ -7,14 +7,14 @@ from bot.chat.markup import Origin
 from storage import channel_history, key_values, requests
 from storage.database import Transaction
 from storage.requests import Request
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.org import Org
 
 
-async def note(writer: Writer, request: Request, origins: Sequence[Origin]) -> None:
+async def note(db: AsyncDatabase, request: Request, origins: Sequence[Origin]) -> None:
     """Comes before the request is stored, so that it is never routed without them."""
     if origins:
-        await writer.write(lambda tx: key_values.put(tx, _key(request), json.dumps(origins)))
+        await db.write(lambda tx: key_values.put(tx, _key(request), json.dumps(origins)))
 
 
 def projects(tx: Transaction, org: Org, request: Request) -> set[str]:

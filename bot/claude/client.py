@@ -42,16 +42,16 @@ class CallFailed(Exception):
         self,
         text: str,
         kind: str,
-        passing: bool = False,
+        retryable: bool = False,
         wait: float = 0.0,
         rejection: Rejection | None = None,
     ) -> None:
         super().__init__(text)
-        self.kind, self.passing, self.wait, self.rejection = kind, passing, wait, rejection
+        self.kind, self.retryable, self.wait, self.rejection = kind, retryable, wait, rejection
 
 
 @dataclass
-class Turn:
+class ModelReply:
     """Filled in as events arrive, so that a call that breaks off still shows what it cost."""
 
     model: str
@@ -99,7 +99,7 @@ class Client:
         self.sdk, self.identity, self.secret = sdk_for(identity, secret), identity, secret
         self.provider = identity.provider
 
-    async def stream(self, body: Json, turn: Turn, on_text: Callable[[str], None]) -> None:
+    async def stream(self, body: Json, turn: ModelReply, on_text: Callable[[str], None]) -> None:
         """Where an output format is refused, it asks for the same in words."""
         try:
             await self._stream(body, turn, on_text)
@@ -111,7 +111,7 @@ class Client:
             await self._stream(with_schema_in_words(body), turn, on_text)
             turn.content, turn.schemaless = [{"type": "text", "text": json_in(turn.text)}], True
 
-    async def _stream(self, body: Json, turn: Turn, on_text: Callable[[str], None]) -> None:
+    async def _stream(self, body: Json, turn: ModelReply, on_text: Callable[[str], None]) -> None:
         parts: dict[int, list[str]] = {}
         try:
             async with aclosing(
@@ -125,12 +125,12 @@ class Client:
         except anthropic.APIStatusError as error:
             raise self._failure(body, error.status_code, error.body, error.response.headers) from None
         except (anthropic.APIConnectionError, httpx2.HTTPError, ValueError):
-            raise CallFailed(_LOST, "connection", passing=True) from None  # its text could quote a header
+            raise CallFailed(_LOST, "connection", retryable=True) from None  # its text could quote a header
         except sign_in_errors(self.identity) as error:
             status = 503 if getattr(error, "retryable", False) or "Transport" in type(error).__name__ else 401
             raise self._failure(body, status, {"message": "Google gave no token for this key."}, {}) from None
         if not turn.stop:
-            raise CallFailed(_LOST, "ended_early", passing=True)
+            raise CallFailed(_LOST, "ended_early", retryable=True)
 
     async def _events(self, body: Json) -> AsyncGenerator[list[Json], None]:
         """Raw where possible: checking the body and building models for the events is most of the SDK's CPU time."""
@@ -213,7 +213,9 @@ def _with_explicit_marker(body: Json) -> Json:
 _DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 
 
-def _absorb(turn: Turn, event: Json, parts: dict[int, list[str]], on_text: Callable[[str], None]) -> None:
+def _absorb(
+    turn: ModelReply, event: Json, parts: dict[int, list[str]], on_text: Callable[[str], None]
+) -> None:
     match event["type"]:
         case "content_block_delta":
             delta = event["delta"]

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import random
 
-from bot.claude.client import CallFailed, Clients, Turn
-from bot.claude.outcome import Enough, Host, Outcome, ServedHost
+from bot.claude.client import CallFailed, Clients, ModelReply
+from bot.claude.outcome import EndTurn, Host, Outcome, ServedHost
 from bot.prompt.tool_specs import Json
 from tree.errors import Refused
 
@@ -34,7 +34,7 @@ class Loop:
         try:
             async with asyncio.timeout(MAX_SECONDS):
                 await self.steps()
-        except Enough as enough:
+        except EndTurn as enough:
             self.outcome.tools.append(enough.call)
             self.outcome.ended = True
             return self.outcome
@@ -80,14 +80,14 @@ class Loop:
                 self.body["messages"].append({"role": "user", "content": results})
         raise CallFailed(f"Claude had not finished after {MAX_STEPS} steps. Ask for less at once.", "steps")
 
-    async def log_server_tools(self, turn: Turn) -> None:
+    async def log_server_tools(self, turn: ModelReply) -> None:
         """They ran even if the call then broke off."""
         for block in turn.content:
             if block["type"] == "server_tool_use" and isinstance(self.host, ServedHost):
                 name = block["name"].replace("_", ".") if block["name"].startswith("web_") else "code.execute"
                 await self.host.served(name, block["input"])
 
-    async def call(self) -> Turn:
+    async def call(self) -> ModelReply:
         attempt = 1
         while True:
             try:
@@ -95,21 +95,21 @@ class Loop:
             except CallFailed as failure:
                 details = failure.rejection.details if failure.rejection else ""
                 log.warning("A call to Claude failed: %s", f"{failure.kind}. {details}".strip())
-                if not failure.passing or attempt == ATTEMPTS or failure.wait > LONGEST_WAIT_SECONDS:
+                if not failure.retryable or attempt == ATTEMPTS or failure.wait > LONGEST_WAIT_SECONDS:
                     raise
                 await asyncio.sleep(
                     failure.wait or FIRST_WAIT_SECONDS * 4 ** (attempt - 1) * random.uniform(0.7, 1.3)
                 )
                 attempt += 1
 
-    async def attempt(self) -> Turn:
+    async def attempt(self) -> ModelReply:
         if earlier := self.outcome.last_call:
             self.outcome.last_call = None
             await self.host.charge(earlier)
         body = self.body | {"max_tokens": await self.host.reserve(self.body)}
         pieces = [self.outcome.text, "\n\n"] if self.outcome.text else []
         self.host.show(pieces)
-        turn, ended = Turn(self.body["model"], self.client.identity), "interrupted"
+        turn, ended = ModelReply(self.body["model"], self.client.identity), "interrupted"
         try:
             await self.client.stream(body, turn, pieces.append)
             ended = turn.stop
@@ -121,7 +121,7 @@ class Loop:
             self.outcome.usage += self.outcome.last_call.usage
             await self.log_server_tools(turn)
         if turn.stop == "schema_enforcement_failed":
-            raise CallFailed("Claude's reply was malformed.", turn.stop, passing=True)
+            raise CallFailed("Claude's reply was malformed.", turn.stop, retryable=True)
         return turn
 
     async def use(self, block: Json) -> Json:

@@ -11,7 +11,7 @@ from storage.answers import Call, ToolCall, Usage
 from tree.service_accounts import Identity
 
 
-class Enough(Exception):
+class EndTurn(Exception):
     """Raised by a tool that ends Claude's turn. The host knows what comes of it."""
 
     def __init__(self, call: ToolCall) -> None:

@@ -13,7 +13,7 @@ from bot.prompt.tool_specs import Json
 from bot.requests.rehearsal import replay
 from bot.settings import Settings
 from storage.database import Database
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 
 QUIET_SECONDS = 10
 PROPOSAL_SECONDS = 60
@@ -33,9 +33,9 @@ def _impatient(ask: Ask) -> Ask:
 
 def check_now(settings: Settings, database: Database, org: str, id: str) -> None:
     async def run() -> None:
-        with closing(Writer(database)) as writer:
+        with closing(AsyncDatabase(database)) as db:
             if not settings.anthropic_api_key and not holds_a_key(database):
-                return await run_check(writer, None, org, id, settings.loadpath_model)
+                return await run_check(db, None, org, id, settings.loadpath_model)
             async with claude(settings) as ask:
                 asyncio.get_running_loop().call_later(
                     QUIET_SECONDS,
@@ -45,8 +45,8 @@ def check_now(settings: Settings, database: Database, org: str, id: str) -> None
                 )
                 model = settings.loadpath_model
                 if id.startswith("P"):
-                    return await run_check(writer, _impatient(ask), org, id, model, PROPOSAL_SECONDS)
-                return await run_check(writer, ask, org, id, model)  # a lint is expected to take long
+                    return await run_check(db, _impatient(ask), org, id, model, PROPOSAL_SECONDS)
+                return await run_check(db, ask, org, id, model)  # a lint is expected to take long
 
     asyncio.run(run())
 
@@ -55,8 +55,8 @@ def replay_now(
     settings: Settings, database: Database, trials: list[Trial], subject: str, cap: float
 ) -> list[Replayed]:
     async def run() -> list[Replayed]:
-        with closing(Writer(database)) as writer:
+        with closing(AsyncDatabase(database)) as db:
             async with claude(settings) as ask:
-                return await replay(writer, ask, trials, subject, cap)
+                return await replay(db, ask, trials, subject, cap)
 
     return asyncio.run(run())

@@ -26,7 +26,7 @@ class Program(Command):
         raise NotImplementedError
 
 
-class Check(Program):
+class CheckFirmFile(Program):
     """Checks a firm file, conflicts included. It needs no database."""
 
     words = "check"

@@ -16,7 +16,7 @@ from bot.commands.proposals.decide import Approve
 from bot.commands.proposals.prose_checks import Lint, ShowFindings
 from bot.commands.proposals.queue import ShowProposal
 from bot.commands.replay import Replayed, Trial
-from bot.commands.slow import Slow, Workshop
+from bot.commands.slow import Slow, SlowContext
 from bot.messages import Message, Reply, counted
 from bot.settings import Settings, secret
 from storage import orgs, whole_files
@@ -92,7 +92,7 @@ class Session:
     def through_gate(self, command: Command) -> Reply:
         """With any slow work that it calls for, between transactions."""
         step: Command | Reply = command
-        shop = Workshop(self.settings.loadpath_home)
+        shop = SlowContext(self.settings.loadpath_home)
         shop.replay = self._replay
         while isinstance(step, Command | Slow):
             step = step.work(shop) if isinstance(step, Slow) else self._transact(step)

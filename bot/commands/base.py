@@ -109,7 +109,7 @@ class Command(BaseModel):
     def apply(self, ctx: "Context") -> Reply:
         raise NotImplementedError
 
-    def meant(self, ctx: "Context") -> bool:
+    def is_intended(self, ctx: "Context") -> bool:
         """Whether a mention that parses as this command is one, and not a sentence that looks like it."""
         return True
 
@@ -162,7 +162,7 @@ class Command(BaseModel):
         return Form(cls.form_title or cls.words.capitalize(), cls.words, fixed, fields, cls.form_submit)
 
 
-class Reported(Command):
+class SystemCommand(Command):
     where = "system"
     writes = True
 

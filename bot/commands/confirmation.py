@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from bot.commands.base import Command, Flag, Shown
-from bot.commands.context import Context, Offer
+from bot.commands.context import Context, RefusedWithButtons
 from bot.messages import Reply, counted
 from storage.records import queries
 from tree.nodes import Node
@@ -19,7 +19,7 @@ from tree.times import NEVER, Instant
 PROJECTS_NAMED = 30
 
 
-class WaysOut(Offer):
+class WaysOut(RefusedWithButtons):
     """A refusal whose buttons carry what was typed, so that a form may close to show them."""
 
 

@@ -17,7 +17,7 @@ from tree.errors import BadUsage, NoAccess, Refused
 from tree.keys import ACCOUNT, closest, fold, suggest
 from tree.nodes import Node
 from tree.org import Org
-from tree.people import Action, Actor, Grant, Roster, is_crowd
+from tree.people import Action, Actor, Grant, Roster, is_group
 from tree.readers import About, Audience, Right, Topic, may_hear
 from tree.rules import Rule
 from tree.times import Instant
@@ -28,7 +28,7 @@ NAMES_SUGGESTED = 3
 OR_LINK = "If your role is on your other account, in Slack or Teams, send me `link`."
 
 
-class Offer(Refused):
+class RefusedWithButtons(Refused):
     """A refusal that comes with buttons for the ways forward."""
 
     def __init__(self, cause: str, remedy: str, *buttons: Button) -> None:
@@ -238,7 +238,7 @@ class Context:
             return person.id
         if who.lower() in ("me", "i") and self.actor:
             return self.actor.id
-        return who if ACCOUNT.fullmatch(who.partition(":")[2] if is_crowd(who) else who) else None
+        return who if ACCOUNT.fullmatch(who.partition(":")[2] if is_group(who) else who) else None
 
     def somebody(self, who: str) -> str:
         if principal := self.principal(who):

@@ -23,7 +23,7 @@ class Help(Command):
     def needs(self, ctx: Context) -> Needs:
         return ()
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return not self.command or bool(_about(self.command, ctx.catalogue))
 
     def apply(self, ctx: Context) -> Reply:

@@ -64,7 +64,7 @@ def _names(org: Org, typed: str) -> Iterator[str]:
         yield node.key
     yield from (rule.name for rule in org.history(typed))
     shelves = org.people, org.bindings, org.rosters, org.connectors, org.exemptions
-    is_known = org.person(typed) or any(typed in shelf for shelf in shelves)
+    is_known = org.person(typed) or any(typed in collection for collection in shelves)
     if is_known or (":" in typed and any(grant.principal == typed for grant in org.grants)):
         yield typed
 

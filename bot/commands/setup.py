@@ -39,7 +39,7 @@ class Setup(Command):
     firm: Annotated[Name, Takes("prose"), Field(title="Your firm's name")] = ""
     line: Annotated[Name, Option, Field(title="Its first business line, such as Geotechnical")] = ""
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return not ctx.org.key or not self.firm
 
     def needs(self, ctx: Context) -> Needs:

@@ -37,7 +37,7 @@ class Heard(NamedTuple):
     whole: bool
 
 
-class Workshop:
+class SlowContext:
     """What slow work can use. Every call may block. This one has no chat, as on the command line."""
 
     def __init__(self, home: Path) -> None:
@@ -58,7 +58,7 @@ class Workshop:
         return None
 
 
-Work = Callable[[Workshop], Reply | Command]
+Work = Callable[[SlowContext], Reply | Command]
 
 
 @dataclass(frozen=True, slots=True)

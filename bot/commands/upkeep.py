@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.commands.access.derived_roles import watch_leads
 from bot.commands.accounts.confirmations import expire_confirmations
-from bot.commands.base import Reported
+from bot.commands.base import SystemCommand
 from bot.commands.context import Context
 from bot.commands.costs.estimates import charge_abandoned_calls
 from bot.commands.folders.guarded import record_guards
@@ -112,7 +112,7 @@ CHORES: tuple[Callable[[Context], None], ...] = (
 )
 
 
-class Upkeep(Reported):
+class Upkeep(SystemCommand):
     """A minute has passed."""
 
     words = "upkeep"

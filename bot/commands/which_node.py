@@ -15,7 +15,7 @@ from bot.commands.context import Context
 from bot.commands.parser import Token
 from bot.commands.proposals.create import BUTTON_ARGUMENTS
 from bot.messages import Message, Reply
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.errors import BadUsage
 from tree.keys import fold
 from tree.nodes import Node
@@ -268,7 +268,7 @@ def _slips_allowed(typed: str, words: Sequence[Token]) -> int:
     return 0 if len(typed) < 3 or (typed.isalpha() and is_sentence) else 1
 
 
-def _spellings(nodes: Shelf[Node]) -> dict[str, list[tuple[Node, str]]]:
+def _spellings(nodes: Collection[Node]) -> dict[str, list[tuple[Node, str]]]:
     """Each node by its key or number, its name with and without an article, and each run of its words."""
     index: dict[str, list[tuple[Node, str]]] = {}
     for node, full_name in ((one, name) for one in nodes for name in one.names):

@@ -24,7 +24,7 @@ from bot.demo.origin_check import guarded
 from bot.jobs.dispatcher import Dispatcher
 from storage import orgs
 from storage.database import Database
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.org import Org
 
 PAGE = Path(__file__).parent / "page"
@@ -47,14 +47,14 @@ async def site(firm: Path | None, ask: Ask | None, model: str) -> AsyncIterator[
         stage = Stage(file=firm or SAMPLE, folders=home / "files")
         stage.prepare()
         database = stack.enter_context(closing(Database(home)))
-        writer = stack.enter_context(closing(Writer(database)))
-        loaded = await writer.write(lambda tx: gate.run(tx, stage, Caller(via="cli"), time.time(), Org("")))
+        db = stack.enter_context(closing(AsyncDatabase(database)))
+        loaded = await db.write(lambda tx: gate.run(tx, stage, Caller(via="cli"), time.time(), Org("")))
         if loaded.refusal:
             raise loaded.refusal
-        org = partial(writer.read, partial(orgs.for_workspace, workspace=WORKSPACE))
+        org = partial(db.read, partial(orgs.for_workspace, workspace=WORKSPACE))
         directory, board = Directory(await org(), org), Board()
         chats = Chats(dict.fromkeys(PLATFORMS, DemoChat(directory, board)))
-        dispatcher = Dispatcher(writer, chats, ask, model)
+        dispatcher = Dispatcher(db, chats, ask, model)
         dispatcher.on_change = board.touch  # a scan changes the tree without posting anything
         await dispatcher.start()
         stack.push_async_callback(dispatcher.stop)

@@ -49,7 +49,7 @@ class DemoChat:
         if channel not in self.directory.channels and not channel.startswith(DIRECT):
             person = (await self.directory.org()).person(channel)
             if person is None:
-                raise ChatError("channel_not_found", passing=False, gone=True)
+                raise ChatError("channel_not_found", retryable=False, gone=True)
             if channel != person.accounts[0]:
                 return channel, ""  # a notice goes to each of their accounts, and the page shows the first
             channel = direct_channel(person)
@@ -62,7 +62,7 @@ class DemoChat:
 
     async def download(self, attachment: Attachment, most: int) -> bytes:
         if len(data := self.board.files[attachment.id]) > most:
-            raise ChatError(TOO_LARGE, passing=False)
+            raise ChatError(TOO_LARGE, retryable=False)
         return data
 
     async def attach(
@@ -76,12 +76,14 @@ class DemoChat:
         if post := self.board.find(channel, posted):
             self.board.put(replace(post, message=message))
 
-    async def whisper(self, channel: str, thread: str, reader: str, message: Message, key: str = "") -> None:
+    async def post_private(
+        self, channel: str, thread: str, reader: str, message: Message, key: str = ""
+    ) -> None:
         handle = (await self.directory.org()).actor(reader).id
         self.board.put(Post(channel, thread, message, reader=handle))
 
     async def hint(self, request: Request, message: Message) -> None:
-        await self.whisper(request.channel, request.thread, request.asker, message)
+        await self.post_private(request.channel, request.thread, request.asker, message)
 
 
 class DemoDraft:

@@ -42,7 +42,7 @@ class Directory:
     async def profile(self, account: str) -> Profile:
         org = await self.org()
         if org.person(account) is None:
-            raise ChatError("user_not_found", passing=False)
+            raise ChatError("user_not_found", retryable=False)
         return Profile(account, org.name_of(account))
 
     async def roster(self, principal: str) -> Roster:
@@ -54,7 +54,7 @@ class Directory:
         if channel.startswith(DIRECT):
             return Audience(channel, direct=True)
         if channel not in self.channels:
-            raise ChatError("channel_not_found", passing=False)
+            raise ChatError("channel_not_found", retryable=False)
         org, found = await self.org(), self.channels[channel]
         members = frozenset(p.accounts[0] for p in org.people if p.accounts and is_member(org, p, found))
         return Audience(channel, found.name, private=bool(found.private_to), members=members)

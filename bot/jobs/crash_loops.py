@@ -13,7 +13,7 @@ from contextlib import suppress
 from bot import gate
 from bot.chat.platform import ChatError
 from bot.commands.alerts import admins
-from bot.commands.answers.cards import dossier, refresh_card
+from bot.commands.answers.cards import refresh_card, view
 from bot.commands.context import Caller
 from bot.commands.proposals.prose_checks import CheckRan
 from bot.messages import Message
@@ -34,7 +34,7 @@ Work = Callable[[], Awaitable[object]]
 
 class Crashes:
     def __init__(self, desk: Desk) -> None:
-        self.desk, self.writer = desk, desk.writer
+        self.desk, self.db = desk, desk.db
         self._alone = asyncio.Lock()
         self._survived: set[str] = set()  # marks that an outage of the database left standing
 
@@ -45,21 +45,21 @@ class Crashes:
     async def file(self, org: str, id: str, work: Work) -> None:
         key = f"deaths filing {id}"
         if not await self._tried(key, work, DEATHS):
-            await self.writer.write(lambda tx: _set_filing_aside(tx, key, org, id))
+            await self.db.write(lambda tx: _set_filing_aside(tx, key, org, id))
             self.desk.wake()
 
     async def check(self, org: str, id: str, work: Work) -> None:
         key = f"deaths check {org} {id}"
         if not await self._tried(key, work, DEATHS):
-            await self.writer.write(lambda tx: _set_check_aside(tx, key, org, id))
+            await self.db.write(lambda tx: _set_check_aside(tx, key, org, id))
 
     async def _tried(self, key: str, work: Work, most: int) -> bool:
         """False, with the work not done, if it has `most` marks."""
         afresh = key in self._survived
-        marks = await self.writer.write(lambda tx: _count(tx, key, afresh, most))
+        marks = await self.db.write(lambda tx: _count(tx, key, afresh, most))
         if marks == most - 1:
             async with self._alone:
-                await self.writer.write(lambda tx: key_values.put(tx, key, str(most)))
+                await self.db.write(lambda tx: key_values.put(tx, key, str(most)))
                 await self._survive(key, work)
         elif marks < most:
             await self._survive(key, work)
@@ -72,11 +72,11 @@ class Crashes:
         finally:
             self._survived.add(key)
             with suppress(Unavailable):
-                await self.writer.write(lambda tx: key_values.drop(tx, key))
+                await self.db.write(lambda tx: key_values.drop(tx, key))
                 self._survived.discard(key)
 
     async def _set_aside(self, request: Request) -> None:
-        stored = await self.writer.write(lambda tx: _set_aside(tx, request))
+        stored = await self.db.write(lambda tx: _set_aside(tx, request))
         self.desk.wake()
         if stored and stored.thread:
             with suppress(ChatError):  # half an answer must not stay in the thread
@@ -118,7 +118,7 @@ def _set_filing_aside(tx: Transaction, key: str, org: str, id: str) -> None:
     for filing in deliverables.filings_of(tx, id).values():
         if not filing.filed:
             deliverables.change_filing(tx, filing, problem=problem, due=None)
-    found = dossier(tx, org, id)
+    found = view(tx, org, id)
     refresh_card(tx, orgs.load(tx, org), found.request, found.answer, time.time())
     _tell_admins(tx, org, f"the filing of {id}", f"Then `refile {id}` tries again.")
 

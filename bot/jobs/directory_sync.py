@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 async def attach(desk: Desk, workspace: str) -> bool:
     """Joins it to the only org there is, if that has none on this platform. False while there is no org."""
-    keys, claimed = await desk.writer.read(_claims)
+    keys, claimed = await desk.db.read(_claims)
     platform = workspace.partition(":")[0]
     if len(keys) == 1 and not any(id.startswith(f"{platform}:") for id in claimed):
         await desk.run(WorkspaceJoined(workspace=workspace), Caller(via="system", org=keys[0]))

@@ -22,11 +22,11 @@ from bot.commands.outbox import retry_all
 from bot.commands.review.queue import MessageEdited, RulesMoved
 from bot.commands.upkeep import Upkeep
 from bot.jobs.crash_loops import Crashes
-from bot.jobs.folder_scan import Chore, Scouts
-from bot.jobs.outbox import Courier, backoff
+from bot.jobs.folder_scan import Chore, FolderScanner
+from bot.jobs.outbox import OutboxSender, backoff
 from bot.jobs.prose_check import run_check
 from bot.messages import Message
-from bot.requests.pipeline import Path
+from bot.requests.pipeline import RequestPipeline
 from bot.requests.rehearsal import from_a_thread
 from bot.runtime import rosters
 from bot.runtime.command_runner import Desk
@@ -35,7 +35,7 @@ from storage import answers, deliverables, orgs, outbox, proposals, requests, st
 from storage.database import Superseded, Transaction, Unavailable
 from storage.outbox import Notice
 from storage.requests import Request
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.org import Org
 from tree.readers import NOTHING
 
@@ -53,7 +53,7 @@ TRIES_BEFORE_RESTING = 7
 log = logging.getLogger(__name__)
 
 
-class Turn(NamedTuple):
+class QueuedRequest(NamedTuple):
     request: Request
     progress: Progress
     org: Org | None
@@ -71,19 +71,19 @@ class Waiting(NamedTuple):
 class Dispatcher:
     """For a process that has the database to itself. `Replica` is for one that shares it."""
 
-    def __init__(self, writer: Writer, chats: Chats, ask: Ask | None, model: str) -> None:
-        self.writer, self.chats, self.ask = writer, chats, ask
+    def __init__(self, db: AsyncDatabase, chats: Chats, ask: Ask | None, model: str) -> None:
+        self.db, self.chats, self.ask = db, chats, ask
         self._wake = asyncio.Event()
-        self.desk = Desk(writer, chats, model, self._wake.set)
-        self._courier = Courier(self.desk.exit, self.desk.tasks)
+        self.desk = Desk(db, chats, model, self._wake.set)
+        self._outbox_sender = OutboxSender(self.desk.exit, self.desk.tasks)
         self.on_change: Callable[[], None] = lambda: None  # an org has a new revision
-        self._scouts = Scouts(self.desk, self.once)
+        self._folder_scanner = FolderScanner(self.desk, self.once)
         self._crashes = Crashes(self.desk)
         self._filing: set[tuple[str, str]] = set()
-        self._threads: dict[tuple[str, str], deque[Turn]] = {}
+        self._threads: dict[tuple[str, str], deque[QueuedRequest]] = {}
         self._active: set[str] = set()
         self._left_over: set[str] = set()  # requests of a platform that is not connected yet
-        self._paths: dict[Progress, Path] = {}
+        self._paths: dict[Progress, RequestPipeline] = {}
         self._checking: set[tuple[str, str]] = set()
         self._last_upkeep = -math.inf
         self._failing = False
@@ -93,8 +93,8 @@ class Dispatcher:
 
     async def start(self) -> None:
         """Queues what the last process left unfinished, ahead of anything new."""
-        self.desk.shop.replay = from_a_thread(self.writer, self.ask) if self.ask else None
-        await self.writer.write(_retry_everything)
+        self.desk.shop.replay = from_a_thread(self.db, self.ask) if self.ask else None
+        await self.db.write(_retry_everything)
         await self._collect(resumed=True)
         self._polling = asyncio.create_task(self._poll())
 
@@ -109,7 +109,7 @@ class Dispatcher:
         """Returns once the row is durable, which is when the platform may be acknowledged."""
         self._arriving += 1
         try:
-            stored = await self.writer.write(lambda tx: store(tx, request))
+            stored = await self.db.write(lambda tx: store(tx, request))
         finally:
             self._arriving -= 1
         if stored:
@@ -119,7 +119,7 @@ class Dispatcher:
     async def stop(self) -> None:
         """Whatever does not finish in time is taken up at the next start."""
         self._polling.cancel()
-        await self._scouts.stop()
+        await self._folder_scanner.stop()
         await self.desk.tasks.drain(DRAIN_SECONDS)
         await self.desk.connections.close()
         self.desk.shop.close()
@@ -131,7 +131,7 @@ class Dispatcher:
 
     async def deleted(self, workspace: str, channel: str, message: str) -> None:
         """Stops the work on a deleted question. The card of an answer that it already has says so."""
-        await self.writer.write(lambda tx: deletions.note(tx, channel, message))
+        await self.db.write(lambda tx: deletions.note(tx, channel, message))
         for path in self._paths.values():
             if (path.request.channel, path.request.message) == (channel, message):
                 path.question_deleted()
@@ -165,7 +165,7 @@ class Dispatcher:
         else:
             self._threads[place] = deque()
             self.desk.tasks.start(self._work_through(place))
-        self._threads[place].append(Turn(request, Progress(self.desk.exit, request), org, resumed))
+        self._threads[place].append(QueuedRequest(request, Progress(self.desk.exit, request), org, resumed))
 
     async def _work_through(self, place: tuple[str, str]) -> None:
         queue, deadline = self._threads[place], time.monotonic() + BURST_SECONDS
@@ -178,19 +178,19 @@ class Dispatcher:
                 self._active.discard(queue.popleft().request.id)
         del self._threads[place]
 
-    async def _run(self, turn: Turn) -> None:
+    async def _run(self, turn: QueuedRequest) -> None:
         try:
             await self._persist(turn)
         finally:
             turn.progress.stop()
             self._paths.pop(turn.progress, None)
 
-    async def _persist(self, turn: Turn) -> None:
+    async def _persist(self, turn: QueuedRequest) -> None:
         request, progress, org, resumed = turn
         tries = 0
         while tries < MAX_TRIES:
             try:
-                self._paths[progress] = Path(self.desk, self.ask, request, progress)
+                self._paths[progress] = RequestPipeline(self.desk, self.ask, request, progress)
                 run = partial(self._paths[progress].run, org, resumed)
                 await (self._crashes.resume(request, run) if resumed else run())
                 return
@@ -198,8 +198,8 @@ class Dispatcher:
                 log.warning("Could not deliver %s: %s", request.id, error)
                 if error.gone:
                     break
-                if not error.passing or tries >= TRIES_BEFORE_RESTING:
-                    await self.writer.write(partial(_set_aside, id=request.id, error=error))
+                if not error.retryable or tries >= TRIES_BEFORE_RESTING:
+                    await self.db.write(partial(_set_aside, id=request.id, error=error))
                     self._wake.set()
                     return
                 await self._wait_to_retry(request, error, backoff(tries))
@@ -218,7 +218,7 @@ class Dispatcher:
             await asyncio.sleep(backoff(tries))
             tries += 1
         with suppress(Unavailable):
-            await self.writer.write(lambda tx: _give_up(tx, request))
+            await self.db.write(lambda tx: _give_up(tx, request))
 
     async def _wait_to_retry(self, request: Request, error: ChatError, seconds: float) -> None:
         """Meanwhile `outbox` lists the request, and `outbox retry`, from any process, ends the wait."""
@@ -226,12 +226,12 @@ class Dispatcher:
         due = now + seconds
         with suppress(Unavailable):
             if request.org:
-                await self.writer.write(
+                await self.db.write(
                     lambda tx: stalled_requests.note_failure(tx, request, error.code, now, due)
                 )
             while due - time.time() > POLL_SECONDS:
                 await asyncio.sleep(POLL_SECONDS)
-                if await self.writer.read(lambda tx: stalled_requests.is_hurried(tx, request.id)):
+                if await self.db.read(lambda tx: stalled_requests.is_hurried(tx, request.id)):
                     return
         await asyncio.sleep(due - time.time())
 
@@ -254,7 +254,7 @@ class Dispatcher:
     async def _check(self, org: str, id: str) -> None:
         try:
             await self._crashes.check(
-                org, id, partial(run_check, self.writer, self.ask, org, id, self.desk.model)
+                org, id, partial(run_check, self.db, self.ask, org, id, self.desk.model)
             )
             self._wake.set()
         finally:
@@ -269,10 +269,10 @@ class Dispatcher:
             self._filing.discard((org, id))
 
     async def _hand_out(self, resumed: bool) -> Waiting:
-        waiting = await self.writer.write(waiting_work)
+        waiting = await self.db.write(waiting_work)
         for request in waiting.requests:
             self._queue(request, None, resumed)
-        self._courier.send(waiting.notices, self._wake)
+        self._outbox_sender.send(waiting.notices, self._wake)
         for check in set(waiting.checks) - self._checking:
             self._checking.add(check)
             self.desk.tasks.start(self._check(*check))
@@ -300,7 +300,7 @@ class Dispatcher:
     def _changed(self, org: Org) -> None:
         self._revisions[org.key] = org.revision
         self.on_change()
-        self._scouts.follow(org)
+        self._folder_scanner.follow(org)
         self._report(RulesMoved(), org, 0)
         for path in (path for path in self._paths.values() if path.request.org == org.key):
             self.desk.tasks.start(path.recheck(org))
@@ -308,7 +308,7 @@ class Dispatcher:
     def _learn_rosters(self, org: Org) -> None:
         now = time.monotonic()
         missing = {
-            p for p in rosters.crowds(org) if p not in org.rosters and self._asked_rosters.get(p, 0) <= now
+            p for p in rosters.groups(org) if p not in org.rosters and self._asked_rosters.get(p, 0) <= now
         }
         if missing:
             self._asked_rosters |= dict.fromkeys(missing, now + ROSTER_RETRY_SECONDS)
@@ -347,7 +347,7 @@ def _set_aside(tx: Transaction, id: str, error: ChatError) -> None:
         return
     if not request.org:
         _give_up(tx, request)
-    elif stalled_requests.set_aside(tx, request, error.code, time.time()) and not error.passing:
+    elif stalled_requests.set_aside(tx, request, error.code, time.time()) and not error.retryable:
         text = (
             f"I could not post in the channel where you asked me ({error}). Check that I am still in it. "
             "Nothing is lost. I keep trying, and will tell you if I have to stop."

@@ -27,7 +27,7 @@ Once = Callable[[str, float, Chore], Awaitable[None]]
 log = logging.getLogger(__name__)
 
 
-class Scouts:
+class FolderScanner:
     def __init__(self, desk: Desk, once: Once) -> None:
         self.desk, self.once = desk, once
         self._out: dict[tuple[str, ...], asyncio.Task[None]] = {}

@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.chat.platform import ChatError
 from bot.jobs.withheld import withhold
-from bot.runtime.background import Tasks
+from bot.runtime.background import BackgroundTasks
 from bot.runtime.exit import Exit
 from storage import outbox
 from storage.database import Transaction, Unavailable
@@ -27,9 +27,9 @@ def destination(notice: Notice) -> str:
     return notice.reader or notice.channel
 
 
-class Courier:
-    def __init__(self, exit: Exit, tasks: Tasks) -> None:
-        self.exit, self.writer, self.tasks = exit, exit.writer, tasks
+class OutboxSender:
+    def __init__(self, exit: Exit, tasks: BackgroundTasks) -> None:
+        self.exit, self.db, self.tasks = exit, exit.db, tasks
         self.rounds: set[str] = set()
 
     def send(self, due: list[Notice], wake: asyncio.Event) -> None:
@@ -51,19 +51,19 @@ class Courier:
 
     async def deliver(self, queued: Notice) -> None:
         """Reads the notice again first: it may have been rewritten or erased while others were sent."""
-        notice = await self.writer.write(lambda tx: outbox.take(tx, queued))
+        notice = await self.db.write(lambda tx: outbox.take(tx, queued))
         if notice is None:
             return
         try:
             channel, posted = await self.exit.notice(notice)
         except Withheld as withheld:
-            await self.writer.write(partial(withhold, notice=notice, why=withheld))
+            await self.db.write(partial(withhold, notice=notice, why=withheld))
         except Unavailable:
             raise
         except Exception as error:
-            await self.writer.write(partial(_failed, notice=notice, error=error))
+            await self.db.write(partial(_failed, notice=notice, error=error))
         else:
-            await self.writer.write(lambda tx: outbox.sent(tx, notice, channel, posted, time.time()))
+            await self.db.write(lambda tx: outbox.sent(tx, notice, channel, posted, time.time()))
 
 
 def _failed(tx: Transaction, notice: Notice, error: Exception) -> None:
@@ -71,7 +71,7 @@ def _failed(tx: Transaction, notice: Notice, error: Exception) -> None:
     now = time.time()
     problem = error.code if isinstance(error, ChatError) else type(error).__name__
     log.warning("Could not send notice %s: %s", notice.key, problem)
-    if isinstance(error, ChatError) and not error.passing:
+    if isinstance(error, ChatError) and not error.retryable:
         if notice.is_whisper:
             outbox.send_directly(tx, notice)
             return

@@ -9,17 +9,17 @@ from typing import Protocol, runtime_checkable
 from bot.chat.platform import ChatError, Chats
 from bot.claude.outcome import Ask
 from bot.jobs import dispatcher
-from bot.jobs.dispatcher import Dispatcher, Turn, Waiting, store, waiting_work
+from bot.jobs.dispatcher import Dispatcher, QueuedRequest, Waiting, store, waiting_work
 from bot.jobs.folder_scan import Chore
 from bot.jobs.outbox import destination
-from bot.jobs.postgres_worker import SILENT_SECONDS, Handler, Working
+from bot.jobs.postgres_worker import SILENT_SECONDS, Handler, QueueWorker
 from bot.runtime.progress import Progress
 from storage import answers, invalidations, jobs, outbox, requests
 from storage.database import Transaction
 from storage.jobs import Job
 from storage.records import erasure_on_disk
 from storage.requests import Request
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 
 CHORE_WAIT_SECONDS = 10
 
@@ -32,8 +32,8 @@ class Remembering(Protocol):
 
 
 class Replica(Dispatcher):
-    def __init__(self, writer: Writer, chats: Chats, ask: Ask | None, model: str) -> None:
-        super().__init__(writer, chats, ask, model)
+    def __init__(self, db: AsyncDatabase, chats: Chats, ask: Ask | None, model: str) -> None:
+        super().__init__(db, chats, ask, model)
         handlers: dict[str, Handler] = {
             "request": self._request,
             "tidy": self._tidy,
@@ -42,7 +42,7 @@ class Replica(Dispatcher):
             "file": self._file,
             "chore": self._chore,
         }
-        self._working = Working(writer, handlers)
+        self._working = QueueWorker(db, handlers)
         self._chores: dict[str, Chore] = {}
         self._untidy: list[Job] = []
         self._news_seen, self._hearing = 0, asyncio.Lock()
@@ -57,7 +57,7 @@ class Replica(Dispatcher):
             if store(tx, request):
                 jobs.defer(tx, _on("request", request, resumed=False))
 
-        await self.writer.write(work)
+        await self.db.write(work)
 
     async def stop(self) -> None:
         await self._working.stop(dispatcher.DRAIN_SECONDS)
@@ -71,12 +71,12 @@ class Replica(Dispatcher):
         periodic, self._chores[id] = seconds and id in self._chores, chore
         job = Job("chore", id, {"id": id})
         if periodic:
-            await self.writer.write(lambda tx: jobs.defer_for_turn(tx, job, int(time.time() // seconds)))
+            await self.db.write(lambda tx: jobs.defer_for_turn(tx, job, int(time.time() // seconds)))
         else:
-            await self.writer.write(lambda tx: jobs.defer_unless_waiting(tx, job))
+            await self.db.write(lambda tx: jobs.defer_unless_waiting(tx, job))
 
     async def spread(self, subject: str) -> None:
-        await self.writer.write(lambda tx: invalidations.add(tx, subject, time.time()))
+        await self.db.write(lambda tx: invalidations.add(tx, subject, time.time()))
 
     async def _hand_out(self, resumed: bool) -> Waiting:
         """Gives a job to whatever has none: notices, a Retry, the command line's work, a dead replica's."""
@@ -94,12 +94,12 @@ class Replica(Dispatcher):
                 jobs.defer(tx, job)
             return waiting, invalidations.after(tx, self._news_seen), erasure_on_disk.last_erasure(tx)
 
-        waiting, heard, erasure = await self.writer.write(work)
+        waiting, heard, erasure = await self.db.write(work)
         self._working.forget(overdue)
         del self._untidy[: len(untidy)]
         await self._hear(heard)
         if erasure != self._erasure_seen:
-            await asyncio.to_thread(erasure_on_disk.catch_up, self.writer.database.home, erasure)
+            await asyncio.to_thread(erasure_on_disk.catch_up, self.db.database.home, erasure)
             self._erasure_seen = erasure
         return waiting
 
@@ -122,7 +122,7 @@ class Replica(Dispatcher):
                 self._news_seen = max(id, self._news_seen)
 
     async def _request(self, id: str, resumed: bool) -> None:
-        request, heard = await self.writer.read(
+        request, heard = await self.db.read(
             lambda tx: (requests.get(tx, id), invalidations.after(tx, self._news_seen))
         )
         await self._hear(heard)
@@ -130,7 +130,7 @@ class Replica(Dispatcher):
             return
         progress = Progress(self.desk.exit, request)
         try:
-            await self._run(Turn(request, progress, None, resumed))
+            await self._run(QueuedRequest(request, progress, None, resumed))
         except BaseException:
             # It lost the job, or the database, perhaps after posting. Only the thread's holder may clear up.
             self._untidy.append(_on("tidy", request, stream=progress.shown))
@@ -140,7 +140,7 @@ class Replica(Dispatcher):
     async def _tidy(self, id: str, stream: str) -> None:
         """Deletes what a late replica posted. Then it delivers again, since that one may have deleted too."""
         await self._request(id, resumed=True)
-        request, posted = await self.writer.read(lambda tx: _delivery(tx, id))
+        request, posted = await self.db.read(lambda tx: _delivery(tx, id))
         if not request.thread or request.state == "paused":
             return
         for known in dict.fromkeys((posted, stream or posted)):
@@ -148,20 +148,20 @@ class Replica(Dispatcher):
             try:
                 await draft.recover(keep=f"{id}:failure" if request.failure else id)
             except ChatError as error:
-                if error.passing:
+                if error.retryable:
                     raise
         if posted and request.state == "done":
-            await self.writer.write(lambda tx: requests.change(tx, request, state="ready"))
+            await self.db.write(lambda tx: requests.change(tx, request, state="ready"))
             await self._request(id, resumed=True)
 
     async def _notices(self, id: str) -> None:
         def due(tx: Transaction) -> list[outbox.Notice]:
             return [notice for notice in outbox.due(tx, time.time()) if destination(notice) == id]
 
-        while batch := await self.writer.write(due):
-            await self._hear(await self.writer.read(lambda tx: invalidations.after(tx, self._news_seen)))
+        while batch := await self.db.write(due):
+            await self._hear(await self.db.read(lambda tx: invalidations.after(tx, self._news_seen)))
             for notice in batch:
-                await self._courier.deliver(notice)
+                await self._outbox_sender.deliver(notice)
 
     async def _chore(self, id: str) -> None:
         """A replica that has only just started may take a chore before it has come to know of it."""

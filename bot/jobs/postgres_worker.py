@@ -16,7 +16,7 @@ from psycopg import AsyncConnection
 from bot.chat.platform import ChatError
 from storage import jobs, postgres
 from storage.database import Superseded, Transaction, Unavailable
-from storage.writer import Writer, guard
+from storage.writer import AsyncDatabase, guard
 
 HEARTBEAT_SECONDS = 1.5
 SILENT_SECONDS = 8.0
@@ -41,13 +41,13 @@ class Fence:
 
 
 class _Jobs(JobManager):
-    def __init__(self, connector: procrastinate.PsycopgConnector, writer: Writer) -> None:
+    def __init__(self, connector: procrastinate.PsycopgConnector, db: AsyncDatabase) -> None:
         super().__init__(connector)
-        self.writer = writer
+        self.db = db
 
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
         """A replica that is behind with its writes leaves new work to the others, and has less to lose."""
-        return None if self.writer.backlog > MAX_BACKLOG else await super().fetch_job(queues, worker_id)
+        return None if self.db.backlog > MAX_BACKLOG else await super().fetch_job(queues, worker_id)
 
     async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
         """The job may have been taken away, or the database be down. `Working.overdue` sees to the second."""
@@ -55,17 +55,17 @@ class _Jobs(JobManager):
             await super().finish_job(job, status, delete_job)
 
 
-class Working:
-    def __init__(self, writer: Writer, handlers: Mapping[str, Handler]) -> None:
+class QueueWorker:
+    def __init__(self, db: AsyncDatabase, handlers: Mapping[str, Handler]) -> None:
         connector = procrastinate.PsycopgConnector(
-            kwargs=postgres.connection_arguments(writer.database.engine),
+            kwargs=postgres.connection_arguments(db.database.engine),
             configure=_autocommit,
             min_size=2,
             max_size=4,
             timeout=5,
         )
         self._app = procrastinate.App(connector=connector)
-        self._app.job_manager = _Jobs(connector, writer)
+        self._app.job_manager = _Jobs(connector, db)
         self._ended: dict[int, float] = {}
         for name, handler in handlers.items():
             self._app.task(name=name, queue=jobs.QUEUE, pass_context=True)(self._fenced(handler))

@@ -10,12 +10,12 @@ from bot.claude import prose_check
 from bot.claude.outcome import Ask
 from bot.commands.context import Caller
 from bot.commands.proposals.prose_checks import MAX_CALLS, CheckRan, to_compare, to_compare_in_advance
-from bot.requests.background_call import Errand
+from bot.requests.background_call import BackgroundCall
 from storage import key_values, proposals
 from storage.database import Transaction, Unavailable
 from storage.ids import new_id
-from storage.proposals import Check
-from storage.writer import Writer
+from storage.proposals import ProseCheck
+from storage.writer import AsyncDatabase
 from tree.errors import Refused
 from tree.prose_check import Comparison, Suspicion, wording_of
 
@@ -24,18 +24,20 @@ HOLD_SECONDS = 10  # how long a check stays with a process that has died
 POLL_SECONDS = 0.2
 
 
-async def compare(errand: Errand, ask: Ask, comparison: Comparison, model: str) -> list[Suspicion]:
+async def compare(
+    background_call: BackgroundCall, ask: Ask, comparison: Comparison, model: str
+) -> list[Suspicion]:
     return prose_check.suspicions(
-        comparison, (await errand.run(ask, prose_check.request_body(comparison, model))).text
+        comparison, (await background_call.run(ask, prose_check.request_body(comparison, model))).text
     )
 
 
 async def _cleared(
-    errand: Errand, ask: Ask, comparison: Comparison, model: str
+    background_call: BackgroundCall, ask: Ask, comparison: Comparison, model: str
 ) -> dict[str, tuple[str, ...]]:
     """The wordings in which Claude sees no conflict with the subjects. A call that fails clears none."""
     try:
-        suspected = {found.rival.name for found in await compare(errand, ask, comparison, model)}
+        suspected = {found.rival.name for found in await compare(background_call, ask, comparison, model)}
     except Refused:
         return {}
     others = tuple(wording_of(rule) for rule in comparison.others if rule.name not in suspected)
@@ -43,7 +45,7 @@ async def _cleared(
 
 
 async def run_check(
-    writer: Writer, ask: Ask | None, org: str, id: str, model: str, patience: float = math.inf
+    db: AsyncDatabase, ask: Ask | None, org: str, id: str, model: str, patience: float = math.inf
 ) -> None:
     """Runs what is left of a check once no other process is running it, so that no call is paid for twice.
 
@@ -64,33 +66,33 @@ async def run_check(
         while True:
             await asyncio.sleep(HOLD_SECONDS / 4)
             with suppress(Unavailable):
-                await writer.write(hold)
+                await db.write(hold)
 
     if not ask:
-        return await _run(writer, ask, org, id, model)
-    while not await writer.write(hold):
+        return await _run(db, ask, org, id, model)
+    while not await db.write(hold):
         if time.monotonic() >= deadline:
             return None
         await asyncio.sleep(POLL_SECONDS)
     holding = asyncio.create_task(keep_holding())
     try:
-        await _run(writer, ask, org, id, model)
+        await _run(db, ask, org, id, model)
     finally:
         holding.cancel()
-        await writer.write(release)
+        await db.write(release)
 
 
-async def _run(writer: Writer, ask: Ask | None, org: str, id: str, model: str) -> None:
+async def _run(db: AsyncDatabase, ask: Ask | None, org: str, id: str, model: str) -> None:
     caller = Caller(via="system", org=org)
 
-    def plan(tx: Transaction) -> tuple[Check | None, list[Comparison], Comparison | None, str]:
+    def plan(tx: Transaction) -> tuple[ProseCheck | None, list[Comparison], Comparison | None, str]:
         ctx, check = gate.context(tx, caller, time.time()), proposals.get_check(tx, org, id)
         if check is None:
             return None, [], None, model
         in_advance = None if check.due is None else to_compare_in_advance(ctx, check)
         return check, to_compare(ctx, check), in_advance, ctx.org.root.model or model
 
-    check, comparisons, in_advance, chosen = await writer.read(plan)
+    check, comparisons, in_advance, chosen = await db.read(plan)
     if check is None:
         return
     compared: list[str] = []
@@ -101,7 +103,7 @@ async def _run(writer: Writer, ask: Ask | None, org: str, id: str, model: str) -
     async def work(ask: Ask) -> None:
         while not failures and (comparison := next(queue, None)):
             try:
-                found.extend(await compare(Errand(writer, org, check.node, id), ask, comparison, chosen))
+                found.extend(await compare(BackgroundCall(db, org, check.node, id), ask, comparison, chosen))
                 compared.extend(comparison.marks)
             except Refused as failure:
                 failures.append(failure.cause)
@@ -109,7 +111,7 @@ async def _run(writer: Writer, ask: Ask | None, org: str, id: str, model: str) -
     await asyncio.gather(*(work(ask) for _ in range(CALLS_AT_ONCE) if ask))
     cleared = {}
     if ask and in_advance and not failures:
-        cleared = await _cleared(Errand(writer, org, check.node, id), ask, in_advance, chosen)
+        cleared = await _cleared(BackgroundCall(db, org, check.node, id), ask, in_advance, chosen)
     failure = "".join(failures[:1])
     ran = CheckRan(id=id, compared=tuple(compared), found=tuple(found), cleared=cleared, failure=failure)
-    await writer.write(lambda tx: gate.run(tx, ran, caller, time.time()))
+    await db.write(lambda tx: gate.run(tx, ran, caller, time.time()))

@@ -8,7 +8,7 @@ import yaml
 from bot.hosting import claude
 from bot.jobs.prose_check import CALLS_AT_ONCE, compare
 from bot.messages import Message, Reply, dollars
-from bot.requests.background_call import Errand
+from bot.requests.background_call import BackgroundCall
 from bot.settings import Settings
 from storage.answers import Call, Usage
 from tree.errors import Refused
@@ -18,7 +18,7 @@ from tree.rules import Rule
 CASES = Path(__file__).with_name("evaluation.yaml")
 
 
-class _Tally(Errand):
+class _Tally(BackgroundCall):
     usage = Usage()
 
     async def charge(self, call: Call) -> None:

@@ -10,11 +10,11 @@ from bot.hosting import claude
 from bot.instruction_files.importer.from_manual import Manual
 from bot.jobs.prose_check import CALLS_AT_ONCE
 from bot.progress_bar import progress_bar
-from bot.requests.background_call import Errand
+from bot.requests.background_call import BackgroundCall
 from bot.settings import Settings
 from storage.documents.reader import Reader
 from storage.file_limits import MAX_FILE_BYTES
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.errors import Refused
 
 
@@ -23,21 +23,25 @@ def read_manual(path: Path) -> Manual:
         return Manual(path.name, Reader(Path(cache)).parse(path.name, file.read(MAX_FILE_BYTES + 1)))
 
 
-def paid_by(writer: Writer, org: str, node: str) -> Errand:
+def paid_by(db: AsyncDatabase, org: str, node: str) -> BackgroundCall:
     """Unlike a check, drafting is stopped by every budget down to the node."""
-    errand = Errand(writer, org, node, "import")
-    errand.holder = errand.holder._replace(node=node)
-    return errand
+    background_call = BackgroundCall(db, org, node, "import")
+    background_call.holder = background_call.holder._replace(node=node)
+    return background_call
 
 
 async def replies(
-    manual: Manual, settings: Settings, errand: Callable[[], Errand], model: str, keys: Iterable[str]
+    manual: Manual,
+    settings: Settings,
+    background_call: Callable[[], BackgroundCall],
+    model: str,
+    keys: Iterable[str],
 ) -> list[str]:
     """One for each part. A failed call ends it, since a draft with a gap would look complete.
 
     Each call has an errand of its own, because an errand holds money for one call at a time.
     """
-    if not settings.anthropic_api_key and not await errand().account():
+    if not settings.anthropic_api_key and not await background_call().account():
         raise Refused(
             "Drafting rules from a manual takes Claude, and there is no ANTHROPIC_API_KEY or key of the org's own.",
             "Set one, or give a folder of instruction files, which needs no model.",
@@ -49,7 +53,9 @@ async def replies(
     async def work(ask: Ask) -> None:
         while not failures and (number := next(queue, None)) is not None:
             try:
-                found[number] = (await errand().run(ask, manual.request_body(number, model, known))).text
+                found[number] = (
+                    await background_call().run(ask, manual.request_body(number, model, known))
+                ).text
             except Refused as failure:
                 failures.append(failure)
             advance(len(found) / len(manual.parts))

@@ -121,8 +121,8 @@ class Import(Program, WritesRules):
         import asyncio
 
         from bot.programs.import_manual import paid_by, read_manual, replies
-        from bot.requests.background_call import Errand
-        from storage.writer import Writer
+        from bot.requests.background_call import BackgroundCall
+        from storage.writer import AsyncDatabase
 
         manual, root, home = read_manual(self.source), path[0], path[-1]
         model = (payer or path)[0].model or settings.loadpath_model
@@ -130,10 +130,10 @@ class Import(Program, WritesRules):
 
         async def ask() -> list[str]:
             if not payer:
-                return await replies(manual, settings, partial(Errand, None), model, keys)
-            with closing(session.open_database(settings)) as database, closing(Writer(database)) as writer:
-                errand = partial(paid_by, writer, payer[0].key, payer[-1].key)
-                return await replies(manual, settings, errand, model, keys)
+                return await replies(manual, settings, partial(BackgroundCall, None), model, keys)
+            with closing(session.open_database(settings)) as database, closing(AsyncDatabase(database)) as db:
+                background_call = partial(paid_by, db, payer[0].key, payer[-1].key)
+                return await replies(manual, settings, background_call, model, keys)
 
         org = Org(root.key).put(*(replace(node, uses=()) for node in path))
         self.answered(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bot.prompt import cache_breakpoints
 from bot.prompt.tool_specs import TASK_TOOLS, TOOLS, Json, Tool
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.compiler import Compiled, compile_rules
 from tree.nodes import Node
 from tree.org import Org
@@ -74,7 +74,7 @@ def brief(
     return made
 
 
-def _has_deliverables(nodes: Shelf[Node]) -> bool:
+def _has_deliverables(nodes: Collection[Node]) -> bool:
     return any(node.deliverable for node in nodes)
 
 

@@ -69,7 +69,7 @@ OPENED = {WEB_OPEN.name: "the web", CODE_OPEN.name: "a code sandbox"}
 DOES = {"web.search": "search the web", "web.fetch": "fetch pages", "code.execute": "run code"}
 
 
-class Standpoint:
+class PolicyScope:
     """Who asks, where and when: all that a tool's policy depends on."""
 
     def __init__(self, org: Org, actor: Actor | None, node: Node, task: Node | None, now: Instant) -> None:
@@ -118,7 +118,7 @@ def reads_data(tool: str) -> bool:
     return tool.startswith(("files.", "documents.")) or tool == CONNECTORS.name
 
 
-def extended(brief: Brief, at: Standpoint, web: Web = "", opened: tuple[str, ...] = ()) -> Brief:
+def extended(brief: Brief, at: PolicyScope, web: Web = "", opened: tuple[str, ...] = ()) -> Brief:
     """`opened` are the server tools that have been switched on for this loop."""
     tools, system = list(brief.tools), brief.system
     for opener in (WEB_OPEN, CODE_OPEN):

@@ -10,13 +10,13 @@ from itertools import chain
 from pydantic_core import to_json
 
 from bot.claude.outcome import Ask, Outcome
-from bot.commands.deliverables.revisions import Order, passed_over, read_back
+from bot.commands.deliverables.revisions import RevisionPlan, passed_over, read_back
 from bot.commands.rules.show import dry_run
 from bot.markdown import supplied
 from bot.prompt import builder, tool_specs
 from bot.prompt.cache_breakpoints import TRAFFIC
-from bot.prompt.outside_tools import Standpoint, extended
-from bot.requests.budget import Purse
+from bot.prompt.outside_tools import PolicyScope, extended
+from bot.requests.budget import RequestBudget
 from bot.requests.claude_alerts import report_rejection
 from bot.requests.copied_values import copied, left_out_numbers
 from bot.requests.flagged_values import Draft, carried_over, drafts_before, thread_warnings
@@ -26,7 +26,7 @@ from bot.requests.value_sources import file_texts, numbers_from
 from bot.runtime.command_runner import Desk
 from bot.runtime.exit import CheckedDraft
 from bot.tools.executor import Guard
-from bot.tools.task_types import Tasks
+from bot.tools.task_types import TaskTools
 from bot.tools.toolbox import Toolbox
 from storage import audit, blobs, deliverables, orgs, requests
 from storage.answers import Answer, Call, Record, ToolCall
@@ -60,16 +60,14 @@ class Answering:
     """With no `ask`, the answer is a dry run."""
 
     def __init__(self, desk: Desk, org: Org, request: Request, draft: CheckedDraft) -> None:
-        self.desk, self.writer, self.org, self.request = desk, desk.writer, org, request
-        self.show, self.purse = draft.show, Purse(desk.writer, org)
+        self.desk, self.db, self.org, self.request = desk, desk.db, org, request
+        self.show, self.budget = draft.show, RequestBudget(desk.db, org)
         self.results: list[prompts.Result] = []
 
     async def ask(self, history: History, ask: Ask | None) -> None:
         """It starts again with a fresh loop if Claude picks a task type, once, or switches the web on or off."""
         self.history, self.dry, request = history, not ask, self.request
-        journal = (
-            await self.writer.read(lambda tx: journal_of(tx, request.id)) if request.starts else Journal()
-        )
+        journal = await self.db.read(lambda tx: journal_of(tx, request.id)) if request.starts else Journal()
         self.guard = Guard(self.desk, request, journal.pick_up(), bool(history.attachments))
         may_restart = not request.revises
         for _ in range(MAX_LOOPS):
@@ -96,9 +94,9 @@ class Answering:
         self.toolbox = guard.toolbox = Toolbox(
             self.desk, request, self.history.attachments, self.history.speakers
         )
-        self.toolbox.tasks = Tasks(org.line_of(node), org, task, brief.compiled, may_restart, node)
+        self.toolbox.tasks = TaskTools(org.line_of(node), org, task, brief.compiled, may_restart, node)
         await guard.resume()
-        at, journal = await guard.before_loop(Standpoint(org, actor, node, task, now)), guard.journal
+        at, journal = await guard.before_loop(PolicyScope(org, actor, node, task, now)), guard.journal
         self.brief = extended(brief, at, journal.web, journal.opened)
         calls, attached = ([], []) if journal.web == "alone" else await self.toolbox.attached()
         self.body = builder.request_body(self.brief, self.history.lines, [*attached, *guard.earlier()])
@@ -106,9 +104,9 @@ class Answering:
             outcome = Outcome(dry_run(self.brief, self.body, at).message.stored())
         else:
             outcome = Outcome() if guard.wanted else await ask(self.body, self)
-        self.purse.explain(outcome)
+        self.budget.explain(outcome)
         if rejection := outcome.rejection:
-            await self.writer.write(lambda tx: report_rejection(tx, org.key, node.key, rejection))
+            await self.db.write(lambda tx: report_rejection(tx, org.key, node.key, rejection))
             guard.do_without(rejection.tools)
             if rejection.cause.name != "too_large":
                 outcome.failure += " The admins have been told why."
@@ -119,9 +117,9 @@ class Answering:
         request, outcome, tasks = self.request, self.outcome, self.toolbox.tasks
         journal, call = self.guard.journal, outcome.last_call
         if wanted := self.guard.wanted:
-            return await self.writer.write(lambda tx: save_pause(tx, request, journal, wanted, call))
+            return await self.db.write(lambda tx: save_pause(tx, request, journal, wanted, call))
         if outcome.failure:
-            return await self.writer.write(lambda tx: save_failure(tx, request, outcome.failure, call))
+            return await self.db.write(lambda tx: save_failure(tx, request, outcome.failure, call))
         if tasks.evaluation:
             return await self._save_deliverable(
                 tasks.evaluation, tasks.note if outcome.ended else outcome.text
@@ -130,7 +128,7 @@ class Answering:
         written = "" if self.dry else outcome.text
         caveats = [UNCHECKED_VERDICT] if _VERDICT.search(written) else []
         ending = Ending(request, self._answer(text, written, *caveats), self.sent, call)
-        return await self.writer.write(lambda tx: save_answer(tx, ending))
+        return await self.db.write(lambda tx: save_answer(tx, ending))
 
     async def account(self) -> tuple[Identity, str] | None:
         identity = identity_for(self.org, CLAUDE, self.org.nodes[self.request.node])
@@ -183,7 +181,7 @@ class Answering:
         assert task.deliverable
         arguments, spec = self.toolbox.tasks.arguments, task.deliverable
         digests = [file.sha256 for file in self.guard.journal.files]
-        confirmed, filed, drafts = await self.writer.read(
+        confirmed, filed, drafts = await self.db.read(
             lambda tx: (
                 _confirmed(tx, request, arguments.get("confirmed") is True),
                 blobs.held(tx, org.key, digests),
@@ -197,7 +195,9 @@ class Answering:
             left_out(spec.fields, given, evaluation.values),
         )
         evaluation = await self.desk.shop.run(partial(questioned, spec, evaluation, today, confirmed, more))
-        order = Order(org, org.nodes[request.node], task, spec, evaluation, request.asker, time.time(), None)
+        order = RevisionPlan(
+            org, org.nodes[request.node], task, spec, evaluation, request.asker, time.time(), None
+        )
         answer = await self.desk.shop.run(lambda: self._read_back(order, evaluation, note, filed, drafts))
         sources = [(id, audit.digest(request.salt, text)) for id, text in self.history.sources]
 
@@ -208,7 +208,7 @@ class Answering:
         return saved
 
     def _read_back(
-        self, order: Order, evaluation: Evaluation, note: str, filed: set[str], drafts: list[Draft]
+        self, order: RevisionPlan, evaluation: Evaluation, note: str, filed: set[str], drafts: list[Draft]
     ) -> Answer:
         journal = self.guard.journal
         pages = [Step("files.read", "", text) for text in self.toolbox.shown]  # attachments have no step
@@ -249,11 +249,11 @@ class Answering:
         return prompts.split(self.body, self.history.speakers, self.results)
 
     async def reserve(self, body: tool_specs.Json) -> int:
-        return await self.purse.reserve(self.request, body)
+        return await self.budget.reserve(self.request, body)
 
     async def charge(self, call: Call) -> None:
         request = self.request
-        await self.writer.write(lambda tx: charge(tx, orgs.load(tx, request.org), request, call))
+        await self.db.write(lambda tx: charge(tx, orgs.load(tx, request.org), request, call))
 
 
 def _confirmed(tx: Transaction, request: Request, says_so: bool) -> set[str]:

@@ -11,23 +11,23 @@ from storage import answers, orgs, refused_features
 from storage.answers import Call, ToolCall
 from storage.database import Transaction
 from storage.ids import new_id
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.account_lookup import identity_for
 from tree.costs import CHECKS
 from tree.errors import Refused
 from tree.service_accounts import CLAUDE, Identity
 
 
-class Errand:
+class BackgroundCall:
     """A call that nobody watches and that has no tools. Its costs go to `node`."""
 
-    def __init__(self, writer: Writer | None, org: str = "", node: str = "", subject: str = "") -> None:
-        self.writer, self.payer = writer, (org, node, subject)
+    def __init__(self, db: AsyncDatabase | None, org: str = "", node: str = "", subject: str = "") -> None:
+        self.db, self.payer = db, (org, node, subject)
         self.holder = Payer(new_id("H"), org)
 
     async def account(self) -> tuple[Identity, str] | None:
         """The org's own, so that no lower node's key can switch a check off."""
-        return await self.writer.read(lambda tx: org_account(tx, self.payer[0])) if self.writer else None
+        return await self.db.read(lambda tx: org_account(tx, self.payer[0])) if self.db else None
 
     def show(self, pieces: list[str]) -> None:
         pass
@@ -36,11 +36,11 @@ class Errand:
         return ToolCall(name, "", "deny", "No tools here.", "", failed=True), "No tools here."
 
     async def reserve(self, body: Json) -> int:
-        if not self.writer:
+        if not self.db:
             return int(body["max_tokens"])
         _, node, subject = self.payer
-        allowed = await reserve(self.writer, self.holder, body)
-        await begin_call(self.writer, self.holder._replace(node=node), subject, CHECKS, body)
+        allowed = await reserve(self.db, self.holder, body)
+        await begin_call(self.db, self.holder._replace(node=node), subject, CHECKS, body)
         return allowed
 
     async def charge(self, call: Call) -> None:
@@ -48,12 +48,12 @@ class Errand:
             answers.charge(tx, *self.payer, call)
             settle(tx, orgs.load(tx, self.holder.org), self.holder)
 
-        if self.writer:
-            await self.writer.write(charged)
+        if self.db:
+            await self.db.write(charged)
 
     async def _ask(self, ask: Ask, body: Json) -> Outcome:
         """An output format that the account has lately refused is asked for in words."""
-        if not self.writer or "output_config" not in body:
+        if not self.db or "output_config" not in body:
             return await ask(body, self)
 
         def feature(tx: Transaction) -> str:
@@ -63,11 +63,11 @@ class Errand:
                 refused_features.structured_replies(body["model"]), org.key, account
             )
 
-        if await self.writer.read(lambda tx: refused_features.is_off(tx, feature(tx), time.time())):
+        if await self.db.read(lambda tx: refused_features.is_off(tx, feature(tx), time.time())):
             outcome = await ask(with_schema_in_words(body), self)
             outcome.text = json_in(outcome.text)
         elif (outcome := await ask(body, self)).schemaless:
-            await self.writer.write(lambda tx: refused_features.switch_off(tx, feature(tx), time.time()))
+            await self.db.write(lambda tx: refused_features.switch_off(tx, feature(tx), time.time()))
         return outcome
 
     async def run(self, ask: Ask, body: Json) -> Outcome:
@@ -75,10 +75,10 @@ class Errand:
         if outcome.last_call:
             await self.charge(outcome.last_call)
         if rejection := outcome.rejection:
-            if not self.writer:  # the operator, at the command line
+            if not self.db:  # the operator, at the command line
                 raise Refused(f"{outcome.failure} {rejection.details}", rejection.cause.remedy)
             org, node = self.holder.org, self.holder.node
-            await self.writer.write(lambda tx: report_rejection(tx, org, node, rejection))
+            await self.db.write(lambda tx: report_rejection(tx, org, node, rejection))
         if outcome.failure or outcome.cut_off:
             raise Refused(outcome.failure or "Claude's reply was cut off.")
         return outcome

@@ -19,10 +19,10 @@ from storage import budgets, open_calls, orgs, outbox
 from storage.database import Transaction
 from storage.open_calls import OpenCall
 from storage.requests import Request
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.access import holders
 from tree.account_lookup import identity_for
-from tree.budgets import DEFAULT_QUESTIONS_AN_HOUR, Terms, level, output_allowed
+from tree.budgets import DEFAULT_QUESTIONS_AN_HOUR, BudgetSettings, level, output_allowed
 from tree.costs import month_of, shifted
 from tree.errors import Refused
 from tree.nodes import Node
@@ -49,7 +49,7 @@ class Payer(NamedTuple):
     def of(cls, request: Request) -> "Payer":
         return cls(request.id, request.org, request.node, request.task, request.asker)
 
-    def terms(self, org: Org) -> list[tuple[Node, Terms]]:
+    def terms(self, org: Org) -> list[tuple[Node, BudgetSettings]]:
         if not org.terms:
             return []
         path = [*org.path(org.nodes[self.node or org.key]), org.nodes.get(self.task)]
@@ -63,23 +63,23 @@ class Payer(NamedTuple):
         return [(node, own.questions_an_hour) for node, own in terms if own.questions_an_hour]
 
 
-class Crowded(Refused):
+class BudgetHeld(Refused):
     """There would be room but for other calls under way."""
 
 
-async def reserve(writer: Writer, payer: Payer, body: Json) -> int:
+async def reserve(db: AsyncDatabase, payer: Payer, body: Json) -> int:
     """Returns the `max_tokens` that is paid for. A payer has one hold, which each of its calls replaces."""
     size, deadline = prompt_tokens(body), time.monotonic() + WAIT_SECONDS
     while True:
-        allowed, refusal = await writer.write(lambda tx: _attempt(tx, payer, body, size))
+        allowed, refusal = await db.write(lambda tx: _attempt(tx, payer, body, size))
         if refusal is None:
             return allowed
-        if not isinstance(refusal, Crowded) or time.monotonic() >= deadline:
+        if not isinstance(refusal, BudgetHeld) or time.monotonic() >= deadline:
             raise refusal
         await asyncio.sleep(POLL_SECONDS)
 
 
-async def begin_call(writer: Writer, payer: Payer, subject: str, task: str, body: Json) -> None:
+async def begin_call(db: AsyncDatabase, payer: Payer, subject: str, task: str, body: Json) -> None:
     """Notes a call before it is made. If the payer's last one was never charged, it is charged now."""
     size = _bytes(body) // USUAL_BYTES_A_TOKEN
     call = OpenCall(payer.id, payer.org, payer.node, task, subject, body["model"], size, time.time())
@@ -89,14 +89,14 @@ async def begin_call(writer: Writer, payer: Payer, subject: str, task: str, body
             charge_estimate(tx, orgs.load(tx, call.org), open_calls.get(tx, call.id))
             open_calls.add(tx, call)
 
-    await writer.write(note)
+    await db.write(note)
 
 
-class Purse:
+class RequestBudget:
     """One request's dealings with its budgets."""
 
-    def __init__(self, writer: Writer, org: Org) -> None:
-        self.writer, self.org, self.lowered = writer, org, False
+    def __init__(self, db: AsyncDatabase, org: Org) -> None:
+        self.db, self.org, self.lowered = db, org, False
 
     async def reserve(self, request: Request, body: Json) -> int:
         allowed: int = body["max_tokens"]
@@ -105,14 +105,14 @@ class Purse:
         if not limits:
             self._pace(request)
         if limits or payer.caps(self.org):
-            allowed = await reserve(self.writer, payer, body)
+            allowed = await reserve(self.db, payer, body)
         self.lowered = allowed < body["max_tokens"]
-        await begin_call(self.writer, payer, request.id, request.task, body)
+        await begin_call(self.db, payer, request.id, request.task, body)
         return allowed
 
     def _pace(self, request: Request) -> None:
         org, now = self.org, time.time()
-        asked = question_limit.recent(self.writer, org.key, org.actor(request.asker).id, now)
+        asked = question_limit.recent(self.db, org.key, org.actor(request.asker).id, now)
         if request.id not in asked:
             _check_limit(org.root, DEFAULT_QUESTIONS_AN_HOUR, list(asked.values()), now)
             asked[request.id] = now
@@ -199,7 +199,7 @@ def _hold(ctx: Context, payer: Payer, body: Json, size: int) -> int:
     for node, usd in left:
         allowed = output_allowed(usd - budgets.held(ctx.tx, ctx.org, node, ctx.now), costs, token, allowed)
         if not allowed:
-            raise Crowded(
+            raise BudgetHeld(
                 f"What is left of the budget of {node.label} is held for answers under way.",
                 "Ask again in a few minutes.",
             )

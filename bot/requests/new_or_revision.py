@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.commands.answers.returners import first_asked
-from bot.commands.deliverables.revisions import Order
+from bot.commands.deliverables.revisions import RevisionPlan
 from storage import deliverables, orgs, reviews
 from storage.database import Transaction
 from storage.deliverables import Deliverable
@@ -12,7 +12,7 @@ from storage.requests import Request
 MAX_CHOICES = 4
 
 
-def placed(tx: Transaction, request: Request, order: Order, said: str) -> Order:
+def placed(tx: Transaction, request: Request, order: RevisionPlan, said: str) -> RevisionPlan:
     """`said` is Claude's word for it: `new`, `correction`, or anything else if it is unsure.
 
     A wrong revision takes a report out of the review queue, so it takes both Claude's word and the same
@@ -41,7 +41,7 @@ def _returned(tx: Transaction, request: Request) -> Deliverable | None:
     return next((one for one in deliverables.lineage(tx, found) if one.number), None) if found else None
 
 
-def _same_dates(order: Order, other: Deliverable) -> bool:
+def _same_dates(order: RevisionPlan, other: Deliverable) -> bool:
     if order.evaluation is None or other.body.evaluation is None:
         return False
     new, old = order.evaluation.values, other.body.evaluation.values

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bot.commands.deliverables.file_edits import DIFFED_LINES, MAX_SUBMITTED_BYTES, line_changes, lines_of
-from bot.commands.slow import Workshop
+from bot.commands.slow import SlowContext
 from bot.prompt.builder import file_text
 from bot.requests.value_sources import Sighting, numbers_in
 from storage import blobs, deliverables, reviews
@@ -57,7 +57,7 @@ def versions_in(tx: Transaction, request: Request) -> list[list[Version]]:
     return documents
 
 
-def edits_in(shop: Workshop, org: Org, node: str, versions: list[Version]) -> list[Edited]:
+def edits_in(shop: SlowContext, org: Org, node: str, versions: list[Version]) -> list[Edited]:
     """What each submitted file changed, and what was changed in each filed draft. It blocks."""
     found = []
     for one, following in zip(versions, [*versions[1:], None], strict=False):
@@ -80,7 +80,7 @@ def edits_in(shop: Workshop, org: Org, node: str, versions: list[Version]) -> li
     return found
 
 
-def _changes(shop: Workshop, version: Version, name: str, data: bytes) -> list[tuple[str, str]]:
+def _changes(shop: SlowContext, version: Version, name: str, data: bytes) -> list[tuple[str, str]]:
     try:
         old, new = lines_of(shop, version.filing.name, version.data), lines_of(shop, name, data)
     except Refused as refusal:

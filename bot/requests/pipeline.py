@@ -44,7 +44,7 @@ class ReadersUnknown(Refused):
 
 
 @dataclass
-class Working:
+class ActiveCall:
     """The grounds on which Claude is working, and the means to stop it when they no longer hold."""
 
     org: Org
@@ -59,16 +59,16 @@ class Working:
 
 
 @dataclass
-class Path:
+class RequestPipeline:
     desk: Desk
     ask: Ask | None
     request: Request
     progress: Progress
 
     def __post_init__(self) -> None:
-        self.writer, self.chat = self.desk.writer, self.desk.chats[self.request.channel]
+        self.db, self.chat = self.desk.db, self.desk.chats[self.request.channel]
         self.exit = self.desk.exit
-        self.working: Working | None = None
+        self.working: ActiveCall | None = None
         self.deleted = False
         self.began = time.monotonic()
 
@@ -77,14 +77,14 @@ class Path:
         turns: list[Turn] = []
         request_id.set(self.request.id)
         if org is None or self.request.in_thread:
-            self.request, org, turns = await self.writer.write(lambda tx: _load(tx, self.request.id, resumed))
+            self.request, org, turns = await self.db.write(lambda tx: _load(tx, self.request.id, resumed))
         self.draft = self.exit.draft(self.request, self._remember)
         try:
             await self._advance(org, turns)
-        except routing.Doubt as doubt:
+        except routing.AmbiguousProject as doubt:
             await self._tell((doubt.menu,), "waiting", doubt.about)
         except ChatError as error:
-            if not error.passing:
+            if not error.retryable:
                 await self._clear_away()
             raise
         except Refused as refusal:
@@ -95,13 +95,13 @@ class Path:
 
     async def _clear_away(self) -> None:
         """If the channel's id has changed there is still a way. If not, half an answer must not stay."""
-        stored = await self.writer.read(lambda tx: requests.get(tx, self.request.id))
+        stored = await self.db.read(lambda tx: requests.get(tx, self.request.id))
         if stored and stored.channel != self.request.channel:
-            raise ChatError("the channel moved", passing=True)
+            raise ChatError("the channel moved", retryable=True)
         try:
             await self.draft.discard()
         except ChatError as error:
-            if error.passing:
+            if error.retryable:
                 raise
 
     async def _advance(self, org: Org, turns: list[Turn]) -> None:
@@ -121,7 +121,7 @@ class Path:
         if turns and await self._is_noted_deleted():
             raise deletions.Deleted
         if request.state == "ready":
-            answer = await self.writer.read(lambda tx: answers.get(tx, org.key, request.id))
+            answer = await self.db.read(lambda tx: answers.get(tx, org.key, request.id))
             await self._deliver(Saved(self.request, answer, org), None)
         else:
             await self._answer(org, turns)
@@ -135,7 +135,7 @@ class Path:
             if waited and one.spoken and one.asker == request.asker and turn.now_reads != requests.DELETED:
                 looked.append(one)
         gone = [one for one in looked if await self.chat.is_deleted(one)]
-        return await self.writer.write(partial(deletions.note_all, gone=gone)) if gone else turns
+        return await self.db.write(partial(deletions.note_all, gone=gone)) if gone else turns
 
     async def _open_thread(self, org: Org) -> None:
         """A form has no message of its own to answer under."""
@@ -144,7 +144,7 @@ class Path:
         text = f"{org.name_of(request.asker)}: {request.text}"
         opener = Message(text=text, note=f"{org.nodes[request.task].name} · {org.nodes[request.node].title}")
         thread = await self.exit.open_thread(request, opener)
-        self.request = await self.writer.write(lambda tx: requests.change(tx, request, thread=thread))
+        self.request = await self.db.write(lambda tx: requests.change(tx, request, thread=thread))
         self.draft = self.exit.draft(self.request, self._remember)
 
     async def _as_command(self, turns: list[Turn]) -> bool:
@@ -160,9 +160,7 @@ class Path:
             thread=request.thread,
             attachments=tuple(request.attachments),
         )
-        command, slip = await self.writer.read(
-            lambda tx: command_text.mentioned(tx, words, caller, time.time())
-        )
+        command, slip = await self.db.read(lambda tx: command_text.mentioned(tx, words, caller, time.time()))
         left_out = _left_out(request, command)
         if request.files and not isinstance(command, Submit):
             if not words or slip == words:
@@ -206,14 +204,14 @@ class Path:
         task = self.request.task or routing.task_type(org, node, self.request, turns)
         request = self.request = self.request._replace(node=node.key, task=task)
         if along:
-            turns = await self.writer.write(lambda tx: requests.take_along(tx, request, along))
+            turns = await self.db.write(lambda tx: requests.take_along(tx, request, along))
         try:
             saved = await self._work(org, audience, turns)
         except (Unavailable, Refused):
             raise
         except Exception:
             failure = apology("There is no answer.")
-            saved = await self.writer.write(lambda tx: save_failure(tx, request, failure))
+            saved = await self.db.write(lambda tx: save_failure(tx, request, failure))
         if saved.request.state == "paused":
             await self.draft.discard()
             self.desk.wake()
@@ -224,14 +222,14 @@ class Path:
         """What the asker said of their waiting messages, if they were asked."""
         if not (self.request.node and any(turn.request.state == "waiting" for turn in turns)):
             return ""
-        return await self.writer.read(lambda tx: requests.decision(tx, self.request, time.time()))
+        return await self.db.read(lambda tx: requests.decision(tx, self.request, time.time()))
 
     async def _brought(self, org: Org, along: list[Request]) -> set[str]:
         found = set()
         for one in (self.request, *along):
             may_have_waited = one.in_thread or one.starts or one.node or along
             if may_have_waited and not one.direct and not one.revises:
-                home = await self.writer.read(partial(quote_origins.asked_under, org=org, request=one))
+                home = await self.db.read(partial(quote_origins.asked_under, org=org, request=one))
                 if home and home != one.node:
                     raise Refused(
                         "I have not asked Claude: this channel was bound to another project when you asked.",
@@ -239,23 +237,23 @@ class Path:
                     )
             found |= other_projects.restricted_in(org, one)
             if one.words != one.text.rstrip():
-                found |= await self.writer.read(partial(quote_origins.projects, org=org, request=one))
+                found |= await self.db.read(partial(quote_origins.projects, org=org, request=one))
         return found
 
     async def _work(self, org: Org, audience: Audience, turns: list[Turn]) -> Saved:
         request = self.request
         if request.starts > MAX_INTERRUPTIONS:
-            times = await self.writer.read(lambda tx: requests.interruptions(tx, request, time.time()))
+            times = await self.db.read(lambda tx: requests.interruptions(tx, request, time.time()))
             if times > MAX_INTERRUPTIONS:
                 failure = f"I was interrupted {times} times, so I have stopped. There is no answer."
-                return await self.writer.write(lambda tx: save_failure(tx, request, failure))
+                return await self.db.write(lambda tx: save_failure(tx, request, failure))
         answering = Answering(self.desk, org, request, self.draft)
-        working = self.working = Working(org, audience, asyncio.timeout(None))
+        working = self.working = ActiveCall(org, audience, asyncio.timeout(None))
         try:
-            async with working.brake, self.desk.turnstile.place((org.key, request.node), self._queued):
+            async with working.brake, self.desk.fair_queue.place((org.key, request.node), self._queued):
                 self.progress.go_public(self.draft)
-                thread = await history(self.chat, self.writer, org, request, turns)
-                forwarded = request.words != request.text.rstrip() and await self.writer.read(
+                thread = await history(self.chat, self.db, org, request, turns)
+                forwarded = request.words != request.text.rstrip() and await self.db.read(
                     partial(quote_origins.from_another, org=org, request=request)
                 )
                 thread.caveats.extend(routing.about_another(org, request, time.time(), forwarded))
@@ -298,7 +296,7 @@ class Path:
             self.working.stop(deletions.Deleted())
 
     async def _is_noted_deleted(self) -> bool:
-        return await self.writer.read(lambda tx: deletions.is_noted(tx, self.request))
+        return await self.db.read(lambda tx: deletions.is_noted(tx, self.request))
 
     async def _is_deleted(self) -> bool:
         """Another replica may have been told, or nobody."""
@@ -326,13 +324,13 @@ class Path:
         if answer:
             self._authorize(org)
         if answer and answer.record.deliverable:
-            card = await self.writer.read(lambda tx: current_card(tx, org, request, answer))
+            card = await self.db.read(lambda tx: current_card(tx, org, request, answer))
         else:
             card = answer_card(org, answer, direct=request.direct) if answer else failure_card(request)
         posted = await self.draft.finish(request, card, _key(request), org, audience)
         REQUESTS.labels("answered" if answer else "failed").inc()
         SECONDS.observe(time.monotonic() - self.began)
-        if await self.writer.write(lambda tx: _delivered(tx, request, posted, answer), patient=True):
+        if await self.db.write(lambda tx: _delivered(tx, request, posted, answer), may_delay=True):
             self.desk.wake()
 
     async def _refuse(self, refusal: Refused) -> None:
@@ -373,17 +371,17 @@ class Path:
                 about,
             )
 
-        await self.writer.write(record)
+        await self.db.write(record)
         REQUESTS.labels("refused").inc()
         self.desk.wake()
 
     async def _tell(self, messages: tuple[Message, ...], state: State, about: About) -> None:
-        await self.writer.write(lambda tx: _tell(tx, self.request, messages, state, about))
+        await self.db.write(lambda tx: _tell(tx, self.request, messages, state, about))
         self.desk.wake()
 
     async def _remember(self, posted: str) -> None:
         self.progress.shown = posted
-        await self.writer.write(lambda tx: requests.change(tx, self.request, draft=posted))
+        await self.db.write(lambda tx: requests.change(tx, self.request, draft=posted))
 
 
 def _key(request: Request) -> str:

@@ -3,15 +3,15 @@
 from weakref import WeakKeyDictionary
 
 from storage.budgets import HOUR
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.times import Instant
 
-_ASKED: WeakKeyDictionary[Writer, dict[tuple[str, str], dict[str, Instant]]] = WeakKeyDictionary()
+_ASKED: WeakKeyDictionary[AsyncDatabase, dict[tuple[str, str], dict[str, Instant]]] = WeakKeyDictionary()
 
 
-def recent(writer: Writer, org: str, person: str, now: Instant) -> dict[str, Instant]:
+def recent(db: AsyncDatabase, org: str, person: str, now: Instant) -> dict[str, Instant]:
     """When each of the person's requests of the last hour was counted, oldest first. The caller adds to it."""
-    asked = _ASKED.setdefault(writer, {}).setdefault((org, person), {})
+    asked = _ASKED.setdefault(db, {}).setdefault((org, person), {})
     while asked and asked[oldest := next(iter(asked))] <= now - HOUR:
         del asked[oldest]
     return asked

@@ -4,19 +4,19 @@ import asyncio
 import json
 import time
 
-from bot.claude.outcome import Ask, Enough
+from bot.claude.outcome import Ask, EndTurn
 from bot.commands.replay import Replay, Replayed, Trial
 from bot.prices import MILLION, rates
 from bot.prompt.tool_specs import Json
-from bot.requests.background_call import Errand
+from bot.requests.background_call import BackgroundCall
 from bot.requests.budget import prompt_tokens
 from bot.tools.builtin import Arguments, document_page
 from bot.tools.calculate import calculate
-from bot.tools.task_types import Tasks
+from bot.tools.task_types import TaskTools
 from storage import orgs
 from storage.answers import Call, ToolCall
 from storage.database import Transaction
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.account_lookup import identity_for
 from tree.errors import Refused
 from tree.org import Org
@@ -25,16 +25,16 @@ from tree.service_accounts import CLAUDE, Identity
 NOT_RECORDED = "This is a rehearsal, and the first run has no result for this tool. Go on without it."
 
 
-class Understudy(Errand):
+class RehearsalCall(BackgroundCall):
     """Its tools give what they gave the first time."""
 
-    def __init__(self, writer: Writer, trial: Trial, subject: str, allowance: float) -> None:
-        super().__init__(writer, trial.answer.org, trial.answer.node, subject)
+    def __init__(self, db: AsyncDatabase, trial: Trial, subject: str, allowance: float) -> None:
+        super().__init__(db, trial.answer.org, trial.answer.node, subject)
         self.holder = self.holder._replace(node=trial.answer.node)  # unlike a check, under every budget
         self.trial, self.allowance, self.body = trial, allowance, trial.body or {}
         self.usd = 0.0
         self.identity: Identity | None = None
-        self.tasks = Tasks(None, Org(trial.answer.org), trial.task, trial.rules, may_restart=False)
+        self.tasks = TaskTools(None, Org(trial.answer.org), trial.task, trial.rules, may_restart=False)
 
     async def account(self) -> tuple[Identity, str] | None:
         """The project's own, as for the answer: its words must not go out under a wider key."""
@@ -44,8 +44,8 @@ class Understudy(Errand):
             identity = self.identity = identity_for(org, CLAUDE, org.nodes[self.trial.answer.node])
             return (identity, tx.vault.open(tx, org.key, identity)) if identity else None
 
-        assert self.writer
-        return await self.writer.read(find)
+        assert self.db
+        return await self.db.read(find)
 
     async def perform(self, ask: Ask) -> Replayed:
         try:
@@ -83,7 +83,7 @@ class Understudy(Errand):
         if name == "calculate":
             return calculate(arguments.text("expression"))
         if name == "tasks_deliver":
-            raise Enough(ToolCall(name, "", "allow", "", self.tasks.run("tasks.deliver", arguments)[0]))
+            raise EndTurn(ToolCall(name, "", "allow", "", self.tasks.run("tasks.deliver", arguments)[0]))
         if name == "documents_read":
             return document_page(self.trial.rules.rules, arguments)
         recorded = [result for result in self.trial.results if result.tool == name]
@@ -95,15 +95,17 @@ class Understudy(Errand):
         raise Refused(f"This is a rehearsal, and only these arguments have recorded results: {calls}")
 
 
-async def replay(writer: Writer, ask: Ask, trials: list[Trial], subject: str, cap: float) -> list[Replayed]:
+async def replay(
+    db: AsyncDatabase, ask: Ask, trials: list[Trial], subject: str, cap: float
+) -> list[Replayed]:
     """One after another, so that each has what the others left of the cap."""
     done: list[Replayed] = []
     for trial in trials:
         left = cap - sum(one.usd for one in done)
-        done.append(await Understudy(writer, trial, subject, left).perform(ask) if trial.body else Replayed())
+        done.append(await RehearsalCall(db, trial, subject, left).perform(ask) if trial.body else Replayed())
     return done
 
 
-def from_a_thread(writer: Writer, ask: Ask) -> Replay:
+def from_a_thread(db: AsyncDatabase, ask: Ask) -> Replay:
     loop = asyncio.get_running_loop()
-    return lambda *job: asyncio.run_coroutine_threadsafe(replay(writer, ask, *job), loop).result()
+    return lambda *job: asyncio.run_coroutine_threadsafe(replay(db, ask, *job), loop).result()

@@ -8,7 +8,7 @@ from itertools import islice
 
 from bot.commands.access.lead_requests import RequestAccess
 from bot.commands.answers.show import Choose, preview
-from bot.commands.context import OR_LINK, Offer, no_role_here
+from bot.commands.context import OR_LINK, RefusedWithButtons, no_role_here
 from bot.messages import Message
 from bot.requests import other_projects
 from bot.requests.other_projects import hints_in, pointed_at
@@ -26,7 +26,7 @@ MENU_SIZE = 8
 MAY_MEAN = "A word, number or file name that you sent may mean another project."
 
 
-class Doubt(Exception):
+class AmbiguousProject(Exception):
     def __init__(self, menu: Message, about: About) -> None:
         self.menu, self.about = menu, about
 
@@ -105,7 +105,7 @@ def ask_about_waiting(org: Org, request: Request, turns: list[Turn], node: Node,
         buttons.append(Choose.button("Another project…", id=request.id, other=True))
     label = _label(org, org.actor(request.asker), node, now)
     text = "\n".join([f"Is what you sent earlier also for {label}?", *map(preview, others)])
-    raise Doubt(
+    raise AmbiguousProject(
         Message(text=text, buttons=tuple(buttons)), _about(org, org.actor(request.asker), [node], now)
     )
 
@@ -147,7 +147,7 @@ def task_type(org: Org, node: Node, request: Request, turns: list[Turn]) -> str:
     meant = [] if request.revises else other_projects.tasks_named(org, node, request.words)
     if len(meant) > 1:
         buttons = [Choose.button(task.name, id=request.id, node=node.key, task=task.key) for task in meant]
-        raise Doubt(
+        raise AmbiguousProject(
             Message(text="Which task type is this?", buttons=tuple(buttons[:MENU_SIZE])),
             [("rules", node.key)],
         )
@@ -199,7 +199,9 @@ def _choose(
         return choices[0]
     if not choices and scope.kind == "org":
         cause, asking = "You have no role that lets you ask in an open project.", "Request access"
-        raise Offer(cause, f"Try `request access PROJECT`. {OR_LINK}", RequestAccess.form_button(asking))
+        raise RefusedWithButtons(
+            cause, f"Try `request access PROJECT`. {OR_LINK}", RequestAccess.form_button(asking)
+        )
     if not choices:
         return scope
     note = "I still have your question. Press a button, or type one project's key." if replying else ""
@@ -217,7 +219,7 @@ def _menu(
     now: Instant,
     other: bool = True,
     note: str = "",
-) -> Doubt:
+) -> AmbiguousProject:
     buttons = [
         Choose.button(_label(org, actor, node, now), id=request.id, node=node.key)
         for node in choices[:MENU_SIZE]
@@ -226,7 +228,9 @@ def _menu(
         buttons.append(Choose.button("Another…", id=request.id, other=True))
     about = _about(org, actor, choices[:MENU_SIZE], now)
     note = note if other else f"{note} For any other project, start a new thread."
-    return Doubt(Message(text="Which project is this about?", note=note, buttons=tuple(buttons)), about)
+    return AmbiguousProject(
+        Message(text="Which project is this about?", note=note, buttons=tuple(buttons)), about
+    )
 
 
 def _about(org: Org, actor: Actor, nodes: list[Node], now: Instant) -> About:

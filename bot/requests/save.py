@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot import gate
 from bot.commands.access.break_glass_log import mark_of
 from bot.commands.context import Caller
-from bot.commands.deliverables.revisions import Order, Product, keep, produce
+from bot.commands.deliverables.revisions import RenderedRevision, RevisionPlan, keep, produce
 from bot.commands.review.decide import tell_of_return
 from bot.messages import Message
 from bot.prompt import tool_specs
@@ -40,12 +40,12 @@ class Ending(NamedTuple):
 
 
 async def save_deliverable(
-    desk: Desk, ending: Ending, order: Order, sources: list[tuple[str, str]], said: str
+    desk: Desk, ending: Ending, order: RevisionPlan, sources: list[tuple[str, str]], said: str
 ) -> Saved:
     """`said` is whether Claude called it a new document or a correction."""
     request = ending.request
 
-    def kept(tx: Transaction, order: Order, product: Product) -> Saved | None:
+    def kept(tx: Transaction, order: RevisionPlan, product: RenderedRevision) -> Saved | None:
         if product.number and not order.stands(tx):
             return None
         ctx = gate.context(tx, Caller(via="system", org=request.org), time.time())
@@ -53,9 +53,9 @@ async def save_deliverable(
         return save_answer(tx, stamped, lambda: keep(ctx, request.id, order, product, sources), ctx.now)
 
     async def attempt() -> Saved | None:
-        placed = await desk.writer.read(lambda tx: new_or_revision.placed(tx, request, order, said))
+        placed = await desk.db.read(lambda tx: new_or_revision.placed(tx, request, order, said))
         product = await desk.shop.run(lambda: produce(desk.shop, placed))
-        return await desk.writer.write(lambda tx: kept(tx, placed, product))
+        return await desk.db.write(lambda tx: kept(tx, placed, product))
 
     async with desk.turn(order.turn):
         while not (saved := await attempt()):

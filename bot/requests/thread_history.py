@@ -17,7 +17,7 @@ from storage.database import Transaction
 from storage.quotes import in_zone, own_words, unread
 from storage.records import erased
 from storage.requests import Attachment, Request, Turn
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.org import Org
 from tree.times import minute_of
 
@@ -34,7 +34,7 @@ class History(NamedTuple):
     speakers: set[str]
 
 
-async def history(chat: Chat, writer: Writer, org: Org, request: Request, turns: list[Turn]) -> History:
+async def history(chat: Chat, db: AsyncDatabase, org: Org, request: Request, turns: list[Turn]) -> History:
     earlier = [turn for turn in turns if turn.request.id != request.id and turn.request.at <= request.at]
     transcript = await _transcript(chat, request, earlier)
     said = [
@@ -44,9 +44,9 @@ async def history(chat: Chat, writer: Writer, org: Org, request: Request, turns:
     ]
     apart, gone = set[str](), set[str]()
     if said:
-        gone = await writer.read(lambda tx: _erased(tx, org, request, turns, said))
+        gone = await db.read(lambda tx: _erased(tx, org, request, turns, said))
         channels = {request.channel, *(channel for one in said for channel, _, _ in one.origins)}
-        homes = await writer.read(lambda tx: channel_history.load(tx, org.key, channels))
+        homes = await db.read(lambda tx: channel_history.load(tx, org.key, channels))
         apart = {one.id for one in left_behind(org, request, said, earlier)}
         routed = {turn.request.message for turn in earlier if turn.request.node == request.node}
         apart |= {one.id for one in said if one.id not in routed and _is_anothers(org, request, homes, one)}

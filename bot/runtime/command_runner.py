@@ -22,18 +22,18 @@ from bot.commands.proposals.rule_changes import ProposeFrom
 from bot.commands.slow import Slow
 from bot.mcp_client import Connections
 from bot.messages import Reply
-from bot.runtime.background import Tasks
+from bot.runtime.background import BackgroundTasks
 from bot.runtime.exit import Exit
-from bot.runtime.fair_queue import Turnstile
-from bot.runtime.threads import ChatWorkshop
+from bot.runtime.fair_queue import FairQueue
+from bot.runtime.threads import ThreadPool
 from storage import orgs, outbox
 from storage.database import Transaction
 from storage.ids import new_id
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.errors import Refused
 from tree.keys import ACCOUNT
 from tree.org import Org
-from tree.people import is_crowd, name_entry
+from tree.people import is_group, name_entry
 from tree.readers import Withheld
 from tree.service_accounts import Identity
 
@@ -43,11 +43,11 @@ log = logging.getLogger(__name__)
 
 
 class Desk:
-    def __init__(self, writer: Writer, chats: Chats, model: str, wake: Callable[[], None]) -> None:
-        self.writer, self.chats, self.model, self.wake = writer, chats, model, wake
-        self.tasks, self.shop = Tasks(), ChatWorkshop(writer.database.home, chats)
-        self.connections, self.turnstile = Connections(), Turnstile()
-        self.exit = Exit(writer, chats)
+    def __init__(self, db: AsyncDatabase, chats: Chats, model: str, wake: Callable[[], None]) -> None:
+        self.db, self.chats, self.model, self.wake = db, chats, model, wake
+        self.tasks, self.shop = BackgroundTasks(), ThreadPool(db.database.home, chats)
+        self.connections, self.fair_queue = Connections(), FairQueue()
+        self.exit = Exit(db, chats)
         self._turns: WeakValueDictionary[tuple[str, ...], asyncio.Lock] = WeakValueDictionary()
 
     def turn(self, key: tuple[str, ...]) -> asyncio.Lock:
@@ -55,17 +55,17 @@ class Desk:
         return self._turns.setdefault(key, asyncio.Lock())
 
     async def org_of(self, workspace: str) -> Org:
-        return await self.writer.read(lambda tx: orgs.for_workspace(tx, workspace))
+        return await self.db.read(lambda tx: orgs.for_workspace(tx, workspace))
 
     async def secret(self, org: Org, identity: Identity) -> str:
-        return await self.writer.read(lambda tx: tx.vault.open(tx, org.key, identity))
+        return await self.db.read(lambda tx: tx.vault.open(tx, org.key, identity))
 
     async def answer(self, caller: Caller, words: str, args: dict[str, object] | None = None) -> Reply:
         """Typed text or, with `args`, a button or form. Whatever goes wrong, the caller gets a reply."""
         try:
             if args is not None:
                 return await self.run(gate.clicked(words, args), caller)
-            command = await self.writer.read(lambda tx: command_text.parse(tx, words, caller, time.time()))
+            command = await self.db.read(lambda tx: command_text.parse(tx, words, caller, time.time()))
             return await self.run(command, caller)
         except Refused as refusal:
             return gate.refused(refusal)
@@ -74,7 +74,7 @@ class Desk:
 
     async def run(self, command: Command, caller: Caller, then: Then | None = None) -> Reply:
         """`then` runs with the last reply, in the command's own transaction if that is where it came from."""
-        caller = await self.informed(command, caller)
+        caller = await self.look_up_caller(command, caller)
         if caller.who in caller.profiles:
             await self.learn_name(await self.org_of(caller.workspace), caller.who)
         if isinstance(command, Proposing | ProposeFrom):
@@ -95,7 +95,7 @@ class Desk:
                 else:
                     reply = await self._handed_over(step, caller)
                     if then:
-                        await self.writer.write(partial(_call, then, reply))
+                        await self.db.write(partial(_call, then, reply))
                         self.wake()
                     return reply
 
@@ -119,7 +119,7 @@ class Desk:
         if org.rosters.get(entry.id) == entry:
             return org
         await self.run(RosterChanged(roster=entry), Caller(via="system", org=org.key))
-        return await self.writer.read(lambda tx: orgs.load(tx, org.key))
+        return await self.db.read(lambda tx: orgs.load(tx, org.key))
 
     async def tell(self, caller: Caller, reply: Reply) -> None:
         """Queues a reply for its caller alone. The outbox keeps the order, and tries again."""
@@ -138,7 +138,7 @@ class Desk:
                     reader=caller.who,
                 )
 
-        await self.writer.write(add)
+        await self.db.write(add)
         self.wake()
 
     async def _through_gate(self, command: Command, caller: Caller, then: Then | None) -> Reply:
@@ -149,8 +149,8 @@ class Desk:
             return reply
 
         if not command.writes and not then:
-            return await self.writer.read(work)
-        reply = await self.writer.write(work)
+            return await self.db.read(work)
+        reply = await self.db.write(work)
         if not isinstance(reply, Slow):
             self.wake()
         return reply
@@ -180,7 +180,7 @@ class Desk:
             return gate.refused(Refused(f"I could not send you {file.name} ({error}).", "Try again."))
         return reply.handed_over(f"{file.name} is in your direct messages.")
 
-    async def informed(self, command: Command, caller: Caller) -> Caller:
+    async def look_up_caller(self, command: Command, caller: Caller) -> Caller:
         """No transaction stays open across a network call, so the platform is asked first."""
         arguments = command.arguments().values()
         named = [getattr(command, a.name).removeprefix("@") for a in arguments if a.kind == "who"]
@@ -189,7 +189,7 @@ class Desk:
             if ACCOUNT.fullmatch(who):
                 with suppress(ChatError):
                     profiles[who] = await self.chats[who].profile(who)
-            elif is_crowd(who):
+            elif is_group(who):
                 try:
                     rosters[who] = await self.chats[who].roster(who)
                 except ChatError as error:

@@ -17,7 +17,7 @@ from storage import blobs, orgs
 from storage.ids import new_id
 from storage.outbox import Notice
 from storage.requests import Request
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.nodes import Node
 from tree.org import Org
 from tree.readers import Audience, Envelope, Undecided, check_bound, check_envelope, check_readers
@@ -49,8 +49,8 @@ def _rechecking(recheck: Callable[[], Awaitable[object]] | None) -> Iterator[Non
 class Exit:
     """Every method raises `Withheld` if the readers may not have the message, and sends nothing then."""
 
-    def __init__(self, writer: Writer, chats: Chats) -> None:
-        self.writer, self.chats = writer, chats
+    def __init__(self, db: AsyncDatabase, chats: Chats) -> None:
+        self.db, self.chats = db, chats
         self.changes: Counter[str] = (
             Counter()
         )  # how often each channel's readers were reported to have changed
@@ -69,7 +69,7 @@ class Exit:
         try:
             check_envelope(org or await self._org(envelope), envelope, audience, time.time())
         except Undecided as error:
-            raise ChatError("the members of a denied group are not known", passing=True) from error
+            raise ChatError("the members of a denied group are not known", retryable=True) from error
         return audience
 
     async def notice(self, notice: Notice) -> tuple[str, str]:
@@ -78,14 +78,14 @@ class Exit:
         sender = self.chats.sender(to)
         with await self.cleared(envelope):
             if notice.blob:
-                data = await self.writer.read(lambda tx: blobs.get(tx, notice.org, notice.blob))
+                data = await self.db.read(lambda tx: blobs.get(tx, notice.org, notice.blob))
                 await check_again()
                 await sender.attach(to, notice.thread, notice.message, data, notice.key, envelope)
             elif notice.posted:
                 await sender.edit(to, notice.posted, Message.restored(notice.message))
             elif notice.is_whisper:
                 message = Message.restored(notice.message)
-                await sender.whisper(to, notice.thread, notice.reader, message, notice.key)
+                await sender.post_private(to, notice.thread, notice.reader, message, notice.key)
             else:
                 since = notice.queued if notice.tries else None
                 return await sender.post(
@@ -100,11 +100,11 @@ class Exit:
             sender = self.chats.sender(request.channel)
             return (await sender.post(request.channel, "", message, f"opens-{request.id}", since))[1]
 
-    async def whisper(self, caller: Caller, reply: Reply) -> None:
+    async def post_private(self, caller: Caller, reply: Reply) -> None:
         """Shows a command's reply to its caller alone, where they ran it."""
         with await self.cleared(await self.envelope_for(caller, reply)):
             for message in reply.messages:
-                await self.chats.sender(caller.who).whisper(
+                await self.chats.sender(caller.who).post_private(
                     caller.channel, caller.thread, caller.who, message
                 )
 
@@ -130,7 +130,7 @@ class Exit:
         )
 
     async def envelope_for(self, caller: Caller, reply: Reply) -> Envelope:
-        org = caller.org or await self.writer.read(lambda tx: orgs.of_workspace(tx, caller.workspace))
+        org = caller.org or await self.db.read(lambda tx: orgs.of_workspace(tx, caller.workspace))
         return Envelope(org, reply.about, reader=caller.who)
 
     async def cleared(
@@ -150,14 +150,14 @@ class Exit:
         try:
             return await self.chats[envelope.channel].audience(envelope.channel)
         except ChatError as error:
-            if not error.passing:  # an unbound channel may be one that can no longer be looked up
+            if not error.retryable:  # an unbound channel may be one that can no longer be looked up
                 check_bound(await self._org(envelope), envelope)
             raise
 
     async def _org(self, envelope: Envelope) -> Org:
         """Read again if a busy process left the result lying, since access may have changed meanwhile."""
         for _ in range(MOST_READS):
-            org, read = await self.writer.read(lambda tx: (orgs.load(tx, envelope.org), time.monotonic()))
+            org, read = await self.db.read(lambda tx: (orgs.load(tx, envelope.org), time.monotonic()))
             if time.monotonic() - read < FRESH_SECONDS:
                 break
         return org

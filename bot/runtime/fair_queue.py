@@ -10,7 +10,7 @@ from bot.metrics import QUEUED, WORKING
 DEFAULT_PLACES = 500
 
 
-class Turnstile:
+class FairQueue:
     def __init__(self, places: int = DEFAULT_PLACES) -> None:
         self.places, self._taken = places, 0
         self._lines: dict[tuple[str, str], deque[asyncio.Future[None]]] = {}  # in the order of their turns

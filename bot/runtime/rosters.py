@@ -7,16 +7,16 @@ from bot.commands.access.directory_events import AccountChanged, RosterChanged
 from bot.commands.context import Caller
 from bot.runtime.command_runner import Desk
 from storage import orgs
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.org import Org
-from tree.people import Grant, Roster, is_crowd
+from tree.people import Grant, Roster, is_group
 from tree.readers import Audience, channel_roster
 
 log = logging.getLogger(__name__)
 
 
-def crowds(org: Org) -> set[str]:
-    return org.grants.view(_crowds)
+def groups(org: Org) -> set[str]:
+    return org.grants.view(_groups)
 
 
 async def refresh_channel(desk: Desk, org: Org, audience: Audience) -> Org:
@@ -24,7 +24,7 @@ async def refresh_channel(desk: Desk, org: Org, audience: Audience) -> Org:
 
 
 async def refresh(desk: Desk, org: Org, principal: str) -> None:
-    if principal in crowds(org):
+    if principal in groups(org):
         await _store(desk, org, await desk.chats[principal].roster(principal))
 
 
@@ -48,8 +48,8 @@ async def _store(desk: Desk, org: Org, roster: Roster) -> Org:
     if org.rosters.get(roster.id) == roster:
         return org
     await desk.run(RosterChanged(roster=roster), Caller(via="system", org=org.key))
-    return await desk.writer.read(lambda tx: orgs.load(tx, org.key))
+    return await desk.db.read(lambda tx: orgs.load(tx, org.key))
 
 
-def _crowds(grants: Shelf[Grant]) -> set[str]:
-    return {grant.principal for grant in grants if is_crowd(grant.principal)}
+def _groups(grants: Collection[Grant]) -> set[str]:
+    return {grant.principal for grant in grants if is_group(grant.principal)}

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from bot.chat.platform import TOO_LARGE, ChatError, Chats
 from bot.command_text import without_secret
-from bot.commands.slow import Heard, Remark, Workshop
+from bot.commands.slow import Heard, Remark, SlowContext
 from storage.requests import Attachment
 from tree.errors import Refused
 
@@ -17,7 +17,7 @@ THREADS = 64  # several times as many as one folder that hangs can hold
 CHAT_SECONDS = 150
 
 
-class ChatWorkshop(Workshop):
+class ThreadPool(SlowContext):
     """Its threads are its own, so that a share that hangs cannot hold up reads of the database."""
 
     def __init__(self, home: Path, chats: Chats) -> None:
@@ -59,4 +59,4 @@ class ChatWorkshop(Workshop):
             return pending.result(CHAT_SECONDS)
         except TimeoutError:
             pending.cancel()
-            raise ChatError("it took too long", passing=True) from None
+            raise ChatError("it took too long", retryable=True) from None

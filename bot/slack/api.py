@@ -105,7 +105,7 @@ class Api:
         """For a call that is worth making only at once."""
         lane = self._lanes.get(_lane_of(method, args))
         if lane and not lane.clear:
-            raise ChatError("ratelimited", passing=True)
+            raise ChatError("ratelimited", retryable=True)
         return await self._send(method, args)
 
     async def read(self, method: str, **args: Any) -> Json:
@@ -113,7 +113,7 @@ class Api:
             try:
                 return await self.call(method, **args)
             except ChatError as error:
-                if not error.passing:
+                if not error.retryable:
                     raise
                 await asyncio.sleep(0.2 * attempt)
         return await self.call(method, **args)
@@ -137,7 +137,7 @@ class Api:
         except SlackApiError as error:
             raise self._failure(method, args, error.response) from None
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise ChatError("no connection", passing=True) from error
+            raise ChatError("no connection", retryable=True) from error
         return response.data  # type: ignore[return-value]
 
     def _failure(self, method: str, args: Json, response: Any) -> ChatError:
@@ -145,13 +145,13 @@ class Api:
         if status == 429:
             lane = self._lanes.setdefault(_lane_of(method, args), _Lane())
             lane.reopens = time.monotonic() + float(response.headers.get("Retry-After") or 1)
-            return ChatError("ratelimited", passing=True)
+            return ChatError("ratelimited", retryable=True)
         data = getattr(response, "data", None)
         code = data.get("error") if isinstance(data, dict) else None
         if code == "ratelimited":
             code = "service_unavailable"  # with no Retry-After to wait for
-        passing = status >= 500 or not code or code in _PASSING or code in TOKEN_REFUSED
-        return ChatError(code or f"HTTP {status}", passing, gone=code in _GONE)
+        retryable = status >= 500 or not code or code in _PASSING or code in TOKEN_REFUSED
+        return ChatError(code or f"HTTP {status}", retryable, gone=code in _GONE)
 
 
 def _lane_of(method: str, args: Json) -> tuple[str, str]:

@@ -21,14 +21,14 @@ from bot.slack.api import TOKEN_REFUSED, Api, Json
 from bot.slack.chat import SlackChat
 from bot.slack.events import Events
 from bot.slack.interactions import Interactions
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.errors import Refused
 
 WATCH_SECONDS = 5
 
 
-async def sign_in(settings: Settings, session: aiohttp.ClientSession, writer: Writer) -> SlackChat:
-    return SlackChat(*await authenticate(settings, session), writer)
+async def sign_in(settings: Settings, session: aiohttp.ClientSession, db: AsyncDatabase) -> SlackChat:
+    return SlackChat(*await authenticate(settings, session), db)
 
 
 async def authenticate(settings: Settings, session: aiohttp.ClientSession) -> tuple[Api, Json]:
@@ -37,7 +37,7 @@ async def authenticate(settings: Settings, session: aiohttp.ClientSession) -> tu
     try:
         identity = await api.read("auth.test")
     except ChatError as error:
-        if error.passing and error.code not in TOKEN_REFUSED:
+        if error.retryable and error.code not in TOKEN_REFUSED:
             raise Unreachable(
                 f"Slack does not answer at {settings.slack_api_url} ({error}).", "Check the network."
             ) from None

@@ -13,7 +13,7 @@ from bot.slack.long_threads import read_thread
 from bot.slack.posting import Posting
 from bot.slack.reading import Reader
 from storage.requests import Request
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.readers import Envelope
 from tree.times import Instant
 
@@ -21,8 +21,8 @@ DELETION_CHECKS_PER_MINUTE = 20  # of the 50 calls that may read threads, which 
 
 
 class SlackChat:
-    def __init__(self, api: Api, identity: Json, writer: Writer) -> None:
-        self.api, self.identity, self._writer = api, identity, writer
+    def __init__(self, api: Api, identity: Json, db: AsyncDatabase) -> None:
+        self.api, self.identity, self._db = api, identity, db
         self.workspace = f"slack:{identity['team_id']}"
         self.directory = Directory(api, identity)
         self.profile, self.roster = self.directory.profile, self.directory.roster
@@ -74,9 +74,7 @@ class SlackChat:
     def draft(
         self, request: Request, remember: Callable[[str], Awaitable[object]], announce: Announce
     ) -> SlackDraft:
-        return SlackDraft(
-            self._posting, self._writer, self._budget, request, remember, lambda: announce(request)
-        )
+        return SlackDraft(self._posting, self._db, self._budget, request, remember, lambda: announce(request))
 
     async def post(
         self, channel: str, thread: str, message: Message, key: str, since: Instant | None
@@ -108,7 +106,9 @@ class SlackChat:
     async def edit(self, channel: str, posted: str, message: Message) -> None:
         await self._posting.update(channel, posted, render.pages(message)[-1])
 
-    async def whisper(self, channel: str, thread: str, reader: str, message: Message, key: str = "") -> None:
+    async def post_private(
+        self, channel: str, thread: str, reader: str, message: Message, key: str = ""
+    ) -> None:
         for page in render.pages(message):
             await self.api.call("chat.postEphemeral", **_to(channel, thread, reader), **page.payload)
 

@@ -16,7 +16,7 @@ from bot.slack.render import Page
 from storage import refused_features
 from storage.database import Unavailable
 from storage.requests import Request
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 
 STREAMS_PER_MINUTE = 18
 APPENDS_PER_MINUTE = 90
@@ -73,14 +73,14 @@ class SlackDraft:
     def __init__(
         self,
         posting: Posting,
-        writer: Writer,
+        db: AsyncDatabase,
         budget: StreamBudget,
         request: Request,
         remember: Callable[[str], Awaitable[object]],
         announce: Callable[[], Awaitable[None]],
     ) -> None:
         self.posting, self.api, self.budget, self.request = posting, posting.api, budget, request
-        self.writer, self.remember, self.announce = writer, remember, announce
+        self.db, self.remember, self.announce = db, remember, announce
         self.pieces: list[str] = []
         self.ts = self.sent = ""
         self.has_task = self.holds_budget = self.unsure = False
@@ -119,7 +119,7 @@ class SlackDraft:
                 if self.posting.is_mine(m) and not m.get("files")
             }
         except ChatError as error:
-            if error.passing:
+            if error.retryable:
                 raise
             # The thread cannot be read, so only the message whose id was stored can be found.
             if request.draft and error.code != "thread_not_found":
@@ -177,7 +177,7 @@ class SlackDraft:
     async def _start(self) -> bool:
         feature = streams_in(self.request.workspace, self.request.direct)
         with suppress(Unavailable):
-            if await self.writer.read(lambda tx: refused_features.is_off(tx, feature, time.time())):
+            if await self.db.read(lambda tx: refused_features.is_off(tx, feature, time.time())):
                 return False
         self.holds_budget = self.budget.take()
         if not self.holds_budget:
@@ -194,11 +194,11 @@ class SlackDraft:
                 chunks=[_text(text) if text else _task("Working on it", "in_progress")],
             )
         except ChatError as error:
-            self.unsure = error.passing and error.code != "ratelimited"  # it may have started all the same
+            self.unsure = error.retryable and error.code != "ratelimited"  # it may have started all the same
             if error.code in STREAMS_REFUSED:
                 log.warning("Slack refuses %s (%s), so answers are posted whole for a day", feature, error)
                 with suppress(Unavailable):
-                    await self.writer.write(lambda tx: refused_features.switch_off(tx, feature, time.time()))
+                    await self.db.write(lambda tx: refused_features.switch_off(tx, feature, time.time()))
             return False
         self.ts, self.sent = started["ts"], text
         return True
@@ -236,7 +236,7 @@ class SlackDraft:
                     "chat.stopStream", **self._place(), **{k: v for k, v in ending.items() if v}
                 )
             except ChatError as error:
-                if error.passing:
+                if error.retryable:
                     raise
             else:
                 return True

@@ -70,9 +70,9 @@ class Events:
             at=said.at,
             files=json.dumps(said.files) if said.files else "",
         )
-        await quote_origins.note(self.desk.writer, request, said.origins)
+        await quote_origins.note(self.desk.db, request, said.origins)
         if direct and not request.in_thread:
-            request = await self.desk.writer.read(partial(_placed, request=request))
+            request = await self.desk.db.read(partial(_placed, request=request))
         await self.dispatcher.receive(request)
 
     def _names_me(self, message: Json) -> bool:
@@ -123,7 +123,7 @@ class Events:
     async def catch_up(self) -> None:
         """For whatever changed while the bot was not listening."""
         org = await self.desk.org_of(self.chat.workspace)
-        await rosters.refresh_all(self.desk, org, {p for p in rosters.crowds(org) if ":slack:" in p})
+        await rosters.refresh_all(self.desk, org, {p for p in rosters.groups(org) if ":slack:" in p})
         for profile in await self.chat.directory.everyone():
             await rosters.set_deactivated(self.desk, org, profile.account, profile.deactivated)
 

@@ -63,9 +63,9 @@ class Files:
                 url, data=data, allow_redirects=False, timeout=TIMEOUT
             ) as response:
                 if response.status != 200:
-                    raise ChatError(f"HTTP {response.status}", passing=True)
+                    raise ChatError(f"HTTP {response.status}", retryable=True)
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise ChatError("no connection", passing=True) from error
+            raise ChatError("no connection", retryable=True) from error
         place = {"channel_id": native(channel)} | ({"thread_ts": thread} if thread else {})
         files = json.dumps([{"id": slot["file_id"], "title": name}])
         await check_again()  # only this call shows the file to anybody
@@ -83,7 +83,7 @@ class Files:
     async def _canvas(self, address: str, most: int) -> str:
         html = await self._fetch(address, most, html=True)
         if _PAGE.match(html) and b"quip-canvas-content" not in html:
-            raise ChatError("no access to this canvas", passing=False)
+            raise ChatError("no access to this canvas", retryable=False)
         text = await asyncio.to_thread(HtmlReader().read, html.decode(errors="replace"))
         names = {}
         for user in list(dict.fromkeys(_MENTIONED.findall(text)))[:MAX_MENTIONED]:
@@ -103,7 +103,7 @@ class Files:
             subtitles = (await self._fetch(file["vtt"], most, html=False)).decode(errors="replace")
             text = "".join(_CUE.findall(subtitles.replace("\r\n", "\n")))
         if not text:
-            raise ChatError("Slack has not given the whole transcript", passing=False)
+            raise ChatError("Slack has not given the whole transcript", retryable=False)
         return text
 
     async def _fetch(self, address: str, most: int, html: bool) -> bytes:
@@ -119,14 +119,14 @@ class Files:
                     if response.status in (301, 302, 303, 307, 308):
                         url = redirected(url, response.headers.get("Location", ""), api)
                     elif response.status >= 500 or response.status == 429:
-                        raise ChatError("Slack failed", passing=True)
+                        raise ChatError("Slack failed", retryable=True)
                     elif response.status != 200 or (response.content_type == "text/html" and not html):
-                        raise ChatError("no access", passing=False)
+                        raise ChatError("no access", retryable=False)
                     else:
                         return await _body(response, most)
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise ChatError("no connection", passing=True) from error
-        raise ChatError("too many redirects", passing=False)
+            raise ChatError("no connection", retryable=True) from error
+        raise ChatError("too many redirects", retryable=False)
 
 
 def takes_token(url: URL, api: URL) -> bool:
@@ -142,8 +142,8 @@ def redirected(url: URL, location: str, api: URL) -> URL:
         if takes_token(to, api) or (to.scheme, to.host, to.port) == ("https", "slack-files.com", 443):
             return to
         if (to.host or "").endswith(f".{api.host}"):  # the workspace's sign-in page
-            raise ChatError("no access", passing=False)
-    raise ChatError("it is not kept in Slack", passing=False)
+            raise ChatError("no access", retryable=False)
+    raise ChatError("it is not kept in Slack", retryable=False)
 
 
 def _own(address: str, api: URL) -> URL:
@@ -151,15 +151,15 @@ def _own(address: str, api: URL) -> URL:
     with suppress(ValueError):
         if takes_token(url := URL(address), api):
             return url
-    raise ChatError("it is not kept in Slack", passing=False)
+    raise ChatError("it is not kept in Slack", retryable=False)
 
 
 async def _body(response: aiohttp.ClientResponse, most: int) -> bytes:
     if (response.content_length or 0) > most:
-        raise ChatError(TOO_LARGE, passing=False)
+        raise ChatError(TOO_LARGE, retryable=False)
     data = bytearray()
     async for chunk in response.content.iter_chunked(CHUNK_BYTES):
         data += chunk
         if len(data) > most:
-            raise ChatError(TOO_LARGE, passing=False)
+            raise ChatError(TOO_LARGE, retryable=False)
     return bytes(data)

@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 class Interactions:
     def __init__(self, chat: SlackChat, desk: Desk, session: aiohttp.ClientSession) -> None:
         self.chat, self.desk = chat, desk
-        self.responder = Responder(session, desk.writer, chat.workspace)
+        self.responder = Responder(session, desk.db, chat.workspace)
         self._tasks = desk.tasks
 
     async def slash(self, ack: AsyncAck, command: Json) -> None:
@@ -69,7 +69,7 @@ class Interactions:
     async def _is_stray(self, message: Json) -> bool:
         if not (key := label(message)[0]):
             return False
-        return await self.desk.writer.read(lambda tx: answers.is_stray(tx, key, message["ts"]))
+        return await self.desk.db.read(lambda tx: answers.is_stray(tx, key, message["ts"]))
 
     async def shortcut(self, ack: AsyncAck, body: Json) -> None:
         message = body["message"]
@@ -165,7 +165,7 @@ class Interactions:
                 await self.responder.send(body["response_url"], page, options)
             return
         if caller.channel:
-            await self.desk.exit.whisper(caller, reply)
+            await self.desk.exit.post_private(caller, reply)
         else:
             await self.desk.tell(caller, reply)
 

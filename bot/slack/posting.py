@@ -86,7 +86,7 @@ class Posting:
         try:
             copies = [m async for page in listing for m in page if self.is_mine(m) and label(m)[0] == key]
         except ChatError as error:
-            if error.passing:
+            if error.retryable:
                 raise
             return {}  # a message that may be doubled is better than none
         newest: dict[int, str] = {}
@@ -104,7 +104,7 @@ class Posting:
         try:
             await self.api.call("chat.stopStream", channel=native(channel), ts=ts)
         except ChatError as error:
-            if error.passing:
+            if error.retryable:
                 raise
 
     async def delete(self, channel: str, ts: str) -> None:

@@ -7,18 +7,18 @@ import aiohttp
 from bot.slack import render
 from bot.slack.api import Json
 from storage import refused_features
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 
 
 class Responder:
-    def __init__(self, session: aiohttp.ClientSession, writer: Writer, workspace: str) -> None:
-        self.session, self.writer = session, writer
+    def __init__(self, session: aiohttp.ClientSession, db: AsyncDatabase, workspace: str) -> None:
+        self.session, self.db = session, db
         self.feature = f"Markdown in private replies in {workspace}"
 
     async def send(self, url: str, page: render.Page, options: Json) -> None:
         if not page.markdown:
             await self._post(url, page, options)
-        elif await self.writer.read(lambda tx: refused_features.is_off(tx, self.feature, time.time())):
+        elif await self.db.read(lambda tx: refused_features.is_off(tx, self.feature, time.time())):
             await self._post(url, render.as_plain(page), options)
         else:
             await self.try_markdown(url, page, options)
@@ -29,7 +29,7 @@ class Responder:
             await self._post(url, page, options)
         except aiohttp.ClientResponseError:
             await self._post(url, render.as_plain(page), options)
-            await self.writer.write(lambda tx: refused_features.switch_off(tx, self.feature, time.time()))
+            await self.db.write(lambda tx: refused_features.switch_off(tx, self.feature, time.time()))
             return False
         return True
 

@@ -10,7 +10,7 @@ from bot.slack.api import Json
 from bot.slack.response_url import Responder
 from storage import key_values, refused_features
 from storage.database import Transaction
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 
 ACTION = "self-test"
 WAITING, MARKDOWN, PLAIN, FAILED = "waiting", "markdown", "plain", "failed"
@@ -24,14 +24,14 @@ def button(label: str, test: str) -> Json:
     return {"type": "actions", "elements": [element]}
 
 
-async def expect(writer: Writer, test: str, seconds: float) -> None:
-    await writer.write(lambda tx: key_values.put(tx, f"{ACTION} {test}", WAITING, time.time() + seconds))
+async def expect(db: AsyncDatabase, test: str, seconds: float) -> None:
+    await db.write(lambda tx: key_values.put(tx, f"{ACTION} {test}", WAITING, time.time() + seconds))
 
 
 async def answer_click(responder: Responder, body: Json) -> None:
     """Only while a test waits for it. The reply is fixed text, so it needs no rights."""
-    writer, test = responder.writer, body["actions"][0]["value"]
-    if await _state(writer, test) != WAITING:
+    db, test = responder.db, body["actions"][0]["value"]
+    if await _state(db, test) != WAITING:
         return
     thread = (body.get("message") or {}).get("thread_ts")
     options = {"replace_original": False} | ({"thread_ts": thread} if thread else {})
@@ -46,14 +46,14 @@ async def answer_click(responder: Responder, body: Json) -> None:
         if how == MARKDOWN:
             refused_features.switch_on(tx, responder.feature)
 
-    await writer.write(record)
+    await db.write(record)
 
 
-async def result(writer: Writer, test: str) -> str:
+async def result(db: AsyncDatabase, test: str) -> str:
     """Empty until a click has been answered."""
-    state = await _state(writer, test)
+    state = await _state(db, test)
     return "" if state == WAITING else state
 
 
-async def _state(writer: Writer, test: str) -> str:
-    return await writer.read(lambda tx: key_values.get(tx, f"{ACTION} {test}", time.time()))
+async def _state(db: AsyncDatabase, test: str) -> str:
+    return await db.read(lambda tx: key_values.get(tx, f"{ACTION} {test}", time.time()))

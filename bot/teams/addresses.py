@@ -9,7 +9,7 @@ from bot.teams.activity import Activity
 from storage import invalidations, key_values
 from storage.database import Transaction
 from storage.serialization import adapter
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 
 GROUP_CHAT = "group chat"
 
@@ -38,23 +38,23 @@ class Contact:
 
 
 class Addresses:
-    def __init__(self, writer: Writer, workspace: str, app: str) -> None:
-        self.writer, self._prefix = writer, f"{workspace} {app} "
+    def __init__(self, db: AsyncDatabase, workspace: str, app: str) -> None:
+        self.db, self._prefix = db, f"{workspace} {app} "
         self.places: dict[str, Place] = {}
         self.contacts: dict[str, Contact] = {}
 
     async def load(self, id: str = "") -> None:
         """Every address, or the one that another replica has changed."""
-        for body in await self.writer.read(lambda tx: key_values.under(tx, f"{self._prefix}Place {id}")):
+        for body in await self.db.read(lambda tx: key_values.under(tx, f"{self._prefix}Place {id}")):
             place = adapter(Place).validate_json(body)
             self.places[place.id] = place
-        for body in await self.writer.read(lambda tx: key_values.under(tx, f"{self._prefix}Contact {id}")):
+        for body in await self.db.read(lambda tx: key_values.under(tx, f"{self._prefix}Contact {id}")):
             contact = adapter(Contact).validate_json(body)
             self.contacts[contact.id] = contact
 
     def place(self, channel: str) -> Place:
         if channel not in self.places:
-            raise ChatError("nobody has mentioned me there yet", passing=False)
+            raise ChatError("nobody has mentioned me there yet", retryable=False)
         return self.places[channel]
 
     async def note(self, activity: Activity, service: str) -> None:
@@ -84,10 +84,10 @@ class Addresses:
 
         def store(tx: Transaction) -> None:
             key_values.put(tx, key, body)
-            if self.writer.database.shared:
+            if self.db.database.shared:
                 invalidations.add(tx, entry.id, time.time())
 
-        await self.writer.write(store)
+        await self.db.write(store)
         if isinstance(entry, Place):
             self.places[entry.id] = entry
         else:

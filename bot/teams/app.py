@@ -18,7 +18,7 @@ from bot.teams.http import Json, SignInRefused, Web
 from bot.teams.inbound_auth import KeysUnavailable, Tokens, Untrusted
 from bot.teams.package import PATH
 from storage.database import Unavailable
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.errors import Refused
 
 MAX_REMEMBERED = 5_000
@@ -43,8 +43,8 @@ async def sign_in(settings: Settings, session: aiohttp.ClientSession) -> Web:
     return microsoft
 
 
-async def connect(settings: Settings, session: aiohttp.ClientSession, writer: Writer) -> TeamsChat:
-    chat = TeamsChat(settings, await sign_in(settings, session), writer)
+async def connect(settings: Settings, session: aiohttp.ClientSession, db: AsyncDatabase) -> TeamsChat:
+    chat = TeamsChat(settings, await sign_in(settings, session), db)
     await chat.addresses.load()
     return chat
 

@@ -22,8 +22,8 @@ warnings.filterwarnings("ignore", category=ExperimentalWarning)
 class _Carrier:
     """Takes the place of the SDK's transport, which knows no rate limits and costs more CPU."""
 
-    def __init__(self, web: Web, patient: bool) -> None:
-        self.web, self.patient = web, patient
+    def __init__(self, web: Web, may_wait: bool) -> None:
+        self.web, self.may_wait = web, may_wait
 
     async def send(self, context: MiddlewareContext, next: MiddlewareNext) -> httpx.Response:
         query = f"?{urlencode(context.params)}" if isinstance(context.params, dict) and context.params else ""
@@ -31,12 +31,12 @@ class _Carrier:
         lane = f"{context.method == 'GET'} {about[1] if about else ''}"
         scope = self.web.cloud.sdk.bot_scope
         content = await self.web.call(
-            scope, context.method, context.url + query, context.json, lane, self.patient
+            scope, context.method, context.url + query, context.json, lane, self.may_wait
         )
         if context.method == "PUT":
             content = b'{"id":""}'  # the SDK insists on an id, which an edit's reply may lack
         if content and not content.lstrip().startswith((b"{", b"[")):
-            raise ChatError("an unreadable reply", passing=True)
+            raise ChatError("an unreadable reply", retryable=True)
         return httpx.Response(200, content=content or b"{}")
 
 
@@ -46,15 +46,15 @@ def _unused_transport() -> Client:
     return Client()
 
 
-class Connector:
+class BotConnector:
     def __init__(self, web: Web) -> None:
         self.web = web
         self._clients: dict[tuple[str, bool], ApiClient] = {}
 
-    def at(self, service: str, patient: bool = True) -> ApiClient:
+    def at(self, service: str, may_wait: bool = True) -> ApiClient:
         """`service` must be one that a validated token named. An impatient call fails sooner than wait."""
-        if (service, patient) not in self._clients:
+        if (service, may_wait) not in self._clients:
             http = _unused_transport().clone(share_http=True)
-            http.use(_Carrier(self.web, patient))
-            self._clients[service, patient] = ApiClient(service, http, cloud=self.web.cloud.sdk)
-        return self._clients[service, patient]
+            http.use(_Carrier(self.web, may_wait))
+            self._clients[service, may_wait] = ApiClient(service, http, cloud=self.web.cloud.sdk)
+        return self._clients[service, may_wait]

@@ -96,7 +96,7 @@ class Channels:
             humans, outsiders = _sorted(await self.people.members(place))
             return Audience(channel, "this chat", members=humans, outsiders=outsiders, group=True)
         if not place.team:
-            raise ChatError("it is neither a channel nor a chat", passing=False)
+            raise ChatError("it is neither a channel nor a chat", retryable=False)
         if place.type == "standard":
             team = await self._team(place)
             return Audience(channel, place.name, team.private, members=team.humans, outsiders=team.outsiders)
@@ -121,7 +121,7 @@ class Channels:
         try:
             team = await self.graph.get(f"/teams/{segment(place.group)}", f"settings {place.team}")
         except ChatError as error:
-            if error.passing:
+            if error.retryable:
                 raise
             return False
         return str(team.get("visibility")).lower() in ("private", "hiddenmembership")

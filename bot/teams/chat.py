@@ -8,7 +8,7 @@ from bot.settings import Settings
 from bot.teams import render
 from bot.teams.activity import native
 from bot.teams.addresses import GROUP_CHAT, Addresses
-from bot.teams.bot_connector import Connector
+from bot.teams.bot_connector import BotConnector
 from bot.teams.channels import Channels
 from bot.teams.draft import TeamsDraft
 from bot.teams.file_offers import Offers
@@ -17,10 +17,10 @@ from bot.teams.graph import Graph
 from bot.teams.http import Web
 from bot.teams.people import People
 from bot.teams.posting import Posting, Spot
-from bot.teams.private_replies import Whispers
+from bot.teams.private_replies import PrivateReplies
 from bot.teams.threads import Threads
 from storage.requests import Request
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.readers import Envelope
 from tree.times import Instant
 
@@ -29,15 +29,17 @@ MENTIONS_ONLY = "In a group chat Claude sees only the messages that mention me, 
 
 
 class TeamsChat:
-    def __init__(self, settings: Settings, web: Web, writer: Writer) -> None:
+    def __init__(self, settings: Settings, web: Web, db: AsyncDatabase) -> None:
         self.web, self.workspace = web, f"teams:{web.cloud.tenant}"
-        self.addresses, self.graph = Addresses(writer, self.workspace, web.cloud.app), Graph(web)
-        self.people = People(Connector(web), self.graph, self.addresses, settings.teams_admin_ids)
+        self.addresses, self.graph = Addresses(db, self.workspace, web.cloud.app), Graph(web)
+        self.people = People(BotConnector(web), self.graph, self.addresses, settings.teams_admin_ids)
         self.channels, self.posting = Channels(self.people), Posting(self.people)
         self.threads, files = Threads(self.graph, self.addresses), Files(self.graph, self.addresses)
         self.offers = Offers(self.posting, files)
-        self.whispers = Whispers(self.posting, targets=settings.teams_private_replies == "targeted")
-        self.whisper, self.hint = self.whispers.whisper, self.whispers.hint
+        self.private_replies = PrivateReplies(
+            self.posting, targets=settings.teams_private_replies == "targeted"
+        )
+        self.post_private, self.hint = self.private_replies.post_private, self.private_replies.hint
         self.profile, self.transcript = self.people.profile, self.threads.transcript
         self.roster, self.audience = self.channels.roster, self.channels.audience
         self.download = files.download

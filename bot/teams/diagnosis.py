@@ -13,7 +13,7 @@ from bot.teams.http import Web, parsed
 from tree.errors import Refused
 
 
-class Check(NamedTuple):
+class Diagnosis(NamedTuple):
     name: str
     found: str
     remedy: str = ""  # empty unless there is a fault
@@ -32,38 +32,40 @@ NOT_CHECKED = (
 )
 
 
-async def checks(settings: Settings, session: aiohttp.ClientSession) -> AsyncIterator[Check]:
+async def checks(settings: Settings, session: aiohttp.ClientSession) -> AsyncIterator[Diagnosis]:
     try:
         microsoft = await sign_in(settings, session)
     except Refused as refusal:
-        yield Check("Teams sign-in", refusal.cause, refusal.remedy)
+        yield Diagnosis("Teams sign-in", refusal.cause, refusal.remedy)
         return
-    yield Check("Teams sign-in", f"It works for teams:{microsoft.cloud.tenant}.")
+    yield Diagnosis("Teams sign-in", f"It works for teams:{microsoft.cloud.tenant}.")
     yield await _keys(microsoft)
     yield await _graph(microsoft)
 
 
-async def _keys(microsoft: Web) -> Check:
+async def _keys(microsoft: Web) -> Diagnosis:
     url = microsoft.cloud.keys
     try:
         jwt.PyJWKSet.from_dict(parsed(await microsoft.fetch("GET", url, None, {})))
     except (ChatError, jwt.PyJWTError) as error:
-        return Check(
+        return Diagnosis(
             "Teams keys",
             f"No signing keys came from {url} ({error}).",
             "Check the network and TEAMS_KEYS_URL.",
         )
-    return Check("Teams keys", "The keys that sign Teams' requests can be fetched.")
+    return Diagnosis("Teams keys", "The keys that sign Teams' requests can be fetched.")
 
 
-async def _graph(microsoft: Web) -> Check:
+async def _graph(microsoft: Web) -> Diagnosis:
     try:
         token = await microsoft.token(microsoft.cloud.sdk.graph_scope)
         granted = jwt.decode(token, options={"verify_signature": False}).get("roles", ())
     except ChatError as error:
-        return Check("Teams Graph", f"Microsoft gave no token for Graph ({error}).", "Check TEAMS_CLOUD.")
+        return Diagnosis("Teams Graph", f"Microsoft gave no token for Graph ({error}).", "Check TEAMS_CLOUD.")
     except jwt.PyJWTError:
-        return Check("Teams Graph", "It signs in, but its token does not show its permissions.", skipped=True)
+        return Diagnosis(
+            "Teams Graph", "It signs in, but its token does not show its permissions.", skipped=True
+        )
     lacking = [f"Without {name}, {loss}." for name, loss in OPTIONAL.items() if name not in granted]
     found = " ".join(lacking) or "Every permission that an admin grants is there."
-    return Check("Teams Graph", f"{found} {NOT_CHECKED}")
+    return Diagnosis("Teams Graph", f"{found} {NOT_CHECKED}")

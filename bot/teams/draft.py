@@ -93,7 +93,7 @@ class TeamsDraft:
             try:
                 return await self.posting.update(self.spot, self.slots[index], page)
             except ChatError as error:
-                if error.passing:
+                if error.retryable:
                     raise
             await self._keep_only(index)  # somebody deleted it, and the pages must stay in order
         await self._add(await self.posting.post(self.spot, render.working(self.request.id)))
@@ -127,7 +127,7 @@ class TeamsDraft:
                     shown = text if await self._update(text) else shown
                     pause *= SLOWING
         except ChatError as error:
-            self.unsure = not self.slots and error.passing and error.code != RATE_LIMITED
+            self.unsure = not self.slots and error.retryable and error.code != RATE_LIMITED
         finally:
             self.growing.discard(self)
 
@@ -140,7 +140,7 @@ class TeamsDraft:
                 await self._add(await stream.start())
                 self.stream = stream
                 return
-        await self._add(await self.posting.post(self.spot, render.working(self.request.id), patient=False))
+        await self._add(await self.posting.post(self.spot, render.working(self.request.id), may_wait=False))
 
     async def _update(self, text: str) -> bool:
         try:
@@ -149,9 +149,9 @@ class TeamsDraft:
                 return True
             await self._end_stream()
             page = render.pages(Message(markdown=text, note="Still writing…"))[0]
-            await self.posting.update(self.spot, self.slots[0], page, patient=False)
+            await self.posting.update(self.spot, self.slots[0], page, may_wait=False)
         except ChatError as error:
-            if not error.passing:
+            if not error.retryable:
                 raise
             return False
         return True

@@ -52,9 +52,9 @@ class Events:
 
     async def catch_up(self) -> None:
         """Teams reports neither an Entra group's changes nor a disabled account."""
-        await self.desk.writer.write(lambda tx: key_values.drop_expired(tx, time.time()))
+        await self.desk.db.write(lambda tx: key_values.drop_expired(tx, time.time()))
         org = await self.desk.org_of(self.chat.workspace)
-        await rosters.refresh_all(self.desk, org, {p for p in rosters.crowds(org) if ":teams:" in p})
+        await rosters.refresh_all(self.desk, org, {p for p in rosters.groups(org) if ":teams:" in p})
         for account in (a for person in org.people for a in person.accounts if a.startswith("teams:")):
             with suppress(ChatError):
                 await rosters.set_deactivated(
@@ -91,5 +91,5 @@ class Events:
         if activity.event in ("channelCreated", "channelRenamed", "channelRestored"):
             with suppress(ChatError):
                 await self.chat.channels.survey(places[activity.channel])
-        crowds = {f"group:teams:{places[activity.channel].group}", *(f"channel:{id}" for id in channels)}
-        await rosters.refresh_all(self.desk, await self.desk.org_of(self.chat.workspace), crowds)
+        groups = {f"group:teams:{places[activity.channel].group}", *(f"channel:{id}" for id in channels)}
+        await rosters.refresh_all(self.desk, await self.desk.org_of(self.chat.workspace), groups)

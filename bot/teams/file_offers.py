@@ -28,16 +28,16 @@ SHUT = "I can no longer hand out that file from there. If you still have access,
 
 class Offers:
     def __init__(self, posting: Posting, files: Files) -> None:
-        self.posting, self.files, self.writer = posting, files, posting.addresses.writer
+        self.posting, self.files, self.db = posting, files, posting.addresses.db
 
     async def make(self, spot: Spot, name: str, data: bytes, id: str, envelope: Envelope) -> None:
-        if await self.writer.read(lambda tx: file_offers.is_announced(tx, id, time.time())):
+        if await self.db.read(lambda tx: file_offers.is_announced(tx, id, time.time())):
             return
         offer = FileOffer(spot.place.id, name, b64encode(data).decode(), envelope)
         ends = time.time() + KEPT_DAYS * DAY
-        await self.writer.write(lambda tx: file_offers.put(tx, id, offer, ends))
+        await self.db.write(lambda tx: file_offers.put(tx, id, offer, ends))
         await self._announce(spot, name, len(data), id)
-        await self.writer.write(lambda tx: file_offers.mark_announced(tx, id, ends))
+        await self.db.write(lambda tx: file_offers.mark_announced(tx, id, ends))
 
     async def _announce(self, spot: Spot, name: str, size: int, id: str) -> None:
         if spot.place.direct:
@@ -71,7 +71,7 @@ class Offers:
 
     async def _find(self, activity: Activity, id: object, chat: Spot, exit: Exit) -> FileOffer | None:
         """The file leaves only now, so its readers are checked now."""
-        offer = await self.writer.read(lambda tx: file_offers.get(tx, id, time.time()))
+        offer = await self.db.read(lambda tx: file_offers.get(tx, id, time.time()))
         text = LAPSED
         if offer and offer.channel == activity.channel:
             with suppress(Withheld):

@@ -57,14 +57,14 @@ class Files:
                 return address
         except ValueError:
             pass
-        raise ChatError("it is not stored in SharePoint or OneDrive", passing=False)
+        raise ChatError("it is not stored in SharePoint or OneDrive", retryable=False)
 
     async def _in_folder(self, place: Place, address: str) -> str:
         """The app can read every site, but anyone can attach a link to a file that they cannot open."""
         folder = await self.graph.get(f"{channel_path(place)}/filesFolder", f"files {place.id}")
         before, root, name = unquote(address).partition(f"{unquote(folder['webUrl'])}/")
         if before or not root or {"", ".", ".."} & set(re.split(r"[/\\]", name)):
-            raise ChatError("it is not among this channel's own files", passing=False)
+            raise ChatError("it is not among this channel's own files", retryable=False)
         drive = segment(folder["parentReference"]["driveId"])
         return f"/drives/{drive}/items/{segment(folder['id'])}:/{quote(name)}:/content"
 
@@ -78,18 +78,18 @@ class Files:
                         return await _content(response, most, bool(headers))
                     url, headers = self.checked(urljoin(url, response.headers.get("Location", ""))), {}
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise ChatError("no connection", passing=True) from error
-        raise ChatError("too many redirects", passing=False)
+            raise ChatError("no connection", retryable=True) from error
+        raise ChatError("too many redirects", retryable=False)
 
 
 async def _content(response: aiohttp.ClientResponse, most: int, with_token: bool) -> bytes:
     if response.status in (401, 403):
-        raise ChatError(NO_CONSENT if with_token else "its link has expired", passing=False)
+        raise ChatError(NO_CONSENT if with_token else "its link has expired", retryable=False)
     if response.status != 200:
-        raise ChatError(f"HTTP {response.status}", passing=response.status == 429 or response.status >= 500)
+        raise ChatError(f"HTTP {response.status}", retryable=response.status == 429 or response.status >= 500)
     data = bytearray()
     async for chunk in response.content.iter_any():
         data += chunk
         if len(data) > most:
-            raise ChatError(TOO_LARGE, passing=False)
+            raise ChatError(TOO_LARGE, retryable=False)
     return bytes(data)

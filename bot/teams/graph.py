@@ -25,7 +25,7 @@ class Graph:
     async def get(self, path: str, consent: str, headers: dict[str, str] | None = None) -> Json:
         """Paths that name one `consent` stand or fall together, so a refusal spares them all for a while."""
         if time.monotonic() < self._refused.get(consent, 0):
-            raise ChatError(NO_CONSENT, passing=False)
+            raise ChatError(NO_CONSENT, retryable=False)
         try:
             return parsed(
                 await self.web.call(
@@ -36,7 +36,7 @@ class Graph:
             if error.status not in (401, 403):
                 raise
             self._refused[consent] = time.monotonic() + ASK_AGAIN_SECONDS
-            raise ChatError(NO_CONSENT, passing=False) from error
+            raise ChatError(NO_CONSENT, retryable=False) from error
 
     async def each(
         self, path: str, consent: str, headers: dict[str, str] | None = None
@@ -48,7 +48,7 @@ class Graph:
             if not (following := page.get("@odata.nextLink")):
                 return
             if not following.startswith(f"{self.root}/"):
-                raise ChatError("a next page outside Graph", passing=False)
+                raise ChatError("a next page outside Graph", retryable=False)
             path = following.removeprefix(self.root)
 
     async def message(self, place: Place, thread: str, id: str) -> Json:
@@ -69,13 +69,13 @@ class Graph:
 
 def channel_path(place: Place) -> str:
     if not place.group:
-        raise ChatError("the channel's team is not known", passing=False)
+        raise ChatError("the channel's team is not known", retryable=False)
     return f"/teams/{segment(place.group)}/channels/{segment(native(place.id))}"
 
 
 def segment(id: str) -> str:
     if not id.strip("."):
-        raise ChatError("not an id", passing=False)
+        raise ChatError("not an id", retryable=False)
     return quote(id, safe=":@")
 
 

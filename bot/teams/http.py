@@ -26,7 +26,7 @@ encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 class HttpError(ChatError):
     def __init__(self, status: int, code: str, retry_after: float = 0) -> None:
-        super().__init__(code, passing=status in (401, 408, 412, 429) or status >= 500, gone=status == 404)
+        super().__init__(code, retryable=status in (401, 408, 412, 429) or status >= 500, gone=status == 404)
         self.status, self.retry_after = status, retry_after
 
 
@@ -34,7 +34,7 @@ class SignInRefused(ChatError):
     """Microsoft gives the app no token. That lasts only until somebody mends its credentials."""
 
     def __init__(self, code: str) -> None:
-        super().__init__(code, passing=True)
+        super().__init__(code, retryable=True)
 
 
 class Cloud:
@@ -91,13 +91,13 @@ class Web:
         url: str,
         body: object = None,
         lane: str = "",
-        patient: bool = True,
+        may_wait: bool = True,
         headers: dict[str, str] | None = None,
     ) -> bytes:
         """Calls in one `lane` share a limit. A write that failed may have happened, so it is not repeated."""
         tries = 0
         while True:
-            await self._wait_for(lane, patient)
+            await self._wait_for(lane, may_wait)
             tries += 1
             try:
                 return await self._authorized(scope, method, url, body, headers or {})
@@ -118,15 +118,15 @@ class Web:
             ) as response:
                 content = await response.read()
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise ChatError("no connection", passing=True) from error
+            raise ChatError("no connection", retryable=True) from error
         if response.status >= 300:
             raise _failure(response, content)
         return content
 
-    async def _wait_for(self, lane: str, patient: bool) -> None:
+    async def _wait_for(self, lane: str, may_wait: bool) -> None:
         while (wait := self._reopens.get(lane, 0) - time.monotonic()) > 0:
-            if not patient:
-                raise ChatError(RATE_LIMITED, passing=True)
+            if not may_wait:
+                raise ChatError(RATE_LIMITED, retryable=True)
             await asyncio.sleep(wait * random.uniform(1, 1.3))  # spread out, or all would hit it again
             await check_again()
         self._reopens.pop(lane, None)
@@ -154,7 +154,7 @@ class Web:
 
 def _may_pass_at_once(error: ChatError) -> bool:
     refused = isinstance(error, SignInRefused) or (isinstance(error, HttpError) and error.status == 401)
-    return error.passing and not refused
+    return error.retryable and not refused
 
 
 def parsed(content: bytes) -> Json:
@@ -163,7 +163,7 @@ def parsed(content: bytes) -> Json:
     except ValueError:
         found = None
     if not isinstance(found, dict):
-        raise ChatError("an unreadable reply", passing=True)
+        raise ChatError("an unreadable reply", retryable=True)
     return found
 
 

@@ -23,7 +23,7 @@ from bot.teams.reading import from_shortcut
 INVOKE_SECONDS = 3.5
 
 
-class Order(BaseModel):
+class CardAction(BaseModel):
     command: str
     args: dict[str, Any]
     origin: str = ""
@@ -61,7 +61,7 @@ class Interactions:
         caller = Caller(
             activity.account, workspace=self.chat.workspace, channel=activity.channel, thread=thread
         )
-        return await self.chat.whispers.placed(caller, origin)
+        return await self.chat.private_replies.placed(caller, origin)
 
     async def _tell(self, caller: Caller, pending: Awaitable[Reply]) -> None:
         await self.desk.tell(caller, await pending)
@@ -74,16 +74,16 @@ class Interactions:
                 self.chat.offers.pass_on(activity, _within(action, "data").get("id"), self.desk.exit),
             )
         else:
-            order = Order.model_validate(action.get("data"))
+            order = CardAction.model_validate(action.get("data"))
             typed = filled(action["data"]) if action.get("verb") == render.FORM_VERB else {}
             await self.run(await self.caller(activity, order.origin), order.command, order.args | typed)
         kind = "application/vnd.microsoft.activity.message"
-        where = "privately" if self.chat.whispers.targets else "in our personal chat"
+        where = "privately" if self.chat.private_replies.targets else "in our personal chat"
         return {"statusCode": 200, "type": kind, "value": f"I am replying to you {where}."}
 
     async def _dialog(self, activity: Activity, data: Json) -> Json | None:
         """With no response, the dialog closes."""
-        order = Order.model_validate(data)
+        order = CardAction.model_validate(data)
         caller = await self.caller(activity, order.origin)
         pending = self.desk.tasks.start(self.desk.answer(caller, order.command, order.args | filled(data)))
         await asyncio.wait([pending], timeout=INVOKE_SECONDS)

@@ -9,7 +9,7 @@ from microsoft_teams.api import TeamsChannelAccount
 from bot.chat.platform import ChatError, Profile
 from bot.teams.activity import is_bot, native
 from bot.teams.addresses import Addresses, Contact, Place
-from bot.teams.bot_connector import Connector
+from bot.teams.bot_connector import BotConnector
 from bot.teams.graph import Graph, is_missing, segment
 
 PROFILE_SECONDS = 3_600
@@ -20,7 +20,7 @@ _MEMBER_ROLES = ("user", "member", "owner", "admin")  # any other, or none, is a
 
 class People:
     def __init__(
-        self, connector: Connector, graph: Graph, addresses: Addresses, admins: Iterable[str]
+        self, connector: BotConnector, graph: Graph, addresses: Addresses, admins: Iterable[str]
     ) -> None:
         self.connector, self.graph, self.addresses = connector, graph, addresses
         self.tenant, self.admins = connector.web.cloud.tenant, {f"teams:{id}" for id in admins}
@@ -36,7 +36,7 @@ class People:
             try:
                 return await self.member(place, contact.user if contact else native(account))
             except ChatError as error:
-                if error.passing:
+                if error.retryable:
                     raise
         user = await self.graph.user(account)
         return self.note(account, user.get("displayName"), user.get("userType") != "Member")

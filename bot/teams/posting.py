@@ -46,8 +46,8 @@ class Posting:
     def spot(self, channel: str, thread: str = "") -> Spot:
         return Spot(self.addresses.place(channel), thread)
 
-    async def post(self, spot: Spot, page: Page, patient: bool = True) -> str:
-        return await self.send(spot, _activity(page), patient)
+    async def post(self, spot: Spot, page: Page, may_wait: bool = True) -> str:
+        return await self.send(spot, _activity(page), may_wait)
 
     async def post_once(self, spot: Spot, pages: list[Page], key: str, retried: bool) -> str:
         """Returns the last page's id.
@@ -55,14 +55,14 @@ class Posting:
         Teams cannot be asked whether a post arrived. So each page is an edit of a placeholder whose id has
         been stored, and a post that is repeated leaves a placeholder behind, but never a second card.
         """
-        writer, memo = self.addresses.writer, _memo(key)
+        db, memo = self.addresses.db, _memo(key)
         ids = await self.placed(key) if retried else []
         for index, page in enumerate(pages):
             await check_again()  # opening a personal chat takes several calls, and so does each page
             if index == len(ids):
                 # The summary is what a phone's notification shows.
                 ids.append(await self.post(spot, Page(working(key).body, page.summary)))
-                await writer.write(
+                await db.write(
                     lambda tx: key_values.put(tx, memo, " ".join(ids), time.time() + PLACED_SECONDS)
                 )
             await self.update(spot, ids[index], page)
@@ -70,33 +70,31 @@ class Posting:
 
     async def placed(self, key: str) -> list[str]:
         """The stored ids of the pages that `post_once` has posted for a key."""
-        return (
-            await self.addresses.writer.read(lambda tx: key_values.get(tx, _memo(key), time.time()))
-        ).split()
+        return (await self.addresses.db.read(lambda tx: key_values.get(tx, _memo(key), time.time()))).split()
 
     async def send(
-        self, spot: Spot, activity: MessageActivityInput | TypingActivityInput, patient: bool = True
+        self, spot: Spot, activity: MessageActivityInput | TypingActivityInput, may_wait: bool = True
     ) -> str:
         activity.from_ = self.bot
-        return (await self._at(spot, patient).create_activity(spot.conversation, activity)).id
+        return (await self._at(spot, may_wait).create_activity(spot.conversation, activity)).id
 
-    async def update(self, spot: Spot, id: str, page: Page, patient: bool = True) -> None:
-        await self._at(spot, patient).update_activity(spot.conversation, id, _activity(page))
+    async def update(self, spot: Spot, id: str, page: Page, may_wait: bool = True) -> None:
+        await self._at(spot, may_wait).update_activity(spot.conversation, id, _activity(page))
 
     async def delete(self, spot: Spot, id: str) -> None:
         """Harmless on a message that is gone, for which Teams has several errors."""
         try:
             await self._at(spot).delete_activity(spot.conversation, id)
         except ChatError as error:
-            if error.passing:
+            if error.retryable:
                 raise
 
-    async def target(self, spot: Spot, reader: str, page: Page, patient: bool = True) -> None:
+    async def target(self, spot: Spot, reader: str, page: Page, may_wait: bool = True) -> None:
         """A message in a channel that only `reader` sees."""
         activity = _activity(page)
         activity.from_ = self.bot
         activity.recipient = Account(id=await self.people.user_id(reader), is_targeted=True)
-        await self._at(spot, patient).create_targeted_activity(spot.conversation, activity)
+        await self._at(spot, may_wait).create_targeted_activity(spot.conversation, activity)
 
     async def chat_with(self, account: str) -> Spot:
         """Teams opens one only with someone who has the app, or is in a team that has it."""
@@ -105,7 +103,7 @@ class Posting:
             return Spot(places[contact.chat])
         near = (contact and places.get(contact.seen_in)) or next(reversed(places.values()), None)
         if near is None:
-            raise ChatError("Teams has not called yet, so its address is not known", passing=True)
+            raise ChatError("Teams has not called yet, so its address is not known", retryable=True)
         user, tenant = await self.people.user_id(account), self.people.tenant
         wanted = {"members": [{"id": user}], "bot": {"id": self.bot.id}, "tenantId": tenant}
         params = CreateConversationParams.model_validate(wanted | {"channelData": {"tenant": {"id": tenant}}})
@@ -115,8 +113,8 @@ class Posting:
         await self.addresses.keep(replace(contact or Contact(account, user, place.id), chat=place.id))
         return Spot(place)
 
-    def _at(self, spot: Spot, patient: bool = True) -> ConversationClient:
-        return self.connector.at(spot.place.service, patient).conversations
+    def _at(self, spot: Spot, may_wait: bool = True) -> ConversationClient:
+        return self.connector.at(spot.place.service, may_wait).conversations
 
 
 def _memo(key: str) -> str:

@@ -18,11 +18,13 @@ ORIGIN_SECONDS = DAY  # as long as a targeted message lasts
 log = logging.getLogger(__name__)
 
 
-class Whispers:
+class PrivateReplies:
     def __init__(self, posting: Posting, targets: bool) -> None:
-        self.posting, self.targets, self.writer = posting, targets, posting.addresses.writer
+        self.posting, self.targets, self.db = posting, targets, posting.addresses.db
 
-    async def whisper(self, channel: str, thread: str, reader: str, message: Message, key: str = "") -> None:
+    async def post_private(
+        self, channel: str, thread: str, reader: str, message: Message, key: str = ""
+    ) -> None:
         """It fails sooner than show in the channel."""
         spot, origin = self.posting.spot(channel, thread), ""
         if not spot.place.direct:
@@ -32,7 +34,7 @@ class Whispers:
                 message = replace(message, note=f"{message.note}\nFrom #{spot.place.name}".lstrip())
             if message.buttons or message.form:
                 origin, ends = f"{channel} {thread}", time.time() + ORIGIN_SECONDS
-                await self.writer.write(lambda tx: key_values.put(tx, _key(reader, origin), origin, ends))
+                await self.db.write(lambda tx: key_values.put(tx, _key(reader, origin), origin, ends))
         chat = await self.posting.chat_with(reader)
         pages = render.pages(message, origin)
         if key:
@@ -44,13 +46,13 @@ class Whispers:
     async def hint(self, request: Request, message: Message) -> None:
         spot, page = self.posting.spot(request.channel, request.thread), render.pages(message)[0]
         if request.direct:
-            await self.posting.post(spot, page, patient=False)
+            await self.posting.post(spot, page, may_wait=False)
         elif self.targets:
-            await self.posting.target(spot, request.asker, page, patient=False)
+            await self.posting.target(spot, request.asker, page, may_wait=False)
 
     async def placed(self, caller: Caller, origin: str) -> Caller:
         """A click on a reply acts where that was asked for, but only for someone who was just there."""
-        if origin and await self.writer.read(
+        if origin and await self.db.read(
             lambda tx: key_values.get(tx, _key(caller.who, origin), time.time())
         ):
             channel, _, thread = origin.partition(" ")
@@ -62,7 +64,7 @@ class Whispers:
             for page in render.pages(message):
                 await self.posting.target(spot, reader, page)
         except ChatError as error:
-            if error.passing:
+            if error.retryable:
                 raise
             log.warning("Teams refused a targeted message (%s), so it goes to the personal chat", error)
             return False

@@ -45,7 +45,7 @@ class Inbox:
                 at=at,
                 files=json.dumps(content.files) if content.files else "",
             )
-            await quote_origins.note(self.dispatcher.writer, request, content.origins)
+            await quote_origins.note(self.dispatcher.db, request, content.origins)
             await self.dispatcher.receive(request if activity.team else await self._placed(request, content))
 
     async def edited(self, activity: Activity) -> None:
@@ -71,7 +71,7 @@ class Inbox:
         return reading.from_activity(activity, meanings)
 
     async def _placed(self, request: Request, content: Content) -> Request:
-        return await self.dispatcher.writer.read(lambda tx: threaded(tx, request, content.origins))
+        return await self.dispatcher.db.read(lambda tx: threaded(tx, request, content.origins))
 
     async def _meaning(self, activity: Activity, party: Party) -> str:
         """Empty for what can only be given by its name, such as a tag."""

@@ -24,7 +24,7 @@ class Stream:
     async def start(self) -> str:
         """With no part of the answer, since a crash can lose the id."""
         opening = TypingActivityInput(text=WORKING, channel_data=ChannelData(stream_type="informative"))
-        self.id = await self.posting.send(self.spot, opening.add_stream_update(1), patient=False)
+        self.id = await self.posting.send(self.spot, opening.add_stream_update(1), may_wait=False)
         return self.id
 
     def takes(self, text: str) -> bool:
@@ -34,7 +34,7 @@ class Stream:
     async def grow(self, text: str) -> None:
         self._sequence += 1
         update = TypingActivityInput(id=self.id, text=text).add_stream_update(self._sequence)
-        await self.posting.send(self.spot, update, patient=False)
+        await self.posting.send(self.spot, update, may_wait=False)
         self.sent = text
 
     async def end(self) -> None:

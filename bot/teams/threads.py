@@ -36,7 +36,7 @@ class Threads:
     async def transcript(self, channel: str, thread: str) -> Transcript:
         place = self.addresses.place(channel)
         if not place.team:
-            return await self.addresses.writer.read(lambda tx: _stored(tx, channel, thread))
+            return await self.addresses.db.read(lambda tx: _stored(tx, channel, thread))
         messages, whole = [], False
         with suppress(TimeoutError, ChatError):
             async with asyncio.timeout(TRANSCRIPT_SECONDS):
@@ -56,7 +56,7 @@ class Threads:
 
     async def current(self, activity: Activity) -> str:
         """The thread that a click or command belongs to. One that began with a private message is none."""
-        read, channel, thread = self.addresses.writer.read, activity.channel, activity.thread
+        read, channel, thread = self.addresses.db.read, activity.channel, activity.thread
         if activity.team:
             typed = activity.type == "message" and thread != activity.id
             return (

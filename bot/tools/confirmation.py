@@ -6,9 +6,9 @@ from bot import gate
 from bot.commands.accounts.confirmations import ask_for_confirmation, confirmers, may_confirm
 from bot.commands.context import Caller
 from bot.messages import Message
-from bot.prompt.outside_tools import OPENED, Standpoint
+from bot.prompt.outside_tools import OPENED, PolicyScope
 from bot.runtime.progress import tell_asker
-from bot.tools.permission import Intent
+from bot.tools.permission import ResolvedCall
 from storage.confirmations import Confirmation
 from storage.database import Transaction
 from storage.ids import new_id
@@ -22,7 +22,9 @@ CONFIRM_SECONDS = 24 * 3_600
 MAX_SHOWN_LENGTH = 6_000
 
 
-def confirmation_for(at: Standpoint, request: Request, step: int, intent: Intent, why: str) -> Confirmation:
+def confirmation_for(
+    at: PolicyScope, request: Request, step: int, intent: ResolvedCall, why: str
+) -> Confirmation:
     """Refuses a call that cannot be shown whole, or that nobody could confirm."""
     if len(intent.shown) > MAX_SHOWN_LENGTH:
         raise Refused(f"It has to be confirmed, and over {MAX_SHOWN_LENGTH:,} characters cannot be shown.")
@@ -55,7 +57,7 @@ def announce(tx: Transaction, request: Request, wanted: Confirmation) -> None:
         tell_asker(tx, request, told, [("read", wanted.node)])
 
 
-def as_confirmed(at: Standpoint, intent: Intent, confirmed: Confirmation) -> Decision:
+def as_confirmed(at: PolicyScope, intent: ResolvedCall, confirmed: Confirmation) -> Decision:
     if confirmed.digest != intent.digest:
         return Decision("deny", "The call, its tool or its account has changed since it was confirmed.")
     asked_of = confirmed._replace(role=confirmer_of(at.org, at.node, at.task))

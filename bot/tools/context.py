@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 
 from bot.commands.answers.returners import returners
-from bot.prompt.outside_tools import CONNECTORS, SERVER_TOOLS, Standpoint
+from bot.prompt.outside_tools import CONNECTORS, SERVER_TOOLS, PolicyScope
 from storage import answers, orgs, refused_features, requests
 from storage.answers import Record, ToolCall
 from storage.database import Transaction
@@ -20,17 +20,17 @@ _MODE = re.compile(r"\s*(plan|unattended):", re.IGNORECASE | re.ASCII)
 _NO_DATA = ("calculate", "rules", "tasks", "web", "code")
 
 
-class Standing(NamedTuple):
-    at: Standpoint
+class CallContext(NamedTuple):
+    at: PolicyScope
     modes: set[Mode]
-    exposed: bool  # the thread has taken in files, documents or connector data
+    has_project_data: bool  # the thread has taken in files, documents or connector data
     ran_before: set[str]  # the tools that were used for the answers that this request revises
 
 
-def standing(tx: Transaction, request: Request, journal: Journal, has_attachments: bool) -> Standing:
+def standing(tx: Transaction, request: Request, journal: Journal, has_attachments: bool) -> CallContext:
     org = orgs.load(tx, request.org)
     node = as_open(org.nodes[request.node]) if request.revises else org.nodes[request.node]
-    at = Standpoint(org, org.actor(request.asker), node, org.nodes.get(request.task), time.time())
+    at = PolicyScope(org, org.actor(request.asker), node, org.nodes.get(request.task), time.time())
     at.refused = {
         tool
         for tool in SERVER_TOOLS
@@ -43,7 +43,7 @@ def standing(tx: Transaction, request: Request, journal: Journal, has_attachment
     records = {answer.id: answer.record for answer in found if answer}
     lineage = _lineage(request, {turn.request.id: turn.request for turn in turns})
     revised = [records[one.id] for one in lineage[1:] if one.id in records]
-    return Standing(
+    return CallContext(
         at,
         modes_of(org, node, at.task) | {asked_mode(one) for one in lineage},
         has_attachments or any(map(_took_in_data, journal.calls)) or any(map(_holds_data, records.values())),

@@ -8,17 +8,17 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 
-from bot.claude.outcome import Enough, Outcome
+from bot.claude.outcome import EndTurn, Outcome
 from bot.mcp_client import Unanswered
 from bot.prompt.builder import step_text
-from bot.prompt.outside_tools import CONNECTORS, OPENS, WEB_CLOSE, WEB_OPEN, Standpoint, described
+from bot.prompt.outside_tools import CONNECTORS, OPENS, WEB_CLOSE, WEB_OPEN, PolicyScope, described
 from bot.prompt.tool_specs import Json
 from bot.runtime.command_runner import Desk
 from bot.tools.builtin import logged
 from bot.tools.confirmation import as_confirmed, confirmation_for
 from bot.tools.connector import call_connector
-from bot.tools.context import Standing, asked_mode, standing
-from bot.tools.permission import Intent, intent_of, name_of, opens, rule_on
+from bot.tools.context import CallContext, asked_mode, standing
+from bot.tools.permission import ResolvedCall, intent_of, name_of, opens, rule_on
 from bot.tools.toolbox import Toolbox
 from bot.tools.unread_pages import merged
 from storage import confirmations, tool_journal
@@ -43,7 +43,7 @@ class Guard:
     toolbox: Toolbox
 
     def __init__(self, desk: Desk, request: Request, journal: Journal, has_attachments: bool) -> None:
-        self.desk, self.writer, self.request, self.journal = desk, desk.writer, request, journal
+        self.desk, self.db, self.request, self.journal = desk, desk.db, request, journal
         self.has_attachments = has_attachments
         self.switched = False
         self.wanted: Confirmation | None = None  # what the request is about to wait for
@@ -55,7 +55,7 @@ class Guard:
         try:
             intent, decision = await self._decide(now, wire_name, arguments, confirmed)
         except Refused as refusal:
-            intent = Intent(name_of(wire_name, arguments), arguments)
+            intent = ResolvedCall(name_of(wire_name, arguments), arguments)
             decision = Decision("deny", str(refusal))
         if not decision:
             return await self._note(intent, decision, f"Refused: {decision.reason}", failed=True)
@@ -63,7 +63,7 @@ class Guard:
             return await self._connect(now.at, intent, decision)
         if intent.tool in (*OPENS, WEB_CLOSE.name):
             self._switch(now, intent)
-            raise Enough((await self._note(intent, decision, "Done."))[0])
+            raise EndTurn((await self._note(intent, decision, "Done."))[0])
         if intent.tool == CONNECTORS.name:
             tool = reach(now.at.org, now.at.node, intent.arguments["tool"])
             return await self._note(intent, decision, described(tool))
@@ -74,25 +74,25 @@ class Guard:
         journal, request = self.journal, self.request
         if not (held := journal.held):
             return
-        wanted = await self.writer.read(lambda tx: confirmations.get(tx, request.org, journal.waiting))
+        wanted = await self.db.read(lambda tx: confirmations.get(tx, request.org, journal.waiting))
         journal.held, journal.waiting, arguments = None, "", json.loads(held.arguments)
         if wanted and wanted.state == "allowed":
-            with suppress(Enough):  # the loop that is about to start is the fresh one
+            with suppress(EndTurn):  # the loop that is about to start is the fresh one
                 await self.use(held.tool, arguments, wanted)
         else:
             denied = wanted and wanted.state == "denied"
             why = "A person denied it." if denied else "Nobody confirmed it in time."
-            intent, result = Intent(name_of(held.tool, arguments), arguments), f"Not run: {why}"
+            intent, result = ResolvedCall(name_of(held.tool, arguments), arguments), f"Not run: {why}"
             await self._note(intent, Decision("deny", why), f"{result} Do not try it again.", failed=True)
-        await self.writer.write(self.save)
+        await self.db.write(self.save)
 
-    async def before_loop(self, at: Standpoint) -> Standpoint:
+    async def before_loop(self, at: PolicyScope) -> PolicyScope:
         """A server tool is not checked at each call, so every loop that has one is decided afresh."""
         self.switched = False
         if not self.journal.opened:
             return at
         now = await self._standing()
-        if self.journal.web == "alone" and now.exposed:
+        if self.journal.web == "alone" and now.has_project_data:
             self._close_web()
             self.journal.steps.append(Step(WEB_CLOSE.name, "{}", WEB_SHUT))
         return now.at
@@ -117,7 +117,7 @@ class Guard:
 
     async def served(self, tool: str, arguments: Json) -> None:
         decision = Decision("allow", "It was switched on.")
-        await self._log(Intent(tool, arguments), decision, "Run by Anthropic.")
+        await self._log(ResolvedCall(tool, arguments), decision, "Run by Anthropic.")
 
     def earlier(self) -> list[Json]:
         """What a fresh loop is told about the ones before it."""
@@ -129,14 +129,12 @@ class Guard:
     def save(self, tx: Transaction) -> None:
         tool_journal.save_journal(tx, self.request.id, self.journal)
 
-    async def _standing(self) -> Standing:
-        return await self.writer.read(
-            lambda tx: standing(tx, self.request, self.journal, self.has_attachments)
-        )
+    async def _standing(self) -> CallContext:
+        return await self.db.read(lambda tx: standing(tx, self.request, self.journal, self.has_attachments))
 
     async def _decide(
-        self, now: Standing, wire_name: str, arguments: Json, confirmed: Confirmation | None
-    ) -> tuple[Intent, Decision]:
+        self, now: CallContext, wire_name: str, arguments: Json, confirmed: Confirmation | None
+    ) -> tuple[ResolvedCall, Decision]:
         """An `ask` ends the loop, so what comes back is allowed or denied."""
         journal = self.journal
         if len(journal.steps) >= MAX_STEPS:
@@ -150,14 +148,14 @@ class Guard:
         wanted = confirmation_for(now.at, self.request, len(journal.steps), intent, decision.reason)
         call = await self._log(intent, decision, "Waiting for a person.")
         self.wanted, journal.waiting, journal.held = wanted, wanted.id, Step(wire_name, json.dumps(arguments))
-        raise Enough(call)
+        raise EndTurn(call)
 
     async def _use_own(
-        self, wire_name: str, intent: Intent, confirmed: Decision | None
+        self, wire_name: str, intent: ResolvedCall, confirmed: Decision | None
     ) -> tuple[ToolCall, Content]:
         try:
             call, content = await self.toolbox.use(wire_name, intent.arguments, confirmed)
-        except Enough as enough:
+        except EndTurn as enough:
             self.journal.calls.append(enough.call)
             raise
         text = content if isinstance(content, str) else "(It held a picture. Read it again if you need it.)"
@@ -165,10 +163,12 @@ class Guard:
         self.journal.calls.append(call)
         self.journal.steps.append(step)
         if step.effect:
-            await self.writer.write(self.save)
+            await self.db.write(self.save)
         return call, content
 
-    async def _connect(self, at: Standpoint, intent: Intent, decision: Decision) -> tuple[ToolCall, str]:
+    async def _connect(
+        self, at: PolicyScope, intent: ResolvedCall, decision: Decision
+    ) -> tuple[ToolCall, str]:
         assert intent.connector
         journal, identity = self.journal, intent.connector.identity
         journal.identities.append(f"{identity.service}: {origin_of(identity, at.node)}")
@@ -193,26 +193,26 @@ class Guard:
         step = Step(intent.tool, intent.shown, text, effect=sent and not failed)
         return await self._record(intent, decision, step, failed, durable=sent), text
 
-    def _switch(self, now: Standing, intent: Intent) -> None:
+    def _switch(self, now: CallContext, intent: ResolvedCall) -> None:
         journal, self.switched = self.journal, True
         if intent.tool == WEB_CLOSE.name:
             self._close_web()
             return
         journal.opened = tuple(dict.fromkeys((*journal.opened, *opens(now, intent, journal))))
         if intent.tool == WEB_OPEN.name:
-            journal.web = "both" if now.exposed else "alone"
+            journal.web = "both" if now.has_project_data else "alone"
 
     def _close_web(self) -> None:
         self.journal.web = ""
         self.journal.opened = tuple(name for name in self.journal.opened if name not in OPENS[WEB_OPEN.name])
 
     async def _note(
-        self, intent: Intent, decision: Decision, result: str, failed: bool = False
+        self, intent: ResolvedCall, decision: Decision, result: str, failed: bool = False
     ) -> tuple[ToolCall, str]:
         return await self._record(intent, decision, Step(intent.tool, intent.shown, result), failed), result
 
     async def _record(
-        self, intent: Intent, decision: Decision, step: Step, failed: bool, durable: bool = False
+        self, intent: ResolvedCall, decision: Decision, step: Step, failed: bool, durable: bool = False
     ) -> ToolCall:
         """With `durable`, the journal is saved in the same commit as the log's entry."""
         journal, action = self.journal, "sending" if step.running else "tool"
@@ -226,13 +226,13 @@ class Guard:
                 tool_journal.save_journal(tx, self.request.id, ahead)
             return call
 
-        journal.calls.append(call := await self.writer.write(write))
+        journal.calls.append(call := await self.db.write(write))
         journal.steps.append(step)
         return call
 
-    async def _log(self, intent: Intent, decision: Decision, result: str) -> ToolCall:
+    async def _log(self, intent: ResolvedCall, decision: Decision, result: str) -> ToolCall:
         """For a call that Claude need not be reminded of."""
-        call = await self.writer.write(
+        call = await self.db.write(
             lambda tx: logged(tx, self.request, intent.tool, decision, intent.arguments, result, False)
         )
         self.journal.calls.append(call)

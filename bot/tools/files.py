@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bot.commands.slow import Workshop
+from bot.commands.slow import SlowContext
 from bot.messages import listed
 from bot.prompt.builder import file_text
 from bot.prompt.tool_specs import ATTACHED, Json
@@ -59,7 +59,7 @@ def by_path(attachments: Iterable[Attachment]) -> dict[str, Attachment]:
 class Files:
     """Each tool blocks, so it runs in a thread, and only once policy has allowed it."""
 
-    shop: Workshop
+    shop: SlowContext
     request: Request
     attached: dict[str, Attachment]
     gaps: Gaps = field(default_factory=Gaps)

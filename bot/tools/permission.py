@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bot.prompt.outside_tools import CONNECTORS, DOES, OPENS, WEB_CLOSE, WEB_OPEN, reads_data
 from bot.prompt.tool_specs import TASK_TOOLS, TOOLS, Json
-from bot.tools.context import Standing
+from bot.tools.context import CallContext
 from storage.tool_journal import Journal
 from tree.access import Decision
 from tree.account_lookup import Reachable, reach
@@ -21,7 +21,7 @@ _CHANGING = {"rules.propose", "tasks.deliver"}
 _WITH_DATA = {"together with": "the files and data of this thread and project"}
 
 
-class Intent(NamedTuple):
+class ResolvedCall(NamedTuple):
     """A call as it would run: under its name in policy, with any pinned argument filled in by code."""
 
     tool: str
@@ -52,7 +52,7 @@ def name_of(wire_name: str, arguments: Json) -> str:
     return str(arguments.get("tool", name) if name == CONNECTORS.name else name)[:128]
 
 
-def intent_of(now: Standing, journal: Journal, wire_name: str, arguments: Json) -> Intent:
+def intent_of(now: CallContext, journal: Journal, wire_name: str, arguments: Json) -> ResolvedCall:
     at, name = now.at, _NAMES.get(wire_name)
     if name is None:
         raise Refused("There is no such tool.")
@@ -62,21 +62,23 @@ def intent_of(now: Standing, journal: Journal, wire_name: str, arguments: Json) 
         raise Refused(f"{at.task.label} has a policy of its own, so only a person can choose another type.")
     if name == WEB_OPEN.name:  # confirming the web alone is not confirming it together with data
         purpose = {"purpose": arguments.get("purpose", "")}
-        intent = Intent(name, purpose | (_WITH_DATA if now.exposed else {}), Traits(sends=True))
+        intent = ResolvedCall(
+            name, purpose | (_WITH_DATA if now.has_project_data else {}), Traits(sends=True)
+        )
         tools = {"switches on": ", ".join(opens(now, intent, journal))}  # so an Allow covers no others
         return intent._replace(arguments=intent.arguments | tools)
     if name != CONNECTORS.name:
-        return Intent(name, arguments, Traits(changes=name in _CHANGING))
+        return ResolvedCall(name, arguments, Traits(changes=name in _CHANGING))
     tool, given = reach(at.org, at.node, name_of(wire_name, arguments)), arguments.get("arguments")
     if given is None:
-        return Intent(CONNECTORS.name, {"tool": tool.name})
+        return ResolvedCall(CONNECTORS.name, {"tool": tool.name})
     if isinstance(given, dict):  # whatever the model put in a pinned argument is replaced, not trusted
         given = {key: value for key, value in given.items() if key not in tool.pinned}
     _check_arguments(tool, given)
-    return Intent(tool.name, given | tool.pinned, tool.traits, tool)
+    return ResolvedCall(tool.name, given | tool.pinned, tool.traits, tool)
 
 
-def rule_on(now: Standing, intent: Intent, journal: Journal) -> Ruling:
+def rule_on(now: CallContext, intent: ResolvedCall, journal: Journal) -> Ruling:
     if intent.tool in OPENS:
         return _rule_on_opener(now, intent, journal)
     if intent.tool == CONNECTORS.name:
@@ -89,13 +91,15 @@ def rule_on(now: Standing, intent: Intent, journal: Journal) -> Ruling:
     else:
         decision = now.at.decide(intent.tool)
     repeat = _repeat(now, intent, journal) if decision.verdict != "deny" else ""
-    ruling = guarded(Decision("ask", repeat) if repeat else decision, intent.traits, now.modes, now.exposed)
+    ruling = guarded(
+        Decision("ask", repeat) if repeat else decision, intent.traits, now.modes, now.has_project_data
+    )
     if repeat and ruling.cause in ("exposure", "unclassed"):  # whoever confirms must hear of both
         return ruling._replace(decision=Decision("ask", f"{repeat} {ruling.decision.reason}"))
     return ruling
 
 
-def _rule_on_opener(now: Standing, intent: Intent, journal: Journal) -> Ruling:
+def _rule_on_opener(now: CallContext, intent: ResolvedCall, journal: Journal) -> Ruling:
     """Whoever confirms hears of every tool that it switches on, and of every reason to ask."""
     rulings = _server_rulings(now, intent, journal)
     first = next(iter(rulings.values()))
@@ -107,21 +111,23 @@ def _rule_on_opener(now: Standing, intent: Intent, journal: Journal) -> Ruling:
     return first._replace(decision=Decision("ask", " ".join([does, *reasons])))
 
 
-def opens(now: Standing, intent: Intent, journal: Journal) -> tuple[str, ...]:
+def opens(now: CallContext, intent: ResolvedCall, journal: Journal) -> tuple[str, ...]:
     """The server tools that an opener switches on, once it has been allowed or confirmed."""
     rulings = _server_rulings(now, intent, journal)
     return tuple(name for name, ruling in rulings.items() if ruling.decision.verdict != "deny")
 
 
-def _server_rulings(now: Standing, intent: Intent, journal: Journal) -> dict[str, Ruling]:
+def _server_rulings(now: CallContext, intent: ResolvedCall, journal: Journal) -> dict[str, Ruling]:
     """Of the tools still shut, those with the mildest verdict: one that is allowed never waits for one that asks."""
     names = [name for name in OPENS[intent.tool] if name not in journal.opened] or OPENS[intent.tool]
-    rulings = {name: guarded(now.at.decide(name), intent.traits, now.modes, now.exposed) for name in names}
+    rulings = {
+        name: guarded(now.at.decide(name), intent.traits, now.modes, now.has_project_data) for name in names
+    }
     mildest = min((one.decision.verdict for one in rulings.values()), key=("allow", "ask", "deny").index)
     return {name: ruling for name, ruling in rulings.items() if ruling.decision.verdict == mildest}
 
 
-def _repeat(now: Standing, intent: Intent, journal: Journal) -> str:
+def _repeat(now: CallContext, intent: ResolvedCall, journal: Journal) -> str:
     """Why this may do something twice. A second try is often reworded, so equal arguments are not the test."""
     if not (intent.connector and intent.traits.changes):
         return ""

@@ -18,7 +18,7 @@ _AGAIN = "Put that right, changing no measurement, and hand it in again."
 
 
 @dataclass
-class Tasks:
+class TaskTools:
     line: Node | None
     org: Org
     task: Node | None

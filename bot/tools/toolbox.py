@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from bot.claude.outcome import Enough
+from bot.claude.outcome import EndTurn
 from bot.prompt.builder import file_text
 from bot.prompt.tool_specs import TASK_TOOLS, Json
 from bot.requests.people_edits import KEEP_THEM, Edited, edits_in, versions_in
 from bot.runtime.command_runner import Desk
 from bot.tools.builtin import Arguments, decided, denial, logged, use_tool
 from bot.tools.calculate import calculate
-from bot.tools.task_types import Tasks
+from bot.tools.task_types import TaskTools
 from storage import orgs
 from storage.answers import FileRead, ToolCall
 from storage.requests import Attachment, Request
@@ -31,13 +31,13 @@ _ANSWERING = Decision("allow", "It is a way of answering.")
 
 
 class Toolbox:
-    tasks: Tasks
+    tasks: TaskTools
 
     def __init__(
         self, desk: Desk, request: Request, attachments: Sequence[Attachment], speakers: Collection[str]
     ) -> None:
         self.speakers = speakers
-        self.desk, self.writer, self.request, self.attachments = desk, desk.writer, request, attachments
+        self.desk, self.db, self.request, self.attachments = desk, desk.db, request, attachments
         self.shown: list[str] = []  # the text that the file tools gave Claude
         self.edited: list[Edited] = []
 
@@ -69,13 +69,13 @@ class Toolbox:
             return call, found.blocks if found.media else found.text
         if wire_name == "calculate":
             return await self._calculate(arguments, confirmed)
-        return await self.writer.write(
+        return await self.db.write(
             lambda tx: use_tool(tx, self.request, wire_name, arguments, confirmed, self.speakers)
         )
 
     async def _calculate(self, arguments: Json, confirmed: Decision | None) -> tuple[ToolCall, str]:
         request = self.request
-        org = await self.writer.read(lambda tx: orgs.load(tx, request.org))
+        org = await self.db.read(lambda tx: orgs.load(tx, request.org))
         name, decision = decided(org, request, "calculate", confirmed)
         result, failed = denial(decision), True
         if decision:
@@ -84,9 +84,7 @@ class Toolbox:
                 result, failed = await asyncio.to_thread(calculate, expression), False
             except Refused as refusal:
                 result = str(refusal)
-        call = await self.writer.write(
-            lambda tx: logged(tx, request, name, decision, arguments, result, failed)
-        )
+        call = await self.db.write(lambda tx: logged(tx, request, name, decision, arguments, result, failed))
         return call, result
 
     async def attached(self) -> tuple[list[ToolCall], list[Json]]:
@@ -112,9 +110,7 @@ class Toolbox:
     async def _edits(self) -> tuple[ToolCall, str] | None:
         """People's edits to the thread's documents. They are files' text, so policy and the log apply."""
         request = self.request
-        org, documents = await self.writer.read(
-            lambda tx: (orgs.load(tx, request.org), versions_in(tx, request))
-        )
+        org, documents = await self.db.read(lambda tx: (orgs.load(tx, request.org), versions_in(tx, request)))
         name, decision = decided(org, request, "files_read", None)
         if not (documents and decision):
             return None
@@ -125,7 +121,7 @@ class Toolbox:
             return None
         text = "\n".join([KEEP_THEM, *(one.text for one in self.edited)])
         arguments = {"edits": [some[-1].filing.path for some in documents if some]}
-        call = await self.writer.write(lambda tx: logged(tx, request, name, decision, arguments, text, False))
+        call = await self.db.write(lambda tx: logged(tx, request, name, decision, arguments, text, False))
         return call, text
 
     async def _file(
@@ -134,7 +130,7 @@ class Toolbox:
         from bot.tools.files import Found
 
         request, files, failed = self.request, self.files, False
-        org = await self.writer.read(lambda tx: orgs.load(tx, request.org))
+        org = await self.db.read(lambda tx: orgs.load(tx, request.org))
         name, decision = decided(org, request, wire_name, confirmed)
         try:
             if not decision:
@@ -147,7 +143,7 @@ class Toolbox:
             ):
                 files.gaps.missed(path, refusal.cause + _remedy(org, request, name, decision))
         self.shown.append(found.text)
-        call = await self.writer.write(
+        call = await self.db.write(
             lambda tx: logged(tx, request, name, decision, arguments, found.text, failed)
         )
         return call, found
@@ -160,11 +156,11 @@ class Toolbox:
             )
         except Refused as refusal:
             result, enough, failed = str(refusal), False, True
-        call = await self.writer.write(
+        call = await self.db.write(
             lambda tx: logged(tx, self.request, name, _ANSWERING, arguments, result, failed)
         )
         if enough:
-            raise Enough(call)
+            raise EndTurn(call)
         return call, result
 
 

@@ -18,7 +18,7 @@ from tree.grant_limits import check_shape
 from tree.keys import ACCOUNT, fold, suggest
 from tree.nodes import MAX_GROUP_DEPTH, TOKEN_BUDGET, Binding, Kind, Node, Policy, child_key
 from tree.org import Org
-from tree.people import RESERVED_HANDLES, Grant, Person, is_crowd
+from tree.people import RESERVED_HANDLES, Grant, Person, is_group
 from tree.times import NEVER, UTC, Instant
 
 _BELOW: dict[str, Kind] = {
@@ -174,7 +174,7 @@ class _Draft:
     def principal(self, who: str, path: Path) -> str | None:
         if person := self.people.person(who):
             return person.id
-        if is_crowd(who) and ACCOUNT.fullmatch(who.partition(":")[2]):
+        if is_group(who) and ACCOUNT.fullmatch(who.partition(":")[2]):
             return who
         if ACCOUNT.fullmatch(who):
             self.people = self.people.put(Person(who, (who,)))

@@ -28,13 +28,13 @@ class Hold:
 
 
 @dataclass(frozen=True, slots=True)
-class Witness:
+class HeadChannel:
     node: str
     channel: str
     published: str = ""  # the day
 
 
-S = TypeVar("S", Retention, Hold, Witness)
+S = TypeVar("S", Retention, Hold, HeadChannel)
 
 
 def of_kind(tx: Transaction, org: str, kind: type[S]) -> dict[str, S]:

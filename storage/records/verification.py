@@ -232,12 +232,12 @@ def _stored_revisions(tx: Transaction, org: str) -> Iterator[tuple[int, float, s
     """Each revision's time and digest, as the rows now have them."""
     parts = []
     for name, table in shelves.items():
-        ours, shelf = table.c.org == org, literal(name)
+        ours, collection = table.c.org == org, literal(name)
         parts += [
-            select(table.c.since.label("revision"), shelf, table.c.id, table.c.project, table.c.body).where(
-                ours
-            ),
-            select(table.c.until, shelf, table.c.id, literal(""), literal("")).where(
+            select(
+                table.c.since.label("revision"), collection, table.c.id, table.c.project, table.c.body
+            ).where(ours),
+            select(table.c.until, collection, table.c.id, literal(""), literal("")).where(
                 ours, table.c.until.is_not(None)
             ),
         ]

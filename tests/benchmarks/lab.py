@@ -9,7 +9,7 @@ import yaml
 from storage.firm_file.load import load
 from tests.benchmarks import firms
 from tests.benchmarks.processes import loadpath
-from tree.people import Roster, is_crowd
+from tree.people import Roster, is_group
 
 
 class Lab:
@@ -34,8 +34,8 @@ class Lab:
         if size not in self._orgs:
             org = load(self.file(size), time.time()).org
             accounts = tuple(person.accounts[0] for person in org.people)
-            crowds = sorted({grant.principal for grant in org.grants if is_crowd(grant.principal)})
-            self._orgs[size] = org.put(*(Roster(id, accounts[i::5]) for i, id in enumerate(crowds)))
+            groups = sorted({grant.principal for grant in org.grants if is_group(grant.principal)})
+            self._orgs[size] = org.put(*(Roster(id, accounts[i::5]) for i, id in enumerate(groups)))
         return self._orgs[size]
 
     def home(self, size):

@@ -4,7 +4,7 @@ import random
 import time
 
 from tree.access import ACTIONS
-from tree.people import is_crowd
+from tree.people import is_group
 
 
 def access_questions(org, count):
@@ -14,7 +14,7 @@ def access_questions(org, count):
     questions = []
     for number in range(count):
         node = choose(nodes)
-        near = [grant.principal for grant in org.grants.at(node.key) if not is_crowd(grant.principal)]
+        near = [grant.principal for grant in org.grants.at(node.key) if not is_group(grant.principal)]
         questions.append((org.actor(choose(near if near and number % 2 else people)), choose(ACTIONS), node))
     return questions
 

@@ -11,7 +11,7 @@ import aiohttp
 import pytest
 
 from bot.logs import Formatter, request_id
-from bot.runtime.fair_queue import Turnstile
+from bot.runtime.fair_queue import FairQueue
 from tests.fakes.claude import Fail, Say
 from tests.support.world import CEDAR, HARBOR, TECH
 
@@ -80,10 +80,10 @@ async def test_a_quiet_workspace_is_healthy_and_a_dead_socket_or_stuck_database_
 
 
 async def test_projects_take_turns_and_a_cancelled_wait_frees_nothing_twice():
-    turnstile, order, go = Turnstile(1), [], asyncio.Event()
+    fair_queue, order, go = FairQueue(1), [], asyncio.Event()
 
     async def work(project):
-        async with turnstile.place(("acme", project), lambda: asyncio.sleep(0)):
+        async with fair_queue.place(("acme", project), lambda: asyncio.sleep(0)):
             order.append(project)
             await go.wait()
 

@@ -9,7 +9,7 @@ from tests.support import naive_model
 from tests.support.small_firm import LATER, NOW, PAST, SOON
 from tree.nodes import Node, Policy
 from tree.org import Org
-from tree.people import CROWD_ROLES, ROLES, Grant, Person, Roster, is_crowd
+from tree.people import GROUP_ROLES, ROLES, Grant, Person, Roster, is_group
 from tree.rules import Exemption, Rule, Setting
 
 KEYS = ("units", " Units ", "UNITS", "compaction")
@@ -209,10 +209,10 @@ def staffed_orgs(draw):
         org = org.put(node)
     for handle, accounts in (("ana", ACCOUNTS[:2]), ("ben", ACCOUNTS[2:3]), ("cy", ACCOUNTS[3:4])):
         org = org.put(Person(handle, accounts, deactivated=accounts[:1] if one_in(draw, 8) else ()))
-    org = org.put(*(Roster(crowd, some(draw, ACCOUNTS)) for crowd in CROWDS))
+    org = org.put(*(Roster(group, some(draw, ACCOUNTS)) for group in CROWDS))
     for _ in range(pick(draw, (8, 4, 12))):
         principal = pick(draw, ("ana", "ben", "cy", *CROWDS))
-        role = "deny" if one_in(draw, 8) else pick(draw, CROWD_ROLES if is_crowd(principal) else ROLES)
+        role = "deny" if one_in(draw, 8) else pick(draw, GROUP_ROLES if is_group(principal) else ROLES)
         home = pick(draw, keys(org, "org", "line", "group", "project", "overlay"))
         org = org.put(Grant(principal, role, home, pick(draw, (None, None, None, SOON, NOW, PAST))))
     return org

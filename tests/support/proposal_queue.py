@@ -14,7 +14,7 @@ from bot.settings import Settings
 from storage import orgs, proposals
 from storage.database import Database
 from storage.tables import notices
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tests.fakes.claude import FakeClaude
 from tests.support.world import verdict
 from tree.nodes import Node
@@ -50,8 +50,8 @@ def tables_clash(body):
 
 
 class Queue:
-    def __init__(self, database, writer, fake, ask):
-        self.database, self.writer, self.claude, self.ask = database, writer, fake, ask
+    def __init__(self, database, db, fake, ask):
+        self.database, self.db, self.claude, self.ask = database, db, fake, ask
         self.opened = 0
 
     def run(self, who, words, **args):
@@ -71,7 +71,7 @@ class Queue:
         with self.database.transaction(writes=False) as tx:
             due = proposals.due_checks(tx, time.time())
         for org, id in due:
-            await run_check(self.writer, self.ask, org, id, "claude-sonnet-5-6")
+            await run_check(self.db, self.ask, org, id, "claude-sonnet-5-6")
 
     def counts(self):
         """The calls to Claude so far, and how often a card was sent or rewritten."""
@@ -83,8 +83,8 @@ class Queue:
 async def queue_of(home, size):
     async with FakeClaude() as fake, claude(Settings.load({"LOADPATH_HOME": str(home), **fake.env()})) as ask:
         fake.default = tables_clash
-        with closing(Database(home)) as database, closing(Writer(database)) as writer:
+        with closing(Database(home)) as database, closing(AsyncDatabase(database)) as db:
             with database.transaction() as tx:
                 orgs.save(tx, orgs.create(tx, "acme"), firm(size), time.time())
-            yield Queue(database, writer, fake, ask)
+            yield Queue(database, db, fake, ask)
         assert fake.violations == []

@@ -11,14 +11,14 @@ from bot.commands import log_arguments
 from bot.commands.base import Command, Needs
 from bot.commands.context import Context
 from bot.commands.logged_read import Disclosure
-from bot.commands.slow import Slow, Workshop
+from bot.commands.slow import Slow, SlowContext
 from bot.messages import Message, Reply
 from storage import audit
 from storage.database import Database, Transaction
 from storage.records.queries import BREAK_GLASS_USE
 from storage.requests import Request
 from tree import access
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.errors import Refused
 from tree.org import Org
 from tree.people import ROLES, Grant
@@ -84,7 +84,7 @@ def log_use(command: Command, ctx: Context, reply: Reply, marked: bool = False) 
     return reply
 
 
-def _work(slow: Slow, places: set[str], details: dict[str, Any], shop: Workshop) -> Command:
+def _work(slow: Slow, places: set[str], details: dict[str, Any], shop: SlowContext) -> Command:
     try:
         step = slow.work(shop)
     except Refused as refusal:
@@ -125,7 +125,7 @@ def _places(ctx: Context) -> set[str]:
     return places
 
 
-def _borrowed(grants: Shelf[Grant]) -> dict[str, list[Grant]]:
+def _borrowed(grants: Collection[Grant]) -> dict[str, list[Grant]]:
     found: dict[str, list[Grant]] = {}
     for grant in grants:
         if grant.break_glass:

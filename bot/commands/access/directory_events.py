@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from bot.commands.base import Reported
+from bot.commands.base import SystemCommand
 from bot.commands.context import Context
 from bot.messages import Reply, said
 from storage import orgs, requests
 from tree.people import Roster
 
 
-class ChannelMoved(Reported):
+class ChannelMoved(SystemCommand):
     """A channel has a new id. Its binding, grants and threads follow it."""
 
     words = "channel moved"
@@ -30,7 +30,7 @@ class ChannelMoved(Reported):
         return said("Moved.")
 
 
-class AccountChanged(Reported):
+class AccountChanged(SystemCommand):
     """An account was deactivated, which ends its person's access everywhere, or it came back."""
 
     words = "account changed"
@@ -45,7 +45,7 @@ class AccountChanged(Reported):
         return said("Noted.")
 
 
-class RosterChanged(Reported):
+class RosterChanged(SystemCommand):
     """The members of a user group or a channel changed."""
 
     words = "roster changed"
@@ -57,7 +57,7 @@ class RosterChanged(Reported):
         return said("Noted.")
 
 
-class WorkspaceJoined(Reported):
+class WorkspaceJoined(SystemCommand):
     """The operator started the bot for an org whose firm file named no workspace."""
 
     words = "workspace joined"

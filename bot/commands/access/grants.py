@@ -20,7 +20,7 @@ from tree.access import ACTIONS, VERBS, decide, held
 from tree.errors import BadUsage, Refused
 from tree.keys import closest
 from tree.nodes import Node
-from tree.people import RESERVED_HANDLES, Grant, Person, Role, is_crowd
+from tree.people import RESERVED_HANDLES, Grant, Person, Role, is_group
 from tree.policy import PATTERN, confirmer_of, decide_tool
 from tree.times import Instant, date_of, end_of, end_text
 from tree.tool_names import could_name_a_tool, likely_meant
@@ -47,7 +47,7 @@ class Can(Command):
     node: NodeKey = ""
     task: Annotated[Word, Option] = ""
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         action = self.action.lower()
         named = action in ACTIONS or "." in action.strip(".") or any(tool.name == action for tool in TOOLS)
         about_a_node = (
@@ -64,7 +64,7 @@ class Can(Command):
     def apply(self, ctx: Context) -> Reply:
         node, action = ctx.node(self.node), self.action.lower()
         actor = ctx.org.actor(ctx.somebody(self.person))
-        if is_crowd(actor.id) or not actor.principals:
+        if is_group(actor.id) or not actor.principals:
             actor = actor._replace(principals=(actor.id,))
         note = ""
         if action in ACTIONS:
@@ -206,7 +206,7 @@ class Deny(Confirming, Granting):
     until: Until = None
     shorten: Shorten = False
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return ctx.principal(self.person) is not None
 
     def apply(self, ctx: Context) -> Reply:
@@ -325,7 +325,7 @@ def enrol(ctx: Context, who: str) -> str:
     person = ctx.org.people.get(principal)
     if person and any(p.outsider for account, p in ctx.caller.profiles.items() if account in person.accounts):
         ctx.org = ctx.org.put(replace(person, outsider=True))
-    if person or is_crowd(principal):
+    if person or is_group(principal):
         return principal
     profile = ctx.caller.profiles.get(principal)
     name = profile.name if profile else ""

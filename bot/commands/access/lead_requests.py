@@ -12,7 +12,7 @@ from bot.commands.context import Context
 from bot.messages import Message, Reply, said
 from storage import lead_requests
 from storage.ids import new_id
-from storage.lead_requests import Petition
+from storage.lead_requests import LeadRequest
 from tree.access import for_good, held, holders, outlasting
 from tree.errors import Refused
 from tree.grant_limits import LEAD_GRANTS, has_rank
@@ -29,7 +29,7 @@ SHARING: dict[str, tuple[Action, ...]] = {
 }
 
 
-def petition(ctx: Context, command: Command, node: Node, action: Action, summary: str) -> Petition:
+def lead_request(ctx: Context, command: Command, node: Node, action: Action, summary: str) -> LeadRequest:
     """Sends the nearest people who hold `action` a card. Asking twice sends one."""
     args = command.model_dump_json(exclude_defaults=True)
     mine = [waiting for waiting in lead_requests.waiting(ctx.tx, ctx.org.key) if ctx.is_me(waiting.asker)]
@@ -44,7 +44,7 @@ def petition(ctx: Context, command: Command, node: Node, action: Action, summary
         raise Refused(
             f"{node.key} has no {lead} to ask.", f"An owner can run `grant PERSON lead {node.key}`."
         )
-    made = Petition(new_id("Q"), ctx.org.key, node.key, ctx.me.id, ctx.now, command.words, args, summary)
+    made = LeadRequest(new_id("Q"), ctx.org.key, node.key, ctx.me.id, ctx.now, command.words, args, summary)
     lead_requests.add(ctx.tx, made)
     ctx.notify(next(filter(None, rings)), petition_card(ctx, made), made.id, about=_about(made))
     ctx.subject, ctx.details["petition"] = node.key, made.id
@@ -55,11 +55,11 @@ def asked_to_share(ctx: Context, command: Command, node: Node, what: str) -> Rep
     """Passes one of `SHARING` to a lasting lead. None if the caller may run it themselves."""
     if ctx.actor is None or _has_rank(ctx, ctx.me, command, node):
         return None
-    asked = petition(ctx, command, node, "review", f"{ctx.org.name_of(ctx.name)} asks to {what}")
+    asked = lead_request(ctx, command, node, "review", f"{ctx.org.name_of(ctx.name)} asks to {what}")
     return said(
         f"Nothing has changed yet. That shares answers with no end date, so it is for a lead of {node.key} "
         "to decide, and one whose role has no end. I have asked.",
-        petition=asked.id,
+        lead_request=asked.id,
     )
 
 
@@ -72,24 +72,26 @@ def _has_rank(ctx: Context, actor: Actor, command: Command, node: Node) -> bool:
     return has_rank(ctx.org, actor, Grant(command.person, command.role, node.key), ctx.now)
 
 
-def petition_card(ctx: Context, petition: Petition) -> Message:
-    if petition.state != "open":
-        outcome = "Approved" if petition.state == "permitted" else "Declined"
-        return Message(text=petition.summary, note=f"{outcome} by {ctx.org.name_of(petition.decider)}")
-    channel = json.loads(petition.args).get("channel", "")
+def petition_card(ctx: Context, lead_request: LeadRequest) -> Message:
+    if lead_request.state != "open":
+        outcome = "Approved" if lead_request.state == "permitted" else "Declined"
+        return Message(
+            text=lead_request.summary, note=f"{outcome} by {ctx.org.name_of(lead_request.decider)}"
+        )
+    channel = json.loads(lead_request.args).get("channel", "")
     buttons = (
-        Permit.button("Approve", "primary", id=petition.id, channel=channel),
-        Decline.button("Decline", id=petition.id),
+        Permit.button("Approve", "primary", id=lead_request.id, channel=channel),
+        Decline.button("Decline", id=lead_request.id),
     )
-    return Message(text=petition.summary, note=petition.id, buttons=buttons)
+    return Message(text=lead_request.summary, note=lead_request.id, buttons=buttons)
 
 
-def _about(petition: Petition) -> About:
-    return [("grant" if petition.command == GrantRole.words else "read", petition.node)]
+def _about(lead_request: LeadRequest) -> About:
+    return [("grant" if lead_request.command == GrantRole.words else "read", lead_request.node)]
 
 
-def wanted(ctx: Context, petition: Petition) -> Command:
-    return ctx.catalogue[petition.command].model_validate_json(petition.args)
+def wanted(ctx: Context, lead_request: LeadRequest) -> Command:
+    return ctx.catalogue[lead_request.command].model_validate_json(lead_request.args)
 
 
 def _carry_out(ctx: Context, command: Command, node: Node) -> Reply:
@@ -100,11 +102,11 @@ def _carry_out(ctx: Context, command: Command, node: Node) -> Reply:
     return command.give(ctx, command.role, None, latest=max(filter(None, ends)))
 
 
-def may_decide(ctx: Context, petition: Petition) -> bool:
-    node = ctx.org.nodes[petition.node]
+def may_decide(ctx: Context, lead_request: LeadRequest) -> bool:
+    node = ctx.org.nodes[lead_request.node]
     wants: dict[str, tuple[Action, ...]] = {GrantRole.words: ("grant",), **SHARING}
-    actions = wants.get(petition.command, ("review", "approve"))
-    return all(ctx.may(action, node) for action in actions) and not ctx.is_me(petition.asker)
+    actions = wants.get(lead_request.command, ("review", "approve"))
+    return all(ctx.may(action, node) for action in actions) and not ctx.is_me(lead_request.asker)
 
 
 def waiting_petitions(ctx: Context) -> Iterator[Message]:
@@ -154,7 +156,7 @@ class RequestAccess(Command):
         guest = ", from outside the firm" if profile and profile.outsider else ""
         who = f"{ctx.org.name_of(handle)} ({ctx.caller.who}{guest})"  # a name alone proves nothing
         grant = GrantRole(person=handle, role=self.role, node=node.key)
-        petition(ctx, grant, node, "grant", f"{who} asks for the {self.role} role on {node.key}.")
+        lead_request(ctx, grant, node, "grant", f"{who} asks for the {self.role} role on {node.key}.")
 
 
 class Deciding(Command):
@@ -162,7 +164,7 @@ class Deciding(Command):
 
     id: Annotated[str, identifier("Q")]
 
-    def petition(self, ctx: Context) -> Petition:
+    def lead_request(self, ctx: Context) -> LeadRequest:
         found = lead_requests.get(ctx.tx, ctx.org.key, self.id)
         if found is None or not may_decide(ctx, found):
             raise Refused(f"There is no request {self.id} that you can decide.")
@@ -172,10 +174,10 @@ class Deciding(Command):
         return found
 
     def needs(self, ctx: Context) -> Needs:
-        return wanted(ctx, self.petition(ctx)).needs(ctx)
+        return wanted(ctx, self.lead_request(ctx)).needs(ctx)
 
-    def close(self, ctx: Context, state: lead_requests.State) -> Petition:
-        found = self.petition(ctx)
+    def close(self, ctx: Context, state: lead_requests.State) -> LeadRequest:
+        found = self.lead_request(ctx)
         if found.state != "open":
             raise Refused(f"{ctx.org.name_of(found.decider)} has already decided this.")
         found = lead_requests.decide(ctx.tx, found, state, ctx.me.id)
@@ -193,7 +195,7 @@ class Permit(Deciding):
     channel: Annotated[Channel, Shown] = ""
 
     def apply(self, ctx: Context) -> Reply:
-        found = self.petition(ctx)
+        found = self.lead_request(ctx)
         command = wanted(ctx, found)
         if ctx.caller.via == "chat" and getattr(command, "channel", "") != self.channel:
             # Only the button says which channel's readers to look up.

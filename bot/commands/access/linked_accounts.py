@@ -33,7 +33,7 @@ class Link(Command):
     account: Who = ""
     own: Annotated[bool, Shown] = False
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return not self.account or bool(ACCOUNT.fullmatch(self.account.removeprefix("@")))
 
     def needs(self, ctx: Context) -> Needs:
@@ -118,7 +118,7 @@ class Unlink(ByOwner):
 
     account: Who
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return bool(ACCOUNT.fullmatch(self.account.removeprefix("@")))
 
     def apply(self, ctx: Context) -> Reply:

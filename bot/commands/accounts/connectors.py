@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PrivateAttr
 
-from bot.commands.access.lead_requests import petition
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Reported, Shown, Word
+from bot.commands.access.lead_requests import lead_request
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Shown, SystemCommand, Word
 from bot.commands.context import Context
-from bot.commands.slow import Workshop, slowly
+from bot.commands.slow import SlowContext, slowly
 from bot.mcp_client import list_once
 from bot.messages import Message, Reply, counted, listed, said
 from tree.access import holders
@@ -97,7 +97,7 @@ class ConnectorRefresh(OrgLevel):
         if self._tools is None:
             secret = self.secret(ctx, connector)
 
-            def work(_: Workshop) -> Command:
+            def work(_: SlowContext) -> Command:
                 return self.having(_tools=asyncio.run(list_once(connector, secret)))
 
             return slowly(work)
@@ -118,7 +118,7 @@ class ConnectorRefresh(OrgLevel):
         return ctx.tx.vault.open(ctx.tx, ctx.org.key, identity)
 
 
-class ToolsListed(Reported):
+class ToolsListed(SystemCommand):
     """A connector listed a tool that nobody here has seen."""
 
     words = "tools listed"
@@ -236,7 +236,7 @@ class ConnectorClass(OnTool):
             summary = f"{ctx.org.name_of(ctx.name)} asks to class {what}, for every project."
             return said(
                 "I have asked the org's leads.",
-                petition=petition(ctx, self, ctx.org.root, "review", summary).id,
+                lead_request=lead_request(ctx, self, ctx.org.root, "review", summary).id,
             )
         classed = replace(tool, nature=self.nature, internal=self.internal)
         ctx.org = ctx.org.put(
@@ -252,7 +252,7 @@ class ShowConnectors(Command):
 
     name: Word = ""
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return not self.name or fold(self.name) in ctx.org.connectors
 
     def needs(self, ctx: Context) -> Needs:

@@ -30,7 +30,7 @@ _STANDINGS = {
 }
 
 
-class Dossier(NamedTuple):
+class DeliverableView(NamedTuple):
     """A deliverable with all that its cards show."""
 
     request: Request
@@ -59,7 +59,7 @@ class Dossier(NamedTuple):
         return f"{cover.title} {cover.number}, revision {cover.revision}" if cover.number else cover.title
 
 
-def dossier(tx: Transaction, org: str, id: str) -> Dossier:
+def view(tx: Transaction, org: str, id: str) -> DeliverableView:
     request, answer, deliverable = (
         requests.get(tx, id),
         answers.get(tx, org, id),
@@ -70,7 +70,7 @@ def dossier(tx: Transaction, org: str, id: str) -> Dossier:
     claudes = _claudes_draft(tx, deliverable) if answer.record.by_hand else answer
     correction, returns = _correction(tx, org, review), _returns(tx, deliverable)
     lost = lost_failure(tx, deliverable)
-    return Dossier(request, answer, deliverable, filings, review, correction, claudes, returns, lost)
+    return DeliverableView(request, answer, deliverable, filings, review, correction, claudes, returns, lost)
 
 
 def _returns(tx: Transaction, deliverable: Deliverable) -> tuple[Fact, ...]:
@@ -91,7 +91,7 @@ def _claudes_draft(tx: Transaction, deliverable: Deliverable) -> Answer | None:
 
 def origin(tx: Transaction, org: Org, answer: Answer) -> str:
     """For a person's revision of Claude's work, which called no model but holds what one wrote."""
-    draft = dossier(tx, org.key, answer.id).claudes if answer.record.by_hand else None
+    draft = view(tx, org.key, answer.id).claudes if answer.record.by_hand else None
     if draft is None:
         return ""
     return f"Made by {org.name_of(answer.asker)} from Claude's draft {draft.id} ({draft.record.model})"
@@ -118,12 +118,12 @@ def _correction(tx: Transaction, org: str, review: Review) -> tuple[str, ...]:
 def warnings_of(tx: Transaction, org: Org, answer: Answer, review: Review) -> list[str]:
     """What its card warns of, for Why? and the evidence pack."""
     if answer.record.deliverable:
-        return _document_warnings(org, dossier(tx, org.key, answer.id))
+        return _document_warnings(org, view(tx, org.key, answer.id))
     request = requests.get(tx, answer.id)
     return _answer_warnings(org, review, bool(request and request.edited))
 
 
-def _document_warnings(org: Org, found: Dossier) -> list[str]:
+def _document_warnings(org: Org, found: DeliverableView) -> list[str]:
     lines = review_warnings(org, found.review, found.deliverable.warnings)
     lost = [warning for warning in found.lost if not any(warning in line for line in lines)]
     return [*lost, *lines, *found.correction]
@@ -136,10 +136,10 @@ def _answer_warnings(org: Org, review: Review, edited: bool) -> list[str]:
 def current_card(tx: Transaction, org: Org, request: Request, answer: Answer) -> Message:
     if not answer.record.deliverable:
         return answer_card(org, answer, request.edited, request.direct, reviews.of(tx, answer.id))
-    return document_card(org, dossier(tx, org.key, answer.id))
+    return document_card(org, view(tx, org.key, answer.id))
 
 
-def document_card(org: Org, found: Dossier) -> Message:
+def document_card(org: Org, found: DeliverableView) -> Message:
     answer = found.answer
     markdown = f"**{escaped(found.title)}**\n\n{answer.text}"
     return replace(
@@ -173,7 +173,7 @@ def answer_card(
     return replace(body, text="\n".join(warnings), note=note, buttons=_buttons(answer, review, changed))
 
 
-def queue_card(org: Org, found: Dossier) -> Message:
+def queue_card(org: Org, found: DeliverableView) -> Message:
     answer, deliverable = found.answer, found.deliverable
     evaluation, cover = deliverable.body.evaluation, found.cover(org)
     made_by = (
@@ -227,7 +227,7 @@ def refresh_card(tx: Transaction, org: Org, request: Request, answer: Answer, no
         card = current_card(tx, org, request, answer).stored()
         outbox.add_to_thread(tx, request, card, now, posted=answer.posted)
     if answer.record.deliverable:
-        card = queue_card(org, dossier(tx, org.key, answer.id)).stored()
+        card = queue_card(org, view(tx, org.key, answer.id)).stored()
         for notice in outbox.about(tx, org.key, answer.id):
             if decide(org, org.actor(notice.reader), "read", org.nodes[answer.node], now):
                 outbox.rewrite(tx, notice, card, now, about=[("read", answer.node)])
@@ -344,7 +344,7 @@ def _buttons(answer: Answer, review: Review, changed: tuple[str, ...]) -> tuple[
     return Button("Accept", "accept", id | seen, "primary"), Button("Return", "return", id), why
 
 
-def _choices(found: Dossier) -> tuple[Button, ...]:
+def _choices(found: DeliverableView) -> tuple[Button, ...]:
     answer, deliverable, id = found.answer, found.deliverable, {"id": found.answer.id}
     evaluation = deliverable.body.evaluation
     state = found.review.state

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from bot.commands.answers.cards import EDITED, Dossier, refresh_card
+from bot.commands.answers.cards import EDITED, DeliverableView, refresh_card
 from bot.commands.context import Context
 from bot.messages import listed
 from storage import answers, deliverables
@@ -97,7 +97,7 @@ def _workings(spec: Spec, found: Evaluation) -> list[object]:
     return worked
 
 
-def changes_under(ctx: Context, found: Dossier, submitting: bool = False) -> Changes:
+def changes_under(ctx: Context, found: DeliverableView, submitting: bool = False) -> Changes:
     """A submitted file is held to the rules and checks of the draft that it was edited from.
 
     With `submitting`, it is about a file that is to follow this revision.
@@ -116,7 +116,9 @@ def changes_under(ctx: Context, found: Dossier, submitting: bool = False) -> Cha
     return Changes(" ".join(said), basis.body.evaluation, spec if said else then, compiled, then, edited_from)
 
 
-def _bearing(ctx: Context, found: Dossier, basis: Answer, now: Compiled, specs: tuple[Spec, ...]) -> set[str]:
+def _bearing(
+    ctx: Context, found: DeliverableView, basis: Answer, now: Compiled, specs: tuple[Spec, ...]
+) -> set[str]:
     """The names of the rules that Claude wrote it under, and of those that set what its checks read."""
     rules = ctx.org.rules
     # Found as text, since nothing is parsed under the write lock.
@@ -157,7 +159,7 @@ def worked_out(id: str, changes: Changes) -> str:
     return warning
 
 
-def up_to_date(ctx: Context, found: Dossier) -> Dossier:
+def up_to_date(ctx: Context, found: DeliverableView) -> DeliverableView:
     """With the warning that holds now, even if `serve` has yet to store it. For commands that only read."""
     if not found.deliverable.waiting:
         return found
@@ -209,18 +211,18 @@ def _tests(spec: Spec) -> dict[tuple[str, str], str]:
     return tests
 
 
-def warned_of(found: Dossier) -> str:
+def warned_of(found: DeliverableView) -> str:
     """The warning about changed rules and checks that its cards now show."""
     others = (EDITED, *found.deliverable.dropped)
     return next((one for one in found.deliverable.warnings if one not in others), "")
 
 
-def _with_others(found: Dossier, warning: str) -> tuple[str, ...]:
+def _with_others(found: DeliverableView, warning: str) -> tuple[str, ...]:
     edited = EDITED if found.request.edited else ""
     return tuple(filter(None, (*found.deliverable.dropped, edited, warning)))
 
 
-def rewarned(ctx: Context, found: Dossier, warning: str) -> Dossier:
+def refresh_warnings(ctx: Context, found: DeliverableView, warning: str) -> DeliverableView:
     """Stores that warning, with any about dropped edits or an edited message, and shows them on its cards."""
     warnings = _with_others(found, warning)
     if warnings != found.deliverable.warnings:

@@ -8,10 +8,10 @@ from pydantic import Field
 from bot.commands.answers.cards import (
     answer_card,
     document_card,
-    dossier,
     helped,
     origin,
     review_of,
+    view,
     warnings_of,
 )
 from bot.commands.answers.outdated import changed_rules, up_to_date
@@ -82,7 +82,7 @@ class ShowAnswer(OnAnswer):
         if deliverable and (evaluation := deliverable.body.evaluation):
             data |= asdict(evaluation)
         if deliverable:
-            found = up_to_date(ctx, dossier(ctx.tx, ctx.org.key, answer.id))
+            found = up_to_date(ctx, view(ctx.tx, ctx.org.key, answer.id))
             return Reply(asked, data, (document_card(ctx.org, found),))
         review, changed = reviews.of(ctx.tx, answer.id), changed_rules(ctx, answer)
         card = answer_card(ctx.org, answer, request.edited, request.direct, review, changed)

@@ -9,5 +9,5 @@ COMMANDS = (
     budgets.BudgetSet,
     budgets.BudgetLimit,
     budgets.HourlyRate,
-    budgets.EnergyFactor,
+    budgets.SetEnergyFactor,
 )

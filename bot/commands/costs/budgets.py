@@ -11,7 +11,7 @@ from bot.commands.context import Context
 from bot.commands.costs.charts import bar
 from bot.messages import Message, Reply, counted, dollars, said
 from storage import budgets
-from tree.budgets import Factor, Terms
+from tree.budgets import BudgetSettings, EnergyFactor
 from tree.errors import BadUsage, Refused
 from tree.nodes import Node
 
@@ -121,7 +121,7 @@ class HourlyRate(SetsTerms):
         return said(f"{node.key} {rate}.", node=node.key, hourly_usd=usd)
 
 
-class EnergyFactor(Command):
+class SetEnergyFactor(Command):
     """Sets the org's own estimate for a model, in watt-hours for 1,000 output tokens. `0 0 none` removes it."""
 
     words = "costs energy"
@@ -138,11 +138,11 @@ class EnergyFactor(Command):
     def apply(self, ctx: Context) -> Reply:
         if self.low > self.high:
             raise BadUsage("LOW is above HIGH.", f"Usage: {self.usage()}")
-        terms = ctx.org.terms.get(ctx.org.key) or Terms(ctx.org.key)
+        terms = ctx.org.terms.get(ctx.org.key) or BudgetSettings(ctx.org.key)
         factors = [factor for factor in terms.factors if factor.model != self.model]
         if self.high and len(factors) >= MAX_FACTORS:
             raise Refused(f"An org has at most {MAX_FACTORS} factors.", "Remove one first.")
-        factors += [Factor(self.model, self.low, self.high, self.source)] * bool(self.high)
+        factors += [EnergyFactor(self.model, self.low, self.high, self.source)] * bool(self.high)
         _change(ctx, ctx.org.root, factors=tuple(factors))
         return said(
             _factor(factors[-1]) + "." if self.high else f"{self.model} has no factor of the org's own."
@@ -159,8 +159,8 @@ def standing(ctx: Context, node: Node) -> str:
 
 
 def _change(ctx: Context, node: Node, **values: Any) -> None:
-    terms = replace(ctx.org.terms.get(node.key) or Terms(node.key), **values)
-    ctx.org = ctx.org.drop(terms) if terms == Terms(node.key) else ctx.org.put(terms)
+    terms = replace(ctx.org.terms.get(node.key) or BudgetSettings(node.key), **values)
+    ctx.org = ctx.org.drop(terms) if terms == BudgetSettings(node.key) else ctx.org.put(terms)
 
 
 def _amount(text: str) -> float | None:
@@ -194,5 +194,5 @@ def _described(ctx: Context, node: Node) -> str:
     return "\n".join(filter(None, parts))
 
 
-def _factor(factor: Factor) -> str:
+def _factor(factor: EnergyFactor) -> str:
     return f"{factor.model}: {factor.low:g} to {factor.high:g} Wh for 1,000 output tokens ({factor.source})"

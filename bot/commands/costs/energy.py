@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from tree.budgets import Factor
+from tree.budgets import EnergyFactor
 
 
 class Energy(NamedTuple):
@@ -26,7 +26,7 @@ class Energy(NamedTuple):
         )
 
 
-def estimate(model: str, calls: int, output: int, factors: Sequence[Factor]) -> Energy:
+def estimate(model: str, calls: int, output: int, factors: Sequence[EnergyFactor]) -> Energy:
     for factor in factors:
         if factor.model == model:
             return Energy(

@@ -10,7 +10,7 @@ from textwrap import shorten
 from typing import NamedTuple
 
 from bot.commands.deliverables.revisions import laid_out
-from bot.commands.slow import Workshop
+from bot.commands.slow import SlowContext
 from storage.documents import isolation
 from storage.documents.isolation import Interrupted
 from storage.documents.writers.content import DRAFT, Cover
@@ -35,7 +35,7 @@ def says_draft(text: str) -> bool:
     return mark in letters
 
 
-def check_unmarked(shop: Workshop, name: str, file: Copy) -> None:
+def check_unmarked(shop: SlowContext, name: str, file: Copy) -> None:
     """A file that cannot be stamped is accepted as it is, so it must not call itself a draft. It blocks."""
     if file.extension in STAMPED:
         return

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from bot.commands.slow import Workshop
+from bot.commands.slow import SlowContext
 from storage import blobs, deliverables, reviews
 from storage.database import Transaction
 from storage.deliverables import DROPPED, Deliverable
@@ -33,7 +33,7 @@ class Edits(NamedTuple):
     path: str = ""  # of its draft, if that was filed
     draft: bytes = b""
 
-    def dropped(self, shop: Workshop, org: Org, node: Node, made: bytes = b"") -> list[str]:
+    def dropped(self, shop: SlowContext, org: Org, node: Node, made: bytes = b"") -> list[str]:
         """The warnings for `made`, a next revision from values. It reads the folder, so it blocks."""
         warnings, lines = [], _lines_made(shop, made) if self.submitted else []
         for cover in (one.body.cover for one in self.submitted):
@@ -43,7 +43,7 @@ class Edits(NamedTuple):
         return [*warnings, *self.dropped_from_draft(shop, org, node, made=made)]
 
     def dropped_from_draft(
-        self, shop: Workshop, org: Org, node: Node, submitted: list[str] | None = None, made: bytes = b""
+        self, shop: SlowContext, org: Org, node: Node, submitted: list[str] | None = None, made: bytes = b""
     ) -> list[str]:
         """The warning about hand edits in the filed draft, unless the lines of a `submitted` file have them."""
         if not self.path:
@@ -74,7 +74,7 @@ class Edits(NamedTuple):
         )
 
 
-def _lines_made(shop: Workshop, made: bytes) -> list[str]:
+def _lines_made(shop: SlowContext, made: bytes) -> list[str]:
     """Empty if it cannot be read, and then every edit is listed."""
     try:
         return lines_of(shop, "draft.docx" if made.startswith(b"PK") else "draft.md", made)
@@ -117,7 +117,7 @@ def edits_of(tx: Transaction, latest: Deliverable) -> Edits:
     return edits
 
 
-def lines_of(shop: Workshop, name: str, data: bytes) -> list[str]:
+def lines_of(shop: SlowContext, name: str, data: bytes) -> list[str]:
     """Reading it also shows that the file is what its name says."""
     if name.lower().endswith(".md"):  # the reader would number its lines, and one more would change the rest
         try:

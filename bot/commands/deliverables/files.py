@@ -3,7 +3,7 @@
 from pydantic import PrivateAttr
 
 from bot.commands.alerts import alert, all_clear
-from bot.commands.answers.cards import Dossier, dossier, refresh_card
+from bot.commands.answers.cards import DeliverableView, refresh_card, view
 from bot.commands.answers.show import OnAnswer
 from bot.commands.base import Needs
 from bot.commands.context import Context
@@ -23,9 +23,9 @@ LONGEST_WAIT_SECONDS = 1_800
 
 
 class OnDeliverable(OnAnswer):
-    def found(self, ctx: Context) -> Dossier:
+    def found(self, ctx: Context) -> DeliverableView:
         answer = self.answer(ctx)[0]
-        if answer.record.deliverable and (found := dossier(ctx.tx, ctx.org.key, self.id)).filings:
+        if answer.record.deliverable and (found := view(ctx.tx, ctx.org.key, self.id)).filings:
             return found
         raise Refused("That answer has no document.")
 

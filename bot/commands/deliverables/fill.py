@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import pydantic
 from pydantic import PrivateAttr, StringConstraints
 
-from bot.commands.answers.cards import dossier, queue_card
+from bot.commands.answers.cards import queue_card, view
 from bot.commands.answers.show import AnswerId
 from bot.commands.base import Flag, Needs, Option, Shown, Takes
 from bot.commands.confirmation import Unconfirmed
@@ -16,14 +16,14 @@ from bot.commands.context import Context
 from bot.commands.deliverables.field_forms import Filling, digest_of, entered, form_fields, some_of, tick_box
 from bot.commands.deliverables.revisions import (
     CONFIRMED,
-    Order,
-    Product,
+    RenderedRevision,
+    RevisionPlan,
     keep,
     passed_over,
     produce,
     read_back,
 )
-from bot.commands.deliverables.task_menu import OnTask, asked_here
+from bot.commands.deliverables.task_menu import OnTask, new_form_request
 from bot.commands.deliverables.which_project import BUTTON_CHARACTERS, form_heading
 from bot.commands.slow import slowly
 from bot.messages import Field, Form, Message, Reply
@@ -48,8 +48,8 @@ INHERITED = "About Claude's draft, from which this was edited: "
 
 
 class Made(NamedTuple):
-    order: Order
-    product: Product
+    order: RevisionPlan
+    product: RenderedRevision
 
 
 class Judged(NamedTuple):
@@ -87,7 +87,7 @@ def by_hand(
     """
     order, product = made
     how = f"from the values of {order.begun.id}" if record and order.begun else "prepared by hand"
-    request = asked_here(ctx, order.node, order.task, f"{order.task.name}, {how}")
+    request = new_form_request(ctx, order.node, order.task, f"{order.task.name}, {how}")
     before = order.begun or order.previous
     if earlier := before and requests.get(ctx.tx, before.id):
         request = request._replace(edited=earlier.edited)
@@ -112,7 +112,7 @@ def by_hand(
     )
     ctx.details |= keep(ctx, request.id, order, product)
     ctx.details |= {"answer": audit.digest(request.salt, text), "record": audit.digest(request.salt, stored)}
-    found = dossier(ctx.tx, ctx.org.key, request.id)
+    found = view(ctx.tx, ctx.org.key, request.id)
     if not product.number:
         message = replace(queue_card(ctx.org, found), facts=())
         said = f"{message.text} Your values are kept."
@@ -183,7 +183,7 @@ class Fill(OnTask, Filling):
         evaluation = judged.evaluation
         if evaluation is None or not evaluation.sound:
             return self.ask(ctx, node, task, judged)
-        placed = Order(
+        placed = RevisionPlan(
             ctx.org, node, task, spec, evaluation, ctx.me.id, ctx.now, previous, begun=begun
         ).placed(ctx.tx)
         return slowly(

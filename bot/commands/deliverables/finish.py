@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import Field, PrivateAttr
 
-from bot.commands.answers.cards import dossier
+from bot.commands.answers.cards import view
 from bot.commands.answers.show import AnswerId, OnAnswer
 from bot.commands.base import Needs, Option
 from bot.commands.context import Context
 from bot.commands.deliverables.fill import Made, by_hand, latest
-from bot.commands.deliverables.revisions import Order, produce
+from bot.commands.deliverables.revisions import RevisionPlan, produce
 from bot.commands.slow import slowly
 from bot.messages import Reply
 from storage import deliverables
@@ -37,7 +37,7 @@ class Finish(OnAnswer):
 
     def apply(self, ctx: Context) -> Reply:
         answer, node = self.answer(ctx)
-        kept = dossier(ctx.tx, ctx.org.key, answer.id) if answer.record.deliverable else None
+        kept = view(ctx.tx, ctx.org.key, answer.id) if answer.record.deliverable else None
         if kept is None or not kept.deliverable.body.choices:
             raise Refused(f"{answer.id} is not waiting to be made into a document.")
         if kept.review.state != "open":
@@ -50,7 +50,7 @@ class Finish(OnAnswer):
             return by_hand(ctx, self._made, answer.text, record=record)
         tried = kept.deliverable
         spec, task = deliverables.spec_of(ctx.tx, tried), ctx.org.nodes[tried.task]
-        order = Order(
+        order = RevisionPlan(
             ctx.org, node, task, spec, tried.body.evaluation, ctx.me.id, ctx.now, self.earlier(ctx, tried)
         )
         placed = order._replace(begun=tried).placed(ctx.tx)

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from bot.commands.answers.cards import dossier, queue_card
-from bot.commands.answers.outdated import changes_under, rewarned
+from bot.commands.answers.cards import queue_card, view
+from bot.commands.answers.outdated import changes_under, refresh_warnings
 from bot.commands.answers.review_events import add_event, refresh_cards
 from bot.commands.context import Context
 from bot.commands.deliverables.file_edits import Edits, edits_of
-from bot.commands.slow import Workshop
+from bot.commands.slow import SlowContext
 from storage import audit, blobs, deliverables, requests, reviews
 from storage.database import Transaction
 from storage.deliverables import Body, Deliverable, Filing
@@ -31,7 +31,7 @@ from tree.times import Instant, day_of
 CONFIRMED = "Questioned, and confirmed as right: "
 
 
-class Order(NamedTuple):
+class RevisionPlan(NamedTuple):
     org: Org
     node: Node
     task: Node
@@ -59,7 +59,7 @@ class Order(NamedTuple):
         """Orders with the same turn would take each other's number, so they go one at a time."""
         return self.org.key, self.node.key, self.series
 
-    def placed(self, tx: Transaction) -> "Order":
+    def placed(self, tx: Transaction) -> "RevisionPlan":
         """With its place among the numbers and revisions as they now stand."""
         if self.previous:
             previous = deliverables.newest(tx, self.previous)
@@ -80,7 +80,7 @@ class Order(NamedTuple):
         )
 
 
-class Product(NamedTuple):
+class RenderedRevision(NamedTuple):
     body: Body
     number: int = 0  # none, and no file, if it is not sound
     data: bytes = b""
@@ -105,12 +105,12 @@ def passed_over(evaluation: Evaluation | None) -> tuple[str, ...]:
     return (CONFIRMED + " ".join(evaluation.confirmed),) if evaluation and evaluation.confirmed else ()
 
 
-def produce(shop: Workshop, order: Order) -> Product:
+def produce(shop: SlowContext, order: RevisionPlan) -> RenderedRevision:
     """It lists a folder and fills a template, so it blocks."""
     evaluation, previous = order.evaluation, order.previous
     assert evaluation
     if not evaluation.sound:
-        return Product(described(order, ""))
+        return RenderedRevision(described(order, ""))
     if order.rivals:
         ways = [(f"Correct {one.body.cover.number}", one.id) for one in order.rivals]
         question = "Is this a new document, or a correction of one above?"
@@ -125,10 +125,10 @@ def produce(shop: Workshop, order: Order) -> Product:
     except Refused as refusal:
         return _unmade(order, str(refusal))
     dropped = (*order.edits.unsettled, *order.edits.dropped(shop, order.org, order.node, data))
-    return Product(body, number, data, "docx" if order.spec.docx else "md", dropped=dropped)
+    return RenderedRevision(body, number, data, "docx" if order.spec.docx else "md", dropped=dropped)
 
 
-def _changes(order: Order, evaluation: Evaluation) -> list[str]:
+def _changes(order: RevisionPlan, evaluation: Evaluation) -> list[str]:
     if not order.previous:
         return []
     basis, afresh = (order.basis or order.previous).body, "Made afresh, in place of a submitted file"
@@ -143,12 +143,12 @@ def _changes(order: Order, evaluation: Evaluation) -> list[str]:
     return [f"{afresh}. Its values are compared with revision {basis.cover.revision}'s", *changes]
 
 
-def _unmade(order: Order, problem: str, *choices: tuple[str, str]) -> Product:
+def _unmade(order: RevisionPlan, problem: str, *choices: tuple[str, str]) -> RenderedRevision:
     """The values are kept, since somebody has typed them or paid for them."""
-    return Product(replace(described(order, ""), problem=problem, choices=choices))
+    return RenderedRevision(replace(described(order, ""), problem=problem, choices=choices))
 
 
-def described(order: Order, stem: str, changes: Iterable[str] = ()) -> Body:
+def described(order: RevisionPlan, stem: str, changes: Iterable[str] = ()) -> Body:
     org, previous, evaluation = order.org, order.previous, order.evaluation
     earlier = [who for one in (previous, order.begun) if one for who in one.body.authors]
     authors = tuple(dict.fromkeys((*earlier, org.actor(order.author).id)))
@@ -198,7 +198,7 @@ def laid_out(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) -
     return word_isolated.fill(spec.docx, values)
 
 
-def _numbered(order: Order, evaluation: Evaluation) -> tuple[int, str]:
+def _numbered(order: RevisionPlan, evaluation: Evaluation) -> tuple[int, str]:
     """The number follows on from the files in the folder too, since the firm made reports before this."""
     day, pattern = day_of(order.at, order.org.timezone), order.spec.naming
     values = {"date": day, "YYYY": day[:4], "YY": day[2:4]}
@@ -214,7 +214,11 @@ def path_of(body: Body, copy: str, extension: str) -> str:
 
 
 def keep(
-    ctx: Context, id: str, order: Order, product: Product, sources: Iterable[tuple[str, str]] = ()
+    ctx: Context,
+    id: str,
+    order: RevisionPlan,
+    product: RenderedRevision,
+    sources: Iterable[tuple[str, str]] = (),
 ) -> dict[str, object]:
     """The answer `id` must be stored already. Returns what the log's next entry needs to vouch for it."""
     tx, org, sound = ctx.tx, ctx.org.key, bool(product.number)
@@ -245,8 +249,8 @@ def keep(
         changed += add_event(ctx, order.begun.id, "finished", author)
         details["finished"] = order.begun.id
     refresh_cards(ctx, (one for one in changed if one != id))
-    found = dossier(tx, org, id)
-    found = rewarned(ctx, found, changes_under(ctx, found).at_once(product.warning))
+    found = view(tx, org, id)
+    found = refresh_warnings(ctx, found, changes_under(ctx, found).at_once(product.warning))
     ctx.notify(
         reviewers(ctx, found.deliverable, rings=1),
         queue_card(ctx.org, found),

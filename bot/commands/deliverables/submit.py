@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field, PrivateAttr
 
-from bot.commands.answers.cards import dossier
+from bot.commands.answers.cards import view
 from bot.commands.answers.outdated import changes_under
 from bot.commands.answers.show import AnswerId, OnAnswer
 from bot.commands.base import Command, Needs, Option, Prose
@@ -14,8 +14,8 @@ from bot.commands.context import Context
 from bot.commands.deliverables.accepted_copies import Copy, Submission, check_unmarked, says_draft
 from bot.commands.deliverables.file_edits import MAX_SUBMITTED_BYTES, changed_lines, lines_of
 from bot.commands.deliverables.fill import Made, by_hand, inherited, latest
-from bot.commands.deliverables.revisions import Order, Product, described
-from bot.commands.slow import Workshop, slowly
+from bot.commands.deliverables.revisions import RenderedRevision, RevisionPlan, described
+from bot.commands.slow import SlowContext, slowly
 from bot.messages import File, Reply
 from storage import answers, blobs, deliverables, reviews
 from storage.answers import Record
@@ -48,7 +48,7 @@ class Submit(Command):
     ] = ""
     _made: Made | None = PrivateAttr(None)
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return bool(
             self.id or deliverables.in_thread(ctx.tx, ctx.org.key, ctx.caller.channel, ctx.caller.thread)
         )
@@ -86,14 +86,14 @@ class Submit(Command):
             raise Refused("Attach one file.")
         node = org.nodes[previous.node]
         spec, before = deliverables.spec_of(ctx.tx, previous), blobs.get(ctx.tx, org.key, draft.sha256)
-        order = Order(org, node, org.nodes[previous.task], spec, None, ctx.me.id, ctx.now, previous)
+        order = RevisionPlan(org, node, org.nodes[previous.task], spec, None, ctx.me.id, ctx.now, previous)
         order = order.placed(ctx.tx)
         signed_before = any(event.kind == "signed" for event in reviews.life(ctx.tx, previous.id))
         issued, outmoded = _issued(ctx, previous), _outmoded(ctx, basis)
-        changes = changes_under(ctx, dossier(ctx.tx, org.key, previous.id), submitting=True)
+        changes = changes_under(ctx, view(ctx.tx, org.key, previous.id), submitting=True)
         numbers = deliverables.sample_numbers(ctx.tx, org.key, node.key)
 
-        def work(shop: Workshop) -> Submit:
+        def work(shop: SlowContext) -> Submit:
             if caller.attachments:
                 name, data = (
                     caller.attachments[0].name,
@@ -126,7 +126,7 @@ class Submit(Command):
             if extension not in STAMPED:
                 _check_cover(name, old, new, cover, signed_before)
             body = described(order, previous.body.stem, changed_lines(old, new))
-            product = Product(body, previous.number, data, extension, changes.warning(), dropped)
+            product = RenderedRevision(body, previous.number, data, extension, changes.warning(), dropped)
             return self.having(_made=Made(order, product))
 
         return slowly(work)
@@ -173,7 +173,7 @@ def _outmoded(ctx: Context, basis: Deliverable) -> list[tuple[int, File]]:
 
 
 def _check_origin(
-    shop: Workshop, name: str, old: list[str], new: list[str], outmoded: list[tuple[int, File]]
+    shop: SlowContext, name: str, old: list[str], new: list[str], outmoded: list[tuple[int, File]]
 ) -> None:
     """A file is recorded under the latest draft's rules and checks, so it must not be more like an older one."""
     latest, has = set(map(_words, old)), set(map(_words, new))
@@ -191,7 +191,7 @@ def _check_origin(
             )
 
 
-def _check_unsigned(shop: Workshop, name: str, new: list[str], issued: list[tuple[File, File]]) -> None:
+def _check_unsigned(shop: SlowContext, name: str, new: list[str], issued: list[tuple[File, File]]) -> None:
     """A line that an acceptance wrote would put its reviewer's name to text that they never saw."""
     lines, whole = set(map(_words, new)), _words(" ".join(new))
     for draft, accepted in issued:

@@ -17,7 +17,7 @@ from tree.nodes import Node
 from tree.readers import check_readers
 
 
-def asked_here(ctx: Context, node: Node, task: Node, text: str) -> Request:
+def new_form_request(ctx: Context, node: Node, task: Node, text: str) -> Request:
     """A request that came by form or command. It has a channel only if its answer may be posted there."""
     caller, id = ctx.caller, new_id("A")
     request = Request(
@@ -82,7 +82,7 @@ class OnTask(Command):
     task: Word
     node: NodeKey = ""
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return any(node.kind == "task" and fold(node.short_key) == fold(self.task) for node in ctx.org.nodes)
 
     def needs(self, ctx: Context) -> Needs:
@@ -112,7 +112,7 @@ class StartTask(OnTask):
         node, task = self.place(ctx)
         if not self.text:
             return ctx.ask_for(self.form(task=self.task, node=node.key), "Say what it should cover.")
-        request = asked_here(ctx, node, task, self.text)
+        request = new_form_request(ctx, node, task, self.text)
         if not request.channel:
             raise Refused(f"I cannot answer about {node.key} here.", "Use its channel, or a direct message.")
         requests.add(ctx.tx, request)

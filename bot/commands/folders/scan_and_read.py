@@ -11,7 +11,7 @@ from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose
 from bot.commands.context import Context
 from bot.commands.folders.restricted import contents_at, tell_leads, with_shown
 from bot.commands.logged_read import Disclosure
-from bot.commands.slow import Workshop, slowly
+from bot.commands.slow import SlowContext, slowly
 from bot.messages import Message, Reply, counted, listed, section
 from storage.folders import scan_plan
 from storage.folders.for_node import folder_of, listing_of, scannable
@@ -207,7 +207,7 @@ class Read(Command):
     find: Annotated[Prose, Option] = ""
     page: Annotated[int, Field(ge=1), Option] = 1
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return bool(self.node and _A_PATH.fullmatch(self.path))
 
     def needs(self, ctx: Context) -> Needs:
@@ -216,14 +216,14 @@ class Read(Command):
     def apply(self, ctx: Context) -> Reply:
         org, node = ctx.org, ctx.node(self.node)
 
-        def work(shop: Workshop) -> Disclosure:
+        def work(shop: SlowContext) -> Disclosure:
             reply = self.look(shop, folder_of(org, node), org.timezone)
             details = {name: reply.data[name] for name in ("sha256",) if name in reply.data}
             return Disclosure(command=self, reply=reply, details=details)
 
         return slowly(work)
 
-    def look(self, shop: Workshop, folder: "ProjectFolder", zone: str) -> Reply:
+    def look(self, shop: SlowContext, folder: "ProjectFolder", zone: str) -> Reply:
         from storage.folders.as_text import findings_text, listing_text
         from storage.folders.search import search_folder
 

@@ -11,7 +11,7 @@ from bot.commands.context import Context
 from bot.commands.instruction_files import mount_reports
 from bot.commands.proposals.create import propose, taken_ids
 from bot.commands.rules.number_mismatch import WritesRules
-from bot.commands.slow import Workshop, slowly
+from bot.commands.slow import SlowContext, slowly
 from bot.messages import Message, Reply
 from bot.progress_bar import progress_bar
 from tree.nodes import Node
@@ -64,7 +64,7 @@ class Mount(OnFolders):
         def discards(node: Node) -> bool:
             return self.discard_edits and ctx.may("manage", node)
 
-        def work(_: Workshop) -> Command:
+        def work(_: SlowContext) -> Command:
             from bot.instruction_files.mount.write import mount
 
             with progress_bar("Mounting") as advance:
@@ -92,7 +92,7 @@ class ShowDrift(OnFolders, WritesRules):
             return self.proposing(ctx, self._result, reply) if self.propose else reply
         job = self.job(ctx)
 
-        def work(_: Workshop) -> Command:
+        def work(_: SlowContext) -> Command:
             from bot.instruction_files.mount.drift import drift
 
             with progress_bar("Comparing") as advance:

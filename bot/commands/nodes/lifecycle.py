@@ -11,7 +11,7 @@ from bot.commands.access.channels import Unbind
 from bot.commands.access.lead_requests import asked_to_share
 from bot.commands.base import Command, Needs, NodeKey, Prose, Takes
 from bot.commands.confirmation import Confirming, projects_named
-from bot.commands.context import Context, Offer
+from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.folders.restricted import gaps_in, mark_now
 from bot.commands.nodes.waiting_work import Stranded
 from bot.commands.proposals.create import Resolving, check_exactly, propose
@@ -310,7 +310,7 @@ class Pause(OnNode):
             if any(map(str.isdigit, self.node)) or not (ctx.here and ctx.may("manage", ctx.here)):
                 raise
             reason = f"{self.node} {self.reason}".strip()[:200]
-            raise Offer(
+            raise RefusedWithButtons(
                 f"Nothing was paused. {unknown.cause}",
                 f"{unknown.remedy} The key goes before the reason.",
                 self.again(f"Pause {ctx.here.key}", node=ctx.here.key, reason=reason),

@@ -14,7 +14,7 @@ from bot.commands.proposals.cards import card, send
 from bot.commands.proposals.case import Case, visible
 from bot.messages import Button, Message, Reply, counted, listed
 from storage import proposals
-from storage.proposals import Check, Course, Proposal
+from storage.proposals import Course, Proposal, ProseCheck
 from tree import duplicates, prose_check
 from tree.approvals import Duty
 from tree.changes import Change, Outdated, displaced, landed, retired
@@ -214,7 +214,7 @@ def open_case(
     home = case.approvals.duties[0].node
     # While others are open it is compared with them too, even if there is no standing rule to compare it with.
     due = case.uncompared or (held and prose_check.new_wordings(ctx.org, change))
-    case.check = Check(id, ctx.org.key, home, proposal.author, ctx.now if due else None)
+    case.check = ProseCheck(id, ctx.org.key, home, proposal.author, ctx.now if due else None)
     proposals.add_check(ctx.tx, case.check)
     ctx.subject = ctx.subject or home
     if reason and ctx.actor:

@@ -8,7 +8,7 @@ from pydantic import Field
 from bot.commands.access.break_glass import break_glass
 from bot.commands.base import Flag, Needs, Option, Prose, Shown
 from bot.commands.confirmation import Unconfirmed
-from bot.commands.context import Context, Offer
+from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.proposals.cards import CARD_ITEMS, applies, card, report, send
 from bot.commands.proposals.case import Case, guards, hears_reasons
 from bot.commands.proposals.change_facts import idle_lifts
@@ -54,7 +54,7 @@ class Deciding(OnProposal):
     def may_without_a_part(self, ctx: Context, case: Case) -> bool:
         return guarding(ctx, case)
 
-    def own_work(self, ctx: Context, case: Case) -> Offer:
+    def own_work(self, ctx: Context, case: Case) -> RefusedWithButtons:
         uncovered = case.approvals.deciders(case.approvals.duties)[1]
         way = (
             nobody_can(self.id, named(ctx, case, uncovered[0]))
@@ -65,7 +65,7 @@ class Deciding(OnProposal):
         cause = "Nobody decides their own proposal."
         if not ctx.is_me(case.proposal.author):
             cause = f"Your words led to {self.id}, and nobody decides their own proposal."
-        return Offer(cause, way, *buttons)
+        return RefusedWithButtons(cause, way, *buttons)
 
 
 class Approve(Deciding):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bot.commands.base import Command, Needs, NodeKey, Reported, identifier
+from bot.commands.base import Command, Needs, NodeKey, SystemCommand, identifier
 from bot.commands.context import Context
 from bot.commands.proposals.cards import report, send, suspicions
 from bot.commands.proposals.case import guards
@@ -14,7 +14,7 @@ from bot.commands.proposals.queue import current
 from bot.messages import Message, Reply, counted, said
 from storage import cleared_pairs, orgs, proposals
 from storage.ids import new_id
-from storage.proposals import Check, Findings
+from storage.proposals import Findings, ProseCheck
 from tree import prose_check
 from tree.affected_proposals import Region
 from tree.errors import Refused
@@ -27,7 +27,7 @@ FIRST_WAIT_SECONDS = 15
 LONGEST_WAIT_SECONDS = 3_600
 
 
-def to_compare(ctx: Context, check: Check) -> list[Comparison]:
+def to_compare(ctx: Context, check: ProseCheck) -> list[Comparison]:
     """What a check still has to put to Claude."""
     proposal, done = proposals.get(ctx.tx, check.org, check.id), set(check.findings.compared)
     if proposal is None:
@@ -43,7 +43,7 @@ def to_compare(ctx: Context, check: Check) -> list[Comparison]:
     return prose_check.comparisons(before, after, proposal.course.decided or ctx.now, done)
 
 
-def to_compare_in_advance(ctx: Context, check: Check) -> Comparison | None:
+def to_compare_in_advance(ctx: Context, check: ProseCheck) -> Comparison | None:
     """A new proposal against the open ones that it would meet, so that approving them in turn takes no more calls.
 
     Only the pairs that Claude clears are kept. A suspected pair is compared again once one of the two is
@@ -63,7 +63,7 @@ def to_compare_in_advance(ctx: Context, check: Check) -> Comparison | None:
     )
 
 
-def _to_lint(ctx: Context, check: Check) -> Iterator[Comparison]:
+def _to_lint(ctx: Context, check: ProseCheck) -> Iterator[Comparison]:
     reader, below = ctx.seen_by(check.asker), ctx.org.subtree(ctx.org.nodes[check.node])
     return prose_check.lint(ctx.org, (n for n in below if n.state != "archived" and reader.sees(n)), ctx.now)
 
@@ -83,7 +83,7 @@ class Lint(Command):
         return [("approve", ctx.node(self.node))]
 
     def apply(self, ctx: Context) -> Reply:
-        check = Check(new_id("L"), ctx.org.key, ctx.node(self.node).key, ctx.caller.who, ctx.now)
+        check = ProseCheck(new_id("L"), ctx.org.key, ctx.node(self.node).key, ctx.caller.who, ctx.now)
         calls = len(list(islice(_to_lint(ctx, check), MAX_CALLS + 1)))  # the write lock is held
         if not calls:
             return said(f"{check.node} has no two rules to compare.", suspicions=[])
@@ -104,7 +104,7 @@ class ShowFindings(Command):
 
     id: Annotated[str, identifier("L")]
 
-    def check(self, ctx: Context) -> Check:
+    def check(self, ctx: Context) -> ProseCheck:
         check = proposals.get_check(ctx.tx, ctx.org.key, self.id)
         if check is None or not ctx.sees(ctx.org.nodes[check.node]):
             raise Refused(f"There is no lint {self.id} that you can see.")
@@ -139,7 +139,7 @@ class ShowFindings(Command):
         return Reply(message, data)
 
 
-class CheckRan(Reported):
+class CheckRan(SystemCommand):
     """Claude compared some rules, or could not be reached."""
 
     words = "prose checked"
@@ -177,7 +177,7 @@ class CheckRan(Reported):
             self.tell(ctx, check, new)
         return said("Noted.")
 
-    def tell(self, ctx: Context, check: Check, new: list[Suspicion]) -> None:
+    def tell(self, ctx: Context, check: ProseCheck, new: list[Suspicion]) -> None:
         proposal = proposals.get(ctx.tx, check.org, check.id)
         if proposal is None:
             reader = ctx.seen_by(check.asker)

@@ -317,7 +317,7 @@ class Promote(OnRule):
 
     words = "promote"
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return ctx.names_a_rule(self.rule)
 
     def change(self, ctx: Context) -> Change:

@@ -20,7 +20,7 @@ from tree.errors import BadUsage, Refused
 from tree.keys import suggest
 from tree.nodes import Node
 from tree.org import Org
-from tree.people import Grant, is_crowd
+from tree.people import Grant, is_group
 from tree.times import Instant, end_of, minute_of, start_of
 
 Day = Annotated[date | None, Takes("date"), Option]
@@ -59,7 +59,7 @@ def check_somebody(ctx: Context, who: str) -> None:
     """For a filter that found nothing. Any text can have the shape of an account, and so name nobody."""
     if who in ("", OPERATOR, "system") or ctx.org.person(who := ctx.somebody(who)):
         return
-    if is_crowd(who):
+    if is_group(who):
         raise BadUsage("--person takes one person, not a group or a channel.", "Name each in turn.")
     nodes = None if _oversees(ctx) else {node.key for node in ctx.org.nodes if ctx.may("audit", node)}
     if who not in ctx.caller.profiles and not queries.search(ctx.tx, ctx.org.key, Search(nodes, [who]), 1):
@@ -330,7 +330,7 @@ class AuditVerify(Command):
     def org_key(self) -> str:
         return log_export.org_of(self.file) if self.file else ""
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return self.file is None
 
     def needs(self, ctx: Context) -> Needs:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from bot.commands.base import Flag, Option, Who, Word
 from bot.commands.confirmation import Confirming, place_named, projects_named
-from bot.commands.context import Context, Offer
+from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.proposals.cards import send
 from bot.commands.proposals.case import Case
 from bot.commands.records.audit_log import check_somebody, names_of
@@ -170,7 +170,7 @@ def _check_erasable(ctx: Context, asked: list[Kept], worded: list[Worded], ways:
         cause = (
             f"A legal hold on {listed(keys) or 'another project'} covers some of that, so nothing was erased."
         )
-        raise Offer(
+        raise RefusedWithButtons(
             "\n".join([cause, *_held_text(ctx, [*asked, *worded])]),
             "A hold also covers refused commands and unanswered mentions that name its project, or have none. "
             "`audit search` shows log entries by number. "

@@ -35,7 +35,7 @@ class Evidence(Command):
     until: Day = None
     accepted: Flag = False
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return not self.subject or self.names_an_answer(ctx) or ctx.find(self.subject) is not None
 
     def names_an_answer(self, ctx: Context) -> bool:

@@ -27,12 +27,12 @@ from tree.times import minute_of
 Json = dict[str, Any]
 
 
-class Exhibit(NamedTuple):
+class AnswerEvidence(NamedTuple):
     facts: Json
     files: dict[str, bytes]  # by their names in the answer's folder of the pack
 
 
-def gather(ctx: Context, answer: Answer) -> Exhibit:
+def gather(ctx: Context, answer: Answer) -> AnswerEvidence:
     org, record, request = ctx.org, answer.record, requests.get(ctx.tx, answer.id)
     assert request  # a foreign key holds it
     entries = queries.about(ctx.tx, org.key, answer.id)
@@ -74,7 +74,7 @@ def gather(ctx: Context, answer: Answer) -> Exhibit:
         "digests": [*_texts_tested(request.salt, files, logged), *_copies_tested(copies, entries)],
         "log": [_link(ctx, entry) for entry in entries],
     }
-    return Exhibit(facts | {"document": document}, files | copies)
+    return AnswerEvidence(facts | {"document": document}, files | copies)
 
 
 def _texts(ctx: Context, request: Request, answer: Answer, body: Json | None) -> dict[str, bytes]:

@@ -11,7 +11,7 @@ from jinja2 import Environment
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from bot.commands.records.evidence_contents import Exhibit, Json
+from bot.commands.records.evidence_contents import AnswerEvidence, Json
 from bot.messages import dollars
 from tree.errors import Refused
 
@@ -20,7 +20,7 @@ MAX_BYTES = 200 * 2**20
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["link", "image", "autolink"])
 
 
-def packed(cover: Json, exhibits: Iterable[Exhibit]) -> tuple[bytes, int]:
+def packed(cover: Json, exhibits: Iterable[AnswerEvidence]) -> tuple[bytes, int]:
     """Also returns how many parts did not match the log."""
     found: dict[str, bytes] = {}
     answers, size = [], 0

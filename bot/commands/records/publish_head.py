@@ -8,7 +8,7 @@ from bot.commands.context import Context
 from bot.messages import Message, Reply, said
 from storage import audit, outbox
 from storage.records import retention
-from storage.records.retention import Witness
+from storage.records.retention import HeadChannel
 from tree.errors import BadUsage, Refused
 from tree.keys import ACCOUNT
 from tree.readers import NOTHING
@@ -32,7 +32,7 @@ class AuditPublish(Command):
 
     def apply(self, ctx: Context) -> Reply:
         channel = "" if self.off else self.chosen(ctx)
-        old = retention.of_kind(ctx.tx, ctx.org.key, Witness).get(ctx.org.key)
+        old = retention.of_kind(ctx.tx, ctx.org.key, HeadChannel).get(ctx.org.key)
         if self.off and not old:
             raise Refused("Nothing changed: the head is not being published.")
         if old and old.channel != channel:
@@ -41,7 +41,7 @@ class AuditPublish(Command):
         if self.off:
             return said("The head is no longer published.")
         ctx.details["channel"] = channel
-        _publish(ctx, Witness(ctx.org.key, channel))
+        _publish(ctx, HeadChannel(ctx.org.key, channel))
         return said("The log's head will be posted there now, and then once a day.", channel=channel)
 
     def chosen(self, ctx: Context) -> str:
@@ -54,12 +54,12 @@ class AuditPublish(Command):
 
 
 def publish_head(ctx: Context) -> None:
-    for witness in retention.of_kind(ctx.tx, ctx.org.key, Witness).values():
+    for witness in retention.of_kind(ctx.tx, ctx.org.key, HeadChannel).values():
         if witness.published != day_of(ctx.now, ctx.org.timezone):
             _publish(ctx, witness)
 
 
-def _publish(ctx: Context, witness: Witness) -> None:
+def _publish(ctx: Context, witness: HeadChannel) -> None:
     retention.put(ctx.tx, ctx.org.key, replace(witness, published=day_of(ctx.now, ctx.org.timezone)))
     _post(
         ctx,
@@ -68,6 +68,6 @@ def _publish(ctx: Context, witness: Witness) -> None:
     )
 
 
-def _post(ctx: Context, witness: Witness, text: str) -> None:
+def _post(ctx: Context, witness: HeadChannel, text: str) -> None:
     message = Message(text=text, code=f"audit verify --head {audit.head(ctx.tx, ctx.org.key)}")
     outbox.add(ctx.tx, ctx.org.key, message.stored(), ctx.now, about=NOTHING, channel=witness.channel)

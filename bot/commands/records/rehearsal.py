@@ -13,10 +13,10 @@ from bot.commands.context import Context
 from bot.commands.proposals.queue import OnProposal
 from bot.commands.records.rehearsal_diff import compared, flips
 from bot.commands.replay import Replayed, Trial
-from bot.commands.slow import Workshop, slowly
+from bot.commands.slow import SlowContext, slowly
 from bot.messages import Message, Reply, counted, dollars
 from bot.prompt import builder, tool_specs
-from bot.prompt.outside_tools import Standpoint, extended
+from bot.prompt.outside_tools import PolicyScope, extended
 from storage import deliverables, requests
 from storage.answers import Answer
 from storage.records import prompts, queries
@@ -66,7 +66,7 @@ class Rehearse(Command):
     cap: Annotated[float, Option, Field(gt=0, le=20)] = 1.0
     _run: Run | None = PrivateAttr(None)
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return bool(self.model or _PROPOSAL.fullmatch(self.subject))
 
     def stage(self, ctx: Context) -> Stage:
@@ -98,7 +98,7 @@ class Rehearse(Command):
 
         org, values = ctx.org, [_fields(ctx, trial.answer) for trial in trials]
 
-        def work(shop: Workshop) -> Command:
+        def work(shop: SlowContext) -> Command:
             flipped = [_flipped(org, stage, *pair) for pair in zip(trials, values, strict=True)]
             replayed = shop.replay(trials, f"rehearsal {stage.name}", self.cap) if shop.replay else None
             return self.having(
@@ -142,7 +142,7 @@ class Rehearse(Command):
             ]
             body |= {
                 "model": self.model or brief.model,
-                "system": extended(brief, Standpoint(stage.org, None, node, task, stage.at)).system,
+                "system": extended(brief, PolicyScope(stage.org, None, node, task, stage.at)).system,
                 "max_tokens": MAX_OUTPUT_TOKENS,
             }
             body["tools"] = [tool.definition() for tool in brief.tools] + kept

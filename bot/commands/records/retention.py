@@ -20,7 +20,7 @@ from bot.commands.records.holds import (
 from bot.messages import Message, Reply, counted, said, section
 from storage.records import erasure, retention
 from storage.records.erasure import Kept, Worded
-from storage.records.retention import Retention, Witness
+from storage.records.retention import HeadChannel, Retention
 from storage.records.unrouted_text import Attribution
 from tree.errors import BadUsage
 from tree.nodes import Node
@@ -112,7 +112,7 @@ class ShowRetention(OnRecords):
 
         holds = [hold for hold in all_holds(ctx) if is_below(hold.node) or node.key in covered(ctx, hold)]
         below = [(key, _for(one.days)) for key, one in periods.items() if key != node.key and is_below(key)]
-        witness = retention.of_kind(ctx.tx, org.key, Witness).get(node.key)
+        witness = retention.of_kind(ctx.tx, org.key, HeadChannel).get(node.key)
         message = Message(
             text=f"Text in {ctx.title(node)} is kept {_for(days)}{f', as set on {period.node}' if period else ''}.",
             facts=(

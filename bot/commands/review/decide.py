@@ -8,18 +8,18 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, PrivateAttr
 
 from bot.commands.access.break_glass import break_glass
-from bot.commands.answers.cards import EDITED, Dossier, attach, dossier, queue_card, review_of, warned
-from bot.commands.answers.outdated import changed_rules, changes_under, overruled, rewarned
+from bot.commands.answers.cards import EDITED, DeliverableView, attach, queue_card, review_of, view, warned
+from bot.commands.answers.outdated import changed_rules, changes_under, overruled, refresh_warnings
 from bot.commands.answers.review_events import settle, waive
 from bot.commands.answers.show import OnAnswer, ShowAnswer, revise
 from bot.commands.base import Flag, Needs, Option, Prose, Shown
-from bot.commands.context import Context, Offer
+from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.deliverables.accepted_copies import Copy, Submission, check_unmarked, laid_out_otherwise
 from bot.commands.deliverables.field_forms import Filling, form_fields
 from bot.commands.deliverables.revisions import is_author, laid_out, path_of
 from bot.commands.deliverables.which_project import BUTTON_CHARACTERS
 from bot.commands.review.later_messages import UNREAD, anchor_of, later_than
-from bot.commands.slow import Heard, Workshop, slowly
+from bot.commands.slow import Heard, SlowContext, slowly
 from bot.messages import Button, Form, Message, Reply, said
 from storage import audit, blobs, deliverables, key_values, requests, reviews
 from storage.answers import Answer
@@ -67,7 +67,7 @@ class Reviewing(OnAnswer):
         if (wrote or ctx.is_me(answer.asker)) and not alone:
             offer = [Accept.form_button("Accept alone…", **self.so_far())] * ctx.is_owner()
             cause = "You had a hand in this deliverable" if wrote else "You asked for this answer"
-            raise Offer(f"{cause}, so you cannot review it.", "Ask another reviewer.", *offer)
+            raise RefusedWithButtons(f"{cause}, so you cannot review it.", "Ask another reviewer.", *offer)
         return answer
 
     def settle(self, ctx: Context, answer: Answer, kind: Kind) -> None:
@@ -113,7 +113,7 @@ class Accept(Reviewing, Filling):
         if self.alone and not ctx.is_owner(node):
             raise Refused("Only an owner may accept alone.", "Ask another reviewer.")
         if answer.record.deliverable:
-            found = dossier(ctx.tx, ctx.org.key, self.id)
+            found = view(ctx.tx, ctx.org.key, self.id)
             seen = self._inspection
             if seen is None or not changes_under(ctx, found).told_by(seen.warning):
                 return self.inspect(ctx, found)
@@ -121,7 +121,12 @@ class Accept(Reviewing, Filling):
                 found = found._replace(request=requests.change(ctx.tx, found.request, edited=True))
             later = later_than(ctx, found, seen.heard.remarks if seen.heard else ())
             unread = (UNREAD,) if seen.heard and not seen.heard.whole else ()
-            warnings = (*rewarned(ctx, found, seen.warning).warnings, *seen.of_file, *unread, *later.warnings)
+            warnings = (
+                *refresh_warnings(ctx, found, seen.warning).warnings,
+                *seen.of_file,
+                *unread,
+                *later.warnings,
+            )
             left_out = tuple(one for one in answer.record.caveats if LEFT_OUT in one)
             if left_out:  # the lines are quoted, but not logged: erasing a message would miss that copy
                 warnings += (NUMBER_LEFT_OUT,)
@@ -144,7 +149,7 @@ class Accept(Reviewing, Filling):
             "Accepted.", answer=answer.id, **({"to_file": answer.id} if answer.record.deliverable else {})
         )
 
-    def inspect(self, ctx: Context, found: Dossier) -> Reply:
+    def inspect(self, ctx: Context, found: DeliverableView) -> Reply:
         if not found.deliverable.waiting:
             raise Refused(
                 "No document was made, so there is nothing to accept.", "Its card says what is wanting."
@@ -166,7 +171,7 @@ class Accept(Reviewing, Filling):
         changes, basis = changes_under(ctx, found), deliverables.basis(ctx.tx, found.deliverable).body
         sources, anchor = _sources(ctx, found.deliverable), anchor_of(ctx, found.deliverable)
 
-        def work(shop: Workshop) -> Accept:
+        def work(shop: SlowContext) -> Accept:
             uncompared, values = _check_unchanged(org, found), body.evaluation
             differs, reworded = (
                 laid_out_otherwise(file, spec, values, found.cover(org)) if values else (True, ())
@@ -191,7 +196,7 @@ class Accept(Reviewing, Filling):
 
         return slowly(work)
 
-    def signed(self, spec: Spec, found: Dossier) -> Fields | None:
+    def signed(self, spec: Spec, found: DeliverableView) -> Fields | None:
         """None if the reviewer has yet to be asked."""
         given = self.given(self.values)
         intake = take(_reviewers_fields(spec, found), given)
@@ -201,7 +206,7 @@ class Accept(Reviewing, Filling):
             raise Refused(" ".join(problems))
         return intake.fields
 
-    def signing(self, ctx: Context, spec: Spec, found: Dossier) -> Form:
+    def signing(self, ctx: Context, spec: Spec, found: DeliverableView) -> Form:
         theirs = _reviewers_fields(spec, found)
         (minutes,) = self.form(only=("minutes",)).fields
         if spec.review_minutes is not None:
@@ -257,7 +262,7 @@ class Accept(Reviewing, Filling):
     def memo(self, ctx: Context, kept: str) -> str:
         return f"{key_values.TYPED}{ctx.org.key} {self.id} {ctx.name} {kept}"
 
-    def file(self, ctx: Context, found: Dossier, copies: dict[str, Copy]) -> None:
+    def file(self, ctx: Context, found: DeliverableView, copies: dict[str, Copy]) -> None:
         ctx.details["file"] = found.filings["draft"].sha256
         # A recalled copy stays in the folder, so the name of the new one says which of them stands.
         recalls = sum(
@@ -276,7 +281,7 @@ class Accept(Reviewing, Filling):
                 attach(ctx.tx, found.request, filing, ctx.now)
 
 
-def _reviewers_fields(spec: Spec, found: Dossier) -> list[spec.Field]:
+def _reviewers_fields(spec: Spec, found: DeliverableView) -> list[spec.Field]:
     """A submitted file may have a form of its own, so it insists on none of them."""
     submitted = found.deliverable.body.evaluation is None
     return [
@@ -286,7 +291,7 @@ def _reviewers_fields(spec: Spec, found: Dossier) -> list[spec.Field]:
     ]
 
 
-def _check_unchanged(org: Org, found: Dossier) -> tuple[str, ...]:
+def _check_unchanged(org: Org, found: DeliverableView) -> tuple[str, ...]:
     """The reviewer may have read the copy on the share. Returns a warning if that cannot be compared."""
     draft = found.filings["draft"]
     if not draft.filed:
@@ -296,7 +301,7 @@ def _check_unchanged(org: Org, found: Dossier) -> tuple[str, ...]:
     except Refused:
         return (UNCOMPARED,)
     if sha256(on_share).hexdigest() != draft.sha256:
-        raise Offer(
+        raise RefusedWithButtons(
             f"{draft.path} was changed after it was filed, so it is not the file that this card is about.",
             "Submit it as a corrected file, and someone else can accept that.",
             Button("Submit the changed file", "submit", {"id": found.answer.id}),
@@ -336,7 +341,7 @@ class Return(Reviewing):
         self.settle(ctx, answer, "returned")
         node, asker = ctx.org.nodes[answer.node], ctx.org.actor(answer.asker)
         able = decide(ctx.org, asker, "ask", as_open(node), ctx.now)
-        found = dossier(ctx.tx, ctx.org.key, answer.id) if answer.record.deliverable else None
+        found = view(ctx.tx, ctx.org.key, answer.id) if answer.record.deliverable else None
         newest = deliverables.newest(ctx.tx, found.deliverable) if found else None
         later = newest if newest and newest.id != answer.id else None
         request = requests.get(ctx.tx, answer.id)
@@ -382,7 +387,7 @@ def tell_of_return(ctx: Context, answer: Answer, reviewer: str, reason: str, why
         told = next(filter(None, leads), told)
     text = f"{ctx.org.name_of(reviewer)} returned this: {reason}\n{why_not.strip()}".strip()
     if answer.record.deliverable:
-        found = dossier(ctx.tx, ctx.org.key, answer.id)
+        found = view(ctx.tx, ctx.org.key, answer.id)
         card, authors = queue_card(ctx.org, found), found.deliverable.body.authors
     else:
         opening = (ShowAnswer.button("Open", id=answer.id),)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bot.commands.answers.cards import Dossier
+from bot.commands.answers.cards import DeliverableView
 from bot.commands.context import Context
 from bot.commands.slow import Remark
 from bot.messages import counted, listed
@@ -39,7 +39,7 @@ def anchor_of(ctx: Context, deliverable: Deliverable) -> Request | None:
     return first
 
 
-def later_than(ctx: Context, found: Dossier, heard: Iterable[Remark]) -> Later:
+def later_than(ctx: Context, found: DeliverableView, heard: Iterable[Remark]) -> Later:
     """`heard` is the thread as the platform has it. Without one, only the stored mentions are known."""
     if not (anchor := anchor_of(ctx, found.deliverable)):
         return Later()

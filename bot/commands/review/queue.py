@@ -6,17 +6,17 @@ from typing import Annotated
 
 from pydantic import Field, PrivateAttr
 
-from bot.commands.answers.cards import dossier, queue_card, refresh_card, review_warnings
+from bot.commands.answers.cards import queue_card, refresh_card, review_warnings, view
 from bot.commands.answers.outdated import (
     changes_under,
     known_warning,
-    rewarned,
+    refresh_warnings,
     up_to_date,
     warned_of,
     worked_out,
 )
 from bot.commands.answers.show import ShowAnswer
-from bot.commands.base import Reported
+from bot.commands.base import SystemCommand
 from bot.commands.context import Context
 from bot.commands.deliverables.revisions import is_author, nearest_reviewers, reviewers
 from bot.commands.slow import slowly
@@ -33,7 +33,7 @@ def waiting_deliverables(ctx: Context) -> Iterator[Message]:
         if ctx.may("review", ctx.org.nodes[deliverable.node]) and not is_author(
             ctx.org, deliverable, ctx.name
         ):
-            yield queue_card(ctx.org, up_to_date(ctx, dossier(ctx.tx, ctx.org.key, deliverable.id)))
+            yield queue_card(ctx.org, up_to_date(ctx, view(ctx.tx, ctx.org.key, deliverable.id)))
 
 
 def waiting_recalls(ctx: Context) -> Iterator[Message]:
@@ -58,7 +58,7 @@ def watch_reviews(ctx: Context) -> None:
     for deliverable in deliverables.waiting(ctx.tx, ctx.org.key):
         if deliverable.reminders == len(REMIND_AFTER_DAYS):
             continue
-        found = dossier(ctx.tx, ctx.org.key, deliverable.id)
+        found = view(ctx.tx, ctx.org.key, deliverable.id)
         since = max(found.answer.at, found.review.recall.at if found.review.recall else 0)
         if (due := _due(ctx, since)) > deliverable.reminders:
             deliverables.change(ctx.tx, deliverable, reminders=due)
@@ -85,7 +85,7 @@ def _remind(ctx: Context, people: list[str], card: Message, answer: Answer, sinc
     ctx.details.setdefault("reminded", []).append(answer.id)
 
 
-class RulesMoved(Reported):
+class RulesMoved(SystemCommand):
     """The org has changed or time has passed, perhaps under a deliverable that waits."""
 
     words = "rules moved"
@@ -95,11 +95,11 @@ class RulesMoved(Reported):
     def apply(self, ctx: Context) -> Reply:
         stale = {}
         for deliverable in deliverables.waiting(ctx.tx, ctx.org.key):
-            found = dossier(ctx.tx, ctx.org.key, deliverable.id)
+            found = view(ctx.tx, ctx.org.key, deliverable.id)
             changes = changes_under(ctx, found)
             warning = (self._warnings or {}).get(deliverable.id, known_warning(deliverable.id, changes))
             if warning is not None and changes.told_by(warning):
-                rewarned(ctx, found, warning)
+                refresh_warnings(ctx, found, warning)
             else:
                 stale[deliverable.id] = changes
         if stale and self._warnings is None:
@@ -109,7 +109,7 @@ class RulesMoved(Reported):
         return said("Done.")
 
 
-class MessageEdited(Reported):
+class MessageEdited(SystemCommand):
     """Somebody edited a message, which may be one that was answered."""
 
     words = "message edited"
@@ -127,11 +127,11 @@ class MessageEdited(Reported):
             if made := deliverables.get(ctx.tx, ctx.org.key, request.id):
                 # A person's edit of it rests on the same message, even if it was made outside the thread.
                 for id in dict.fromkeys((made.id, deliverables.newest(ctx.tx, made).id)):
-                    found = dossier(ctx.tx, ctx.org.key, id)
+                    found = view(ctx.tx, ctx.org.key, id)
                     if id != made.id and found.answer.record.by_hand:
                         found = found._replace(request=requests.change(ctx.tx, found.request, edited=True))
                     if found.review.state == "open":
-                        rewarned(ctx, found, warned_of(found))
+                        refresh_warnings(ctx, found, warned_of(found))
             elif answer and answer.review == "open":
                 refresh_card(ctx.tx, ctx.org, request, answer, ctx.now)
         return said("Noted.")

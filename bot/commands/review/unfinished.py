@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bot.commands.answers.cards import dossier, queue_card
+from bot.commands.answers.cards import queue_card, view
 from bot.commands.context import Context
 from bot.commands.deliverables.revisions import is_author
 from bot.commands.review.queue import answer_in_queue
@@ -24,7 +24,7 @@ def waiting_for_author(ctx: Context) -> Iterator[Message]:
             and ctx.may("read", org.nodes[tried.node])
             and not _tried_again(ctx, tried)
         ):
-            yield queue_card(org, dossier(ctx.tx, org.key, tried.id))
+            yield queue_card(org, view(ctx.tx, org.key, tried.id))
     for id in reviews.returned(ctx.tx, org.key, since):
         answer, made = answers.get(ctx.tx, org.key, id), deliverables.get(ctx.tx, org.key, id)
         assert answer  # a foreign key holds it
@@ -34,9 +34,7 @@ def waiting_for_author(ctx: Context) -> Iterator[Message]:
         if _taken_up(ctx, answer, numbered=bool(made and made.number)):
             continue
         card = (
-            queue_card(org, dossier(ctx.tx, org.key, id))
-            if made
-            else answer_in_queue(ctx, answer, "returned")
+            queue_card(org, view(ctx.tx, org.key, id)) if made else answer_in_queue(ctx, answer, "returned")
         )
         if back := reviews.of(ctx.tx, id).decision:
             text = f"{org.name_of(back.actor)} returned this: {back.words}\n{card.text}"

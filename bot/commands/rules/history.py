@@ -21,7 +21,7 @@ class History(Command):
 
     rule: RuleId
 
-    def meant(self, ctx: Context) -> bool:
+    def is_intended(self, ctx: Context) -> bool:
         return ctx.names_a_rule(self.rule)
 
     def needs(self, ctx: Context) -> Needs:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot.markdown import addresses
 from bot.messages import Message, Reply
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.org import Org
 from tree.rules import Rule
 
@@ -26,5 +26,5 @@ def _addresses_in(message: Message) -> set[str]:
     return set(addresses("\n".join((message.text, *(value for _, value in message.facts)))))
 
 
-def _addresses_of(rules: Shelf[Rule]) -> set[str]:
+def _addresses_of(rules: Collection[Rule]) -> set[str]:
     return {address for rule in rules for address in addresses(rule.text)}

@@ -11,7 +11,7 @@ from bot.instruction_files.plain_text import pasted
 from bot.messages import Fact, Message, Reply, counted, dollars, section
 from bot.prices import priced
 from bot.prompt import builder, tool_specs
-from bot.prompt.outside_tools import Standpoint, extended
+from bot.prompt.outside_tools import PolicyScope, extended
 from storage.answers import Usage
 from tree.compiler import HEADINGS, Compiled, compile_rules, tokens
 from tree.keys import natural
@@ -93,7 +93,7 @@ class Preview(AboutRules):
         node, task = self.place(ctx)
         asker = ctx.actor if ctx.may("ask", node) else None
         brief = builder.brief(ctx.org, asker, node, task, ctx.now, ctx.caller.model)
-        at = Standpoint(ctx.org, asker, node, task, ctx.now)
+        at = PolicyScope(ctx.org, asker, node, task, ctx.now)
         brief = extended(brief, at)
         asked = builder.Line(
             "message", self.question or "(your question)", ctx.org.name_of(ctx.name), ctx.now
@@ -101,7 +101,7 @@ class Preview(AboutRules):
         return dry_run(brief, builder.request_body(brief, [asked]), at)
 
 
-def dry_run(brief: builder.Brief, body: tool_specs.Json, at: Standpoint) -> Reply:
+def dry_run(brief: builder.Brief, body: tool_specs.Json, at: PolicyScope) -> Reply:
     thread = [
         "\n\n".join(block.get("text", f"({block['type']})") for block in message["content"])
         for message in body["messages"]

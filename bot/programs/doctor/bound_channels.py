@@ -16,7 +16,7 @@ from storage.requests import Request
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
-from tree.people import is_crowd
+from tree.people import is_group
 from tree.readers import Audience, channel_roster, check_readers
 
 SAMPLE = 25  # Slack allows about fifty look-ups of a channel in a minute, and the running bot needs some
@@ -104,7 +104,7 @@ async def _with_rosters(chat: Chat, org: Org, audience: Audience) -> Org:
     """As the bot would have them: it reads the channel's at each question, and the others when it starts."""
     platform = audience.channel.partition(":")[0]
     named = {grant.principal for node in _path(org, audience.channel) for grant in org.grants.at(node.key)}
-    for principal in filter(is_crowd, named):
+    for principal in filter(is_group, named):
         if principal not in org.rosters and f":{platform}:" in principal:
             with suppress(ChatError):  # the bot goes without it too
                 org = org.put(await chat.roster(principal))
@@ -118,7 +118,7 @@ def _routes(org: Org, audience: Audience) -> Iterator[Node]:
         with suppress(Refused):
             try:
                 yield routing.route(org, request, [], request.at, audience.group, set())
-            except routing.Doubt as doubt:
+            except routing.AmbiguousProject as doubt:
                 for _, key in doubt.about:
                     yield routing.route(
                         org, request._replace(node=key), [], request.at, audience.group, set()

@@ -27,7 +27,7 @@ from bot.programs.doctor.verdicts import check_verdicts
 from bot.settings import Settings
 from bot.slack.app import sign_in
 from storage.database import Unavailable
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.errors import BadUsage, Refused
 from tree.org import Org
 from tree.service_accounts import CLAUDE
@@ -94,7 +94,7 @@ class Checkup:
     def __init__(self, settings: Settings, stack: AsyncExitStack) -> None:
         self.settings, self.stack = settings, stack
         self.findings = list(installation.check_settings_file(settings))
-        self.writer: Writer | None = None
+        self.db: AsyncDatabase | None = None
         self.firms: list[installation.Firm] = []
 
     async def open(self) -> None:
@@ -109,9 +109,9 @@ class Checkup:
             usual = "Check LOADPATH_HOME, its permissions and the free space."
             self.findings.append(Finding("database", cause, remedy or usual))
         else:
-            self.writer = self.stack.enter_context(closing(Writer(database)))
+            self.db = self.stack.enter_context(closing(AsyncDatabase(database)))
             self.findings += installation.check_firms(self.firms)
-        self.accounts = claude.accounts_of(self.settings, self.writer, [firm.org for firm in self.firms])
+        self.accounts = claude.accounts_of(self.settings, self.db, [firm.org for firm in self.firms])
 
     async def run(self, live: Live | None) -> None:
         if self.settings.uses_slack:
@@ -131,12 +131,12 @@ class Checkup:
                     group.create_task(self._claude(account, findings, bool(live), slots))
         finally:
             self.findings += [finding for findings in found for finding in findings]
-        if not self.writer:
+        if not self.db:
             return
-        database = self.writer.database
+        database = self.db.database
         self.findings += await running_bot.check_serve(self.settings, database)
         try:
-            await self._channels(self.writer, live.channel if live else "")
+            await self._channels(self.db, live.channel if live else "")
         except Refused as refusal:
             self.findings.append(Finding("bound channels", refusal.cause, refusal.remedy or NETWORK))
         for org, _ in self.firms:
@@ -152,20 +152,20 @@ class Checkup:
             self.findings += await asyncio.to_thread(list, check_verdicts(database, org))
         self.findings += installation.check_fallbacks(database)
 
-    async def _channels(self, writer: Writer, first: str) -> None:
+    async def _channels(self, db: AsyncDatabase, first: str) -> None:
         passed = {found.check for found in self.findings if found.result == "ok"}
         if "Slack token" in passed:
-            slack = await sign_in(self.settings, self.session, writer)
-            self.findings += await groups.check_slack_crowds(slack.api, self._orgs(slack.workspace))
+            slack = await sign_in(self.settings, self.session, db)
+            self.findings += await groups.check_slack_groups(slack.api, self._orgs(slack.workspace))
             if "Slack channels" in passed:
                 channels = self._bound(slack.workspace)
                 self.findings += await check_questions(slack, "Slack questions", channels, first)
         if "Teams sign-in" in passed:
             from bot.teams.app import connect  # it needs the `teams` extra
 
-            teams = await connect(self.settings, self.session, writer)
+            teams = await connect(self.settings, self.session, db)
             self.findings += reachability.check_teams_reach(teams, self.firms)
-            self.findings += await groups.check_teams_crowds(teams, self._orgs(teams.workspace))
+            self.findings += await groups.check_teams_groups(teams, self._orgs(teams.workspace))
             channels = {
                 id: org for id, org in self._bound(teams.workspace).items() if id in teams.addresses.places
             }
@@ -200,16 +200,16 @@ class Checkup:
         try:
             if not live.channel:
                 self.findings.append(skipped._replace(found="Name a channel to test in, with --channel."))
-            elif not self.writer or any(f.remedy and f.check in unusable for f in self.findings):
+            elif not self.db or any(f.remedy and f.check in unusable for f in self.findings):
                 self.findings.append(skipped._replace(found="Mend the faults above first."))
             elif live.channel.startswith("slack:"):
-                chat = await sign_in(self.settings, self.session, self.writer)
-                await SlackTrial(chat, self.writer, live.channel, _say).run(self.findings, live.wait_seconds)
+                chat = await sign_in(self.settings, self.session, self.db)
+                await SlackTrial(chat, self.db, live.channel, _say).run(self.findings, live.wait_seconds)
             else:
                 from bot.programs.doctor.teams_live import TeamsTrial  # it needs the `teams` extra
                 from bot.teams.app import connect
 
-                teams = await connect(self.settings, self.session, self.writer)
+                teams = await connect(self.settings, self.session, self.db)
                 await TeamsTrial(teams, live.channel).run(self.findings)
         except Refused as refusal:
             self.findings.append(Finding("chat features", refusal.cause, refusal.remedy))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from bot.claude.client import CallFailed, Client, Turn, default_client
+from bot.claude.client import CallFailed, Client, ModelReply, default_client
 from bot.claude.rejections import ABOUT_A_MODEL, Rejection, model_remedy
 from bot.messages import listed
 from bot.prices import rates
@@ -16,7 +16,7 @@ from bot.prompt.tool_specs import Json
 from bot.settings import Settings
 from storage import answers
 from storage.answers import Call
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.account_lookup import identity_for
 from tree.errors import Refused
 from tree.nodes import Node
@@ -38,7 +38,7 @@ class Rejected(Refused):
 class Account:
     """With no `identity`, the default key. `places` are the nodes, with or without a task type, that use it."""
 
-    writer: Writer | None
+    db: AsyncDatabase | None
     org: Org | None
     identity: Identity | None
     places: list[tuple[Org, Node, Node | None]] = field(default_factory=list)
@@ -52,13 +52,13 @@ class Account:
     def home(self) -> str:
         return self.identity.home if self.identity else ""
 
-    async def call(self, body: Json) -> Turn:
+    async def call(self, body: Json) -> ModelReply:
         """One call, tried a second time if Claude was busy."""
         try:
             try:
                 return await self._attempt(body)
             except CallFailed as failure:
-                if not failure.passing:
+                if not failure.retryable:
                     raise
             await asyncio.sleep(RETRY_SECONDS)
             return await self._attempt(body)
@@ -67,9 +67,9 @@ class Account:
                 raise Rejected(failure.rejection) from None
             raise Refused(f"{failure} ({failure.kind})", NETWORK) from None
 
-    async def _attempt(self, body: Json) -> Turn:
+    async def _attempt(self, body: Json) -> ModelReply:
         assert self.client
-        turn = Turn(body["model"], self.identity)
+        turn = ModelReply(body["model"], self.identity)
         try:
             await self.client.stream(body, turn, lambda _: None)
         finally:
@@ -79,17 +79,15 @@ class Account:
 
     async def _charge(self, call: Call) -> None:
         self.usd += call.usage.usd or 0
-        if self.writer and (org := self.org):
-            await self.writer.write(
-                lambda tx: answers.charge(tx, org.key, self.home or org.key, "doctor", call)
-            )
+        if self.db and (org := self.org):
+            await self.db.write(lambda tx: answers.charge(tx, org.key, self.home or org.key, "doctor", call))
 
 
-def accounts_of(settings: Settings, writer: Writer | None, orgs: list[Org]) -> list[Account]:
-    default = Account(writer, orgs[0] if orgs else None, None)
+def accounts_of(settings: Settings, db: AsyncDatabase | None, orgs: list[Org]) -> list[Account]:
+    default = Account(db, orgs[0] if orgs else None, None)
     found = [default] if settings.anthropic_api_key else []
     for org in orgs:
-        own = {held: Account(writer, org, held) for held in org.identities if held.service == CLAUDE}
+        own = {held: Account(db, org, held) for held in org.identities if held.service == CLAUDE}
         for node, task in _places(org):
             held = identity_for(org, CLAUDE, node)
             account = own[held] if held else default
@@ -179,8 +177,8 @@ def _client(settings: Settings, account: Account) -> Client | None:
         raise Refused(
             f"Vertex serves {region} at {cloud_address('vertex', region)}.", "Set the account again."
         )
-    assert account.writer and account.org
-    return Client(held, open_secret(account.writer.database, account.org, held))
+    assert account.db and account.org
+    return Client(held, open_secret(account.db.database, account.org, held))
 
 
 async def _greet(account: Account, model: str) -> str:

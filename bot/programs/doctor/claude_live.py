@@ -8,12 +8,12 @@ from base64 import b64encode
 from collections.abc import Callable
 
 from bot.claude import prose_check
-from bot.claude.client import WEB_SEARCH_USD, Turn
+from bot.claude.client import WEB_SEARCH_USD, ModelReply
 from bot.prices import priced
 from bot.programs.doctor.claude import Account, Rejected
 from bot.programs.doctor.findings import Finding, NotTried, tried
 from bot.programs.doctor.samples import WORD, sample
-from bot.prompt.outside_tools import SERVER_TOOLS, Standpoint, definition, server_tools
+from bot.prompt.outside_tools import SERVER_TOOLS, PolicyScope, definition, server_tools
 from bot.prompt.tool_specs import Json, Tool
 from storage import refused_features
 from storage.answers import Usage
@@ -51,7 +51,7 @@ def allowed_tools(account: Account) -> dict[str, list[str] | None]:
             if tool not in server_tools(account.identity):
                 if tool_policy(org, tool, node, task).verdict != "deny":
                     found[tool] = None
-            elif Standpoint(org, None, node, task, time.time()).possible(tool):
+            elif PolicyScope(org, None, node, task, time.time()).possible(tool):
                 found[tool] = domains_of(org, node, task)
     return dict(sorted(found.items()))
 
@@ -83,10 +83,12 @@ def _body(account: Account, question: str, **more: object) -> Json:
     return {"model": account.working_model, "max_tokens": MAX_TOKENS, "messages": asked, **more}
 
 
-async def _converse(account: Account, question: str, tool: Tool, use: Callable[[], object]) -> list[Turn]:
+async def _converse(
+    account: Account, question: str, tool: Tool, use: Callable[[], object]
+) -> list[ModelReply]:
     """Hands each turn back whole, thinking included, as an answer's loop does."""
     body = _body(account, question, tools=[tool.definition()], cache_control={"type": "ephemeral"})
-    turns: list[Turn] = []
+    turns: list[ModelReply] = []
     while len(turns) < MAX_STEPS:
         turns.append(turn := await account.call(body))
         if turn.stop != "tool_use":
@@ -187,9 +189,9 @@ async def _server_tool(account: Account, tool: str, domains: list[str] | None) -
 
 
 async def _remember(account: Account, what: str, works: bool) -> None:
-    if account.writer and account.org:
+    if account.db and account.org:
         feature = refused_features.server_tool(what, account.org.key, account.identity)
-        await account.writer.write(lambda tx: refused_features.note(tx, feature, works, time.time()))
+        await account.db.write(lambda tx: refused_features.note(tx, feature, works, time.time()))
 
 
 def _wrong(what: str) -> Refused:

@@ -54,7 +54,7 @@ async def tried(check: str, work: Awaitable[str], remedy: str = REPORT_IT, of: s
             return passed._replace(found='The app lacks a scope: see "Slack scopes".', remedy=REINSTALL)
         if error.code.startswith("restricted_action"):
             return passed._replace(found=f"Slack restricts this here ({error}).", remedy=RESTRICTED)
-        if error.passing:
+        if error.retryable:
             return passed._replace(found=f"It failed ({error}).", remedy="Check the network, and try again.")
         return passed._replace(found=f"It was refused ({error}).", remedy=remedy)
     except TimeoutError:

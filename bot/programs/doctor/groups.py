@@ -8,7 +8,7 @@ from bot.messages import listed
 from bot.programs.doctor.findings import Finding, tried
 from bot.slack.api import Api
 from tree.org import Org
-from tree.people import is_crowd
+from tree.people import is_group
 
 if TYPE_CHECKING:
     from bot.teams.chat import TeamsChat
@@ -18,19 +18,19 @@ PUBLIC = "Only a private channel's members count"
 CORRECT_IT = "Correct the id in the firm file and apply it, or `revoke` what names it."
 
 
-def named_crowds(orgs: list[Org], platform: str) -> dict[str, str]:
+def named_groups(orgs: list[Org], platform: str) -> dict[str, str]:
     """Each with how to name it."""
     now = time.time()
     uses: dict[str, list[str]] = {}
     for grant in (grant for org in orgs for grant in org.grants):
-        if is_crowd(grant.principal) and grant.principal.split(":")[1] == platform and grant.live(now):
+        if is_group(grant.principal) and grant.principal.split(":")[1] == platform and grant.live(now):
             uses.setdefault(grant.principal, []).append(f"{grant.role} on {grant.home}")
-    return {crowd: f"{crowd} ({listed(uses[crowd])})" for crowd in sorted(uses)}
+    return {group: f"{group} ({listed(uses[group])})" for group in sorted(uses)}
 
 
-async def check_slack_crowds(api: Api, orgs: list[Org]) -> list[Finding]:
+async def check_slack_groups(api: Api, orgs: list[Org]) -> list[Finding]:
     """One listing of each kind, since Slack allows few look-ups in a minute."""
-    crowds = named_crowds(orgs, "slack")
+    named = named_groups(orgs, "slack")
 
     async def groups() -> dict[str, str]:
         return {f"group:slack:{one['id']}": "" for one in (await api.read("usergroups.list"))["usergroups"]}
@@ -45,30 +45,30 @@ async def check_slack_crowds(api: Api, orgs: list[Org]) -> list[Finding]:
 
     findings = []
     for kind, listing in (("group", groups), ("channel", channels)):
-        if some := {crowd: name for crowd, name in crowds.items() if crowd.startswith(kind)}:
+        if some := {group: name for group, name in named.items() if group.startswith(kind)}:
             findings += await _judged(f"Slack {kind}s in grants", some, listing)
     return findings
 
 
-async def check_teams_crowds(chat: "TeamsChat", orgs: list[Org]) -> list[Finding]:
+async def check_teams_groups(chat: "TeamsChat", orgs: list[Org]) -> list[Finding]:
     """Teams has no listing, so each is looked up as the bot would."""
     findings = []
-    for crowd, name in named_crowds(orgs, "teams").items():
+    for group, name in named_groups(orgs, "teams").items():
 
-        async def look_up(crowd: str = crowd) -> dict[str, str]:
-            if not (await chat.roster(crowd)).name:
+        async def look_up(group: str = group) -> dict[str, str]:
+            if not (await chat.roster(group)).name:
                 return {}
-            if crowd.startswith("channel:"):
-                audience = await chat.audience(crowd.removeprefix("channel:"))
-                return {crowd: "" if audience.private else PUBLIC}
-            return {crowd: ""}
+            if group.startswith("channel:"):
+                audience = await chat.audience(group.removeprefix("channel:"))
+                return {group: "" if audience.private else PUBLIC}
+            return {group: ""}
 
-        findings += await _judged("Teams grants", {crowd: name}, look_up)
+        findings += await _judged("Teams grants", {group: name}, look_up)
     return findings
 
 
 async def _judged(
-    check: str, crowds: dict[str, str], look_up: Callable[[], Awaitable[dict[str, str]]]
+    check: str, named: dict[str, str], look_up: Callable[[], Awaitable[dict[str, str]]]
 ) -> list[Finding]:
     """`look_up` gives those that exist, each with its fault, if it has one."""
     faults: dict[str, str] = {}
@@ -78,12 +78,12 @@ async def _judged(
         return ""
 
     remedy = "Check the id, that the bot is in the channel, and the app's permissions for groups."
-    names = listed([*crowds.values()])
+    names = listed([*named.values()])
     if (failed := await tried(check, read(), remedy)).result != "ok":
         return [failed._replace(found=f"Looking up {names}: {failed.found}", shareable=False)]
     findings = [
         Finding(check, f"{name} gives nobody a role, and shuts nobody out. {fault}.", CORRECT_IT)
-        for crowd, name in crowds.items()
-        if (fault := faults.get(crowd, UNKNOWN))
+        for group, name in named.items()
+        if (fault := faults.get(group, UNKNOWN))
     ]
     return findings or [Finding(check, f"Found: {names}.")]

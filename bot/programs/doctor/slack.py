@@ -78,7 +78,7 @@ async def _subscriptions(api: Api, identity: Json, settings: Settings) -> str:
     try:
         installed = (await reader.read("apps.manifest.export", app_id=app_id))["manifest"].get("settings", {})
     except ChatError as error:
-        if error.passing:
+        if error.retryable:
             raise
         remedy = "It lasts 12 hours. Generate another, or unset it."
         raise Refused(f"Slack refused SLACK_CONFIG_TOKEN ({error}).", remedy) from None

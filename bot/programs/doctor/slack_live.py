@@ -20,7 +20,7 @@ from bot.slack.files import Files
 from bot.slack.posting import Posting, label, metadata
 from storage import refused_features
 from storage.ids import new_id
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tree.errors import Refused
 
 KINDS = ("PDF", "PNG", "XLSX")
@@ -39,8 +39,8 @@ FALLS_BACK = (
 
 
 class SlackTrial:
-    def __init__(self, chat: SlackChat, writer: Writer, channel: str, say: Callable[[str], None]) -> None:
-        self.chat, self.api, self.writer, self.channel, self.say = chat, chat.api, writer, channel, say
+    def __init__(self, chat: SlackChat, db: AsyncDatabase, channel: str, say: Callable[[str], None]) -> None:
+        self.chat, self.api, self.db, self.channel, self.say = chat, chat.api, db, channel, say
         self.posting, self.key = Posting(chat.api, chat.identity), new_id("T")
         self.thread = self.reader = self.stream = ""
         self.readable = False
@@ -87,7 +87,7 @@ class SlackTrial:
                 **page.payload,
             )
         except ChatError as error:
-            self.unanswered = error.passing
+            self.unanswered = error.retryable
             raise
         self.thread = sent["ts"]
         self.posted.append(self.thread)
@@ -116,13 +116,13 @@ class SlackTrial:
         try:
             await self._send_stream()
         except ChatError as error:
-            if error.passing or error.gone or error.code == "missing_scope":
+            if error.retryable or error.gone or error.code == "missing_scope":
                 raise
             problem = f"Slack refused it ({error})."
         else:
             problem = _stream_problem((await self._messages()).get(self.stream), self.key)
         feature = streams_in(self.chat.workspace, direct=False)
-        await self.writer.write(
+        await self.db.write(
             lambda tx: refused_features.note(tx, feature, not problem, time.time(), lasting=True)
         )
         if problem:
@@ -158,7 +158,7 @@ class SlackTrial:
         try:
             id = await Files(self.api, self.chat.profile).upload(self.channel, self.thread, name, data)
         except ChatError as error:
-            if error.passing:
+            if error.retryable:
                 self.in_doubt.add(name)
             raise
         self.uploaded.append(id)
@@ -181,12 +181,12 @@ class SlackTrial:
         if asked.remedy:
             return asked
         deadline = time.monotonic() + seconds
-        while not (result := await self_test.result(self.writer, self.key)) and time.monotonic() < deadline:
+        while not (result := await self_test.result(self.db, self.key)) and time.monotonic() < deadline:
             await asyncio.sleep(POLL_SECONDS)
         return await tried(check, _judged(result))
 
     async def _ask_for_click(self, seconds: float) -> str:
-        await self_test.expect(self.writer, self.key, seconds)
+        await self_test.expect(self.db, self.key, seconds)
         page = render.pages(Message(text="Press this, to test a reply that only you see."))[0]
         page.below.append(self_test.button("Test a private reply", self.key))
         self.posted.append((await self.posting.post(self.channel, self.thread, page, self.key, 1))["ts"])

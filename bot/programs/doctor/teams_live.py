@@ -138,6 +138,6 @@ class TeamsTrial:
         try:
             self.posted.append((self.spot, await posting))
         except ChatError as error:
-            self.unanswered |= error.passing
+            self.unanswered |= error.retryable
             raise
         return self.posted[-1][1]

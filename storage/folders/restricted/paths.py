@@ -10,7 +10,7 @@ from hashlib import sha256
 
 from storage.file_paths import MARK
 from storage.folders.backends.shares import Entry
-from tree.collection import Shelf
+from tree.collection import Collection
 from tree.errors import Refused
 from tree.folder_patterns import key_pattern
 from tree.keys import fold
@@ -71,7 +71,7 @@ def walls_of(org: Org) -> "Walls":
 class Walls:
     """The org's guarded projects. Each method gives the keys of those that something may belong to."""
 
-    def __init__(self, nodes: Shelf[Node] | Sequence[Node] = ()) -> None:
+    def __init__(self, nodes: Collection[Node] | Sequence[Node] = ()) -> None:
         self.projects = {node.key: node for node in nodes if node.is_guarded}
         org = next((node.key for node in nodes if node.kind == "org"), "")
         patterns = {node.key_pattern for node in nodes if node.key_pattern}

@@ -15,7 +15,7 @@ from bot.commands import parser
 from bot.commands.base import Command
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.context import Caller
-from bot.commands.slow import Slow, Workshop
+from bot.commands.slow import Slow, SlowContext
 from bot.slack import render as slack
 from bot.teams import render as teams
 from storage import orgs, tables
@@ -82,7 +82,7 @@ class Office:
     """A running bot's database, with 4,000 answers given and 20 proposals open."""
 
     def __init__(self, database):
-        self.database, self.shop = database, Workshop(database.home)
+        self.database, self.shop = database, SlowContext(database.home)
         grow(database, BATCH, [])
         with database.transaction() as tx:
             self.org = orgs.load(tx, "bench")

@@ -16,7 +16,7 @@ from storage import requests
 from storage.database import Database
 from storage.requests import Request
 from storage.tool_journal import Journal
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tests.benchmarks.processes import loadpath
 from tests.benchmarks.results import figure, row
 from tests.fakes.connector import FakeConnector
@@ -37,7 +37,7 @@ async def run(lab):
         crm.tokens.add(TOKEN)
         home = await asyncio.to_thread(connected, lab.folder(), crm.url)
         with closing(Database(home)) as database:
-            desk = Desk(Writer(database), Chats({}), "", lambda: None)
+            desk = Desk(AsyncDatabase(database), Chats({}), "", lambda: None)
             async with Client(streamable_http_client(crm.url, http_client=http)) as direct:
                 rows = [one for tool in TOOLS for one in await added(desk, direct, tool)]
             await desk.connections.close()
@@ -60,7 +60,7 @@ async def added(desk, direct, tool):
     """The two take turns, so that a busy machine slows both alike."""
     nature, arguments = TOOLS[tool]
     request = Request(tool, "acme", "", "", tool, tool, False, "tech", "", "00", time.time(), node="26GT301")
-    await desk.writer.write(lambda tx: requests.add(tx, request))
+    await desk.db.write(lambda tx: requests.add(tx, request))
     ours, theirs = [], []
     for _ in range(CALLS):
         guard = Guard(desk, request, Journal(), False)

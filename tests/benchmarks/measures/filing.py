@@ -14,7 +14,7 @@ from bot.commands.deliverables.files import Refile
 from bot.commands.deliverables.fill import Fill
 from bot.runtime.command_runner import Desk
 from storage.database import Database
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tests.benchmarks.processes import loadpath
 from tests.benchmarks.results import figure, row
 
@@ -60,8 +60,8 @@ async def filed(lab, files, reports):
         closing(Database(home)) as database,
         patch.object(revisions, "laid_out", wraps=revisions.laid_out) as writing,
     ):
-        writer = Writer(database)
-        desk, caller = Desk(writer, Chats({}), "", lambda: None), Caller("tech", "cli", "acme")
+        db = AsyncDatabase(database)
+        desk, caller = Desk(db, Chats({}), "", lambda: None), Caller("tech", "cli", "acme")
 
         async def report():
             made = await desk.run(Fill(task="note", node="26GT301", values="{report: Dry.}"), caller)
@@ -71,6 +71,6 @@ async def filed(lab, files, reports):
         await asyncio.gather(*(report() for _ in range(reports)))
         seconds = time.process_time() - started
         desk.shop.close()
-        writer.close()
+        db.close()
     assert len(os.listdir(folder)) == files + reports
     return seconds, writing.call_count

@@ -7,7 +7,7 @@ import pytest
 
 from bot.messages import Message
 from storage import outbox
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tests.fakes.claude import Say
 from tests.support.world import (
     BACKROOM,
@@ -179,7 +179,7 @@ def test_the_reason_of_a_rejection_is_kept_from_an_author_who_has_lost_the_proje
 
 
 async def test_a_card_is_not_sent_on_a_check_that_a_busy_process_left_lying(office, home, monkeypatch):
-    read, stalls = Writer.read, []
+    read, stalls = AsyncDatabase.read, []
 
     async def stall_after_reading(self, work):
         result = await read(self, work)
@@ -189,7 +189,7 @@ async def test_a_card_is_not_sent_on_a_check_that_a_busy_process_left_lying(offi
         return result
 
     office.cli.ok("--as", "insider", "grant", "tech", "lead", "26GT399")
-    monkeypatch.setattr(Writer, "read", stall_after_reading)
+    monkeypatch.setattr(AsyncDatabase, "read", stall_after_reading)
     with closing(database_of(home)) as database, database.transaction() as tx:
         text, about = Message(text="The bid").stored(), [("read", "26GT399")]
         outbox.add(tx, "acme", text, time.time(), about=about, reader=f"slack:{TECH}")

@@ -22,7 +22,7 @@ SENDING = {name for name in dir(Sender) if not name.startswith("_")} - set(dir(C
 SELF_TEST = re.compile(r"bot/doctor/.*|bot/\w+/self_test\.py")
 # What a platform's `Sender` is made of.
 BEHIND_THE_EXIT = re.compile(
-    r"bot/(slack|teams|demo)/(chat|posting|draft|files|offers|whispers|stream|api|web|connector)\.py"
+    r"bot/(slack|teams|demo)/(chat|posting|draft|files|offers|private_replies|stream|api|web|connector)\.py"
 )
 
 
@@ -45,7 +45,7 @@ def attribute(*names):
 
 def test_only_the_exit_gets_hold_of_a_sender():
     """Everybody else gets a `Chat`, on which the type checker finds no way to send."""
-    assert {"post", "edit", "whisper", "attach", "hint", "draft"} == SENDING
+    assert {"post", "edit", "post_private", "attach", "hint", "draft"} == SENDING
     calls = found(lambda node: isinstance(node, ast.Call) and attribute("sender")(node.func))
     assert calls == {"bot/runtime/exit.py", "bot/chat/platform.py"}
     assert found(attribute("by_platform")) == {"bot/chat/platform.py", "bot/jobs/dispatcher.py"}
@@ -54,7 +54,7 @@ def test_only_the_exit_gets_hold_of_a_sender():
 def test_no_front_end_sends_through_its_own_chat():
     def sends(node):
         held = attribute(*SENDING)(node) and ast.unparse(node.value).rpartition(".")[2]
-        return held in ("chat", "whispers", "offers") or attribute("posting", "_posting")(node)
+        return held in ("chat", "private_replies", "offers") or attribute("posting", "_posting")(node)
 
     assert outside(found(sends)) == set()
 

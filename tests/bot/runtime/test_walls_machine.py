@@ -24,8 +24,8 @@ from bot.commands.context import Caller
 from bot.commands.review.queue import RulesMoved
 from bot.hosting import claude
 from bot.jobs.dispatcher import store
-from bot.jobs.outbox import Courier
-from bot.requests.pipeline import Path
+from bot.jobs.outbox import OutboxSender
+from bot.requests.pipeline import RequestPipeline
 from bot.runtime.command_runner import Desk
 from bot.runtime.progress import Progress
 from bot.settings import Settings
@@ -34,7 +34,7 @@ from storage import outbox, requests
 from storage.folders.restricted.paths import reference
 from storage.ids import new_id
 from storage.requests import Request
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tests.fakes.claude import Use
 from tests.support.deliverables import firm_file as firm_file
 from tests.support.deliverables import share as share
@@ -66,7 +66,7 @@ WRITES = ("chat.postMessage", "chat.postEphemeral", "chat.update", "files.comple
 class Firm:
     def __init__(self, dice, desk, ask, slack, model, cli, share):
         self.dice, self.desk, self.ask, self.slack, self.model, self.cli = dice, desk, ask, slack, model, cli
-        self.share, self.courier, self.tally = share, Courier(desk.exit, desk.tasks), Counter()
+        self.share, self.outbox_sender, self.tally = share, OutboxSender(desk.exit, desk.tasks), Counter()
         self.restricted, self.inside, self.denied = False, {LEAD}, set()
         self.proposed = self.secret_rule = None
         self.bound = {HARBOR: KEY, GEO: "geo"}
@@ -324,11 +324,11 @@ class Firm:
             salt="s",
             at=time.time(),
         )
-        await self.desk.writer.write(lambda tx: store(tx, request))
+        await self.desk.db.write(lambda tx: store(tx, request))
 
     async def work(self):
         """One run of one request. Slack often fails it just short of its post, which is then another step."""
-        waiting = await self.desk.writer.read(requests.unfinished)
+        waiting = await self.desk.db.read(requests.unfinished)
         if not waiting:
             await self.mention()
             return
@@ -338,7 +338,7 @@ class Firm:
         fault = self.slack.fail("chat.postMessage", status=503, times=self.dice.choice([0, 1]))
         progress = Progress(self.desk.exit, request)
         with suppress(ChatError):
-            await Path(self.desk, self.ask, request, progress).run(None, resumed=True)
+            await RequestPipeline(self.desk, self.ask, request, progress).run(None, resumed=True)
         progress.stop()
         fault.times = 0
 
@@ -360,9 +360,9 @@ class Firm:
         await self.desk.run(RulesMoved(), Caller(via="system", org="acme"))
 
     async def send(self):
-        due = await self.desk.writer.read(lambda tx: outbox.due(tx, time.time()))
+        due = await self.desk.db.read(lambda tx: outbox.due(tx, time.time()))
         for notice in due[: self.dice.randint(1, 4)]:
-            await self.courier.deliver(notice)
+            await self.outbox_sender.deliver(notice)
 
 
 CHANGES = [Firm.wall, Firm.role, Firm.denial, Firm.members, Firm.binding, Firm.folder, Firm.folder, Firm.scan]
@@ -396,11 +396,11 @@ async def test_no_marker_is_found_where_someone_without_the_right_can_read(
     (bids / "bid.txt").write_text(f"The bid is {FILE}.")
     acme.ok("--as", "quality", "grant", "geo-lead", "lead", KEY)
     settings, dice = Settings.load(), random.Random(seed)
-    with closing(database_of(home)) as database, closing(Writer(database)) as writer:
+    with closing(database_of(home)) as database, closing(AsyncDatabase(database)) as db:
         async with aiohttp.ClientSession() as session, claude(settings) as ask:
             desk = Desk(
-                writer,
-                Chats({"slack": await sign_in(settings, session, writer)}),
+                db,
+                Chats({"slack": await sign_in(settings, session, db)}),
                 settings.loadpath_model,
                 lambda: None,
             )

@@ -14,7 +14,7 @@ from sqlalchemy import text
 from storage import alerts, audit, blobs, orgs
 from storage.firm_file.load import load
 from storage.tables import metadata
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tests.support.world import FIRM, database_of
 from tree.compiler import compile_rules
 from tree.errors import Refused
@@ -109,9 +109,9 @@ async def test_one_failing_job_does_not_undo_those_that_shared_its_commit(databa
 
         return work
 
-    with closing(Writer(database)) as writer:
-        results = await asyncio.gather(*(writer.write(job(n)) for n in range(10)), return_exceptions=True)
-        head = await writer.read(lambda tx: audit.verify(audit.links(tx, "acme")))
+    with closing(AsyncDatabase(database)) as db:
+        results = await asyncio.gather(*(db.write(job(n)) for n in range(10)), return_exceptions=True)
+        head = await db.read(lambda tx: audit.verify(audit.links(tx, "acme")))
     assert [isinstance(result, ZeroDivisionError) for result in results] == [n == 5 for n in range(10)]
     assert head.seq == 9
 

@@ -8,9 +8,9 @@ import pytest
 
 from bot.prices import priced
 from bot.requests import budget as requests_budget
-from bot.requests.budget import Crowded, Payer, reserve
+from bot.requests.budget import BudgetHeld, Payer, reserve
 from storage.answers import Usage
-from storage.writer import Writer
+from storage.writer import AsyncDatabase
 from tests.fakes.claude import Fail, Say, Use
 from tests.support.world import CEDAR, CHECKER, CHEMIST, HARBOR, IT, LEAD, TECH, WELLS, database_of
 
@@ -96,14 +96,14 @@ async def test_holds_are_shared_by_processes_and_outlive_a_crash_only_briefly(ac
     monkeypatch.setattr(requests_budget, "WAIT_SECONDS", 0)
     budget(acme, "geo/density-report", "0.03")
     dead, other = (Payer(id, "acme", "26GT301", "geo/density-report") for id in "AB")
-    with closing(database_of(home)) as first, closing(Writer(first)) as writer:
-        assert await reserve(writer, dead, BODY) == await reserve(writer, dead, BODY) == 2_000
-    with closing(database_of(home)) as second, closing(Writer(second)) as writer:
-        with pytest.raises(Crowded):
-            await reserve(writer, other, BODY)
-        assert await reserve(writer, other._replace(task=""), BODY) == 32_000
+    with closing(database_of(home)) as first, closing(AsyncDatabase(first)) as db:
+        assert await reserve(db, dead, BODY) == await reserve(db, dead, BODY) == 2_000
+    with closing(database_of(home)) as second, closing(AsyncDatabase(second)) as db:
+        with pytest.raises(BudgetHeld):
+            await reserve(db, other, BODY)
+        assert await reserve(db, other._replace(task=""), BODY) == 32_000
         clock(7 / 1_440)
-        assert await reserve(writer, other, BODY) == 2_000
+        assert await reserve(db, other, BODY) == 2_000
 
 
 async def test_each_warning_comes_once_and_a_new_month_starts_afresh(office, spend, clock):

@@ -6,8 +6,8 @@ from contextlib import closing
 from bot import gate
 from bot.commands.context import Caller
 from bot.commands.upkeep import Upkeep
-from bot.requests.background_call import Errand
-from storage.writer import Writer
+from bot.requests.background_call import BackgroundCall
+from storage.writer import AsyncDatabase
 from tests.fakes.claude import Fail, Use
 from tests.support.world import HARBOR, TECH, database_of
 
@@ -20,8 +20,8 @@ async def test_a_call_that_nobody_takes_up_again_is_charged_after_six_minutes(ac
             gate.run(tx, Upkeep(), Caller(via="system", org="acme"), time.time() + seconds)
         return acme.sql("SELECT node, subject, outcome, input / 1000, output, usd > 0 FROM calls")
 
-    with closing(database_of(home)) as database, closing(Writer(database)) as writer:
-        await Errand(writer, "acme", "geo", "P-1").reserve(BODY)
+    with closing(database_of(home)) as database, closing(AsyncDatabase(database)) as db:
+        await BackgroundCall(db, "acme", "geo", "P-1").reserve(BODY)
         assert charged_after(300) == []
         assert charged_after(400) == charged_after(500) == [("geo", "P-1", "estimated", 10, 500, True)]
 

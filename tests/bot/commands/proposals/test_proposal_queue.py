@@ -77,7 +77,7 @@ async def test_an_id_that_an_open_proposal_holds_is_not_given_again(queue):
 async def test_two_who_run_one_check_pay_once(queue, monkeypatch):
     monkeypatch.setattr("bot.jobs.prose_check.POLL_SECONDS", 0.01)
     id = queue.propose()
-    await asyncio.gather(*(run_check(queue.writer, queue.ask, "acme", id, "claude-sonnet-5-6") for _ in "ab"))
+    await asyncio.gather(*(run_check(queue.db, queue.ask, "acme", id, "claude-sonnet-5-6") for _ in "ab"))
     assert queue.counts()[0] == 1
     assert queue.approve(id).data["state"] == "approved"
 
@@ -87,5 +87,5 @@ async def test_a_check_is_left_to_its_holder_until_the_hold_lapses(queue, left, 
     id = queue.propose()
     with queue.database.transaction() as tx:
         key_values.put(tx, f"checking acme {id}", "another process", time.time() + left)
-    await run_check(queue.writer, queue.ask, "acme", id, "claude-sonnet-5-6", patience=0)
+    await run_check(queue.db, queue.ask, "acme", id, "claude-sonnet-5-6", patience=0)
     assert queue.counts()[0] == calls

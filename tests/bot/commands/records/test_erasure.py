@@ -197,7 +197,7 @@ def entries_of(tx, who, command):
         insiders.as_insider(tx, who, command)
         org = gate.context(tx, Caller(org="acme"), time.time()).org
         names = [*org.nodes.by_id, *org.grants.by_id, *org.people, *org.bindings.by_id, *org.connectors.by_id]
-        if MARKER not in repr([*names, retention.of_kind(tx, "acme", retention.Witness)]).lower():
+        if MARKER not in repr([*names, retention.of_kind(tx, "acme", retention.HeadChannel)]).lower():
             entries = queries.search(tx, "acme", Search(), audit.head(tx, "acme").seq - start)
         raise insiders.Undone
     return entries

@@ -23,7 +23,7 @@ from bot.commands.context import Caller
 from bot.commands.records.evidence_contents import gather
 from bot.commands.review.queue import waiting_deliverables
 from bot.commands.review.unfinished import waiting_for_author
-from bot.commands.slow import Slow, Workshop
+from bot.commands.slow import Slow, SlowContext
 from storage import answers, deliverables, outbox, requests
 from storage.database import Database
 from tree.errors import Refused
@@ -103,7 +103,7 @@ class Office(RuleBasedStateMachine):
         now = gate.CATALOGUE[words].build(args)
         while isinstance(now, Command | Slow):
             if isinstance(now, Slow):
-                now = now.work(Workshop(self.root / "home"))
+                now = now.work(SlowContext(self.root / "home"))
             else:
                 with self.database.transaction(now.writes) as tx:
                     now = gate.run(tx, now, Caller(who, "cli", "acme"), self.now)
