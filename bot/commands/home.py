@@ -7,7 +7,7 @@ from itertools import islice
 from bot.commands.access.break_glass import waiting_uses
 from bot.commands.access.channels import Bind
 from bot.commands.access.grants import GrantRole
-from bot.commands.access.lead_requests import RequestAccess, waiting_petitions
+from bot.commands.access.lead_requests import RequestAccess, waiting_requests
 from bot.commands.accounts.confirmations import waiting_confirmations
 from bot.commands.base import Command, Needs
 from bot.commands.context import Context
@@ -33,7 +33,7 @@ QUEUES: tuple[Callable[[Context], Iterator[Message]], ...] = (
     waiting_deliverables,
     waiting_recalls,
     waiting_proposals,
-    waiting_petitions,
+    waiting_requests,
     waiting_folders,
     waiting_uses,
     waiting_for_author,

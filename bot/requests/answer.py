@@ -18,13 +18,13 @@ from bot.prompt.cache_breakpoints import TRAFFIC
 from bot.prompt.outside_tools import PolicyScope, extended
 from bot.requests.budget import RequestBudget
 from bot.requests.claude_alerts import report_rejection
-from bot.requests.copied_values import copied, left_out_numbers
-from bot.requests.flagged_values import Draft, carried_over, drafts_before, thread_warnings
 from bot.requests.save import Ending, Saved, charge, save_answer, save_deliverable, save_failure, save_pause
 from bot.requests.thread_history import History
-from bot.requests.value_sources import file_texts, numbers_from
 from bot.runtime.command_runner import Desk
 from bot.runtime.exit import CheckedDraft
+from bot.source_checks.copied_values import copied, left_out_numbers
+from bot.source_checks.flagged_values import Draft, carried_over, drafts_before, thread_warnings
+from bot.source_checks.value_sources import file_texts, numbers_from
 from bot.tools.executor import Guard
 from bot.tools.task_types import TaskTools
 from bot.tools.toolbox import Toolbox

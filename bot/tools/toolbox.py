@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from bot.claude.outcome import EndTurn
 from bot.prompt.builder import file_text
 from bot.prompt.tool_specs import TASK_TOOLS, Json
-from bot.requests.people_edits import KEEP_THEM, Edited, edits_in, versions_in
 from bot.runtime.command_runner import Desk
 from bot.tools.builtin import Arguments, decided, denial, logged, use_tool
 from bot.tools.calculate import calculate
+from bot.tools.people_edits import KEEP_THEM, Edited, edits_in, versions_in
 from bot.tools.task_types import TaskTools
 from storage import orgs
 from storage.answers import FileRead, ToolCall

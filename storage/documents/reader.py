@@ -139,7 +139,7 @@ class Reader:
             return cached
         until, cause, remedy = self._failures.get(key, (0, "", ""))
         if until <= time.monotonic():
-            function = "views:render" if sights else "choosing:packed"
+            function = "page_images:render" if sights else "choose_parser:packed"
             arguments = [kind, sights] if sights else [kind]
             try:
                 result = isolation.call(

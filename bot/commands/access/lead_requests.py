@@ -46,7 +46,7 @@ def lead_request(ctx: Context, command: Command, node: Node, action: Action, sum
         )
     made = LeadRequest(new_id("Q"), ctx.org.key, node.key, ctx.me.id, ctx.now, command.words, args, summary)
     lead_requests.add(ctx.tx, made)
-    ctx.notify(next(filter(None, rings)), petition_card(ctx, made), made.id, about=_about(made))
+    ctx.notify(next(filter(None, rings)), request_card(ctx, made), made.id, about=_about(made))
     ctx.subject, ctx.details["petition"] = node.key, made.id
     return made
 
@@ -59,7 +59,7 @@ def asked_to_share(ctx: Context, command: Command, node: Node, what: str) -> Rep
     return said(
         f"Nothing has changed yet. That shares answers with no end date, so it is for a lead of {node.key} "
         "to decide, and one whose role has no end. I have asked.",
-        lead_request=asked.id,
+        petition=asked.id,
     )
 
 
@@ -72,7 +72,7 @@ def _has_rank(ctx: Context, actor: Actor, command: Command, node: Node) -> bool:
     return has_rank(ctx.org, actor, Grant(command.person, command.role, node.key), ctx.now)
 
 
-def petition_card(ctx: Context, lead_request: LeadRequest) -> Message:
+def request_card(ctx: Context, lead_request: LeadRequest) -> Message:
     if lead_request.state != "open":
         outcome = "Approved" if lead_request.state == "permitted" else "Declined"
         return Message(
@@ -109,10 +109,10 @@ def may_decide(ctx: Context, lead_request: LeadRequest) -> bool:
     return all(ctx.may(action, node) for action in actions) and not ctx.is_me(lead_request.asker)
 
 
-def waiting_petitions(ctx: Context) -> Iterator[Message]:
+def waiting_requests(ctx: Context) -> Iterator[Message]:
     for one in lead_requests.waiting(ctx.tx, ctx.org.key):
         if may_decide(ctx, one) and _has_rank(ctx, ctx.me, wanted(ctx, one), ctx.org.nodes[one.node]):
-            yield petition_card(ctx, one)
+            yield request_card(ctx, one)
 
 
 class RequestAccess(Command):
@@ -183,7 +183,7 @@ class Deciding(Command):
         found = lead_requests.decide(ctx.tx, found, state, ctx.me.id)
         args = log_arguments.arguments(wanted(ctx, found), ctx).args
         ctx.details |= {"command": found.command, "with": args, "for": found.asker}
-        ctx.rewrite(found.id, petition_card(ctx, found), about=_about(found))
+        ctx.rewrite(found.id, request_card(ctx, found), about=_about(found))
         return found
 
 
@@ -202,11 +202,11 @@ class Permit(Deciding):
             return Reply(
                 Message(text="Use this button, so that I can check who is in the channel."),
                 {},
-                (petition_card(ctx, found),),
+                (request_card(ctx, found),),
             )
         found = self.close(ctx, "permitted")
         reply = _carry_out(ctx, command, ctx.org.nodes[found.node])
-        ctx.notify([found.asker], petition_card(ctx, found), about=NOTHING)  # it is their own request
+        ctx.notify([found.asker], request_card(ctx, found), about=NOTHING)  # it is their own request
         return reply
 
 
@@ -217,5 +217,5 @@ class Decline(Deciding):
 
     def apply(self, ctx: Context) -> Reply:
         found = self.close(ctx, "declined")
-        ctx.notify([found.asker], petition_card(ctx, found), about=NOTHING)  # it is their own request
+        ctx.notify([found.asker], request_card(ctx, found), about=NOTHING)  # it is their own request
         return said("Declined.")

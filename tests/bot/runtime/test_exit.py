@@ -19,10 +19,10 @@ SOURCES = {
 }
 SENDING = {name for name in dir(Sender) if not name.startswith("_")} - set(dir(Chat))
 # The self-test sends fixed words of its own, and has no org to speak of.
-SELF_TEST = re.compile(r"bot/doctor/.*|bot/\w+/self_test\.py")
+SELF_TEST = re.compile(r"bot/programs/doctor/.*|bot/\w+/self_test\.py")
 # What a platform's `Sender` is made of.
 BEHIND_THE_EXIT = re.compile(
-    r"bot/(slack|teams|demo)/(chat|posting|draft|files|offers|private_replies|stream|api|web|connector)\.py"
+    r"bot/(slack|teams|demo)/(chat|posting|draft|files|file_offers|private_replies|stream|api|http|bot_connector)\.py"
 )
 
 

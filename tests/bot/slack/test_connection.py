@@ -19,10 +19,10 @@ def quick_retries(monkeypatch):
 async def test_a_handshake_that_fails_at_a_refresh_is_tried_again_at_a_new_address(
     quick_retries, office, caplog
 ):
-    outbox_sender = office.slack.outbox_sender
-    [old], outbox_sender.failed_handshakes = outbox_sender.sockets, 1
-    await outbox_sender.ask_to_reconnect()
-    await office.slack.until(lambda: outbox_sender.sockets and old not in outbox_sender.sockets)
+    courier = office.slack.courier
+    [old], courier.failed_handshakes = courier.sockets, 1
+    await courier.ask_to_reconnect()
+    await office.slack.until(lambda: courier.sockets and old not in courier.sockets)
     assert "Failed to connect" in caplog.text
     caplog.clear()
     assert "Accept" in (await office.ask(TECH, HARBOR, "Well?")).buttons

@@ -13,8 +13,8 @@ from storage.documents.parsers.drawings import Drawings, _printed_with
 from storage.documents.parsers.grid import Paint
 from storage.documents.parsers.sheets import style_of
 from storage.documents.parsers.sheets.floating import _controls, floating
-from tests.storage.documents.test_inherited import opendocument, read
 from tests.support import sample_files
+from tests.support.marked_files import opendocument, read
 
 THEME = '<theme><clrScheme><accent2><srgbClr val="ED7D31"/></accent2></clrScheme></theme>'
 ORANGE = '<solidFill><schemeClr val="accent2"/></solidFill>'

@@ -7,8 +7,8 @@ from storage.documents.parsers.archive import parse_xml
 from storage.documents.parsers.drawings import paragraphs
 from storage.documents.parsers.grid import tidy
 from storage.documents.parsers.numbering import Nesting
-from tests.storage.documents.test_inherited import opendocument, read
 from tests.support.feature_files import bare_docx, drawn, run
+from tests.support.marked_files import opendocument, read
 
 
 def test_bullets_nest_by_their_indents():

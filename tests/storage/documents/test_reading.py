@@ -158,7 +158,7 @@ def test_finding_a_value_in_a_long_file(tmp_path, name):
 def test_importing_loads_no_heavy_library():
     heavy = "fsspec watchfiles PIL docx pypdfium2 python_calamine clevercsv charset_normalizer"
     code = (
-        "import sys; from storage.folders import planning, searching, watching;"
+        "import sys; from storage.folders import scan_plan, search, watch;"
         f"assert not sys.modules.keys() & {heavy.split()}"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

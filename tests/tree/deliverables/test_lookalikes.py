@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.requests.value_sources import warnings
+from bot.source_checks.value_sources import warnings
 from tests.support.specs import LIMIT, TODAY, checking, judged, outcome, setting, spec
 from tree.deliverables.evaluation import evaluate
 from tree.errors import Refused

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.requests.value_sources import numbers_in, unsourced
+from bot.source_checks.value_sources import numbers_in, unsourced
 from tests.support.specs import TABLE, rules, spec
 from tree.deliverables.evaluation import evaluate
 from tree.deliverables.spec import Field

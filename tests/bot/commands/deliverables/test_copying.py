@@ -3,7 +3,7 @@
 import pytest
 
 from bot.commands.deliverables.fill import _put_in
-from bot.requests.copied_values import copied, left_out_numbers
+from bot.source_checks.copied_values import copied, left_out_numbers
 from tests.support.deliverable_firm import ASKING, accept, cards, deliver
 from tests.support.specs import setting, spec
 from tests.support.world import CHECKER, HARBOR, TECH
@@ -56,7 +56,7 @@ def test_a_reading_that_only_the_remarks_give_is_left_out():
 
 
 def test_numbers_that_were_not_tried_are_not_taken_to_pass(monkeypatch):
-    monkeypatch.setattr("bot.requests.copied_values.MAX_ROWS_TRIED", 1)
+    monkeypatch.setattr("bot.source_checks.copied_values.MAX_ROWS_TRIED", 1)
     assert "could try" in left_out_numbers(RELEASE, release(), RULES, [SAID, "pH 4.3, pH 4.4"])[-1]
 
 

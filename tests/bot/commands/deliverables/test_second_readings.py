@@ -4,7 +4,7 @@ import pytest
 
 from bot.instruction_files.importer.draft import rule_of
 from bot.instruction_files.markdown import Instruction
-from bot.requests.value_sources import warnings
+from bot.source_checks.value_sources import warnings
 from storage.documents.writers import word
 from storage.documents.writers.content import Cover, content, summary
 from tests.support.deliverable_firm import words_in

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.requests.value_sources import warnings
 from bot.slack.interactions import _at_fault
+from bot.source_checks.value_sources import warnings
 from storage.documents.writers import word
 from tests.support.specs import LEAD, TODAY, checking, judged, outcome, template, written
 from tree.compiler import Compiled, layer_of

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from bot.commands.deliverables.file_edits import DIFFED_LINES, MAX_SUBMITTED_BYTES, line_changes, lines_of
 from bot.commands.slow import SlowContext
 from bot.prompt.builder import file_text
-from bot.requests.value_sources import Sighting, numbers_in
+from bot.source_checks.value_sources import Sighting, numbers_in
 from storage import blobs, deliverables, reviews
 from storage.database import Transaction
 from storage.deliverables import Filing

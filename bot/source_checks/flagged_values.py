@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from bot.messages import listed
 from bot.prompt.builder import Line
-from bot.requests.value_sources import Sighting, numbers_in, supplied_numbers, value_of, warnings
+from bot.source_checks.value_sources import Sighting, numbers_in, supplied_numbers, value_of, warnings
 from storage import answers, deliverables, requests
 from storage.database import Transaction
 from storage.requests import Request

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from bot.messages import listed
-from bot.requests.value_sources import figures, readings_in, without_summaries
+from bot.source_checks.value_sources import figures, readings_in, without_summaries
 from storage.file_paths import shown
 from tree.compiler import Compiled
 from tree.deliverables.evaluation import LEFT_OUT, Evaluation, evaluate

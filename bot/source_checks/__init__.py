@@ -1,0 +1,1 @@
+"""Compares the values that Claude handed in with what people and files said."""
