@@ -64,7 +64,7 @@ def decide(org: Org, actor: Actor, action: Action, node: Node, now: Instant) -> 
 
 
 def held(org: Org, actor: Actor, node: Node, now: Instant) -> list[tuple[Grant, bool]]:
-    """The actor's live grants and denies from `node` upwards, and whether a wall stands in their way."""
+    """The actor's live grants and denies from `node` upwards, each with whether a restriction blocks it."""
     index, nodes = org.grants.view(_by_place), org.nodes.by_id
     found: list[tuple[Grant, bool]] = []
     walled, principals = False, actor.principals
@@ -87,7 +87,10 @@ def held(org: Org, actor: Actor, node: Node, now: Instant) -> list[tuple[Grant, 
 
 
 def _spares_a_lead(grant: Grant, found: list[tuple[Grant, bool]], now: Instant) -> bool:
-    """A deputy's deny does not reach a lead behind a wall. Refusing it would tell the deputy who leads there."""
+    """Whether this is a deputy's deny, which does not reach a restricted project's lead.
+
+    Refusing the deny instead would tell the deputy who leads there.
+    """
     by_a_deputy = grant.role == "deny" and grant.ends_alone <= now
     return by_a_deputy and any(one.role == "lead" and not walled for one, walled in found)
 
@@ -97,7 +100,7 @@ def _oversees(found: list[tuple[Grant, bool]]) -> bool:
 
 
 def holds(org: Org, actor: Actor, role: str, node: Node, now: Instant) -> bool:
-    """Whether the role is granted at or above `node`, walls aside, and no deny stands against it."""
+    """Whether the role is granted at or above `node`, ignoring restrictions, and no deny stands against it."""
     roles = {grant.role for grant, _ in held(org, actor, node, now)}
     return actor.active and role in roles and "deny" not in roles
 
@@ -149,12 +152,18 @@ def outlasting(node: Node, whom: str) -> Refused:
 
 
 def knows(org: Org, actor: Actor, node: Node, now: Instant) -> bool:
-    """Those outside a restricted project, or denied on a node, know its key if they see its parent."""
+    """Whether the actor may know that the node exists.
+
+    Those outside a restricted project, or denied on a node, know its key if they see its parent.
+    """
     return any(decide(org, actor, "rules", org.nodes[key], now) for key in (node.key, node.parent) if key)
 
 
 def reads_rules_of(org: Org, actor: Actor, home: Node, now: Instant) -> bool:
-    """Whoever sees a node sees the rules that reach it, though not the homes that they come from."""
+    """Whether the actor may see the rules whose home this is.
+
+    Whoever sees a node sees the rules that reach it, though not the homes that they come from.
+    """
     if decide(org, actor, "rules", home, now):
         return True
     if home.kind == "task":
@@ -168,7 +177,7 @@ def reads_rules_of(org: Org, actor: Actor, home: Node, now: Instant) -> bool:
 
 
 def as_open(node: Node) -> Node:
-    """A closed project takes no new questions, but what is under way there may finish."""
+    """The node as if it were not closed, since work that is under way there may finish."""
     return replace(node, state="open") if node.state == "closed" else node
 
 

@@ -55,7 +55,7 @@ def origin_of(identity: Identity, node: Node) -> str:
 
 
 def passes_down(identity: Identity, node: Node) -> Decision:
-    """An inherited account must not open sibling projects."""
+    """Whether the node may use this account. An inherited account must not open sibling projects."""
     if identity.service in (CLAUDE, STORAGE) or (identity.home == node.key and node.kind == "project"):
         return Decision("allow", "")
     if identity.pin and node.kind == "project":
@@ -104,5 +104,5 @@ def reachable(org: Org, node: Node) -> list[Reachable]:
 
 
 def address_of(connector: Connector) -> str:
-    """Everywhere that one of its secrets, or a token got with it, is sent."""
+    """Every address to which the connector's secret, or a token got with it, is sent."""
     return f"{connector.url} {connector.issuer}".strip()

@@ -51,12 +51,12 @@ class Bearing:
         self.names |= {exemption.rule for exemption in exemptions}
 
     def note_near_keys(self, proposed: Iterable[str]) -> None:
-        """A proposed key that is nearly one of the change's is now in question, wherever it is set."""
+        """Notes the proposed setting keys that are nearly one of the change's, wherever they are set."""
         self.near_keys = {key for key in proposed if lookalike(key, self.keys)}
 
     @property
     def words(self) -> set[str] | None:
-        """A proposal of rules alone is touched only if it holds one of these. None if any may be."""
+        """The ids and keys of which a proposal of rules must hold one to be affected. None if any may be."""
         return None if self.layout.tops else self.names | self.keys | self.near_keys
 
     def is_near(self, change: Change) -> bool:

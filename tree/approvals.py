@@ -21,7 +21,7 @@ from tree.times import Instant
 
 
 class Duty(NamedTuple):
-    """`approve` on a node; or the owner's role there; or the right to give or take one grant."""
+    """One approval that a change needs: `approve` on a node, an owner's, or the right to give a grant."""
 
     node: str
     owner: bool = False
@@ -56,11 +56,14 @@ class Approvals:
         self.duties = duties or list(dict.fromkeys(self.at(new.parent) for _, new in change.nodes))
 
     def covered_by(self, actor: Actor) -> list[Duty]:
-        """Leaves the question of authorship to the caller."""
+        """The duties that the actor has the rights for. The caller checks that they are no author."""
         return [duty for duty in self.duties if self.covers(actor, duty)]
 
     def outstanding(self, signers: Sequence[str]) -> list[Duty]:
-        """Each signer's rights are judged as they are now, not as they were at signing."""
+        """The duties that no signer covers.
+
+        Each signer's rights are judged as they are now, not as they were at signing.
+        """
         actors = [actor for actor in map(self.org.actor, signers) if actor.id not in self.authors]
         return [duty for duty in self.duties if not any(self.covers(actor, duty) for actor in actors)]
 
@@ -142,7 +145,10 @@ class Approvals:
         return list(people), uncovered
 
     def at(self, key: str, lasting: bool = False) -> Duty:
-        """A node that the change creates is answered for by the one that it goes under."""
+        """The duty to approve at a node.
+
+        A node that the change creates is answered for by the one that it goes under.
+        """
         while key not in self.before.nodes:
             key = self.org.nodes[key].parent
         return Duty(key, lasting=lasting)
@@ -187,14 +193,14 @@ class Approvals:
                 yield self.at(home.key)
 
     def _promoted_from(self, home: Node) -> bool:
-        """A line answers for a promotion, but only for the projects that are still its own to touch."""
+        """Whether the line's approval covers this project in a promotion: not if restricted or archived."""
         if not self.change.promotion or home.kind != "project":
             return False
         line = self.change.rules[0].home
         return self.org.within(home, line) and not home.restricted and home.state != "archived"
 
     def _of_nodes(self, change: Change) -> Iterator[Duty]:
-        """Judged by where each node stands now, which may not be where it stood when this was proposed."""
+        """The duties for changed nodes, by where each stands now and not where it stood when proposed."""
         yield from (self.at(new.parent) for old, new in change.nodes if old is None)
         edits = [(old, new) for old, new in change.nodes if old]
         after = self.org.put(*(merged(self.before.nodes[new.key], old, new) for old, new in edits))
@@ -236,7 +242,10 @@ class Approvals:
         return bool(rings) and self.author in rings[0]
 
     def _author_moves(self, old: Node, new: Node) -> bool:
-        """Nobody raises their own rights, even by moving a project to where they hold more, or for longer."""
+        """Whether the author may make this move with no approval.
+
+        Nobody raises their own rights, even by moving a project to where they hold more, or for longer.
+        """
         author = self.org.actor(self.author)
 
         def ends(action: Action, node: Node) -> Instant:

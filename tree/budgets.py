@@ -1,4 +1,4 @@
-"""A node's terms: its monthly budget, its limit on each person's questions, and its rates."""
+"""A node's monthly budget, its limit on each person's questions, and its rates."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,10 @@ class EnergyFactor:
 
 @dataclass(frozen=True, slots=True)
 class BudgetSettings:
-    """`id` is the node's key. Budgets and limits all hold along a path; of rates, the nearest holds."""
+    """One node's budget, limit and rates.
+
+    `id` is the node's key. Budgets and limits all hold along a path; of rates, the nearest holds.
+    """
 
     id: str
     monthly_usd: float | None = None

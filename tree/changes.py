@@ -14,7 +14,10 @@ from tree.times import Instant, end_text
 
 
 class Outdated(Refused):
-    """With a `home`, only those who may read the rules there may be told what has changed."""
+    """Something that a proposal builds on has changed.
+
+    With a `home`, only those who may read the rules there may be told what has changed.
+    """
 
     def __init__(self, what: str, home: str = "") -> None:
         super().__init__(f"{what} has changed since this was proposed.", "Propose it again.")
@@ -23,7 +26,10 @@ class Outdated(Refused):
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """Rules are new versions. Everything else is a pair: how it stood when proposed, and how it is to be."""
+    """All that one proposal would alter.
+
+    Rules are new versions. Everything else is a pair: how it stood when proposed, and how it is to be.
+    """
 
     rules: tuple[Rule, ...] = ()
     nodes: tuple[tuple[Node | None, Node], ...] = ()
@@ -48,7 +54,7 @@ def revised(org: Org, rule: Rule, **edits: Any) -> Rule:
 
 
 def rescheduled(org: Org, rule: Rule, coming: Iterable[Rule]) -> list[Rule]:
-    """A new version cuts short those that are scheduled. So to keep them, each is given again after it."""
+    """The scheduled versions again, numbered after a new one that would otherwise cut them short."""
     return [
         replace(revised(org, one, follows=one.version), version=version)
         for version, one in enumerate(coming, rule.version + 1)
@@ -90,7 +96,7 @@ def displaced(org: Org, name: str, now: Instant) -> Sequence[Rule]:
 
 
 def carrying_exceptions(org: Org, change: Change, now: Instant) -> Change:
-    """A rule that moves takes its live exceptions along, so the approvers at its new home decide them anew."""
+    """Adds the live exceptions of each rule that moves, for the approvers at its new home to decide anew."""
     carried = [(exemption, exemption) for exemption in _left_behind(org, change, now)]
     return replace(change, exemptions=(*change.exemptions, *carried))
 
@@ -121,9 +127,10 @@ def landed(
     now: Instant,
     signature: Signature | Callable[[Rule | Exemption | Grant], Signature] = UNSIGNED,
 ) -> Org:
-    """Raises Outdated if something that the change builds on is no longer as it was. Checks nothing else.
+    """The org with the change applied.
 
-    Where several people each approved a part, `signature` is a function that tells who signed for which.
+    Raises Outdated if something that the change builds on is no longer as it was. Checks nothing else. Where
+    several people each approved a part, `signature` is a function that tells who signed for which.
     """
     _check_current(org, change, now)
     signed = signature if callable(signature) else lambda _: signature
@@ -171,7 +178,7 @@ def on_current_policy(org: Org, change: Change) -> Change:
 
 
 def merged(current: Node, old: Node, new: Node) -> Node:
-    """Field by field, so that closing a project does not outdate a proposal about its policy."""
+    """Applies only the fields that were edited, so that closing a project does not outdate a policy proposal."""
     values: dict[str, Any] = {name: getattr(new, name) for name in edited(old, new)}
     if "uses" in values:
         added, dropped = set(new.uses) - set(old.uses), set(old.uses) - set(new.uses)

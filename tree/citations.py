@@ -17,7 +17,10 @@ class Citations(NamedTuple):
 
 
 def citations(text: str, supplied: Sequence[Rule]) -> Citations:
-    """An unknown id is invented only in brackets or with a version: R-30 is also an insulation value."""
+    """The supplied rules that a text cites, and the ids that it invents.
+
+    An unknown id is invented only in brackets or with a version: R-30 is also an insulation value.
+    """
     rules = {rule.name.lower(): rule for rule in supplied}
     series = {"r-", *(match[1] for name in rules if (match := _NUMBERED.fullmatch(name)))}
     bracketed = {match[1] for span in _BRACKETS.findall(text) for match in _NAME.finditer(span)}

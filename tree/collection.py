@@ -43,13 +43,13 @@ class Collection(Generic[T]):
         return isinstance(other, Collection) and self.by_id == other.by_id
 
     def __repr__(self) -> str:
-        return f"Shelf({list(self)!r})"
+        return f"Collection({list(self)!r})"
 
     def get(self, id: str) -> T | None:
         return self.by_id.get(id)
 
     def view(self, build: Callable[["Collection[T]"], View]) -> View:
-        """`build(self)`, remembered for as long as this shelf lives."""
+        """`build(self)`, remembered for as long as this collection lives."""
         try:
             built: View = self._views[build]
         except KeyError:
@@ -57,7 +57,7 @@ class Collection(Generic[T]):
         return built
 
     def grouped(self, key: Callable[[T], str]) -> dict[str, list[T]]:
-        """Remembered like a view, and handed on by `put`, so that one more item costs no new index."""
+        """The items by `key`. It is remembered, and `put` extends it, so one more item costs no new index."""
         if key not in self._groups:
             groups: dict[str, list[T]] = {}
             for item in self:

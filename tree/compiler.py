@@ -91,7 +91,7 @@ def _settle(rules: list[Placed], lapsed: set[str]) -> tuple[list[Placed], list[S
 
 
 def _strength(placed: Placed, lapsed: set[str]) -> tuple[bool, int, bool, str]:
-    """Strongest first: enforced rules from the top down, then plain ones from the bottom up."""
+    """A sort key. Strongest first: enforced rules from the top down, then plain ones from the bottom up."""
     rule = placed.rule
     rank = placed.nearness if rule.enforced else -placed.nearness
     return not rule.enforced, rank, rule.name not in lapsed, rule.name
@@ -132,7 +132,7 @@ def _winners_first(by_strength: list[Placed], lapsed: set[str]) -> list[Placed]:
 
 
 def _relied_on_exception(placed: Placed, back: Placed) -> bool:
-    """Overlays have no rank against some rules. There, the rule whose exception ended stays."""
+    """Whether `placed` could stand only while `back` was excused, and so now gives way to it."""
     return (
         back.rule.clashes(placed.rule)
         and "overlay" in (back.home.kind, placed.home.kind)
@@ -165,7 +165,7 @@ def _stamped(rule: Rule) -> str:
 
 
 def _indented(text: str) -> str:
-    """Only the compiler starts a line, so no rule can pose as another rule or as a heading."""
+    """Indents every line but the first, so that no rule can pose as another rule or as a heading."""
     return "\n    ".join(text.splitlines())
 
 

@@ -127,9 +127,10 @@ def _rearranged(before: Org, after: Org) -> set[str]:
 
 
 def _places(org: Org, homes: set[str]) -> list[Node]:
-    """A task type is examined with its line. A group has no rules, but it may have an exception.
+    """The nodes at which to look for clashes of these homes' rules.
 
-    An archived project can neither answer nor change its rules, so it is examined when it is restored.
+    A task type is examined with its line. A group has no rules, but it may have an exception. An archived
+    project can neither answer nor change its rules, so it is examined when it is restored.
     """
     if org.key in homes:
         places = list(org.nodes)
@@ -171,7 +172,10 @@ Identity = tuple[str, int, str]
 
 
 def _identity(rule: Rule) -> Identity:
-    """With the home, because a pinned version follows its rule to a new one and ranks differently there."""
+    """A rule's name, version and home.
+
+    The home counts, because a pinned version follows its rule to a new one and ranks differently there.
+    """
     return rule.name, rule.version, rule.home
 
 

@@ -54,7 +54,10 @@ def period(text: str, now: Instant) -> Period:
 
 @dataclass(slots=True)
 class Figures:
-    """Sums. `model_usd` leaves out the `unpriced_calls`, and `review_usd` the `unrated_minutes`."""
+    """The sums of calls, tokens and reviews.
+
+    Sums. `model_usd` leaves out the `unpriced_calls`, and `review_usd` the `unrated_minutes`.
+    """
 
     model_usd: float = 0.0
     calls: int = 0

@@ -2,7 +2,7 @@
 
 
 class Refused(Exception):
-    """Says what was refused and why; `remedy` says what to do next."""
+    """A request that is turned down. `cause` says what and why, and `remedy` what to do next."""
 
     def __init__(self, cause: str, remedy: str = "") -> None:
         super().__init__(f"{cause} {remedy}".strip())

@@ -20,7 +20,10 @@ class Plan(NamedTuple):
 
 
 def plan(org: Org, wanted: Org, unnamed: Collection[str], taken: Collection[str], now: Instant) -> Plan:
-    """`unnamed` are the file's rules that had no id, and `taken` the ids that open proposals hold."""
+    """Compares the stored org with the file's.
+
+    `unnamed` are the file's rules that had no id, and `taken` the ids that open proposals hold.
+    """
     nodes = [pair for node in wanted.nodes if (pair := _node(org, node))]
     shared = {node.key for node in org.children(org.root, "overlay") if node.source}
     listed = {node.key for node in wanted.nodes} - shared
@@ -113,7 +116,7 @@ def _rules(org: Org, wanted: Org, listed: set[str], ids: dict[str, str], now: In
 
 
 def _reworded_today(org: Org, wanted: Rule | None, name: str, now: Instant) -> list[Rule]:
-    """For a file that changes the wording under `earlier`, and leaves the scheduled one as it is."""
+    """The new versions for a file that changes the wording under `earlier` and keeps the scheduled one."""
     today, coming = org.in_force(name, now), org.upcoming(name, now)
     if not (wanted and today and coming) or (wanted.text, wanted.setting) == (today.text, today.setting):
         return []
@@ -122,7 +125,7 @@ def _reworded_today(org: Org, wanted: Rule | None, name: str, now: Instant) -> l
 
 
 def _ending(org: Org, end: Rule, now: Instant) -> list[Rule]:
-    """What it takes for a rule to stop when the file's `until` says."""
+    """The new versions that make a rule stop when the file's `until` says."""
     kept = org.last_wording(end.name, now)
     if end.starts <= now:
         return [retired(org, end.name)] if kept else []
@@ -143,7 +146,7 @@ def _ending(org: Org, end: Rule, now: Instant) -> list[Rule]:
 
 
 def _replaced_at(wanted: Org, old: Rule, coming: list[Rule]) -> Instant:
-    """A rule that the file swaps for a later one holds until that starts. Any other retires on approval."""
+    """When a rule that the file drops should retire: as its replacement starts, or else on approval."""
     return min(
         (
             new.starts
@@ -196,7 +199,7 @@ def _stored_version(org: Org, wording: Rule) -> Rule:
 
 
 def _people(org: Org, wanted: Org) -> tuple[list[tuple[Person | None, Person]], dict[str, str]]:
-    """Also each of the file's handles as the org knows it: the same person may have another there."""
+    """The changes to people, and the org's handle for each of the file's, which may differ."""
     pairs: list[tuple[Person | None, Person]] = []
     handles = {}
     for person in wanted.people:
@@ -214,7 +217,7 @@ def _people(org: Org, wanted: Org) -> tuple[list[tuple[Person | None, Person]], 
 def _grants(
     org: Org, wanted: Org, handles: dict[str, str], now: Instant
 ) -> list[tuple[Grant | None, Grant | None]]:
-    """Break-glass roles and deputies are passing matters, which a file neither holds nor ends."""
+    """The grants to give and to take. A file neither holds nor ends break-glass roles and deputies."""
     grants = (
         replace(grant, principal=handles.get(grant.principal, grant.principal)) for grant in wanted.grants
     )

@@ -20,7 +20,7 @@ class Job(NamedTuple):
 
 
 class KeyPattern:
-    """Forgives case and separators. The key comes out as the pattern spells it."""
+    """Matches folders' names. Forgives case and separators. The key comes out as the pattern spells it."""
 
     def __init__(self, text: str) -> None:
         self.text = text

@@ -15,7 +15,7 @@ ASK_A_LEAD = "Ask a lead in their own right, or an owner."
 
 
 def check_shape(org: Org, grant: Grant) -> None:
-    """What holds for every grant, whoever makes it."""
+    """Refuses a grant that nobody may make, such as a lead role for a group."""
     if is_group(grant.principal) and grant.role not in (*GROUP_ROLES, "deny"):
         raise Refused(
             f"A group or a channel can hold at most member, not {grant.role}.",
@@ -31,7 +31,10 @@ def give(org: Org, actor: Actor, grant: Grant, now: Instant) -> Org:
 
 
 def take(org: Org, actor: Actor, grant: Grant, now: Instant) -> Org:
-    """A deputy takes back only what a deputy added to a lead's deny, which then holds as it was."""
+    """Removes a grant or a deny.
+
+    A deputy takes back only what a deputy added to a lead's deny, which then holds as it was.
+    """
     if _extends_a_leads_deny(grant, now) and _only_a_deputy(org, actor, org.nodes[grant.home], now):
         check_take(org, actor, _extension(grant), now)
         return _cut(org, grant, now, now)
@@ -60,7 +63,7 @@ def check_give(org: Org, actor: Actor, grant: Grant, now: Instant) -> None:
 
 
 def _no_shortening(org: Org, had: Grant) -> Refused:
-    """The earlier end would outlast the deputy, and the lead's grant would never come back."""
+    """The refusal for a deputy who would shorten a lead's grant, which would never come back."""
     ends = _ends_alone(had)
     term = "with no end" if ends == NEVER else f"until {end_text(ends, org.timezone)}"
     role = "denied" if had.role == "deny" else had.role
@@ -97,7 +100,7 @@ def given_by(org: Org, actor: Actor, grant: Grant, now: Instant) -> Grant:
 
 
 def _derived(org: Org, grant: Grant, source: str, now: Instant) -> Grant:
-    """Only what the grant adds to the one that it replaces depends on the source."""
+    """Ties to `source` what the grant adds to the one that it replaces."""
     had = org.grants.get(grant.id)
     alone = _ends_alone(had) if had and had.in_file(now) else 0.0
     return grant if alone >= _end(grant) else replace(grant, source=source, ends_alone=alone)
@@ -149,7 +152,7 @@ def left_short(before: Org, after: Org, now: Instant) -> list[Grant]:
 
 
 def _dependent(grants: Collection[Grant]) -> list[Grant]:
-    """Sources first: break-glass, what `restrict` gave, deputies, and what deputies gave."""
+    """The grants that end with another, sources first: break-glass, `restrict`'s, deputies, then theirs."""
     found = (grant for grant in grants if grant.break_glass or grant.deputy or grant.source)
     return sorted(found, key=lambda g: (not g.break_glass, g.role != "lead", g.deputy, bool(g.source), g.id))
 
@@ -194,7 +197,7 @@ def own_leads(org: Org, actor: Actor, node: Node, now: Instant) -> list[Grant]:
 
 
 def restricted(org: Org, actor: Actor, project: Node, now: Instant) -> Org:
-    """Walls a project in. Whoever does it stays its lead, until `unrestricted` or the end of their role above."""
+    """Restricts a project. Whoever does it stays its lead, until `unrestricted` or their role above ends."""
     leads = own_leads(org, actor, project, now)
     after = org.put(replace(project, restricted=True))
     if not leads:
@@ -206,7 +209,7 @@ def restricted(org: Org, actor: Actor, project: Node, now: Instant) -> Org:
 
 
 def inside(org: Org, key: str, now: Instant) -> set[str]:
-    """Who holds a role within a new wall, less those whom it shuts out and those who are denied."""
+    """Who holds a role on a newly restricted project, less those whom it shuts out or who are denied."""
     org = following_sources(org, now)
     return {
         grant.principal
@@ -269,7 +272,7 @@ def _check_rank(org: Org, actor: Actor, grant: Grant, node: Node, now: Instant) 
 
 
 def _check_deputy(org: Org, actor: Actor, grant: Grant, node: Node, now: Instant) -> None:
-    """A deputy's role can end on any day, so they decide nothing about who leads, except to step down."""
+    """Refuses a deputy's change to who leads, except stepping down, since their role can end on any day."""
     if grant.role == "lead" and not (grant.deputy and grant.principal == actor.id):
         raise Refused("A deputy does not give or take the lead role.", ASK_A_LEAD)
     if grant.role == "deny" and any(
@@ -295,7 +298,7 @@ def _reaches_hidden_overseers(org: Org, actor: Actor, deny: Grant, node: Node, n
 
 
 def _concerns_an_overseer(org: Org, actor: Actor, deny: Grant, node: Node, now: Instant) -> bool:
-    """One inside a project that is hidden from the actor is spared instead, since a refusal would reveal them."""
+    """Whether the deny names an owner or auditor. One in a hidden project is spared, not revealed."""
     homes = (org.nodes[grant.home] for grant in _shut_out(org, deny, OVERSEERS, node, now))
     return any(not _is_hidden(org, actor, home, node, now) for home in homes)
 
@@ -317,7 +320,10 @@ def _shut_out(org: Org, deny: Grant, roles: tuple[str, ...], node: Node, now: In
 
 
 def _check_own_rights(org: Org, actor: Actor, grant: Grant, node: Node, now: Instant) -> None:
-    """A lead may grant to a group that they are in, as long as it gives them nothing new."""
+    """Refuses a grant that raises the giver's own rights.
+
+    A lead may grant to a group that they are in, as long as it gives them nothing new.
+    """
     if grant.principal not in actor.principals or grant.role == "deny":
         return
     lasting = {
@@ -331,7 +337,7 @@ def _check_own_rights(org: Org, actor: Actor, grant: Grant, node: Node, now: Ins
 
 
 def _granting_ends(org: Org, actor: Actor, grant: Grant, node: Node, now: Instant) -> Instant:
-    """A deputy stands in for a lead, so being an owner as well does not make one last longer."""
+    """When the actor's right to give this grant ends. To name a deputy, only a lead role counts."""
     ends = [now]
     for mine, walled in held(org, actor, node, now):
         as_owner = mine.role == "owner" and not grant.deputy

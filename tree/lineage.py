@@ -24,7 +24,7 @@ class Placed(NamedTuple):
 
 
 def layers(org: Org, node: Node, tasks: Sequence[Node] = ()) -> list[Node]:
-    """From most to least shared: org, line, its overlays, task type, the project's overlays, project."""
+    """The nodes whose rules apply: org, line, its overlays, task type, the project's overlays, project."""
     found = [org.root]
     if line := org.line_of(node):
         found += [line, *_overlays(org, line), *tasks]

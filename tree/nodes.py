@@ -34,16 +34,20 @@ class Policy:
     confirmer: Confirmer = "asker"
 
     def __str__(self) -> str:
-        allow, ask, deny = (", ".join(patterns or ()) for patterns in (self.allow, self.ask, self.deny))
-        parts = [
-            f"allow {allow or 'nothing'}" * (self.allow is not None),
-            ask and f"ask {ask}",
-            deny and f"deny {deny}",
-        ]
-        parts += [] if self.domains is None else [f"domains {', '.join(self.domains) or 'none'}"]
-        parts += [] if self.mode == "default" else [f"mode {self.mode}"]
-        parts += [] if self.confirmer == "asker" else [f"confirmed by a {self.confirmer}"]
-        return "; ".join(filter(None, parts)) or "nothing of its own"
+        parts = []
+        if self.allow is not None:
+            parts.append(f"allow {', '.join(self.allow) or 'nothing'}")
+        if self.ask:
+            parts.append(f"ask {', '.join(self.ask)}")
+        if self.deny:
+            parts.append(f"deny {', '.join(self.deny)}")
+        if self.domains is not None:
+            parts.append(f"domains {', '.join(self.domains) or 'none'}")
+        if self.mode != "default":
+            parts.append(f"mode {self.mode}")
+        if self.confirmer != "asker":
+            parts.append(f"confirmed by a {self.confirmer}")
+        return "; ".join(parts) or "nothing of its own"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +65,10 @@ class Watch:
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """Groups and task types repeat between lines, so their keys carry the parent's: `geo/2026`."""
+    """One place in the tree.
+
+    Groups and task types repeat between lines, so their keys carry the parent's: `geo/2026`.
+    """
 
     key: str
     kind: Kind
@@ -105,7 +112,7 @@ class Node:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """A restricted project is known by every name that it has had."""
+        """The names that it is known by: for a restricted project, every one that it has had."""
         return (self.name, *self.former_names) if self.restricted else (self.name,)
 
     @property

@@ -1,4 +1,4 @@
-"""One firm at one moment. Nothing in it refers to another, which is what seals it."""
+"""One firm at one revision. It never refers to another org."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -44,10 +44,12 @@ class Org:
     revision: int = field(default=0, compare=False)
 
     def put(self, *items: Item) -> "Org":
-        return replace(self, **{name: getattr(self, name).put(*some) for name, some in _sorted(items)})
+        return replace(self, **{name: getattr(self, name).put(*some) for name, some in _by_collection(items)})
 
     def drop(self, *items: Item) -> "Org":
-        return replace(self, **{name: getattr(self, name).drop(*some) for name, some in _sorted(items)})
+        return replace(
+            self, **{name: getattr(self, name).drop(*some) for name, some in _by_collection(items)}
+        )
 
     @property
     def root(self) -> Node:
@@ -55,7 +57,7 @@ class Org:
 
     @property
     def timezone(self) -> str:
-        """Where the org's days begin and end, in what people type and in what they are shown."""
+        """The time zone in which the org's days begin and end, in what people type and are shown."""
         root = self.nodes.get(self.key)
         return root.timezone if root and root.timezone else UTC
 
@@ -63,7 +65,7 @@ class Org:
         return self.nodes.get(key) or self.nodes.view(_folded).get(fold(key))
 
     def path(self, node: Node) -> list[Node]:
-        """From the org down to `node`."""
+        """The nodes from the org down to `node`."""
         nodes = self.nodes.by_id
         path = [node]
         while node.parent:
@@ -143,7 +145,7 @@ class Org:
         return coming[-1] if coming else self.in_force(name, now)
 
     def person(self, who: str) -> Person | None:
-        """By handle or by chat account."""
+        """Finds a person by handle or by chat account."""
         known = self.people.view(_people)
         return known.get(who) or known.get(fold(who))
 
@@ -167,11 +169,11 @@ def in_order(rules: Iterable[Rule]) -> list[Rule]:
     return sorted(rules, key=lambda rule: (bool(rule.title), natural(rule.name), rule.name))
 
 
-def _sorted(items: Iterable[Item]) -> Iterable[tuple[str, list[Any]]]:
-    shelves: dict[str, list[Any]] = {}
+def _by_collection(items: Iterable[Item]) -> Iterable[tuple[str, list[Any]]]:
+    by_collection: dict[str, list[Any]] = {}
     for item in items:
-        shelves.setdefault(COLLECTIONS[type(item)], []).append(item)
-    return shelves.items()
+        by_collection.setdefault(COLLECTIONS[type(item)], []).append(item)
+    return by_collection.items()
 
 
 def _folded(nodes: Collection[Node]) -> dict[str, Node]:

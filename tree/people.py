@@ -24,7 +24,7 @@ RESERVED_HANDLES = ("operator", "system", "me", "i")
 
 
 def is_group(principal: str) -> bool:
-    """A chat user group (`group:slack:S1`) or a private channel's members (`channel:slack:C1`)."""
+    """Whether it is a user group (`group:slack:S1`) or a private channel's members (`channel:slack:C1`)."""
     return principal.startswith(("group:", "channel:"))
 
 
@@ -54,9 +54,8 @@ class Roster:
     id: str
     accounts: tuple[str, ...] = ()
     name: str = ""
-    outsiders: tuple[
-        str, ...
-    ] = ()  # members who are or may be guests. Its denies reach them, and its roles do not
+    # Members who are or may be guests. Its denies reach them, and its roles do not.
+    outsiders: tuple[str, ...] = ()
 
     @property
     def home(self) -> str:

@@ -201,7 +201,7 @@ def _words(pieces: list[_Piece]) -> tuple[str, ...]:
 
 
 def _joined(before: str, after: str) -> str:
-    """Two numbers never join."""
+    """Runs two pieces together, with a space only between two numbers."""
     return f"{before} {after}" if before[-1:].isdigit() and after[0].isdigit() else before + after
 
 
@@ -260,7 +260,7 @@ def _index(nodes: Collection[Node]) -> _Index:
 
 
 def _entries(node: Node, taken: set[str]) -> Iterator[_Entry]:
-    """Its key, its names and their distinctive words. Müller is also spelled Mueller.
+    """What a project is found by: its key, its names and their distinctive words. Müller is also Mueller.
 
     A former name that another project has `taken` leaves only its words, as hints.
     """

@@ -21,7 +21,10 @@ SUBJECTS_IN_ADVANCE = 20  # a larger proposal is compared with another only once
 
 
 class Comparison(NamedTuple):
-    """One call's worth. Whoever can see `scope` may read everything in it, and so Claude's words on it."""
+    """The rules that one call to Claude compares.
+
+    One call's worth. Whoever can see `scope` may read everything in it, and so Claude's words on it.
+    """
 
     subjects: tuple[Rule, ...]
     others: tuple[Rule, ...]
@@ -30,7 +33,7 @@ class Comparison(NamedTuple):
 
     @property
     def marks(self) -> list[str]:
-        """One for each of `others`. It changes with the wording on either side."""
+        """A digest for each of `others`, which changes with the wording on either side."""
         side = _digest(self.place, *self.subjects)
         return [_digest(side, other) for other in self.others]
 
@@ -67,7 +70,7 @@ def each_comparison(before: Org, after: Org, now: Instant, done: Collection[str]
 
 
 def _reads_anew(old: Rule | None, new: Rule) -> bool:
-    """Dropping an override brings the other rule back beside this one, so that counts too."""
+    """Whether a version needs a new check. Dropping an override counts: it brings the other rule back."""
     return (
         old is None or old.retired or _sense(old) != _sense(new) or bool({*old.overrides} - {*new.overrides})
     )
@@ -147,7 +150,7 @@ def lookalike(key: str, known: Collection[str]) -> str | None:
 
 
 def lookalike_in(org: Org, key: str, reads: Callable[[str], bool]) -> str | None:
-    """Among the keys set in homes that the reader `reads`. That is slow to tell, so only near ones are asked."""
+    """A lookalike among the keys that the reader may see. `reads` is slow, so only near ones are asked."""
     setters = org.setters()
     near = (other for other in setters if other and _nearest(key, [_bare(other)]) is not None)
     return lookalike(key, [other for other in near if any(reads(rule.home) for rule in setters[other])])

@@ -104,7 +104,7 @@ def compounds(text: str) -> Iterator[tuple[str, tuple[Quantity, ...]]]:
 
 
 def spelt_unit(quantity: Quantity) -> str:
-    """The 5 of "5 to 35 °F" has a unit that is not spelt beside it."""
+    """The unit as the text spells it, or its usual spelling if it is implied, as for the 5 of "5 to 35 °F"."""
     return quantity.spelt[quantity.end - quantity.start :] or f" {quantity.unit.partition('|')[0]}"
 
 
@@ -145,7 +145,7 @@ def quantities(text: str, key: str = "") -> Iterator[Quantity]:
 
 
 def _names_something(text: str, number: re.Match[str], key_words: set[str]) -> bool:
-    """As in ISO 9001 or Table 4. After a word of the setting's key, as in CBR 10, it measures."""
+    """Whether the number is part of a name, as in ISO 9001. After a word of the key, as in CBR 10, it is not."""
     before = _BEFORE.search(text[max(number.start() - 40, 0) : number.start()])
     word = before[2] if before else ""
     after = re.match(r" (\w+)", text[number.end() : number.end() + 40])

@@ -120,7 +120,7 @@ def check_readers(org: Org, node: Node, audience: Audience, now: Instant) -> Non
 
 
 def _check_group(org: Org, node: Node, audience: Audience, now: Instant) -> None:
-    """Binding is a lead's decision to share. Without one, each reader needs their own right to read."""
+    """Refuses an unbound group chat unless each member has their own right to read."""
     if node.restricted:
         cause = f"{node.key} is restricted, so I answer only in its own private channels."
     elif audience.shared or audience.outsiders:
@@ -183,6 +183,6 @@ def _denies(grants: Collection[Grant]) -> dict[str, list[Grant]]:
 
 
 def channel_roster(audience: Audience) -> Roster:
-    """Only a private channel's full members count: anyone can walk into a public one."""
+    """A private channel's full members. A public channel has none, since anyone can join it."""
     members = audience.members - audience.outsiders if audience.private else frozenset()
     return Roster(f"channel:{audience.channel}", tuple(sorted(members)), f"#{audience.name}")

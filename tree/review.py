@@ -92,7 +92,7 @@ def standing(events: Iterable[Event]) -> dict[str, Review]:
 
 
 def _corrected(reviews: dict[str, Review]) -> dict[str, Review]:
-    """A revision that people may rely on, or sign again, says that a correction has followed it."""
+    """Marks each revision that people may rely on, or sign again, with the correction that follows it."""
     for id, review in list(reviews.items())[:-1]:
         last = next(reversed(reviews))
         if (review.issued or review.state == "open") and reviews[last].state in ("open", "returned"):
@@ -119,7 +119,7 @@ def _replaced(review: Review, by: Event) -> Review:
 
 
 def _issue(reviews: dict[str, Review], signature: Event) -> None:
-    """The signed revision takes the place of all before it."""
+    """Marks every revision before the signed one as outdated."""
     for id, review in reviews.items():
         if id == signature.answer:
             return

@@ -26,7 +26,7 @@ _START = re.compile(
 
 
 def stated_starts(text: str, today: date) -> list[date]:
-    """The days to come that it may mean. "From 1 November to 31 March" is a season, and no start."""
+    """The coming days on which a text may say that it starts. "From 1 November to 31 March" is a season."""
     found: set[date] = set()
     for when, until in _START.findall(text):
         if re.search(_YEAR, when) or not re.search(MONTH, until, re.IGNORECASE):

@@ -45,7 +45,10 @@ _BOUND = re.compile(
 
 
 class Mismatch(NamedTuple):
-    """`said` are the numbers that the text may mean in place of the setting's. It may now give none."""
+    """A rule whose text and setting disagree.
+
+    `said` are the numbers that the text may mean in place of the setting's. It may now give none.
+    """
 
     rule: Rule
     setting: Setting
@@ -89,7 +92,10 @@ class Mismatch(NamedTuple):
 
 
 def mismatch(rule: Rule, earlier: Rule | None = None) -> Mismatch | None:
-    """None if the two agree, if the text gives no limit, or if `earlier` had the same numbers already."""
+    """Compares a rule's text with its setting.
+
+    None if the two agree, if the text gives no limit, or if `earlier` had the same numbers already.
+    """
     setting = rule.setting
     wanted = setting_quantity(setting) if setting and not rule.retired else None
     if setting is None or wanted is None:
@@ -139,7 +145,7 @@ def _other_limits(rule: Rule, setting: Setting, wanted: Quantity, earlier: Rule 
 
 
 def _edited_limits(text: str, earlier: str, key: str, wanted: Quantity) -> list[Quantity]:
-    """An edit that changes a number and keeps the setting is questioned, unless the setting's plainly stands."""
+    """The numbers to question in an edit that keeps the setting. None if the setting's plainly stands."""
     now, before = figures_in(text), figures_in(earlier)
     if _numbers(now) == _numbers(before):
         return []
@@ -181,7 +187,10 @@ def _put_in_words(text: str, earlier: str, key: str, wanted: Quantity) -> bool:
 
 
 def _stands(kept: Quantity, text: str, rivals: list[Quantity], word_before: str) -> bool:
-    """Beside a new number in its unit, it has to come first, and after the same word as it did."""
+    """Whether the setting's number still reads as the limit.
+
+    Beside a new number in its unit, it has to come first, and after the same word as it did.
+    """
     if _follows(_SUPERSEDED, text, kept):
         return False
     if any(one.start < kept.start or _follows(_SUCCEEDS, text, one) for one in rivals):
@@ -194,7 +203,10 @@ def _word_before(text: str, number: Quantity) -> str:
 
 
 def _multiples(text: str, wanted: Quantity) -> list[Quantity]:
-    """The word "twice" is 2 beside a setting that is a factor, and 200 beside one that is a percentage."""
+    """Reads words such as "twice" as numbers.
+
+    The word "twice" is 2 beside a setting that is a factor, and 200 beside one that is a percentage.
+    """
     scale, kind = (100, "share") if wanted.kind or wanted.value >= 10 else (1, "")
     return [
         Quantity(_TIMES.get(match[1].lower(), Decimal(1)) * scale, match.start(), match.end(), match[1], kind)
@@ -220,13 +232,13 @@ def _relevant(found: list[Quantity], kind: str) -> list[Quantity]:
 
 
 def _agrees(said: Quantity, wanted: Quantity) -> bool:
-    """A text may say "2 below" for -2."""
+    """Whether a number in the text is the setting's. A text may say "2 below" for -2."""
     same_unit = not (said.unit and wanted.unit) or said.unit == wanted.unit
     return same_unit and said.value in (wanted.value, abs(wanted.value))
 
 
 def _counts_something_else(said: Quantity, text: str, key: str) -> bool:
-    """As "3 samples" does beside copper.max=3."""
+    """Whether the number counts other things, as "3 samples" does beside copper.max=3."""
     things = None if said.unit else _COUNTED.match(text, said.end)
     return bool(
         things and things[1][:4] not in key and not re.search(r"(?<![a-z])(?:count|num|per|freq)", key)
@@ -234,7 +246,7 @@ def _counts_something_else(said: Quantity, text: str, key: str) -> bool:
 
 
 def _incidental(said: Quantity, wanted: Quantity, text: str, key: str) -> bool:
-    """When or how often, beside a setting of quite another size that is about neither."""
+    """Whether the number says when or how often, beside a setting of another size that is about neither."""
     year = _YEAR.fullmatch(said.spelt) and _follows(_DATING, text, said)
     timing = said.kind == "time" or year or _follows(_RECURRING, text, said)
     near = abs(wanted.value) / 3 <= abs(said.value) <= abs(wanted.value) * 3

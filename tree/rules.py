@@ -27,7 +27,7 @@ def meaning(value: str) -> str | Decimal:
 
 @dataclass(frozen=True, slots=True)
 class Setting:
-    """`key` is stored folded; `value` is kept as it was written."""
+    """A rule's exact value, which checks read. `key` is stored folded; `value` is kept as it was written."""
 
     key: str
     value: str

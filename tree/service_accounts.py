@@ -21,9 +21,7 @@ class Identity:
     secret: str
     origin: str = ""  # the only address that the secret is ever sent to
     provider: str = ""  # for Claude: bedrock, vertex or foundry; empty for the Claude API itself
-    options: tuple[
-        tuple[str, str], ...
-    ] = ()  # a region, a cloud project, a workspace, or the kind of storage
+    options: tuple[tuple[str, str], ...] = ()  # a region, cloud project, workspace or kind of storage
     pin: str = ""  # for a connector: the argument that code fills from the project
     pin_value: str = ""
     line_wide: bool = False
@@ -50,7 +48,7 @@ def cloud_address(provider: str, region: str, url: str = "") -> str:
 
 @dataclass(frozen=True, slots=True)
 class ConnectorTool:
-    """As the server described it when somebody trusted it. A later description is not this tool."""
+    """A tool as its server described it when somebody trusted it. A changed description needs new trust."""
 
     name: str
     description: str

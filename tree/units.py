@@ -90,7 +90,7 @@ def prefixed(unit: str) -> tuple[str, str] | None:
 
 
 def with_mega_spelt(text: str) -> str:
-    """So that 100 MΩ and 100 mΩ still differ once case is ignored."""
+    """Spells out the prefix M, so that 100 MΩ and 100 mΩ still differ once case is ignored."""
 
     def spelt(match: re.Match[str]) -> str:
         if match[2] == "mPa":
@@ -109,12 +109,12 @@ def same_unit(one: str, other: str) -> bool:
 
 
 def measure_of(unit: str) -> str:
-    """Such as "length". It is empty for a unit that is not known here."""
+    """What a unit measures, such as "length". It is empty for a unit that is not known here."""
     return _looked_up(unit)[1]
 
 
 def units_named(text: str) -> list[str]:
-    """As in "All results in mg/L". A known unit over anything, such as mg/dL, is one too."""
+    """The units in a text such as "All results in mg/L". A known unit over anything, as mg/dL, is one too."""
     text = re.sub(r"(?i)\bdeg(?:rees?)?\.? ?(?=[cf]\b)|° ", "°", text.replace(" per ", "/"))
     return [
         word

@@ -27,7 +27,7 @@ def _shaped(pattern: re.Pattern[str], what: str, folded: bool = False) -> AfterV
 
 
 def _iso_day(value: Any) -> Any:
-    """Pydantic would read 20270301 as seconds since 1970."""
+    """Reads a date in the form 2027-03-31 only, since pydantic would read 20270301 as seconds since 1970."""
     if isinstance(value, str) and not re.fullmatch(r"\d{4}-\d\d-\d\d", value.strip()):
         raise ValueError(f'"{value[:80]}" is not a date in the form 2027-03-31')
     day = date.fromisoformat(value.strip()) if isinstance(value, str) else value
@@ -37,7 +37,7 @@ def _iso_day(value: Any) -> Any:
 
 
 def _day_or_instant(value: Any) -> Any:
-    """A day is left as one, since when it begins and ends depends on the org's time zone."""
+    """Reads a day or a full time. A day stays one, since its start depends on the org's time zone."""
     if isinstance(value, str) and "T" in value and (moment := datetime.fromisoformat(value)).tzinfo:
         return moment.timestamp()
     return _iso_day(value)
