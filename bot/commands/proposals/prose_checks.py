@@ -13,6 +13,7 @@ from bot.commands.proposals.case import guards
 from bot.commands.proposals.queue import current
 from bot.messages import Message, Reply, counted, said
 from storage import cleared_pairs, orgs, proposals
+from storage.backoff import backoff
 from storage.ids import new_id
 from storage.proposals import Findings, ProseCheck
 from tree import prose_check
@@ -168,7 +169,7 @@ class CheckRan(SystemCommand):
         news = bool(self.compared) or self.failure != check.findings.failure
         due: Instant | None = None
         if self.failure:
-            due = ctx.now + min(FIRST_WAIT_SECONDS * 2 ** min(check.tries, 10), LONGEST_WAIT_SECONDS)
+            due = ctx.now + backoff(check.tries, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS)
         elif to_compare(ctx, check._replace(findings=findings)):
             due = ctx.now
         check = proposals.change_check(ctx.tx, check, findings=findings, due=due, tries=check.tries + 1)
