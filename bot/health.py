@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from bot.messages import counted
 from bot.platforms import Connection
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from storage import orgs
 from storage.folders.time_limit import stalled_folders
 
@@ -17,15 +17,15 @@ PROBE_SECONDS = 3
 Probe = Callable[[], Awaitable[bool]]
 
 
-def mount(app: web.Application, desk: Desk, connections: Sequence[Connection]) -> None:
+def mount(app: web.Application, runtime: Runtime, connections: Sequence[Connection]) -> None:
     """A fault that a restart would only spread, such as one folder or one platform being down, gives 200."""
 
     async def database() -> bool:
-        await desk.db.write(orgs.keys)  # through the writer, so that a stuck lock shows too
+        await runtime.db.write(orgs.keys)  # through the writer, so that a stuck lock shows too
         return True
 
     async def threads() -> bool:
-        return await desk.shop.run(lambda: True)
+        return await runtime.threads.run(lambda: True)
 
     async def health(_: web.Request) -> web.Response:
         connected = [one for one in connections if one.front_end]

@@ -13,6 +13,8 @@ from bot.heartbeat import beating
 from bot.hosting import claude, end_process_within, listening, until_stopped
 from bot.jobs.dispatcher import Dispatcher
 from bot.platforms import Connection, FrontEnd, Platform, first_tries
+from bot.requests.rehearsal import from_a_thread
+from bot.runtime.runtime import Runtime
 from bot.settings import Settings, require_teams_sdk
 from bot.slack import manifest
 from bot.slack.api import TIMEOUT_SECONDS
@@ -46,8 +48,11 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
         platforms = _platforms(settings, session)
         chats = Chats({}, expected=[platform.key for platform in platforms])
         ask = await stack.enter_async_context(claude(settings))
-        dispatcher = _dispatcher_for(database)(db, chats, ask, settings.loadpath_model)
-        dispatcher.desk.fair_queue.places = settings.loadpath_concurrency
+        replay = from_a_thread(db, ask)
+        runtime = Runtime.build(
+            db, chats, settings.loadpath_model, ask, replay, settings.loadpath_concurrency
+        )
+        dispatcher = _dispatcher_for(database)(runtime)
         await dispatcher.start()
         stack.push_async_callback(dispatcher.stop)
         app = web.Application()
@@ -56,7 +61,7 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
             stack.push_async_callback(connection.stop)
             connection.mount(app)
         await first_tries(connections)
-        health.mount(app, dispatcher.desk, connections)
+        health.mount(app, runtime, connections)
         address = await stack.enter_async_context(listening(app, settings))
         await stack.enter_async_context(beating(settings, db, connections, address))
         names = (one.name if one.front_end else f"{one.name} (not yet connected)" for one in connections)

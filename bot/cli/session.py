@@ -92,8 +92,7 @@ class Session:
     def through_gate(self, command: Command) -> Reply:
         """With any slow work that it calls for, between transactions."""
         step: Command | Reply = command
-        shop = SlowContext(self.settings.loadpath_home)
-        shop.replay = self._replay
+        shop = SlowContext(self.settings.loadpath_home, self._replay)
         while isinstance(step, Command | Slow):
             step = step.work(shop) if isinstance(step, Slow) else self._transact(step)
         return _written(step)

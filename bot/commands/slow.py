@@ -40,9 +40,9 @@ class Heard(NamedTuple):
 class SlowContext:
     """What slow work can use. Every call may block. This one has no chat, as on the command line."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, replay: Replay | None = None) -> None:
         self.home = home
-        self.replay: Replay | None = None  # none where there is no Claude key
+        self.replay = replay  # none where there is no Claude key
 
     @cached_property
     def reader(self) -> "Reader":

@@ -1,4 +1,4 @@
-"""What a visitor types or presses, handed to the dispatcher or the desk as the person they act as."""
+"""What a visitor types or presses, handed to the dispatcher or run as a command, as the person they act as."""
 
 import json
 import re
@@ -73,7 +73,7 @@ class Visit:
         return None
 
     async def run(self, words: str, args: dict[str, Any] | None) -> Reply:
-        return await self.dispatcher.desk.answer(self.caller, words, args)
+        return await self.dispatcher.runtime.commands.answer(self.caller, words, args)
 
     def tell(self, reply: Reply, card: str = "") -> None:
         """As in Slack, a private card whose button did its job gives way to the reply."""

@@ -22,6 +22,8 @@ from bot.demo.firm import SAMPLE, WORKSPACE, Stage
 from bot.demo.message_store import Board
 from bot.demo.origin_check import guarded
 from bot.jobs.dispatcher import Dispatcher
+from bot.requests.rehearsal import from_a_thread
+from bot.runtime.runtime import Runtime
 from storage import orgs
 from storage.database import Database
 from storage.writer import AsyncDatabase
@@ -54,8 +56,9 @@ async def site(firm: Path | None, ask: Ask | None, model: str) -> AsyncIterator[
         org = partial(db.read, partial(orgs.for_workspace, workspace=WORKSPACE))
         directory, board = Directory(await org(), org), Board()
         chats = Chats(dict.fromkeys(PLATFORMS, DemoChat(directory, board)))
-        dispatcher = Dispatcher(db, chats, ask, model)
-        dispatcher.on_change = board.touch  # a scan changes the tree without posting anything
+        replay = from_a_thread(db, ask) if ask else None
+        # A scan changes the tree without posting anything.
+        dispatcher = Dispatcher(Runtime.build(db, chats, model, ask, replay), on_change=board.touch)
         await dispatcher.start()
         stack.push_async_callback(dispatcher.stop)
         about = {"fictional": not firm, "model": model if ask else "", "tour": [] if firm else tour.steps()}

@@ -18,7 +18,7 @@ from bot.commands.context import Caller
 from bot.commands.proposals.prose_checks import CheckRan
 from bot.messages import Message
 from bot.requests.save import log_request
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from storage import deliverables, key_values, orgs, outbox, requests
 from storage.database import Transaction, Unavailable
 from storage.requests import Request
@@ -33,8 +33,8 @@ Work = Callable[[], Awaitable[object]]
 
 
 class Crashes:
-    def __init__(self, desk: Desk) -> None:
-        self.desk, self.db = desk, desk.db
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime, self.db = runtime, runtime.db
         self._alone = asyncio.Lock()
         self._survived: set[str] = set()  # marks that an outage of the database left standing
 
@@ -46,7 +46,7 @@ class Crashes:
         key = f"deaths filing {id}"
         if not await self._tried(key, work, DEATHS):
             await self.db.write(lambda tx: _set_filing_aside(tx, key, org, id))
-            self.desk.wake()
+            self.runtime.wake()
 
     async def check(self, org: str, id: str, work: Work) -> None:
         key = f"deaths check {org} {id}"
@@ -77,10 +77,10 @@ class Crashes:
 
     async def _set_aside(self, request: Request) -> None:
         stored = await self.db.write(lambda tx: _set_aside(tx, request))
-        self.desk.wake()
+        self.runtime.wake()
         if stored and stored.thread:
             with suppress(ChatError):  # half an answer must not stay in the thread
-                await self.desk.exit.draft(stored, _forget).recover(keep=stored.id)
+                await self.runtime.exit.draft(stored, _forget).recover(keep=stored.id)
 
 
 def _count(tx: Transaction, key: str, afresh: bool, most: int) -> int:

@@ -6,7 +6,7 @@ import logging
 from bot.commands.access.directory_events import WorkspaceJoined
 from bot.commands.context import Caller
 from bot.jobs.folder_scan import Chore, Once
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from storage import orgs
 from storage.database import Transaction
 
@@ -15,12 +15,12 @@ CATCH_UP_SECONDS = 1_800
 log = logging.getLogger(__name__)
 
 
-async def attach(desk: Desk, workspace: str) -> bool:
+async def attach(runtime: Runtime, workspace: str) -> bool:
     """Joins it to the only org there is, if that has none on this platform. False while there is no org."""
-    keys, claimed = await desk.db.read(_claims)
+    keys, claimed = await runtime.db.read(_claims)
     platform = workspace.partition(":")[0]
     if len(keys) == 1 and not any(id.startswith(f"{platform}:") for id in claimed):
-        await desk.run(WorkspaceJoined(workspace=workspace), Caller(via="system", org=keys[0]))
+        await runtime.commands.run(WorkspaceJoined(workspace=workspace), Caller(via="system", org=keys[0]))
     return bool(keys)
 
 

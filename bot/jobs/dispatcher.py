@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from bot import command_text
 from bot.chat import deletions
-from bot.chat.platform import ChatError, Chats, Sender
-from bot.claude.outcome import Ask
+from bot.chat.platform import ChatError, Sender
 from bot.commands.answers.show import ShowAnswer
 from bot.commands.base import Command
 from bot.commands.context import Caller
@@ -27,15 +26,13 @@ from bot.jobs.outbox import OutboxSender, backoff
 from bot.jobs.prose_check import run_check
 from bot.messages import Message
 from bot.requests.pipeline import RequestPipeline
-from bot.requests.rehearsal import from_a_thread
 from bot.runtime import rosters
-from bot.runtime.command_runner import Desk
 from bot.runtime.progress import Progress
+from bot.runtime.runtime import Runtime
 from storage import answers, deliverables, orgs, outbox, proposals, requests, stalled_requests
 from storage.database import Superseded, Transaction, Unavailable
 from storage.outbox import Notice
 from storage.requests import Request
-from storage.writer import AsyncDatabase
 from tree.org import Org
 from tree.readers import NOTHING
 
@@ -71,14 +68,13 @@ class Waiting(NamedTuple):
 class Dispatcher:
     """For a process that has the database to itself. `Replica` is for one that shares it."""
 
-    def __init__(self, db: AsyncDatabase, chats: Chats, ask: Ask | None, model: str) -> None:
-        self.db, self.chats, self.ask = db, chats, ask
-        self._wake = asyncio.Event()
-        self.desk = Desk(db, chats, model, self._wake.set)
-        self._outbox_sender = OutboxSender(self.desk.exit, self.desk.tasks)
-        self.on_change: Callable[[], None] = lambda: None  # an org has a new revision
-        self._folder_scanner = FolderScanner(self.desk, self.once)
-        self._crashes = Crashes(self.desk)
+    def __init__(self, runtime: Runtime, on_change: Callable[[], None] = lambda: None) -> None:
+        self.runtime, self.db, self.chats = runtime, runtime.db, runtime.chats
+        self._wake = runtime.work_waiting
+        self._outbox_sender = OutboxSender(self.runtime.exit, self.runtime.tasks)
+        self.on_change = on_change  # called when an org has a new revision
+        self._folder_scanner = FolderScanner(self.runtime, self.once)
+        self._crashes = Crashes(self.runtime)
         self._filing: set[tuple[str, str]] = set()
         self._threads: dict[tuple[str, str], deque[QueuedRequest]] = {}
         self._active: set[str] = set()
@@ -93,7 +89,6 @@ class Dispatcher:
 
     async def start(self) -> None:
         """Queues what the last process left unfinished, ahead of anything new."""
-        self.desk.shop.replay = from_a_thread(self.db, self.ask) if self.ask else None
         await self.db.write(_retry_everything)
         await self._collect(resumed=True)
         self._polling = asyncio.create_task(self._poll())
@@ -120,14 +115,12 @@ class Dispatcher:
         """Whatever does not finish in time is taken up at the next start."""
         self._polling.cancel()
         await self._folder_scanner.stop()
-        await self.desk.tasks.drain(DRAIN_SECONDS)
-        await self.desk.connections.close()
-        self.desk.shop.close()
+        await self.runtime.close(DRAIN_SECONDS)
 
     async def edited(self, workspace: str, channel: str, message: str, text: str) -> None:
         """`text` is what the message now says, in the form that `receive` would have been given it."""
         edit = MessageEdited(channel=channel, message=message, text=command_text.without_secret(text))
-        await self.desk.run(edit, Caller(via="system", workspace=workspace))
+        await self.runtime.commands.run(edit, Caller(via="system", workspace=workspace))
 
     async def deleted(self, workspace: str, channel: str, message: str) -> None:
         """Stops the work on a deleted question. The card of an answer that it already has says so."""
@@ -145,10 +138,10 @@ class Dispatcher:
         """Tells any other replica that what it remembers of this person or channel is out of date."""
 
     def readers_changed(self, channel: str) -> None:
-        self.desk.exit.readers_changed(channel)
+        self.runtime.exit.readers_changed(channel)
         for path in self._paths.values():
             if path.request.channel == channel:
-                self.desk.tasks.start(path.recheck(readers=True))
+                self.runtime.tasks.start(path.recheck(readers=True))
 
     def _queue(self, request: Request, org: Org | None, resumed: bool) -> None:
         if request.id in self._active:
@@ -164,8 +157,10 @@ class Dispatcher:
             org = None  # it will be stale by the time this request's turn comes
         else:
             self._threads[place] = deque()
-            self.desk.tasks.start(self._work_through(place))
-        self._threads[place].append(QueuedRequest(request, Progress(self.desk.exit, request), org, resumed))
+            self.runtime.tasks.start(self._work_through(place))
+        self._threads[place].append(
+            QueuedRequest(request, Progress(self.runtime.exit, request), org, resumed)
+        )
 
     async def _work_through(self, place: tuple[str, str]) -> None:
         queue, deadline = self._threads[place], time.monotonic() + BURST_SECONDS
@@ -190,7 +185,7 @@ class Dispatcher:
         tries = 0
         while tries < MAX_TRIES:
             try:
-                self._paths[progress] = RequestPipeline(self.desk, self.ask, request, progress)
+                self._paths[progress] = RequestPipeline(self.runtime, request, progress)
                 run = partial(self._paths[progress].run, org, resumed)
                 await (self._crashes.resume(request, run) if resumed else run())
                 return
@@ -254,7 +249,7 @@ class Dispatcher:
     async def _check(self, org: str, id: str) -> None:
         try:
             await self._crashes.check(
-                org, id, partial(run_check, self.db, self.ask, org, id, self.desk.model)
+                org, id, partial(run_check, self.db, self.runtime.ask, org, id, self.runtime.model)
             )
             self._wake.set()
         finally:
@@ -263,7 +258,7 @@ class Dispatcher:
     async def _file(self, org: str, id: str) -> None:
         try:
             await self._crashes.file(
-                org, id, partial(self.desk.run, Refile(id=id), Caller(via="system", org=org))
+                org, id, partial(self.runtime.commands.run, Refile(id=id), Caller(via="system", org=org))
             )
         finally:
             self._filing.discard((org, id))
@@ -275,10 +270,10 @@ class Dispatcher:
         self._outbox_sender.send(waiting.notices, self._wake)
         for check in set(waiting.checks) - self._checking:
             self._checking.add(check)
-            self.desk.tasks.start(self._check(*check))
+            self.runtime.tasks.start(self._check(*check))
         for filing in set(waiting.filings) - self._filing:
             self._filing.add(filing)
-            self.desk.tasks.start(self._file(*filing))
+            self.runtime.tasks.start(self._file(*filing))
         return waiting
 
     async def _collect(self, resumed: bool) -> None:
@@ -294,8 +289,8 @@ class Dispatcher:
             self._learn_rosters(org)
 
     def _report(self, command: Command, org: Org, seconds: float) -> None:
-        chore = partial(self.desk.run, command, Caller(via="system", org=org.key))
-        self.desk.tasks.start(self.once(f"{command.words} {org.key}", seconds, chore))
+        chore = partial(self.runtime.commands.run, command, Caller(via="system", org=org.key))
+        self.runtime.tasks.start(self.once(f"{command.words} {org.key}", seconds, chore))
 
     def _changed(self, org: Org) -> None:
         self._revisions[org.key] = org.revision
@@ -303,7 +298,7 @@ class Dispatcher:
         self._folder_scanner.follow(org)
         self._report(RulesMoved(), org, 0)
         for path in (path for path in self._paths.values() if path.request.org == org.key):
-            self.desk.tasks.start(path.recheck(org))
+            self.runtime.tasks.start(path.recheck(org))
 
     def _learn_rosters(self, org: Org) -> None:
         now = time.monotonic()
@@ -312,7 +307,7 @@ class Dispatcher:
         }
         if missing:
             self._asked_rosters |= dict.fromkeys(missing, now + ROSTER_RETRY_SECONDS)
-            self.desk.tasks.start(rosters.refresh_all(self.desk, org, missing))
+            self.runtime.tasks.start(rosters.refresh_all(self.runtime, org, missing))
 
 
 def store(tx: Transaction, request: Request) -> tuple[Request, Org] | None:

@@ -10,7 +10,7 @@ from bot.commands.context import Caller
 from bot.commands.folders.scan_and_read import Scan
 from bot.instruction_files.mount.write import remounts
 from bot.jobs.remount import Remounter
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from storage.folders.backends.shares import is_local
 from storage.folders.for_node import scannable
 from storage.folders.restricted.marks import mark_restricted
@@ -28,8 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class FolderScanner:
-    def __init__(self, desk: Desk, once: Once) -> None:
-        self.desk, self.once = desk, once
+    def __init__(self, runtime: Runtime, once: Once) -> None:
+        self.runtime, self.once = runtime, once
         self._out: dict[tuple[str, ...], asyncio.Task[None]] = {}
         self._remounters: dict[str, Remounter] = {}
 
@@ -57,7 +57,7 @@ class FolderScanner:
         if org.key in self._remounters:
             self._remounters[org.key].follow(org)
         elif remounts(org):
-            self._remounters[org.key] = Remounter(self.desk, org)
+            self._remounters[org.key] = Remounter(self.runtime, org)
 
     async def stop(self) -> None:
         tasks = [*self._out.values(), *(remounter.task for remounter in self._remounters.values())]
@@ -67,7 +67,7 @@ class FolderScanner:
 
     async def _scout(self, org: Org, line: str, root: str, pattern: str, walled: str) -> None:
         changed = asyncio.Event()
-        scan = partial(self.desk.run, Scan(node=line), Caller(via="system", org=org.key))
+        scan = partial(self.runtime.commands.run, Scan(node=line), Caller(via="system", org=org.key))
         async with asyncio.TaskGroup() as group:
             group.create_task(_signal(root, pattern, changed))
             if walled and is_local(root):

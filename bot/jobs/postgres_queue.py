@@ -6,20 +6,19 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import Protocol, runtime_checkable
 
-from bot.chat.platform import ChatError, Chats
-from bot.claude.outcome import Ask
+from bot.chat.platform import ChatError
 from bot.jobs import dispatcher
 from bot.jobs.dispatcher import Dispatcher, QueuedRequest, Waiting, store, waiting_work
 from bot.jobs.folder_scan import Chore
 from bot.jobs.outbox import destination
 from bot.jobs.postgres_worker import SILENT_SECONDS, Handler, QueueWorker
 from bot.runtime.progress import Progress
+from bot.runtime.runtime import Runtime
 from storage import answers, invalidations, jobs, outbox, requests
 from storage.database import Transaction
 from storage.jobs import Job
 from storage.records import erasure_on_disk
 from storage.requests import Request
-from storage.writer import AsyncDatabase
 
 CHORE_WAIT_SECONDS = 10
 
@@ -32,8 +31,8 @@ class Remembering(Protocol):
 
 
 class Replica(Dispatcher):
-    def __init__(self, db: AsyncDatabase, chats: Chats, ask: Ask | None, model: str) -> None:
-        super().__init__(db, chats, ask, model)
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
         handlers: dict[str, Handler] = {
             "request": self._request,
             "tidy": self._tidy,
@@ -42,7 +41,7 @@ class Replica(Dispatcher):
             "file": self._file,
             "chore": self._chore,
         }
-        self._working = QueueWorker(db, handlers)
+        self._working = QueueWorker(runtime.db, handlers)
         self._chores: dict[str, Chore] = {}
         self._untidy: list[Job] = []
         self._news_seen, self._hearing = 0, asyncio.Lock()
@@ -128,7 +127,7 @@ class Replica(Dispatcher):
         await self._hear(heard)
         if not request or request.state not in ("pending", "ready") or not self.chats.serves(request.channel):
             return
-        progress = Progress(self.desk.exit, request)
+        progress = Progress(self.runtime.exit, request)
         try:
             await self._run(QueuedRequest(request, progress, None, resumed))
         except BaseException:
@@ -144,7 +143,7 @@ class Replica(Dispatcher):
         if not request.thread or request.state == "paused":
             return
         for known in dict.fromkeys((posted, stream or posted)):
-            draft = self.desk.exit.draft(request._replace(draft=known), _forgotten)
+            draft = self.runtime.exit.draft(request._replace(draft=known), _forgotten)
             try:
                 await draft.recover(keep=f"{id}:failure" if request.failure else id)
             except ChatError as error:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from bot.instruction_files.mount.write import remount_opted
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from tree.org import Org
 
 FULL_SECONDS = 3_600
@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 class Remounter:
     """For one org. Changes that come while it is mounting are dealt with together, afterwards."""
 
-    def __init__(self, desk: Desk, org: Org) -> None:
-        self.desk, self.latest, self._changed = desk, org, asyncio.Event()
+    def __init__(self, runtime: Runtime, org: Org) -> None:
+        self.runtime, self.latest, self._changed = runtime, org, asyncio.Event()
         self.task = asyncio.create_task(self._keep())
 
     def follow(self, org: Org) -> None:
@@ -34,7 +34,7 @@ class Remounter:
                 mounted, next_full = None, time.monotonic() + FULL_SECONDS
             org = self.latest
             try:
-                if left := await self.desk.shop.run(partial(remount_opted, mounted, org)):
+                if left := await self.runtime.threads.run(partial(remount_opted, mounted, org)):
                     log.warning("Mounting %s met %d problems; `drift` lists them", org.key, left)
                 mounted = org
             except Exception:

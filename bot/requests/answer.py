@@ -20,8 +20,8 @@ from bot.requests.budget import RequestBudget
 from bot.requests.claude_alerts import report_rejection
 from bot.requests.save import Ending, Saved, charge, save_answer, save_deliverable, save_failure, save_pause
 from bot.requests.thread_history import History
-from bot.runtime.command_runner import Desk
 from bot.runtime.exit import CheckedDraft
+from bot.runtime.runtime import Runtime
 from bot.source_checks.copied_values import copied, left_out_numbers
 from bot.source_checks.flagged_values import Draft, carried_over, drafts_before, thread_warnings
 from bot.source_checks.value_sources import file_texts, numbers_from
@@ -59,16 +59,16 @@ DEFAULT_IDENTITY = "Claude: the org's default key"
 class Answering:
     """With no `ask`, the answer is a dry run."""
 
-    def __init__(self, desk: Desk, org: Org, request: Request, draft: CheckedDraft) -> None:
-        self.desk, self.db, self.org, self.request = desk, desk.db, org, request
-        self.show, self.budget = draft.show, RequestBudget(desk.db, org)
+    def __init__(self, runtime: Runtime, org: Org, request: Request, draft: CheckedDraft) -> None:
+        self.runtime, self.db, self.org, self.request = runtime, runtime.db, org, request
+        self.show, self.budget = draft.show, RequestBudget(runtime.db, org)
         self.results: list[prompts.Result] = []
 
     async def ask(self, history: History, ask: Ask | None) -> None:
         """It starts again with a fresh loop if Claude picks a task type, once, or switches the web on or off."""
         self.history, self.dry, request = history, not ask, self.request
         journal = await self.db.read(lambda tx: journal_of(tx, request.id)) if request.starts else Journal()
-        self.guard = Guard(self.desk, request, journal.pick_up(), bool(history.attachments))
+        self.guard = Guard(self.runtime, request, journal.pick_up(), bool(history.attachments))
         may_restart = not request.revises
         for _ in range(MAX_LOOPS):
             self.outcome = await self._run(ask, may_restart)
@@ -90,9 +90,9 @@ class Answering:
             as_open(org.nodes[request.node]),
             org.nodes.get(request.task),
         )
-        brief = builder.brief(org, actor, node, task, now, self.desk.model, TRAFFIC if ask else None)
+        brief = builder.brief(org, actor, node, task, now, self.runtime.model, TRAFFIC if ask else None)
         self.toolbox = guard.toolbox = Toolbox(
-            self.desk, request, self.history.attachments, self.history.speakers
+            self.runtime, request, self.history.attachments, self.history.speakers
         )
         self.toolbox.tasks = TaskTools(org.line_of(node), org, task, brief.compiled, may_restart, node)
         await guard.resume()
@@ -132,7 +132,7 @@ class Answering:
 
     async def account(self) -> tuple[Identity, str] | None:
         identity = identity_for(self.org, CLAUDE, self.org.nodes[self.request.node])
-        return (identity, await self.desk.secret(self.org, identity)) if identity else None
+        return (identity, await self.runtime.secret(self.org, identity)) if identity else None
 
     def _identities(self) -> tuple[str, ...]:
         node = self.org.nodes[self.request.node]
@@ -194,17 +194,21 @@ class Answering:
             carried_over(drafts, task.key, spec, evaluation.fields),
             left_out(spec.fields, given, evaluation.values),
         )
-        evaluation = await self.desk.shop.run(partial(questioned, spec, evaluation, today, confirmed, more))
+        evaluation = await self.runtime.threads.run(
+            partial(questioned, spec, evaluation, today, confirmed, more)
+        )
         order = RevisionPlan(
             org, org.nodes[request.node], task, spec, evaluation, request.asker, time.time(), None
         )
-        answer = await self.desk.shop.run(lambda: self._read_back(order, evaluation, note, filed, drafts))
+        answer = await self.runtime.threads.run(
+            lambda: self._read_back(order, evaluation, note, filed, drafts)
+        )
         sources = [(id, audit.digest(request.salt, text)) for id, text in self.history.sources]
 
         ending = Ending(request, answer, self.sent, self.outcome.last_call)
         said = str(arguments.get("document", ""))
-        saved = await save_deliverable(self.desk, ending, order, sources, said)
-        self.desk.wake()
+        saved = await save_deliverable(self.runtime, ending, order, sources, said)
+        self.runtime.wake()
         return saved
 
     def _read_back(

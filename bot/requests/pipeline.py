@@ -8,7 +8,6 @@ from functools import partial
 from bot import command_text, gate
 from bot.chat import deletions, quote_origins
 from bot.chat.platform import ChatError
-from bot.claude.outcome import Ask
 from bot.commands.answers.cards import answer_card, attach, current_card, failure_card, refresh_card
 from bot.commands.answers.show import Choose, Retry, ShowAnswer, instead_of_deleted
 from bot.commands.base import Command
@@ -22,9 +21,10 @@ from bot.requests import other_projects, routing
 from bot.requests.answer import Answering
 from bot.requests.save import Saved, log_request, save_failure, tell_not_revised
 from bot.requests.thread_history import history
-from bot.runtime.command_runner import Desk, apology
+from bot.runtime.command_runner import apology
 from bot.runtime.progress import Progress, tell_asker
 from bot.runtime.rosters import refresh_channel
+from bot.runtime.runtime import Runtime
 from storage import answers, channel_history, deliverables, orgs, requests
 from storage.database import Transaction, Unavailable
 from storage.quotes import LEFT_OUT
@@ -60,14 +60,13 @@ class ActiveCall:
 
 @dataclass
 class RequestPipeline:
-    desk: Desk
-    ask: Ask | None
+    runtime: Runtime
     request: Request
     progress: Progress
 
     def __post_init__(self) -> None:
-        self.db, self.chat = self.desk.db, self.desk.chats[self.request.channel]
-        self.exit = self.desk.exit
+        self.db, self.chat = self.runtime.db, self.runtime.chats[self.request.channel]
+        self.exit = self.runtime.exit
         self.working: ActiveCall | None = None
         self.deleted = False
         self.began = time.monotonic()
@@ -169,7 +168,9 @@ class RequestPipeline:
         if not request.text and not request.in_thread:
             command, slip = Help(), ""
         if command and not slip:
-            await self.desk.run(command, caller, lambda tx, reply: _commanded(tx, request, reply, left_out))
+            await self.runtime.commands.run(
+                command, caller, lambda tx, reply: _commanded(tx, request, reply, left_out)
+            )
         elif command and request.org and (slip == words or not requests.pinned(turns)):
             buttons = command.again("Yes"), Choose.button("No, ask Claude", id=request.id)
             asking = Message(text=f"Did you mean the command `{slip}`?", note=left_out, buttons=buttons)
@@ -182,10 +183,10 @@ class RequestPipeline:
         audience = None
         if f"channel:{self.request.channel}" in org.rosters:
             audience = await self._audience()
-            org = await refresh_channel(self.desk, org, audience)
+            org = await refresh_channel(self.runtime, org, audience)
         elif self.request.channel not in org.bindings:
             audience = await self._audience()
-        org = await self.desk.learn_name(org, self.request.asker)
+        org = await self.runtime.commands.learn_name(org, self.request.asker)
         decided = await self._decided(turns)
         along = other_projects.chosen_for(org, self.request, turns)
         if decided == "include":
@@ -214,7 +215,7 @@ class RequestPipeline:
             saved = await self.db.write(lambda tx: save_failure(tx, request, failure))
         if saved.request.state == "paused":
             await self.draft.discard()
-            self.desk.wake()
+            self.runtime.wake()
             return
         await self._deliver(saved, None if self.progress.late else audience)
 
@@ -247,17 +248,17 @@ class RequestPipeline:
             if times > MAX_INTERRUPTIONS:
                 failure = f"I was interrupted {times} times, so I have stopped. There is no answer."
                 return await self.db.write(lambda tx: save_failure(tx, request, failure))
-        answering = Answering(self.desk, org, request, self.draft)
+        answering = Answering(self.runtime, org, request, self.draft)
         working = self.working = ActiveCall(org, audience, asyncio.timeout(None))
         try:
-            async with working.brake, self.desk.fair_queue.place((org.key, request.node), self._queued):
+            async with working.brake, self.runtime.fair_queue.place((org.key, request.node), self._queued):
                 self.progress.go_public(self.draft)
                 thread = await history(self.chat, self.db, org, request, turns)
                 forwarded = request.words != request.text.rstrip() and await self.db.read(
                     partial(quote_origins.from_another, org=org, request=request)
                 )
                 thread.caveats.extend(routing.about_another(org, request, time.time(), forwarded))
-                await answering.ask(thread, self.ask)
+                await answering.ask(thread, self.runtime.ask)
         except TimeoutError as stopped:
             raise working.refusal or stopped from None
         finally:
@@ -331,7 +332,7 @@ class RequestPipeline:
         REQUESTS.labels("answered" if answer else "failed").inc()
         SECONDS.observe(time.monotonic() - self.began)
         if await self.db.write(lambda tx: _delivered(tx, request, posted, answer), may_delay=True):
-            self.desk.wake()
+            self.runtime.wake()
 
     async def _refuse(self, refusal: Refused) -> None:
         request, message = self.request, gate.refused(refusal).message
@@ -373,11 +374,11 @@ class RequestPipeline:
 
         await self.db.write(record)
         REQUESTS.labels("refused").inc()
-        self.desk.wake()
+        self.runtime.wake()
 
     async def _tell(self, messages: tuple[Message, ...], state: State, about: About) -> None:
         await self.db.write(lambda tx: _tell(tx, self.request, messages, state, about))
-        self.desk.wake()
+        self.runtime.wake()
 
     async def _remember(self, posted: str) -> None:
         self.progress.shown = posted

@@ -13,7 +13,7 @@ from bot.messages import Message
 from bot.prompt import tool_specs
 from bot.requests import new_or_revision
 from bot.requests.budget import Payer, settle
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from bot.tools.confirmation import announce
 from storage import answers, audit, orgs, requests
 from storage.answers import Answer, Call
@@ -40,7 +40,7 @@ class Ending(NamedTuple):
 
 
 async def save_deliverable(
-    desk: Desk, ending: Ending, order: RevisionPlan, sources: list[tuple[str, str]], said: str
+    runtime: Runtime, ending: Ending, order: RevisionPlan, sources: list[tuple[str, str]], said: str
 ) -> Saved:
     """`said` is whether Claude called it a new document or a correction."""
     request = ending.request
@@ -53,11 +53,11 @@ async def save_deliverable(
         return save_answer(tx, stamped, lambda: keep(ctx, request.id, order, product, sources), ctx.now)
 
     async def attempt() -> Saved | None:
-        placed = await desk.db.read(lambda tx: new_or_revision.placed(tx, request, order, said))
-        product = await desk.shop.run(lambda: produce(desk.shop, placed))
-        return await desk.db.write(lambda tx: kept(tx, placed, product))
+        placed = await runtime.db.read(lambda tx: new_or_revision.placed(tx, request, order, said))
+        product = await runtime.threads.run(lambda: produce(runtime.threads, placed))
+        return await runtime.db.write(lambda tx: kept(tx, placed, product))
 
-    async with desk.turn(order.turn):
+    async with runtime.locks.of(order.turn):
         while not (saved := await attempt()):
             pass  # another process took its number first
     return saved

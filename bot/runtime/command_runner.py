@@ -1,13 +1,11 @@
 """Runs a command for a chat front end: looks up what it needs, passes it through the gate, wakes the rest."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from weakref import WeakValueDictionary
 
 from bot import command_text, gate
 from bot.chat.mention_names import name_of, with_names
@@ -20,11 +18,9 @@ from bot.commands.nodes.lifecycle import Restrict
 from bot.commands.proposals.create import Proposing
 from bot.commands.proposals.rule_changes import ProposeFrom
 from bot.commands.slow import Slow
-from bot.mcp_client import Connections
 from bot.messages import Reply
-from bot.runtime.background import BackgroundTasks
 from bot.runtime.exit import Exit
-from bot.runtime.fair_queue import FairQueue
+from bot.runtime.locks import KeyedLocks
 from bot.runtime.threads import ThreadPool
 from storage import orgs, outbox
 from storage.database import Transaction
@@ -35,30 +31,21 @@ from tree.keys import ACCOUNT
 from tree.org import Org
 from tree.people import is_group, name_entry
 from tree.readers import Withheld
-from tree.service_accounts import Identity
 
 Then = Callable[[Transaction, Reply], object]
 
 log = logging.getLogger(__name__)
 
 
-class Desk:
-    def __init__(self, db: AsyncDatabase, chats: Chats, model: str, wake: Callable[[], None]) -> None:
-        self.db, self.chats, self.model, self.wake = db, chats, model, wake
-        self.tasks, self.shop = BackgroundTasks(), ThreadPool(db.database.home, chats)
-        self.connections, self.fair_queue = Connections(), FairQueue()
-        self.exit = Exit(db, chats)
-        self._turns: WeakValueDictionary[tuple[str, ...], asyncio.Lock] = WeakValueDictionary()
-
-    def turn(self, key: tuple[str, ...]) -> asyncio.Lock:
-        """The lock for work that would be done again if other work with that key got ahead of it."""
-        return self._turns.setdefault(key, asyncio.Lock())
-
-    async def org_of(self, workspace: str) -> Org:
-        return await self.db.read(lambda tx: orgs.for_workspace(tx, workspace))
-
-    async def secret(self, org: Org, identity: Identity) -> str:
-        return await self.db.read(lambda tx: tx.vault.open(tx, org.key, identity))
+@dataclass(frozen=True, slots=True)
+class CommandRunner:
+    db: AsyncDatabase
+    chats: Chats
+    model: str
+    exit: Exit
+    threads: ThreadPool
+    locks: KeyedLocks
+    wake: Callable[[], None]
 
     async def answer(self, caller: Caller, words: str, args: dict[str, object] | None = None) -> Reply:
         """Typed text or, with `args`, a button or form. Whatever goes wrong, the caller gets a reply."""
@@ -76,7 +63,7 @@ class Desk:
         """`then` runs with the last reply, in the command's own transaction if that is where it came from."""
         caller = await self.look_up_caller(command, caller)
         if caller.who in caller.profiles:
-            await self.learn_name(await self.org_of(caller.workspace), caller.who)
+            await self.learn_name(await self._org_of(caller.workspace), caller.who)
         if isinstance(command, Proposing | ProposeFrom):
             command = await self._with_names(command, caller)
         step: Command | Reply = command
@@ -84,7 +71,7 @@ class Desk:
         async with AsyncExitStack() as held:
             while True:
                 if isinstance(step, Slow) and step.turn and not has_turn:
-                    await held.enter_async_context(self.turn(step.turn))
+                    await held.enter_async_context(self.locks.of(step.turn))
                     step, has_turn = command, True  # what it decided before its turn may be stale
                 elif isinstance(step, Slow):
                     step = await self._slowly(step, caller)
@@ -104,7 +91,7 @@ class Desk:
         text = getattr(command, "text", "")
         if not (mentioned := MENTION.findall(text)) or not self.chats.serves(caller.workspace):
             return command
-        chat, org = self.chats[caller.workspace], await self.org_of(caller.workspace)
+        chat, org = self.chats[caller.workspace], await self._org_of(caller.workspace)
         names = {who: await name_of(chat, org, who) for who in set(mentioned)}
         return command.model_copy(update={"text": with_names(text, names)})
 
@@ -141,6 +128,9 @@ class Desk:
         await self.db.write(add)
         self.wake()
 
+    async def _org_of(self, workspace: str) -> Org:
+        return await self.db.read(lambda tx: orgs.for_workspace(tx, workspace))
+
     async def _through_gate(self, command: Command, caller: Caller, then: Then | None) -> Reply:
         def work(tx: Transaction) -> Reply:
             reply = gate.run(tx, command, caller, time.time())
@@ -158,7 +148,7 @@ class Desk:
     async def _slowly(self, slow: Slow, caller: Caller) -> Command | Reply:
         """A reply speaks of what the gate allowed the work, and is checked again since that took time."""
         try:
-            step = await self.shop.run(lambda: slow.work(self.shop))
+            step = await self.threads.run(lambda: slow.work(self.threads))
         except Refused as refusal:
             step = gate.refused(refusal)
         if isinstance(step, Command):

@@ -5,7 +5,7 @@ import logging
 from bot.chat.platform import ChatError
 from bot.commands.access.directory_events import AccountChanged, RosterChanged
 from bot.commands.context import Caller
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from storage import orgs
 from tree.collection import Collection
 from tree.org import Org
@@ -19,36 +19,36 @@ def groups(org: Org) -> set[str]:
     return org.grants.view(_groups)
 
 
-async def refresh_channel(desk: Desk, org: Org, audience: Audience) -> Org:
-    return await _store(desk, org, channel_roster(audience))
+async def refresh_channel(runtime: Runtime, org: Org, audience: Audience) -> Org:
+    return await _store(runtime, org, channel_roster(audience))
 
 
-async def refresh(desk: Desk, org: Org, principal: str) -> None:
+async def refresh(runtime: Runtime, org: Org, principal: str) -> None:
     if principal in groups(org):
-        await _store(desk, org, await desk.chats[principal].roster(principal))
+        await _store(runtime, org, await runtime.chats[principal].roster(principal))
 
 
-async def refresh_all(desk: Desk, org: Org, principals: set[str]) -> None:
+async def refresh_all(runtime: Runtime, org: Org, principals: set[str]) -> None:
     for principal in sorted(principals):
         try:
-            await refresh(desk, org, principal)
+            await refresh(runtime, org, principal)
         except ChatError as error:
             log.warning("Could not read the members of %s: %s", principal, error)
 
 
-async def set_deactivated(desk: Desk, org: Org, account: str, deactivated: bool) -> None:
+async def set_deactivated(runtime: Runtime, org: Org, account: str, deactivated: bool) -> None:
     person = org.person(account)
     if person and (account in person.deactivated) != deactivated:
-        await desk.run(
+        await runtime.commands.run(
             AccountChanged(account=account, deactivated=deactivated), Caller(via="system", org=org.key)
         )
 
 
-async def _store(desk: Desk, org: Org, roster: Roster) -> Org:
+async def _store(runtime: Runtime, org: Org, roster: Roster) -> Org:
     if org.rosters.get(roster.id) == roster:
         return org
-    await desk.run(RosterChanged(roster=roster), Caller(via="system", org=org.key))
-    return await desk.db.read(lambda tx: orgs.load(tx, org.key))
+    await runtime.commands.run(RosterChanged(roster=roster), Caller(via="system", org=org.key))
+    return await runtime.db.read(lambda tx: orgs.load(tx, org.key))
 
 
 def _groups(grants: Collection[Grant]) -> set[str]:

@@ -72,8 +72,8 @@ class SlackApp:
     def __init__(
         self, settings: Settings, chat: SlackChat, dispatcher: Dispatcher, session: aiohttp.ClientSession
     ) -> None:
-        self.settings, self.chat, self.desk = settings, chat, dispatcher.desk
-        interactions = Interactions(chat, dispatcher.desk, session)
+        self.settings, self.chat, self.runtime = settings, chat, dispatcher.runtime
+        interactions = Interactions(chat, dispatcher.runtime, session)
         self.events = Events(chat, dispatcher, interactions)
         self.responder = interactions.responder
         self.socket: AsyncSocketModeHandler | None = None
@@ -112,7 +112,7 @@ class SlackApp:
         self.bolt.view("form")(interactions.submit)
 
     async def start(self) -> None:
-        await attach(self.desk, self.chat.workspace)
+        await attach(self.runtime, self.chat.workspace)
         catching_up = keep_up(self.events.dispatcher.once, self.events.catch_up, "Slack")
         self._chores.append(asyncio.create_task(catching_up))
         if token := secret(self.settings.slack_app_token):
@@ -133,7 +133,7 @@ class SlackApp:
 
     async def _test_click(self, ack: AsyncAck, body: Json) -> None:
         await ack()
-        self.desk.tasks.start(self_test.answer_click(self.responder, body))
+        self.runtime.tasks.start(self_test.answer_click(self.responder, body))
 
     async def handle(self, request: web.Request) -> web.Response:
         try:

@@ -29,7 +29,7 @@ _WRITTEN = (None, "file_share", "thread_broadcast", "me_message")
 
 class Events:
     def __init__(self, chat: SlackChat, dispatcher: Dispatcher, interactions: Interactions) -> None:
-        self.chat, self.dispatcher, self.desk = chat, dispatcher, dispatcher.desk
+        self.chat, self.dispatcher, self.runtime = chat, dispatcher, dispatcher.runtime
         self.interactions = interactions
 
     def listeners(self) -> dict[str, Callable[[Json], Awaitable[None]]]:
@@ -70,9 +70,9 @@ class Events:
             at=said.at,
             files=json.dumps(said.files) if said.files else "",
         )
-        await quote_origins.note(self.desk.db, request, said.origins)
+        await quote_origins.note(self.runtime.db, request, said.origins)
         if direct and not request.in_thread:
-            request = await self.desk.db.read(partial(_placed, request=request))
+            request = await self.runtime.db.read(partial(_placed, request=request))
         await self.dispatcher.receive(request)
 
     def _names_me(self, message: Json) -> bool:
@@ -95,14 +95,16 @@ class Events:
 
     async def channel_id_changed(self, event: Json) -> None:
         moved = ChannelMoved(old=f"slack:{event['old_channel_id']}", new=f"slack:{event['new_channel_id']}")
-        await self.desk.run(moved, Caller(via="system", workspace=self.chat.workspace))
+        await self.runtime.commands.run(moved, Caller(via="system", workspace=self.chat.workspace))
 
     async def members_changed(self, event: Json) -> None:
         channel = f"slack:{event['channel']}"
         self.chat.directory.forget(channel)
         self.dispatcher.readers_changed(channel)
         await self.dispatcher.spread(channel)
-        await rosters.refresh(self.desk, await self.desk.org_of(self.chat.workspace), f"channel:{channel}")
+        await rosters.refresh(
+            self.runtime, await self.runtime.org_of(self.chat.workspace), f"channel:{channel}"
+        )
         if event.get("user") == self.chat.identity["user_id"] and event.get("inviter"):
             self.interactions.unprompted(
                 event["inviter"], event["channel"], Invited.button("", channel=channel)
@@ -110,22 +112,24 @@ class Events:
 
     async def group_changed(self, event: Json) -> None:
         group = event.get("subteam_id") or event["subteam"]["id"]
-        await rosters.refresh(self.desk, await self.desk.org_of(self.chat.workspace), f"group:slack:{group}")
+        await rosters.refresh(
+            self.runtime, await self.runtime.org_of(self.chat.workspace), f"group:slack:{group}"
+        )
 
     async def user_changed(self, event: Json) -> None:
-        profile, org = self.chat.directory.note(event["user"]), await self.desk.org_of(self.chat.workspace)
+        profile, org = self.chat.directory.note(event["user"]), await self.runtime.org_of(self.chat.workspace)
         await self.dispatcher.spread(profile.account)
-        await rosters.set_deactivated(self.desk, org, profile.account, profile.deactivated)
+        await rosters.set_deactivated(self.runtime, org, profile.account, profile.deactivated)
         if profile.outsider or profile.deactivated:
             joined = {roster.id for roster in org.rosters if profile.account in roster.accounts}
-            await rosters.refresh_all(self.desk, org, joined)
+            await rosters.refresh_all(self.runtime, org, joined)
 
     async def catch_up(self) -> None:
         """For whatever changed while the bot was not listening."""
-        org = await self.desk.org_of(self.chat.workspace)
-        await rosters.refresh_all(self.desk, org, {p for p in rosters.groups(org) if ":slack:" in p})
+        org = await self.runtime.org_of(self.chat.workspace)
+        await rosters.refresh_all(self.runtime, org, {p for p in rosters.groups(org) if ":slack:" in p})
         for profile in await self.chat.directory.everyone():
-            await rosters.set_deactivated(self.desk, org, profile.account, profile.deactivated)
+            await rosters.set_deactivated(self.runtime, org, profile.account, profile.deactivated)
 
 
 def _placed(tx: Transaction, request: Request) -> Request:

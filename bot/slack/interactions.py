@@ -19,8 +19,8 @@ from bot.commands.context import Caller
 from bot.commands.home import Home
 from bot.commands.proposals.rule_changes import ProposeFrom
 from bot.messages import Button, Reply
-from bot.runtime.command_runner import Desk
 from bot.runtime.late_forms import sent_back, with_typed
+from bot.runtime.runtime import Runtime
 from bot.slack import render
 from bot.slack.api import Json, native
 from bot.slack.chat import SlackChat
@@ -38,10 +38,10 @@ log = logging.getLogger(__name__)
 
 
 class Interactions:
-    def __init__(self, chat: SlackChat, desk: Desk, session: aiohttp.ClientSession) -> None:
-        self.chat, self.desk = chat, desk
-        self.responder = Responder(session, desk.db, chat.workspace)
-        self._tasks = desk.tasks
+    def __init__(self, chat: SlackChat, runtime: Runtime, session: aiohttp.ClientSession) -> None:
+        self.chat, self.runtime = chat, runtime
+        self.responder = Responder(session, runtime.db, chat.workspace)
+        self._tasks = runtime.tasks
 
     async def slash(self, ack: AsyncAck, command: Json) -> None:
         caller = self.caller(command["user_id"], command["channel_id"])
@@ -69,7 +69,7 @@ class Interactions:
     async def _is_stray(self, message: Json) -> bool:
         if not (key := label(message)[0]):
             return False
-        return await self.desk.db.read(lambda tx: answers.is_stray(tx, key, message["ts"]))
+        return await self.runtime.db.read(lambda tx: answers.is_stray(tx, key, message["ts"]))
 
     async def shortcut(self, ack: AsyncAck, body: Json) -> None:
         message = body["message"]
@@ -112,11 +112,13 @@ class Interactions:
         """Shows someone what they would get if they had pressed this button."""
         caller = self.caller(user, channel)
         self.spawn(
-            self.respond(self.spawn(self.desk.answer(caller, button.command, button.args)), caller, {})
+            self.respond(
+                self.spawn(self.runtime.commands.answer(caller, button.command, button.args)), caller, {}
+            )
         )
 
     async def show_home(self, caller: Caller) -> None:
-        reply = await self.desk.answer(caller, Home.words, {})
+        reply = await self.runtime.commands.answer(caller, Home.words, {})
         await self.chat.api.call(
             "views.publish", user_id=native(caller.who), view=render.home(reply.messages)
         )
@@ -125,7 +127,7 @@ class Interactions:
         self, caller: Caller, words: str, args: Json | None = None
     ) -> tuple[asyncio.Task[Reply], Reply | None]:
         """Runs the command before the acknowledgement if it can, since Slack sends none of these twice."""
-        pending = self.spawn(self.desk.answer(caller, words, args))
+        pending = self.spawn(self.runtime.commands.answer(caller, words, args))
         await asyncio.wait([pending], timeout=ACK_SECONDS)
         return pending, pending.result() if pending.done() else None
 
@@ -149,9 +151,9 @@ class Interactions:
             log.warning(
                 "Could not reply in the channel (%s), so it goes as a direct message", type(error).__name__
             )
-            await self.desk.tell(replace(caller, channel="", thread=""), reply)
+            await self.runtime.commands.tell(replace(caller, channel="", thread=""), reply)
         except Withheld as withheld:
-            await self.desk.tell(caller, gate.refused(withheld))
+            await self.runtime.commands.tell(caller, gate.refused(withheld))
 
     async def send(self, reply: Reply, caller: Caller, body: Json) -> None:
         pages = _pages(reply)
@@ -165,9 +167,9 @@ class Interactions:
                 await self.responder.send(body["response_url"], page, options)
             return
         if caller.channel:
-            await self.desk.exit.post_private(caller, reply)
+            await self.runtime.exit.post_private(caller, reply)
         else:
-            await self.desk.tell(caller, reply)
+            await self.runtime.commands.tell(caller, reply)
 
     def caller(self, user: str, channel: str = "", thread: str = "") -> Caller:
         place = f"slack:{channel}" if channel else ""

@@ -51,14 +51,14 @@ async def connect(settings: Settings, session: aiohttp.ClientSession, db: AsyncD
 
 class TeamsApp:
     def __init__(self, chat: TeamsChat, dispatcher: Dispatcher) -> None:
-        self.chat, self.desk = chat, dispatcher.desk
+        self.chat, self.runtime = chat, dispatcher.runtime
         self.events, self.tokens = Events(chat, dispatcher), Tokens(chat.web.cloud)
         self._attached = False
         self._handled: dict[tuple[str, str, str], asyncio.Task[Json | None]] = {}
         self._catching_up: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        self._attached = await attach(self.desk, self.chat.workspace)
+        self._attached = await attach(self.runtime, self.chat.workspace)
         self._catching_up = asyncio.create_task(
             keep_up(self.events.dispatcher.once, self.events.catch_up, "Teams")
         )
@@ -78,7 +78,7 @@ class TeamsApp:
             activity = Activity.model_validate_json(await request.read())
             self._admit(activity, service)
             # `setup` may have been run in Slack since the start.
-            self._attached = self._attached or await attach(self.desk, self.chat.workspace)
+            self._attached = self._attached or await attach(self.runtime, self.chat.workspace)
             response = await asyncio.shield(self._once(activity, service))
         except Untrusted as error:
             log.warning("Refused a request to %s: %s", PATH, error)

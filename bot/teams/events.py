@@ -19,8 +19,8 @@ from storage import key_values
 
 class Events:
     def __init__(self, chat: TeamsChat, dispatcher: Dispatcher) -> None:
-        self.chat, self.dispatcher, self.desk = chat, dispatcher, dispatcher.desk
-        self.inbox, self.interactions = Inbox(chat, dispatcher), Interactions(chat, dispatcher.desk)
+        self.chat, self.dispatcher, self.runtime = chat, dispatcher, dispatcher.runtime
+        self.inbox, self.interactions = Inbox(chat, dispatcher), Interactions(chat, dispatcher.runtime)
 
     async def handle(self, activity: Activity, service: str) -> Json | None:
         written = activity.type in ("message", "messageUpdate")
@@ -45,20 +45,20 @@ class Events:
             case "invoke" if activity.account:
                 return await self.interactions.invoke(activity)
             case "installationUpdate" if activity.action == "add" and activity.account:
-                self.desk.tasks.start(self._welcome(activity))
+                self.runtime.tasks.start(self._welcome(activity))
             case "installationUpdate" | "conversationUpdate" if activity.team:
                 await self._team_changed(activity)
         return None
 
     async def catch_up(self) -> None:
         """Teams reports neither an Entra group's changes nor a disabled account."""
-        await self.desk.db.write(lambda tx: key_values.drop_expired(tx, time.time()))
-        org = await self.desk.org_of(self.chat.workspace)
-        await rosters.refresh_all(self.desk, org, {p for p in rosters.groups(org) if ":teams:" in p})
+        await self.runtime.db.write(lambda tx: key_values.drop_expired(tx, time.time()))
+        org = await self.runtime.org_of(self.chat.workspace)
+        await rosters.refresh_all(self.runtime, org, {p for p in rosters.groups(org) if ":teams:" in p})
         for account in (a for person in org.people for a in person.accounts if a.startswith("teams:")):
             with suppress(ChatError):
                 await rosters.set_deactivated(
-                    self.desk, org, account, await self.chat.people.is_deactivated(account)
+                    self.runtime, org, account, await self.chat.people.is_deactivated(account)
                 )
 
     async def _message(self, activity: Activity) -> None:
@@ -92,4 +92,4 @@ class Events:
             with suppress(ChatError):
                 await self.chat.channels.survey(places[activity.channel])
         groups = {f"group:teams:{places[activity.channel].group}", *(f"channel:{id}" for id in channels)}
-        await rosters.refresh_all(self.desk, await self.desk.org_of(self.chat.workspace), groups)
+        await rosters.refresh_all(self.runtime, await self.runtime.org_of(self.chat.workspace), groups)

@@ -10,8 +10,8 @@ from bot.chat.platform import ChatError
 from bot.commands.context import Caller
 from bot.commands.proposals.rule_changes import ProposeFrom
 from bot.messages import Form, Message, Reply
-from bot.runtime.command_runner import Desk
 from bot.runtime.late_forms import with_typed
+from bot.runtime.runtime import Runtime
 from bot.teams import dialogs, file_offers, render
 from bot.teams.activity import Activity
 from bot.teams.chat import TeamsChat
@@ -30,8 +30,8 @@ class CardAction(BaseModel):
 
 
 class Interactions:
-    def __init__(self, chat: TeamsChat, desk: Desk) -> None:
-        self.chat, self.desk = chat, desk
+    def __init__(self, chat: TeamsChat, runtime: Runtime) -> None:
+        self.chat, self.runtime = chat, runtime
 
     async def invoke(self, activity: Activity) -> Json | None:
         value = activity.value if isinstance(activity.value, dict) else {}
@@ -48,12 +48,12 @@ class Interactions:
                 args["speaker"] = f"teams:{user}".lower() if user else ""
                 return await self._dialog(activity, {"command": ProposeFrom.words, "args": args})
             case "fileConsent/invoke":
-                self._hand_over(activity, self.chat.offers.decided(activity, value, self.desk.exit))
+                self._hand_over(activity, self.chat.offers.decided(activity, value, self.runtime.exit))
         return None
 
     async def run(self, caller: Caller, words: str, args: Json | None = None) -> None:
         """Before the acknowledgement if it can, so that what Teams takes as done is done."""
-        work = self.desk.tasks.start(self._tell(caller, self.desk.answer(caller, words, args)))
+        work = self.runtime.tasks.start(self._tell(caller, self.runtime.commands.answer(caller, words, args)))
         await asyncio.wait([work], timeout=INVOKE_SECONDS)
 
     async def caller(self, activity: Activity, origin: str = "") -> Caller:
@@ -64,14 +64,14 @@ class Interactions:
         return await self.chat.private_replies.placed(caller, origin)
 
     async def _tell(self, caller: Caller, pending: Awaitable[Reply]) -> None:
-        await self.desk.tell(caller, await pending)
+        await self.runtime.commands.tell(caller, await pending)
 
     async def _click(self, activity: Activity, action: Json) -> Json:
         """A card in the response would replace the one that was clicked, which others may be reading."""
         if action.get("verb") == file_offers.VERB:
             self._hand_over(
                 activity,
-                self.chat.offers.pass_on(activity, _within(action, "data").get("id"), self.desk.exit),
+                self.chat.offers.pass_on(activity, _within(action, "data").get("id"), self.runtime.exit),
             )
         else:
             order = CardAction.model_validate(action.get("data"))
@@ -85,13 +85,15 @@ class Interactions:
         """With no response, the dialog closes."""
         order = CardAction.model_validate(data)
         caller = await self.caller(activity, order.origin)
-        pending = self.desk.tasks.start(self.desk.answer(caller, order.command, order.args | filled(data)))
+        pending = self.runtime.tasks.start(
+            self.runtime.commands.answer(caller, order.command, order.args | filled(data))
+        )
         await asyncio.wait([pending], timeout=INVOKE_SECONDS)
         if pending.done() and (response := await self._next_step(caller, pending.result(), data, activity)):
             return response
         form = dialogs.resumed(data)
         labels = {field.name: field.label for field in form.fields} if form else {}
-        self.desk.tasks.start(self._tell(caller, with_typed(pending, labels, filled(data))))
+        self.runtime.tasks.start(self._tell(caller, with_typed(pending, labels, filled(data))))
         return None
 
     async def _next_step(self, caller: Caller, reply: Reply, data: Json, activity: Activity) -> Json | None:
@@ -124,9 +126,9 @@ class Interactions:
                 text = (
                     f"I could not send you that file ({error}). Check that you have this app, and try again."
                 )
-                await self.desk.tell(await self.caller(activity), Reply(Message(text=text)))
+                await self.runtime.commands.tell(await self.caller(activity), Reply(Message(text=text)))
 
-        self.desk.tasks.start(attempt())
+        self.runtime.tasks.start(attempt())
 
 
 def _within(value: Json, name: str) -> Json:

@@ -6,22 +6,22 @@ from bot.commands.accounts.connectors import ToolsListed
 from bot.commands.context import Caller
 from bot.mcp_client import Result
 from bot.prompt.tool_specs import Json
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from tree.account_lookup import Reachable
 from tree.errors import Refused
 from tree.org import Org
 
 
 async def call_connector(
-    desk: Desk, org: Org, tool: Reachable, arguments: Json, starting: Callable[[], Awaitable[None]]
+    runtime: Runtime, org: Org, tool: Reachable, arguments: Json, starting: Callable[[], Awaitable[None]]
 ) -> Result:
     """`starting` is awaited just before the call leaves."""
-    secret = await desk.secret(org, tool.identity)
-    connection = desk.connections.of(org.key, tool.connector, tool.identity, secret)
+    secret = await runtime.secret(org, tool.identity)
+    connection = runtime.connections.of(org.key, tool.connector, tool.identity, secret)
     listed = await connection.tools()
     known = {one.digest for one in (*tool.connector.tools, *tool.connector.offered)}
     if any(one.digest not in known for one in listed):
-        await desk.run(
+        await runtime.commands.run(
             ToolsListed(connector=tool.connector.id, tools=listed), Caller(via="system", org=org.key)
         )
     if tool.tool.digest not in {one.digest for one in listed}:

@@ -13,7 +13,7 @@ from bot.mcp_client import Unanswered
 from bot.prompt.builder import step_text
 from bot.prompt.outside_tools import CONNECTORS, OPENS, WEB_CLOSE, WEB_OPEN, PolicyScope, described
 from bot.prompt.tool_specs import Json
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from bot.tools.builtin import logged
 from bot.tools.confirmation import as_confirmed, confirmation_for
 from bot.tools.connector import call_connector
@@ -42,8 +42,8 @@ Content = str | list[Json]
 class Guard:
     toolbox: Toolbox
 
-    def __init__(self, desk: Desk, request: Request, journal: Journal, has_attachments: bool) -> None:
-        self.desk, self.db, self.request, self.journal = desk, desk.db, request, journal
+    def __init__(self, runtime: Runtime, request: Request, journal: Journal, has_attachments: bool) -> None:
+        self.runtime, self.db, self.request, self.journal = runtime, runtime.db, request, journal
         self.has_attachments = has_attachments
         self.switched = False
         self.wanted: Confirmation | None = None  # what the request is about to wait for
@@ -182,7 +182,7 @@ class Guard:
 
         try:
             text, failed = await call_connector(
-                self.desk, at.org, intent.connector, intent.arguments, starting
+                self.runtime, at.org, intent.connector, intent.arguments, starting
             )
         except Refused as refusal:
             if isinstance(refusal, Unanswered) and len(journal.steps) > steps:

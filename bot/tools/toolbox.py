@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bot.claude.outcome import EndTurn
 from bot.prompt.builder import file_text
 from bot.prompt.tool_specs import TASK_TOOLS, Json
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from bot.tools.builtin import Arguments, decided, denial, logged, use_tool
 from bot.tools.calculate import calculate
 from bot.tools.people_edits import KEEP_THEM, Edited, edits_in, versions_in
@@ -34,10 +34,10 @@ class Toolbox:
     tasks: TaskTools
 
     def __init__(
-        self, desk: Desk, request: Request, attachments: Sequence[Attachment], speakers: Collection[str]
+        self, runtime: Runtime, request: Request, attachments: Sequence[Attachment], speakers: Collection[str]
     ) -> None:
         self.speakers = speakers
-        self.desk, self.db, self.request, self.attachments = desk, desk.db, request, attachments
+        self.runtime, self.db, self.request, self.attachments = runtime, runtime.db, request, attachments
         self.shown: list[str] = []  # the text that the file tools gave Claude
         self.edited: list[Edited] = []
 
@@ -45,7 +45,7 @@ class Toolbox:
     def files(self) -> "Files":
         from bot.tools.files import Files, by_path  # most requests touch no file
 
-        return Files(self.desk.shop, self.request, by_path(self.attachments))
+        return Files(self.runtime.threads, self.request, by_path(self.attachments))
 
     @property
     def used_files(self) -> bool:
@@ -114,8 +114,10 @@ class Toolbox:
         name, decision = decided(org, request, "files_read", None)
         if not (documents and decision):
             return None
-        self.edited = await self.desk.shop.run(
-            lambda: [one for some in documents for one in edits_in(self.desk.shop, org, request.node, some)]
+        self.edited = await self.runtime.threads.run(
+            lambda: [
+                one for some in documents for one in edits_in(self.runtime.threads, org, request.node, some)
+            ]
         )
         if not self.edited:
             return None
@@ -135,7 +137,7 @@ class Toolbox:
         try:
             if not decision:
                 raise Refused(denial(decision))
-            found = await self.desk.shop.run(lambda: files.run(org, name, Arguments(arguments)))
+            found = await self.runtime.threads.run(lambda: files.run(org, name, Arguments(arguments)))
         except Refused as refusal:
             found, failed = Found(str(refusal)), True
             if name != "files.list" and isinstance(
@@ -151,7 +153,7 @@ class Toolbox:
     async def _task(self, name: str, arguments: Json) -> tuple[ToolCall, str]:
         try:
             (result, enough), failed = (
-                await self.desk.shop.run(lambda: self.tasks.run(name, Arguments(arguments))),
+                await self.runtime.threads.run(lambda: self.tasks.run(name, Arguments(arguments))),
                 False,
             )
         except Refused as refusal:

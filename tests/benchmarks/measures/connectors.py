@@ -10,7 +10,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from bot.chat.platform import Chats
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from bot.tools.executor import Guard
 from storage import requests
 from storage.database import Database
@@ -37,10 +37,10 @@ async def run(lab):
         crm.tokens.add(TOKEN)
         home = await asyncio.to_thread(connected, lab.folder(), crm.url)
         with closing(Database(home)) as database:
-            desk = Desk(AsyncDatabase(database), Chats({}), "", lambda: None)
+            runtime = Runtime.build(AsyncDatabase(database), Chats({}), "")
             async with Client(streamable_http_client(crm.url, http_client=http)) as direct:
-                rows = [one for tool in TOOLS for one in await added(desk, direct, tool)]
-            await desk.connections.close()
+                rows = [one for tool in TOOLS for one in await added(runtime, direct, tool)]
+            await runtime.connections.close()
     return rows
 
 
@@ -56,14 +56,14 @@ def connected(home, url):
     return home
 
 
-async def added(desk, direct, tool):
+async def added(runtime, direct, tool):
     """The two take turns, so that a busy machine slows both alike."""
     nature, arguments = TOOLS[tool]
     request = Request(tool, "acme", "", "", tool, tool, False, "tech", "", "00", time.time(), node="26GT301")
-    await desk.db.write(lambda tx: requests.add(tx, request))
+    await runtime.db.write(lambda tx: requests.add(tx, request))
     ours, theirs = [], []
     for _ in range(CALLS):
-        guard = Guard(desk, request, Journal(), False)
+        guard = Guard(runtime, request, Journal(), False)
         _, text = await timed(
             guard.use("connectors_call", {"tool": f"crm.{tool}", "arguments": arguments}), ours
         )

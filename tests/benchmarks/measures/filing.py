@@ -12,7 +12,7 @@ from bot.commands.context import Caller
 from bot.commands.deliverables import revisions
 from bot.commands.deliverables.files import Refile
 from bot.commands.deliverables.fill import Fill
-from bot.runtime.command_runner import Desk
+from bot.runtime.runtime import Runtime
 from storage.database import Database
 from storage.writer import AsyncDatabase
 from tests.benchmarks.processes import loadpath
@@ -61,16 +61,18 @@ async def filed(lab, files, reports):
         patch.object(revisions, "laid_out", wraps=revisions.laid_out) as writing,
     ):
         db = AsyncDatabase(database)
-        desk, caller = Desk(db, Chats({}), "", lambda: None), Caller("tech", "cli", "acme")
+        runtime, caller = Runtime.build(db, Chats({}), ""), Caller("tech", "cli", "acme")
 
         async def report():
-            made = await desk.run(Fill(task="note", node="26GT301", values="{report: Dry.}"), caller)
-            await desk.run(Refile(id=made.data["answer"]), caller)
+            made = await runtime.commands.run(
+                Fill(task="note", node="26GT301", values="{report: Dry.}"), caller
+            )
+            await runtime.commands.run(Refile(id=made.data["answer"]), caller)
 
         started = time.process_time()
         await asyncio.gather(*(report() for _ in range(reports)))
         seconds = time.process_time() - started
-        desk.shop.close()
+        runtime.threads.close()
         db.close()
     assert len(os.listdir(folder)) == files + reports
     return seconds, writing.call_count

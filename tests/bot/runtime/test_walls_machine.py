@@ -26,8 +26,8 @@ from bot.hosting import claude
 from bot.jobs.dispatcher import store
 from bot.jobs.outbox import OutboxSender
 from bot.requests.pipeline import RequestPipeline
-from bot.runtime.command_runner import Desk
 from bot.runtime.progress import Progress
+from bot.runtime.runtime import Runtime
 from bot.settings import Settings
 from bot.slack.app import sign_in
 from storage import outbox, requests
@@ -64,9 +64,10 @@ WRITES = ("chat.postMessage", "chat.postEphemeral", "chat.update", "files.comple
 
 
 class Firm:
-    def __init__(self, dice, desk, ask, slack, model, cli, share):
-        self.dice, self.desk, self.ask, self.slack, self.model, self.cli = dice, desk, ask, slack, model, cli
-        self.share, self.outbox_sender, self.tally = share, OutboxSender(desk.exit, desk.tasks), Counter()
+    def __init__(self, dice, runtime, slack, model, cli, share):
+        self.dice, self.runtime, self.slack, self.model, self.cli = dice, runtime, slack, model, cli
+        self.share, self.tally = share, Counter()
+        self.outbox_sender = OutboxSender(runtime.exit, runtime.tasks)
         self.restricted, self.inside, self.denied = False, {LEAD}, set()
         self.proposed = self.secret_rule = None
         self.bound = {HARBOR: KEY, GEO: "geo"}
@@ -103,8 +104,8 @@ class Firm:
     async def run(self, user, text):
         """A command whose reply goes through the outbox, as a mention's does."""
         caller = Caller(f"slack:{user}", workspace="slack:T0ACME")
-        reply = await self.desk.answer(caller, text)
-        await self.desk.tell(caller, reply)
+        reply = await self.runtime.commands.answer(caller, text)
+        await self.runtime.commands.tell(caller, reply)
         return reply
 
     def change(self, *argv):
@@ -130,7 +131,7 @@ class Firm:
         with_guest = [id for id in (HARBOR, GEO, BACKROOM) if GUEST in self.slack.channels[id].members]
         id = with_guest[0] if with_guest else self.dice.choice([HARBOR, GEO, BACKROOM])
         self.slack.channels[id].members ^= {GUEST if with_guest else self.dice.choice([GUEST, CHEMIST])}
-        self.desk.chats["slack:"].directory.forget(f"slack:{id}")  # as Slack's event makes it
+        self.runtime.chats["slack:"].directory.forget(f"slack:{id}")  # as Slack's event makes it
 
     async def binding(self):
         id = self.dice.choice([HARBOR, BACKROOM, BACKROOM])
@@ -324,11 +325,11 @@ class Firm:
             salt="s",
             at=time.time(),
         )
-        await self.desk.db.write(lambda tx: store(tx, request))
+        await self.runtime.db.write(lambda tx: store(tx, request))
 
     async def work(self):
         """One run of one request. Slack often fails it just short of its post, which is then another step."""
-        waiting = await self.desk.db.read(requests.unfinished)
+        waiting = await self.runtime.db.read(requests.unfinished)
         if not waiting:
             await self.mention()
             return
@@ -336,9 +337,9 @@ class Firm:
         deliver = Use("tasks_deliver", {"fields": {"weather": WORK}, "note": WORK})
         self.model.default = deliver if "site note" in request.text else f"The {WORK} is there."
         fault = self.slack.fail("chat.postMessage", status=503, times=self.dice.choice([0, 1]))
-        progress = Progress(self.desk.exit, request)
+        progress = Progress(self.runtime.exit, request)
         with suppress(ChatError):
-            await RequestPipeline(self.desk, self.ask, request, progress).run(None, resumed=True)
+            await RequestPipeline(self.runtime, request, progress).run(None, resumed=True)
         progress.stop()
         fault.times = 0
 
@@ -357,10 +358,10 @@ class Firm:
             await self.run(LEAD, f"withdraw {waiting[0][0]}")
         else:
             await self.run(LEAD, f'rule propose {KEY} "Mind the {WORK} {time.time()}." --reason {WORK}')
-        await self.desk.run(RulesMoved(), Caller(via="system", org="acme"))
+        await self.runtime.commands.run(RulesMoved(), Caller(via="system", org="acme"))
 
     async def send(self):
-        due = await self.desk.db.read(lambda tx: outbox.due(tx, time.time()))
+        due = await self.runtime.db.read(lambda tx: outbox.due(tx, time.time()))
         for notice in due[: self.dice.randint(1, 4)]:
             await self.outbox_sender.deliver(notice)
 
@@ -398,18 +399,18 @@ async def test_no_marker_is_found_where_someone_without_the_right_can_read(
     settings, dice = Settings.load(), random.Random(seed)
     with closing(database_of(home)) as database, closing(AsyncDatabase(database)) as db:
         async with aiohttp.ClientSession() as session, claude(settings) as ask:
-            desk = Desk(
+            runtime = Runtime.build(
                 db,
                 Chats({"slack": await sign_in(settings, session, db)}),
                 settings.loadpath_model,
-                lambda: None,
+                ask,
             )
-            firm = Firm(dice, desk, ask, workspace, model, acme, share)
+            firm = Firm(dice, runtime, workspace, model, acme, share)
             for _ in range(STEPS):
                 before = len(workspace.calls)
                 await dice.choice(CHANGES + STEPS_OF_WORK)(firm)
                 firm.check(workspace.calls[before:])
-            desk.shop.close()
+            runtime.threads.close()
     assert FILE not in json.dumps(model.requests)
     firm.tally["withheld"] = len(acme.log("withheld"))
     print(dict(firm.tally))
