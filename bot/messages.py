@@ -33,6 +33,7 @@ class Field:
     optional: bool = False
     value: str = ""
     choices: tuple[str, ...] = ()
+    hint: str = ""  # shown in small print with the field
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,13 +24,16 @@ Without it the operator can read, load, propose and run the service, but not gra
 PLACES = {"anywhere": "", "chat": " Chat only.", "cli": " Command line only."}
 
 
+def row(command):
+    arguments = "".join(f"<br>`{name}`: {text}" for name, text in command.argument_help() if text)
+    return f"| `{command.usage()}` | {' '.join(command.help())}{PLACES[command.where]}{arguments} |"
+
+
 def reference():
     commands = [command for command in (*PROGRAMS, *CATALOGUE.values()) if command.where in PLACES]
     parts = [HEAD]
     for topic, some in by_topic(commands).items():
-        rows = [
-            f"| `{command.usage()}` | {' '.join(command.help())}{PLACES[command.where]} |" for command in some
-        ]
+        rows = map(row, some)
         parts.append("\n".join([f"## {topic}\n", "| Command | What it does |", "|---|---|", *rows, ""]))
     return "\n".join(parts)
 

@@ -46,7 +46,15 @@ Who = Annotated[str, _WORD, Takes("who")]
 Channel = Annotated[str, _WORD, Takes("channel")]
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4_000), Takes("prose")]
 Flag = Annotated[bool, Takes("flag"), Option]
-OUTSIDE = pydantic.Field(description="Confirms that its free text may be read outside a restricted project.")
+IF_LEFT_OUT = " If left out,"
+
+
+def help_text(text: str, **more: Any) -> Any:
+    """Gives a field the description that help and forms show. `more` goes to pydantic's `Field`.
+
+    Put the default last, in a sentence that starts "If left out,". A form that requires the field drops that.
+    """
+    return pydantic.Field(description=text, **more)
 
 
 def identifier(prefix: str) -> StringConstraints:
@@ -63,10 +71,11 @@ class Argument(NamedTuple):
     hidden: bool
     choices: tuple[str, ...]
     label: str
+    description: str
 
     @property
     def usage(self) -> str:
-        # A positional argument goes by its own name, which is what an error about it says.
+        # A positional argument is shown under its own name, because errors about it use that name.
         by_kind = {"date": "DATE", "node": "NODE"} if self.option else {}
         value = by_kind.get(self.kind, self.name.upper())
         text = value if not self.option else f"--{self.name.replace('_', '-')}"
@@ -90,14 +99,14 @@ class Command(BaseModel):
     form_fields: ClassVar[tuple[str, ...]] = ()  # all of them by default; a form insists on one marked `!`
     form_submit: ClassVar[str] = "Send"
 
-    outside: Annotated[Flag, Shown, OUTSIDE] = False
+    outside: Annotated[Flag, Shown, help_text("Lets the text be read outside a restricted project.")] = False
 
     @classmethod
     def clickable(cls) -> bool:
         return cls.where in ("anywhere", "chat", "button")
 
     def prepare(self) -> None:
-        """Slow work that needs no database, done before the write lock is taken."""
+        """Does slow work that needs no database, before the write lock is taken."""
 
     def org_key(self) -> str:
         """The org that the command itself names, as a firm file does."""
@@ -132,9 +141,18 @@ class Command(BaseModel):
         return _arguments(cls)
 
     @classmethod
+    def typed_arguments(cls) -> list[Argument]:
+        """The arguments that a person can type, with the options last."""
+        return sorted((a for a in cls.arguments().values() if not a.hidden), key=lambda a: a.option)
+
+    @classmethod
+    def argument_help(cls) -> list[tuple[str, str]]:
+        """Each typed argument as the usage line writes it, with its description."""
+        return [(argument.usage.strip("[]"), argument.description) for argument in cls.typed_arguments()]
+
+    @classmethod
     def usage(cls) -> str:
-        shown = sorted((a for a in cls.arguments().values() if not a.hidden), key=lambda a: a.option)
-        return " ".join([cls.words, *(argument.usage for argument in shown)])
+        return " ".join([cls.words, *(argument.usage for argument in cls.typed_arguments())])
 
     @classmethod
     def help(cls) -> list[str]:
@@ -155,7 +173,7 @@ class Command(BaseModel):
 
     @classmethod
     def form(cls, only: Sequence[str] = (), **args: Any) -> Form:
-        """An argument that the form asks for starts with its value in `args`. The others are fixed."""
+        """Builds the command's form. `args` prefills the fields that it asks for, and fixes all the others."""
         asked = only or cls.form_fields or [name for name, a in cls.arguments().items() if not a.hidden]
         fields = tuple(_field(cls.arguments()[name.rstrip("!")], name, args) for name in asked)
         fixed = {name: value for name, value in args.items() if name not in {field.name for field in fields}}
@@ -163,6 +181,8 @@ class Command(BaseModel):
 
 
 class SystemCommand(Command):
+    """Records something that a platform or a job reported. Nobody can type it."""
+
     where = "system"
     writes = True
 
@@ -186,7 +206,8 @@ def _field(argument: Argument, asked: str, args: Mapping[str, Any]) -> Field:
     kind = "choice" if argument.choices else _FIELD_KINDS.get(argument.kind, "line")
     optional = not argument.required and not asked.endswith("!")
     value = str(args.get(argument.name) or "")
-    return Field(argument.name, argument.label, kind, optional, value, argument.choices)
+    hint = argument.description if optional else argument.description.partition(IF_LEFT_OUT)[0]
+    return Field(argument.name, argument.label, kind, optional, value, argument.choices, hint)
 
 
 @cache
@@ -202,6 +223,7 @@ def _arguments(command: type[Command]) -> dict[str, Argument]:
             if get_origin(field.annotation) is Literal
             else (),
             field.title or _LABELS.get(name) or name.replace("_", " ").capitalize(),
+            field.description or "",
         )
         for name, field in command.model_fields.items()
     }

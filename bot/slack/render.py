@@ -211,6 +211,7 @@ def _input(field: Field) -> Json:
         "type": "input",
         "block_id": field.name,
         "label": _plain(field.label, 2_000),
+        **({"hint": _plain(field.hint, 2_000)} if field.hint else {}),
         "optional": field.optional,
         "element": element | {"action_id": "value"} | (start if field.value else {}),
     }

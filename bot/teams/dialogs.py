@@ -7,7 +7,7 @@ from typing import Any
 from bot.messages import Form
 from bot.teams import render
 from bot.teams.elements import Json, label, paragraph, run
-from bot.teams.inputs import Choices, filled, input_for
+from bot.teams.inputs import Choices, filled, inputs_for
 from storage.serialization import adapter
 
 
@@ -15,7 +15,7 @@ def asking(form: Form, channels: Choices, problem: str = "", origin: str = "") -
     """`channels` are (name, id). Teams has no channel picker, so with none the form asks for a link."""
     body = [paragraph([run(problem[: render.PIECE_LENGTH], color="Attention")])] if problem else []
     body += [paragraph([run(line)]) for line in form.text[: render.PIECE_LENGTH].splitlines()]
-    body += [input_for(field, channels) for field in form.fields]
+    body += inputs_for(form.fields, channels)
     blank = replace(form, fields=tuple(replace(field, value="") for field in form.fields))
     layout = adapter(Form).dump_python(blank, mode="json", exclude={"command", "args"}, exclude_defaults=True)
     order = render.order(form.command, form.args, origin) | {"form": layout}

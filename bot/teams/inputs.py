@@ -7,12 +7,22 @@ from urllib.parse import unquote
 
 from bot.markdown import JOINER, defused, unlinked
 from bot.messages import Field
-from bot.teams.elements import Json, label
+from bot.teams.elements import Json, label, paragraph, run
 
 MAX_CHOICES = 100
 Choices = Sequence[tuple[str, str]]
 
 _CHANNEL = re.compile(r"19:[\w\-]+@thread\.\w+")
+
+
+def inputs_for(fields: Sequence[Field], channels: Choices = (), form: int = 0) -> list[Json]:
+    """Each field's input, followed by its hint as small text, since a card's inputs have no place for one."""
+    elements = []
+    for field in fields:
+        elements.append(input_for(field, channels, form))
+        if field.hint:
+            elements.append(paragraph([run(field.hint, size="Small", isSubtle=True)], spacing="None"))
+    return elements
 
 
 def input_for(field: Field, channels: Choices = (), form: int = 0) -> Json:

@@ -9,7 +9,7 @@ from bot.commands.catalogue import CATALOGUE
 from bot.markdown import defused, split, unlinked
 from bot.messages import OPEN_FORM, Button, Form, Message
 from bot.teams.elements import BOLD, CODE, Links, code, formatted, label, paragraph, run, runs_of
-from bot.teams.inputs import input_for
+from bot.teams.inputs import inputs_for
 
 Json = dict[str, Any]
 
@@ -137,6 +137,6 @@ def _unfolding(form: Form, number: int, origin: str) -> Json:
     data = order(form.command, form.args, origin)
     return {
         "type": "AdaptiveCard",
-        "body": [input_for(field, form=number) for field in form.fields],
+        "body": inputs_for(form.fields, form=number),
         "actions": [{"type": "Action.Execute", "title": label(form.submit), "verb": FORM_VERB, "data": data}],
     }

@@ -1,12 +1,10 @@
-"""Break-glass: what an owner may do alone. It is labelled, announced, and listed until reviewed."""
+"""Lets an owner act alone in an emergency. Each use is announced, and listed until somebody reviews it."""
 
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import Field
-
 from bot.commands.access.grants import holding
-from bot.commands.base import Command, Needs, NodeKey, Option, Prose, identifier
+from bot.commands.base import Command, Needs, NodeKey, Option, Prose, help_text, identifier
 from bot.commands.context import Context
 from bot.messages import Message, Reply, said
 from storage import break_glass as uses
@@ -60,10 +58,16 @@ class BreakGlass(Command):
     words = "break-glass"
     writes = True
 
-    role: Role
-    node: NodeKey
-    reason: Annotated[Prose, Field(min_length=1)]
-    hours: Annotated[float, Field(gt=0, le=MAX_HOURS), Option] = 4
+    role: Annotated[Role, help_text("The role that you need for now. It cannot be owner.")]
+    node: Annotated[NodeKey, help_text("The project or line where you need it.")]
+    reason: Annotated[
+        Prose, help_text("Why this cannot wait. The leads, owners and auditors read it.", min_length=1)
+    ]
+    hours: Annotated[
+        float,
+        help_text("How long you keep the role, up to 24 hours. If left out, 4.", gt=0, le=MAX_HOURS),
+        Option,
+    ] = 4
 
     def needs(self, ctx: Context) -> Needs:
         return [("grant", ctx.node(self.node))]
@@ -115,7 +119,11 @@ class GlassReview(Command):
     words = "break-glass review"
     writes = True
 
-    id: Annotated[str, identifier("G")]
+    id: Annotated[
+        str,
+        identifier("G"),
+        help_text("The id of the use, which starts with G-. `break-glass list` shows them."),
+    ]
 
     def use(self, ctx: Context) -> Use:
         use = next((use for use in uses.unreviewed(ctx.tx, ctx.org.key) if use.id == self.id), None)

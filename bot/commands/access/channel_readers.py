@@ -1,4 +1,4 @@
-"""Roles are not the whole truth about who reads: so does everybody in a bound channel."""
+"""Finds the channels where a node's answers are posted, since their members read them without any role."""
 
 from bot.commands.context import Context
 from bot.messages import counted
@@ -6,7 +6,7 @@ from tree.nodes import Binding, Node
 
 
 def channels_of(ctx: Context, node: Node) -> list[Binding]:
-    """The channels where answers about the node or what is below it are posted, less those behind a hidden wall."""
+    """The channels that get answers about the node or anything below it, less hidden restricted projects'."""
     org = ctx.org
 
     def posts(home: Node) -> bool:

@@ -1,10 +1,10 @@
-"""Binding channels to the tree. Binding is a decision to share, so it says with whom."""
+"""Binds channels to projects and lines. Binding shares answers, so each reply says who will read them."""
 
 from dataclasses import replace
 from typing import Annotated, Literal
 
 from bot.commands.access.lead_requests import asked_to_share
-from bot.commands.base import Channel, Command, Needs, NodeKey, Option
+from bot.commands.base import Channel, Command, Needs, NodeKey, Option, help_text
 from bot.commands.context import Context, no_role_here
 from bot.messages import Message, Reply, counted, said
 from tree.errors import BadUsage, Refused
@@ -16,7 +16,7 @@ from tree.readers import Audience, check_readers, without_grant
 class OnChannel(Command):
     writes = True
 
-    channel: Annotated[Channel, Option] = ""
+    channel: Annotated[Channel, Option, help_text("The channel to act on. If left out, this one.")] = ""
 
     def channel_id(self, ctx: Context) -> str:
         channel = channel_meant(self.channel, ctx.caller.channel)
@@ -25,7 +25,7 @@ class OnChannel(Command):
         return channel
 
     def audience(self, ctx: Context) -> Audience | None:
-        """Unknown on the command line. The readers are checked again at every answer in any case."""
+        """Who can read the channel, or None on the command line. Every answer checks the readers again."""
         audience = ctx.caller.audience
         if audience and audience.channel == self.channel_id(ctx):
             return audience
@@ -54,13 +54,18 @@ class Bind(OnChannel):
     """Binds this channel to a project or a line, so that I answer in it.
 
     Everyone who can read the channel will read the answers. It takes `manage` and `read`. From an admin,
-    or somebody whose role has an end, it goes to the node's leads as a request.
+    or somebody whose role has an end, it goes to its leads as a request.
     """
 
     words = "bind"
     form_title, form_fields, form_submit = "Bind a channel", ("channel!", "node"), "Bind"
 
-    node: NodeKey
+    channel: Annotated[
+        Channel, Option, help_text("The channel where I should answer. If left out, this one.")
+    ] = ""
+    node: Annotated[
+        NodeKey, help_text("The project or line that the channel is about. `tree` lists the keys.")
+    ]
 
     def needs(self, ctx: Context) -> Needs:
         return [("manage", ctx.node(self.node))]
@@ -146,7 +151,9 @@ class Outsiders(OnChannel):
 
     words = "outsiders"
 
-    choice: Literal["allow", "stop"]
+    choice: Annotated[
+        Literal["allow", "stop"], help_text("allow to answer while guests can read along, or stop.")
+    ]
 
     def needs(self, ctx: Context) -> Needs:
         node = self.binding(ctx)[1]

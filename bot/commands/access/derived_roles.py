@@ -1,4 +1,4 @@
-"""Ends the rights that came from another along with it, and tells those who need to know."""
+"""Ends the roles and denies that depended on a role which has ended, and tells those who need to know."""
 
 from bot.commands.access.grants import holding, role_on
 from bot.commands.context import Context
@@ -16,7 +16,7 @@ GRANTS_NAMED = 20
 
 
 def end_derived_roles(ctx: Context) -> str:
-    """Returns what to add to the reply, which only counts what is behind a wall."""
+    """Ends them, and returns text for the reply. Those that the caller may not see are only counted."""
     before = ctx.org
     ctx.org = following_sources(before, ctx.now)
     cut = sorted(ctx.org.grants.since(before.grants)[1], key=lambda grant: grant.id)
@@ -69,7 +69,7 @@ def _lacks_a_lead(org: Org, node: Node, now: Instant) -> bool:
 
 
 def _tell_leads(ctx: Context, deny: Grant) -> None:
-    """The end of a deny lets somebody back in, so it does not pass in silence."""
+    """Tells the leads that a deputy's deny has ended, because that lets somebody back in."""
     rings = holders(ctx.org, "grant", ctx.org.nodes[deny.home], ctx.now)
     text = f"A deputy's deny ends with their role. {_outcome(ctx, deny)} A lead can `deny` them again."
     leads = [who for ring in rings[:1] for who in ring if not ctx.is_me(who)]

@@ -1,8 +1,9 @@
 """What the chat platform reports about people and channels, applied through the gate like any change."""
 
 from dataclasses import replace
+from typing import Annotated
 
-from bot.commands.base import SystemCommand
+from bot.commands.base import SystemCommand, help_text
 from bot.commands.context import Context
 from bot.messages import Reply, said
 from storage import orgs, requests
@@ -14,8 +15,8 @@ class ChannelMoved(SystemCommand):
 
     words = "channel moved"
 
-    old: str
-    new: str
+    old: Annotated[str, help_text("The id that the channel had.")]
+    new: Annotated[str, help_text("The id that it has now.")]
 
     def apply(self, ctx: Context) -> Reply:
         org, was, now = ctx.org, f"channel:{self.old}", f"channel:{self.new}"
@@ -35,8 +36,8 @@ class AccountChanged(SystemCommand):
 
     words = "account changed"
 
-    account: str
-    deactivated: bool
+    account: Annotated[str, help_text("The chat account, with its platform.")]
+    deactivated: Annotated[bool, help_text("True if it was deactivated, and false if it came back.")]
 
     def apply(self, ctx: Context) -> Reply:
         if person := ctx.org.person(self.account):
@@ -50,7 +51,7 @@ class RosterChanged(SystemCommand):
 
     words = "roster changed"
 
-    roster: Roster
+    roster: Annotated[Roster, help_text("The group or channel, with all its present members.")]
 
     def apply(self, ctx: Context) -> Reply:
         ctx.org = ctx.org.put(self.roster)
@@ -62,7 +63,7 @@ class WorkspaceJoined(SystemCommand):
 
     words = "workspace joined"
 
-    workspace: str
+    workspace: Annotated[str, help_text("The chat workspace that the bot is installed in.")]
 
     def apply(self, ctx: Context) -> Reply:
         orgs.claim(ctx.tx, ctx.org.key, self.workspace)

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from bot.commands.access.channel_readers import read_in_channels
-from bot.commands.base import Coming, Command, Flag, Needs, NodeKey, Option, Takes, Who, Word
+from bot.commands.base import Coming, Command, Flag, Needs, NodeKey, Option, Takes, Who, Word, help_text
 from bot.commands.confirmation import Confirming, Unconfirmed, place_named, projects_named
 from bot.commands.context import OPERATOR, Context
 from bot.commands.rules.policy_effects import unmatched
@@ -29,7 +29,7 @@ from tree.validated_types import Day
 GUEST_DAYS = 90
 
 Until = Annotated[Day | None, Takes("date"), Coming, Option, Field(title="Last day")]
-Shorten = Annotated[Flag, Field(description="Puts an end to what has none so far.")]
+Shorten = Annotated[Flag, help_text("Confirms an end date for something that has none now.")]
 
 
 class Can(Command):
@@ -42,10 +42,12 @@ class Can(Command):
     words = "can"
     local = True
 
-    person: Who
-    action: Word
-    node: NodeKey = ""
-    task: Annotated[Word, Option] = ""
+    person: Annotated[Who, help_text("Whom to check: an @mention, a handle, or me.")]
+    action: Annotated[
+        Word, help_text("What they want to do, such as ask or approve, or a tool such as web.search.")
+    ]
+    node: Annotated[NodeKey, help_text("The project or line to check in. If left out, this channel's.")] = ""
+    task: Annotated[Word, Option, help_text("A task type whose own tool policy should count too.")] = ""
 
     def is_intended(self, ctx: Context) -> bool:
         action = self.action.lower()
@@ -57,7 +59,7 @@ class Can(Command):
 
     def needs(self, ctx: Context) -> Needs:
         node = ctx.node(self.node)
-        # Who may do what is the business of whoever can grant it, but a tool's verdict tells of the policy.
+        # Whoever can grant roles may check them. Checking a tool reveals the policy, so that takes `rules`.
         grants = self.action.lower() in ACTIONS and ctx.may("grant", node)
         return [] if grants or ctx.is_me(ctx.principal(self.person) or "") else [("rules", node)]
 
@@ -97,6 +99,8 @@ def _check_tool_name(name: str) -> None:
 
 
 class Granting(Command):
+    """A command that changes one person's or group's access to one node."""
+
     writes = True
 
     person: Who
@@ -118,7 +122,11 @@ class Granting(Command):
         deputy: bool = False,
         latest: Instant | None = None,
     ) -> Reply:
-        """With no `until`, a role ends at `latest` or when a guest's does, unless it is held for longer."""
+        """Grants the role or deny, and says what changed.
+
+        With no `until`, it ends at `latest` or at a guest's limit. A role that is already held for longer is
+        kept.
+        """
         node, principal, zone = self.place(ctx), enrol(ctx, self.person), ctx.org.timezone
         person, name = ctx.org.people.get(principal), ctx.org.name_of(principal)
         if role != "deny" and person and person.outsider:
@@ -150,7 +158,7 @@ class Granting(Command):
 
 
 class GrantRole(Granting):
-    """Gives a person, a user group or a private channel's members a role on a node and all below it.
+    """Gives a person, a user group or a private channel's members a role on a project or line.
 
     ROLE is viewer, member, reviewer, lead, auditor, admin or owner. A lead grants the first four, and an
     owner any. A group or channel holds at most member. Nobody grants to themselves. A guest's role
@@ -161,9 +169,17 @@ class GrantRole(Granting):
     form_title, form_fields, form_submit = "Grant a role", ("person", "role", "node!", "until"), "Grant"
     operator = True
 
-    role: Role
-    node: NodeKey = ""
-    until: Until = None
+    person: Annotated[Who, help_text("Who gets the role: a person, a user group or a private channel.")]
+    role: Annotated[
+        Role, help_text("A viewer reads, a member asks, a reviewer accepts work, and a lead approves.")
+    ]
+    node: Annotated[
+        NodeKey,
+        help_text("Where the role holds, with all below it. If left out, this channel's project or line."),
+    ] = ""
+    until: Annotated[
+        Until, help_text("The role ends after this day. If left out, only a guest's role ends.")
+    ] = None
     shorten: Shorten = False
 
     def apply(self, ctx: Context) -> Reply:
@@ -184,8 +200,11 @@ class Delegate(Granting):
 
     words = "delegate"
 
-    node: NodeKey = ""
-    until: Annotated[Day, Takes("date"), Coming, Option]
+    person: Annotated[Who, help_text("Who stands in for you.")]
+    node: Annotated[NodeKey, help_text("The project or line that you lead. If left out, this channel's.")] = (
+        ""
+    )
+    until: Annotated[Day, Takes("date"), Coming, Option, help_text("Their last day as your deputy.")]
 
     def apply(self, ctx: Context) -> Reply:
         if not grant_limits.own_leads(ctx.org, ctx.me, self.place(ctx), ctx.now):
@@ -194,7 +213,7 @@ class Delegate(Granting):
 
 
 class Deny(Confirming, Granting):
-    """Shuts someone out of a node and all below it, whatever they were granted.
+    """Shuts someone out of a project, or a line and all below it, whatever they were granted.
 
     While it lasts, nobody gets answers there in a channel that they can read, which includes every public one.
     In chat it asks first. `revoke PERSON deny NODE` lifts it.
@@ -202,8 +221,13 @@ class Deny(Confirming, Granting):
 
     words = "deny"
 
-    node: NodeKey = ""
-    until: Until = None
+    person: Annotated[Who, help_text("The person or group to shut out.")]
+    node: Annotated[
+        NodeKey, help_text("The project or line to shut them out of. If left out, this channel's.")
+    ] = ""
+    until: Annotated[
+        Until, help_text("The last day that they are shut out. If left out, it lasts until you lift it.")
+    ] = None
     shorten: Shorten = False
 
     def is_intended(self, ctx: Context) -> bool:
@@ -215,7 +239,7 @@ class Deny(Confirming, Granting):
             return reply
         node, principal = self.place(ctx), ctx.somebody(self.person)
         name, below = ctx.org.name_of(principal), list(ctx.org.subtree(node))
-        effect = _silencing(ctx, name, node, {one.key for one in below})
+        effect = _effect_on_others(ctx, name, node, {one.key for one in below})
         what = f"Shut {name} out of {place_named(ctx, node)}{f' until {self.until}' if self.until else ''}?"
         if node.kind not in ("project", "overlay"):
             what += f" That covers {projects_named(ctx, below)}."
@@ -223,8 +247,8 @@ class Deny(Confirming, Granting):
         return replace(reply, message=replace(reply.message, text=reply.message.text + effect))
 
 
-def _silencing(ctx: Context, name: str, node: Node, below: set[str]) -> str:
-    """What a deny does to everybody else, since no answer is posted where the denied can read it."""
+def _effect_on_others(ctx: Context, name: str, node: Node, below: set[str]) -> str:
+    """Warns that a deny affects others too, because no answer is posted where the denied person can read it."""
     if node.kind == "overlay":
         return ""
     homes = [ctx.org.nodes[binding.home] for binding in ctx.org.bindings if binding.home in below]
@@ -242,8 +266,14 @@ class Revoke(Granting):
 
     words = "revoke"
 
-    role: Literal["viewer", "member", "reviewer", "lead", "auditor", "admin", "owner", "deny"]
-    node: NodeKey = ""
+    person: Annotated[Who, help_text("The person, user group or channel that holds it.")]
+    role: Annotated[
+        Literal["viewer", "member", "reviewer", "lead", "auditor", "admin", "owner", "deny"],
+        help_text("The role to take away, or deny to let them back in."),
+    ]
+    node: Annotated[
+        NodeKey, help_text("The project or line where it was given. If left out, this channel's.")
+    ] = ""
 
     def apply(self, ctx: Context) -> Reply:
         node, principal = self.place(ctx), ctx.somebody(self.person)
@@ -263,7 +293,7 @@ class Revoke(Granting):
             return said(f"{text}, as a lead decided.", grant=grant.id)
         actor, also = ctx.org.actor(principal), ""
         if self.role != "deny" and (still := decide(ctx.org, actor, "rules", node, ctx.now)):
-            left = [role_on(one) for one, walled in held(ctx.org, actor, node, ctx.now) if not walled]
+            left = [role_on(one) for one, blocked in held(ctx.org, actor, node, ctx.now) if not blocked]
             also = f" They are still {listed(list(dict.fromkeys(left)))}." if left else f" {still.reason}"
         if self.role != "deny" and decide(ctx.org, actor, "read", node, ctx.now).ungranted:
             also += read_in_channels(ctx, node)
@@ -274,12 +304,14 @@ class Revoke(Granting):
 
 
 class Grants(Command):
-    """Lists who holds which role on a node, inherited grants included."""
+    """Lists who holds which role on a project or line, inherited grants included."""
 
     words = "grants"
     local = True
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey, help_text("The project or line whose roles to list. If left out, this channel's.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         node = ctx.node(self.node)
@@ -317,7 +349,7 @@ def holding(grant: Grant, zone: str) -> str:
 
 
 def enrol(ctx: Context, who: str) -> str:
-    """The principal for `who`. An account seen for the first time gets a handle, and a group its roster."""
+    """Returns the principal for `who`, first storing a new account's person or a group's members."""
     principal = ctx.somebody(who)
     if roster := ctx.caller.rosters.get(principal):
         ctx.org = ctx.org.put(roster)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from bot.commands import log_arguments
 from bot.commands.access.grants import GrantRole, enrol
-from bot.commands.base import Channel, Command, Needs, NodeKey, Option, Shown, identifier
+from bot.commands.base import Channel, Command, Needs, NodeKey, Option, Shown, help_text, identifier
 from bot.commands.context import Context
 from bot.messages import Message, Reply, said
 from storage import lead_requests
@@ -52,7 +52,7 @@ def lead_request(ctx: Context, command: Command, node: Node, action: Action, sum
 
 
 def asked_to_share(ctx: Context, command: Command, node: Node, what: str) -> Reply | None:
-    """Passes one of `SHARING` to a lasting lead. None if the caller may run it themselves."""
+    """Sends a `SHARING` command to a lead whose role has no end. Returns None if the caller may run it."""
     if ctx.actor is None or _has_rank(ctx, ctx.me, command, node):
         return None
     asked = lead_request(ctx, command, node, "review", f"{ctx.org.name_of(ctx.name)} asks to {what}")
@@ -64,7 +64,7 @@ def asked_to_share(ctx: Context, command: Command, node: Node, what: str) -> Rep
 
 
 def _has_rank(ctx: Context, actor: Actor, command: Command, node: Node) -> bool:
-    """A request for a role is shown only to those who can give that role, and likewise one to share."""
+    """Whether `actor` ranks high enough to give this role, or to share with no end date."""
     if command.words in SHARING:
         return all(for_good(ctx.org, actor, action, node, ctx.now) for action in SHARING[command.words])
     if not isinstance(command, GrantRole):
@@ -116,20 +116,26 @@ def waiting_requests(ctx: Context) -> Iterator[Message]:
 
 
 class RequestAccess(Command):
-    """Asks a node's leads to give you a role there."""
+    """Asks the leads of a project or line to give you a role there."""
 
     words = "request access"
     form_fields = ("node!", "role")
     writes = True
 
-    node: NodeKey = ""
-    role: Annotated[Role, Option] = "member"
+    node: Annotated[
+        NodeKey, help_text("The project or line that you want to join. If left out, this channel's.")
+    ] = ""
+    role: Annotated[
+        Role,
+        Option,
+        help_text("A viewer reads, a member asks, and a reviewer accepts work. If left out, member."),
+    ] = "member"
 
     def needs(self, ctx: Context) -> Needs:
         return ()
 
     def apply(self, ctx: Context) -> Reply:
-        """Whether a hidden node exists is not the asker's to learn, so the reply is the same either way."""
+        """Sends the request. A hidden node and a missing one get the same reply, so neither is revealed."""
         node = ctx.org.find(self.node) if self.node else ctx.here
         if not ctx.me.active:
             raise Refused(f"{ctx.me.id} is deactivated.")
@@ -141,7 +147,7 @@ class RequestAccess(Command):
             with suppress(Refused):
                 self.send(ctx, node)
         return said(
-            "If there is such a node and you may ask to join it, I have asked its leads. "
+            "If there is such a project and you may ask to join it, I have asked its leads. "
             "I cannot tell you whether a request went out, so if you hear nothing, ask a lead or an owner yourself."
         )
 
@@ -162,7 +168,7 @@ class RequestAccess(Command):
 class Deciding(Command):
     writes = True
 
-    id: Annotated[str, identifier("Q")]
+    id: Annotated[str, identifier("Q"), help_text("The id on the request's card, which starts with Q-.")]
 
     def lead_request(self, ctx: Context) -> LeadRequest:
         found = lead_requests.get(ctx.tx, ctx.org.key, self.id)
@@ -192,7 +198,11 @@ class Permit(Deciding):
 
     words = "permit"
 
-    channel: Annotated[Channel, Shown] = ""
+    channel: Annotated[
+        Channel,
+        Shown,
+        help_text("The channel that the request is about, so that its members can be checked."),
+    ] = ""
 
     def apply(self, ctx: Context) -> Reply:
         found = self.lead_request(ctx)

@@ -1,10 +1,10 @@
-"""Saying that two chat accounts are one person. A name proves nothing, so it takes an owner, or both."""
+"""Links two chat accounts as one person. Matching names prove nothing, so an owner or both accounts confirm."""
 
 from dataclasses import replace
 from typing import Annotated
 
 from bot.commands.access.grants import enrol
-from bot.commands.base import Command, Needs, Shown, Who
+from bot.commands.base import Command, Needs, Shown, Who, help_text
 from bot.commands.context import Context
 from bot.messages import Message, Reply, said
 from storage import key_values
@@ -30,8 +30,10 @@ class Link(Command):
     where = "chat"
     writes = True
 
-    account: Who = ""
-    own: Annotated[bool, Shown] = False
+    account: Annotated[
+        Who, help_text("Your account on the other platform. If left out, I show what to send from there.")
+    ] = ""
+    own: Annotated[bool, Shown, help_text("Confirms that the other account is your own.")] = False
 
     def is_intended(self, ctx: Context) -> bool:
         return not self.account or bool(ACCOUNT.fullmatch(self.account.removeprefix("@")))
@@ -57,7 +59,7 @@ class Link(Command):
         return self._vouch(ctx, mine, other)
 
     def _warning(self, other: str) -> Reply:
-        """Anyone can be talked into pasting a command, so typing one proves nothing."""
+        """Asks the caller to confirm with a button, because anyone can be talked into pasting a command."""
         text = (
             f"Is {other} your own account? Whoever holds it will have all your roles and act in your name. "
             "If somebody asked you to send this, stop here and tell an owner."
@@ -65,6 +67,7 @@ class Link(Command):
         return Reply(Message(text=text, buttons=(self.again("It is my own account", own=True),)))
 
     def _vouch(self, ctx: Context, mine: str, other: str) -> Reply:
+        """Records this account's claim, and links the two once each has named the other."""
         if key_values.get(ctx.tx, _claim(ctx, other), ctx.now) != mine:
             key_values.put(ctx.tx, _claim(ctx, mine), other, ctx.now + CLAIM_MINUTES * 60)
             return said(f"Within {CLAIM_MINUTES} minutes, send me this from {other}: `link {mine}`")
@@ -95,8 +98,8 @@ class LinkAccounts(ByOwner):
 
     words = "link accounts"
 
-    person: Who
-    account: Who
+    person: Annotated[Who, help_text("The person who keeps their handle and gains the account.")]
+    account: Annotated[Who, help_text("The account to add, such as slack:U012AB3CD.")]
 
     def apply(self, ctx: Context) -> Reply:
         if not owns_for_good(ctx.org, ctx.me, ctx.org.root, ctx.now):
@@ -116,7 +119,7 @@ class Unlink(ByOwner):
 
     words = "unlink"
 
-    account: Who
+    account: Annotated[Who, help_text("The account to separate, such as slack:U012AB3CD.")]
 
     def is_intended(self, ctx: Context) -> bool:
         return bool(ACCOUNT.fullmatch(self.account.removeprefix("@")))
@@ -168,7 +171,7 @@ def _join(ctx: Context, who: str, account: str, how: str) -> Reply:
 
 
 def _merged(kept: Person, other: Person | None, account: str) -> Person:
-    """Past work names the handle that goes, and must still count as this person's own."""
+    """Joins two people. The dropped handle stays as an alias, so that past work still counts as their own."""
     if other is None:
         return replace(kept, accounts=(*kept.accounts, account))
     return replace(

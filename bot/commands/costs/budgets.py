@@ -1,4 +1,4 @@
-"""Sets and lists a node's terms: monthly budgets, limits on questions, hourly rates and energy factors."""
+"""Sets and lists monthly budgets, limits on questions, hourly rates and energy factors."""
 
 import re
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from bot.commands.base import Command, Needs, NodeKey, Prose, Word
+from bot.commands.base import Command, Needs, NodeKey, Prose, Word, help_text
 from bot.commands.context import Context
 from bot.commands.costs.charts import bar
 from bot.messages import Message, Reply, counted, dollars, said
@@ -22,11 +22,14 @@ WattHours = Annotated[float, Field(ge=0, le=10_000, allow_inf_nan=False)]
 
 
 class Budgets(Command):
-    """Lists the budgets, limits and rates at, above and below a node, with this month's spending."""
+    """Lists the budgets, limits and rates at, above and below a project or line, with this month's spending."""
 
     words = "budgets"
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey,
+        help_text("The project or line to list them for. If left out, this channel's, or the firm's."),
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("costs", ctx.node_or_org(self.node))]
@@ -34,20 +37,20 @@ class Budgets(Command):
     def apply(self, ctx: Context) -> Reply:
         org, node = ctx.org, ctx.node_or_org(self.node)
         related = [*org.path(node)[:-1], *org.subtree(node)]
-        termed = [one for one in related if one.key in org.terms]
-        shown = [one for one in termed if ctx.may("costs", one) and ctx.sees(one)]
+        with_settings = [one for one in related if one.key in org.terms]
+        shown = [one for one in with_settings if ctx.may("costs", one) and ctx.sees(one)]
         rows = [_row(ctx, one) for one in shown]
-        rest = len(termed) - len(shown[:MAX_LISTED])
+        rest = len(with_settings) - len(shown[:MAX_LISTED])
         message = Message(
             f"Budgets of {ctx.title(node)}",
-            text="" if termed else "No budget or limit is set here. `budget set` makes one.",
+            text="" if with_settings else "No budget or limit is set here. `budget set` makes one.",
             facts=tuple((one.key, _described(ctx, one)) for one in shown[:MAX_LISTED]),
-            note=f"The terms of {counted(rest, 'other node')} are not shown." * bool(rest),
+            note=f"Not shown: the budgets and limits of {counted(rest, 'other place')}." if rest else "",
         )
         return Reply(message, {"budgets": rows})
 
 
-class SetsTerms(Command):
+class SetsBudgetSettings(Command):
     writes = True
 
     node: NodeKey
@@ -63,8 +66,8 @@ class SetsTerms(Command):
         return node
 
 
-class BudgetSet(SetsTerms):
-    """Caps what a node and all below it may spend on Claude in a calendar month (UTC). `none` lifts the cap.
+class BudgetSet(SetsBudgetSettings):
+    """Caps what a project or line may spend on Claude in a calendar month (UTC). `none` lifts the cap.
 
     Every budget on a project's path must have room for a call. Those who manage it hear at 75 % and 90 %.
     """
@@ -72,7 +75,16 @@ class BudgetSet(SetsTerms):
     words = "budget set"
     form_title = "Set a budget"
 
-    usd: Annotated[Word, Field(title="Dollars a month, or none")]
+    node: Annotated[
+        NodeKey, help_text("The project, line or task type that the budget covers, or the whole firm.")
+    ]
+    usd: Annotated[
+        Word,
+        help_text(
+            "The most that it may spend in a month, such as 250. none removes the budget.",
+            title="Dollars a month, or none",
+        ),
+    ]
 
     def apply(self, ctx: Context) -> Reply:
         usd = _amount(self.usd)
@@ -83,15 +95,22 @@ class BudgetSet(SetsTerms):
         return said(text, node=node.key, monthly_usd=usd)
 
 
-class BudgetLimit(SetsTerms):
-    """Limits how many questions each person may ask in an hour, at a node and below it. `none` removes it.
+class BudgetLimit(SetsBudgetSettings):
+    """Limits how many questions each person may ask in an hour, in a project or line. `none` removes it.
 
-    Where no node on the path has a limit, it is 300.
+    Where no limit is set here or above, it is 300.
     """
 
     words = "budget limit"
 
-    questions: Annotated[Word, Field(title="Questions an hour, or none")]
+    node: Annotated[NodeKey, help_text("The project or line that the limit covers, or the whole firm.")]
+    questions: Annotated[
+        Word,
+        help_text(
+            "How many each person may ask in an hour, from 1 to 9999. none removes the limit.",
+            title="Questions an hour, or none",
+        ),
+    ]
 
     def apply(self, ctx: Context) -> Reply:
         lifted = self.questions.lower() == "none"
@@ -105,12 +124,19 @@ class BudgetLimit(SetsTerms):
         return said(text, node=node.key, questions_an_hour=most)
 
 
-class HourlyRate(SetsTerms):
-    """Sets what an hour of review costs at a node and below it. `none` goes back to the rate above."""
+class HourlyRate(SetsBudgetSettings):
+    """Sets what an hour of review costs in a project or line. `none` goes back to the rate above."""
 
     words = "costs hourly"
 
-    usd: Annotated[Word, Field(title="Dollars an hour, or none")]
+    node: Annotated[NodeKey, help_text("The project or line that the rate covers, or the whole firm.")]
+    usd: Annotated[
+        Word,
+        help_text(
+            "What an hour of a reviewer's time costs, such as 95. none removes the rate.",
+            title="Dollars an hour, or none",
+        ),
+    ]
 
     def apply(self, ctx: Context) -> Reply:
         usd = _amount(self.usd)
@@ -127,10 +153,14 @@ class SetEnergyFactor(Command):
     words = "costs energy"
     writes = True
 
-    model: Annotated[Word, Field(min_length=1, max_length=100)]
-    low: WattHours
-    high: WattHours
-    source: Annotated[Prose, Field(min_length=1, max_length=200)]
+    model: Annotated[
+        Word, help_text("The model's full id, as it is sent to Claude.", min_length=1, max_length=100)
+    ]
+    low: Annotated[WattHours, help_text("The low estimate, in watt-hours for 1,000 output tokens.")]
+    high: Annotated[WattHours, help_text("The high estimate, in the same unit. 0 removes the factor.")]
+    source: Annotated[
+        Prose, help_text("Where the figures come from. Cost reports cite it.", min_length=1, max_length=200)
+    ]
 
     def needs(self, ctx: Context) -> Needs:
         return [("manage", ctx.org.root)]
@@ -142,7 +172,8 @@ class SetEnergyFactor(Command):
         factors = [factor for factor in terms.factors if factor.model != self.model]
         if self.high and len(factors) >= MAX_FACTORS:
             raise Refused(f"An org has at most {MAX_FACTORS} factors.", "Remove one first.")
-        factors += [EnergyFactor(self.model, self.low, self.high, self.source)] * bool(self.high)
+        if self.high:
+            factors.append(EnergyFactor(self.model, self.low, self.high, self.source))
         _change(ctx, ctx.org.root, factors=tuple(factors))
         return said(
             _factor(factors[-1]) + "." if self.high else f"{self.model} has no factor of the org's own."
@@ -187,8 +218,8 @@ def _described(ctx: Context, node: Node) -> str:
     terms = ctx.org.terms[node.key]
     parts = [
         standing(ctx, node),
-        f"{terms.questions_an_hour} questions an hour for each person" * bool(terms.questions_an_hour),
-        f"Review at {dollars(terms.hourly_usd)} an hour" * (terms.hourly_usd is not None),
+        f"{terms.questions_an_hour} questions an hour for each person" if terms.questions_an_hour else "",
+        f"Review at {dollars(terms.hourly_usd)} an hour" if terms.hourly_usd is not None else "",
         *map(_factor, terms.factors),
     ]
     return "\n".join(filter(None, parts))

@@ -16,7 +16,7 @@ def bars(values: Mapping[str, float]) -> str:
 
 
 def largest(values: Mapping[str, float]) -> dict[str, float]:
-    """The rest share the last bar."""
+    """Keeps the largest values, and sums the rest into one last bar."""
     ranked = sorted(values.items(), key=lambda item: (-item[1], item[0]))
     if len(ranked) <= MAX_BARS:
         return dict(ranked)
@@ -30,5 +30,5 @@ def bar(share: float) -> str:
 
 
 def _fitted(label: str) -> str:
-    """Keys tend to differ at their ends."""
+    """Shortens a label in the middle, because keys tend to differ at their ends."""
     return label if len(label) <= LABEL_WIDTH else f"{label[:5]}…{label[6 - LABEL_WIDTH :]}"

@@ -41,7 +41,7 @@ def estimate(model: str, calls: int, output: int, factors: Sequence[EnergyFactor
 
 @lru_cache(maxsize=256)
 def _ecologits(model: str) -> tuple[Energy, Energy] | None:
-    """A call with no output token and a call with one. Its estimate is linear in them."""
+    """Estimates a call with no output token and a call with one, which is enough since the model is linear."""
     import ecologits
     from ecologits.tracers.utils import llm_impacts
     from ecologits.utils.range_value import RangeValue

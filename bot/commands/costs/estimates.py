@@ -16,7 +16,7 @@ OUTPUT_TOKENS = 500
 
 
 def charge_estimate(tx: Transaction, org: Org, call: OpenCall) -> None:
-    """Takes it that none of the prompt was cached, and that half of an ordinary answer was written."""
+    """Charges the call as if none of its prompt was cached, and half of an ordinary answer was written."""
     account = identity_for(org, CLAUDE, org.nodes.get(call.node) or org.root)
     usage = priced(Usage(input=call.input, output=OUTPUT_TOKENS), call.model, call.at, account)
     answers.charge(

@@ -15,8 +15,8 @@ RATIOS = ("hit_rate", "acceptance_rate", "usd_per_deliverable")
 
 
 @dataclass(slots=True)
-class Account:
-    """`walled_usd` was spent where the reader is shown the cost only, so it is in none of the figures."""
+class CostRow:
+    """What one node or task type cost. `walled_usd` is spending whose details the reader may not see."""
 
     figures: Figures = field(default_factory=Figures)
     energy: Energy = field(default_factory=Energy)
@@ -26,7 +26,7 @@ class Account:
     def usd(self) -> float:
         return self.figures.model_usd + self.walled_usd
 
-    def add(self, other: "Account") -> None:
+    def add(self, other: "CostRow") -> None:
         self.figures.add(other.figures)
         self.energy = self.energy.plus(other.energy)
         self.walled_usd += other.walled_usd
@@ -46,47 +46,47 @@ class Account:
 
 
 class Report:
-    """Costs follow the tree as it is now, so a project that moves takes its past with it."""
+    """The costs of a subtree in one period. They follow today's tree, so a moved project takes its past along."""
 
     def __init__(self, ctx: Context, node: Node, period: Period) -> None:
         self.ctx, self.node, self.period = ctx, node, period
         self.factors = terms.factors if (terms := ctx.org.terms.get(ctx.org.key)) else ()
         below = list(ctx.org.subtree(node))
-        self.walled = {one.key for one in below if not ctx.sees(one)}
+        self.hidden = {one.key for one in below if not ctx.sees(one)}
         self.scope = costs.Scope(ctx.org.key, period, None if node.kind == "org" else [n.key for n in below])
-        self.own: dict[str, Account] = defaultdict(Account)  # what was charged to each node itself
-        self.deliveries = costs.delivered(ctx.tx, self.scope._replace(without=self.walled))
+        self.own: dict[str, CostRow] = defaultdict(CostRow)  # what was charged to each node itself
+        self.deliveries = costs.delivered(ctx.tx, self.scope._replace(without=self.hidden))
         self.replaced = costs.replaced(ctx.tx, ctx.org.key)
         self._gather()
 
     def _gather(self) -> None:
         ctx, own = self.ctx, self.own
         for key, model, figures in costs.spent(ctx.tx, self.scope, "node"):
-            if key in self.walled:
+            if key in self.hidden:
                 own[self._known(key)].walled_usd += figures.model_usd
             else:
                 self._charge(own[key], model, figures)
         for key, figures in costs.answered(ctx.tx, self.scope):
-            if key not in self.walled:
+            if key not in self.hidden:
                 figures.charge_review(figures.review_minutes, self._hourly(key))
                 own[key].figures.add(figures)
         for id, key, _, review, _, _ in self.deliveries:
             own[key].figures.accepted_deliverables += review == "accepted" and id not in self.replaced
 
-    def branches(self) -> dict[str, Account]:
-        """For each child with all below it, and for the node itself."""
-        found: dict[str, Account] = defaultdict(Account)
+    def branches(self) -> dict[str, CostRow]:
+        """Totals for each child with all below it, and for the node itself."""
+        found: dict[str, CostRow] = defaultdict(CostRow)
         nodes, depth = self.ctx.org.nodes, len(self.ctx.org.path(self.node))
-        for key, account in self.own.items():
+        for key, row in self.own.items():
             path = self.ctx.org.path(nodes.get(key) or self.node)
-            found[path[min(depth, len(path) - 1)].key].add(account)
+            found[path[min(depth, len(path) - 1)].key].add(row)
         return found
 
-    def tasks(self) -> dict[str, Account]:
-        """Reviews count here only for deliverables, whose task type is certain."""
-        found: dict[str, Account] = defaultdict(Account)
+    def tasks(self) -> dict[str, CostRow]:
+        """Totals for each task type. Only reviews of deliverables count, since only their task type is certain."""
+        found: dict[str, CostRow] = defaultdict(CostRow)
         for task, model, figures in costs.spent(
-            self.ctx.tx, self.scope._replace(without=self.walled), "task"
+            self.ctx.tx, self.scope._replace(without=self.hidden), "task"
         ):
             self._charge(found[task], model, figures)
         hourly = {key: self._hourly(key) for key in self.own}
@@ -99,12 +99,12 @@ class Report:
     def months(self) -> dict[str, float]:
         return costs.monthly(self.ctx.tx, self.scope)
 
-    def _charge(self, account: Account, model: str, figures: Figures) -> None:
-        account.figures.add(figures)
-        account.energy = account.energy.plus(estimate(model, figures.calls, figures.output, self.factors))
+    def _charge(self, row: CostRow, model: str, figures: Figures) -> None:
+        row.figures.add(figures)
+        row.energy = row.energy.plus(estimate(model, figures.calls, figures.output, self.factors))
 
     def _known(self, key: str) -> str:
-        """Below a node that the reader is denied, not even the keys are shown."""
+        """The nearest key at or above this one that the reader may know, so that a deny hides keys too."""
         path = self.ctx.org.path(self.ctx.org.nodes[key])
         return next((above.key for above in reversed(path) if self.ctx.knows(above)), self.node.key)
 
@@ -119,8 +119,8 @@ def hourly_usd(org: Org, node: Node) -> float | None:
     return None
 
 
-def total(accounts: dict[str, Account]) -> Account:
-    whole = Account()
-    for account in accounts.values():
-        whole.add(account)
+def total(rows: dict[str, CostRow]) -> CostRow:
+    whole = CostRow()
+    for row in rows.values():
+        whole.add(row)
     return whole

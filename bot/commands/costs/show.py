@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import Field
-
-from bot.commands.base import Command, Needs, NodeKey, Option, Word
+from bot.commands.base import Command, Needs, NodeKey, Option, Word, help_text
 from bot.commands.context import Context
 from bot.commands.costs import billing
 from bot.commands.costs.budgets import BudgetSet, standing
 from bot.commands.costs.charts import MAX_BARS, bars, largest
 from bot.commands.costs.energy import Energy
-from bot.commands.costs.rollup import Account, Report, total
+from bot.commands.costs.rollup import CostRow, Report, total
 from bot.messages import Fact, File, Message, Reply, counted, dollars
 from tree.access import places
 from tree.costs import CHECKS, Figures, period
@@ -24,8 +22,17 @@ _UNTYPED = {"": "Other questions", CHECKS: "Checks"}
 
 
 class OnCosts(Command):
-    node: NodeKey = ""
-    period: Annotated[Word, Option, Field(title="Month, year or range, such as 2026-09")] = ""
+    node: Annotated[
+        NodeKey, help_text("The project or line to add up. If left out, this channel's, or the whole firm.")
+    ] = ""
+    period: Annotated[
+        Word,
+        Option,
+        help_text(
+            "Such as 2026, 2026-07..2026-09, this-month or last-month. If left out, all time.",
+            title="Month, year or range, such as 2026-09",
+        ),
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("costs", ctx.node_or_org(self.node))]
@@ -40,10 +47,7 @@ class OnCosts(Command):
 
 
 class Costs(OnCosts):
-    """Shows what a node and all below it cost, with tokens, the cache's hit rate, acceptance and energy.
-
-    `--period` takes 2026-09, 2026, 2026-07..2026-09, this-month or last-month. The default is all time.
-    """
+    """Shows what a project or line cost, with tokens, the cache's hit rate, acceptance and energy."""
 
     words = "costs"
 
@@ -56,13 +60,13 @@ class Costs(OnCosts):
             "period": report.period.label,
             **whole.data(seen),
             "walled_usd": round(whole.walled_usd, 8),
-            "nodes": {key: one.data(key not in report.walled) for key, one in sorted(branches.items())},
+            "nodes": {key: one.data(key not in report.hidden) for key, one in sorted(branches.items())},
             "tasks": {_UNTYPED.get(key, key): one.data() for key, one in sorted(tasks.items())},
             "months": {month: round(usd, 8) for month, usd in months.items()},
         }
         charts = [
             _by_branch(node, branches),
-            bars(dict(list(months.items())[-MAX_MONTHS:])) * (len(months) > 1),
+            bars(dict(list(months.items())[-MAX_MONTHS:])) if len(months) > 1 else "",
         ]
         message = Message(
             f"Costs of {ctx.title(node)}, {report.period.label}",
@@ -104,7 +108,8 @@ def this_month(ctx: Context) -> Iterator[Message]:
         ctx.shown.add(("costs", node.key))
         branches = Report(ctx, node, period("this-month", ctx.now)).branches()
         buttons = [Costs.button("Details", node=node.key, period="this-month")]
-        buttons += [BudgetSet.form_button("Set a budget", node=node.key)] * ctx.may("manage", node)
+        if ctx.may("manage", node):
+            buttons.append(BudgetSet.form_button("Set a budget", node=node.key))
         yield Message(
             f"Costs of {node.key} this month",
             text=standing(ctx, node) or dollars(total(branches).usd),
@@ -113,14 +118,15 @@ def this_month(ctx: Context) -> Iterator[Message]:
         )
 
 
-def _by_branch(node: Node, branches: dict[str, Account]) -> str:
+def _by_branch(node: Node, branches: dict[str, CostRow]) -> str:
     values = {key.removeprefix(f"{node.key}/"): one.usd for key, one in branches.items() if one.usd}
     return "" if node.kind == "project" else bars(largest(values))
 
 
-def _facts(whole: Account) -> Iterator[Fact]:
+def _facts(whole: CostRow) -> Iterator[Fact]:
     sums = whole.figures
-    yield "Calls", f"{sums.calls:,}" + f", of which {sums.failed_calls:,} failed" * bool(sums.failed_calls)
+    failed = f", of which {sums.failed_calls:,} failed" if sums.failed_calls else ""
+    yield "Calls", f"{sums.calls:,}{failed}"
     yield "Tokens in", f"{sums.input:,} uncached, {sums.cache_read:,} read, {sums.cache_write:,} written"
     yield "Tokens out", f"{sums.output:,}, of which {sums.thinking:,} thinking"
     if sums.hit_rate is not None:
@@ -128,16 +134,16 @@ def _facts(whole: Account) -> Iterator[Fact]:
     rate = "" if sums.acceptance_rate is None else f" ({sums.acceptance_rate:.0%} of those reviewed accepted)"
     yield "Answers", f"{sums.answers:,}: {sums.accepted:,} accepted, {sums.returned:,} returned{rate}"
     if sums.review_minutes:
-        worth = f", {dollars(sums.review_usd)}" * (sums.unrated_minutes < sums.review_minutes)
+        worth = f", {dollars(sums.review_usd)}" if sums.unrated_minutes < sums.review_minutes else ""
         yield "Review", f"{sums.review_minutes:,} min ({sums.entered_minutes:,} entered by reviewers){worth}"
     if sums.accepted_deliverables:
         yield "Deliverables", _deliverables(sums)
     if sums.calls:
         sources = "; ".join(sorted(whole.energy.sources))
-        yield "Energy", _energy(whole.energy) + f" ({sources})" * bool(sources)
+        yield "Energy", _energy(whole.energy) + (f" ({sources})" if sources else "")
 
 
-def _by_task(tasks: dict[str, Account]) -> Iterator[Fact]:
+def _by_task(tasks: dict[str, CostRow]) -> Iterator[Fact]:
     if tasks:
         yield "By task type", ""
     for key, one in sorted(tasks.items(), key=lambda item: -item[1].usd)[:MAX_BARS]:
@@ -155,11 +161,11 @@ def _energy(energy: Energy) -> str:
     if not energy.sources:
         return "unknown"
     scale, unit = (1_000, "kWh") if energy.high >= 1_000 else (1, "Wh")
-    rest = f", and unknown for {counted(energy.unknown_calls, 'call')}" * bool(energy.unknown_calls)
+    rest = f", and unknown for {counted(energy.unknown_calls, 'call')}" if energy.unknown_calls else ""
     return f"estimated at {energy.low / scale:,.2f} to {energy.high / scale:,.2f} {unit}{rest}"
 
 
-def _note(whole: Account) -> str:
+def _note(whole: CostRow) -> str:
     sums = whole.figures
     notes = {
         f"{dollars(whole.walled_usd)} was spent where you see only the key and the cost.": whole.walled_usd,

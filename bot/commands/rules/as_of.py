@@ -12,14 +12,14 @@ from tree.nodes import Node
 from tree.times import Instant, date_of, end_of, minute_of
 
 
-class Then(NamedTuple):
+class RulesAt(NamedTuple):
     compiled: Compiled
     at: Instant
     withheld: int  # rules from homes that the reader can no longer see
 
 
-def rules_then(ctx: Context, node: Node, task: Node | None, when: str) -> Then:
-    """For a time to come, it is what has been approved so far."""
+def rules_then(ctx: Context, node: Node, task: Node | None, when: str) -> RulesAt:
+    """Compiles the rules as they stood at `when`. For a future time it uses what is approved so far."""
     key, zone = ctx.org.key, ctx.org.timezone
     at = _instant(when, ctx.now, zone)
     revision = ctx.org.revision if at >= ctx.now else orgs.revision_at(ctx.tx, key, at)
@@ -34,11 +34,11 @@ def rules_then(ctx: Context, node: Node, task: Node | None, when: str) -> Then:
         tuple(s for s in whole.set_aside if today.reads(s.rule.home) and today.reads(s.by.home)),
         tuple(exemption for exemption in whole.exemptions if today.reads(exemption.home)),
     )
-    return Then(shown, at, len(whole.rules) - len(shown.rules))
+    return RulesAt(shown, at, len(whole.rules) - len(shown.rules))
 
 
 def _instant(when: str, now: Instant, zone: str) -> Instant:
-    """A day means its end, and today means now."""
+    """Reads a date or a time. A date means the end of that day, and today means now."""
     try:
         if len(when) <= len("2027-03-31"):
             day = date.fromisoformat(when)

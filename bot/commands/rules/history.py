@@ -2,8 +2,9 @@
 
 import difflib
 from itertools import pairwise
+from typing import Annotated
 
-from bot.commands.base import Command, Needs
+from bot.commands.base import Command, Needs, help_text
 from bot.commands.context import Context
 from bot.commands.rules.wording import approval, rule_data, wording
 from bot.messages import Fact, Message, Reply
@@ -19,7 +20,7 @@ class History(Command):
 
     words = "history"
 
-    rule: RuleId
+    rule: Annotated[RuleId, help_text("The id of the rule or document, as `rules` shows it.")]
 
     def is_intended(self, ctx: Context) -> bool:
         return ctx.names_a_rule(self.rule)

@@ -22,7 +22,7 @@ def with_rule_links(reply: Reply, org: Org) -> Reply:
 
 
 def _addresses_in(message: Message) -> set[str]:
-    """Claude's Markdown is left out, since an answer's record says which of its addresses are links."""
+    """The addresses in a message's text and facts. An answer's Markdown has its own list of links."""
     return set(addresses("\n".join((message.text, *(value for _, value in message.facts)))))
 
 

@@ -6,9 +6,7 @@ from datetime import date
 from itertools import islice
 from typing import Annotated
 
-from pydantic import Field
-
-from bot.commands.base import Command, Flag
+from bot.commands.base import Command, Flag, help_text
 from bot.commands.confirmation import Unconfirmed
 from bot.messages import Button, Fact, counted
 from tree.changes import Change, previous
@@ -41,7 +39,7 @@ def unit_questions(found: Iterable[UnitClash]) -> list[Fact]:
 
 
 def later_starts(org: Org, rule: Rule, now: Instant) -> list[date]:
-    """The days on which its text may say that it starts, if it would apply before all of them."""
+    """The start dates that the rule's text names, if the rule would apply before all of them."""
     if rule.retired or rule.title:
         return []
     days = stated_starts(rule.text, date_of(now, org.timezone))
@@ -53,7 +51,7 @@ def early(days: list[date]) -> str:
 
 
 def unreadable(rule: Rule) -> str:
-    """Why no check could use its setting as the number that it looks like."""
+    """Explains why a check could not read the rule's setting as a number. Empty if it could, or if it is text."""
     try:
         quantity(rule.setting.value if rule.setting and not rule.retired else "")
     except Ambiguous as doubt:
@@ -72,18 +70,20 @@ def other_questions(org: Org, rules: Iterable[Rule], now: Instant) -> Iterator[F
 
 
 class WritesRules(Command):
-    """Has a flag for each way out of a text and a setting that disagree."""
+    """A command that writes rules, with a flag for each way to resolve a text and setting that disagree."""
 
     use_text: Annotated[
-        Flag, Field(description="Where the numbers disagree, the setting takes the text's")
+        Flag, help_text("If a rule's text and setting give different numbers, go by the text.")
     ] = False
-    use_setting: Annotated[Flag, Field(description="Where they disagree, the text takes the setting's")] = (
-        False
-    )
-    keep_both: Annotated[Flag, Field(description="The numbers are about different things")] = False
+    use_setting: Annotated[
+        Flag, help_text("If a rule's text and setting give different numbers, go by the setting.")
+    ] = False
+    keep_both: Annotated[
+        Flag, help_text("Keep both numbers, because the text and the setting are about different things.")
+    ] = False
 
     def answered(self, org: Org, change: Change) -> tuple[Change, list[Mismatch]]:
-        """The change as the flags have it, and the questions that are still open."""
+        """Applies the flags to the change, and returns it with the mismatches that remain."""
         if self.use_text + self.use_setting + self.keep_both > 1:
             raise BadUsage("Give only one of --use-text, --use-setting and --keep-both.")
         found = [] if self.keep_both else mismatches(org, change.rules)
@@ -100,7 +100,7 @@ class WritesRules(Command):
         return replace(change, rules=rules), [one for one in found if one.rule.id not in mended]
 
     def agreed(self, org: Org, change: Change) -> Change:
-        """The change with every such question answered. Otherwise it asks, by raising."""
+        """Returns the change if no mismatch remains, and otherwise raises a question about them."""
         change, found = self.answered(org, change)
         if not found:
             return change

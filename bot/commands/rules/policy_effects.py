@@ -21,7 +21,7 @@ PEOPLE_STILL_READ = "This stops Claude. People with a role there can still `read
 
 
 def verdicts(org: Org, node: Node, tools: dict[str, Traits], now: Instant) -> dict[str, Decision]:
-    """For a member at this node, or in this task type, before the thread has taken in any data."""
+    """Decides each tool for a member at this node or task type, in a thread that holds no project data yet."""
     place, task = (org.nodes[node.parent], node) if node.kind == "task" else (node, None)
     modes, found = modes_of(org, place, task), {}
     for tool, traits in tools.items():
@@ -133,7 +133,7 @@ def _lines(changes: dict[str, str]) -> str:
 
 
 def unmatched(org: Org, patterns: set[str]) -> list[str]:
-    """A word on each pattern that names no tool, today or ever."""
+    """A note for each pattern that matches no tool, with the likely spelling."""
     tools, notes = [*tools_of(org), *MOUNTED_ONLY], []
     for pattern in sorted(one for one in patterns if not any(fnmatchcase(tool, one) for tool in tools)):
         meant = closest(pattern, tools) or likely_meant(pattern) or _same_family(pattern, tools)
@@ -145,14 +145,14 @@ def unmatched(org: Org, patterns: set[str]) -> list[str]:
 
 
 def _same_family(pattern: str, tools: list[str]) -> str:
-    """For a name that is cut short, as in docs.read or doc.*"""
+    """Suggests the tool family for a name that is cut short, as in docs.read or doc.*"""
     head, _, rest = pattern.partition(".")
     families = (tool.partition(".")[0] for tool in tools if tool.startswith(head.removesuffix("s")))
     return next((one for family in families if _matching(one := f"{family}.{rest}", tools)), "")
 
 
 def _held_back(org: Org, node: Node, old: Policy, will: dict[str, Decision]) -> list[str]:
-    """The tools that were added to `allow`, and that are not allowed for all that."""
+    """A note for the tools that were added to `allow` but still ask first or are off."""
     added = (pattern for pattern in node.policy.allow or () if pattern not in (old.allow or ()))
     tools = dict.fromkeys(tool for pattern in added for tool in will if fnmatchcase(tool, pattern))
     by_reason: dict[tuple[str, str], list[str]] = {}

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any
 
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose, Takes, Word
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose, Takes, Word, help_text
 from bot.commands.context import Context
 from bot.commands.rules.as_of import rules_then
 from bot.commands.rules.wording import effect, rule_data, wording
@@ -25,8 +25,13 @@ TYPICAL_ANSWER_TOKENS = 500
 class AboutRules(Command):
     local = True
 
-    node: NodeKey = ""
-    task: Annotated[Word, Option] = ""
+    node: Annotated[
+        NodeKey,
+        help_text(
+            "The project or line whose rules apply. If left out, this channel's, or the firm's in a terminal."
+        ),
+    ] = ""
+    task: Annotated[Word, Option, help_text("A task type whose own rules to add. `tasks` lists them.")] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("rules", self.place(ctx)[0])]
@@ -41,17 +46,22 @@ class AboutRules(Command):
 class Rules(AboutRules):
     """Shows the rules that apply, in the order that Claude reads them.
 
-    Rules that lost to a nearer one are listed as set aside, and those that start or end on a later
-    date as upcoming. `--task` adds a task type's layer.
-    `--paste` prints the compiled text alone, for the instructions of any other chat product.
-    `--at` shows what applied at the end of that day, or at a time such as 2027-03-31T14:30.
+    Rules that lost to a nearer one are listed as set aside, and those that start or end on a later date as
+    upcoming.
     """
 
     words = "rules"
     form_title, form_fields, form_submit = "See rules", ("node!", "task"), "Show"
 
-    paste: Flag = False
-    at: Annotated[Word, Takes("date"), Option] = ""
+    paste: Annotated[
+        Flag, help_text("Gives only the text, to paste into another chat product's instructions.")
+    ] = False
+    at: Annotated[
+        Word,
+        Takes("date"),
+        Option,
+        help_text("A day, meaning its end, or a time such as 2027-03-31T14:30. If left out, now."),
+    ] = ""
 
     def apply(self, ctx: Context) -> Reply:
         node, task = self.place(ctx)
@@ -87,7 +97,7 @@ class Preview(AboutRules):
 
     words = "preview"
 
-    question: Prose = ""
+    question: Annotated[Prose, help_text("A question to put in the request. It is not sent.")] = ""
 
     def apply(self, ctx: Context) -> Reply:
         node, task = self.place(ctx)

@@ -21,7 +21,7 @@ def wording(rule: Rule) -> str:
 
 
 def approval(org: Org, rule: Rule) -> str:
-    approver = org.name_of(rule.approver) + " (break-glass)" * rule.break_glass
+    approver = org.name_of(rule.approver) + (" (break-glass)" if rule.break_glass else "")
     return f"{org.nodes[rule.home].label} · approved by {approver} · {CHECKS[rule.checked]}"
 
 

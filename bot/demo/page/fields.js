@@ -20,9 +20,18 @@ function menu(field, choices) {
   return el("select", {}, options);
 }
 
+let hints = 0;
+
 export function drawField(field) {
   const control = CONTROLS[field.kind](field);
   control.name = `field-${field.name}`;
+  if (!field.hint) return labelled(field, control);
+  const id = `hint-${++hints}`;
+  control.setAttribute("aria-describedby", id);
+  return el("div.field", {}, labelled(field, control), el("small", { id }, field.hint));
+}
+
+function labelled(field, control) {
   if (field.kind === "check") return el("label.field.check", {}, control, field.label);
   control.required = !field.optional;
   const label = el("span", {}, field.label, field.optional && el("small", {}, " (optional)"));

@@ -24,6 +24,7 @@ from tests.support.world import (
     [
         ("help", "node add"),
         ("help grant", "grant PERSON ROLE [NODE] [--until DATE]"),
+        ("help grant", "The role ends after this day."),
         ("rules", "R-02 v1  by R-40"),
         ("Rules 26gt302 —task density-report", "R-20 v1"),
         ("can me approve", "Deny: tech may not approve changes to 26GT301"),

@@ -45,7 +45,9 @@ def test_every_kind_of_field_and_every_commands_form_is_valid():
         card = dialogs.asking(form, [("lobby", "teams:19:a@thread.tacv2")])["task"]["value"]["card"][
             "content"
         ]
-        assert not cards.problem(card) and len(card["body"]) == len(form.fields)
+        hints = [field.hint for field in form.fields if field.hint]
+        assert not cards.problem(card) and len(card["body"]) == len(form.fields) + len(hints)
+        assert all(hint in cards.shown(card) for hint in hints)
     sent = {"check:0:a": "false", "person:0:b": "AB-12", "text:0:c": "", "date:1:d": "2027-01-02", "args": {}}
     assert inputs.filled(sent) == {"a": False, "b": "teams:ab-12", "d": "2027-01-02"}
 
