@@ -1,12 +1,12 @@
 """One answer's place in its thread: a stream while there is budget for one, and otherwise a single post."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from bot.chat.platform import ChatError
+from bot.chat.ticker import Ticker
 from bot.markdown import harmless, settled
 from bot.messages import Message
 from bot.slack import render
@@ -39,12 +39,12 @@ log = logging.getLogger(__name__)
 
 
 def streams_in(workspace: str, direct: bool) -> str:
-    """The name under which a refusal is remembered."""
+    """Returns the name under which Slack's refusal to stream is stored."""
     return f"streams in {'direct messages' if direct else 'channels'} in {workspace}"
 
 
 class StreamBudget:
-    """Shared by the workspace. A stream starts only if its stop, which carries the answer, is sure to fit."""
+    """Rations a workspace's streams. One starts only if its stop, which carries the answer, is sure to fit."""
 
     def __init__(self) -> None:
         self.open = 0
@@ -64,7 +64,7 @@ class StreamBudget:
 
     @property
     def pause(self) -> float:
-        """Brisk while the minute's appends are plentiful, then at a pace that all open streams can keep."""
+        """Seconds between appends: few while plenty are left, then as many as all open streams need."""
         plentiful = self.appends.left > APPENDS_PER_MINUTE / 2
         return APPEND_SECONDS * (1 if plentiful else 2 * self.open)
 
@@ -85,15 +85,13 @@ class SlackDraft:
         self.ts = self.sent = ""
         self.has_task = self.holds_budget = self.unsure = False
         self.posted: dict[int, str] = {}
-        self.ending = asyncio.Event()
-        self.streaming: asyncio.Task[None] | None = None
+        self.ticker = Ticker()
 
     def show(self, pieces: list[str]) -> None:
         self.pieces = pieces
 
     def begin(self, announce: bool) -> None:
-        if self.streaming is None and not self.ending.is_set():
-            self.streaming = asyncio.create_task(self._stream(announce))
+        self.ticker.start(lambda: self._stream(announce))
 
     async def finish(self, message: Message, key: str) -> str:
         await self._end()
@@ -108,7 +106,10 @@ class SlackDraft:
         return self.posted[max(self.posted)]
 
     async def recover(self, keep: str) -> None:
-        """A thread's requests run in turn, so a last message of ours with no key is this one's stream."""
+        """Removes what an earlier run left, except the message with the key `keep`.
+
+        A thread's requests run in turn, so a last message of ours with no key is this one's stream.
+        """
         request = self.request
         pages = self.posting.replies(request.channel, request.thread)
         try:
@@ -145,17 +146,13 @@ class SlackDraft:
             await self.posting.delete(self.request.channel, ts)
 
     def close(self) -> None:
-        self.ending.set()
-        if self.streaming:
-            self.streaming.cancel()
+        self.ticker.cancel()
         if self.holds_budget:
             self.holds_budget = False
             self.budget.release()
 
     async def _end(self) -> None:
-        self.ending.set()
-        if self.streaming:
-            await self.streaming
+        await self.ticker.stop()
         if self.unsure and not self.ts:
             self.unsure = False
             await self.recover(keep="")
@@ -166,11 +163,7 @@ class SlackDraft:
                 await self.announce()
             return
         await self.remember(self.ts)
-        while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self.budget.pause):
-                    await self.ending.wait()
-                    return
+        while await self.ticker.tick(self.budget.pause):
             if (more := self._more()) and self.budget.appends.left > 0 and not await self._append(more):
                 return
 
@@ -214,7 +207,7 @@ class SlackDraft:
         return True
 
     def _more(self) -> str:
-        """The whole text is made harmless each time, so a mention split across events cannot slip through."""
+        """Returns the text not yet sent. All is made harmless each time, since a mention may come in parts."""
         text = "".join(self.pieces).lstrip()
         if len(text) > STREAMED_SIZE:
             return ""
@@ -223,13 +216,12 @@ class SlackDraft:
         return text[len(self.sent) :] if fits else ""
 
     async def _close_stream(self, page: Page, key: str) -> bool:
-        """False if somebody deleted the message meanwhile."""
+        """Ends the stream with the answer's first page. False if somebody deleted the message meanwhile."""
         if page.markdown and page.markdown.startswith(self.sent) and not self.unsure:
             rest = page.markdown[len(self.sent) :]
-            chunks = [
-                *([_task("Done", "complete")] if self.has_task else []),
-                *([_text(rest)] if rest else []),
-            ]
+            chunks = [_task("Done", "complete")] if self.has_task else []
+            if rest:
+                chunks.append(_text(rest))
             ending = {"chunks": chunks, "blocks": page.below, "metadata": metadata(key, 0)}
             try:
                 await self.api.call(

@@ -4,11 +4,11 @@ Teams cannot be asked whether a post arrived. So no post holds any of an answer:
 id is stored, and the answer is put there by an edit, which is harmless to repeat.
 """
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from bot.chat.platform import ChatError
+from bot.chat.ticker import Ticker
 from bot.markdown import harmless, settled
 from bot.messages import Message
 from bot.teams import render
@@ -42,15 +42,13 @@ class TeamsDraft:
         self.pieces: list[str] = []
         self.stream: Stream | None = None
         self.unsure = False
-        self.ending = asyncio.Event()
-        self.showing: asyncio.Task[None] | None = None
+        self.ticker = Ticker()
 
     def show(self, pieces: list[str]) -> None:
         self.pieces = pieces
 
     def begin(self, announce: bool) -> None:
-        if self.showing is None and not self.ending.is_set():
-            self.showing = asyncio.create_task(self._show_progress())
+        self.ticker.start(self._show_progress)
 
     async def finish(self, message: Message, key: str) -> str:
         await self._end()
@@ -70,14 +68,10 @@ class TeamsDraft:
         await self._keep_only(0)
 
     def close(self) -> None:
-        self.ending.set()
-        if self.showing:
-            self.showing.cancel()
+        self.ticker.cancel()
 
     async def _end(self) -> None:
-        self.ending.set()
-        if self.showing:
-            await self.showing
+        await self.ticker.stop()
         await self._end_stream()
         if self.unsure:
             self.unsure = False
@@ -111,7 +105,7 @@ class TeamsDraft:
             await self.remember(" ".join(self.slots))
 
     async def _remove_strays(self) -> None:
-        """Placeholders whose ids were never stored. Only Graph can find them."""
+        """Deletes placeholders whose ids were never stored. Only Graph can find them."""
         for id in await self.threads.placeholders(self.spot.place, self.spot.thread, self.request.id):
             if id not in self.slots:
                 await self.posting.delete(self.spot, id)
@@ -121,7 +115,7 @@ class TeamsDraft:
         try:
             await self._open()
             shown, pause = "", UPDATE_SECONDS
-            while not await self._ended_within(max(pause, len(self.growing) / UPDATES_PER_SECOND)):
+            while await self.ticker.tick(max(pause, len(self.growing) / UPDATES_PER_SECOND)):
                 text = "".join(self.pieces).lstrip()
                 if len(text) <= MAX_LENGTH and (text := settled(text)) not in ("", shown):
                     shown = text if await self._update(text) else shown
@@ -155,9 +149,3 @@ class TeamsDraft:
                 raise
             return False
         return True
-
-    async def _ended_within(self, seconds: float) -> bool:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self.ending.wait()
-        return self.ending.is_set()
