@@ -1,27 +1,124 @@
-"""Lets those who ask at one moment about the same channel or person share one look-up on the platform."""
+"""Caches people's profiles and channels' members, for Slack and Teams alike.
+
+It decides who may read an answer, so a look-up that began before a change is never stored, and nobody who
+asks after the change is given its result.
+"""
 
 import asyncio
-from collections.abc import Callable, Coroutine
-from typing import Generic, TypeVar
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from typing import NamedTuple, TypeVar
+
+from bot.chat.platform import Profile
+from tree.readers import Audience
+
+# Events and head counts keep both fresh. The limits are for a change that showed in neither.
+MEMBERS_SECONDS = 300
+PROFILE_SECONDS = 3_600
 
 T = TypeVar("T")
+LookUp = Callable[[str], Coroutine[None, None, T]]
 
 
-class Lookups(Generic[T]):
-    def __init__(self, look_up: Callable[[str], Coroutine[None, None, T]]) -> None:
-        self._look_up = look_up
-        self._latest: dict[str, asyncio.Task[T]] = {}
+class Members(NamedTuple):
+    """The people in a channel or a team."""
 
-    async def get(self, id: str) -> T:
-        """A finished look-up is never used again, and an asker who is cancelled does not stop the others'."""
-        lookup = self._latest.get(id)
-        if lookup is None or lookup.done():
-            lookup = self._latest[id] = asyncio.create_task(self._look_up(id))
-        return await asyncio.shield(lookup)
+    humans: frozenset[str]
+    outsiders: frozenset[str]
+    private: bool = False  # of a team, whose setting is read together with its members
 
-    def forget(self, id: str) -> None:
-        """After a change, the next asker must not join a look-up that began before it."""
-        self._latest.pop(id, None)
+    @classmethod
+    def of(cls, profiles: Iterable[Profile], private: bool = False) -> "Members":
+        humans = [profile for profile in profiles if not (profile.bot or profile.deactivated)]
+        outsiders = frozenset(profile.account for profile in humans if profile.outsider)
+        return cls(frozenset(profile.account for profile in humans), outsiders, private)
 
-    def forget_all(self) -> None:
-        self._latest.clear()
+
+class _Listing(NamedTuple):
+    expires: float
+    head_count: int | None
+    members: Members
+
+
+class MemberCache:
+    def __init__(self) -> None:
+        # An expired profile stays, since `note` needs it to see that somebody has become a guest.
+        self._profiles: dict[str, Profile] = {}
+        self._as_of: dict[str, float] = {}  # when each profile was asked for, or was last known to change
+        self._listings: dict[str, _Listing] = {}
+        self._profile_lookups: dict[str, asyncio.Task[Profile]] = {}
+        self._audience_lookups: dict[str, asyncio.Task[Audience]] = {}
+        self._changes = 0
+
+    async def profile(self, account: str, look_up: LookUp[Profile]) -> Profile:
+        """Returns the cached profile, or else that of `look_up`, which passes it to `note`."""
+        return self.known(account) or await _shared(self._profile_lookups, account, look_up)
+
+    async def audience(self, channel: str, look_up: LookUp[Audience]) -> Audience:
+        """Looks up a channel's readers. They are never cached, since a pending share sends no event."""
+        return await _shared(self._audience_lookups, channel, look_up)
+
+    async def members(
+        self, place: str, head_count: int | None, list_members: Callable[[], Awaitable[Members]]
+    ) -> Members:
+        """Returns the cached members if they are recent and the platform's head count is still the same."""
+        held = self._listings.get(place)
+        if (
+            held
+            and head_count is not None
+            and held.head_count == head_count
+            and time.monotonic() < held.expires
+        ):
+            return held.members
+        changes = self._changes
+        members = await list_members()
+        if changes == self._changes:
+            self._listings[place] = _Listing(time.monotonic() + MEMBERS_SECONDS, head_count, members)
+        return members
+
+    def known(self, account: str) -> Profile | None:
+        """Returns the cached profile, unless it has expired."""
+        profile = self._profiles.get(account)
+        return profile if profile and time.monotonic() < self._as_of[account] + PROFILE_SECONDS else None
+
+    def note(self, profile: Profile, asked_at: float) -> Profile:
+        """Caches a profile, unless there has been news of the person since `asked_at` (monotonic)."""
+        account = profile.account
+        if account not in self._as_of or asked_at > self._as_of[account]:
+            self._store(profile, asked_at)
+        return profile
+
+    def changed(self, profile: Profile) -> None:
+        """Caches a profile that an event has just brought."""
+        if profile.account not in self._profiles:
+            self._outdate_lookups()  # no cached listing has them, but one under way may
+        self._store(profile, time.monotonic())
+
+    def forget(self, subject: str) -> None:
+        """Drops what is known of a channel, a team or a person, after a change to it."""
+        self._as_of[subject] = time.monotonic()
+        self._profile_lookups.pop(subject, None)
+        self._listings.pop(subject, None)
+        if self._profiles.pop(subject, None):
+            self._listings.clear()
+        self._outdate_lookups()
+
+    def _store(self, profile: Profile, as_of: float) -> None:
+        earlier = self._profiles.get(profile.account)
+        if earlier and (earlier.outsider, earlier.deactivated) != (profile.outsider, profile.deactivated):
+            self._listings.clear()
+            self._outdate_lookups()
+        self._profiles[profile.account], self._as_of[profile.account] = profile, as_of
+
+    def _outdate_lookups(self) -> None:
+        """Keeps the listings under way from being stored, and later askers from joining them."""
+        self._changes += 1
+        self._audience_lookups.clear()
+
+
+async def _shared(lookups: dict[str, asyncio.Task[T]], id: str, look_up: LookUp[T]) -> T:
+    """Joins the look-up under way, or starts one. An asker who is cancelled does not stop it for others."""
+    lookup = lookups.get(id)
+    if lookup is None or lookup.done():
+        lookup = lookups[id] = asyncio.create_task(look_up(id))
+    return await asyncio.shield(lookup)

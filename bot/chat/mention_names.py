@@ -12,17 +12,17 @@ async def name_of(chat: Chat, org: Org, who: str) -> str:
         return org.name_of(who)
     try:
         if is_group(who):
-            return await _group(chat, org, who)
-        profile = await chat.profile(who)
+            return await _group_name(chat, org, who)
+        profile = await chat.directory.profile(who)
     except ChatError:
         return org.name_of(who)
-    return profile.name + (
-        " (a bot)" if profile.bot else " (from outside the firm)" if profile.outsider else ""
-    )
+    if profile.bot:
+        return f"{profile.name} (a bot)"
+    return f"{profile.name} (from outside the firm)" if profile.outsider else profile.name
 
 
 def with_names(text: str, names: Mapping[str, str]) -> str:
-    """A channel's name needs no `@`, and a Slack group's comes with one."""
+    """Replaces each mention by its name. A channel's needs no `@`, and a Slack group's comes with one."""
 
     def named(who: str) -> str:
         return names[who] if who.startswith("channel:") else f"@{names[who].removeprefix('@')}"
@@ -30,9 +30,9 @@ def with_names(text: str, names: Mapping[str, str]) -> str:
     return MENTION.sub(lambda match: named(match[1]), text)
 
 
-async def _group(chat: Chat, org: Org, who: str) -> str:
-    """The platforms show a private channel's name only to its members, and others may read the answer."""
+async def _group_name(chat: Chat, org: Org, who: str) -> str:
+    """Names a group or a channel. A private channel stays unnamed, since others may read the answer."""
     if who.startswith("channel:"):
         audience = await chat.audience(who.removeprefix("channel:"))
         return "a private channel" if audience.private else f"#{audience.name}"
-    return (org.rosters.get(who) or await chat.roster(who)).name or who
+    return (org.rosters.get(who) or await chat.directory.roster(who)).name or who

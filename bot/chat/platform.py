@@ -64,7 +64,7 @@ class Said(NamedTuple):
 
 
 def remembered(turns: Iterable[Turn]) -> list[Said]:
-    """The stored questions as they now stand, for when the platform does not show a thread."""
+    """Returns the stored questions as they now stand, for when the platform does not show a thread."""
     return [
         Said(r.message, r.at, r.asker, r.text if now_reads is None else now_reads, tuple(r.attachments))
         for r, now_reads in ((turn.request, turn.now_reads) for turn in turns)
@@ -81,10 +81,10 @@ class Draft(Protocol):
     """The place in the thread where one request's answer appears."""
 
     def show(self, pieces: list[str]) -> None:
-        """The text so far, in a list that goes on growing."""
+        """Takes the text so far, in a list that goes on growing."""
 
     def begin(self, announce: bool) -> None:
-        """The answer is taking a while: start showing progress. `announce` if the asker knows nothing yet."""
+        """Starts showing the progress of a slow answer. `announce` if the asker knows nothing yet."""
 
     async def finish(self, message: Message, key: str) -> str:
         """Puts the message in the thread, once for each key, and returns the id of its last part."""
@@ -97,14 +97,29 @@ class Draft(Protocol):
     def close(self) -> None: ...
 
 
-class Chat(Protocol):
-    """What anybody may ask a platform."""
+class Directory(Protocol):
+    """Who is who, and who is in a group."""
 
     async def profile(self, account: str) -> Profile: ...
 
-    async def roster(self, principal: str) -> Roster: ...
+    async def roster(self, principal: str) -> Roster:
+        """Lists the members of a `group:` or a `channel:`. One that no longer exists has none."""
 
-    async def audience(self, channel: str) -> Audience: ...
+    async def deactivated(self, accounts: Collection[str]) -> dict[str, bool]:
+        """Says afresh whether each account is deactivated. Those that it cannot tell about are left out."""
+
+
+class Chat(Protocol):
+    """What anybody may ask a platform about its conversations."""
+
+    workspace: str
+
+    @property
+    def directory(self) -> Directory:
+        """The directory that the platform's accounts are in."""
+
+    async def audience(self, channel: str) -> Audience:
+        """Says who can read the channel now."""
 
     async def transcript(self, channel: str, thread: str) -> Transcript: ...
 
@@ -112,10 +127,10 @@ class Chat(Protocol):
         """Whether its message is gone, where the platform sends no event for that. False if it is not known."""
 
     def caveats(self, request: Request) -> list[str]:
-        """What the platform kept from the bot, for the answer to say."""
+        """Lists what the platform kept from the bot, for the answer to say."""
 
     async def download(self, attachment: Attachment, most: int) -> bytes:
-        """Fails with the code TOO_LARGE as soon as it is known to hold over `most` bytes."""
+        """Fetches a file. Fails with the code TOO_LARGE as soon as it is known to hold over `most` bytes."""
 
 
 class Sender(Chat, Protocol):
@@ -124,7 +139,7 @@ class Sender(Chat, Protocol):
     def draft(
         self, request: Request, remember: Callable[[str], Awaitable[object]], announce: Announce
     ) -> Draft:
-        """`remember` stores the id of a message that shows progress, for `recover` to find."""
+        """Makes a request's draft. `remember` stores the id of its message, for `recover` to find."""
 
     async def post(
         self, channel: str, thread: str, message: Message, key: str, since: Instant | None
@@ -139,7 +154,7 @@ class Sender(Chat, Protocol):
     async def post_private(
         self, channel: str, thread: str, reader: str, message: Message, key: str = ""
     ) -> None:
-        """For one reader only. It fails sooner than fall back to the channel.
+        """Posts for one reader only. If it cannot, it fails, and never falls back to the channel.
 
         A message that may be tried again has a `key`. It then shows once, if the platform can edit it.
         """
@@ -153,7 +168,7 @@ class Sender(Chat, Protocol):
         """
 
     async def hint(self, request: Request, message: Message) -> None:
-        """A passing word for the asker, dropped if it cannot be sent at once."""
+        """Sends the asker a private note, which is dropped if it cannot be sent at once."""
 
 
 class Chats:
@@ -167,6 +182,10 @@ class Chats:
 
     def __getitem__(self, id: str) -> Chat:
         return self.sender(id)
+
+    def directory(self, id: str) -> Directory:
+        """Returns the directory that holds an account, a group or a workspace's people."""
+        return self[id].directory
 
     def sender(self, id: str) -> Sender:
         if not self.serves(id):

@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.commands.context import Caller
 from bot.demo.chat import NAME, unaddressed
-from bot.demo.directory import Directory, direct_channel
+from bot.demo.directory import DemoDirectory, direct_channel
 from bot.demo.firm import WORKSPACE
 from bot.demo.message_store import Board, Post
 from bot.jobs.dispatcher import Dispatcher
@@ -28,7 +28,7 @@ class Visit:
     """With no `channel`, the visitor is on Home or in the side panel."""
 
     dispatcher: Dispatcher
-    directory: Directory
+    directory: DemoDirectory
     board: Board
     person: Person
     channel: str

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from bot.commands.confirmation import has_ways_out
 from bot.demo import render, views
 from bot.demo.actions import Visit
-from bot.demo.directory import Directory, direct_channel, is_member
+from bot.demo.directory import DemoDirectory, direct_channel, is_member
 from bot.demo.message_store import Board
 from bot.demo.render import Json
 from bot.jobs.dispatcher import Dispatcher
@@ -49,7 +49,7 @@ class Call(BaseModel):
 @dataclass
 class Api:
     dispatcher: Dispatcher
-    directory: Directory
+    directory: DemoDirectory
     board: Board
     about: Json
 

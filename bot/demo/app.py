@@ -17,7 +17,7 @@ from bot.commands.context import Caller
 from bot.demo import tour
 from bot.demo.api import Api
 from bot.demo.chat import DemoChat
-from bot.demo.directory import Directory
+from bot.demo.directory import DemoDirectory
 from bot.demo.firm import SAMPLE, WORKSPACE, Stage
 from bot.demo.message_store import Board
 from bot.demo.origin_check import guarded
@@ -54,7 +54,7 @@ async def site(firm: Path | None, ask: Ask | None, model: str) -> AsyncIterator[
         if loaded.refusal:
             raise loaded.refusal
         org = partial(db.read, partial(orgs.for_workspace, workspace=WORKSPACE))
-        directory, board = Directory(await org(), org), Board()
+        directory, board = DemoDirectory(await org(), org), Board()
         chats = Chats(dict.fromkeys(PLATFORMS, DemoChat(directory, board)))
         replay = from_a_thread(db, ask) if ask else None
         # A scan changes the tree without posting anything.

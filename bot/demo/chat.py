@@ -1,12 +1,13 @@
 """The demo's workspace as the request path sees it."""
 
-import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from bot.chat.platform import TOO_LARGE, Announce, ChatError, Said, Transcript
-from bot.demo.directory import DIRECT, Directory, direct_channel
+from bot.chat.ticker import Ticker
+from bot.demo.directory import DIRECT, DemoDirectory, direct_channel
+from bot.demo.firm import WORKSPACE
 from bot.demo.message_store import Board, Post
 from bot.markdown import settled
 from bot.messages import Message
@@ -24,9 +25,9 @@ def unaddressed(text: str) -> str:
 
 
 class DemoChat:
-    def __init__(self, directory: Directory, board: Board) -> None:
-        self.directory, self.board = directory, board
-        self.profile, self.roster, self.audience = directory.profile, directory.roster, directory.audience
+    def __init__(self, directory: DemoDirectory, board: Board) -> None:
+        self.workspace, self.directory, self.board = WORKSPACE, directory, board
+        self.audience = directory.audience
 
     async def transcript(self, channel: str, thread: str) -> Transcript:
         posts = [p for p in self.board.posts(channel) if p.speaker and thread in (p.id, p.thread)]
@@ -91,14 +92,13 @@ class DemoDraft:
         self.board, self.request = board, request
         self.pieces: list[str] = []
         self._post: Post | None = None
-        self._streaming: asyncio.Task[None] | None = None
+        self._ticker = Ticker()
 
     def show(self, pieces: list[str]) -> None:
         self.pieces = pieces
 
     def begin(self, announce: bool) -> None:
-        if self._streaming is None:
-            self._streaming = asyncio.create_task(self._stream())
+        self._ticker.start(self._stream)
 
     async def finish(self, message: Message, key: str) -> str:
         post = self.board.keyed(self.request.channel, key)
@@ -117,8 +117,7 @@ class DemoDraft:
         self.close()
 
     def close(self) -> None:
-        if self._streaming:
-            self._streaming.cancel()
+        self._ticker.cancel()
         if self._post:
             self.board.remove(self._post)
             self._post = None
@@ -128,8 +127,11 @@ class DemoDraft:
         return self._post or Post(request.channel, request.thread, Message(), request=request.id)
 
     async def _stream(self) -> None:
-        while True:
-            message = Message(markdown=settled("".join(self.pieces)))
-            if self._post is None or self._post.message != message:
-                self._post = self.board.put(replace(self._place(), message=message, streaming=True))
-            await asyncio.sleep(FRAME_SECONDS)
+        self._show_frame()
+        while await self._ticker.tick(FRAME_SECONDS):
+            self._show_frame()
+
+    def _show_frame(self) -> None:
+        message = Message(markdown=settled("".join(self.pieces)))
+        if self._post is None or self._post.message != message:
+            self._post = self.board.put(replace(self._place(), message=message, streaming=True))

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from typing import NamedTuple
 
 from bot.chat.platform import ChatError, Profile
@@ -33,7 +33,7 @@ def is_member(org: Org, person: Person, channel: Channel) -> bool:
     return node is None or bool(decide(org, org.actor(person.id), "read", node, time.time()))
 
 
-class Directory:
+class DemoDirectory:
     def __init__(self, first: Org, org: Callable[[], Awaitable[Org]]) -> None:
         self.org = org
         self.channels = {channel.id: channel for channel in _channels(first)}
@@ -46,9 +46,12 @@ class Directory:
         return Profile(account, org.name_of(account))
 
     async def roster(self, principal: str) -> Roster:
-        """A firm file does not say who is in a user group, so here nobody is."""
+        """Lists a channel's members. A user group is empty, since a firm file does not say who is in one."""
         channel = principal.removeprefix("channel:")
         return channel_roster(await self.audience(channel)) if channel in self.channels else Roster(principal)
+
+    async def deactivated(self, accounts: Collection[str]) -> dict[str, bool]:
+        return {}
 
     async def audience(self, channel: str) -> Audience:
         if channel.startswith(DIRECT):
@@ -61,7 +64,7 @@ class Directory:
 
 
 def _channels(org: Org) -> list[Channel]:
-    """Private wherever the bot would not answer in a public one: behind a wall, or under a deny."""
+    """Makes a channel for each binding. It is private behind a wall or under a deny, as the bot requires."""
     denied = {grant.home for grant in org.grants if grant.role == "deny"}
     channels, taken = [], {UNBOUND.name}
     for node in org.subtree(org.root):

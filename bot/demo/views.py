@@ -3,7 +3,7 @@
 import time
 
 from bot.demo import render
-from bot.demo.directory import Channel, Directory, direct_channel, is_member
+from bot.demo.directory import Channel, DemoDirectory, direct_channel, is_member
 from bot.demo.message_store import Board, Post
 from bot.demo.render import Json
 from bot.messages import listed
@@ -36,7 +36,7 @@ def people(org: Org) -> list[Json]:
     ]
 
 
-def channels(org: Org, directory: Directory, person: Person, find: str) -> Json:
+def channels(org: Org, directory: DemoDirectory, person: Person, find: str) -> Json:
     """When there are too many to list, the ones that the person can ask in come first."""
     found = [channel(org, one) for one in directory.channels.values() if is_member(org, person, one)]
     if words := fold(find).lstrip("#").split():

@@ -6,6 +6,7 @@ import logging
 from bot.commands.access.directory_events import WorkspaceJoined
 from bot.commands.context import Caller
 from bot.jobs.folder_scan import Chore, Once
+from bot.runtime import rosters
 from bot.runtime.runtime import Runtime
 from storage import orgs
 from storage.database import Transaction
@@ -22,6 +23,21 @@ async def attach(runtime: Runtime, workspace: str) -> bool:
     if len(keys) == 1 and not any(id.startswith(f"{platform}:") for id in claimed):
         await runtime.commands.run(WorkspaceJoined(workspace=workspace), Caller(via="system", org=keys[0]))
     return bool(keys)
+
+
+async def catch_up(runtime: Runtime, platform: str) -> None:
+    """Re-reads the members of groups, and who is deactivated.
+
+    Slack's events are lost while the bot is not listening, and Teams sends none for either.
+    """
+    workspace = runtime.chats[platform].workspace
+    if not workspace.startswith(f"{platform}:"):
+        return  # the demo stands in for every platform, and knows none of their groups
+    org = await runtime.org_of(workspace)
+    await rosters.refresh_all(runtime, org, {p for p in rosters.groups(org) if f":{platform}:" in p})
+    accounts = [a for person in org.people for a in person.accounts if a.startswith(f"{platform}:")]
+    for account, deactivated in (await runtime.chats.directory(platform).deactivated(accounts)).items():
+        await rosters.set_deactivated(runtime, org, account, deactivated)
 
 
 async def keep_up(once: Once, catch_up: Chore, platform: str) -> None:

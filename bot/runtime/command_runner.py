@@ -100,7 +100,7 @@ class CommandRunner:
         if org.person(account) or not org.actor(account).principals:
             return org
         try:
-            entry = name_entry(account, (await self.chats[account].profile(account)).name)
+            entry = name_entry(account, (await self.chats.directory(account).profile(account)).name)
         except ChatError:
             return org
         if org.rosters.get(entry.id) == entry:
@@ -178,10 +178,10 @@ class CommandRunner:
         for who in (caller.who, *named) if command.writes else ():
             if ACCOUNT.fullmatch(who):
                 with suppress(ChatError):
-                    profiles[who] = await self.chats[who].profile(who)
+                    profiles[who] = await self.chats.directory(who).profile(who)
             elif is_group(who):
                 try:
-                    rosters[who] = await self.chats[who].roster(who)
+                    rosters[who] = await self.chats.directory(who).roster(who)
                 except ChatError as error:
                     raise Refused(
                         f"I cannot see who is in {who} ({error}).", "Nothing was changed."

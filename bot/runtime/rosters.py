@@ -25,7 +25,7 @@ async def refresh_channel(runtime: Runtime, org: Org, audience: Audience) -> Org
 
 async def refresh(runtime: Runtime, org: Org, principal: str) -> None:
     if principal in groups(org):
-        await _store(runtime, org, await runtime.chats[principal].roster(principal))
+        await _store(runtime, org, await runtime.chats.directory(principal).roster(principal))
 
 
 async def refresh_all(runtime: Runtime, org: Org, principals: set[str]) -> None:

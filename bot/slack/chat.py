@@ -6,7 +6,7 @@ from bot.chat.platform import Announce, ChatError, Said, Transcript
 from bot.messages import Message
 from bot.slack import render
 from bot.slack.api import Allowance, Api, Json, native
-from bot.slack.directory import Directory
+from bot.slack.directory import SlackDirectory
 from bot.slack.draft import SlackDraft, StreamBudget
 from bot.slack.files import Files
 from bot.slack.long_threads import read_thread
@@ -24,13 +24,16 @@ class SlackChat:
     def __init__(self, api: Api, identity: Json, db: AsyncDatabase) -> None:
         self.api, self.identity, self._db = api, identity, db
         self.workspace = f"slack:{identity['team_id']}"
-        self.directory = Directory(api, identity)
-        self.profile, self.roster = self.directory.profile, self.directory.roster
-        self.audience, self.outdated = self.directory.audience, self.directory.outdated
+        self.directory = SlackDirectory(api, identity)
+        self.audience = self.directory.audience
         self._posting = Posting(api, identity)
-        self._files = Files(api, self.profile)
+        self._files = Files(api, self.directory.profile)
         self.download, self.reader = self._files.download, Reader(identity["user_id"])
         self._budget, self._deletion_checks = StreamBudget(), Allowance(DELETION_CHECKS_PER_MINUTE)
+
+    async def outdated(self, subject: str) -> None:
+        """Forgets a channel or a person that another replica has heard of a change to."""
+        self.directory.forget(subject)
 
     async def transcript(self, channel: str, thread: str) -> Transcript:
         messages, whole = await read_thread(self.api, channel, thread)
@@ -50,12 +53,12 @@ class SlackChat:
         )
 
     async def heard(self, event: Json) -> Said:
-        """A message that has just arrived, with what Slack left out about its files."""
+        """Reads a message that has just arrived, and fetches what Slack left out about its files."""
         await self._files.describe([event])
         return self.said(event)
 
     async def is_deleted(self, request: Request) -> bool:
-        """In a channel Slack reports a deletion only to an app that is sent every message."""
+        """Looks for the message, since in a channel Slack reports deletions only to an app sent everything."""
         if request.direct or self._deletion_checks.left <= 0:
             return False
         self._deletion_checks.spend()
@@ -85,7 +88,7 @@ class SlackChat:
     async def attach(
         self, channel: str, thread: str, name: str, data: bytes, key: str, envelope: Envelope
     ) -> None:
-        """An upload can carry no key, so a file of ours with this name and size counts as this one."""
+        """Uploads a file once. An upload has no key, so one of ours with this name and size counts as it."""
         if native(channel).startswith(("U", "W")):  # an upload needs the conversation, which a post opens
             channel, _ = await self.post(channel, "", Message(text=f"Sending {name}…"), key, None)
         elif thread:

@@ -2,92 +2,47 @@
 
 import asyncio
 import time
-from typing import NamedTuple
+from collections.abc import Collection
 
-from bot.chat.member_cache import Lookups
+from bot.chat.member_cache import MemberCache, Members
 from bot.chat.platform import ChatError, Profile
 from bot.slack.api import Api, Json, native
 from tree.people import Roster
 from tree.readers import Audience, channel_roster
 
-# Events keep both fresh. The limits are for an event that never came.
-MEMBERS_SECONDS = 300
-PROFILE_SECONDS = 3_600
 LOOKUPS_BEFORE_LISTING = 20
 SYSTEM_USERS = ("USLACKBOT", "USLACK")  # Slack's own voices, which it does not mark as bots
 
 
-class _Members(NamedTuple):
-    expires: float
-    size: int | None
-    humans: frozenset[str]
-    outsiders: frozenset[str]
-
-
-class Directory:
+class SlackDirectory:
     def __init__(self, api: Api, identity: Json) -> None:
         self.api, self.identity = api, identity
-        self._profiles: dict[str, tuple[float, Profile]] = {}
-        self._members: dict[str, _Members] = {}
-        self._lookups = Lookups(self._look_up)
-        self._people = Lookups(self._look_up_person)
-        self._changes = 0
+        self._cache = MemberCache()
+        self.forget = self._cache.forget
 
     async def profile(self, account: str) -> Profile:
-        return self._known(account) or await self._people.get(account)
+        return await self._cache.profile(account, self._look_up_profile)
 
-    async def _look_up_person(self, account: str) -> Profile:
-        return self.note((await self.api.read("users.info", user=native(account)))["user"])
+    async def audience(self, channel: str) -> Audience:
+        return await self._cache.audience(channel, self._look_up_audience)
+
+    async def deactivated(self, accounts: Collection[str]) -> dict[str, bool]:
+        listed = {profile.account: profile.deactivated for profile in await self.everyone()}
+        return {account: listed[account] for account in accounts if account in listed}
 
     async def everyone(self) -> list[Profile]:
+        asked_at = time.monotonic()
         return [
-            self.note(user)
+            self._cache.note(self._profile_of(user), asked_at)
             async for page in self.api.pages("users.list", "members", limit=500)
             for user in page
         ]
 
     def note(self, user: Json) -> Profile:
-        account, details = f"slack:{user['id']}", user.get("profile") or {}
-        enterprise = (user.get("enterprise_user") or {}).get("enterprise_id")
-        ours = user.get("team_id") == self.identity["team_id"] or (
-            enterprise and enterprise == self.identity.get("enterprise_id")
-        )
-        guest = any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger"))
-        profile = Profile(
-            account,
-            details.get("real_name")
-            or user.get("real_name")
-            or details.get("display_name")
-            or user.get("name")
-            or account,
-            outsider=guest or not ours,
-            bot=bool(user.get("is_bot")) or user["id"] in SYSTEM_USERS,
-            admin=bool(ours and (user.get("is_admin") or user.get("is_owner"))),
-            deactivated=bool(user.get("deleted")),
-        )
-        earlier = self._profiles.get(account)
-        if earlier and (earlier[1].outsider, earlier[1].deactivated) != (
-            profile.outsider,
-            profile.deactivated,
-        ):
-            self.forget(*self._members)
-        self._profiles[account] = time.monotonic() + PROFILE_SECONDS, profile
+        """Caches the profile that an event has brought, and returns it."""
+        profile = self._profile_of(user)
+        self._cache.changed(profile)
         return profile
-
-    async def outdated(self, subject: str) -> None:
-        """Another replica was told of a change to this channel or person."""
-        self._people.forget(subject)
-        self.forget(*(self._members if self._profiles.pop(subject, None) else (subject,)))
-
-    def forget(self, *channels: str) -> None:
-        self._changes += 1
-        for channel in channels:
-            self._members.pop(channel, None)
-            self._lookups.forget(channel)
-
-    async def audience(self, channel: str) -> Audience:
-        """Asked afresh each time, as a pending share sends no event."""
-        return await self._lookups.get(channel)
 
     async def roster(self, principal: str) -> Roster:
         kind, _, id = principal.partition(":")
@@ -105,17 +60,14 @@ class Directory:
         accounts = tuple(sorted(f"slack:{user}" for user in group.get("users") or ()))
         return Roster(principal, accounts, f"@{group.get('handle') or group['id']}")
 
-    async def _look_up(self, channel: str) -> Audience:
+    async def _look_up_audience(self, channel: str) -> Audience:
         if native(channel).startswith("D"):
             return Audience(channel, direct=True)
         reply = await self.api.read("conversations.info", channel=native(channel), include_num_members=True)
         info = reply["channel"]
-        members = self._members.get(channel)
-        if members is None or members.expires < time.monotonic() or members.size != info.get("num_members"):
-            changes = self._changes
-            members = await self._list_members(channel, info.get("num_members"))
-            if changes == self._changes:
-                self._members[channel] = members
+        members = await self._cache.members(
+            channel, info.get("num_members"), lambda: self._list_members(channel)
+        )
         return Audience(
             channel,
             info.get("name", ""),
@@ -126,21 +78,32 @@ class Directory:
             group=bool(info.get("is_mpim")),
         )
 
-    async def _list_members(self, channel: str, count: int | None) -> _Members:
+    async def _list_members(self, channel: str) -> Members:
         listing = self.api.pages("conversations.members", "members", channel=native(channel), limit=1_000)
         users = [user async for page in listing for user in page if user != self.identity["user_id"]]
         accounts = [f"slack:{user}" for user in users]
-        if sum(self._known(account) is None for account in accounts) > LOOKUPS_BEFORE_LISTING:
+        if sum(self._cache.known(account) is None for account in accounts) > LOOKUPS_BEFORE_LISTING:
             await self.everyone()
-        profiles = await asyncio.gather(*map(self.profile, accounts))
-        present = [profile for profile in profiles if not profile.deactivated]
-        return _Members(
-            time.monotonic() + MEMBERS_SECONDS,
-            count,
-            frozenset(profile.account for profile in present if not profile.bot),
-            frozenset(profile.account for profile in present if profile.outsider and not profile.bot),
-        )
+        return Members.of(await asyncio.gather(*map(self.profile, accounts)))
 
-    def _known(self, account: str) -> Profile | None:
-        expires, profile = self._profiles.get(account, (0, None))
-        return profile if time.monotonic() < expires else None
+    async def _look_up_profile(self, account: str) -> Profile:
+        asked_at = time.monotonic()
+        reply = await self.api.read("users.info", user=native(account))
+        return self._cache.note(self._profile_of(reply["user"]), asked_at)
+
+    def _profile_of(self, user: Json) -> Profile:
+        account, details = f"slack:{user['id']}", user.get("profile") or {}
+        enterprise = (user.get("enterprise_user") or {}).get("enterprise_id")
+        ours = user.get("team_id") == self.identity["team_id"] or (
+            enterprise and enterprise == self.identity.get("enterprise_id")
+        )
+        guest = any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger"))
+        name = details.get("real_name") or user.get("real_name") or details.get("display_name")
+        return Profile(
+            account,
+            name or user.get("name") or account,
+            outsider=guest or not ours,
+            bot=bool(user.get("is_bot")) or user["id"] in SYSTEM_USERS,
+            admin=bool(ours and (user.get("is_admin") or user.get("is_owner"))),
+            deactivated=bool(user.get("deleted")),
+        )

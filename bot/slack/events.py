@@ -124,13 +124,6 @@ class Events:
             joined = {roster.id for roster in org.rosters if profile.account in roster.accounts}
             await rosters.refresh_all(self.runtime, org, joined)
 
-    async def catch_up(self) -> None:
-        """For whatever changed while the bot was not listening."""
-        org = await self.runtime.org_of(self.chat.workspace)
-        await rosters.refresh_all(self.runtime, org, {p for p in rosters.groups(org) if ":slack:" in p})
-        for profile in await self.chat.directory.everyone():
-            await rosters.set_deactivated(self.runtime, org, profile.account, profile.deactivated)
-
 
 def _placed(tx: Transaction, request: Request) -> Request:
     """A message in a direct message's main box may be a reply to the menu. A command stays where it is."""

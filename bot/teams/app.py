@@ -5,10 +5,11 @@ import logging
 
 import aiohttp
 from aiohttp import web
+from cachetools import FIFOCache
 from pydantic import ValidationError
 
 from bot.chat.platform import ChatError, Unreachable
-from bot.jobs.directory_sync import attach, keep_up
+from bot.jobs.directory_sync import attach, catch_up, keep_up
 from bot.jobs.dispatcher import Dispatcher
 from bot.settings import Settings
 from bot.teams.activity import Activity
@@ -54,13 +55,13 @@ class TeamsApp:
         self.chat, self.runtime = chat, dispatcher.runtime
         self.events, self.tokens = Events(chat, dispatcher), Tokens(chat.web.cloud)
         self._attached = False
-        self._handled: dict[tuple[str, str, str], asyncio.Task[Json | None]] = {}
+        self._handled = FIFOCache[tuple[str, str, str], asyncio.Task[Json | None]](MAX_REMEMBERED)
         self._catching_up: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
         self._attached = await attach(self.runtime, self.chat.workspace)
         self._catching_up = asyncio.create_task(
-            keep_up(self.events.dispatcher.once, self.events.catch_up, "Teams")
+            keep_up(self.events.dispatcher.once, lambda: catch_up(self.runtime, "teams"), "Teams")
         )
 
     async def healthy(self) -> bool:
@@ -101,7 +102,7 @@ class TeamsApp:
             raise web.HTTPForbidden
 
     def _once(self, activity: Activity, service: str) -> asyncio.Task[Json | None]:
-        """A repeat gets the first one's response. Only a request's row does that across a restart."""
+        """Handles an activity, or gives a repeat the first one's response. After a restart its row does that."""
         key = activity.conversation, activity.type, activity.id
         known = self._handled.get(key) if activity.type != "messageUpdate" else None
         if known and not (known.done() and (known.cancelled() or known.exception())):
@@ -109,6 +110,4 @@ class TeamsApp:
         task = asyncio.create_task(self.events.handle(activity, service))
         if activity.id and activity.type != "messageUpdate":
             self._handled[key] = task
-            if len(self._handled) > MAX_REMEMBERED:
-                del self._handled[next(iter(self._handled))]
         return task

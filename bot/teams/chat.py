@@ -10,6 +10,7 @@ from bot.teams.activity import native
 from bot.teams.addresses import GROUP_CHAT, Addresses
 from bot.teams.bot_connector import BotConnector
 from bot.teams.channels import Channels
+from bot.teams.directory import TeamsDirectory
 from bot.teams.draft import TeamsDraft
 from bot.teams.file_offers import Offers
 from bot.teams.files import Files
@@ -40,19 +41,19 @@ class TeamsChat:
             self.posting, targets=settings.teams_private_replies == "targeted"
         )
         self.post_private, self.hint = self.private_replies.post_private, self.private_replies.hint
-        self.profile, self.transcript = self.people.profile, self.threads.transcript
-        self.roster, self.audience = self.channels.roster, self.channels.audience
+        self.directory = TeamsDirectory(self.people, self.channels)
+        self.transcript, self.audience = self.threads.transcript, self.channels.audience
         self.download = files.download
         self._growing: set[TeamsDraft] = set()
 
     async def outdated(self, subject: str) -> None:
-        """Another replica has learned something about this channel or person."""
+        """Reloads a channel or a person that another replica has learned something about."""
         await self.addresses.load(subject)
         if place := self.addresses.places.get(subject):
             self.channels.forget(place.team)
 
     async def is_deleted(self, request: Request) -> bool:
-        """Teams reports the deletion of any message that it delivered."""
+        """Always False, since Teams reports the deletion of any message that it delivered."""
         return False
 
     def caveats(self, request: Request) -> list[str]:
@@ -89,7 +90,7 @@ class TeamsChat:
         await self.offers.make(await self._spot(channel, thread), name, data, key, envelope)
 
     async def _spot(self, channel: str, thread: str) -> Spot:
-        """A conversation's id has a colon in it, and an Entra id has none."""
+        """Finds the conversation, or opens a person's chat. Only a conversation's id has a colon in it."""
         if channel in self.addresses.places or ":" in native(channel):
             return self.posting.spot(channel, thread)
         return await self.posting.chat_with(channel)

@@ -1,6 +1,5 @@
 """What each activity means. It is acknowledged only once this returns, so what it stored is durable."""
 
-import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,7 +13,6 @@ from bot.teams.chat import TeamsChat
 from bot.teams.http import Json
 from bot.teams.interactions import Interactions
 from bot.teams.requests import Inbox
-from storage import key_values
 
 
 class Events:
@@ -49,17 +47,6 @@ class Events:
             case "installationUpdate" | "conversationUpdate" if activity.team:
                 await self._team_changed(activity)
         return None
-
-    async def catch_up(self) -> None:
-        """Teams reports neither an Entra group's changes nor a disabled account."""
-        await self.runtime.db.write(lambda tx: key_values.drop_expired(tx, time.time()))
-        org = await self.runtime.org_of(self.chat.workspace)
-        await rosters.refresh_all(self.runtime, org, {p for p in rosters.groups(org) if ":teams:" in p})
-        for account in (a for person in org.people for a in person.accounts if a.startswith("teams:")):
-            with suppress(ChatError):
-                await rosters.set_deactivated(
-                    self.runtime, org, account, await self.chat.people.is_deactivated(account)
-                )
 
     async def _message(self, activity: Activity) -> None:
         if activity.recipient.is_targeted and not activity.direct:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import jwt
+from cachetools import FIFOCache
 from microsoft_teams.apps.auth.token_validator import JWT_LEEWAY_SECONDS, JwtValidationOptions, TokenValidator
 
 from bot.settings import is_protected
@@ -29,26 +30,24 @@ class _Vouched(NamedTuple):
 
 
 class Tokens:
-    """It takes the Connector's tokens only. The SDK's server also takes Entra's, which name no service."""
+    """Validates the Connector's tokens only. The SDK's server also takes Entra's, which name no service."""
 
     def __init__(self, cloud: Cloud) -> None:
         options = JwtValidationOptions([cloud.sdk.token_issuer], [cloud.app], cloud.keys)
         self._validator = TokenValidator(options)
         # The validator blocks while it fetches keys. It gets a thread and a loop that nothing else waits for.
         self._thread, self._loop = ThreadPoolExecutor(1, "teams-keys"), asyncio.new_event_loop()
-        self._known: dict[str, _Vouched] = {}
+        self._known = FIFOCache[str, _Vouched](MAX_REMEMBERED)
         logging.getLogger(TokenValidator.__module__).setLevel(logging.CRITICAL)  # the caller logs a refusal
 
     async def service_of(self, authorization: str) -> str:
-        """The service URL that the token vouches for. The Connector sends one token for many requests."""
+        """Returns the service URL that the token vouches for. It is cached, since one token comes many times."""
         vouched = self._known.get(authorization)
         if vouched is None:
             if not authorization.startswith("Bearer "):
                 raise Untrusted("no token")
             token = authorization.removeprefix("Bearer ")
             vouched = await asyncio.get_running_loop().run_in_executor(self._thread, self._validate, token)
-            if len(self._known) >= MAX_REMEMBERED:
-                del self._known[next(iter(self._known))]
             self._known[authorization] = vouched
         if time.time() >= vouched.expires:
             raise Untrusted("an expired token")

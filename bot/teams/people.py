@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from microsoft_teams.api import TeamsChannelAccount
 
+from bot.chat.member_cache import MemberCache
 from bot.chat.platform import ChatError, Profile
 from bot.teams.activity import is_bot, native
 from bot.teams.addresses import Addresses, Contact, Place
 from bot.teams.bot_connector import BotConnector
-from bot.teams.graph import Graph, is_missing, segment
+from bot.teams.graph import Graph, segment
 
-PROFILE_SECONDS = 3_600
 PAGE_SIZE = 500
 MAX_TEAMS_SEARCHED = 20
 _MEMBER_ROLES = ("user", "member", "owner", "admin")  # any other, or none, is an outsider's
@@ -24,13 +24,12 @@ class People:
     ) -> None:
         self.connector, self.graph, self.addresses = connector, graph, addresses
         self.tenant, self.admins = connector.web.cloud.tenant, {f"teams:{id}" for id in admins}
-        self._profiles: dict[str, tuple[float, Profile]] = {}
+        self.cache = MemberCache()
         self._users: dict[str, str] = {}
 
     async def profile(self, account: str) -> Profile:
-        expires, profile = self._profiles.get(account, (0, None))
-        if profile and time.monotonic() < expires:
-            return profile
+        if known := self.cache.known(account):
+            return known
         contact = self.addresses.contacts.get(account)
         for place in self._likely_places(contact):
             try:
@@ -42,32 +41,21 @@ class People:
         return self.note(account, user.get("displayName"), user.get("userType") != "Member")
 
     async def member(self, place: Place, id: str) -> Profile:
-        """`id` is the Connector's or Entra's."""
+        """Looks somebody up in a conversation. `id` is the Connector's or Entra's."""
         conversations = self.connector.at(place.service).conversations
-        return self._of(await conversations.get_member_by_id(native(place.id), segment(id)))
+        return self._profile_of(await conversations.get_member_by_id(native(place.id), segment(id)))
 
     async def members(self, place: Place) -> list[Profile]:
         conversations, more = self.connector.at(place.service).conversations, None
         found: list[Profile] = []
         while True:
             page = await conversations.get_paged_members(native(place.id), PAGE_SIZE, more)
-            found += [self._of(member) for member in page.members if not is_bot(member.id)]
+            found += [self._profile_of(member) for member in page.members if not is_bot(member.id)]
             if not (more := page.continuation_token):
                 return found
 
-    async def is_deactivated(self, account: str) -> bool:
-        """Raises if Graph cannot say."""
-        try:
-            return (await self.graph.user(account)).get("accountEnabled") is False
-        except ChatError as error:
-            if not is_missing(error):
-                raise
-        # Someone from another tenant is missing too, so only the tenant's own bin shows a deletion.
-        await self.graph.get(f"/directory/deletedItems/{segment(native(account))}", "deleted users")
-        return True
-
     async def user_id(self, account: str) -> str:
-        """The Connector's id for someone, which it takes more widely than Entra's."""
+        """Returns the Connector's id for someone, which it takes more widely than Entra's."""
         if contact := self.addresses.contacts.get(account):
             return contact.user
         if account not in self._users:
@@ -78,10 +66,9 @@ class People:
     def note(self, account: str, name: str | None, guest: bool, tenant: str | None = None) -> Profile:
         outsider = guest or (tenant or self.tenant).lower() != self.tenant
         profile = Profile(account, name or account, outsider, admin=account in self.admins)
-        self._profiles[account] = time.monotonic() + PROFILE_SECONDS, profile
-        return profile
+        return self.cache.note(profile, time.monotonic())  # Teams sends no news of a person to overtake it
 
-    def _of(self, member: TeamsChannelAccount) -> Profile:
+    def _profile_of(self, member: TeamsChannelAccount) -> Profile:
         account = f"teams:{(member.aad_object_id or '').lower() or member.id}"
         self._users[account] = member.id
         guest = (

@@ -107,7 +107,7 @@ async def _with_rosters(chat: Chat, org: Org, audience: Audience) -> Org:
     for principal in filter(is_group, named):
         if principal not in org.rosters and f":{platform}:" in principal:
             with suppress(ChatError):  # the bot goes without it too
-                org = org.put(await chat.roster(principal))
+                org = org.put(await chat.directory.roster(principal))
     return org.put(channel_roster(audience))
 
 

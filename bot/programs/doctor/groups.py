@@ -56,7 +56,7 @@ async def check_teams_groups(chat: "TeamsChat", orgs: list[Org]) -> list[Finding
     for group, name in named_groups(orgs, "teams").items():
 
         async def look_up(group: str = group) -> dict[str, str]:
-            if not (await chat.roster(group)).name:
+            if not (await chat.directory.roster(group)).name:
                 return {}
             if group.startswith("channel:"):
                 audience = await chat.audience(group.removeprefix("channel:"))

@@ -10,7 +10,7 @@ from bot.programs.doctor.findings import Finding, NotTried, tried
 from bot.programs.doctor.installation import Firm
 from bot.settings import Settings
 from bot.slack.api import Api, Json
-from bot.slack.directory import LOOKUPS_BEFORE_LISTING, Directory
+from bot.slack.directory import LOOKUPS_BEFORE_LISTING, SlackDirectory
 from tree.errors import Refused
 from tree.org import Org
 
@@ -76,7 +76,7 @@ async def check_slack_reach(api: Api, identity: Json, firms: list[Firm]) -> Asyn
     if channels:
         yield (await tried("Slack channels", _joined(api, channels)))._replace(shareable=False)
     if people:
-        yield (await tried("Slack admins", _present(Directory(api, identity), people)))._replace(
+        yield (await tried("Slack admins", _present(SlackDirectory(api, identity), people)))._replace(
             shareable=False
         )
 
@@ -97,7 +97,7 @@ async def _joined(api: Api, channels: dict[str, str]) -> str:
     return f"The bot is in {counted(len(channels), 'bound channel')}."
 
 
-async def _present(directory: Directory, people: dict[str, str]) -> str:
+async def _present(directory: SlackDirectory, people: dict[str, str]) -> str:
     lost = []
     try:
         if len(people) > LOOKUPS_BEFORE_LISTING:

@@ -156,7 +156,9 @@ class SlackTrial:
         self._require_reading()
         name, data = f"loadpath-test.{kind.lower()}", sample(kind)
         try:
-            id = await Files(self.api, self.chat.profile).upload(self.channel, self.thread, name, data)
+            id = await Files(self.api, self.chat.directory.profile).upload(
+                self.channel, self.thread, name, data
+            )
         except ChatError as error:
             if error.retryable:
                 self.in_doubt.add(name)
