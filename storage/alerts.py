@@ -1,17 +1,15 @@
 """Remembers which troubles the admins have heard of, so that they hear of each once."""
 
 from sqlalchemy import delete, select
-from sqlalchemy.dialects.sqlite import insert
 
 from storage.database import Transaction
 from storage.tables import alerts
+from storage.upsert import insert_if_new
 
 
 def begin(tx: Transaction, org: str, subject: str) -> bool:
-    """True if this is news."""
-    return bool(
-        tx.execute(insert(alerts).on_conflict_do_nothing(), {"org": org, "subject": subject}).rowcount
-    )
+    """Records a trouble, and returns True if it is news."""
+    return insert_if_new(tx, alerts, {"org": org, "subject": subject})
 
 
 def begun(tx: Transaction, org: str, prefix: str) -> list[str]:

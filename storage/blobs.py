@@ -4,15 +4,15 @@ from collections.abc import Collection
 from hashlib import sha256
 
 from sqlalchemy import select
-from sqlalchemy.dialects.sqlite import insert
 
 from storage.database import Transaction
 from storage.tables import blobs
+from storage.upsert import insert_if_new
 
 
 def put(tx: Transaction, org: str, data: bytes) -> str:
     digest = sha256(data).hexdigest()
-    tx.execute(insert(blobs).on_conflict_do_nothing(), {"org": org, "sha256": digest, "data": data})
+    insert_if_new(tx, blobs, {"org": org, "sha256": digest, "data": data})
     return digest
 
 

@@ -3,18 +3,17 @@
 from collections.abc import Collection
 
 from sqlalchemy import delete, or_, select
-from sqlalchemy.dialects.sqlite import insert
 
 from storage.database import Transaction
 from storage.tables import memos
+from storage.upsert import upsert
 from tree.times import Instant
 
 TYPED = "accept "  # what a reviewer typed, while it waits for a button: then the org, the answer, the person, a digest
 
 
 def put(tx: Transaction, id: str, body: str, expires: Instant | None = None) -> None:
-    values = {"body": body, "expires": expires}
-    tx.execute(insert(memos).values(id=id, **values).on_conflict_do_update(["id"], set_=values))
+    upsert(tx, memos, {"id": id, "body": body, "expires": expires})
 
 
 def get(tx: Transaction, id: str, now: Instant) -> str:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, select
-from sqlalchemy.dialects.sqlite import insert
 
 from storage.database import Transaction
 from storage.tables import open_calls
+from storage.upsert import insert_if_new
 from tree.times import Instant
 
 
@@ -23,13 +23,12 @@ class OpenCall(NamedTuple):
     at: Instant
 
 
-_ADD = insert(open_calls).on_conflict_do_nothing()
 _REMOVE = delete(open_calls).where(open_calls.c.id == bindparam("call"))
 
 
 def add(tx: Transaction, call: OpenCall) -> bool:
     """False if the payer's last call is still open."""
-    return bool(tx.execute(_ADD, call._asdict()).rowcount)
+    return insert_if_new(tx, open_calls, call._asdict())
 
 
 def get(tx: Transaction, id: str) -> OpenCall:

@@ -7,7 +7,6 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Dumper, Loader
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url
-from sqlalchemy.dialects.sqlite.dml import OnConflictDoNothing, OnConflictDoUpdate
 from sqlalchemy.exc import ArgumentError
 
 from tree.errors import Refused
@@ -27,9 +26,6 @@ CONNECTION = {
 # PostgreSQL's text cannot hold NUL. It is escaped, not dropped, since the log has digests of the text.
 _ESCAPE = "\uffff"
 _ESCAPED = re.compile(f"{_ESCAPE}(.)")
-
-# Both databases write ON CONFLICT alike. PostgreSQL's compiler only asks SQLite's clause one question more.
-OnConflictDoNothing.constraint_target = OnConflictDoUpdate.constraint_target = None  # type: ignore[attr-defined]
 
 
 def engine(address: str, lock_wait_seconds: int) -> Engine:

@@ -4,13 +4,13 @@ import json
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import bindparam, func, or_, select, text, update
-from sqlalchemy.dialects.sqlite import insert
 
 from storage import key_values
 from storage.database import Transaction
 from storage.quotes import own_words
 from storage.tables import answers, deliverables, notices, requests
 from storage.tables import memos as memo_rows
+from storage.upsert import insert_if_new
 from tree.times import DAY, Instant
 
 # pending: to be worked on. waiting: for the asker to choose. ready: has an answer or a failure to deliver.
@@ -84,7 +84,6 @@ class Turn(NamedTuple):
     handed_in: bool = False  # its answer is code's reading of a deliverable's values
 
 
-_ADD = insert(requests).on_conflict_do_nothing(index_elements=["workspace", "channel", "message"])
 _GET = select(requests).where(requests.c.id == bindparam("request"))
 _SET = update(requests).where(requests.c.id == bindparam("request"))
 _FINISH = _SET.returning(requests.c.edited)
@@ -101,7 +100,7 @@ _UNFINISHED = select(requests).where(text("state IN ('pending', 'ready')")).orde
 
 def add(tx: Transaction, request: Request) -> bool:
     """False if this message is already stored."""
-    return bool(tx.execute(_ADD, request._asdict()).rowcount)
+    return insert_if_new(tx, requests, request._asdict(), key=("workspace", "channel", "message"))
 
 
 def get(tx: Transaction, id: str) -> Request | None:
