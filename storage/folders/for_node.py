@@ -1,13 +1,12 @@
 """Reaches a node's storage with the credentials that the node has. Call these outside any transaction."""
 
-from typing import Any
-
 from storage.database import OPEN
-from storage.folders.backends.shares import Options
+from storage.folders.backends.base import Backend, Options
+from storage.folders.backends.kinds import is_local, kind_of
 from storage.folders.project import ProjectFolder
 from storage.folders.restricted.paths import walls_of
 from storage.folders.scan import Listing, list_line
-from storage.vault import storage_secret
+from storage.vault import json_object
 from tree.account_lookup import identity_for
 from tree.errors import Refused
 from tree.nodes import Node
@@ -16,18 +15,32 @@ from tree.service_accounts import STORAGE, Identity
 
 
 def storage_options(org: Org, node: Node) -> Options | None:
-    """The only source of storage credentials. Local and mounted folders need none."""
+    """Returns what a node's storage is opened with. This is the only source of storage credentials."""
     identity, line = identity_for(org, STORAGE, node), org.folder_line(node)
     if line and node.folder_line and not (identity and identity.home == node.key):
         identity = identity_for(org, STORAGE, line)  # its new line's account is for other storage
-    if identity is None or line is None or "://" not in line.storage_root:
+    if identity is None or line is None or is_local(line.storage_root):
         return None
-    given, protocol = dict(identity.options), line.storage_root.partition("://")[0]
-    if given["protocol"] != protocol:
-        raise Refused(f"The storage account of {identity.home} is for {given['protocol']}, not {protocol}.")
-    options: dict[str, Any] = {**storage_secret(_secret(org, identity), protocol)}
-    options |= {"endpoint_url": identity.origin} if identity.origin else {}
-    return options | ({"client_kwargs": {"region_name": given["region"]}} if "region" in given else {})
+    given, kind = dict(identity.options), kind_of(line.storage_root)
+    if given["protocol"] != kind.protocol:
+        raise Refused(
+            f"The storage account of {identity.home} is for {given['protocol']}, not {kind.protocol}."
+        )
+    credentials = storage_secret(_secret(org, identity), kind)
+    return {**credentials, **kind.account_options(identity.origin, given.get("region", ""))}
+
+
+def storage_secret(secret: str, kind: type[Backend]) -> dict[str, str]:
+    """Splits a secret into the fields that say who you are. Nothing in a secret can say where it goes."""
+    fields = kind.secret_fields
+    given = (
+        json_object(secret) if secret.startswith("{") else dict(zip(fields, secret.split(":"), strict=False))
+    )
+    if not set(kind.required_fields) <= given.keys() <= set(fields):
+        raise Refused(
+            f"A storage secret is {':'.join(fields).upper()}, or JSON with those keys in lower case."
+        )
+    return given
 
 
 def _secret(org: Org, identity: Identity) -> str:

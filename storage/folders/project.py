@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from storage import file_limits
 from storage.file_paths import check_new, is_protected, shown, split
-from storage.folders.backends.shares import Entry, Options, open_share, trouble
-from storage.folders.backends.stores import store_of
+from storage.folders.backends.base import Entry, Options, trouble
+from storage.folders.backends.kinds import open_backend
 from storage.folders.restricted.paths import Shut, Walls, id_sign
 from storage.folders.time_limit import in_time
 from tree.errors import Refused
@@ -67,10 +67,10 @@ class ProjectFolder:
     def __init__(self, line: Node, project: Node, walls: Walls, options: Options | None = None) -> None:
         self._line, self._project, self._walls = line, project, walls
         self._base = tuple(project.folder.split("/"))
-        share = open_share(line.storage_root, options) if line.storage_root and project.folder else None
-        if share is None or not all(map(share.addressable, self._base)):
+        backend = open_backend(line.storage_root, options) if line.storage_root and project.folder else None
+        if backend is None or not all(map(backend.addressable, self._base)):
             raise Refused(f"{project.key} has no folder.", "It gets one when a scan finds its key.")
-        self._store = store_of(share)
+        self._backend = backend
         self._in_time = partial(in_time, line.storage_root, project.folder)
 
     def list(self, path: str = "", page: int = 1) -> Contents:
@@ -106,7 +106,7 @@ class ProjectFolder:
         data = b""
         if 0 < found.entry.size <= most:
             with _explained(found.path, "read"):
-                read = partial(self._store.read, self._base + found.parts, most + 1)
+                read = partial(self._backend.read, self._base + found.parts, most + 1)
                 data = self._in_time(read, found.entry.size)
         if max(found.entry.size, len(data)) > most:
             raise Refused(f"{found.path} is over the limit of {most / file_limits.MB:g} MB.", "Split it up.")
@@ -127,7 +127,7 @@ class ProjectFolder:
             check_new(name)
         with _explained(filed, "written"):
             try:
-                self._in_time(partial(self._store.create, self._base + reached.parts, new, data), len(data))
+                self._in_time(partial(self._backend.create, self._base + reached.parts, new, data), len(data))
             except FileExistsError:
                 raise taken from None
         return filed
@@ -194,7 +194,7 @@ class ProjectFolder:
         """Refuses a folder that bears another project's sign. Every way to a file passes through here."""
         parts = self._base + folder.parts
         with _explained(folder.path or "The project's folder", "listed"):
-            entries = self._in_time(partial(self._store.entries, parts))
+            entries = self._in_time(partial(self._backend.entries, parts))
             path = "/".join(parts)
             keys = self._walls.by_signs(self._line, path, self._walls.marks_in(self._line, path, entries))
             if not folder.parts:
@@ -205,7 +205,7 @@ class ProjectFolder:
 
     def _claims_on_base(self) -> set[str]:
         walls, line, path = self._walls, self._line, self._project.folder
-        beside = self._in_time(partial(self._store.entries, self._base[:-1])) if walls.has_ids else []
+        beside = self._in_time(partial(self._backend.entries, self._base[:-1])) if walls.has_ids else []
         ids = [id_sign(line, entry) for entry in beside if entry.name == self._base[-1]]
         return walls.by_question(line, path) | walls.by_signs(line, path, ids)
 

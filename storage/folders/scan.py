@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from storage import file_limits
 from storage.file_paths import is_protected, shown
-from storage.folders.backends.shares import Entry, Options, Share, open_share, trouble
+from storage.folders.backends.base import Backend, Entry, Options, trouble
+from storage.folders.backends.kinds import open_backend
 from storage.folders.time_limit import in_time
 from tree.errors import Refused
 from tree.folder_patterns import KeyPattern, key_pattern
@@ -44,12 +45,12 @@ def list_line(line: Node, options: Options | None = None) -> Listing:
 
 
 def list_root(root: str, pattern: str, options: Options | None = None) -> Listing:
-    share = open_share(root, options)
-    walk = _Walk(root, share, key_pattern(pattern))
+    backend = open_backend(root, options)
+    walk = _Walk(root, backend, key_pattern(pattern))
     try:
         walk.visit("")
     except OSError as error:
-        if not _is_bare_bucket(share, error):
+        if not backend.is_empty_root(error):
             return Listing("offline", problem=f"The storage root could not be listed: {trouble(error)}.")
     if not (walk.jobs or walk.waiting or walk.skipped):
         return Listing("empty", problem="The storage root holds no folders. It may not be mounted.")
@@ -57,20 +58,9 @@ def list_root(root: str, pattern: str, options: Options | None = None) -> Listin
     return Listing("ok", tuple(walk.jobs), tuple(walk.others), tuple(walk.skipped), tuple(walk.unreadable))
 
 
-def _is_bare_bucket(share: Share, error: OSError) -> bool:
-    """S3 has no folders, so a prefix with nothing under it is reported as missing."""
-    if share.protocol != "s3" or not isinstance(error, FileNotFoundError):
-        return False
-    try:
-        share.fs.call_s3("head_bucket", Bucket=share.base.partition("/")[0])
-    except Exception:
-        return False
-    return True
-
-
 class _Walk:
-    def __init__(self, root: str, share: Share, pattern: KeyPattern) -> None:
-        self.root, self.share, self.pattern = root, share, pattern
+    def __init__(self, root: str, backend: Backend, pattern: KeyPattern) -> None:
+        self.root, self.backend, self.pattern = root, backend, pattern
         self.waiting: deque[str] = deque()
         self.jobs: list[str] = []
         self.others: list[str] = []
@@ -93,7 +83,7 @@ class _Walk:
                 self.skipped.append(Skipped(path, f"It could not be listed: {trouble(error)}."))
 
     def visit(self, parent: str) -> None:
-        for entry in sorted(in_time(self.root, parent, partial(self.share.entries, parent))):
+        for entry in sorted(in_time(self.root, parent, partial(self.backend.entries_at, parent))):
             if entry.kind == "file" or _SYSTEM.fullmatch(entry.name) or is_protected(entry.name):
                 continue
             path = f"{parent}/{entry.name}" if parent else entry.name

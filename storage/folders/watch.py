@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing, suppress
 
 from storage import file_limits
-from storage.folders.backends.shares import is_local, open_share
+from storage.folders.backends.kinds import is_local, open_backend
 from storage.folders.scan import Listing, list_root
 from tree.errors import Refused
 
@@ -47,7 +47,7 @@ async def keep_marked(root: str, mark: Callable[[], list[str]]) -> None:
 
     paths = await asyncio.to_thread(mark)
     while paths:
-        folders = set(map(open_share(root).address, paths[: file_limits.MAX_WATCHED_FOLDERS]))
+        folders = set(map(open_backend(root).address, paths[: file_limits.MAX_WATCHED_FOLDERS]))
         events = awatch(
             *folders, watch_filter=is_new_folder, recursive=False, rust_timeout=TICK_MS, yield_on_timeout=True
         )
@@ -104,7 +104,7 @@ def _is_partial(listings: dict[str, Listing]) -> bool:
 def _watched(listings: dict[str, Listing]) -> list[str]:
     """Listings are breadth first, so the cap drops the deepest folders."""
     folders = (
-        open_share(root).address(path)
+        open_backend(root).address(path)
         for root, listing in listings.items()
         for path in ("", *listing.others[: file_limits.MAX_WATCHED_FOLDERS])
     )

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from storage.folders.backends.shares import open_share
+from storage.folders.backends.kinds import open_backend
 from storage.folders.project import ProjectFolder
 from storage.folders.restricted.paths import Walls
 from tests.fakes.loopback import HOST
@@ -45,7 +45,7 @@ class Bucket(Place):
     def __init__(self, endpoint, name):
         self.name, self.root = name, f"s3://{name}/Geo"
         self.options = {"key": "dummy-key", "secret": "dummy-secret", "endpoint_url": endpoint}
-        self.call = open_share(self.root, self.options).fs.call_s3
+        self.call = open_backend(self.root, self.options).fs.call_s3
         self.call("create_bucket", Bucket=name)
 
     def write(self, path, data):

@@ -13,7 +13,7 @@ from bot.instruction_files.importer.sources import Omission
 from bot.instruction_files.markdown import Instruction
 from storage.firm_file.dump import firm_text
 from storage.firm_file.load import load
-from storage.folders.backends.stores import LocalStore
+from storage.folders.backends.local import LocalBackend
 from tree.conflicts import overruns
 from tree.errors import Refused
 from tree.keys import KEY, fold
@@ -118,7 +118,7 @@ def write(draft: Draft, path: Path, now: Instant, advance: Callable[[float], Non
         (trial := Path(folder, path.name)).write_bytes(data)
         load(trial, now, advance)
     try:
-        LocalStore(str(path.parent)).create((), (path.name,), data)
+        LocalBackend(str(path.parent)).create((), (path.name,), data)
     except FileExistsError:
         raise taken(path) from None
 

@@ -12,7 +12,7 @@ import yaml
 from bot.instruction_files import mounted_text
 from bot.instruction_files.markdown import Instruction, Parsed, in_file, parse
 from storage.file_paths import is_protected, shown
-from storage.folders.backends.stores import LocalStore
+from storage.folders.backends.local import LocalBackend
 from tree.errors import Refused
 from tree.keys import natural
 
@@ -153,7 +153,9 @@ class Sources:
         """A draft without one of its files would look complete, so only an import may be left out."""
         if real not in self._texts:
             try:
-                data = LocalStore(str(self.root)).read(real.relative_to(self.root).parts, MAX_FILE_BYTES + 1)
+                data = LocalBackend(str(self.root)).read(
+                    real.relative_to(self.root).parts, MAX_FILE_BYTES + 1
+                )
                 if len(data) > MAX_FILE_BYTES:
                     raise Refused(f"it is over {MAX_FILE_BYTES:,} bytes.", "Split it up.")
                 self._texts[real], self._bytes = _decoded(data), self._bytes + len(data)

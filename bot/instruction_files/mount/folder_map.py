@@ -10,8 +10,9 @@ from pathlib import Path
 
 from storage import file_limits
 from storage.file_paths import shown
-from storage.folders.backends.disks import Disk, LocalDisk, disk_of
-from storage.folders.backends.shares import Options, Share, is_local, open_share, trouble
+from storage.folders.backends.base import Backend, Options, trouble
+from storage.folders.backends.kinds import is_local, open_backend
+from storage.folders.backends.local import LocalBackend
 from storage.folders.scan import list_line
 from storage.folders.scan_plan import plan
 from tree.errors import Refused
@@ -29,7 +30,7 @@ OptionsOf = Callable[[Node], Options | None]
 class Place:
     """One folder. It has several nodes where lines share a root."""
 
-    disk: Disk
+    backend: Backend
     parts: tuple[str, ...]
     name: str  # from the storage root's own name down, so that it tells nothing about the server
     nodes: list[Node] = field(default_factory=list)
@@ -63,7 +64,7 @@ class Places:
                 self._line(org.nodes[key], options)
         for root in (root for root in wanted if root[0] == "/" and len(root) > 1 and root in self.at):
             if root[:-1] not in self.at:
-                self._put(root[:-1], LocalDisk(str(Path(*root[:-1]))), (), "", org.root)
+                self._put(root[:-1], LocalBackend(str(Path(*root[:-1]))), (), "", org.root)
         self._nest()
 
     def in_order(self) -> list[Place]:
@@ -77,7 +78,7 @@ class Places:
             return False
         parent, names = Path(*parents.pop()), {root[-1] for root in self.roots.values()}
         with suppress(OSError):
-            others = (e for e in place.disk.entries(()) if e.kind != "file" and not e.name.startswith("."))
+            others = (e for e in place.backend.entries(()) if e.kind != "file" and not e.name.startswith("."))
             ours = all(entry.name in names for entry in others)
             return ours and parent not in (Path.home(), parent.parent) and os.access(parent, os.W_OK)
         return False
@@ -86,26 +87,25 @@ class Places:
         projects = [node for node in self.org.subtree(line) if node.kind == "project"]
         root = self.roots[line.key]
         try:
-            share = open_share(line.storage_root, given := options(line))
+            backend = open_backend(line.storage_root, given := options(line))
             # A file proves nothing: an earlier mount may have left it on the bare mount point.
-            if not any(entry.kind != "file" and entry.name[0] != "." for entry in share.entries("")):
+            if not any(entry.kind != "file" and entry.name[0] != "." for entry in backend.entries(())):
                 raise Refused("It holds no folders, so its share may not be connected.")
-            folders = _folders(self.org, line, projects, share, given)
+            folders = _folders(self.org, line, projects, backend, given)
         except (OSError, Refused) as error:
             why = f"It could not be listed: {trouble(error)}." if isinstance(error, OSError) else str(error)
             self.offline[line.key] = why
             return
-        disk = disk_of(share)
-        self._put(root, disk, (), root[-1], line)
+        self._put(root, backend, (), root[-1], line)
         for project in projects:
             parts = tuple(folders.get(project.key, "").split("/"))
-            if all(map(share.addressable, parts)):
-                self._put((*root, *parts), disk, parts, "/".join((root[-1], *parts)), project)
+            if all(map(backend.addressable, parts)):
+                self._put((*root, *parts), backend, parts, "/".join((root[-1], *parts)), project)
             else:
                 self.unplaced.append(project)
 
-    def _put(self, address: Address, disk: Disk, parts: tuple[str, ...], name: str, node: Node) -> None:
-        self.of[node.key] = self.at.setdefault(address, Place(disk, parts, shown(name)))
+    def _put(self, address: Address, backend: Backend, parts: tuple[str, ...], name: str, node: Node) -> None:
+        self.of[node.key] = self.at.setdefault(address, Place(backend, parts, shown(name)))
         self.of[node.key].nodes.append(node)
 
     def _nest(self) -> None:
@@ -134,7 +134,7 @@ def _address(line: Node) -> Address:
 
 
 def _folders(
-    org: Org, line: Node, projects: list[Node], share: Share, options: Options | None
+    org: Org, line: Node, projects: list[Node], backend: Backend, options: Options | None
 ) -> dict[str, str]:
     """What a scan found or would find. Failing that, the one folder that bears the key or the name."""
     folders = {
@@ -144,11 +144,11 @@ def _folders(
         found = plan(org, line, list_line(line, options))
         folders |= {node.key: node.folder for node in found.updated if node.folder}
     if missing := [project for project in projects if project.key not in folders]:
-        folders |= _by_name(share, missing, set(folders.values()))
+        folders |= _by_name(backend, missing, set(folders.values()))
     return folders
 
 
-def _by_name(share: Share, projects: list[Node], taken: set[str]) -> dict[str, str]:
+def _by_name(backend: Backend, projects: list[Node], taken: set[str]) -> dict[str, str]:
     keys = {fold(project.key): project.key for project in projects}
     names: dict[str, list[str]] = {}
     for project in projects:
@@ -157,7 +157,7 @@ def _by_name(share: Share, projects: list[Node], taken: set[str]) -> dict[str, s
     by_name: dict[str, list[str]] = {}
     waiting, listed = deque([""]), 0
     while waiting and len(by_key) < len(keys) and (listed := listed + 1) <= file_limits.MAX_SCANNED_FOLDERS:
-        for path, name in _subfolders(share, waiting.popleft(), taken):
+        for path, name in _subfolders(backend, waiting.popleft(), taken):
             starts = [name, *(name[: gap.start()] for gap in reversed(list(re.finditer(r"[ _]", name))))]
             if key := next((keys[start] for start in starts if start in keys), None):
                 by_key.setdefault(key, []).append(path)
@@ -168,9 +168,9 @@ def _by_name(share: Share, projects: list[Node], taken: set[str]) -> dict[str, s
     return {key: paths[0] for key, paths in (by_name | by_key).items() if len(paths) == 1}
 
 
-def _subfolders(share: Share, parent: str, taken: set[str]) -> Iterator[tuple[str, str]]:
+def _subfolders(backend: Backend, parent: str, taken: set[str]) -> Iterator[tuple[str, str]]:
     with suppress(OSError):
-        for entry in share.entries(parent):
+        for entry in backend.entries_at(parent):
             path = f"{parent}/{entry.name}" if parent else entry.name
             if entry.kind == "folder" and entry.name[0] not in "._~" and path not in taken:
                 yield path, fold(entry.name)

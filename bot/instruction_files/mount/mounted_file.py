@@ -7,7 +7,7 @@ from typing import Literal
 from bot.instruction_files import mounted_text
 from bot.instruction_files.mount import claude_settings
 from bot.instruction_files.mount.folder_map import Place
-from storage.folders.backends.shares import trouble
+from storage.folders.backends.base import trouble
 from tree.errors import Refused
 
 RULES, SETTINGS = ("CLAUDE.md",), (".claude", "settings.json")
@@ -28,7 +28,7 @@ class File:
     @classmethod
     def read(cls, org: str, place: Place, parts: tuple[str, ...]) -> "File":
         try:
-            return cls(org, place, parts, place.disk.get((*place.parts, *parts)))
+            return cls(org, place, parts, place.backend.read_whole((*place.parts, *parts)))
         except (OSError, Refused) as error:
             return cls(org, place, parts, problem=why(error, "read"))
 

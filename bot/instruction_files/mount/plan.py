@@ -11,7 +11,6 @@ from bot.instruction_files.mount.folder_map import OptionsOf, Place, Places, upw
 from bot.instruction_files.mount.mounted_file import RULES, SETTINGS, File
 from bot.instruction_files.mount.rules_by_node import Effective
 from bot.instruction_files.mounted_text import Mode
-from storage.folders.backends.disks import RemoteDisk
 from tree.errors import Refused
 from tree.keys import natural
 from tree.nodes import Node
@@ -82,7 +81,7 @@ class Survey:
             place = rules.place
             if not self._covers(place):
                 self._keep(rules, frozenset(one.rule.id for one in rules.content.rules))
-            elif place.projects and rules.data is None and not place.disk.has_folder(place.parts):
+            elif place.projects and rules.data is None and not place.backend.has_folder(place.parts):
                 self.folderless += place.projects
                 self._supplied[place] = self._supplied[place.above]
             else:
@@ -102,7 +101,7 @@ class Survey:
             settings = File.read(self.org.key, place, SETTINGS) if place.projects else None
             return File.read(self.org.key, place, RULES), settings
 
-        remote = any(isinstance(place.disk, RemoteDisk) for place in places)
+        remote = any(not place.backend.is_local for place in places)
         with ThreadPoolExecutor(THREADS) as pool:
             for start in range(0, len(places), BATCH):
                 yield from (pool.map if remote else map)(both, places[start : start + BATCH])

@@ -17,7 +17,7 @@ from bot.instruction_files.mount.hand_edits import edits_of
 from bot.instruction_files.mount.mounted_file import RULES, File, why
 from bot.instruction_files.mount.plan import BATCH, THREADS, Finding, Job, Survey
 from bot.instruction_files.mounted_text import Mode
-from storage.folders.backends.disks import Changed
+from storage.folders.backends.base import Changed
 from storage.folders.for_node import storage_options
 from tree.compiler import is_large
 from tree.errors import Refused
@@ -105,12 +105,12 @@ def _to_write(survey: Survey, result: Mounted, discards: Callable[[Node], bool])
 
 def _write(file: File) -> str:
     """Returns what went wrong, if anything did."""
-    disk, folder = file.place.disk, file.place.parts
+    backend, folder = file.place.backend, file.place.parts
     try:
         if file.edited:
             with suppress(Changed):  # the name comes from the content, so that copy is there already
-                disk.swap(folder, (*file.parts[:-1], _copy_name(file)), None, file.data)
-        disk.swap(folder, file.parts, file.data, None if file.wanted is None else file.wanted.encode())
+                backend.swap(folder, (*file.parts[:-1], _copy_name(file)), None, file.data)
+        backend.swap(folder, file.parts, file.data, None if file.wanted is None else file.wanted.encode())
     except (OSError, Refused) as error:
         return why(error, "written")
     return ""

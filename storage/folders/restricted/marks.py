@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from storage.file_paths import is_protected
-from storage.folders.backends.shares import Entry, is_local, open_share
-from storage.folders.backends.stores import store_of
+from storage.folders.backends.base import Entry
+from storage.folders.backends.kinds import is_local, open_backend
 from storage.folders.for_node import storage_options
 from storage.folders.restricted.paths import doubt_of, id_sign, mark_of, place_of, state_of, walls_of
 from storage.folders.scan import Listing
@@ -70,10 +70,10 @@ class _Folders:
 
     def __init__(self, org: Org, line: Node, node: Node) -> None:
         self.root = line.storage_root
-        self.store = store_of(open_share(self.root, storage_options(org, node)))
+        self.backend = open_backend(self.root, storage_options(org, node))
 
     def entries(self, path: str) -> list[Entry]:
-        return in_time(self.root, path, partial(self.store.entries, path.split("/") if path else ()))
+        return in_time(self.root, path, partial(self.backend.entries_at, path))
 
     def entry(self, path: str) -> Entry | None:
         """None if nothing is there. If that cannot be told, the error is raised."""
@@ -88,11 +88,11 @@ class _Folders:
 
     def unmark(self, path: str, name: str) -> None:
         with suppress(OSError):
-            in_time(self.root, path, partial(self.store.remove_mark, path.split("/"), name))
+            in_time(self.root, path, partial(self.backend.remove, (*path.split("/"), name)))
 
     def mark(self, path: str, name: str) -> None:
         with suppress(FileExistsError):
-            in_time(self.root, path, partial(self.store.create, path.split("/"), (name,), MARK_TEXT))
+            in_time(self.root, path, partial(self.backend.create, path.split("/"), (name,), MARK_TEXT))
 
 
 def mark_restricted(org: Org, *lines: Node, only: str = "") -> dict[str, Marked]:

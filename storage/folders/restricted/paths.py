@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from hashlib import sha256
 
 from storage.file_paths import MARK
-from storage.folders.backends.shares import Entry
+from storage.folders.backends.base import Entry
 from tree.collection import Collection
 from tree.errors import Refused
 from tree.folder_patterns import key_pattern

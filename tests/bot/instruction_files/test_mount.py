@@ -13,7 +13,8 @@ from bot.instruction_files.mount.drift import drift
 from bot.instruction_files.mount.plan import Job
 from bot.instruction_files.mount.write import mount, remount
 from storage.firm_file.load import load
-from storage.folders.backends.disks import Changed, LocalDisk
+from storage.folders.backends.base import Changed
+from storage.folders.backends.local import LocalBackend
 from tests.support.instruction_folders import cascade, imported, loaded, snapshot, texts
 from tests.support.shares import Bucket, s3_server
 from tests.support.world import GEO, LEAD, TECH, in_days
@@ -131,7 +132,7 @@ def test_a_file_that_changes_under_a_mount_is_kept(tmp_path):
     (tmp_path / "CLAUDE.md").write_text("newer")
     for old, new in ((b"older", b"ours"), (b"older", None), (None, b"ours")):
         with pytest.raises(Changed):
-            LocalDisk(str(tmp_path)).swap((), ("CLAUDE.md",), old, new)
+            LocalBackend(str(tmp_path)).swap((), ("CLAUDE.md",), old, new)
     assert snapshot(tmp_path) == {"CLAUDE.md": b"newer"}
 
 

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from storage.folders.backends.stores import LocalStore, RemoteStore
+from storage.folders.backends.local import LocalBackend
+from storage.folders.backends.remote import RemoteBackend
 from storage.folders.project import Exists
 from tests.support.shares import HARBOR
 from tree.errors import Refused
@@ -134,8 +135,8 @@ def test_create_never_overwrites(share):
 def test_a_writer_that_loses_a_race_overwrites_nothing(share, monkeypatch):
     share.write(f"{HARBOR}/R1.md", b"one")
     with monkeypatch.context() as stale, pytest.raises(Exists):
-        for store in LocalStore, RemoteStore:
-            stale.setattr(store, "entries", lambda *_: [])
+        for kind in LocalBackend, RemoteBackend:
+            stale.setattr(kind, "entries", lambda *_: [])
         share.folder().create("R1.md", b"two")
     assert share.folder().read("R1.md").data == b"one"
 

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import fsspec
 import pytest
 
-from storage.folders.backends.shares import Entry, open_share
+from storage.folders.backends.base import Entry
+from storage.folders.backends.kinds import open_backend
 from storage.folders.project import ProjectFolder
 from storage.folders.restricted.marks import mark_restricted, signs_of_unlinked
 from storage.folders.restricted.paths import Shut, walls_of
@@ -47,10 +49,10 @@ def test_names_that_point_to_a_restricted_project(disk, key, name, kind, shut):
 def test_a_copy_under_any_name_bears_the_mark(share, monkeypatch):
     monkeypatch.setattr("storage.folders.restricted.marks.storage_options", lambda *_: share.options)
     share.add(f"{HARBOR}/own.txt", f"{FALCON.folder}/Bids/bid.txt")
-    org, storage = firm(share.line, FALCON, OPEN), open_share(share.root, share.options)
+    org, storage = firm(share.line, FALCON, OPEN), open_backend(share.root, share.options)
     assert mark_restricted(org, share.line) == mark_restricted(org, share.line) != {}
     source = storage.address(FALCON.folder)
-    for path in storage.fs.find(source):
+    for path in getattr(storage, "fs", fsspec.filesystem("file")).find(source):
         for copy in (f"{HARBOR}/misc", "2026/27GT001_Quarry"):
             share.write(copy + path.removeprefix(source), b"x")
     folder = ProjectFolder(share.line, OPEN, walls_of(org), share.options)

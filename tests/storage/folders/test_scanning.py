@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from storage.folders.backends.shares import Share
+from storage.folders.backends.local import LocalBackend
 from storage.folders.scan import Listing, list_line
 from storage.folders.scan_plan import plan
 from tests.fakes.loopback import HOST
@@ -136,13 +136,13 @@ def test_a_vanished_folder_is_only_reported():
 
 
 def test_a_folder_that_will_not_list_is_not_taken_for_gone(disk, monkeypatch):
-    def entries(self, path, entries=Share.entries):
+    def entries(self, path, entries=LocalBackend.entries_at):
         if path == "2026":
             raise PermissionError
         return entries(self, path)
 
     disk.add(f"{HARBOR}/", "Backup/26GT301_Copy/")
-    monkeypatch.setattr(Share, "entries", entries)
+    monkeypatch.setattr(LocalBackend, "entries_at", entries)
     found = scan(disk, scanned(ACME, HARBOR)[0])
     assert found.nodes == ()
     assert "access was denied" in found.skipped[0].reason

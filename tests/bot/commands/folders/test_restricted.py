@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from storage.folders.backends.stores import LocalStore
+from storage.folders.backends.local import LocalBackend
 from tests.support.world import CEDAR, INSIDER, LEAD, TECH
 
 SECRET = "The bid is 41M."
@@ -24,7 +24,7 @@ def refuse_to_write(*_):
 
 @pytest.fixture
 def read_only(monkeypatch):
-    monkeypatch.setattr(LocalStore, "create", refuse_to_write)
+    monkeypatch.setattr(LocalBackend, "create", refuse_to_write)
 
 
 def seen_by_tech(cli, key):
@@ -183,7 +183,7 @@ def test_what_is_merged_into_an_opened_folder_shuts_it_again(
     falcon, photos, scanned, share, monkeypatch, removable
 ):
     if not removable:
-        monkeypatch.setattr(LocalStore, "remove_mark", refuse_to_write)
+        monkeypatch.setattr(LocalBackend, "remove", refuse_to_write)
     shutil.copytree(photos, share.cedar / "misc")
     scanned.ok(*ask_lead(scanned))
     scanned.ok("--as", "tech", "read", "26GT302", "misc/site.txt")
@@ -279,7 +279,7 @@ def test_restricting_says_when_it_finds_no_folder_and_a_check_marks_it_later(sca
 
 def test_restricting_warns_only_of_what_it_could_not_mark(scanned, monkeypatch):
     assert scanned.ok("--as", "geo-lead", "restrict", "26GT302")["warnings"] == []
-    monkeypatch.setattr(LocalStore, "create", refuse_to_write)
+    monkeypatch.setattr(LocalBackend, "create", refuse_to_write)
     assert "could not mark the folder" in scanned("--as", "geo-lead", "restrict", "26GT301").out
 
 

@@ -10,8 +10,7 @@ import pytest
 
 from bot.jobs.crash_loops import DEATHS, Crashes
 from storage import file_limits
-from storage.folders.backends.shares import Share
-from storage.folders.backends.stores import LocalStore
+from storage.folders.backends.local import LocalBackend
 from storage.folders.scan import list_root
 from storage.folders.time_limit import in_time, stalled_folders
 from tests.fakes.claude import Use
@@ -61,21 +60,21 @@ def test_a_whole_mount_that_hangs_takes_a_bounded_number_of_threads(hang, monkey
 
 def test_a_root_that_hangs_is_offline_and_not_empty(hang, share, monkeypatch):
     monkeypatch.setattr(file_limits, "STALL_SECONDS", 0.1)
-    monkeypatch.setattr(Share, "entries", lambda *_: hang.wait())
+    monkeypatch.setattr(LocalBackend, "entries", lambda *_: hang.wait())
     listing = list_root(str(share.root), "{YY}GT{NNN}_{Name}")
     assert listing.status == "offline"
     assert "does not answer" in listing.problem
 
 
 async def test_other_projects_work_on_while_one_folder_hangs(office, hang, monkeypatch):
-    real = LocalStore.entries
+    real = LocalBackend.entries
 
     def entries(store, parts):
         if any("Cedar" in part for part in parts):
             hang.wait()
         return real(store, parts)
 
-    monkeypatch.setattr(LocalStore, "entries", entries)
+    monkeypatch.setattr(LocalBackend, "entries", entries)
     office.claude.default = lambda body: Use("files_list", {}) if len(body["messages"]) == 1 else "Listed."
     asked = [await office.slack.mention(TECH, CEDAR, f"Which files, part {n}?") for n in range(17)]
     await office.slack.until(lambda: len(office.claude.requests) >= len(asked), 30)
@@ -89,7 +88,7 @@ async def test_other_projects_work_on_while_one_folder_hangs(office, hang, monke
 
 async def test_the_asker_and_the_health_check_say_that_a_folder_hangs(office, hang, monkeypatch):
     monkeypatch.setattr(file_limits, "STALL_SECONDS", 0.3)
-    monkeypatch.setattr(LocalStore, "entries", lambda *_: hang.wait())
+    monkeypatch.setattr(LocalBackend, "entries", lambda *_: hang.wait())
     told = await office.command(TECH, CEDAR, "read 26GT302")
     assert "the storage does not answer" in told.shown
     async with aiohttp.request("GET", f"{office.address}/healthz") as health:

@@ -1,0 +1,153 @@
+"""What every kind of storage has to say about itself, and the calls that reach its files."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+from tree.errors import Refused
+
+MAX_WHOLE_FILE_BYTES = 5_000_000
+
+Options = Mapping[str, Any]  # what a backend is opened with: credentials, and where they go
+Parts = Sequence[str]  # the exact names that lead down from the root
+
+
+class Entry(NamedTuple):
+    name: str
+    kind: Literal["file", "folder", "other"]  # links, pipes and devices are "other"
+    size: int = 0
+    modified: float = 0
+    id: str = ""  # of a folder, if the storage has one that survives a move
+
+
+class Changed(Refused):
+    """The file no longer holds what was read from it."""
+
+    def __init__(self) -> None:
+        super().__init__("Somebody changed it just now, so it was left alone.")
+
+
+class Backend(ABC):
+    """Lists, reads and writes by exact name under one storage root. A failure of the storage is an OSError.
+
+    The traits have no defaults, so that a new kind can do nothing by oversight.
+    """
+
+    protocol: ClassVar[str]  # what stands before :// in a root
+    label: ClassVar[str]  # what users call it
+    is_local: ClassVar[bool]  # calls are cheap, and the system reports changes
+    secret_fields: ClassVar[tuple[str, ...]]  # all that a secret may hold, in the order in which it is typed
+    required_fields: ClassVar[tuple[str, ...]]  # those that it must hold
+    reserved: ClassVar[tuple[str, ...]]  # a name that holds one of these would address something else
+    can_create: ClassVar[bool]  # it can add a file with no risk of overwriting one
+    can_replace: ClassVar[bool]  # it can replace and remove a file
+
+    def __init__(self, base: str) -> None:
+        self.base = base
+
+    @classmethod
+    @abstractmethod
+    def at(cls, root: str, options: Options) -> Self:
+        """Opens a line's storage root with these options and no others. Makes no connection yet."""
+
+    @classmethod
+    def account_options(cls, url: str, region: str) -> Options:
+        """Turns a storage account's `--url` and `--region` into options, if this kind has a use for them."""
+        return {}
+
+    def address(self, path: str) -> str:
+        return f"{self.base.rstrip('/')}/{path}" if path else self.base
+
+    def addressable(self, name: str) -> bool:
+        return name not in ("", ".", "..") and not any(mark in name for mark in self.reserved)
+
+    @abstractmethod
+    def entries(self, parts: Parts) -> list[Entry]:
+        """Lists a folder."""
+
+    def entries_at(self, path: str) -> list[Entry]:
+        """Lists a folder, given its path from the root."""
+        return self.entries(path.split("/") if path else ())
+
+    def has_folder(self, parts: Parts) -> bool:
+        try:
+            self.entries(parts)
+        except OSError:
+            return False
+        return True
+
+    def is_empty_root(self, error: OSError) -> bool:
+        """Whether this failure to list the root only means that nothing is in it."""
+        return False
+
+    @abstractmethod
+    def read(self, parts: Parts, most: int) -> bytes:
+        """Reads the first `most` bytes of a file."""
+
+    def read_whole(self, parts: Parts) -> bytes | None:
+        """Reads a small file that no listing has shown. Returns None if there is no such file."""
+        try:
+            return within_limit(self._read_unlisted(parts))
+        except FileNotFoundError:
+            return None
+
+    def create(self, existing: Parts, new: Parts, data: bytes) -> None:
+        """Adds a file below the folder `existing`, with the folders on the way, or raises FileExistsError."""
+        if not self.can_create:
+            raise self._read_only()
+        self._create(existing, new, data)
+
+    def swap(self, existing: Parts, new: Parts, old: bytes | None, data: bytes | None) -> None:
+        """Puts `data` in place of `old`, or raises `Changed`. None stands for no file."""
+        if old is None:
+            try:
+                self.create(existing, new, data or b"")
+            except FileExistsError:
+                raise Changed from None
+        elif self.can_replace:
+            self._replace((*existing, *new), old, data)
+        else:
+            raise self._read_only()
+
+    def remove(self, parts: Parts) -> None:
+        """Removes a file, whatever it holds."""
+        if not self.can_replace:
+            raise PermissionError
+        self._remove(parts)
+
+    @abstractmethod
+    def _read_unlisted(self, parts: Parts) -> bytes:
+        """Reads a file that may be empty or no plain file, up to one byte past MAX_WHOLE_FILE_BYTES."""
+
+    def _create(self, existing: Parts, new: Parts, data: bytes) -> None:
+        """A kind that `can_create` defines this."""
+        raise NotImplementedError
+
+    def _replace(self, parts: Parts, old: bytes, data: bytes | None) -> None:
+        """A kind that `can_replace` defines this and `_remove`."""
+        raise NotImplementedError
+
+    def _remove(self, parts: Parts) -> None:
+        raise NotImplementedError
+
+    def _read_only(self) -> Refused:
+        return Refused(f"{self.label} is read-only here, since a write could overwrite a file.")
+
+
+def within_limit(data: bytes) -> bytes:
+    if len(data) > MAX_WHOLE_FILE_BYTES:
+        raise Refused(f"It is over {MAX_WHOLE_FILE_BYTES:,} bytes.")
+    return data
+
+
+def trouble(error: OSError) -> str:
+    """Says what went wrong in our own words, since a library's message may hold a path, an address or a key."""
+    if isinstance(error, PermissionError):
+        return "access was denied"
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        return "it is not there"
+    if isinstance(error, TimeoutError):
+        return "the storage does not answer"
+    return {28: "the disk is full", 30: "the storage is read-only"}.get(
+        error.errno or 0, "the storage failed"
+    )
