@@ -36,15 +36,14 @@ from bot.commands.nodes.lifecycle import (
 from bot.commands.nodes.timezone import SetTimezone, ShowTimezone
 from bot.commands.outbox import Outbox, OutboxRetry
 from bot.commands.proposals.decide import Approve, Reject, Settle, Withdraw
+from bot.commands.proposals.documents import DocLoad, DocPropose
 from bot.commands.proposals.exceptions import ExceptionEnd, ExceptionRequest, Exceptions
 from bot.commands.proposals.node_changes import NodePropose, TaskDefine, TaskLoad, TaskPropose
 from bot.commands.proposals.overlays import OverlayDrop, OverlayShare, OverlayUse
+from bot.commands.proposals.promotion import Promote
 from bot.commands.proposals.prose_checks import CheckRan, Lint, ShowFindings
 from bot.commands.proposals.queue import ListProposals, ShowProposal
 from bot.commands.proposals.rule_changes import (
-    DocLoad,
-    DocPropose,
-    Promote,
     ProposeFrom,
     RuleEdit,
     RuleMove,

@@ -1,152 +1,27 @@
-"""Proposing to add, edit, move, retire, roll back or promote a rule or a reference document."""
+"""Proposing to add, edit, move, retire or roll back a rule."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+from pydantic import Field
 
 from bot.commands.answers.returners import voices
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Shown, Takes, Word
-from bot.commands.confirmation import Unconfirmed
+from bot.commands.base import Command, Flag, Needs, NodeKey, Shown, Word
 from bot.commands.context import Context
-from bot.commands.proposals.create import BUTTON_ARGUMENTS, Date, Proposing, Resolving, taken_ids
-from bot.commands.rules.number_mismatch import WritesRules, early, later_starts, unreadable
+from bot.commands.proposals.create import Proposing, Resolving, taken_ids
+from bot.commands.proposals.rule_options import Rewording, Text, Worded
 from bot.messages import Message, Reply
 from storage import requests
 from storage.quotes import LEFT_OUT
-from tree.changes import Change, carrying_exceptions, kept_after_all, previous, rescheduled, retired, revised
-from tree.deliverables.spec_types import typed
+from tree.changes import Change, carrying_exceptions, kept_after_all, rescheduled, retired, revised
 from tree.errors import Refused
-from tree.keys import fold
 from tree.nodes import Node
-from tree.prose_check import lookalike_in
-from tree.rule_numbers import Mismatch
-from tree.rules import Rule, Setting, fresh_names, meaning
-from tree.times import day_of, start_of, start_text
-from tree.validated_types import DocumentText, Name, RuleId, RuleText, SettingKey, SettingValue
+from tree.rules import Rule, fresh_names
+from tree.times import start_text
+from tree.validated_types import RuleId
 
 FORM_TEXT = 3_000
-NONE = "none"
-
-
-def _setting(text: str) -> Setting | None:
-    key, equals, value = text.partition("=")
-    if text.strip().lower() in ("", NONE):
-        return None
-    if not equals:
-        raise ValueError(f'"{text[:80]}" is not KEY=VALUE, such as units.density=US')
-    try:
-        pair = TypeAdapter(tuple[SettingKey, SettingValue]).validate_python((key, value.strip("\"'“”‘’ ")))
-    except ValidationError as invalid:
-        raise ValueError(invalid.errors()[0]["msg"].removeprefix("Value error, ")) from None
-    return Setting(*pair)
-
-
-def _checked_setting(text: str) -> str:
-    _setting(text)
-    return text
-
-
-Text = Annotated[RuleText, Takes("prose"), Field(title="The rule")]
-Sets = Annotated[
-    Word, AfterValidator(_checked_setting), Option, Field(title="Setting, such as units.density=US")
-]
-Overrides = Annotated[Word, Option, Field(title="Ids of the rules that it overrides")]
-Effective = Annotated[Date, Field(title="Applies from")]
-
-
-class Rewording(Resolving, WritesRules):
-    """Proposes one rule's text and setting, which have to agree."""
-
-    coauthors: Annotated[tuple[Word, ...], Shown, Field(description="Others whose words led to it")] = ()
-
-    def apply(self, ctx: Context) -> Reply:
-        change = self.change(ctx)
-        note = _scheduled(ctx, change)
-        try:
-            change = self.agreed(ctx.org, change)
-        except Unconfirmed as asked:
-            raise Unconfirmed(f"{asked.cause} {note}".strip(), asked.remedy, *asked.buttons) from None
-        for rule in change.rules[:1]:
-            self.check(ctx, rule)
-        reply = self.proposed(ctx, change, self.coauthors)
-        return replace(reply, message=replace(reply.message, note=note)) if note else reply
-
-    def check(self, ctx: Context, rule: Rule) -> None:
-        """Raises any further question about the rule."""
-
-    def question(self, cause: str, found: list[Mismatch]) -> Refused:
-        (one,) = found
-        general = super().question(cause, found)
-        if len(self.model_dump_json()) > BUTTON_ARGUMENTS:
-            return Unconfirmed(cause, general.remedy)
-        keep = self.choosing("Both are right", keep_both=True)
-        if len(one.said) == 1:
-            ways = [
-                self.choosing(f"Set it to {one.setting_from(one.said[0]).value}", use_text=True),
-                self.choosing(f"Make the text say {one.setting.value}", use_setting=True),
-            ]
-        else:
-            settings = dict.fromkeys(map(one.setting_from, one.said[:3])) if hasattr(self, "sets") else {}
-            ways = [self.choosing(f"Set it to {setting.value}", sets=str(setting)) for setting in settings]
-        return Unconfirmed(cause, general.remedy, *ways, keep)
-
-
-class Worded(Rewording):
-    sets: Sets = ""
-    enforced: Flag = False
-    overrides: Overrides = ""
-    effective: Effective = None
-    new_key: Flag = False
-
-    def edits(self, ctx: Context) -> dict[str, Any]:
-        given = self.model_fields_set
-        edits: dict[str, Any] = {"enforced": self.enforced} if "enforced" in given else {}
-        if self.sets:
-            edits["setting"] = self.setting(ctx)
-        if self.overrides:
-            names = set(self.overrides.lower().replace(",", " ").split()) - {NONE}
-            edits["overrides"] = tuple(sorted(ctx.rule(name.upper()).name for name in names))
-        if self.effective:
-            edits["effective"] = start_of(self.effective, ctx.org.timezone)
-        return edits
-
-    def check(self, ctx: Context, rule: Rule) -> None:
-        fits = len(self.model_dump_json()) < BUTTON_ARGUMENTS
-        specs = (node.deliverable for node in ctx.org.nodes if node.deliverable)
-        doubt = unreadable(rule) if self.sets else ""
-        if doubt and rule.setting and any(rule.setting.key in typed(spec).settings for spec in specs):
-            values = (rule.setting.value.replace(",", mark) for mark in ("", "."))
-            ways = [self.again(f"Set it to {value}", sets=f"{rule.setting.key}={value}") for value in values]
-            raise Unconfirmed(f"Nothing is proposed yet. {doubt}", "", *(ways if fits else ()))
-        if not self.effective and (days := later_starts(ctx.org, rule, ctx.now)):
-            today = day_of(ctx.now, ctx.org.timezone)
-            ways = [self.again(f"Start it on {day}", effective=str(day)) for day in days[:3]]
-            ways.append(self.again("Start it at once", effective=today))
-            raise Unconfirmed(
-                f"Nothing is proposed yet. {early(days)}",
-                f"Add --effective {days[0]} to start it then, or --effective {today} to start it at once.",
-                *(ways if fits else ()),
-            )
-
-    def setting(self, ctx: Context) -> Setting | None:
-        setting = _setting(self.sets)
-        if setting is None or self.new_key:
-            return setting
-        if near := lookalike_in(ctx.org, setting.key, ctx.reads):
-            ways = []
-            if len(self.model_dump_json()) < BUTTON_ARGUMENTS:
-                ways.append(self.again(f"Use {near}", sets=f"{near}={setting.value}"))
-                ways.append(self.again("It is a new key", new_key=True))
-            raise Unconfirmed(
-                f"Did you mean {near}? No rule sets {setting.key}, so the exact check would compare it with nothing.",
-                "If it really is a new key, add --new-key.",
-                *ways,
-            )
-        return setting
 
 
 class RulePropose(Worded):
@@ -312,87 +187,6 @@ class RuleRollback(OnRule, Rewording):
         return Change((again, *(rule for rule in kept if not (again.enforced and rule.clashes(again)))))
 
 
-class Promote(OnRule):
-    """Proposes a project's rule or document to its line. On approval, identical copies in its projects retire."""
-
-    words = "promote"
-
-    def is_intended(self, ctx: Context) -> bool:
-        return ctx.names_a_rule(self.rule)
-
-    def change(self, ctx: Context) -> Change:
-        rule = self.latest(ctx)
-        project = ctx.org.nodes[rule.home]
-        line = ctx.org.line_of(project)
-        if project.kind != "project" or line is None:
-            raise Refused(
-                f"{rule.name} is not a project's own.", f"`rule move {rule.name} NODE` moves any rule."
-            )
-        if rule.starts > ctx.now:
-            starts = start_text(rule.starts, ctx.org.timezone)
-            raise Refused(f"{rule.id} does not apply until {starts}.", "Promote it then.")
-        copies = [retired(ctx.org, copy.name) for copy in _copies(ctx, rule, line)]
-        change = Change((revised(ctx.org, rule, home=line.key), *copies), promotion=True)
-        return carrying_exceptions(ctx.org, change, ctx.now)
-
-
-class DocPropose(Proposing):
-    """Proposes a reference document, or a new version of the one with that title.
-
-    It is inherited, versioned and cited like a rule. Claude reads a large one through `documents.read`.
-    """
-
-    words = "doc propose"
-    form_title, form_submit = "Propose a document", "Propose"
-
-    node: NodeKey
-    title: Name
-    text: Annotated[DocumentText, Takes("prose")]
-
-    def needs(self, ctx: Context) -> Needs:
-        return [("propose", home(ctx, self.node))]
-
-    def change(self, ctx: Context) -> Change:
-        return _document(ctx, home(ctx, self.node), self.title, self.text)
-
-
-class DocLoad(Proposing):
-    """Like `doc propose`, with the text from a UTF-8 file."""
-
-    words = "doc load"
-    where = "cli"
-
-    node: NodeKey
-    title: Name
-    file: Path
-
-    def needs(self, ctx: Context) -> Needs:
-        return [("propose", home(ctx, self.node))]
-
-    def change(self, ctx: Context) -> Change:
-        from storage.firm_file.rules import read_document
-
-        return _document(ctx, home(ctx, self.node), self.title, read_document(self.file))
-
-
-def _scheduled(ctx: Context, change: Change) -> str:
-    """Whoever edits a rule has today's wording in mind, but the edit builds on its latest version."""
-    coming = previous(ctx.org, change.rules[0]) if change.rules else None
-    if coming is None or coming.retired or coming.starts <= ctx.now:
-        return ""
-    sets = f" with {coming.setting}" if coming.setting else ""
-    starts = f"{coming.id} is approved to start on {start_text(coming.starts, ctx.org.timezone)}{sets}."
-    numbers = {
-        (one.setting, one.effective, *re.findall(r"\d+", one.text)) for one in (coming, change.rules[0])
-    }
-    alone = f"To change today's alone, use `rule edit {coming.name} --current`."
-    if not ctx.org.in_force(coming.name, ctx.now):
-        alone = ""
-    if len(numbers) == 1:
-        return f"{starts} This rewords that version, and today's stays as it is until then. {alone}".strip()
-    return f"{starts} This would replace that version, so today's numbers would undo what it changes. {alone}".strip()
-
-
 def home(ctx: Context, key: str) -> Node:
     node = ctx.node(key)
     if node.kind == "group":
@@ -400,31 +194,3 @@ def home(ctx: Context, key: str) -> Node:
             f"{node.key} is a group, which carries no rules.", "Use its line or one of its projects."
         )
     return node
-
-
-def _document(ctx: Context, node: Node, title: str, text: str) -> Change:
-    same = (rule for rule in reversed(ctx.org.standing(node.key, ctx.now)) if fold(rule.title) == fold(title))
-    old = next(same, None)
-    if old:
-        return Change((revised(ctx.org, old, text=text, effective=0.0),)) if old.text != text else Change()
-    return Change((Rule(next(fresh_names("D", taken_ids(ctx))), 1, node.key, text, title=title),))
-
-
-def _copies(ctx: Context, rule: Rule, line: Node) -> Iterator[Rule]:
-    """Behind a wall, and in the archive, a project's rules are not the line's to touch."""
-    sense = _sense(rule)
-    for project in ctx.org.subtree(line):
-        if project.kind != "project" or project.restricted or project.state == "archived":
-            continue
-        for other in ctx.org.rules_at(project.key, ctx.now):
-            if (
-                other.name != rule.name
-                and other is ctx.org.history(other.name)[-1]
-                and _sense(other) == sense
-            ):
-                yield other
-
-
-def _sense(rule: Rule) -> tuple[object, ...]:
-    setting = rule.setting and (rule.setting.key, meaning(rule.setting.value))
-    return rule.title, rule.text.split(), setting, rule.enforced, set(rule.overrides)

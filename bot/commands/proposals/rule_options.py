@@ -1,0 +1,159 @@
+"""The options that commands which word a rule share, and the questions asked before it is proposed."""
+
+import re
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+
+from bot.commands.base import Flag, Option, Shown, Takes, Word
+from bot.commands.confirmation import Unconfirmed
+from bot.commands.context import Context
+from bot.commands.proposals.create import BUTTON_ARGUMENTS, Date, Resolving
+from bot.commands.rules.number_mismatch import WritesRules, early, later_starts, unreadable
+from bot.messages import Reply
+from tree.changes import Change, previous
+from tree.deliverables.spec_types import typed
+from tree.errors import Refused
+from tree.prose_check import lookalike_in
+from tree.rule_numbers import Mismatch
+from tree.rules import Rule, Setting
+from tree.times import day_of, start_of, start_text
+from tree.validated_types import RuleText, SettingKey, SettingValue
+
+NONE = "none"
+
+
+def _setting(text: str) -> Setting | None:
+    key, equals, value = text.partition("=")
+    if text.strip().lower() in ("", NONE):
+        return None
+    if not equals:
+        raise ValueError(f'"{text[:80]}" is not KEY=VALUE, such as units.density=US')
+    try:
+        pair = TypeAdapter(tuple[SettingKey, SettingValue]).validate_python((key, value.strip("\"'“”‘’ ")))
+    except ValidationError as invalid:
+        raise ValueError(invalid.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    return Setting(*pair)
+
+
+def _checked_setting(text: str) -> str:
+    _setting(text)
+    return text
+
+
+Text = Annotated[RuleText, Takes("prose"), Field(title="The rule")]
+Sets = Annotated[
+    Word, AfterValidator(_checked_setting), Option, Field(title="Setting, such as units.density=US")
+]
+Overrides = Annotated[Word, Option, Field(title="Ids of the rules that it overrides")]
+Effective = Annotated[Date, Field(title="Applies from")]
+
+
+class Rewording(Resolving, WritesRules):
+    """Proposes one rule's text and setting, which have to agree."""
+
+    coauthors: Annotated[tuple[Word, ...], Shown, Field(description="Others whose words led to it")] = ()
+
+    def apply(self, ctx: Context) -> Reply:
+        change = self.change(ctx)
+        note = _scheduled(ctx, change)
+        try:
+            change = self.agreed(ctx.org, change)
+        except Unconfirmed as asked:
+            raise Unconfirmed(f"{asked.cause} {note}".strip(), asked.remedy, *asked.buttons) from None
+        for rule in change.rules[:1]:
+            self.check(ctx, rule)
+        reply = self.proposed(ctx, change, self.coauthors)
+        return replace(reply, message=replace(reply.message, note=note)) if note else reply
+
+    def check(self, ctx: Context, rule: Rule) -> None:
+        """Raises any further question about the rule."""
+
+    def question(self, cause: str, found: list[Mismatch]) -> Refused:
+        (one,) = found
+        general = super().question(cause, found)
+        if len(self.model_dump_json()) > BUTTON_ARGUMENTS:
+            return Unconfirmed(cause, general.remedy)
+        keep = self.choosing("Both are right", keep_both=True)
+        if len(one.said) == 1:
+            ways = [
+                self.choosing(f"Set it to {one.setting_from(one.said[0]).value}", use_text=True),
+                self.choosing(f"Make the text say {one.setting.value}", use_setting=True),
+            ]
+        else:
+            settings = dict.fromkeys(map(one.setting_from, one.said[:3])) if hasattr(self, "sets") else {}
+            ways = [self.choosing(f"Set it to {setting.value}", sets=str(setting)) for setting in settings]
+        return Unconfirmed(cause, general.remedy, *ways, keep)
+
+
+class Worded(Rewording):
+    sets: Sets = ""
+    enforced: Flag = False
+    overrides: Overrides = ""
+    effective: Effective = None
+    new_key: Flag = False
+
+    def edits(self, ctx: Context) -> dict[str, Any]:
+        given = self.model_fields_set
+        edits: dict[str, Any] = {"enforced": self.enforced} if "enforced" in given else {}
+        if self.sets:
+            edits["setting"] = self.setting(ctx)
+        if self.overrides:
+            names = set(self.overrides.lower().replace(",", " ").split()) - {NONE}
+            edits["overrides"] = tuple(sorted(ctx.rule(name.upper()).name for name in names))
+        if self.effective:
+            edits["effective"] = start_of(self.effective, ctx.org.timezone)
+        return edits
+
+    def check(self, ctx: Context, rule: Rule) -> None:
+        fits = len(self.model_dump_json()) < BUTTON_ARGUMENTS
+        specs = (node.deliverable for node in ctx.org.nodes if node.deliverable)
+        doubt = unreadable(rule) if self.sets else ""
+        if doubt and rule.setting and any(rule.setting.key in typed(spec).settings for spec in specs):
+            values = (rule.setting.value.replace(",", mark) for mark in ("", "."))
+            ways = [self.again(f"Set it to {value}", sets=f"{rule.setting.key}={value}") for value in values]
+            raise Unconfirmed(f"Nothing is proposed yet. {doubt}", "", *(ways if fits else ()))
+        if not self.effective and (days := later_starts(ctx.org, rule, ctx.now)):
+            today = day_of(ctx.now, ctx.org.timezone)
+            ways = [self.again(f"Start it on {day}", effective=str(day)) for day in days[:3]]
+            ways.append(self.again("Start it at once", effective=today))
+            raise Unconfirmed(
+                f"Nothing is proposed yet. {early(days)}",
+                f"Add --effective {days[0]} to start it then, or --effective {today} to start it at once.",
+                *(ways if fits else ()),
+            )
+
+    def setting(self, ctx: Context) -> Setting | None:
+        setting = _setting(self.sets)
+        if setting is None or self.new_key:
+            return setting
+        if near := lookalike_in(ctx.org, setting.key, ctx.reads):
+            ways = []
+            if len(self.model_dump_json()) < BUTTON_ARGUMENTS:
+                ways.append(self.again(f"Use {near}", sets=f"{near}={setting.value}"))
+                ways.append(self.again("It is a new key", new_key=True))
+            raise Unconfirmed(
+                f"Did you mean {near}? No rule sets {setting.key}, so the exact check would compare it with nothing.",
+                "If it really is a new key, add --new-key.",
+                *ways,
+            )
+        return setting
+
+
+def _scheduled(ctx: Context, change: Change) -> str:
+    """Whoever edits a rule has today's wording in mind, but the edit builds on its latest version."""
+    coming = previous(ctx.org, change.rules[0]) if change.rules else None
+    if coming is None or coming.retired or coming.starts <= ctx.now:
+        return ""
+    sets = f" with {coming.setting}" if coming.setting else ""
+    starts = f"{coming.id} is approved to start on {start_text(coming.starts, ctx.org.timezone)}{sets}."
+    numbers = {
+        (one.setting, one.effective, *re.findall(r"\d+", one.text)) for one in (coming, change.rules[0])
+    }
+    alone = f"To change today's alone, use `rule edit {coming.name} --current`."
+    if not ctx.org.in_force(coming.name, ctx.now):
+        alone = ""
+    if len(numbers) == 1:
+        return f"{starts} This rewords that version, and today's stays as it is until then. {alone}".strip()
+    return f"{starts} This would replace that version, so today's numbers would undo what it changes. {alone}".strip()
