@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from aiohttp import web
 
 from bot.chat.platform import Sender, Unreachable
+from bot.jobs.directory_sync import attach
 from bot.jobs.dispatcher import Dispatcher
 from tree.errors import Refused
 
@@ -86,6 +87,7 @@ class Connection:
     async def _started(self) -> FrontEnd:
         chat, front_end = await self.platform.sign_in(self.dispatcher)
         try:
+            await attach(self.dispatcher.runtime, chat.workspace)
             await self.dispatcher.connected(self.platform.key, chat)
             await front_end.start()
         except BaseException:

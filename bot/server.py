@@ -52,7 +52,7 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
         runtime = Runtime.build(
             db, chats, settings.loadpath_model, ask, replay, settings.loadpath_concurrency
         )
-        dispatcher = _dispatcher_for(database)(runtime)
+        dispatcher = Dispatcher(runtime)
         await dispatcher.start()
         stack.push_async_callback(dispatcher.stop)
         app = web.Application()
@@ -67,14 +67,6 @@ async def running(settings: Settings, database: Database) -> AsyncIterator[str]:
         names = (one.name if one.front_end else f"{one.name} (not yet connected)" for one in connections)
         log.info("Ready at %s, for %s", address, " and ".join(names))
         yield address
-
-
-def _dispatcher_for(database: Database) -> type[Dispatcher]:
-    if not database.shared:
-        return Dispatcher
-    from bot.jobs.postgres_queue import Replica  # it needs the `postgres` extra
-
-    return Replica
 
 
 def _platforms(settings: Settings, session: aiohttp.ClientSession) -> list[Platform]:

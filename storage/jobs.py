@@ -21,7 +21,7 @@ _DEFER_PERIODIC = text(
     "SELECT procrastinate_defer_periodic_job_v2("
     ":queue, :lock, NULL, :task, 0, :lock, CAST(:turn AS bigint), CAST(:args AS jsonb))"
 )
-_LIVE = text("SELECT task_name, args ->> 'id' FROM procrastinate_jobs WHERE task_name <> 'request'")
+_LOCKS = text("SELECT lock FROM procrastinate_jobs WHERE task_name <> 'request'")
 _JOBLESS = (
     select(requests)
     .order_by(requests.c.at)
@@ -32,7 +32,9 @@ _JOBLESS = (
         )
     )
 )
-_WAITING = text("SELECT 1 FROM procrastinate_jobs WHERE lock = :lock AND status = 'todo'")
+_WAITING = text(
+    "SELECT 1 FROM procrastinate_jobs WHERE lock = :lock AND args = CAST(:args AS jsonb) AND status = 'todo'"
+)
 _HELD = text("SELECT 1 FROM procrastinate_jobs WHERE id = :id AND status = 'doing'")
 _ABANDONED = text(
     "DELETE FROM procrastinate_jobs AS job WHERE status <> 'todo' AND ("
@@ -56,18 +58,18 @@ def defer(tx: Transaction, job: Job, first: bool = False) -> None:
 
 
 def defer_for_turn(tx: Transaction, job: Job, turn: int) -> None:
-    """Once for each turn, however many replicas ask."""
+    """Queues a job once for each turn, however many replicas ask."""
     tx.execute(_DEFER_PERIODIC, _values(job) | {"turn": turn})
 
 
 def defer_unless_waiting(tx: Transaction, job: Job) -> None:
-    if not tx.execute(_WAITING, {"lock": job.lock}).first():
+    if not tx.execute(_WAITING, _values(job)).first():
         defer(tx, job)
 
 
-def live(tx: Transaction) -> set[tuple[str, str]]:
-    """The task and `id` argument of each job but the requests', which can be many."""
-    return {(task, id) for task, id in tx.execute(_LIVE)}
+def locks(tx: Transaction) -> set[str]:
+    """The lock of each job in the queue but the requests', which can be many."""
+    return set(tx.execute(_LOCKS).scalars())
 
 
 def jobless_requests(tx: Transaction) -> list[Request]:

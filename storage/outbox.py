@@ -54,6 +54,9 @@ class Notice(NamedTuple):
 
 
 _DUE = select(notices).where(notices.c.due <= bindparam("now")).order_by(notices.c.due, notices.c.id)
+_DESTINATION = case((notices.c.reader != "", notices.c.reader), else_=notices.c.channel)
+_DUE_TO = _DUE.where(bindparam("destination") == _DESTINATION)
+_DESTINATIONS_DUE = _DUE.with_only_columns(_DESTINATION)
 
 
 def add(
@@ -124,8 +127,15 @@ def drop_unposted(tx: Transaction, org: str, subject: str) -> None:
     tx.execute(delete(notices).where(notices.c.org == org, notices.c.subject == subject, *waiting))
 
 
-def due(tx: Transaction, now: Instant) -> list[Notice]:
-    return list(map(Notice._make, tx.execute(_DUE, {"now": now})))
+def due(tx: Transaction, now: Instant, destination: str | None = None) -> list[Notice]:
+    """The notices to send, in order: all of them, or those for one reader or channel."""
+    query = _DUE if destination is None else _DUE_TO
+    return list(map(Notice._make, tx.execute(query, {"now": now, "destination": destination})))
+
+
+def destinations_due(tx: Transaction, now: Instant) -> list[str]:
+    """Each reader or channel for which a notice is due, the longest waiting first."""
+    return list(dict.fromkeys(tx.execute(_DESTINATIONS_DUE, {"now": now}).scalars()))
 
 
 def take(tx: Transaction, notice: Notice) -> Notice | None:

@@ -18,7 +18,6 @@ class Deleted(Refused):
 
 
 def note(tx: Transaction, channel: str, message: str) -> None:
-    key_values.drop_expired(tx, time.time())
     key_values.put(tx, _key(channel, message), message, time.time() + KEPT_DAYS * DAY)
 
 

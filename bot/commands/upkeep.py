@@ -19,7 +19,7 @@ from bot.commands.records.publish_head import publish_head
 from bot.commands.records.retention import sweep
 from bot.commands.review.queue import watch_reviews
 from bot.messages import Message, Reply, counted, said
-from storage import key_values, outbox, proposals
+from storage import outbox, proposals
 from tree.access import holders
 from tree.compiler import compile_rules
 from tree.rules import Exemption
@@ -120,5 +120,4 @@ class Upkeep(SystemCommand):
     def apply(self, ctx: Context) -> Reply:
         for chore in CHORES:
             chore(ctx)
-        key_values.drop_expired(ctx.tx, ctx.now)
         return said("Done.")

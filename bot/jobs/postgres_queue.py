@@ -1,26 +1,26 @@
-"""The dispatcher of one replica among several: every piece of work is a job that any of them may take."""
+"""Shares requests and jobs among replicas: each becomes a row in PostgreSQL's queue, which any of them may take."""
 
 import asyncio
 import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from typing import Protocol, runtime_checkable
 
 from bot.chat.platform import ChatError
-from bot.jobs import dispatcher
-from bot.jobs.dispatcher import Dispatcher, QueuedRequest, Waiting, store, waiting_work
-from bot.jobs.folder_scan import Chore
-from bot.jobs.outbox import destination
+from bot.jobs.base import Occasion, PeriodicJob, StoredJob
+from bot.jobs.crash_loops import Crashes
 from bot.jobs.postgres_worker import SILENT_SECONDS, Handler, QueueWorker
+from bot.jobs.request_runner import QueuedRequest, RequestRunner, store
 from bot.runtime.progress import Progress
 from bot.runtime.runtime import Runtime
-from storage import answers, invalidations, jobs, outbox, requests
+from storage import answers, invalidations, jobs, orgs, requests
 from storage.database import Transaction
 from storage.jobs import Job
 from storage.records import erasure_on_disk
 from storage.requests import Request
-
-CHORE_WAIT_SECONDS = 10
+from tree.org import Org
 
 
 @runtime_checkable
@@ -30,26 +30,34 @@ class Remembering(Protocol):
     async def outdated(self, subject: str) -> None: ...
 
 
-class Replica(Dispatcher):
-    def __init__(self, runtime: Runtime) -> None:
-        super().__init__(runtime)
-        handlers: dict[str, Handler] = {
-            "request": self._request,
-            "tidy": self._tidy,
-            "notices": self._notices,
-            "check": self._check,
-            "file": self._file,
-            "chore": self._chore,
-        }
-        self._working = QueueWorker(runtime.db, handlers)
-        self._chores: dict[str, Chore] = {}
+class Replica:
+    """The `Queue` for PostgreSQL."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        runner: RequestRunner,
+        crashes: Crashes,
+        stored: Sequence[StoredJob],
+        periodic: Sequence[PeriodicJob],
+    ) -> None:
+        self.runtime, self.db, self.chats = runtime, runtime.db, runtime.chats
+        self._runner, self._crashes, self._stored = runner, crashes, stored
+        self._periodic = {job.name: job for job in periodic}
+        handlers: dict[str, Handler] = {"request": self._request, "tidy": self._tidy, "chore": self._chore}
+        handlers |= {job.name: partial(self._run_stored, job) for job in stored}
+        self._worker = QueueWorker(runtime.db, handlers)
         self._untidy: list[Job] = []
         self._news_seen, self._hearing = 0, asyncio.Lock()
         self._erasure_seen = ""
 
     async def start(self) -> None:
-        await super().start()
-        await self._working.start()
+        await self._worker.start()
+
+    async def stop(self, seconds: float) -> None:
+        await self._worker.stop(seconds)
+        with suppress(Exception):
+            await self.hand_out(resumed=True)
 
     async def receive(self, request: Request) -> None:
         def work(tx: Transaction) -> None:
@@ -58,66 +66,59 @@ class Replica(Dispatcher):
 
         await self.db.write(work)
 
-    async def stop(self) -> None:
-        await self._working.stop(dispatcher.DRAIN_SECONDS)
-        with suppress(Exception):
-            await self._hand_out(resumed=True)
-        await super().stop()
-
-    async def once(self, name: str, seconds: float, chore: Chore) -> None:
-        id = sha256(name.encode()).hexdigest()
-        # The first call always counts: every replica may have been down since the last.
-        periodic, self._chores[id] = seconds and id in self._chores, chore
-        job = Job("chore", id, {"id": id})
-        if periodic:
-            await self.db.write(lambda tx: jobs.defer_for_turn(tx, job, int(time.time() // seconds)))
+    async def run_periodic(self, job: PeriodicJob, occasion: Occasion, org: str, id: str) -> None:
+        """Queues it once for each period. A start always counts: all replicas may have been down."""
+        lock = sha256(_joined(job.name, org, id).encode()).hexdigest()
+        queued = Job("chore", lock, {"name": job.name, "occasion": occasion, "org": org, "id": id})
+        if occasion == "clock":
+            await self.db.write(lambda tx: jobs.defer_for_turn(tx, queued, int(time.time() // job.seconds)))
         else:
-            await self.db.write(lambda tx: jobs.defer_unless_waiting(tx, job))
+            await self.db.write(lambda tx: jobs.defer_unless_waiting(tx, queued))
 
     async def spread(self, subject: str) -> None:
         await self.db.write(lambda tx: invalidations.add(tx, subject, time.time()))
 
-    async def _hand_out(self, resumed: bool) -> Waiting:
+    async def hand_out(self, resumed: bool) -> list[Org]:
         """Gives a job to whatever has none: notices, a Retry, the command line's work, a dead replica's."""
-        overdue, untidy = self._working.overdue(), list(self._untidy)
+        overdue, untidy = self._worker.overdue(), list(self._untidy)
 
-        def work(tx: Transaction) -> tuple[Waiting, list[tuple[int, str]], str]:
+        def work(tx: Transaction) -> tuple[list[Org], list[tuple[int, str]], str]:
             for job in jobs.take_abandoned(tx, SILENT_SECONDS, overdue):
                 again = {"resumed": True} if job.task == "request" else {}
                 jobs.defer(tx, job._replace(args=job.args | again), first=True)
-            waiting, live = waiting_work(tx, jobs.jobless_requests), jobs.live(tx)
-            for job in self._jobs_for(waiting):
-                if (job.task, job.args["id"]) not in live:
-                    jobs.defer(tx, job)
-            for job in untidy:
+            for job in (*self._not_queued(tx), *untidy):
                 jobs.defer(tx, job)
-            return waiting, invalidations.after(tx, self._news_seen), erasure_on_disk.last_erasure(tx)
+            known = [orgs.load(tx, key) for key in orgs.keys(tx)]
+            return known, invalidations.after(tx, self._news_seen), erasure_on_disk.last_erasure(tx)
 
-        waiting, heard, erasure = await self.db.write(work)
-        self._working.forget(overdue)
+        known, heard, erasure = await self.db.write(work)
+        self._worker.forget(overdue)
         del self._untidy[: len(untidy)]
         await self._hear(heard)
         if erasure != self._erasure_seen:
             await asyncio.to_thread(erasure_on_disk.catch_up, self.db.database.home, erasure)
             self._erasure_seen = erasure
-        return waiting
+        return known
 
-    def _jobs_for(self, waiting: Waiting) -> list[Job]:
-        served = [request for request in waiting.requests if self.chats.serves(request.channel)]
-        return [
-            *(_on("request", request, resumed=True) for request in served),
-            *(Job("notices", f"notices {to}", {"id": to}) for to in set(map(destination, waiting.notices))),
-            *(Job("check", f"check {org} {id}", {"org": org, "id": id}) for org, id in waiting.checks),
-            *(Job("file", f"file {id}", {"org": org, "id": id}) for org, id in waiting.filings),
-        ]
+    def _not_queued(self, tx: Transaction) -> Iterator[Job]:
+        for request in jobs.jobless_requests(tx):
+            if self.chats.serves(request.channel):
+                yield _on("request", request, resumed=True)
+        locks, now = jobs.locks(tx), time.time()
+        for job in self._stored:
+            for org, id in job.due(tx, now):
+                if (lock := _joined(job.name, org, id)) not in locks:
+                    locks.add(lock)
+                    yield Job(job.name, lock, {"org": org, "id": id})
 
     async def _hear(self, heard: list[tuple[int, str]]) -> None:
+        """Drops what this replica remembers of the people and channels that another has seen change."""
         async with self._hearing:
             for id, subject in heard:
                 if id > self._news_seen and self.chats.serves(subject):
                     if isinstance(chat := self.chats[subject], Remembering):
                         await chat.outdated(subject)
-                    self.readers_changed(subject)
+                    self._runner.readers_changed(subject)
                 self._news_seen = max(id, self._news_seen)
 
     async def _request(self, id: str, resumed: bool) -> None:
@@ -129,11 +130,11 @@ class Replica(Dispatcher):
             return
         progress = Progress(self.runtime.exit, request)
         try:
-            await self._run(QueuedRequest(request, progress, None, resumed))
+            await self._runner.run(QueuedRequest(request, progress, None, resumed))
         except BaseException:
             # It lost the job, or the database, perhaps after posting. Only the thread's holder may clear up.
             self._untidy.append(_on("tidy", request, stream=progress.shown))
-            self._wake.set()
+            self.runtime.wake()
             raise
 
     async def _tidy(self, id: str, stream: str) -> None:
@@ -153,22 +154,18 @@ class Replica(Dispatcher):
             await self.db.write(lambda tx: requests.change(tx, request, state="ready"))
             await self._request(id, resumed=True)
 
-    async def _notices(self, id: str) -> None:
-        def due(tx: Transaction) -> list[outbox.Notice]:
-            return [notice for notice in outbox.due(tx, time.time()) if destination(notice) == id]
+    async def _run_stored(self, job: StoredJob, id: str, org: str = "") -> None:
+        await self._hear(await self.db.read(lambda tx: invalidations.after(tx, self._news_seen)))
+        await self._crashes.run(job, org, id)
 
-        while batch := await self.db.write(due):
-            await self._hear(await self.db.read(lambda tx: invalidations.after(tx, self._news_seen)))
-            for notice in batch:
-                await self._outbox_sender.deliver(notice)
+    async def _chore(self, id: str, name: str = "", occasion: Occasion = "start", org: str = "") -> None:
+        """Runs a periodic job. One that another release left in the queue is dropped: each start runs them all."""
+        if job := self._periodic.get(name):
+            await job.run_on(occasion, org, id)
 
-    async def _chore(self, id: str) -> None:
-        """A replica that has only just started may take a chore before it has come to know of it."""
-        deadline = time.monotonic() + CHORE_WAIT_SECONDS
-        while id not in self._chores and time.monotonic() < deadline:
-            await asyncio.sleep(0.1)
-        if chore := self._chores.get(id):
-            await chore()
+
+def _joined(*parts: str) -> str:
+    return " ".join(filter(None, parts))
 
 
 def _on(task: str, request: Request, **args: object) -> Job:

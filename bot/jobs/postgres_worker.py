@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class Fence:
-    """Jobs change hands under the write lock, so a write that gets past this is made by the job's holder."""
+    """Refuses the writes of a job that another replica has taken. Jobs change hands under the write lock."""
 
     def __init__(self, job: int) -> None:
         self.job, self.finished = job, False
@@ -46,11 +46,11 @@ class _Jobs(JobManager):
         self.db = db
 
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
-        """A replica that is behind with its writes leaves new work to the others, and has less to lose."""
+        """Takes a job, unless this replica is behind with its writes: the others then do it sooner."""
         return None if self.db.backlog > MAX_BACKLOG else await super().fetch_job(queues, worker_id)
 
     async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
-        """The job may have been taken away, or the database be down. `Working.overdue` sees to the second."""
+        """Marks a job finished, if it is still ours. `QueueWorker.overdue` makes up for an outage."""
         with suppress(procrastinate.exceptions.ConnectorException):
             await super().finish_job(job, status, delete_job)
 
@@ -89,7 +89,7 @@ class QueueWorker:
         await self._app.close_async()
 
     def overdue(self) -> list[int]:
-        """Jobs that ended here a while ago. Any that is still in the queue lost its last word to an outage."""
+        """Ids of jobs that ended here a while ago. One that is still queued could not be marked finished."""
         return [id for id, at in self._ended.items() if at < time.monotonic() - SILENT_SECONDS]
 
     def forget(self, ids: list[int]) -> None:
@@ -109,7 +109,7 @@ class QueueWorker:
         )
 
     async def _keep_running(self) -> None:
-        """A worker stops for good when it loses the database."""
+        """Starts a new worker whenever one stops, which it does for good when it loses the database."""
         while True:
             with suppress(procrastinate.exceptions.ConnectorException):
                 await self._worker.run()  # type: ignore[no-untyped-call]
@@ -141,5 +141,5 @@ class QueueWorker:
 
 
 async def _autocommit(connection: AsyncConnection[Any]) -> None:
-    """A replica that froze between a statement and its commit would keep its jobs locked."""
+    """Commits each statement, since a replica that froze before a commit would keep its jobs locked."""
     await connection.set_autocommit(True)

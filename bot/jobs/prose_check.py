@@ -2,15 +2,29 @@
 
 import asyncio
 import math
+import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from bot import gate
 from bot.claude import prose_check
-from bot.claude.outcome import Ask
+from bot.claude.outcome import Ask, Host, Outcome
 from bot.commands.context import Caller
-from bot.commands.proposals.prose_checks import MAX_CALLS, CheckRan, to_compare, to_compare_in_advance
+from bot.commands.proposals.prose_checks import (
+    MAX_CALLS,
+    CheckRan,
+    ShowFindings,
+    to_compare,
+    to_compare_in_advance,
+)
+from bot.commands.proposals.queue import ShowProposal
+from bot.jobs.base import StoredJob, Terminal
+from bot.jobs.crash_loops import DEATHS, DIED, tell_admins
+from bot.messages import Reply
+from bot.prompt.tool_specs import Json
 from bot.requests.background_call import BackgroundCall
+from bot.runtime.runtime import Runtime
 from storage import key_values, proposals
 from storage.database import Transaction, Unavailable
 from storage.ids import new_id
@@ -18,10 +32,75 @@ from storage.proposals import ProseCheck
 from storage.writer import AsyncDatabase
 from tree.errors import Refused
 from tree.prose_check import Comparison, Suspicion, wording_of
+from tree.times import Instant
 
 CALLS_AT_ONCE = 4
 HOLD_SECONDS = 10  # how long a check stays with a process that has died
 POLL_SECONDS = 0.2
+QUIET_SECONDS = 10
+PROPOSAL_SECONDS = 60
+
+
+class CheckProse(StoredJob):
+    """Its id is a proposal's or a lint's."""
+
+    name = "check"
+
+    def due(self, tx: Transaction, now: Instant) -> list[tuple[str, str]]:
+        return proposals.due_checks(tx, now)
+
+    async def run(self, org: str, id: str) -> None:
+        await run_check(self.runtime.db, self.runtime.ask, org, id, self.runtime.model)
+        self.runtime.wake()
+
+    @classmethod
+    def at_terminal(cls, terminal: Terminal, id: str, reply: Reply) -> Reply:
+        """Runs what is left of the check, and shows the lint's findings or the proposal."""
+        show = ShowProposal(id=id) if _is_proposal(id) else ShowFindings(id=id)
+        shown = terminal.through_gate(show)
+        if shown.data.get("unchecked"):
+            terminal.wait_for(lambda runtime: _run_while_waited_for(runtime, terminal.org_key, id))
+            shown = terminal.through_gate(show)
+        return replace(reply, more=(shown.message,)) if _is_proposal(id) else shown
+
+    def deaths_key(self, org: str, id: str) -> str:
+        return f"deaths check {org} {id}"
+
+    def set_aside(self, tx: Transaction, org: str, id: str) -> None:
+        """Makes the check fail each time. It stays due and keeps its marks, or it would count as done."""
+        now, key = time.time(), self.deaths_key(org, id)
+        failure = f"{DIED} this check, so it is set aside. For a new check, propose it or run `lint` again."
+        gate.run(tx, CheckRan(id=id, failure=failure), Caller(via="system", org=org), now)
+        if key_values.get(tx, key, now) == str(DEATHS):
+            key_values.put(tx, key, str(DEATHS + 1))
+            tell_admins(tx, org, f"the prose check {id}")
+
+
+def _is_proposal(id: str) -> bool:
+    return id.startswith("P")
+
+
+async def _run_while_waited_for(runtime: Runtime, org: str, id: str) -> None:
+    """Runs a check for somebody at a terminal. Only a lint is expected to take long."""
+    ask, patience = runtime.ask, math.inf
+    if ask:
+        waiting = f"{id} is saved. Waiting for Claude's check of the wording…"
+        asyncio.get_running_loop().call_later(QUIET_SECONDS, lambda: print(waiting, file=sys.stderr))
+        if _is_proposal(id):
+            ask, patience = _impatient(ask), PROPOSAL_SECONDS
+    await run_check(runtime.db, ask, org, id, runtime.model, patience)
+
+
+def _impatient(ask: Ask) -> Ask:
+    """Gives each call a time limit. A check that fails stays due, so nothing is lost by giving up."""
+
+    async def limited(body: Json, host: Host) -> Outcome:
+        try:
+            return await asyncio.wait_for(ask(body, host), PROPOSAL_SECONDS)
+        except TimeoutError:
+            return Outcome(failure=f"Claude had not replied after {PROPOSAL_SECONDS} seconds.")
+
+    return limited
 
 
 async def compare(

@@ -1,44 +1,56 @@
 """Mounts the lines that opted in again after each change, and hourly, since rules also change by the clock."""
 
-import asyncio
 import logging
 import time
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import partial
 
-from bot.instruction_files.mount.write import remount_opted
+from bot.instruction_files.mount.write import remount_opted, remounts
+from bot.jobs.base import PeriodicJob, Subject
 from bot.runtime.runtime import Runtime
+from storage import key_values, orgs
+from storage.database import Transaction
 from tree.org import Org
-
-FULL_SECONDS = 3_600
 
 log = logging.getLogger(__name__)
 
 
-class Remounter:
-    """For one org. Changes that come while it is mounting are dealt with together, afterwards."""
+class Remount(PeriodicJob):
+    """The revision last mounted is stored, so that a change is mounted once, by whichever replica is first."""
 
-    def __init__(self, runtime: Runtime, org: Org) -> None:
-        self.runtime, self.latest, self._changed = runtime, org, asyncio.Event()
-        self.task = asyncio.create_task(self._keep())
+    name = "remount"
+    seconds = 3_600
 
-    def follow(self, org: Org) -> None:
-        self.latest = org
-        self._changed.set()
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
+        self._mounted_here: dict[str, Org] = {}  # saves loading that revision again
 
-    async def _keep(self) -> None:
-        mounted, next_full = None, 0.0
-        while True:
-            self._changed.clear()
-            if time.monotonic() >= next_full:
-                mounted, next_full = None, time.monotonic() + FULL_SECONDS
-            org = self.latest
-            try:
-                if left := await self.runtime.threads.run(partial(remount_opted, mounted, org)):
-                    log.warning("Mounting %s met %d problems; `drift` lists them", org.key, left)
-                mounted = org
-            except Exception:
-                log.exception("Could not mount %s", org.key)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(next_full - time.monotonic()):
-                    await self._changed.wait()
+    def subjects(self, orgs: Sequence[Org]) -> list[Subject]:
+        return [Subject(org.key, state=org.revision) for org in orgs if remounts(org)]
+
+    async def run(self, org: str, id: str) -> None:
+        await self._mount(None, await self.runtime.db.read(lambda tx: orgs.load(tx, org)))
+
+    async def run_after_change(self, org: str, id: str) -> None:
+        before, after = await self.runtime.db.read(partial(self._mounted_and_latest, key=org))
+        if before is not after:
+            await self._mount(before, after)
+
+    def _mounted_and_latest(self, tx: Transaction, key: str) -> tuple[Org | None, Org]:
+        latest = orgs.load(tx, key)
+        if not (revision := key_values.get(tx, _key(key), time.time())):
+            return None, latest
+        for known in (latest, self._mounted_here.get(key)):
+            if known and known.revision == int(revision):
+                return known, latest
+        return orgs.load_revision(tx, key, int(revision)), latest
+
+    async def _mount(self, before: Org | None, after: Org) -> None:
+        if left := await self.runtime.threads.run(partial(remount_opted, before, after)):
+            log.warning("Mounting %s met %d problems; `drift` lists them", after.key, left)
+        await self.runtime.db.write(lambda tx: key_values.put(tx, _key(after.key), str(after.revision)))
+        self._mounted_here[after.key] = after
+
+
+def _key(org: str) -> str:
+    return f"mounted {org}"

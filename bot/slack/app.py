@@ -13,7 +13,6 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.errors import SlackApiError
 
 from bot.chat.platform import ChatError, Unreachable
-from bot.jobs.directory_sync import attach, catch_up, keep_up
 from bot.jobs.dispatcher import Dispatcher
 from bot.settings import Settings, secret
 from bot.slack import self_test
@@ -112,9 +111,6 @@ class SlackApp:
         self.bolt.view("form")(interactions.submit)
 
     async def start(self) -> None:
-        await attach(self.runtime, self.chat.workspace)
-        catching_up = keep_up(self.events.dispatcher.once, lambda: catch_up(self.runtime, "slack"), "Slack")
-        self._chores.append(asyncio.create_task(catching_up))
         if token := secret(self.settings.slack_app_token):
             self.socket = AsyncSocketModeHandler(self.bolt, token)
             self.socket.client.wss_uri = await socket_url(self.chat.api, self.settings)

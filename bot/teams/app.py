@@ -9,7 +9,7 @@ from cachetools import FIFOCache
 from pydantic import ValidationError
 
 from bot.chat.platform import ChatError, Unreachable
-from bot.jobs.directory_sync import attach, catch_up, keep_up
+from bot.jobs.directory_sync import attach
 from bot.jobs.dispatcher import Dispatcher
 from bot.settings import Settings
 from bot.teams.activity import Activity
@@ -56,21 +56,15 @@ class TeamsApp:
         self.events, self.tokens = Events(chat, dispatcher), Tokens(chat.web.cloud)
         self._attached = False
         self._handled = FIFOCache[tuple[str, str, str], asyncio.Task[Json | None]](MAX_REMEMBERED)
-        self._catching_up: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        self._attached = await attach(self.runtime, self.chat.workspace)
-        self._catching_up = asyncio.create_task(
-            keep_up(self.events.dispatcher.once, lambda: catch_up(self.runtime, "teams"), "Teams")
-        )
+        """Has nothing to start: Teams calls in over HTTP."""
 
     async def healthy(self) -> bool:
         """Teams calls in over HTTP, so there is no connection to lose."""
         return True
 
     async def stop(self) -> None:
-        if self._catching_up:
-            self._catching_up.cancel()
         self.tokens.close()
 
     async def handle(self, request: web.Request) -> web.Response:

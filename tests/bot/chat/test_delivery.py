@@ -20,7 +20,8 @@ ALWAYS = 10**6
 def quick_retries(monkeypatch):
     monkeypatch.setattr("bot.jobs.outbox.LONGEST_WAIT_SECONDS", 0.02)
     monkeypatch.setattr("bot.jobs.dispatcher.POLL_SECONDS", 0.02)
-    monkeypatch.setattr("bot.jobs.dispatcher.UPKEEP_SECONDS", 0.3)
+    monkeypatch.setattr("bot.jobs.request_runner.HURRY_POLL_SECONDS", 0.02)
+    monkeypatch.setattr("bot.jobs.upkeep.EveryMinute.seconds", 0.3)
 
 
 def failing(office, who, **how):
@@ -106,8 +107,8 @@ async def test_a_file_on_offer_in_teams_is_checked_again_when_it_is_fetched(offi
 
 
 async def test_an_answer_is_listed_from_its_first_failure_and_can_be_hurried(either, monkeypatch):
-    monkeypatch.setattr("bot.jobs.dispatcher.backoff", lambda _: 600)
-    monkeypatch.setattr("bot.jobs.dispatcher.UPKEEP_SECONDS", 600)
+    monkeypatch.setattr("bot.jobs.request_runner.delivery_wait", lambda _: 600)
+    monkeypatch.setattr("bot.jobs.upkeep.EveryMinute.seconds", 600)
     fault = failing(either, HARBOR, times=ALWAYS, status=401 if not on_slack(either) else 503)
     sent = await either.chat.mention(TECH, HARBOR, "What is the lift thickness here?")
     await either.chat.until(lambda: either.cli.ok("outbox")["waiting"])

@@ -23,8 +23,8 @@ from bot.chat.platform import ChatError, Chats
 from bot.commands.context import Caller
 from bot.commands.review.queue import RulesMoved
 from bot.hosting import claude
-from bot.jobs.dispatcher import store
-from bot.jobs.outbox import OutboxSender
+from bot.jobs.outbox import SendNotices
+from bot.jobs.request_runner import store
 from bot.requests.pipeline import RequestPipeline
 from bot.runtime.progress import Progress
 from bot.runtime.runtime import Runtime
@@ -67,7 +67,7 @@ class Firm:
     def __init__(self, dice, runtime, slack, model, cli, share):
         self.dice, self.runtime, self.slack, self.model, self.cli = dice, runtime, slack, model, cli
         self.share, self.tally = share, Counter()
-        self.outbox_sender = OutboxSender(runtime.exit, runtime.tasks)
+        self.outbox_sender = SendNotices(runtime)
         self.restricted, self.inside, self.denied = False, {LEAD}, set()
         self.proposed = self.secret_rule = None
         self.bound = {HARBOR: KEY, GEO: "geo"}

@@ -27,7 +27,7 @@ async def test_a_call_runs_once_exactly_as_shown_whatever_the_server_hints(crm, 
 
 
 async def test_a_denial_and_an_expiry_both_go_on_without_the_call(crm, office, clock, monkeypatch):
-    monkeypatch.setattr("bot.jobs.dispatcher.UPKEEP_SECONDS", 0.05)
+    monkeypatch.setattr("bot.jobs.upkeep.EveryMinute.seconds", 0.05)
     thread, card = await paused(office, call("send_mail", **MAIL))
     await office.slack.click(TECH, card, "Deny")
     await office.reply(HARBOR, thread)

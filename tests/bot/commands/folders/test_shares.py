@@ -14,7 +14,7 @@ from tests.support.world import CHECKER, HARBOR, TECH
 
 @pytest.fixture
 def scanned(cli, tmp_path, share, bucket, s3_endpoint, monkeypatch):  # noqa: F811
-    monkeypatch.setattr("bot.jobs.folder_scan.SCAN_SECONDS", 0.3)
+    monkeypatch.setattr("bot.jobs.folder_scan.ScanFolders.seconds", 0.3)
     bucket.add(f"{FOLDER}/Reports/26GT301-DR-000.pdf")
     firm = yaml.safe_load((path := write_firm(tmp_path, share)).read_text())
     firm["lines"][0]["storage_root"] = bucket.root

@@ -216,7 +216,7 @@ async def test_the_command_line_runs_the_check_itself(acme, model, monkeypatch):
 
 
 async def test_reminders_climb_and_an_exceptions_end_is_announced(office, clock, monkeypatch):
-    monkeypatch.setattr("bot.jobs.dispatcher.UPKEEP_SECONDS", 0.05)
+    monkeypatch.setattr("bot.jobs.upkeep.EveryMinute.seconds", 0.05)
     monkeypatch.setattr("bot.jobs.dispatcher.POLL_SECONDS", 0.05)
     await office.command(TECH, HARBOR, f"exception request R-30 “Trial section” --until {in_days(20)}")
     await office.command(QUALITY, HARBOR, "approve P-1")

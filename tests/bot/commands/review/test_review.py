@@ -169,7 +169,7 @@ async def test_the_card_says_when_a_rule_changes_and_what_the_verdict_would_be(o
 
 
 async def test_reminders_reach_further_up_and_come_once(office, draft, clock, monkeypatch):
-    monkeypatch.setattr("bot.jobs.dispatcher.UPKEEP_SECONDS", 0)
+    monkeypatch.setattr("bot.jobs.upkeep.EveryMinute.seconds", 0.01)
     assert office.slack.private(QUALITY) == []
     clock(3.5)
     assert "waited 3 days" in (await office.card(QUALITY, "Reminder")).shown
