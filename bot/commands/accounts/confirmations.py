@@ -5,7 +5,7 @@ from typing import Annotated
 
 from bot.commands.accounts.connectors import ConnectorClass
 from bot.commands.answers.returners import returners
-from bot.commands.base import Command, Needs, identifier
+from bot.commands.base import Command, Needs, help_text, identifier
 from bot.commands.context import Context
 from bot.commands.proposals.tool_policy import PolicyRemove, lifting
 from bot.messages import Button, Message, Reply, listed, said
@@ -30,7 +30,7 @@ _NEEDS: dict[str, tuple[Action, ...]] = {
 def may_confirm(
     org: Org, actor: Actor, wanted: Confirmation, now: Instant, steering: Sequence[Actor]
 ) -> bool:
-    """Where the policy names a role, neither the asker nor the reviewers `steering` a revision confirm."""
+    """Whether `actor` may confirm the call. If a role must, the asker and the `steering` reviewers may not."""
     if wanted.role != "asker" and any(other.id == actor.id for other in steering):
         return False
     is_asker = org.actor(wanted.asker).id == actor.id
@@ -57,7 +57,7 @@ def _steering(ctx: Context, wanted: Confirmation) -> list[Actor]:
 
 
 def ask_for_confirmation(ctx: Context, wanted: Confirmation) -> str:
-    """Returns who was asked. The card goes by direct message, which outlasts a private one in a channel."""
+    """Sends the card and returns who was asked. It goes by direct message, since that lasts."""
     people = confirmers(ctx.org, wanted, ctx.now, _steering(ctx, wanted))
     confirmations.add(ctx.tx, wanted)
     ctx.notify(people, _card(ctx, wanted), wanted.id, about=[("read", wanted.node)])
@@ -97,10 +97,10 @@ def _close(ctx: Context, wanted: Confirmation, state: State, decider: str) -> Co
     return wanted
 
 
-class Confirming(Command):
+class OnWaitingCall(Command):
     writes = True
 
-    id: Annotated[str, identifier("C")]
+    id: Annotated[str, identifier("C"), help_text("The id on the call's card, which starts with C-.")]
 
     def wanted(self, ctx: Context) -> Confirmation:
         found = confirmations.get(ctx.tx, ctx.org.key, self.id)
@@ -118,7 +118,7 @@ class Confirming(Command):
         return [(action, as_open(ctx.org.nodes[wanted.node])) for action in _NEEDS[wanted.role]]
 
 
-class Allow(Confirming):
+class Allow(OnWaitingCall):
     """Lets a waiting tool call run once, with exactly the arguments that were shown."""
 
     words = "call allow"
@@ -131,7 +131,7 @@ class Allow(Confirming):
         return Reply(Message(text=f"Allowed once. That is the same call {times} times now.", buttons=ways))
 
 
-class Disallow(Confirming):
+class Disallow(OnWaitingCall):
     """Denies a waiting tool call. Claude is told, and goes on without it."""
 
     words = "call deny"
@@ -142,7 +142,7 @@ class Disallow(Confirming):
 
 
 def _relaxations(ctx: Context, wanted: Confirmation) -> tuple[Button, ...]:
-    """Frequency can relax a policy or a class. It never relaxes the guard on sending project data out."""
+    """Buttons that propose to stop the asking. None lifts the check on sending project data out."""
     ways = []
     asking = asking_node(ctx.org, wanted.tool, ctx.org.nodes[wanted.node])
     if asking and ctx.may("propose", asking[0]):

@@ -100,16 +100,16 @@ def suspicions(ctx: Context, numbered: Iterable[tuple[int, Suspicion]]) -> list[
         ]
         facts.append((f"{number}.", "\n".join(filter(None, lines))))
     facts += [("And", f"{hidden:,} with rules that you cannot see")] if hidden else []
-    return section("Claude suspects a conflict", facts)
+    return section("Possible conflict, found by Claude", facts)
 
 
 def _impact(ctx: Context, case: Case) -> Iterator[Fact]:
     ours = {rule.name for rule in case.change.rules}
-    overrides: dict[str, list[str]] = {"Overrides": [], "Gives way to": [], "Cannot land beside": []}
+    overrides: dict[str, list[str]] = {"Overrides": [], "Gives way to": [], "Conflicts with": []}
     for clash in case.clashes:
         rule, rival = clash.rule, clash.rival
         label = (
-            "Cannot land beside"
+            "Conflicts with"
             if clash.refused
             else "Overrides"
             if rule.nearness > rival.nearness
@@ -132,7 +132,8 @@ def _impact(ctx: Context, case: Case) -> Iterator[Fact]:
     units = (one for one in case.unit_clashes if after.reads(one.task) and after.reads(one.node))
     yield from unit_questions(units)[:CARD_ITEMS]
     known = list(islice((node.key for node in case.projects if ctx.knows(node)), 5))
-    names = f": {', '.join(known)}{'…' * (len(known) < len(case.projects))}" if known else ""
+    more = "…" if len(known) < len(case.projects) else ""
+    names = f": {', '.join(known)}{more}" if known else ""
     yield "Affects", counted(len(case.projects), "project") + names
     yield "Tokens", f"{case.token_change:+,}"
     for key in {
@@ -166,7 +167,9 @@ def _outcome(ctx: Context, proposal: Proposal) -> str:
             return "The exception's end date passed before it was approved. Ask again with a later one."
         return "What it was to change, or a rule that it meets, has changed since."
     who = listed([ctx.org.name_of(person) for person in dict.fromkeys((*course.signers, course.decider))])
-    marks = " alone (break-glass)" * course.alone + ", without the prose check" * course.unchecked
+    marks = " alone (break-glass)" if course.alone else ""
+    if course.unchecked:
+        marks += ", without the prose check"
     who = who if proposal.state == "approved" else ctx.org.name_of(course.decider)
     outcome = f"{proposal.state.capitalize()} by {who}{marks}"
     if not course.verdict:
@@ -179,7 +182,11 @@ def _outcome(ctx: Context, proposal: Proposal) -> str:
 def _buttons(ctx: Context, case: Case) -> tuple[Button, ...]:
     id, shown = case.proposal.id, {"id": case.proposal.id, "edition": case.proposal.edition}
     if case.written_by(ctx):
-        alone = [Button("Approve alone…", OPEN_FORM, {"command": "approve", "args": shown})] * ctx.is_owner()
+        alone = (
+            [Button("Approve alone…", OPEN_FORM, {"command": "approve", "args": shown})]
+            if ctx.is_owner()
+            else []
+        )
         withdraw = [Button("Withdraw", "withdraw", {"id": id})] if ctx.is_me(case.proposal.author) else []
         return *alone, *withdraw
     approve = Button("Approve", "approve", shown, "primary")
@@ -199,7 +206,7 @@ def _buttons(ctx: Context, case: Case) -> tuple[Button, ...]:
 
 
 def report(ctx: Context, id: str, found: Iterable[Suspicion]) -> None:
-    """Tells the homes of the rules concerned about suspicions that nobody settled before approval."""
+    """Tells the approvers of the rules concerned about possible conflicts that were not settled before approval."""
     by_person: dict[str, list[Suspicion]] = {}
     for suspicion in found:
         homes = (ctx.org.nodes[rule.home] for rule in (suspicion.subject, suspicion.rival))
@@ -207,7 +214,8 @@ def report(ctx: Context, id: str, found: Iterable[Suspicion]) -> None:
             who for home in homes for ring in holders(ctx.org, "approve", home, ctx.now)[:1] for who in ring
         }:
             by_person.setdefault(who, []).append(suspicion)
-    text = f"{id} is in force, and Claude suspects a conflict that nobody has settled. Edit or retire one of the rules."
+    text = f"{id} is in force, and Claude found a possible conflict that nobody has settled. "
+    text += "Edit or retire one of the rules."
     for who, theirs in by_person.items():
         reader = ctx.seen_by(who)
         facts = tuple(suspicions(reader, enumerate(theirs, 1)))

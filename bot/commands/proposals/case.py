@@ -33,7 +33,7 @@ class Case:
 
     @cached_property
     def unit_clashes(self) -> list[UnitClash]:
-        """Those that it would bring about."""
+        """The mismatched units that the change would introduce."""
         if not (self.change.nodes or any(rule.setting for rule in self.change.rules)):
             return []
         found = unit_clashes(self.after, self.now)
@@ -63,7 +63,7 @@ class Case:
 
     @property
     def unreleased(self) -> bool:
-        """Whether it must stay inside a restricted project, whose approver has not agreed to let a rule out."""
+        """Whether it must stay inside a restricted project, because no approver there has agreed yet."""
         return self.proposal.state != "approved" and self.approvals.awaits_release(
             self.proposal.course.signers
         )
@@ -118,7 +118,7 @@ class Case:
         return [node for node in nodes if node.kind == "project" and node.state != "archived"]
 
     @cached_property
-    def walls(self) -> list[Node]:
+    def restricted(self) -> list[Node]:
         """The restricted projects that it takes from or changes, and those that it would restrict."""
         change, nodes = self.change, self.org.nodes
         keys = [rule.home for rule in change.rules]
@@ -127,10 +127,12 @@ class Case:
         keys += [new.home for _, new in change.exemptions]
         keys += [grant.home for pair in change.grants for grant in pair if grant]
         keys += [binding.home for pair in change.bindings for binding in pair if binding]
-        walls = [node for key in dict.fromkeys(keys) if (node := nodes.get(key)) and node.restricted]
+        restricted = [node for key in dict.fromkeys(keys) if (node := nodes.get(key)) and node.restricted]
         if self.proposal.state != "approved":
-            walls += [new for old, new in change.nodes if new.restricted and not (old and old.restricted)]
-        return walls
+            restricted += [
+                new for old, new in change.nodes if new.restricted and not (old and old.restricted)
+            ]
+        return restricted
 
     @cached_property
     def token_change(self) -> int:
@@ -148,8 +150,8 @@ class Case:
         return total
 
 
-def guards(case: Case, found: Suspicion) -> list[Duty]:
-    """Whose word it takes to dismiss a suspicion against an enforced rule: if both are, the standing one's."""
+def dismissal_duties(case: Case, found: Suspicion) -> list[Duty]:
+    """The approval needed to dismiss a possible conflict with an enforced rule, the existing one if both are."""
     return [case.approvals.at(rule.home) for rule in (found.rival, found.subject) if rule.enforced][:1]
 
 
@@ -157,14 +159,17 @@ def visible(ctx: Context, case: Case) -> bool:
     if ctx.actor is None or ctx.is_me(case.proposal.author):
         return True
     change, approvals = case.change, case.approvals
-    duties = [*approvals.duties, *(d for found in case.findings.suspicions for d in guards(case, found))]
+    duties = [
+        *approvals.duties,
+        *(d for found in case.findings.suspicions for d in dismissal_duties(case, found)),
+    ]
     changed = [rule.home for rule in change.rules]
     changed += [new.key for _, new in change.nodes]
     changed += [new.home for _, new in change.exemptions]
-    if not all(map(ctx.sees, case.walls)):
+    if not all(map(ctx.sees, case.restricted)):
         if case.unreleased:
             return False
-        # Its author, words and reason may come from behind a wall, and cross it only for those who have to decide.
+        # It may tell of a restricted project, so the only outsiders who see it are those who must decide.
         covered = [duty for duty in duties if approvals.covers(ctx.me, duty)]
         for duty in covered:
             if duty.node in ctx.org.nodes:
@@ -177,7 +182,7 @@ def visible(ctx: Context, case: Case) -> bool:
 
 
 def hears_reasons(ctx: Context, change: Change) -> bool:
-    """A decider's words may tell of any node that the change concerns, which even its author may have lost."""
+    """Whether the reader may see a decider's reason, which may mention any node that the change concerns."""
     homes = [rule.home for rule in change.rules]
     homes += [old.home for rule in change.rules if (old := previous(ctx.org, rule))]
     homes += [old.key if old else new.parent for old, new in change.nodes]

@@ -24,7 +24,7 @@ CARD_TEXT = 1_500
 def described(
     ctx: Context, change: Change, most: int | None, then: tuple[Org, Instant] | None = None
 ) -> list[Fact]:
-    """`ctx` must know the change's new nodes."""
+    """Lists up to `most` of the change's items for this reader. `ctx` must know the change's new nodes."""
     items = list(_items(ctx, change, most is None, *(then or (ctx.org, ctx.now))))
     shown = list(islice(filter(None, items), most))
     hidden = sum(not item for item in items)
@@ -35,7 +35,7 @@ def described(
 
 
 def idle_lifts(ctx: Context, change: Change) -> list[str]:
-    """A word on each tool that the change's new exceptions, now approved, still do not allow."""
+    """A note for each tool that is still not allowed, although its exception is now approved."""
     lifts = (new for old, new in change.exemptions if old is None and new.asked_by)
     return [
         lift_effect(ctx.org, lift, ctx.now, ctx.reads)
@@ -46,7 +46,7 @@ def idle_lifts(ctx: Context, change: Change) -> list[str]:
 
 
 def _items(ctx: Context, change: Change, whole: bool, org: Org, at: Instant) -> Iterator[list[Fact]]:
-    """An empty item stands for one that the reader may not see."""
+    """Yields the facts of each item in the change, or an empty list for one that the reader may not see."""
     for rule in change.rules:
         was_here = previous(ctx.org, rule)
         if was_here and _kept_from(ctx, was_here.home, [rule.home]):
@@ -112,7 +112,7 @@ def _items(ctx: Context, change: Change, whole: bool, org: Org, at: Instant) -> 
 
 
 def _kept_from(ctx: Context, home: str, deciding: Iterable[str]) -> bool:
-    """An item from behind a wall is shown outside only to an approver at a node that decides that item."""
+    """Whether a restricted project's item is hidden from the reader. Outsiders see it only if they decide it."""
     if ctx.reads(home) or not ctx.org.nodes[home].restricted:
         return False
     return not any(ctx.may("approve", ctx.org.nodes[key]) for key in deciding)

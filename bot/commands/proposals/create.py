@@ -5,9 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, TypeVar
 
-from pydantic import Field
-
-from bot.commands.base import Coming, Command, Flag, Option, Prose, Takes
+from bot.commands.base import Coming, Command, Flag, Option, Prose, Takes, help_text
 from bot.commands.confirmation import WaysOut
 from bot.commands.context import Context
 from bot.commands.proposals.cards import card, send
@@ -44,7 +42,7 @@ class Conflicting(Refused):
 class Proposing(Command):
     writes = operator = True
 
-    reason: Reason = ""
+    reason: Annotated[Reason, help_text("Why you want this change. Those who decide on it read this.")] = ""
 
     def change(self, ctx: Context) -> Change:
         raise NotImplementedError
@@ -56,8 +54,16 @@ class Proposing(Command):
 class Resolving(Proposing):
     """A proposal that can deal with the rules in its way in the same step."""
 
-    retire_conflicts: Flag = False
-    except_until: Annotated[Date, Field(title="Give rules in the way an exception until")] = None
+    retire_conflicts: Annotated[
+        Flag, help_text("Also proposes to retire the rules that conflict with this.")
+    ] = False
+    except_until: Annotated[
+        Date,
+        help_text(
+            "Also asks for exceptions to conflicting rules, until this day. It needs a reason.",
+            title="Give rules in the way an exception until",
+        ),
+    ] = None
 
     def apply(self, ctx: Context) -> Reply:
         return self.proposed(ctx, self.change(ctx))
@@ -68,9 +74,10 @@ class Resolving(Proposing):
             return propose(ctx, change, self.reason, coauthors)
 
     def resolved(self, ctx: Context, change: Change) -> Change:
-        """With both options, what cannot be retired gets an exception.
+        """Adds the retirements and exceptions that the options ask for.
 
-        Either starts only when the conflict would, so that the old rule holds until the new one takes over.
+        With both options, what cannot be retired gets an exception. Either starts only when the conflict
+        would, so that the old rule holds until the new one takes over.
         """
         if self.retire_conflicts:
             dates = _earliest((_to_retire(clash, change), clash) for clash in conflicts_of(ctx, change))
@@ -121,14 +128,14 @@ class Resolving(Proposing):
 
 
 def propose(ctx: Context, change: Change, reason: str, coauthors: Iterable[str] = ()) -> Reply:
-    """`coauthors` are the others whose words led to it. Like the caller, they do not get to decide it."""
+    """Checks the change, opens a proposal and sends its cards. Neither the caller nor `coauthors` may decide it."""
     new = duplicates.added_rule(change)
     check_exactly(ctx, change, yours=new.name if new else "")
     mine = proposals.waiting_by(ctx.tx, ctx.org.key, _known_as(ctx))
-    if same := next((p for p in mine if _gist(p.change) == _gist(change)), None):
+    if same := next((p for p in mine if _comparable(p.change) == _comparable(change)), None):
         return _opened(ctx, Case(ctx, same), "You have already proposed that.")
     for twin in _open_twins(ctx, change):
-        if _gist(twin.change) == _gist(change):
+        if _comparable(twin.change) == _comparable(change):
             return _opened(ctx, twin, f"{ctx.org.name_of(twin.proposal.author)} has already proposed that.")
         coauthors = (*coauthors, *twin.proposal.authors)
     people = filter(None, map(ctx.org.person, coauthors))
@@ -142,11 +149,12 @@ def propose(ctx: Context, change: Change, reason: str, coauthors: Iterable[str] 
     send(ctx, case, asked)
     if uncovered:
         return _opened(ctx, case, nobody_can(case.proposal.id, named(ctx, case, uncovered[0])))
-    return _opened(ctx, case, f"Sent to {_asked(ctx, case, asked)} to decide.{_crossing(ctx, case)}")
+    return _opened(ctx, case, f"Sent to {_asked(ctx, case, asked)} to decide.{_who_reads_outside(ctx, case)}")
 
 
-def _crossing(ctx: Context, case: Case) -> str:
-    inside = [wall.key for wall in case.walls if ctx.sees(wall)]
+def _who_reads_outside(ctx: Context, case: Case) -> str:
+    """Warns when approvers outside a restricted project can read the proposal."""
+    inside = [project.key for project in case.restricted if ctx.sees(project)]
     if inside and (
         outside := [d.node for d in case.approvals.duties if d.node not in inside and named(ctx, case, d)]
     ):
@@ -186,13 +194,15 @@ def named(ctx: Context, case: Case, duty: Duty) -> str:
 
 
 def _asked(ctx: Context, case: Case, people: list[str]) -> str:
-    """Who is behind a wall is not for an outsider to learn."""
+    """Names the people who were asked. Approvers in a restricted project that the caller cannot see are counted."""
     approvals = case.approvals
-    walls = {node.key for duty in approvals.duties if (node := approvals.org.nodes[duty.node]).restricted}
+    restricted = {
+        node.key for duty in approvals.duties if (node := approvals.org.nodes[duty.node]).restricted
+    }
     in_view = [
         duty
         for duty in approvals.duties
-        if duty.node not in walls or ctx.sees(approvals.org.nodes[duty.node])
+        if duty.node not in restricted or ctx.sees(approvals.org.nodes[duty.node])
     ]
     shown = [who for who in people if any(approvals.covers(ctx.org.actor(who), duty) for duty in in_view)]
     names = [ctx.org.name_of(who) for who in shown]
@@ -218,18 +228,20 @@ def open_case(
     proposals.add_check(ctx.tx, case.check)
     ctx.subject = ctx.subject or home
     if reason and ctx.actor:
-        file_behind_wall(ctx, case)
+        log_under_restricted(ctx, case)
     ctx.details |= {"proposal": id, "rules": [rule.id for rule in change.rules]}
     if coauthors:
         ctx.details["coauthors"] = coauthors
     return case
 
 
-def file_behind_wall(ctx: Context, case: Case) -> None:
-    """The log entry holds a reason. If that may be an insider's, a wider node's auditors are not to read it."""
-    walls = [wall.key for wall in case.walls if wall.key in ctx.org.nodes and ctx.sees(wall)]
-    if walls and ctx.subject not in walls:
-        ctx.subject = walls[0]
+def log_under_restricted(ctx: Context, case: Case) -> None:
+    """Files the log entry under the restricted project, so that auditors above it cannot read the reason."""
+    restricted = [
+        project.key for project in case.restricted if project.key in ctx.org.nodes and ctx.sees(project)
+    ]
+    if restricted and ctx.subject not in restricted:
+        ctx.subject = restricted[0]
 
 
 def conflicts_of(ctx: Context, change: Change) -> list[Clash]:
@@ -237,7 +249,7 @@ def conflicts_of(ctx: Context, change: Change) -> list[Clash]:
 
 
 def check_exactly(ctx: Context, change: Change, yours: str = "") -> Org:
-    """The org as it would be, if that holds no new conflict and no layer over its budget."""
+    """Returns the org with the change applied, or refuses a new conflict or a layer over its token budget."""
     if not change:
         raise Refused("That would change nothing.")
     after = _landed(ctx, change)
@@ -251,7 +263,9 @@ def check_exactly(ctx: Context, change: Change, yours: str = "") -> Org:
         raise Conflicting(*refusal(ctx, after, found, yours), found)
     for overrun in overruns(ctx.org, after, ctx.now):
         if not ctx.looking_at(after).reads(overrun.home.key):
-            raise Refused("A node that you cannot see would be over its token budget.", OVERRUN_REMEDY)
+            raise Refused(
+                "A project or line that you cannot see would be over its token budget.", OVERRUN_REMEDY
+            )
         raise Refused(str(overrun), OVERRUN_REMEDY)
     return after
 
@@ -299,7 +313,7 @@ def refusal(ctx: Context, after: Org, found: list[Clash], yours: str) -> tuple[s
 
 def nobody_can(id: str, node: str) -> str:
     if not node:
-        return "Part of it concerns a node that you cannot see, where nobody can decide. Ask an owner."
+        return "Part of it concerns a project or line that you cannot see, where nobody can decide. Ask an owner."
     return (
         f"Nobody but its author can decide it for {node}. An owner can make someone a lead there with "
         f'`grant PERSON lead {node}`, or use break-glass: `approve {id} --alone "REASON"`.'
@@ -334,8 +348,8 @@ def _opened(ctx: Context, case: Case, text: str) -> Reply:
     return Reply(Message(text=f"{proposal.id} is open. {text}"), data, (card(ctx, case),))
 
 
-def _gist(change: Change) -> Change:
-    """Without the ids that a repeat would get anew, or a new rule's capitals and full stop.
+def _comparable(change: Change) -> Change:
+    """Strips what differs between repeats of one proposal: new ids, and a new rule's capitals and full stop.
 
     An edit's text is left as it is, since those may be just what it corrects.
     """

@@ -3,17 +3,15 @@
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from pydantic import Field
-
 from bot.commands.access.break_glass import break_glass
-from bot.commands.base import Flag, Needs, Option, Prose, Shown
+from bot.commands.base import Flag, Needs, Option, Prose, Shown, help_text
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.proposals.cards import CARD_ITEMS, applies, card, report, send
-from bot.commands.proposals.case import Case, guards, hears_reasons
+from bot.commands.proposals.case import Case, dismissal_duties, hears_reasons
 from bot.commands.proposals.change_facts import idle_lifts
-from bot.commands.proposals.create import check_exactly, file_behind_wall, named, nobody_can
-from bot.commands.proposals.queue import OnProposal, close, guarding, recheck
+from bot.commands.proposals.create import check_exactly, log_under_restricted, named, nobody_can
+from bot.commands.proposals.queue import OnProposal, close, may_dismiss, recheck
 from bot.messages import Message, Reply, counted, listed, said
 from storage import orgs, proposals
 from tree import access, grant_limits
@@ -43,7 +41,9 @@ class Deciding(OnProposal):
         if not covered and not self.may_without_a_part(ctx, case):
             duty = approvals.duties[0]
             if not named(ctx, case, duty):
-                raise Refused(f"You may not decide {self.id}.", "A lead of the node that it changes can.")
+                raise Refused(
+                    f"You may not decide {self.id}.", "A lead of the project or line that it changes can."
+                )
             access.require(ctx.org, ctx.me, "approve", approvals.org.nodes[duty.node], ctx.now)
             if duty.lasting and duty.plain:
                 raise access.outlasting(approvals.org.nodes[duty.node], "a lead")
@@ -52,7 +52,7 @@ class Deciding(OnProposal):
         return [("approve", node) for node in nodes if node.state != "archived"][:LOGGED_RIGHTS]
 
     def may_without_a_part(self, ctx: Context, case: Case) -> bool:
-        return guarding(ctx, case)
+        return may_dismiss(ctx, case)
 
     def own_work(self, ctx: Context, case: Case) -> RefusedWithButtons:
         uncovered = case.approvals.deciders(case.approvals.duties)[1]
@@ -71,18 +71,33 @@ class Deciding(OnProposal):
 class Approve(Deciding):
     """Approves a proposal. Nobody approves their own.
 
-    `--unchecked` goes ahead where the prose check could not run; it then runs as soon as it can. An owner
-    may approve `--alone "REASON"`, which is labelled, announced and listed for review. `--new-key` confirms a
-    key that is nearly one approved while the proposal waited.
+    An owner may approve `--alone "REASON"`, which is labelled, announced and listed for review.
     """
 
     words = "approve"
     form_title, form_fields, form_submit = "Approve alone", ("alone!", "unchecked"), "Approve"
 
-    unchecked: Annotated[Flag, Field(title="Go ahead if the prose check has not run")] = False
-    alone: Annotated[Prose, Option, Field(title="Why can nobody else decide this?")] = ""
-    new_key: Annotated[Flag, Field(description="Its key is meant to differ from the one like it")] = False
-    edition: Annotated[int, Shown] = 0
+    unchecked: Annotated[
+        Flag,
+        help_text(
+            "Approves even though Claude could not check the wording. It is checked later.",
+            title="Go ahead if the prose check has not run",
+        ),
+    ] = False
+    alone: Annotated[
+        Prose,
+        Option,
+        help_text(
+            "For an owner: why no second person can decide. This is announced and reviewed.",
+            title="Why can nobody else decide this?",
+        ),
+    ] = ""
+    new_key: Annotated[
+        Flag, help_text("Confirms that its setting's key is meant to differ from a similar one.")
+    ] = False
+    edition: Annotated[
+        int, Shown, help_text("The edition that the card showed, so that a later one is not approved unseen.")
+    ] = 0
 
     def needs(self, ctx: Context) -> Needs:
         if not self.alone:
@@ -147,7 +162,7 @@ class Approve(Deciding):
         return said(text, state="approved")
 
     def waiting_for_claude(self, ctx: Context, case: Case) -> Reply:
-        """Not a refusal, since that would undo the start of the check."""
+        """Says that the prose check has restarted. It is a reply, since a refusal would undo the restart."""
         send(ctx, case, [ctx.me.id])
         ctx.details |= {"proposal": self.id, "awaits": "the prose check"}
         text = (
@@ -157,7 +172,7 @@ class Approve(Deciding):
         return Reply(Message(text=text, buttons=(self.again("Approve"),)), {"state": "open", "failed": True})
 
     def check_types(self, case: Case) -> None:
-        """An earlier release may have opened it, without this check."""
+        """Refuses a task type with faulty checks, which an earlier release may have let be proposed."""
         for old, new in case.change.nodes:
             spec = new.deliverable
             if spec and (old is None or old.deliverable != spec) and (faults := typed(spec).faults):
@@ -192,14 +207,17 @@ class Approve(Deciding):
             )
         reader = ctx.looking_at(case.after)
         blocking = [
-            n for n, found in case.unsettled.items() if guards(case, found) or reader.reads(found.rival.home)
+            n
+            for n, found in case.unsettled.items()
+            if dismissal_duties(case, found) or reader.reads(found.rival.home)
         ]
         if case.unreleased and case.approvals.outstanding([*case.proposal.course.signers, ctx.me.id]):
             # Those who can dismiss these see it only after this signature, and the last one checks again.
-            blocking = [number for number in blocking if not guards(case, case.unsettled[number])]
+            blocking = [number for number in blocking if not dismissal_duties(case, case.unsettled[number])]
         if blocking and not self.alone:
             raise Refused(
-                f"Claude suspects {counted(len(blocking), 'conflict')} in {self.id}, which must be settled first.",
+                f"Claude found {counted(len(blocking), 'possible conflict')} in {self.id}, "
+                "which must be settled first.",
                 f"See `proposal {self.id}`, then `settle {self.id} {blocking[0]} override` or `… dismiss REASON`.",
             )
         ctx.details["unsettled"] = len(case.unsettled)
@@ -209,9 +227,9 @@ class Approve(Deciding):
             ctx.tx, case.proposal, course=replace(case.proposal.course, signers=signers)
         )
         asked, uncovered = case.approvals.deciders(left)
-        guarded = (duty for found in case.unsettled.values() for duty in guards(case, found))
+        guarded = (duty for found in case.unsettled.values() for duty in dismissal_duties(case, found))
         send(ctx, case, [*asked, *(who for duty in guarded for who in case.approvals.deciders([duty])[0])])
-        nodes = dict.fromkeys(named(ctx, case, duty) or "a node that you cannot see" for duty in left)
+        nodes = dict.fromkeys(named(ctx, case, duty) or "a place that you cannot see" for duty in left)
         where = listed(list(nodes))
         rest = nobody_can(self.id, named(ctx, case, uncovered[0])) if uncovered else "I have asked for it."
         return said(
@@ -225,12 +243,12 @@ class Reject(Deciding):
     words = "reject"
     form_title, form_fields, form_submit = "Reject this proposal", ("reason!",), "Reject"
 
-    reason: Prose = ""
+    reason: Annotated[Prose, help_text("Why you reject it. Its author reads this.")] = ""
 
     def apply(self, ctx: Context) -> Reply:
         if not self.reason:
             return ctx.ask_for(self.form(id=self.id), f"Give a reason: `reject {self.id} REASON`.")
-        file_behind_wall(ctx, case := self.open_case(ctx))
+        log_under_restricted(ctx, case := self.open_case(ctx))
         proposal = close(ctx, case.proposal, "rejected", ctx.me.id, verdict=self.reason)
         text = f"Rejected {self.id}."
         if not hears_reasons(ctx.seen_by(proposal.author), proposal.change):
@@ -255,26 +273,30 @@ class Withdraw(OnProposal):
 
 
 class Settle(Deciding):
-    """Settles a conflict that Claude suspects in a proposal.
+    """Settles a possible conflict that Claude found in a proposal.
 
-    HOW is `override`, which makes the nearer rule set the other aside, or `dismiss` with a reason. Only an
-    approver at an enforced rule's home dismisses a suspicion against it.
+    If it is with an enforced rule, only somebody who can approve that rule may dismiss it.
     """
 
     words = "settle"
-    form_title, form_fields, form_submit = "Dismiss this suspicion", ("reason!",), "Dismiss"
+    form_title, form_fields, form_submit = "Dismiss a conflict", ("reason!",), "Dismiss"
 
-    number: int
-    how: Literal["override", "dismiss"]
-    reason: Annotated[Prose, Field(title="Why is it no conflict?")] = ""
+    number: Annotated[int, help_text("The possible conflict's number on the proposal's card.")]
+    how: Annotated[
+        Literal["override", "dismiss"],
+        help_text("override lets the nearer rule win. dismiss says that there is no conflict."),
+    ]
+    reason: Annotated[
+        Prose, help_text("Why both rules can hold. It is needed to dismiss.", title="Why is it no conflict?")
+    ] = ""
 
     def apply(self, ctx: Context) -> Reply:
         case = self.open_case(ctx)
         found = case.unsettled.get(self.number)
         if not case.check or found is None or not ctx.looking_at(case.after).reads(found.rival.home):
-            raise Refused(f"{self.id} has no open suspicion {self.number} that you can see.")
+            raise Refused(f"{self.id} has no open possible conflict {self.number} that you can see.")
         self.check_rights(ctx, case, found)
-        file_behind_wall(ctx, case)
+        log_under_restricted(ctx, case)
         if self.how == "override":
             self.override(ctx, case, found)
         elif not self.reason:
@@ -292,7 +314,7 @@ class Settle(Deciding):
         send(ctx, case, case.approvals.deciders(case.approvals.outstanding(case.proposal.course.signers))[0])
         ctx.details |= {"proposal": self.id, "rules": [found.subject.id, found.rival.id]}
         return Reply(
-            Message(text=f"Settled. {counted(len(case.unsettled), 'suspicion')} left."),
+            Message(text=f"Settled. {counted(len(case.unsettled), 'possible conflict')} left."),
             {},
             (card(ctx, case),),
         )
@@ -300,7 +322,7 @@ class Settle(Deciding):
     def check_rights(self, ctx: Context, case: Case, found: Suspicion) -> None:
         """Having one part of a proposal to decide gives no say over its other parts."""
         approvals = case.approvals
-        if self.how == "dismiss" and (duties := guards(case, found)):
+        if self.how == "dismiss" and (duties := dismissal_duties(case, found)):
             if not approvals.covers(ctx.me, duties[0]):
                 rule = found.rival if found.rival.enforced else found.subject
                 raise Refused(
@@ -310,7 +332,9 @@ class Settle(Deciding):
         written = any(rule.name == found.subject.name for rule in case.change.rules)
         duties = [approvals.at(found.subject.home)] if written else approvals.duties
         if not any(approvals.covers(ctx.me, duty) for duty in duties):
-            raise Refused(f"Suspicion {self.number} is about a part of {self.id} that you do not decide.")
+            raise Refused(
+                f"Possible conflict {self.number} is about a part of {self.id} that you do not decide."
+            )
 
     def override(self, ctx: Context, case: Case, found: Suspicion) -> None:
         nearness = {

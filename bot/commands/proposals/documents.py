@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from bot.commands.base import Needs, NodeKey, Takes
+from bot.commands.base import Needs, NodeKey, Takes, help_text
 from bot.commands.context import Context
 from bot.commands.proposals.create import Proposing, taken_ids
-from bot.commands.proposals.rule_changes import home
+from bot.commands.proposals.rule_changes import rule_home
 from tree.changes import Change, revised
 from tree.keys import fold
 from tree.rules import Rule, fresh_names
@@ -14,17 +14,21 @@ from tree.validated_types import DocumentText, Name
 
 
 class OnDocument(Proposing):
-    node: NodeKey
-    title: Name
+    node: Annotated[
+        NodeKey, help_text("The project or line that the document applies to, or the whole firm.")
+    ]
+    title: Annotated[
+        Name, help_text("Its title. The title of an existing document makes a new version of that one.")
+    ]
 
     def needs(self, ctx: Context) -> Needs:
-        return [("propose", home(ctx, self.node))]
+        return [("propose", rule_home(ctx, self.node))]
 
     def content(self) -> str:
         raise NotImplementedError
 
     def change(self, ctx: Context) -> Change:
-        node, text = home(ctx, self.node), self.content()
+        node, text = rule_home(ctx, self.node), self.content()
         standing = reversed(ctx.org.standing(node.key, ctx.now))
         old = next((rule for rule in standing if fold(rule.title) == fold(self.title)), None)
         if old:
@@ -43,7 +47,7 @@ class DocPropose(OnDocument):
     words = "doc propose"
     form_title, form_submit = "Propose a document", "Propose"
 
-    text: Annotated[DocumentText, Takes("prose")]
+    text: Annotated[DocumentText, Takes("prose"), help_text("The document's whole text.")]
 
     def content(self) -> str:
         return self.text
@@ -55,7 +59,7 @@ class DocLoad(OnDocument):
     words = "doc load"
     where = "cli"
 
-    file: Path
+    file: Annotated[Path, help_text("The UTF-8 file that holds the document's text.")]
 
     def content(self) -> str:
         from storage.firm_file.rules import read_document

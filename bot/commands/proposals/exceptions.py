@@ -4,9 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
-
-from bot.commands.base import Coming, Command, Needs, NodeKey, Option, Prose, Takes
+from bot.commands.base import Coming, Command, Needs, NodeKey, Option, Prose, Takes, help_text
 from bot.commands.context import Context
 from bot.commands.proposals.create import propose, taken_ids
 from bot.commands.rules.wording import effect
@@ -26,10 +24,10 @@ LISTED_IN_CHAT = 60
 
 
 class ExceptionRequest(Command):
-    """Asks to lift one rule for one node until a date. An approver at the rule's home decides.
+    """Asks to lift one rule for a project or line until a date. Whoever can approve that rule decides.
 
-    `--keep VERSION` holds the rule at an earlier version instead. It ends by the clock alone. With a tool
-    such as web.search in place of RULE, it lifts an inherited `ask`, and those who set that decide.
+    With a tool such as web.search in place of RULE, it lifts an inherited `ask`, and those who set that
+    decide.
     """
 
     words = "exception request"
@@ -37,11 +35,29 @@ class ExceptionRequest(Command):
     form_title, form_submit = "Ask for an exception", "Ask"
     form_fields = ("rule", "node!", "until", "reason", "keep")
 
-    rule: Annotated[RuleId, Field(title="Rule, or a tool that asks first")]
-    node: NodeKey = ""
-    reason: Annotated[Prose, Field(min_length=1)]
-    until: Annotated[Day, Takes("date"), Coming, Option]
-    keep: Annotated[str, Field(pattern=r"^([vV]?\d{1,6})?$", title="Earlier version to keep"), Option] = ""
+    rule: Annotated[
+        RuleId,
+        help_text(
+            "The rule's id, or a tool such as web.search that should stop asking.",
+            title="Rule, or a tool that asks first",
+        ),
+    ]
+    node: Annotated[NodeKey, help_text("The project or line to excuse. If left out, this channel's.")] = ""
+    reason: Annotated[
+        Prose, help_text("Why the exception is needed. Those who decide on it read this.", min_length=1)
+    ]
+    until: Annotated[
+        Day, Takes("date"), Coming, Option, help_text("The exception's last day. It then ends by itself.")
+    ]
+    keep: Annotated[
+        str,
+        help_text(
+            "A version to follow instead, such as 2. If left out, the rule is lifted.",
+            pattern=r"^([vV]?\d{1,6})?$",
+            title="Earlier version to keep",
+        ),
+        Option,
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("propose", ctx.node(self.node))]
@@ -92,12 +108,12 @@ class ExceptionRequest(Command):
 
 
 class ExceptionEnd(Command):
-    """Ends an exception now, as the clock would have. It takes an approver at the rule's home."""
+    """Ends an exception now. You must be able to approve the rule that it lifts."""
 
     words = "exception end"
     writes = True
 
-    id: RuleId
+    id: Annotated[RuleId, help_text("The exception's id, which starts with X-. `exceptions` lists them.")]
 
     def exemption(self, ctx: Context) -> Exemption:
         found = ctx.org.exemptions.get(self.id) or ctx.org.exemptions.get(self.id.upper())
@@ -120,7 +136,9 @@ class Exceptions(Command):
 
     words = "exceptions"
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey, help_text("A project or line to list them for. If left out, all that you can see.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("rules", ctx.node(self.node))] if self.node else []

@@ -9,7 +9,7 @@ MOVES_LISTED = 5
 
 
 def move_facts(ctx: Context, case: Case) -> list[Fact]:
-    """For an open proposal. It is empty unless that moves a project."""
+    """What an open proposal's card says about a move. Empty if it moves no project."""
     moved = [new.key for old, new in case.change.nodes if old and old.parent != new.parent]
     if not moved:
         return []
@@ -17,7 +17,7 @@ def move_facts(ctx: Context, case: Case) -> list[Fact]:
 
 
 def _readers(case: Case) -> list[Fact]:
-    """A restricted project inherits no roles, wherever it is."""
+    """Says whose roles stop and start applying. A restricted project inherits none, so it is left out."""
     lines = (
         f"Roles on {old.parent} stop reaching it, and roles on {new.parent} start to."
         for old, new in case.change.nodes
@@ -28,7 +28,7 @@ def _readers(case: Case) -> list[Fact]:
 
 
 def _tools(ctx: Context, case: Case, moved: list[str]) -> list[Fact]:
-    """Whoever may not read a project's own policy is told what its two parents' policies come to."""
+    """Says which tools change. A reader who may not see a project's policy gets its two parents' difference."""
     keys_by_effect: dict[str, list[str]] = {}
     for key in moved:
         old, new = case.org.nodes[key], case.after.nodes[key]
@@ -56,7 +56,7 @@ def _approvals(ctx: Context, case: Case) -> list[Fact]:
 
 
 def _name(ctx: Context, case: Case, key: str) -> str:
-    """The card shows the two parents of a move to all who decide it."""
+    """The key if the reader may know it, which includes both parents of a move, and otherwise a vague name."""
     on_card = (key in (old.parent, new.parent) for old, new in case.change.nodes if old)
     if any(on_card) or ctx.knows(ctx.org.nodes[key]) or ctx.reads(key):
         return key

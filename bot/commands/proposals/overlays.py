@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 from itertools import chain, count
+from typing import Annotated
 
-from bot.commands.base import Command, Needs, NodeKey, Word
+from bot.commands.base import Command, Needs, NodeKey, Word, help_text
 from bot.commands.context import Caller, Context
 from bot.commands.proposals.cards import send
 from bot.commands.proposals.create import Resolving, open_case
@@ -22,14 +23,14 @@ from tree.times import Instant
 
 
 class OnOverlay(Resolving):
-    overlay: Word
+    overlay: Annotated[Word, help_text("The overlay's key. `tree` lists them.")]
     node: NodeKey = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("propose", ctx.node(self.node))]
 
     def pair(self, ctx: Context) -> tuple[str, Node]:
-        """Overlays are the org's catalogue, so whoever can propose may name one."""
+        """The overlay's key and the node. Overlays belong to the whole org, so any proposer may name one."""
         node, overlay = ctx.node(self.node), ctx.org.find(self.overlay)
         if node.kind not in ("line", "project"):
             raise Refused(f"Only a line or a project uses an overlay, and {node.key} is neither.")
@@ -44,6 +45,10 @@ class OverlayUse(OnOverlay):
 
     words = "overlay use"
 
+    node: Annotated[
+        NodeKey, help_text("The project or line that should follow its rules. If left out, this channel's.")
+    ] = ""
+
     def change(self, ctx: Context) -> Change:
         overlay, node = self.pair(ctx)
         return node_change(node, uses=tuple(sorted({*node.uses, overlay})))
@@ -53,6 +58,10 @@ class OverlayDrop(OnOverlay):
     """Proposes that a line or project stop using an overlay. If it has enforced rules, its leads approve too."""
 
     words = "overlay drop"
+
+    node: Annotated[
+        NodeKey, help_text("The project or line that should stop using it. If left out, this channel's.")
+    ] = ""
 
     def change(self, ctx: Context) -> Change:
         overlay, node = self.pair(ctx)
@@ -68,8 +77,8 @@ class OverlayShare(Command):
     words = "overlay share"
     writes = True
 
-    overlay: NodeKey
-    recipient: Word
+    overlay: Annotated[NodeKey, help_text("The key of the overlay to offer. `tree` lists them.")]
+    recipient: Annotated[Word, help_text("The key of the other org, which must use this same Loadpath.")]
 
     def needs(self, ctx: Context) -> Needs:
         return [("approve", ctx.node(self.overlay))]
@@ -90,7 +99,7 @@ class OverlayShare(Command):
         )
 
     def offer(self, ctx: Context, overlay: Node, theirs: Org) -> None:
-        """Nothing but the overlay's key, name and rules crosses, and nothing comes back."""
+        """Opens a proposal in the other org. Only the overlay's key, name and rules go there, and nothing returns."""
         there = Context(ctx.tx, theirs, Caller(via="system", org=theirs.key), ctx.now, ctx.catalogue)
         source = f"{ctx.org.key}/{overlay.key}"
         author = f"org {source}"
@@ -104,7 +113,7 @@ class OverlayShare(Command):
 
 
 def _free_key(ours: Org, overlay: Node, theirs: Org) -> str:
-    """The copy's rules take its key as a prefix, so no rule of theirs may have that either."""
+    """A key for the copy that the other org uses neither for a node nor as the prefix of a rule's id."""
     prefixes = {fold(rule.name.rpartition(".")[0]) for rule in theirs.rules}
     long = f"{ours.key}.{overlay.key}"
     keys = chain((overlay.key, long), (f"{long}{number}" for number in count(1)))

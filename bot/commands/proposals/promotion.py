@@ -1,7 +1,9 @@
 """Proposes a project's rule to its whole line, and retires the copies that this makes needless."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
+from bot.commands.base import help_text
 from bot.commands.context import Context
 from bot.commands.proposals.rule_changes import OnRule
 from tree.changes import Change, carrying_exceptions, retired, revised
@@ -9,12 +11,15 @@ from tree.errors import Refused
 from tree.nodes import Node
 from tree.rules import Rule, meaning
 from tree.times import start_text
+from tree.validated_types import RuleId
 
 
 class Promote(OnRule):
     """Proposes a project's rule or document to its line. On approval, identical copies in its projects retire."""
 
     words = "promote"
+
+    rule: Annotated[RuleId, help_text("The id of the project's rule or document, as `rules` shows it.")]
 
     def is_intended(self, ctx: Context) -> bool:
         return ctx.names_a_rule(self.rule)
@@ -36,8 +41,11 @@ class Promote(OnRule):
 
 
 def _copies(ctx: Context, rule: Rule, line: Node) -> Iterator[Rule]:
-    """Behind a wall, and in the archive, a project's rules are not the line's to touch."""
-    sense = _sense(rule)
+    """Identical rules in the line's projects.
+
+    Restricted and archived ones are left out: the line may not change them.
+    """
+    content = _content(rule)
     for project in ctx.org.subtree(line):
         if project.kind != "project" or project.restricted or project.state == "archived":
             continue
@@ -45,11 +53,12 @@ def _copies(ctx: Context, rule: Rule, line: Node) -> Iterator[Rule]:
             if (
                 other.name != rule.name
                 and other is ctx.org.history(other.name)[-1]
-                and _sense(other) == sense
+                and _content(other) == content
             ):
                 yield other
 
 
-def _sense(rule: Rule) -> tuple[object, ...]:
+def _content(rule: Rule) -> tuple[object, ...]:
+    """What a rule says, less its id, home and spacing, for finding copies."""
     setting = rule.setting and (rule.setting.key, meaning(rule.setting.value))
     return rule.title, rule.text.split(), setting, rule.enforced, set(rule.overrides)

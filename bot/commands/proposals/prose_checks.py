@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
 
-from pydantic import Field
-
-from bot.commands.base import Command, Needs, NodeKey, SystemCommand, identifier
+from bot.commands.base import Command, Needs, NodeKey, SystemCommand, help_text, identifier
 from bot.commands.context import Context
 from bot.commands.proposals.cards import report, send, suspicions
-from bot.commands.proposals.case import guards
+from bot.commands.proposals.case import dismissal_duties
 from bot.commands.proposals.queue import current
 from bot.messages import Message, Reply, counted, said
 from storage import cleared_pairs, orgs, proposals
@@ -70,15 +68,17 @@ def _to_lint(ctx: Context, check: ProseCheck) -> Iterator[Comparison]:
 
 
 class Lint(Command):
-    """Has Claude look for conflicts in the prose of every rule in a subtree.
+    """Has Claude look for conflicts in the prose of every rule in a project or line.
 
-    It makes a call for each node that has rules of its own. In chat the findings come as a direct message.
+    It makes a call for each place that has rules of its own. In chat the findings come as a direct message.
     """
 
     words = "lint"
     writes = operator = True
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey, help_text("The project or line to check, with all below it. If left out, this channel's.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("approve", ctx.node(self.node))]
@@ -103,7 +103,7 @@ class ShowFindings(Command):
 
     words = "findings"
 
-    id: Annotated[str, identifier("L")]
+    id: Annotated[str, identifier("L"), help_text("The id that `lint` gave, which starts with L-.")]
 
     def check(self, ctx: Context) -> ProseCheck:
         check = proposals.get_check(ctx.tx, ctx.org.key, self.id)
@@ -122,7 +122,7 @@ class ShowFindings(Command):
             for s in found
             if ctx.reads(s.subject.home) and ctx.reads(s.rival.home)
         ]
-        text = f"{counted(len(found), 'suspected conflict')}."
+        text = f"{counted(len(found), 'possible conflict')}."
         if unchecked:
             text = f"Not checked in full yet. {check.findings.failure} So far: {text}"
         message = Message(
@@ -145,17 +145,20 @@ class CheckRan(SystemCommand):
 
     words = "prose checked"
 
-    id: str
-    compared: Annotated[tuple[str, ...], Field(exclude=True)] = ()
-    found: Annotated[tuple[Suspicion, ...], Field(exclude=True)] = ()
+    id: Annotated[str, help_text("The proposal or lint that was checked.")]
+    compared: Annotated[
+        tuple[str, ...], help_text("Marks for the rules that have now been compared.", exclude=True)
+    ] = ()
+    found: Annotated[
+        tuple[Suspicion, ...], help_text("The possible conflicts that Claude found.", exclude=True)
+    ] = ()
     cleared: Annotated[
         dict[str, tuple[str, ...]],
-        Field(
-            exclude=True,
-            description="For each of its wordings, those of other proposals that it can stand beside",
+        help_text(
+            "For each new wording, those in other proposals that it does not conflict with.", exclude=True
         ),
     ] = {}  # noqa: RUF012 - pydantic copies it
-    failure: str = ""
+    failure: Annotated[str, help_text("Why Claude could not be asked. Empty if it answered.")] = ""
 
     def apply(self, ctx: Context) -> Reply:
         check = proposals.get_check(ctx.tx, ctx.org.key, self.id)
@@ -190,7 +193,7 @@ class CheckRan(SystemCommand):
             report(ctx, proposal.id, new)
         elif proposal.state == "open":
             case = current(ctx, proposal)
-            duties = [duty for found in case.unsettled.values() for duty in guards(case, found)]
+            duties = [duty for found in case.unsettled.values() for duty in dismissal_duties(case, found)]
             send(ctx, case, [who for duty in duties for who in case.approvals.deciders([duty])[0]])
 
 

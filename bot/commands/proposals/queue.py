@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import islice
 from typing import Annotated, Any
 
-from bot.commands.base import Command, Needs, NodeKey, identifier
+from bot.commands.base import Command, Needs, NodeKey, help_text, identifier
 from bot.commands.context import Context
 from bot.commands.proposals.cards import card, send
-from bot.commands.proposals.case import Case, guards, visible
+from bot.commands.proposals.case import Case, dismissal_duties, visible
 from bot.commands.proposals.change_facts import described
 from bot.commands.proposals.create import check_exactly
 from bot.messages import Message, Reply
@@ -27,7 +27,7 @@ SUMMARY_LENGTH = 200
 
 
 def current(ctx: Context, proposal: Proposal) -> Case:
-    """The clock or a change of roles can outdate a proposal before any write has recorded that."""
+    """The proposal as it stands now. Time or a change of roles can outdate it before that is stored."""
     case = Case(ctx, proposal)
     if proposal.state == "open":
         try:
@@ -97,12 +97,12 @@ def recheck(ctx: Context, case: Case) -> bool:
 
 
 def _contradicted(case: Case) -> bool:
-    """Only another org can make an offer again, so it waits while this one clears the way."""
+    """Whether it now conflicts with a rule. Another org's offer stays open, since only that org can repeat it."""
     return not case.change.offer and any(clash.refused for clash in case.clashes)
 
 
-def guarding(ctx: Context, case: Case) -> bool:
-    duties = (duty for found in case.unsettled.values() for duty in guards(case, found))
+def may_dismiss(ctx: Context, case: Case) -> bool:
+    duties = (duty for found in case.unsettled.values() for duty in dismissal_duties(case, found))
     return any(case.approvals.covers(ctx.me, duty) for duty in duties)
 
 
@@ -117,7 +117,7 @@ def _waits_for_me(ctx: Context, case: Case) -> bool:
     if case.unreleased and not visible(ctx, case):
         return False
     left = approvals.outstanding(case.proposal.course.signers)
-    return any(approvals.covers(ctx.me, duty) for duty in left) or guarding(ctx, case)
+    return any(approvals.covers(ctx.me, duty) for duty in left) or may_dismiss(ctx, case)
 
 
 class ListProposals(Command):
@@ -125,7 +125,9 @@ class ListProposals(Command):
 
     words = "proposals"
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey, help_text("A project or line to list them for. If left out, all that you can see.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("rules", ctx.node(self.node))] if self.node else []
@@ -150,7 +152,7 @@ def _summary(ctx: Context, case: Case) -> str:
 
 
 class OnProposal(Command):
-    id: ProposalId
+    id: Annotated[ProposalId, help_text("The proposal's id, such as P-3. `proposals` lists them.")]
 
     def case(self, ctx: Context) -> Case:
         proposal = proposals.get(ctx.tx, ctx.org.key, self.id)

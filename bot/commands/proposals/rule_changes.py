@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import Field
-
 from bot.commands.answers.returners import voices
-from bot.commands.base import Command, Flag, Needs, NodeKey, Shown, Word
+from bot.commands.base import Command, Flag, Needs, NodeKey, Shown, Word, help_text
 from bot.commands.context import Context
 from bot.commands.proposals.create import Proposing, Resolving, taken_ids
 from bot.commands.proposals.rule_options import Rewording, Text, Worded
@@ -36,15 +34,18 @@ class RulePropose(Worded):
     form_title, form_submit = "Propose a rule", "Propose"
     form_fields = ("text", "node!", "sets", "enforced", "effective", "reason")
 
-    node: NodeKey = ""
-    text: Text
+    node: Annotated[
+        NodeKey,
+        help_text("The project, line, overlay or task type that it is for. If left out, this channel's."),
+    ] = ""
+    text: Annotated[Text, help_text("One instruction, worded as you would say it to a colleague.")]
 
     def needs(self, ctx: Context) -> Needs:
-        return [("propose", home(ctx, self.node))]
+        return [("propose", rule_home(ctx, self.node))]
 
     def change(self, ctx: Context) -> Change:
         name = next(fresh_names("R", taken_ids(ctx)))
-        return Change((Rule(name, 1, home(ctx, self.node).key, self.text, **self.edits(ctx)),))
+        return Change((Rule(name, 1, rule_home(ctx, self.node).key, self.text, **self.edits(ctx)),))
 
 
 class ProposeFrom(Command):
@@ -53,11 +54,11 @@ class ProposeFrom(Command):
     words = "propose from"
     where = "button"
 
-    text: Annotated[str, Shown] = ""
-    speaker: Annotated[Word, Shown, Field(description="The account that wrote the message, unless I did")] = (
-        ""
-    )
-    partly: Annotated[bool, Field(description="The message holds more than this text")] = False
+    text: Annotated[str, Shown, help_text("The message's text, to start the rule from.")] = ""
+    speaker: Annotated[
+        Word, Shown, help_text("The account that wrote the message. Empty if the bot did.")
+    ] = ""
+    partly: Annotated[bool, help_text("Whether the message holds more than this text.")] = False
 
     def needs(self, ctx: Context) -> Needs:
         return [("propose", ctx.node(""))] if ctx.here else []
@@ -76,7 +77,7 @@ class ProposeFrom(Command):
 
 
 class OnRule(Proposing):
-    rule: RuleId
+    rule: Annotated[RuleId, help_text("The id of the rule or document, as `rules` shows it.")]
 
     def needs(self, ctx: Context) -> Needs:
         return [("propose", ctx.org.nodes[ctx.rule(self.rule).home])]
@@ -103,8 +104,8 @@ class RuleEdit(OnRule, Worded):
 
     words = "rule edit"
 
-    text: Text = ""
-    current: Annotated[Flag, Field(description="Edit today's version, and keep what is scheduled")] = False
+    text: Annotated[Text, help_text("The whole new wording. If left out, the wording stays.")] = ""
+    current: Annotated[Flag, help_text("Edits today's version, and keeps the one that is scheduled.")] = False
 
     def proposed(self, ctx: Context, change: Change, coauthors: Iterable[str] = ()) -> Reply:
         if change.rules and (rule := change.rules[0]).follows:
@@ -145,14 +146,14 @@ class RuleEdit(OnRule, Worded):
 
 
 class RuleMove(OnRule, Resolving):
-    """Proposes to give a rule another home. Both homes must approve."""
+    """Proposes to move a rule to another project or line. Both places must approve."""
 
     words = "rule move"
 
-    node: NodeKey
+    node: Annotated[NodeKey, help_text("The project or line to move it to, or the whole firm.")]
 
     def change(self, ctx: Context) -> Change:
-        rule, to = self.latest(ctx), home(ctx, self.node)
+        rule, to = self.latest(ctx), rule_home(ctx, self.node)
         if to.key == rule.home:
             return Change()
         return carrying_exceptions(ctx.org, Change((revised(ctx.org, rule, home=to.key),)), ctx.now)
@@ -175,7 +176,10 @@ class RuleRollback(OnRule, Rewording):
 
     words = "rule rollback"
 
-    version: Annotated[str, Field(pattern=r"^[vV]?\d{1,6}$")]
+    version: Annotated[
+        str,
+        help_text("The version to bring back, such as 2. `history` lists them.", pattern=r"^[vV]?\d{1,6}$"),
+    ]
 
     def change(self, ctx: Context) -> Change:
         latest = ctx.rule(self.rule)
@@ -187,7 +191,7 @@ class RuleRollback(OnRule, Rewording):
         return Change((again, *(rule for rule in kept if not (again.enforced and rule.clashes(again)))))
 
 
-def home(ctx: Context, key: str) -> Node:
+def rule_home(ctx: Context, key: str) -> Node:
     node = ctx.node(key)
     if node.kind == "group":
         raise Refused(

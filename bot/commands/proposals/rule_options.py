@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
-from bot.commands.base import Flag, Option, Shown, Takes, Word
+from bot.commands.base import Flag, Option, Shown, Takes, Word, help_text
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context
 from bot.commands.proposals.create import BUTTON_ARGUMENTS, Date, Resolving
@@ -51,9 +51,11 @@ Effective = Annotated[Date, Field(title="Applies from")]
 
 
 class Rewording(Resolving, WritesRules):
-    """Proposes one rule's text and setting, which have to agree."""
+    """Proposes one rule's text and setting, after checking that they agree."""
 
-    coauthors: Annotated[tuple[Word, ...], Shown, Field(description="Others whose words led to it")] = ()
+    coauthors: Annotated[
+        tuple[Word, ...], Shown, help_text("Others whose words led to the rule. They cannot approve it.")
+    ] = ()
 
     def apply(self, ctx: Context) -> Reply:
         change = self.change(ctx)
@@ -88,11 +90,24 @@ class Rewording(Resolving, WritesRules):
 
 
 class Worded(Rewording):
-    sets: Sets = ""
-    enforced: Flag = False
-    overrides: Overrides = ""
-    effective: Effective = None
-    new_key: Flag = False
+    """A command with options for a rule's setting, enforcement, overrides and start date."""
+
+    sets: Annotated[
+        Sets, help_text("A value that can be checked exactly, as KEY=VALUE. none means no setting.")
+    ] = ""
+    enforced: Annotated[Flag, help_text("Stops any line or project below from having a different rule.")] = (
+        False
+    )
+    overrides: Annotated[
+        Overrides,
+        help_text("The ids of inherited rules that it sets aside, with commas between. none means no rules."),
+    ] = ""
+    effective: Annotated[
+        Effective, help_text("The first day that it applies, if that is later than its approval.")
+    ] = None
+    new_key: Annotated[
+        Flag, help_text("Confirms that the setting's key is new, and not a misspelling of one in use.")
+    ] = False
 
     def edits(self, ctx: Context) -> dict[str, Any]:
         given = self.model_fields_set
@@ -142,7 +157,7 @@ class Worded(Rewording):
 
 
 def _scheduled(ctx: Context, change: Change) -> str:
-    """Whoever edits a rule has today's wording in mind, but the edit builds on its latest version."""
+    """Warns that an edit builds on a scheduled version, since its author probably has today's in mind."""
     coming = previous(ctx.org, change.rules[0]) if change.rules else None
     if coming is None or coming.retired or coming.starts <= ctx.now:
         return ""

@@ -1,11 +1,11 @@
-"""Showing a node's tool policy, and proposing a whole one or a change of one entry."""
+"""Showing a tool policy, and proposing a whole one or a change of one entry."""
 
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from bot.commands.base import Command, Needs, NodeKey, Option, Word
+from bot.commands.base import Command, Needs, NodeKey, Option, Word, help_text
 from bot.commands.confirmation import WaysOut
 from bot.commands.context import Context
 from bot.commands.proposals.create import Proposing
@@ -25,12 +25,14 @@ Patterns = Annotated[Word, Option]
 
 
 class ShowPolicy(Command):
-    """Shows the tool policy on the path to a node, and what it comes to. Deny beats ask, and ask beats allow."""
+    """Shows which tools Claude may use, and the policies that decide it. Deny beats ask, and ask beats allow."""
 
     words = "policy"
     local = True
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey, help_text("The project, line or task type to show it for. If left out, this channel's.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("rules", ctx.node(self.node))]
@@ -63,22 +65,39 @@ class ShowPolicy(Command):
 
 
 class PolicyPropose(OnNode):
-    """Proposes a node's tool policy. Each list that you give replaces the node's own.
+    """Proposes a tool policy. Each list that you give replaces the present one, and the others stay.
 
-    Separate patterns with commas. `none` empties a list, and `inherit` passes on the parent's
-    `--allow` or `--domains`. `--mode` is default, plan or unattended, and `--confirmer` asker, reviewer or lead.
     To change one entry, use `policy add` or `policy remove`.
     """
 
     words = "policy propose"
     form_title, form_submit = "Propose a policy", "Propose"
 
-    allow: Patterns = ""
-    ask: Patterns = ""
-    deny: Patterns = ""
-    domains: Patterns = ""
-    mode: Annotated[Literal["", "default", "plan", "unattended"], Option] = ""
-    confirmer: Annotated[Literal["", "asker", "reviewer", "lead"], Option] = ""
+    node: Annotated[
+        NodeKey,
+        help_text("The project, line or task type whose policy changes. If left out, this channel's."),
+    ] = ""
+    allow: Annotated[
+        Patterns, help_text("Tools that Claude may use, such as files.*,calculate. Or none, or inherit.")
+    ] = ""
+    ask: Annotated[
+        Patterns,
+        help_text("Tools that need a person's confirmation each time, with commas between. Or none."),
+    ] = ""
+    deny: Annotated[Patterns, help_text("Tools that Claude may never use, with commas between. Or none.")] = (
+        ""
+    )
+    domains: Annotated[
+        Patterns, help_text("Websites that Claude may reach, such as astm.org. Or none, or inherit.")
+    ] = ""
+    mode: Annotated[
+        Literal["", "default", "plan", "unattended"],
+        Option,
+        help_text("plan lets Claude change nothing. unattended denies whatever would ask first."),
+    ] = ""
+    confirmer: Annotated[
+        Literal["", "asker", "reviewer", "lead"], Option, help_text("Who confirms a tool that asks first.")
+    ] = ""
 
     def change(self, ctx: Context) -> Change:
         node = _governed(ctx.node(self.node))
@@ -95,12 +114,13 @@ class PolicyPropose(OnNode):
 
 class OnEntry(Proposing):
     list: Annotated[
-        Literal["allow", "ask", "deny", "domains"], Field(description="Which of the policy's lists")
+        Literal["allow", "ask", "deny", "domains"], help_text("Which of the policy's lists to change.")
     ]
-    entry: Annotated[
-        Word, Field(title="Tool or domain", description="Such as web.search, files.* or astm.org")
-    ]
-    node: Annotated[NodeKey, Field(description="Whose policy; by default the channel's")] = ""
+    entry: Annotated[Word, help_text("Such as web.search, files.* or astm.org.", title="Tool or domain")]
+    node: Annotated[
+        NodeKey,
+        help_text("The project, line or task type whose policy changes. If left out, this channel's."),
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("propose", ctx.node(self.node))]
@@ -160,7 +180,7 @@ def lifting(ctx: Context, node: Node, tool: str) -> Button | None:
 
 
 def _inherits_allow(ctx: Context, node: Node, entry: str) -> Refused:
-    """A list of one would switch every other tool off, and could not switch this one on."""
+    """Refuses to start an allow list, since a list of one would switch off every other tool."""
     tools = tools_of(ctx.org)
     decision = verdicts(ctx.org, node, {entry: tools.get(entry, Traits())}, ctx.now)[entry]
     cause = f"{node.key} has no allow list: it takes what is allowed above it. "

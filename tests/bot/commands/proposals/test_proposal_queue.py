@@ -49,7 +49,7 @@ async def test_a_conflict_between_two_in_the_queue_stops_whichever_comes_second(
     await queue.check()
     assert "Claude is comparing it" in queue.approve(second).message.text
     await queue.check()
-    assert "Claude suspects 1 conflict" in queue.approve(second).message.text
+    assert "Claude found 1 possible conflict" in queue.approve(second).message.text
 
 
 async def test_a_change_reaches_the_proposals_that_it_bears_on_and_no_other(queue):

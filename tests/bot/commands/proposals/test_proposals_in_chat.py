@@ -167,7 +167,7 @@ async def test_a_rule_that_lands_meanwhile_is_compared_too(office):
     await office.command(TECH, CEDAR, "rule propose Use no tables.")
     second = await checked(office, LEAD, "P-2")
     await office.slack.click(LEAD, first, "Approve")
-    await office.slack.until(lambda: "Claude suspects" in second.shown)
+    await office.slack.until(lambda: "Possible conflict" in second.shown)
     assert [rule["id"] for rule in office.checks()[-1]["existing"]] == ["R-51 v1"]
 
 
@@ -192,7 +192,7 @@ async def test_the_check_looks_below_with_the_orgs_model_and_keeps_walls(office)
 async def test_lint_from_chat_and_from_the_command_line(office):
     office.claude.default = lambda body: verdict(*[("R-40", "R-07")] * ("Spanish" in json.dumps(body)))
     await office.command(LEAD, HARBOR, "lint geo")
-    assert "1 suspected conflict" in (await office.card(LEAD, "Prose check of geo")).shown
+    assert "1 possible conflict" in (await office.card(LEAD, "Prose check of geo")).shown
     assert "Party A" not in json.dumps(office.checks())
     result = await office.run("lint", "acme", "--json")
     assert (result.status, json.loads(result.out)["suspicions"]) == (1, [["R-40", "R-07"]])
