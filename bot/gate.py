@@ -14,7 +14,6 @@ from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Caller, Context, RefusedWithButtons
 from bot.commands.folders.guarded import record_guards
 from bot.commands.folders.scan_and_read import Scan
-from bot.commands.logged_read import Disclosure
 from bot.commands.misplaced_word import misplaced
 from bot.commands.nodes.lifecycle import keeping_folders
 from bot.commands.proposals.queue import reconsider
@@ -23,7 +22,7 @@ from bot.commands.records.holds import OnRecords
 from bot.commands.records.retention import keep_periods
 from bot.commands.restricted_text import check_proposal, check_target, typed_in, walled_source
 from bot.commands.rules.links import with_rule_links
-from bot.commands.slow import Slow
+from bot.commands.slow import Finishing, Phase, Slow, SlowCommand, command_of
 from bot.messages import Message, Reply
 from storage import audit, orgs
 from storage.database import Transaction
@@ -36,20 +35,32 @@ from tree.times import Instant
 
 
 def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Org | None = None) -> Reply:
-    """A refusal undoes whatever the command had done, and a refused change is itself logged."""
-    ctx = context(tx, caller, now, org)
+    """Runs a command that has no slow work. `bot.runtime.phases` runs any command."""
+    reply = run_phase(tx, command, caller, now, org)
+    if isinstance(reply, Slow):
+        raise RuntimeError(f"{command.words} has slow work, which cannot be done in a transaction")
+    return reply
+
+
+def run_phase(
+    tx: Transaction, phase: Phase, caller: Caller, now: Instant, org: Org | None = None
+) -> Reply | Slow[Any]:
+    """Runs a command, or one phase of a slow one. A refusal undoes it, and a refused change is itself logged."""
+    ctx, command = context(tx, caller, now, org), command_of(phase)
     try:
         with tx.attempt():
             _identify(command, ctx)
             needed = _authorize(command, ctx)
             if wall := walled_source(command, ctx):
                 check_target(command, ctx, wall, needed)
-            reply = command.apply(ctx)
+            reply = _apply(phase, ctx)
             if wall:
                 check_proposal(command, ctx, wall)
-            if ctx.org is not ctx.stored and (not command.writes or isinstance(reply, Slow)):
+            if ctx.org is not ctx.stored and (not phase.writes or isinstance(reply, Slow)):
                 raise RuntimeError(f"{command.words} changed the org without saying that it writes")
-            commits = command.writes and not reply.message.form and not isinstance(reply, Slow)
+            if isinstance(reply, Slow):
+                return break_glass_log.with_use(replace(reply, about=_spoken_of(ctx)), ctx)
+            commits = phase.writes and not reply.message.form
             if commits:
                 if ctx.org is not ctx.stored and (ended := end_derived_roles(ctx)):
                     reply = replace(reply, more=(*reply.more, Message(text=ended)))
@@ -58,7 +69,7 @@ def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Or
             return break_glass_log.log_use(command, ctx, reply, marked=commits and ctx.on_break_glass)
     except Refused as refusal:
         ctx.org = ctx.stored
-        if command.writes and ctx.stored.revision and not isinstance(refusal, BadUsage | Unconfirmed):
+        if phase.writes and ctx.stored.revision and not isinstance(refusal, BadUsage | Unconfirmed):
             ctx.details = {}
             if not ctx.subject:
                 _file_refusal(command, ctx)
@@ -70,6 +81,12 @@ def run(tx: Transaction, command: Command, caller: Caller, now: Instant, org: Or
         else:
             break_glass_log.log_use(command, ctx, refused(refusal))
         return replace(refused(refusal), about=_spoken_of(ctx))
+
+
+def _apply(phase: Phase, ctx: Context) -> Reply | Slow[Any]:
+    if isinstance(phase, Finishing):
+        return phase.command.finish(ctx, phase.result)
+    return phase.start(ctx) if isinstance(phase, SlowCommand) else phase.apply(ctx)
 
 
 def _file_refusal(command: Command, ctx: Context) -> None:
@@ -178,8 +195,6 @@ def _keeping_names(old: Node, new: Node) -> Node:
 
 
 def _log(command: Command, ctx: Context, outcome: Mapping[str, Any], refusal: str = "") -> None:
-    if isinstance(command, Disclosure):
-        command = command.command
     args, words = log_arguments.arguments(command, ctx, refused="refused" in outcome)
     details = {"via": ctx.caller.via, "args": args, **ctx.details, **outcome}
     if ctx.on_break_glass:

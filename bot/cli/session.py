@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from bot import gate
 from bot.commands.base import Command
@@ -16,8 +17,9 @@ from bot.commands.proposals.decide import Approve
 from bot.commands.proposals.prose_checks import Lint, ShowFindings
 from bot.commands.proposals.queue import ShowProposal
 from bot.commands.replay import Replayed, Trial
-from bot.commands.slow import Slow, SlowContext
+from bot.commands.slow import Phase, Slow, SlowContext, command_of
 from bot.messages import Message, Reply, counted
+from bot.runtime.phases import run_phases_blocking
 from bot.settings import Settings, secret
 from storage import orgs, whole_files
 from storage.database import FILE_NAME, Database, Transaction
@@ -90,12 +92,9 @@ class Session:
         return self.through_gate(show)
 
     def through_gate(self, command: Command) -> Reply:
-        """With any slow work that it calls for, between transactions."""
-        step: Command | Reply = command
-        shop = SlowContext(self.settings.loadpath_home, self._replay)
-        while isinstance(step, Command | Slow):
-            step = step.work(shop) if isinstance(step, Slow) else self._transact(step)
-        return _written(step)
+        """Runs the command, with any slow work that it calls for between transactions."""
+        slow_ctx = SlowContext(self.settings.loadpath_home, self._replay)
+        return _written(run_phases_blocking(command, self._transact, slow_ctx))
 
     def _replay(self, trials: list[Trial], subject: str, cap: float) -> list[Replayed]:
         if not self.settings.anthropic_api_key and not holds_a_key(self.database):
@@ -104,9 +103,9 @@ class Session:
 
         return replay_now(self.settings, self.database, trials, subject, cap)
 
-    def _transact(self, command: Command) -> Reply:
-        who, settings = self.who, self.settings
-        with self.database.transaction(command.writes) as tx:
+    def _transact(self, phase: Phase) -> Reply | Slow[Any]:
+        who, settings, command = self.who, self.settings, command_of(phase)
+        with self.database.transaction(phase.writes) as tx:
             orgless = command.orgless and not command.org_key()
             org = Org("") if orgless else _org(tx, command, settings, who, self.org_key)
             self.org_key = org.key
@@ -116,8 +115,10 @@ class Session:
                 )
                 raise Refused(f"There is no person {who}.", hint)
             caller = Caller(who, "cli", org.key, operator=_operator(), model=settings.loadpath_model)
-            reply = gate.run(tx, command, replace(caller, logged_uses=self.logged_uses), time.time(), org)
+            reply = gate.run_phase(tx, phase, replace(caller, logged_uses=self.logged_uses), time.time(), org)
             after = tx.orgs.get(org.key or command.org_key(), org)
+        if isinstance(reply, Slow):
+            return reply
         if command.writes and after.revision != org.revision and command.words != "restrict":
             reply = replace(reply, more=(*reply.more, *_mark_newly_guarded(org, after)))
         if (

@@ -1,30 +1,25 @@
-"""Logs a command that hands out a project's files. The reading is done first, outside the write lock."""
+"""Commands that hand out a project's files. They read first, outside the write lock, and are then logged."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic import Field, InstanceOf
-
-from bot.commands.base import Command, Needs
 from bot.commands.context import Context
+from bot.commands.slow import SlowCommand
 from bot.messages import Reply
 from tree.readers import Topic
 
 
-class Disclosure(Command):
-    """Takes a finished reply through the gate once more, which checks the caller again and logs `command`."""
+class Disclosure(NamedTuple):
+    reply: Reply
+    details: dict[str, Any]  # what the log keeps for good, so no text
+    topics: frozenset[Topic] = frozenset()  # what else the reply speaks of
 
-    words = "disclosure"
-    writes = operator = True
 
-    command: Command = Field(description="The command that the log names")
-    reply: InstanceOf[Reply] = Field(description="What it gave")
-    details: dict[str, Any] = Field(description="What the log keeps for good, so no text")
-    topics: frozenset[Topic] = Field(frozenset(), description="What else the reply speaks of")
+class LoggedRead(SlowCommand[Disclosure]):
+    """Gives the reply that its slow work made, once the gate has checked the caller again and logged it."""
 
-    def needs(self, ctx: Context) -> Needs:
-        return self.command.needs(ctx)
+    finish_writes = True
 
-    def apply(self, ctx: Context) -> Reply:
-        ctx.details |= self.details
-        ctx.shown |= self.topics
-        return self.reply
+    def finish(self, ctx: Context, result: Disclosure) -> Reply:
+        ctx.details |= result.details
+        ctx.shown |= result.topics
+        return result.reply

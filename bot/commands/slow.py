@@ -1,20 +1,26 @@
-"""Work that may not hold a transaction open: a command authorizes it, and a thread then does it."""
+"""Slow commands, whose work may not hold a transaction open: `start`, the work in a thread, and `finish`."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from bot.commands.base import Command
+from pydantic import Field, InstanceOf
+
+from bot.commands.base import Command, Needs
+from bot.commands.context import Context
 from bot.commands.replay import Replay
-from bot.messages import Message, Reply
+from bot.messages import Reply
 from storage.quotes import own_words
 from storage.requests import Attachment
 from tree.errors import Refused
+from tree.readers import Envelope, Topic, check_envelope
 
 if TYPE_CHECKING:
     from storage.documents.reader import Reader
+
+T = TypeVar("T")
 
 
 class Remark(NamedTuple):
@@ -58,20 +64,70 @@ class SlowContext:
         return None
 
 
-Work = Callable[[SlowContext], Reply | Command]
+class SlowCommand(Command, Generic[T]):
+    """A command in two phases, with slow work between them that gives a `T`. It has these in place of `apply`.
 
-
-@dataclass(frozen=True, slots=True)
-class Slow(Reply):
-    work: Work = field(kw_only=True)
-    turn: tuple[str, ...] = field(default=(), kw_only=True)
-
-
-def slowly(work: Work, turn: tuple[str, ...] = ()) -> Slow:
-    """Return this from `apply`, having changed nothing. `work` must not touch the context's transaction.
-
-    It gives the reply, raises a refusal, or gives a command, which passes through the gate as the same
-    caller. That is usually `self.having(…)`, and may be slow in its turn. Commands whose work has
-    the same `turn` run one at a time in a process.
+    The gate authorizes each phase in a transaction of its own, since rights may change during the work.
     """
-    return Slow(Message(), work=work, turn=turn)
+
+    finish_writes: ClassVar[bool] = False  # the second phase is logged, though the command only reads
+
+    def start(self, ctx: Context) -> "Reply | Slow[T]":
+        """Checks, and returns the work without changing the org. It replies at once if none is needed."""
+        raise NotImplementedError
+
+    def finish(self, ctx: Context, result: T) -> "Reply | Slow[T]":
+        """Checks again whatever may have changed, and acts. It may return more work, whose result comes here too."""
+        raise NotImplementedError
+
+
+class BreakGlassUse(NamedTuple):
+    places: set[str]  # where the role was needed
+    details: dict[str, Any]  # what the log keeps
+
+
+@dataclass(frozen=True)
+class Slow(Generic[T]):
+    """Work to do outside any transaction. It raises a refusal, or its result goes to `command.finish`."""
+
+    command: SlowCommand[T]
+    work: Callable[[SlowContext], T]
+    turn: tuple[str, ...] = ()  # commands whose work has the same one run one at a time in a process
+    # The gate fills in the rest, for `WorkRefused`.
+    about: tuple[Topic, ...] = ()
+    break_glass_use: BreakGlassUse | None = None
+
+
+class Finishing(NamedTuple):
+    """A slow command's second phase, on its way to the gate."""
+
+    command: SlowCommand[Any]
+    result: object
+
+    @property
+    def writes(self) -> bool:
+        return self.command.writes or self.command.finish_writes
+
+
+Phase = Command | Finishing
+
+
+def command_of(phase: Phase) -> Command:
+    return phase.command if isinstance(phase, Finishing) else phase
+
+
+class WorkRefused(Command):
+    """Gives the caller the refusal of slow work, if they may still hear of what the work was about."""
+
+    words = "work refused"
+
+    slow: InstanceOf[Slow[Any]] = Field(description="What the gate allowed")
+    refusal: InstanceOf[Refused] = Field(description="What the work raised")
+
+    def needs(self, ctx: Context) -> Needs:
+        return ()
+
+    def apply(self, ctx: Context) -> Reply:
+        check_envelope(ctx.org, Envelope(ctx.org.key, self.slow.about, reader=ctx.caller.who), None, ctx.now)
+        ctx.shown.update(self.slow.about)
+        raise self.refusal

@@ -3,9 +3,10 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from bot import command_text, gate
 from bot.chat.mention_names import name_of, with_names
@@ -17,10 +18,11 @@ from bot.commands.context import Caller
 from bot.commands.nodes.lifecycle import Restrict
 from bot.commands.proposals.create import Proposing
 from bot.commands.proposals.rule_changes import ProposeFrom
-from bot.commands.slow import Slow
-from bot.messages import Reply
+from bot.commands.slow import Phase, Slow
+from bot.messages import File, Reply
 from bot.runtime.exit import Exit
 from bot.runtime.locks import KeyedLocks
+from bot.runtime.phases import run_phases
 from bot.runtime.threads import ThreadPool
 from storage import orgs, outbox
 from storage.database import Transaction
@@ -66,25 +68,14 @@ class CommandRunner:
             await self.learn_name(await self._org_of(caller.workspace), caller.who)
         if isinstance(command, Proposing | ProposeFrom):
             command = await self._with_names(command, caller)
-        step: Command | Reply = command
-        has_turn = False
-        async with AsyncExitStack() as held:
-            while True:
-                if isinstance(step, Slow) and step.turn and not has_turn:
-                    await held.enter_async_context(self.locks.of(step.turn))
-                    step, has_turn = command, True  # what it decided before its turn may be stale
-                elif isinstance(step, Slow):
-                    step = await self._slowly(step, caller)
-                elif isinstance(step, Command):
-                    command, step = step, await self._through_gate(step, caller, then)
-                    if _final(step):
-                        return step
-                else:
-                    reply = await self._handed_over(step, caller)
-                    if then:
-                        await self.db.write(partial(_call, then, reply))
-                        self.wake()
-                    return reply
+        through_gate = partial(self._through_gate, caller=caller, then=then)
+        reply = await run_phases(command, through_gate, self._do_work, self.locks.of)
+        if reply.file:
+            reply = await self._handed_over(reply, reply.file, caller)
+            if then:
+                await self.db.write(partial(_call, then, reply))
+                self.wake()
+        return reply
 
     async def _with_names(self, command: Command, caller: Caller) -> Command:
         """People and Claude read a rule long afterwards, and an account's id tells them nothing."""
@@ -131,37 +122,24 @@ class CommandRunner:
     async def _org_of(self, workspace: str) -> Org:
         return await self.db.read(lambda tx: orgs.for_workspace(tx, workspace))
 
-    async def _through_gate(self, command: Command, caller: Caller, then: Then | None) -> Reply:
-        def work(tx: Transaction) -> Reply:
-            reply = gate.run(tx, command, caller, time.time())
-            if then and _final(reply):
-                then(tx, reply)
-            return reply
+    async def _through_gate(self, phase: Phase, caller: Caller, then: Then | None) -> Reply | Slow[Any]:
+        def transact(tx: Transaction) -> Reply | Slow[Any]:
+            outcome = gate.run_phase(tx, phase, caller, time.time())
+            if then and isinstance(outcome, Reply) and not outcome.file:
+                then(tx, outcome)
+            return outcome
 
-        if not command.writes and not then:
-            return await self.db.read(work)
-        reply = await self.db.write(work)
-        if not isinstance(reply, Slow):
+        if not phase.writes and not then:
+            return await self.db.read(transact)
+        outcome = await self.db.write(transact)
+        if isinstance(outcome, Reply):
             self.wake()
-        return reply
+        return outcome
 
-    async def _slowly(self, slow: Slow, caller: Caller) -> Command | Reply:
-        """A reply speaks of what the gate allowed the work, and is checked again since that took time."""
-        try:
-            step = await self.threads.run(lambda: slow.work(self.threads))
-        except Refused as refusal:
-            step = gate.refused(refusal)
-        if isinstance(step, Command):
-            return step
-        try:
-            await self.exit.check(await self.exit.envelope_for(caller, slow))
-        except Withheld as withheld:
-            return gate.refused(withheld)
-        return replace(step, about=slow.about)
+    async def _do_work(self, slow: Slow[Any]) -> object:
+        return await self.threads.run(partial(slow.work, self.threads))
 
-    async def _handed_over(self, reply: Reply, caller: Caller) -> Reply:
-        if not (file := reply.file):
-            return reply
+    async def _handed_over(self, reply: Reply, file: File, caller: Caller) -> Reply:
         try:
             await self.exit.hand_over(caller, reply)
         except Withheld as withheld:
@@ -195,10 +173,6 @@ class CommandRunner:
             with suppress(ChatError):
                 audience = await self.chats[caller.channel].audience(caller.channel)
         return replace(caller, profiles=profiles, rosters=rosters, audience=audience, model=self.model)
-
-
-def _final(reply: Reply) -> bool:
-    return not isinstance(reply, Slow) and not reply.file
 
 
 def _call(then: Then, reply: Reply, tx: Transaction) -> None:

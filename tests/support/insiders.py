@@ -18,6 +18,8 @@ from bot.commands.catalogue import CATALOGUE
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Caller
 from bot.commands.parser import parse, tokenize
+from bot.commands.slow import Slow
+from bot.messages import said
 from storage import confirmations, deliverables, orgs, proposals, requests, serialization
 from storage.folders.restricted.paths import reference
 from storage.records import queries
@@ -256,9 +258,9 @@ def as_insider(tx, who, command):
     caller = Caller(account, "cli" if command.where == "cli" else "chat", "acme", **place)
     with patch("sys.stdin", io.StringIO("sk-ant-unused\n")):
         command.prepare()
-    return gate.run(
-        tx, command, replace(caller, audience=Audience(place["channel"], private=False)), time.time()
-    )
+    caller = replace(caller, audience=Audience(place["channel"], private=False))
+    outcome = gate.run_phase(tx, command, caller, time.time())
+    return said("It ran.") if isinstance(outcome, Slow) else outcome
 
 
 def tried(tx, role, words, run, waiting):

@@ -2,24 +2,19 @@
 
 import time
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from pydantic import Field, InstanceOf
-
 from bot.commands import log_arguments
-from bot.commands.base import Command, Needs
+from bot.commands.base import Command
 from bot.commands.context import Context
-from bot.commands.logged_read import Disclosure
-from bot.commands.slow import Slow, SlowContext
-from bot.messages import Message, Reply
+from bot.commands.slow import BreakGlassUse, Slow, WorkRefused
+from bot.messages import Reply
 from storage import audit
 from storage.database import Database, Transaction
 from storage.records.queries import BREAK_GLASS_USE
 from storage.requests import Request
 from tree import access
 from tree.collection import Collection
-from tree.errors import Refused
 from tree.org import Org
 from tree.people import ROLES, Grant
 from tree.readers import may_hear
@@ -37,61 +32,40 @@ def mark_of(org: Org, request: Request) -> dict[str, Any]:
     return MARK if used else {}
 
 
-class AfterWork(Command):
-    """Takes the reply or refusal of slow work through the gate, so that the use behind it is logged."""
-
-    words = "after work"
-
-    slow: InstanceOf[Slow] = Field(description="What the gate allowed")
-    reply: InstanceOf[Reply] = Field(description="What the work gave")
-    places: set[str] = Field(description="Where the role was needed")
-    details: dict[str, Any] = Field(description="What the log keeps of the use")
-
-    def needs(self, ctx: Context) -> Needs:
-        return ()
-
-    def apply(self, ctx: Context) -> Reply:
-        ctx.shown.update(self.slow.about or ())
-        if self.reply.refusal:
-            raise self.reply.refusal
-        return self.reply
-
-
 def log_use(command: Command, ctx: Context, reply: Reply, marked: bool = False) -> Reply:
     """Adds an entry wherever a command used a right that its caller has only by break-glass.
 
     `marked` is whether the command's own entry says so already, of its subject.
-    A command with slow work passes the gate several times, and only its last step is logged.
     """
-    if isinstance(command, AfterWork):
-        _append(ctx, command.places, command.details)
+    if isinstance(command, WorkRefused):
+        if use := command.slow.break_glass_use:
+            _append(ctx, *use)
         return reply
-    known = set() if ctx.caller.logged_uses is None else ctx.caller.logged_uses
+    known = _logged(ctx)
     if marked:
         known.add(ctx.subject)
-    if not (places := _places(ctx) - known):
-        return reply
-    if isinstance(command, Disclosure):
-        command = command.command
-    args = log_arguments.arguments(command, ctx, refused=True).args
-    details = {"via": ctx.caller.via, "command": command.words, "args": args, **MARK}
-    if isinstance(reply, Slow):
-        return replace(reply, work=partial(_work, reply, places, details))
-    if command.writes and (reply.refusal or reply.message.form):
-        details["not_done"] = True
-    _append(ctx, places, details)
-    known.update(places)
+    if use := _unlogged_use(command, ctx, known):
+        if command.writes and (reply.refusal or reply.message.form):
+            use.details["not_done"] = True
+        _append(ctx, *use)
+        known.update(use.places)
     return reply
 
 
-def _work(slow: Slow, places: set[str], details: dict[str, Any], shop: SlowContext) -> Command:
-    try:
-        step = slow.work(shop)
-    except Refused as refusal:
-        step = Reply(Message(text=str(refusal)), refusal=refusal)
-    if isinstance(step, Command):
-        return step
-    return AfterWork(slow=slow, reply=step, places=places, details=details)
+def with_use(slow: Slow[Any], ctx: Context) -> Slow[Any]:
+    """Notes the use behind slow work, in case the work is refused. Otherwise the last phase is logged."""
+    return replace(slow, break_glass_use=_unlogged_use(slow.command, ctx, _logged(ctx)))
+
+
+def _logged(ctx: Context) -> set[str]:
+    return set() if ctx.caller.logged_uses is None else ctx.caller.logged_uses
+
+
+def _unlogged_use(command: Command, ctx: Context, logged: set[str]) -> BreakGlassUse | None:
+    if not (places := _places(ctx) - logged):
+        return None
+    args = log_arguments.arguments(command, ctx, refused=True).args
+    return BreakGlassUse(places, {"via": ctx.caller.via, "command": command.words, "args": args, **MARK})
 
 
 def _append(ctx: Context, places: set[str], details: dict[str, Any]) -> None:

@@ -4,12 +4,12 @@ import asyncio
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from bot.commands.access.lead_requests import lead_request
 from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Shown, SystemCommand, Word
 from bot.commands.context import Context
-from bot.commands.slow import SlowContext, slowly
+from bot.commands.slow import Slow, SlowCommand
 from bot.mcp_client import list_once
 from bot.messages import Message, Reply, counted, listed, said
 from tree.access import holders
@@ -80,7 +80,7 @@ class ConnectorRemove(OrgLevel):
         return said(f"Removed {connector.id} and {counted(len(accounts), 'account')}.")
 
 
-class ConnectorRefresh(OrgLevel):
+class ConnectorRefresh(OrgLevel, SlowCommand[tuple[ConnectorTool, ...]]):
     """Asks a connector for its tools, with NODE's account.
 
     The first list is trusted as it comes. A tool that appears or changes later waits for `connector trust`.
@@ -90,23 +90,20 @@ class ConnectorRefresh(OrgLevel):
 
     name: Word
     node: NodeKey = ""
-    _tools: tuple[ConnectorTool, ...] | None = PrivateAttr(None)
 
-    def apply(self, ctx: Context) -> Reply:
+    def start(self, ctx: Context) -> Slow[tuple[ConnectorTool, ...]]:
         connector = connector_named(ctx, self.name)
-        if self._tools is None:
-            secret = self.secret(ctx, connector)
+        secret = self.secret(ctx, connector)
+        return Slow(self, lambda _: asyncio.run(list_once(connector, secret)))
 
-            def work(_: SlowContext) -> Command:
-                return self.having(_tools=asyncio.run(list_once(connector, secret)))
-
-            return slowly(work)
+    def finish(self, ctx: Context, result: tuple[ConnectorTool, ...]) -> Reply:
+        connector = connector_named(ctx, self.name)
         if not connector.tools and not connector.offered:
             ctx.org = ctx.org.put(
-                replace(connector, tools=tuple(replace(t, trusted_by=ctx.name) for t in self._tools))
+                replace(connector, tools=tuple(replace(t, trusted_by=ctx.name) for t in result))
             )
         else:
-            note_listing(ctx, connector, self._tools)
+            note_listing(ctx, connector, result)
         return ShowConnectors(name=self.name).apply(ctx)
 
     def secret(self, ctx: Context, connector: Connector) -> str:

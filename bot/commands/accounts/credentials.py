@@ -11,7 +11,7 @@ from pydantic import Field, PrivateAttr
 
 from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Word
 from bot.commands.context import Context
-from bot.commands.slow import slowly
+from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Message, Reply, counted, said
 from bot.settings import Settings, WorkspaceId
 from storage.vault import MAX_SECRET_LENGTH, json_object, storage_secret
@@ -201,7 +201,7 @@ class CredentialRemove(OnAccount):
         return said(f"Removed {identity.label}.")
 
 
-class CredentialRotate(Command):
+class CredentialRotate(SlowCommand[int]):
     """Makes a new encryption key, and encrypts every secret with it.
 
     `--forget-old` then drops the earlier keys, which older backups need. With LOADPATH_KEYS, put a new key first in
@@ -213,22 +213,22 @@ class CredentialRotate(Command):
     writes = operator = True
 
     forget_old: Flag = False
-    _done: int | None = PrivateAttr(None)
 
     def needs(self, ctx: Context) -> Needs:
         if ctx.actor:
             raise Refused("The key serves every org, so only the operator rotates it.", "Leave out --as.")
         return ()
 
-    def apply(self, ctx: Context) -> Reply:
-        vault = ctx.tx.vault
-        if self._done is None:
-            vault.add_key()
-            done = vault.reseal(ctx.tx)
-            return slowly(lambda _: self.having(_done=done))  # so that this commits before a key is dropped
+    def start(self, ctx: Context) -> Slow[int]:
+        """Encrypts the secrets again. This is a phase of its own so that it commits before a key is dropped."""
+        ctx.tx.vault.add_key()
+        resealed = ctx.tx.vault.reseal(ctx.tx)
+        return Slow(self, lambda _: resealed)
+
+    def finish(self, ctx: Context, result: int) -> Reply:
         if self.forget_old:
-            vault.drop_old_keys()
-        return said(f"{counted(self._done, 'secret')} now use the newest key.", secrets=self._done)
+            ctx.tx.vault.drop_old_keys()
+        return said(f"{counted(result, 'secret')} now use the newest key.", secrets=result)
 
 
 class CredentialShare(OnAccount):

@@ -35,11 +35,11 @@ def says_draft(text: str) -> bool:
     return mark in letters
 
 
-def check_unmarked(shop: SlowContext, name: str, file: Copy) -> None:
+def check_unmarked(slow_ctx: SlowContext, name: str, file: Copy) -> None:
     """A file that cannot be stamped is accepted as it is, so it must not call itself a draft. It blocks."""
     if file.extension in STAMPED:
         return
-    if says_draft("".join(page.text for page in shop.reader.parse(name, file.data).document.pages)):
+    if says_draft("".join(page.text for page in slow_ctx.reader.parse(name, file.data).document.pages)):
         raise Refused(
             f'{name} says "{DRAFT}", and I cannot take that out of it when it is accepted.',
             "Submit the Word or Markdown file, or remove those words first.",

@@ -33,17 +33,22 @@ class Edits(NamedTuple):
     path: str = ""  # of its draft, if that was filed
     draft: bytes = b""
 
-    def dropped(self, shop: SlowContext, org: Org, node: Node, made: bytes = b"") -> list[str]:
+    def dropped(self, slow_ctx: SlowContext, org: Org, node: Node, made: bytes = b"") -> list[str]:
         """The warnings for `made`, a next revision from values. It reads the folder, so it blocks."""
-        warnings, lines = [], _lines_made(shop, made) if self.submitted else []
+        warnings, lines = [], _lines_made(slow_ctx, made) if self.submitted else []
         for cover in (one.body.cover for one in self.submitted):
             by = f" by {', '.join(cover.revisers)}" if cover.revisers else ""
             if changes := _not_kept(cover.changes, lines):
                 warnings.append(self._without(f"submitted{by} as revision {cover.revision}", changes))
-        return [*warnings, *self.dropped_from_draft(shop, org, node, made=made)]
+        return [*warnings, *self.dropped_from_draft(slow_ctx, org, node, made=made)]
 
     def dropped_from_draft(
-        self, shop: SlowContext, org: Org, node: Node, submitted: list[str] | None = None, made: bytes = b""
+        self,
+        slow_ctx: SlowContext,
+        org: Org,
+        node: Node,
+        submitted: list[str] | None = None,
+        made: bytes = b"",
     ) -> list[str]:
         """The warning about hand edits in the filed draft, unless the lines of a `submitted` file have them."""
         if not self.path:
@@ -55,10 +60,10 @@ class Edits(NamedTuple):
         if now == self.draft:
             return []
         try:
-            old, new = lines_of(shop, self.path, self.draft), lines_of(shop, self.path, now)
+            old, new = lines_of(slow_ctx, self.path, self.draft), lines_of(slow_ctx, self.path, now)
             if submitted is not None and _has_edits(submitted, old, new):
                 return []
-            changes = _not_kept(changed_lines(old, new), submitted or _lines_made(shop, made))
+            changes = _not_kept(changed_lines(old, new), submitted or _lines_made(slow_ctx, made))
             if not changes:
                 return []
         except Refused:
@@ -74,10 +79,10 @@ class Edits(NamedTuple):
         )
 
 
-def _lines_made(shop: SlowContext, made: bytes) -> list[str]:
+def _lines_made(slow_ctx: SlowContext, made: bytes) -> list[str]:
     """Empty if it cannot be read, and then every edit is listed."""
     try:
-        return lines_of(shop, "draft.docx" if made.startswith(b"PK") else "draft.md", made)
+        return lines_of(slow_ctx, "draft.docx" if made.startswith(b"PK") else "draft.md", made)
     except Refused:
         return []
 
@@ -117,7 +122,7 @@ def edits_of(tx: Transaction, latest: Deliverable) -> Edits:
     return edits
 
 
-def lines_of(shop: SlowContext, name: str, data: bytes) -> list[str]:
+def lines_of(slow_ctx: SlowContext, name: str, data: bytes) -> list[str]:
     """Reading it also shows that the file is what its name says."""
     if name.lower().endswith(".md"):  # the reader would number its lines, and one more would change the rest
         try:
@@ -127,7 +132,7 @@ def lines_of(shop: SlowContext, name: str, data: bytes) -> list[str]:
         if not texts[0].strip():
             raise Refused(f"{name} is empty.", "If it is still being saved or copied, submit it afterwards.")
     else:
-        texts = [page.text for page in shop.reader.parse(name, data).document.pages]
+        texts = [page.text for page in slow_ctx.reader.parse(name, data).document.pages]
     # An editor's change of spacing must not crowd the real changes off the card.
     return [" ".join(line.split()) for text in texts for line in text.splitlines() if line.strip()]
 

@@ -1,14 +1,12 @@
 """A deliverable's files: putting them in the project's folder, and handing one to a reader."""
 
-from pydantic import PrivateAttr
-
 from bot.commands.alerts import alert, all_clear
 from bot.commands.answers.cards import DeliverableView, refresh_card, view
 from bot.commands.answers.show import OnAnswer
 from bot.commands.base import Needs
 from bot.commands.context import Context
-from bot.commands.logged_read import Disclosure
-from bot.commands.slow import slowly
+from bot.commands.logged_read import Disclosure, LoggedRead
+from bot.commands.slow import Slow, SlowCommand
 from bot.messages import File, Message, Reply
 from storage import blobs, deliverables
 from storage.deliverables import Filing
@@ -21,6 +19,8 @@ from tree.org import Org
 FIRST_WAIT_SECONDS = 5
 LONGEST_WAIT_SECONDS = 1_800
 
+Tried = dict[str, str | Refused]  # by copy: where it was filed, or why it was not
+
 
 class OnDeliverable(OnAnswer):
     def found(self, ctx: Context) -> DeliverableView:
@@ -30,39 +30,38 @@ class OnDeliverable(OnAnswer):
         raise Refused("That answer has no document.")
 
 
-class Download(OnDeliverable):
+class Download(OnDeliverable, LoggedRead):
     """Gives you a deliverable's file: the accepted copy, or else the draft."""
 
     words = "download"
 
-    def apply(self, ctx: Context) -> Reply:
+    def start(self, ctx: Context) -> Slow[Disclosure]:
         *_, filing = self.found(ctx).filings.values()
         file = File(filing.name, blobs.get(ctx.tx, ctx.org.key, filing.sha256))
         reply = Reply(Message(), {"sha256": filing.sha256}, file=file)
-        return slowly(lambda _: Disclosure(command=self, reply=reply, details={"sha256": filing.sha256}))
+        return Slow(self, lambda _: Disclosure(reply, {"sha256": filing.sha256}))
 
 
-class Refile(OnDeliverable):
+class Refile(OnDeliverable, SlowCommand[Tried]):
     """Tries now to file the copies of a deliverable that are not in the project's folder yet."""
 
     words = "refile"
     writes = operator = True
 
-    _tried: dict[str, str | Refused] | None = PrivateAttr(None)  # by copy: where it is, or why not
-
     def needs(self, ctx: Context) -> Needs:
         return [("propose", self.answer(ctx)[1])]
 
-    def apply(self, ctx: Context) -> Reply:
+    def start(self, ctx: Context) -> Slow[Tried]:
+        org, node = ctx.org, self.answer(ctx)[1]
+        unfiled = (filing for filing in self.found(ctx).filings.values() if not filing.filed)
+        copies = [(filing, blobs.get(ctx.tx, org.key, filing.sha256)) for filing in unfiled]
+        return Slow(self, lambda _: {filing.copy: _try(org, node, filing, data) for filing, data in copies})
+
+    def finish(self, ctx: Context, result: Tried) -> Reply:
         org, node, found = ctx.org, self.answer(ctx)[1], self.found(ctx)
-        unfiled = [filing for filing in found.filings.values() if not filing.filed]
-        if self._tried is None:
-            copies = [(filing, blobs.get(ctx.tx, org.key, filing.sha256)) for filing in unfiled]
-            return slowly(
-                lambda _: self.having(_tried={f.copy: _try(org, node, f, data) for f, data in copies})
-            )
-        for filing in (filing for filing in unfiled if filing.copy in self._tried):
-            _record(ctx, node, filing, self._tried[filing.copy])
+        for filing in found.filings.values():
+            if not filing.filed and filing.copy in result:
+                _record(ctx, node, filing, result[filing.copy])
         after = deliverables.filings_of(ctx.tx, self.id)
         if [(f.filed, f.problem) for f in after.values()] != [
             (f.filed, f.problem) for f in found.filings.values()

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Annotated, Any, NamedTuple
 
 import pydantic
-from pydantic import PrivateAttr, StringConstraints
+from pydantic import StringConstraints
 
 from bot.commands.answers.cards import queue_card, view
 from bot.commands.answers.show import AnswerId
@@ -25,7 +25,7 @@ from bot.commands.deliverables.revisions import (
 )
 from bot.commands.deliverables.task_menu import OnTask, new_form_request
 from bot.commands.deliverables.which_project import BUTTON_CHARACTERS, form_heading
-from bot.commands.slow import slowly
+from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Field, Form, Message, Reply
 from storage import answers, audit, deliverables, requests, reviews
 from storage.answers import Answer, Record
@@ -56,6 +56,19 @@ class Judged(NamedTuple):
     under: tuple[Spec, list[Rule]]
     evaluation: Evaluation | None  # none if no values have been given yet
     form: tuple[Field, ...] = ()
+
+
+class Drafted(NamedTuple):
+    judged: Judged
+    made: Made
+    text: str
+    caveats: tuple[str, ...]
+
+
+def _drafted(slow_ctx: SlowContext, judged: Judged, evaluation: Evaluation, plan: RevisionPlan) -> Drafted:
+    made, text = Made(plan, produce(slow_ctx, plan)), read_back(plan.spec, evaluation)
+    limits = earlier_limits(plan.org, plan.node, plan.task, evaluation, plan.at)
+    return Drafted(judged, made, text, (*passed_over(evaluation), *limits))
 
 
 def _put_in(caveat: str, evaluation: Evaluation | None) -> bool:
@@ -122,14 +135,15 @@ def by_hand(
     more = () if request.channel or ctx.caller.via == "cli" else (queue_card(ctx.org, found),)
     return Reply(
         Message(
-            markdown=text * (not request.channel), text=f"{found.title} ({request.id}) is waiting for review."
+            markdown="" if request.channel else text,
+            text=f"{found.title} ({request.id}) is waiting for review.",
         ),
         data,
         more,
     )
 
 
-class Fill(OnTask, Filling):
+class Fill(OnTask, Filling, SlowCommand[Judged | Drafted]):
     """Makes a task type's deliverable from values that you give, with no model. Chat offers a form.
 
     VALUES is YAML, such as "{tested: 2027-03-31, tests: [{location: 13+50, dry_density: 112.3}]}".
@@ -147,24 +161,31 @@ class Fill(OnTask, Filling):
     shape: Annotated[
         str, Shown, pydantic.Field(description="Stands for the fields that the values were typed for.")
     ] = ""
-    _judged: Judged | None = PrivateAttr(None)
-    _made: Made | None = PrivateAttr(None)
-    _caveats: tuple[str, ...] = PrivateAttr(())
-    _text: str = PrivateAttr("")
 
     def needs(self, ctx: Context) -> Needs:
         node = ctx.node(self.node)
         return [("ask", as_open(node) if self.revises else node)]
 
-    def apply(self, ctx: Context) -> Reply:
-        if self._made and self._made.product.body.problem and not self._made.product.body.choices:
-            raise Refused(self._made.product.body.problem)
-        if self._made and self._made.order.stands(ctx.tx):
-            earlier = answers.get(ctx.tx, ctx.org.key, self.revises)
-            anew = (CONFIRMED, INHERITED + EARLIER_LIMIT)
-            kept = (one for one in inherited(earlier.record) if not one.startswith(anew)) if earlier else ()
-            kept = (one for one in kept if not _put_in(one, self._made.order.evaluation))
-            return by_hand(ctx, self._made, self._text, (*kept, *self._caveats))
+    def start(self, ctx: Context) -> Reply | Slow[Judged | Drafted]:
+        return self.next_work(ctx, None)
+
+    def finish(self, ctx: Context, result: Judged | Drafted) -> Reply | Slow[Judged | Drafted]:
+        """Stores the draft. After the values were judged, or if its number was taken, there is more work."""
+        if isinstance(result, Judged):
+            return self.next_work(ctx, result)
+        order, product = result.made
+        if product.body.problem and not product.body.choices:
+            raise Refused(product.body.problem)
+        if not order.stands(ctx.tx):
+            return self.next_work(ctx, result.judged)
+        earlier = answers.get(ctx.tx, ctx.org.key, self.revises)
+        anew = (CONFIRMED, INHERITED + EARLIER_LIMIT)
+        kept = (one for one in inherited(earlier.record) if not one.startswith(anew)) if earlier else ()
+        kept = (one for one in kept if not _put_in(one, order.evaluation))
+        return by_hand(ctx, result.made, result.text, (*kept, *result.caveats))
+
+    def next_work(self, ctx: Context, judged: Judged | None) -> Reply | Slow[Judged | Drafted]:
+        """Judges the values unless that was done under today's rules. Then drafts, or asks about them."""
         node, task = self.place(ctx, new=not self.revises)
         if (spec := task.deliverable) is None:
             raise Refused(f"{task.name} has no fields to fill in.", "Mention me, and name it.")
@@ -176,27 +197,17 @@ class Fill(OnTask, Filling):
         before, previous, begun = self.earlier(ctx, node, task)
         source = begun or previous
         then = deliverables.spec_of(ctx.tx, source) if source else spec
-        rules, judged = compile_rules(ctx.org, node, ctx.now, task), self._judged
+        rules = compile_rules(ctx.org, node, ctx.now, task)
         if judged is None or judged.under != (spec, rules.rules):
             today = date.fromisoformat(day_of(ctx.now, ctx.org.timezone))
-            return slowly(lambda _: self.having(_judged=self.judge(spec, then, before, rules, today)))
+            return Slow(self, lambda _: self.judge(spec, then, before, rules, today))
         evaluation = judged.evaluation
         if evaluation is None or not evaluation.sound:
             return self.ask(ctx, node, task, judged)
         placed = RevisionPlan(
             ctx.org, node, task, spec, evaluation, ctx.me.id, ctx.now, previous, begun=begun
         ).placed(ctx.tx)
-        return slowly(
-            lambda shop: self.having(
-                _made=Made(placed, produce(shop, placed)),
-                _text=read_back(spec, evaluation),
-                _caveats=(
-                    *passed_over(evaluation),
-                    *earlier_limits(placed.org, node, task, evaluation, placed.at),
-                ),
-            ),
-            turn=placed.turn,
-        )
+        return Slow(self, lambda slow_ctx: _drafted(slow_ctx, judged, evaluation, placed), turn=placed.turn)
 
     def judge(self, spec: Spec, then: Spec, before: Evaluation, rules: Compiled, today: date) -> Judged:
         """Reads what was given, and runs the firm's formulas on it, so it is slow work.

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
-from bot.commands.answers.cards import view
+from bot.commands.answers.cards import DeliverableView, view
 from bot.commands.answers.show import AnswerId, OnAnswer
 from bot.commands.base import Needs, Option
 from bot.commands.context import Context
 from bot.commands.deliverables.fill import Made, by_hand, latest
 from bot.commands.deliverables.revisions import RevisionPlan, produce
-from bot.commands.slow import slowly
+from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Reply
 from storage import deliverables
 from storage.answers import Usage
@@ -20,7 +20,7 @@ from tree.access import as_open
 from tree.errors import Refused
 
 
-class Finish(OnAnswer):
+class Finish(OnAnswer, SlowCommand[Made]):
     """Makes the document from values that were kept, as when the project's folder could not be reached.
 
     It gets a new number or, with `--revises`, becomes the next revision of that document.
@@ -30,31 +30,38 @@ class Finish(OnAnswer):
     writes = posts = True
 
     revises: Annotated[AnswerId, Option, Field(description="The document that it corrects")] = ""
-    _made: Made | None = PrivateAttr(None)
 
     def needs(self, ctx: Context) -> Needs:
         return [("ask", as_open(self.answer(ctx)[1]))]
 
-    def apply(self, ctx: Context) -> Reply:
-        answer, node = self.answer(ctx)
-        kept = view(ctx.tx, ctx.org.key, answer.id) if answer.record.deliverable else None
-        if kept is None or not kept.deliverable.body.choices:
-            raise Refused(f"{answer.id} is not waiting to be made into a document.")
-        if kept.review.state != "open":
-            raise Refused("Nothing changed: that has been done already.")
-        if self._made and self._made.product.body.problem:
-            raise Refused(self._made.product.body.problem, "The values are still kept.")
-        if self._made and self._made.order.stands(ctx.tx):
-            # Claude's call is charged, and its prompt kept, under the first id.
-            record = replace(answer.record, usage=Usage(), prompt="")
-            return by_hand(ctx, self._made, answer.text, record=record)
-        tried = kept.deliverable
+    def start(self, ctx: Context) -> Slow[Made]:
+        node, tried = self.answer(ctx)[1], self.waiting(ctx).deliverable
         spec, task = deliverables.spec_of(ctx.tx, tried), ctx.org.nodes[tried.task]
         order = RevisionPlan(
             ctx.org, node, task, spec, tried.body.evaluation, ctx.me.id, ctx.now, self.earlier(ctx, tried)
         )
         placed = order._replace(begun=tried).placed(ctx.tx)
-        return slowly(lambda shop: self.having(_made=Made(placed, produce(shop, placed))), turn=placed.turn)
+        return Slow(self, lambda slow_ctx: Made(placed, produce(slow_ctx, placed)), turn=placed.turn)
+
+    def finish(self, ctx: Context, result: Made) -> Reply | Slow[Made]:
+        answer = self.waiting(ctx).answer
+        if result.product.body.problem:
+            raise Refused(result.product.body.problem, "The values are still kept.")
+        if not result.order.stands(ctx.tx):
+            return self.start(ctx)
+        # Claude's call is charged, and its prompt kept, under the first id.
+        record = replace(answer.record, usage=Usage(), prompt="")
+        return by_hand(ctx, result, answer.text, record=record)
+
+    def waiting(self, ctx: Context) -> DeliverableView:
+        """The try whose values were kept. Refuses if it no longer waits to be made into a document."""
+        answer = self.answer(ctx)[0]
+        kept = view(ctx.tx, ctx.org.key, answer.id) if answer.record.deliverable else None
+        if kept is None or not kept.deliverable.body.choices:
+            raise Refused(f"{answer.id} is not waiting to be made into a document.")
+        if kept.review.state != "open":
+            raise Refused("Nothing changed: that has been done already.")
+        return kept
 
     def earlier(self, ctx: Context, tried: Deliverable) -> Deliverable | None:
         if not self.revises:

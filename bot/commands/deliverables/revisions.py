@@ -105,7 +105,7 @@ def passed_over(evaluation: Evaluation | None) -> tuple[str, ...]:
     return (CONFIRMED + " ".join(evaluation.confirmed),) if evaluation and evaluation.confirmed else ()
 
 
-def produce(shop: SlowContext, order: RevisionPlan) -> RenderedRevision:
+def produce(slow_ctx: SlowContext, order: RevisionPlan) -> RenderedRevision:
     """It lists a folder and fills a template, so it blocks."""
     evaluation, previous = order.evaluation, order.previous
     assert evaluation
@@ -124,7 +124,7 @@ def produce(shop: SlowContext, order: RevisionPlan) -> RenderedRevision:
         data = laid_out(order.spec, evaluation, body.cover, {})
     except Refused as refusal:
         return _unmade(order, str(refusal))
-    dropped = (*order.edits.unsettled, *order.edits.dropped(shop, order.org, order.node, data))
+    dropped = (*order.edits.unsettled, *order.edits.dropped(slow_ctx, order.org, order.node, data))
     return RenderedRevision(body, number, data, "docx" if order.spec.docx else "md", dropped=dropped)
 
 

@@ -4,22 +4,22 @@ import re
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from bot.commands.answers.cards import view
 from bot.commands.answers.outdated import changes_under
 from bot.commands.answers.show import AnswerId, OnAnswer
-from bot.commands.base import Command, Needs, Option, Prose
+from bot.commands.base import Needs, Option, Prose
 from bot.commands.context import Context
 from bot.commands.deliverables.accepted_copies import Copy, Submission, check_unmarked, says_draft
 from bot.commands.deliverables.file_edits import MAX_SUBMITTED_BYTES, changed_lines, lines_of
 from bot.commands.deliverables.fill import Made, by_hand, inherited, latest
 from bot.commands.deliverables.revisions import RenderedRevision, RevisionPlan, described
-from bot.commands.slow import SlowContext, slowly
+from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import File, Reply
 from storage import answers, blobs, deliverables, reviews
 from storage.answers import Record
-from storage.deliverables import Deliverable
+from storage.deliverables import Deliverable, Filing
 from storage.documents.writers.content import ACCEPTED, Cover
 from storage.documents.writers.stamp import STAMPED
 from storage.folders.for_node import folder_of
@@ -31,7 +31,7 @@ SUBMITTED = ("docx", "md", "pdf", "xlsx")
 TELLING_WORDS = 3  # fewer, such as a name in a cell, could stand in any sentence
 
 
-class Submit(Command):
+class Submit(SlowCommand[Made]):
     """Submits your own corrected file as a deliverable's next revision. Someone else then accepts it.
 
     Attach it to a mention in the deliverable's thread, or give its `--path` in the project's folder. With
@@ -46,7 +46,6 @@ class Submit(Command):
     path: Annotated[
         Prose, Option, Field(title="Its path in the project's folder, if you did not edit the draft itself")
     ] = ""
-    _made: Made | None = PrivateAttr(None)
 
     def is_intended(self, ctx: Context) -> bool:
         return bool(
@@ -72,16 +71,17 @@ class Submit(Command):
     def needs(self, ctx: Context) -> Needs:
         return [("ask", as_open(ctx.org.nodes[self.target(ctx).node]))]
 
-    def apply(self, ctx: Context) -> Reply:
-        org, caller, previous = ctx.org, ctx.caller, latest(ctx, self.target(ctx))
-        basis = deliverables.basis(ctx.tx, previous)
+    def corrected(self, ctx: Context) -> tuple[Deliverable, Filing]:
+        """The revision that the file follows, and its draft."""
+        previous = latest(ctx, self.target(ctx))
         if not (draft := deliverables.filings_of(ctx.tx, previous.id).get("draft")):
             raise Refused("That document has been erased, so it takes no revision.", "Make a new one.")
-        if self._made and self._made.order.stands(ctx.tx):
-            text = "A corrected file, submitted by a person. Code has checked nothing in it."
-            reply = by_hand(ctx, self._made, text, record=_inherited(ctx, basis))
-            told = "\n".join((reply.message.text, *self._made.product.dropped))
-            return replace(reply, message=replace(reply.message, text=told))
+        return previous, draft
+
+    def start(self, ctx: Context) -> Slow[Made]:
+        org, caller = ctx.org, ctx.caller
+        previous, draft = self.corrected(ctx)
+        basis = deliverables.basis(ctx.tx, previous)
         if len(caller.attachments) > 1:
             raise Refused("Attach one file.")
         node = org.nodes[previous.node]
@@ -93,11 +93,11 @@ class Submit(Command):
         changes = changes_under(ctx, view(ctx.tx, org.key, previous.id), submitting=True)
         numbers = deliverables.sample_numbers(ctx.tx, org.key, node.key)
 
-        def work(shop: SlowContext) -> Submit:
+        def work(slow_ctx: SlowContext) -> Made:
             if caller.attachments:
                 name, data = (
                     caller.attachments[0].name,
-                    shop.download(caller.channel, caller.attachments[0], MAX_SUBMITTED_BYTES),
+                    slow_ctx.download(caller.channel, caller.attachments[0], MAX_SUBMITTED_BYTES),
                 )
             else:
                 name, data = folder_of(org, node).read(self.path or draft.path, MAX_SUBMITTED_BYTES)
@@ -105,31 +105,42 @@ class Submit(Command):
                 raise Refused(f"{name} cannot be a deliverable.", f"Submit one of: {', '.join(SUBMITTED)}.")
             if data == before:
                 raise Refused(f"{name} is the same as the draft.", "Save your changes first.")
-            old, new = lines_of(shop, draft.name, before), lines_of(shop, name, data)
+            old, new = lines_of(slow_ctx, draft.name, before), lines_of(slow_ctx, name, data)
             _check_number(name, old, new, previous.body.cover.number, numbers)
             _check_limits(name, old, new, basis)
-            _check_origin(shop, name, old, new, outmoded)
+            _check_origin(slow_ctx, name, old, new, outmoded)
             dropped = order.edits.unsettled
             if caller.attachments or self.path not in ("", draft.path):
-                dropped += tuple(order.edits.dropped_from_draft(shop, org, node, new))
+                dropped += tuple(order.edits.dropped_from_draft(slow_ctx, org, node, new))
             cover = described(order, previous.body.stem).cover
             if extension in STAMPED:
                 # The file bears the marks of the revision that it was edited from, perhaps an accepted one.
                 file = Submission(Copy(extension, data), spec, basis.body.evaluation, basis.body.cover.date)
                 data = file.stamped(cover, {})
-                new = lines_of(shop, name, data)
+                new = lines_of(slow_ctx, name, data)
                 if draft.name.endswith(f".{extension}"):  # marked alike, so that only a person's changes show
-                    old = lines_of(shop, name, file._replace(file=Copy(extension, before)).stamped(cover, {}))
+                    old = lines_of(
+                        slow_ctx, name, file._replace(file=Copy(extension, before)).stamped(cover, {})
+                    )
             elif says_draft("".join(new)):
-                check_unmarked(shop, name, Copy(extension, data))
-            _check_unsigned(shop, name, new, issued)
+                check_unmarked(slow_ctx, name, Copy(extension, data))
+            _check_unsigned(slow_ctx, name, new, issued)
             if extension not in STAMPED:
                 _check_cover(name, old, new, cover, signed_before)
             body = described(order, previous.body.stem, changed_lines(old, new))
             product = RenderedRevision(body, previous.number, data, extension, changes.warning(), dropped)
-            return self.having(_made=Made(order, product))
+            return Made(order, product)
 
-        return slowly(work)
+        return Slow(self, work)
+
+    def finish(self, ctx: Context, result: Made) -> Reply | Slow[Made]:
+        previous, _ = self.corrected(ctx)
+        if not result.order.stands(ctx.tx):
+            return self.start(ctx)
+        text = "A corrected file, submitted by a person. Code has checked nothing in it."
+        reply = by_hand(ctx, result, text, record=_inherited(ctx, deliverables.basis(ctx.tx, previous)))
+        told = "\n".join((reply.message.text, *result.product.dropped))
+        return replace(reply, message=replace(reply.message, text=told))
 
 
 def _inherited(ctx: Context, basis: Deliverable) -> Record:
@@ -173,7 +184,7 @@ def _outmoded(ctx: Context, basis: Deliverable) -> list[tuple[int, File]]:
 
 
 def _check_origin(
-    shop: SlowContext, name: str, old: list[str], new: list[str], outmoded: list[tuple[int, File]]
+    slow_ctx: SlowContext, name: str, old: list[str], new: list[str], outmoded: list[tuple[int, File]]
 ) -> None:
     """A file is recorded under the latest draft's rules and checks, so it must not be more like an older one."""
     latest, has = set(map(_words, old)), set(map(_words, new))
@@ -183,7 +194,7 @@ def _check_origin(
         return sum(line in has or (len(line.split()) >= TELLING_WORDS and line in whole) for line in lines)
 
     for revision, draft in outmoded:
-        older = set(map(_words, lines_of(shop, draft.name, draft.data)))
+        older = set(map(_words, lines_of(slow_ctx, draft.name, draft.data)))
         if has == older != latest or kept(older - latest) > kept(latest - older):
             raise Refused(
                 f"{name} looks made from revision {revision}. The rules, checks or verdict have changed since.",
@@ -191,12 +202,14 @@ def _check_origin(
             )
 
 
-def _check_unsigned(shop: SlowContext, name: str, new: list[str], issued: list[tuple[File, File]]) -> None:
+def _check_unsigned(
+    slow_ctx: SlowContext, name: str, new: list[str], issued: list[tuple[File, File]]
+) -> None:
     """A line that an acceptance wrote would put its reviewer's name to text that they never saw."""
     lines, whole = set(map(_words, new)), _words(" ".join(new))
     for draft, accepted in issued:
-        unsigned = _words(" ".join(lines_of(shop, draft.name, draft.data)))
-        for line in lines_of(shop, accepted.name, accepted.data):
+        unsigned = _words(" ".join(lines_of(slow_ctx, draft.name, draft.data)))
+        for line in lines_of(slow_ctx, accepted.name, accepted.data):
             words = _words(line)
             if words in unsigned or not any(map(str.isalpha, words)):
                 continue

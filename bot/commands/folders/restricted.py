@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from bot.commands.alerts import alert
 from bot.commands.base import Command, Needs, NodeKey, identifier
 from bot.commands.context import Context
-from bot.commands.slow import slowly
+from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply, counted, said
 from storage import outbox
 from storage.file_paths import MARK, shown
@@ -212,7 +212,12 @@ def _with_questions(org: Org, line: Node, node: Node, suspects: list[Suspect]) -
     return org
 
 
-class FolderCheck(Command):
+class Shut(NamedTuple):
+    suspects: list[Suspect]
+    contents: Mapping[str, str]  # by place
+
+
+class FolderCheck(SlowCommand[Shut]):
     """Looks in a project's folder for what is shut, and asks the lead of the guarded project about each.
 
     A file or folder is shut if it may have been moved or copied from a guarded project.
@@ -222,30 +227,34 @@ class FolderCheck(Command):
     writes = True
 
     node: Annotated[NodeKey, Field(description="The project in whose folder something is shut")] = ""
-    _found: list[Suspect] | None = PrivateAttr(None)
-    _contents: Mapping[str, str] = PrivateAttr(default_factory=dict)
 
     def needs(self, ctx: Context) -> Needs:
         return [("read", ctx.node(self.node))]
 
-    def apply(self, ctx: Context) -> Reply:
-        org, node = ctx.org, ctx.node(self.node)
-        line = org.folder_line(node)
+    def checked(self, ctx: Context) -> tuple[Node, Node]:
+        """The line whose storage holds the folder, and the project."""
+        node = ctx.node(self.node)
+        line = ctx.org.folder_line(node)
         if line is None or not node.folder:
             raise Refused(f"{node.key} has no folder.", "Name a project that has one.")
-        if self._found is None:
+        return line, node
 
-            def look(_: object) -> "FolderCheck":
-                found = list(shut_below(org, line, node, node.folder, False))
-                if found:
-                    mark_restricted(_with_questions(org, line, node, found), line)
-                contents = contents_at(org, (place_of(line, one.path) for one in found))
-                return self.having(_found=found, _contents=contents)
+    def start(self, ctx: Context) -> Slow[Shut]:
+        org, (line, node) = ctx.org, self.checked(ctx)
 
-            return slowly(look)
-        ctx.org = with_shown(_with_questions(org, line, node, self._found), self._contents)
+        def look(_: SlowContext) -> Shut:
+            found = list(shut_below(org, line, node, node.folder, False))
+            if found:
+                mark_restricted(_with_questions(org, line, node, found), line)
+            return Shut(found, contents_at(org, (place_of(line, one.path) for one in found)))
+
+        return Slow(self, look)
+
+    def finish(self, ctx: Context, result: Shut) -> Reply:
+        org, (line, node) = ctx.org, self.checked(ctx)
+        ctx.org = with_shown(_with_questions(org, line, node, result.suspects), result.contents)
         tell_leads(ctx, org)
-        count = len(self._found)
+        count = len(result.suspects)
         if not count:
             return said(f"Nothing in the folder of {node.key} is shut.", shut=0)
         text = f"Shut in the folder of {node.key}: {counted(count, 'item')}. The lead who decides has been asked."
@@ -303,57 +312,66 @@ class Answering(AsLead):
         return said(text, folder=self.folder)
 
 
-class FolderOpen(Answering):
+class Opening(NamedTuple):
+    contents: str  # stands for what the folder held when it was looked at
+    released: Released | None = None  # none until it has been opened
+    kept: Mapping[str, str] = {}  # the contents of each place inside it that stays shut
+
+
+class FolderOpen(Answering, SlowCommand[Opening]):
     """Says that a shut folder is not your guarded project's, which opens it as it now is."""
 
     words = "folder open"
 
-    _contents: str = PrivateAttr("")
-    _kept: Mapping[str, str] = PrivateAttr(default_factory=dict)
-    _opened: Released | None = PrivateAttr(None)
+    def asked(self, ctx: Context) -> tuple[Node, str]:
+        """The guarded project, and the place that waits for its lead's word."""
+        project = self.project(ctx)
+        require_for_good(ctx.org, ctx.actor, "read", project, ctx.now)
+        return project, self.place(project)
 
-    def apply(self, ctx: Context) -> Reply:
-        org, project = ctx.org, self.project(ctx)
-        require_for_good(org, ctx.actor, "read", project, ctx.now)
-        place = self.place(project)
+    def start(self, ctx: Context) -> Slow[Opening]:
+        org = ctx.org
+        line, node, path = _reach(org, self.asked(ctx)[1])
+        return Slow(self, lambda _: Opening(contents_of(org, line, node, path)))
+
+    def finish(self, ctx: Context, result: Opening) -> Reply | Slow[Opening]:
+        """Opens the folder, as more slow work, only if it still holds what the lead was shown."""
+        org, (project, place) = ctx.org, self.asked(ctx)
         line, node, path = _reach(org, place)
-        if not self._contents:
-            return slowly(lambda _: self.having(_contents=contents_of(org, line, node, path)))
-        if (place, self._contents) not in project.watch.shown:
-            now = tuple((dict(project.watch.shown) | {place: self._contents}).items())
+        if (place, result.contents) not in project.watch.shown:
+            now = tuple((dict(project.watch.shown) | {place: result.contents}).items())
             ctx.org = org.put(replace(project, watch=replace(project.watch, shown=now)))
             return said(CHANGED, folder=self.folder, changed=True)
-        if self._opened is None:
+        if result.released is None:
 
-            def open_it(_: object) -> "FolderOpen":
+            def open_it(_: SlowContext) -> Opening:
                 released = release(org, line, node, path, project.key)
-                return self.having(_opened=released, _kept=contents_at(org, released.kept))
+                return Opening(result.contents, released, contents_at(org, released.kept))
 
-            return slowly(open_it)
-        opened = tuple(dict.fromkeys((*project.watch.opened, (place, ""), *self._opened.states)))
-        asked = tuple(dict.fromkeys((*project.watch.asked, *self._opened.kept)))
+            return Slow(self, open_it)
+        opened = tuple(dict.fromkeys((*project.watch.opened, (place, ""), *result.released.states)))
+        asked = tuple(dict.fromkeys((*project.watch.asked, *result.released.kept)))
         ctx.org = org.put(replace(project, watch=replace(project.watch, opened=opened, asked=asked)))
-        ctx.org = with_shown(ctx.org, self._kept)
+        ctx.org = with_shown(ctx.org, result.kept)
         text = f"That is no longer shut for the sake of {project.key}."
         if node == line:
             text += " The next scan makes a project of it."
-        if self._opened.kept:
+        if result.released.kept:
             text += (
-                f" Still shut inside it: {counted(len(self._opened.kept), 'item')} with the key, name or mark of "
+                f" Still shut inside it: {counted(len(result.released.kept), 'item')} with the key, name or mark of "
                 f"{project.key}. I ask about each separately."
             )
             tell_leads(ctx, org)
         return self.answered(ctx, ctx.org.nodes[project.key], place, text)
 
 
-class FolderClaim(Answering):
+class FolderClaim(Answering, SlowCommand[object]):
     """Says that a shut job folder is your guarded project's own, renamed. The project then uses it."""
 
     words = "folder claim"
 
-    _is_there: bool = PrivateAttr(False)
-
-    def apply(self, ctx: Context) -> Reply:
+    def claimed(self, ctx: Context) -> tuple[Node, str, Node | None]:
+        """The guarded project, the place that it takes, and the project that has that folder now."""
         project = self.project(ctx)
         place = self.place(project)
         if not _can_claim(ctx.org, project, place):
@@ -368,9 +386,17 @@ class FolderClaim(Answering):
                 f"That is now the folder of {holder.key}, which you do not manage.",
                 f"Leave it shut, or give it the key {project.key} again on the share.",
             )
-        if not self._is_there:
-            org, root = ctx.org, ctx.org.nodes[line]
-            return slowly(lambda _: self.having(_is_there=bool(find_asked(org, root, root, path))))
+        return project, place, holder
+
+    def start(self, ctx: Context) -> Slow[object]:
+        """Looks for the folder, which is refused if it has gone."""
+        line, _, path = self.claimed(ctx)[1].partition(":")
+        org, root = ctx.org, ctx.org.nodes[line]
+        return Slow(self, lambda _: find_asked(org, root, root, path))
+
+    def finish(self, ctx: Context, result: object) -> Reply:
+        project, place, holder = self.claimed(ctx)
+        line, _, path = place.partition(":")
         project = replace(project, folder=path, folder_line="" if ctx.org.within(project, line) else line)
         project = replace(project, watch=replace(project.watch, lost=False))
         text = f"{project.key} now uses that folder."

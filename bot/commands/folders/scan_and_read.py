@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from bot.commands.alerts import alert, all_clear
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Prose
+from bot.commands.base import Flag, Needs, NodeKey, Option, Prose
 from bot.commands.context import Context
 from bot.commands.folders.restricted import contents_at, tell_leads, with_shown
-from bot.commands.logged_read import Disclosure
-from bot.commands.slow import SlowContext, slowly
+from bot.commands.logged_read import Disclosure, LoggedRead
+from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply, counted, listed, section
 from storage.folders import scan_plan
 from storage.folders.for_node import folder_of, listing_of, scannable
@@ -46,6 +46,12 @@ class Survey(NamedTuple):
     after: Org
 
 
+class Scanned(NamedTuple):
+    survey: Survey
+    signs: Mapping[str, Marked]  # by guarded project
+    contents: Mapping[str, str]  # of each place that is newly under question
+
+
 def survey(before: Org, seen: Mapping[str, Seen]) -> Survey:
     org, plans = before, {}
     for key, (listing, signs, gone) in seen.items():
@@ -63,7 +69,7 @@ def _look(org: Org, line: Node) -> Seen:
     )
 
 
-class Scan(Command):
+class Scan(SlowCommand[Scanned]):
     """Makes a project of each new job folder, and lists the folders that it passed over, with the reason.
 
     It covers the line that you name, or every line that you manage. It never closes or removes anything.
@@ -75,9 +81,6 @@ class Scan(Command):
 
     node: NodeKey = ""
     dry_run: Flag = False
-    _survey: Survey | None = PrivateAttr(None)
-    _signs: Mapping[str, Marked] = PrivateAttr(default_factory=dict)
-    _contents: Mapping[str, str] = PrivateAttr(default_factory=dict)
 
     def lines(self, ctx: Context) -> list[Node]:
         lines = scannable(ctx.org)
@@ -89,27 +92,32 @@ class Scan(Command):
     def needs(self, ctx: Context) -> Needs:
         return [("manage", line) for line in self.lines(ctx)]
 
-    def apply(self, ctx: Context) -> Reply:
-        org, lines, found = ctx.org, self.lines(ctx), self._survey
-        if not lines:
+    def lines_to_scan(self, ctx: Context) -> list[Node]:
+        if not (lines := self.lines(ctx)):
             raise Refused(
                 "There is no line with job folders for you to scan.",
                 "It takes `manage` on a line that has a storage_root and a key_pattern.",
             )
-        if found is None:
-            return slowly(lambda _: self.surveyed(org, lines))
+        return lines
+
+    def start(self, ctx: Context) -> Slow[Scanned]:
+        org, lines = ctx.org, self.lines_to_scan(ctx)
+        return Slow(self, lambda _: self.scanned(org, lines))
+
+    def finish(self, ctx: Context, result: Scanned) -> Reply:
+        org, lines, found = ctx.org, self.lines_to_scan(ctx), result.survey
         if found.after.revision != org.revision:
             found = survey(org, {line.key: found.seen[line.key] for line in lines if line.key in found.seen})
-        reply = self.report(ctx, found)
+        reply = self.report(ctx, found, result.signs)
         if not self.dry_run:
-            ctx.org = with_marks(org if found.after is found.before else found.after, self._signs)
-            ctx.org = with_shown(ctx.org, self._contents)
+            ctx.org = with_marks(org if found.after is found.before else found.after, result.signs)
+            ctx.org = with_shown(ctx.org, result.contents)
             tell_leads(ctx, org)
             for key, plan in found.plans.items():
                 _watch_over(ctx, org.nodes[key], plan)
         return reply
 
-    def surveyed(self, org: Org, lines: list[Node]) -> "Scan":
+    def scanned(self, org: Org, lines: list[Node]) -> Scanned:
         found = survey(org, {line.key: _look(org, line) for line in lines})
         reached = [line for line in lines if found.seen[line.key].listing.status != "offline"]
         signs = {} if self.dry_run else mark_restricted(found.after, *reached)
@@ -118,9 +126,9 @@ class Scan(Command):
             for key, project in walls_of(found.after).projects.items()
             for place in set(project.watch.asked) - set(org.nodes[key].watch.asked)
         }
-        return self.having(_survey=found, _signs=signs, _contents=contents_at(found.after, new))
+        return Scanned(found, signs, contents_at(found.after, new))
 
-    def report(self, ctx: Context, found: Survey) -> Reply:
+    def report(self, ctx: Context, found: Survey, signs: Mapping[str, Marked]) -> Reply:
         plans = found.plans.values()
         unseen = _unseen(ctx) if any(plan.skipped for plan in plans) else {}
         data: dict[str, Any] = {
@@ -136,7 +144,7 @@ class Scan(Command):
                 for key, one in walls_of(found.after).projects.items()
                 if one.watch.asked and ctx.knows(one)
             ],
-            "unmarked": [key for key, one in self._signs.items() if one.gap == "unwritable"],
+            "unmarked": [key for key, one in signs.items() if one.gap == "unwritable"],
             "lines": [
                 {"line": key, "status": p.status, "problem": p.problem} for key, p in found.plans.items()
             ],
@@ -194,7 +202,7 @@ def _scanned(data: Mapping[str, Any], most: int | None) -> Message:
     )
 
 
-class Read(Command):
+class Read(LoggedRead):
     """Prints what Claude's file tools return for PATH, which starts at the project's folder.
 
     A folder is listed, and a file is read from `--page` on. `--find` searches either for a phrase.
@@ -213,22 +221,22 @@ class Read(Command):
     def needs(self, ctx: Context) -> Needs:
         return [("read", ctx.node(self.node))]
 
-    def apply(self, ctx: Context) -> Reply:
+    def start(self, ctx: Context) -> Slow[Disclosure]:
         org, node = ctx.org, ctx.node(self.node)
 
-        def work(shop: SlowContext) -> Disclosure:
-            reply = self.look(shop, folder_of(org, node), org.timezone)
+        def work(slow_ctx: SlowContext) -> Disclosure:
+            reply = self.look(slow_ctx, folder_of(org, node), org.timezone)
             details = {name: reply.data[name] for name in ("sha256",) if name in reply.data}
-            return Disclosure(command=self, reply=reply, details=details)
+            return Disclosure(reply, details)
 
-        return slowly(work)
+        return Slow(self, work)
 
-    def look(self, shop: SlowContext, folder: "ProjectFolder", zone: str) -> Reply:
+    def look(self, slow_ctx: SlowContext, folder: "ProjectFolder", zone: str) -> Reply:
         from storage.folders.as_text import findings_text, listing_text
         from storage.folders.search import search_folder
 
         if self.find:
-            findings = search_folder(shop.reader, folder, self.find, self.path)
+            findings = search_folder(slow_ctx.reader, folder, self.find, self.path)
             hits = [hit._asdict() for hit in findings.hits]
             return _printed(findings_text(findings), hits=hits, unread=findings.unread)
         found = folder.find(self.path)
@@ -238,7 +246,7 @@ class Read(Command):
             return _printed(
                 listing_text(contents, zone), entries=entries, page=contents.page, pages=contents.pages
             )
-        reading = shop.reader.read(*folder.read(found), self.page)
+        reading = slow_ctx.reader.read(*folder.read(found), self.page)
         about = {"path": reading.name, "sha256": reading.sha256, "page": reading.page, "pages": reading.pages}
         return _printed(reading.text, **about, media=reading.media.type if reading.media else None)
 

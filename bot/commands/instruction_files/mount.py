@@ -4,14 +4,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pydantic import PrivateAttr
-
 from bot.commands.base import Command, Flag, Needs, NodeKey
 from bot.commands.context import Context
 from bot.commands.instruction_files import mount_reports
 from bot.commands.proposals.create import propose, taken_ids
 from bot.commands.rules.number_mismatch import WritesRules
-from bot.commands.slow import SlowContext, slowly
+from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply
 from bot.progress_bar import progress_bar
 from tree.nodes import Node
@@ -41,7 +39,7 @@ class OnFolders(Command):
         return mount_reports.Reader(ctx.reads, in_chat=ctx.caller.via != "cli")
 
 
-class Mount(OnFolders):
+class Mount(OnFolders, SlowCommand["Mounted"]):
     """Writes the rules into the folders as CLAUDE.md files, and the policy as .claude/settings.json.
 
     There is one CLAUDE.md for each level or, with `--compiled`, one for each project. A file without the
@@ -53,28 +51,28 @@ class Mount(OnFolders):
     compiled: Flag = False
     discard_edits: Flag = False
     dry_run: Flag = False
-    _result: "Mounted | None" = PrivateAttr(None)
 
-    def apply(self, ctx: Context) -> Reply:
-        if self._result:
-            ctx.details |= {"files": dict(self._result.counts), "findings": len(self._result.findings)}
-            return mount_reports.mounted(self._result, self.reader(ctx), self.dry_run)
+    def start(self, ctx: Context) -> Slow["Mounted"]:
         job = self.job(ctx)
 
         def discards(node: Node) -> bool:
             return self.discard_edits and ctx.may("manage", node)
 
-        def work(_: SlowContext) -> Command:
+        def work(_: SlowContext) -> "Mounted":
             from bot.instruction_files.mount.write import mount
 
             with progress_bar("Mounting") as advance:
                 mode: Mode | None = "compiled" if self.compiled else None
-                return self.having(_result=mount(replace(job, advance=advance), mode, discards, self.dry_run))
+                return mount(replace(job, advance=advance), mode, discards, self.dry_run)
 
-        return slowly(work)
+        return Slow(self, work)
+
+    def finish(self, ctx: Context, result: "Mounted") -> Reply:
+        ctx.details |= {"files": dict(result.counts), "findings": len(result.findings)}
+        return mount_reports.mounted(result, self.reader(ctx), self.dry_run)
 
 
-class ShowDrift(OnFolders, WritesRules):
+class ShowDrift(OnFolders, WritesRules, SlowCommand["Drift"]):
     """Compares the mounted files with the tree, and says which are stale and which were edited by hand.
 
     It exits with 1 if any is. `--propose` turns the hand edits into one proposal.
@@ -83,22 +81,22 @@ class ShowDrift(OnFolders, WritesRules):
     words = "drift"
 
     propose: Flag = False
-    _result: "Drift | None" = PrivateAttr(None)
 
-    def apply(self, ctx: Context) -> Reply:
-        if self._result:
-            ctx.details["findings"] = len(self._result.findings)
-            reply = mount_reports.drifted(self._result, self.reader(ctx))
-            return self.proposing(ctx, self._result, reply) if self.propose else reply
+    def start(self, ctx: Context) -> Slow["Drift"]:
         job = self.job(ctx)
 
-        def work(_: SlowContext) -> Command:
+        def work(_: SlowContext) -> "Drift":
             from bot.instruction_files.mount.drift import drift
 
             with progress_bar("Comparing") as advance:
-                return self.having(_result=drift(replace(job, advance=advance)))
+                return drift(replace(job, advance=advance))
 
-        return slowly(work)
+        return Slow(self, work)
+
+    def finish(self, ctx: Context, result: "Drift") -> Reply:
+        ctx.details["findings"] = len(result.findings)
+        reply = mount_reports.drifted(result, self.reader(ctx))
+        return self.proposing(ctx, result, reply) if self.propose else reply
 
     def proposing(self, ctx: Context, found: "Drift", report: Reply) -> Reply:
         from bot.instruction_files.mount.hand_edits import change_for

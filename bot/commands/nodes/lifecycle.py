@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated, ClassVar
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from bot.commands.access.channel_readers import channels_of
 from bot.commands.access.channels import Unbind
@@ -15,7 +15,7 @@ from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.folders.restricted import gaps_in, mark_now
 from bot.commands.nodes.waiting_work import Stranded
 from bot.commands.proposals.create import Resolving, check_exactly, propose
-from bot.commands.slow import slowly
+from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Reply, counted, listed, said
 from storage import orgs
 from storage.folders.restricted.marks import Marked
@@ -224,13 +224,7 @@ class Rename(OnNode):
         return said(f"Renamed to {node.title}.")
 
 
-class Restrict(OnNode):
-    """Puts a wall around a project: it keeps its inherited rules but no inherited grants. You stay its lead."""
-
-    words = "restrict"
-
-    _marked: Mapping[str, Marked] | None = PrivateAttr(None)
-
+class OnWall(OnNode):
     def needs(self, ctx: Context) -> Needs:
         return [("manage", ctx.node(self.node)), ("grant", ctx.node(self.node))]
 
@@ -238,22 +232,37 @@ class Restrict(OnNode):
         if not grant_limits.own_leads(ctx.org, ctx.me, node, ctx.now) and not ctx.is_owner(node):
             raise Refused(f"A deputy cannot {self.words} a project.", "Ask a lead in their own right.")
 
-    def apply(self, ctx: Context) -> Reply:
+
+class Restrict(OnWall, SlowCommand[Mapping[str, Marked]]):
+    """Puts a wall around a project: it keeps its inherited rules but no inherited grants. You stay its lead."""
+
+    words = "restrict"
+
+    def project(self, ctx: Context) -> Node:
         node = ctx.node(self.node)
         if node.kind != "project":
             raise Refused(f"Only a project can be restricted, and {node.key} is not one.")
         if node.restricted:
             raise Refused(f"{node.key} is already restricted.")
         self.check_no_deputy(ctx, node)
-        walled, line = grant_limits.restricted(ctx.org, ctx.me, node, ctx.now), ctx.org.folder_line(node)
-        if self._marked is None and line and line.storage_root:
-            return slowly(lambda _: self.having(_marked=mark_now(walled, node.key)))
-        marked = self._marked or {}
-        ctx.org = with_marks(walled, marked)
+        return node
+
+    def start(self, ctx: Context) -> Reply | Slow[Mapping[str, Marked]]:
+        """Marks the project's folder first, if it has storage, since the folder can be moved at any time."""
+        node = self.project(ctx)
+        line = ctx.org.folder_line(node)
+        if not (line and line.storage_root):
+            return self.finish(ctx, {})
+        walled = grant_limits.restricted(ctx.org, ctx.me, node, ctx.now)
+        return Slow(self, lambda _: mark_now(walled, node.key))
+
+    def finish(self, ctx: Context, result: Mapping[str, Marked]) -> Reply:
+        node = self.project(ctx)
+        ctx.org = with_marks(grant_limits.restricted(ctx.org, ctx.me, node, ctx.now), result)
         inside = grant_limits.inside(ctx.org, node.key, ctx.now)
         who = listed(sorted(map(ctx.org.name_of, inside))) or "nobody, until an owner grants a lead"
         text = f"{node.key} is restricted. Inside the wall: {who}. I answer only in its own private channels."
-        gaps = gaps_in(marked)
+        gaps = gaps_in(result)
         reply = said("\n".join([text, *_still_reading(ctx, node), *gaps]), warnings=gaps)
         if (here := ctx.org.bindings.get(ctx.caller.channel)) and here.home == node.key:
             unbind = Unbind.button("Unbind this channel", channel=here.id)
@@ -277,7 +286,7 @@ def _still_reading(ctx: Context, node: Node) -> Iterator[str]:
         yield f"#{here.name} has {counted(outside, 'member')} with no role, who will still read the answers."
 
 
-class Unrestrict(Restrict):
+class Unrestrict(OnWall):
     """Takes the wall around a project down, so that it inherits grants again. The role that `restrict` gave ends."""
 
     words = "unrestrict"

@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from bot.commands.base import Needs, NodeKey, Option, Takes
 from bot.commands.context import Context
-from bot.commands.proposals.create import Proposing
-from bot.commands.slow import slowly
+from bot.commands.proposals.create import Proposing, propose
+from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Reply
 from tree.changes import Change
 from tree.deliverables.spec import Spec, Template
@@ -89,20 +89,16 @@ class TaskPropose(OnTaskType):
         return self.edit(ctx, template=self.template)
 
 
-class Specifying(OnTaskType):
-    _spec: Spec | None = PrivateAttr(None)
-
+class Specifying(OnTaskType, SlowCommand[Spec]):
     def read(self, kept: Template | None) -> Spec:
         raise NotImplementedError
 
-    def apply(self, ctx: Context) -> Reply:
-        if self._spec:
-            return super().apply(ctx)
+    def start(self, ctx: Context) -> Slow[Spec]:
         old = self.task_type(ctx).deliverable
-        return slowly(lambda _: self.having(_spec=self.read(old.docx if old else None)))
+        return Slow(self, lambda _: self.read(old.docx if old else None))
 
-    def change(self, ctx: Context) -> Change:
-        return self.edit(ctx, deliverable=self._spec)
+    def finish(self, ctx: Context, result: Spec) -> Reply:
+        return propose(ctx, self.edit(ctx, deliverable=result), self.reason)
 
 
 class TaskDefine(Specifying):

@@ -3,12 +3,12 @@
 from itertools import islice
 
 from bot.commands.answers.show import OnAnswer
-from bot.commands.base import Command, Flag, Needs, Word
+from bot.commands.base import Flag, Needs, Word
 from bot.commands.context import Context
-from bot.commands.logged_read import Disclosure
+from bot.commands.logged_read import Disclosure, LoggedRead
 from bot.commands.records.audit_log import Day, span
 from bot.commands.records.evidence_contents import gather
-from bot.commands.slow import slowly
+from bot.commands.slow import Slow
 from bot.messages import File, Message, Reply, counted
 from storage import audit
 from storage.answers import Answer
@@ -21,7 +21,7 @@ MAX_ANSWERS = 500
 ID_LENGTH = len("A-0123456789AB")
 
 
-class Evidence(Command):
+class Evidence(LoggedRead):
     """Makes a pack for an auditor about an answer, or about a project's: a report and the files behind it.
 
     It holds the exact prompt, each rule with its approver, inputs, tool calls, checks, revisions and each
@@ -51,7 +51,7 @@ class Evidence(Command):
         node = self.target(ctx)[1]
         return [("audit", node), ("read", node)]
 
-    def apply(self, ctx: Context) -> Reply:
+    def start(self, ctx: Context) -> Slow[Disclosure]:
         from bot.commands.records.evidence_zip import (
             packed,  # Jinja and Markdown would slow every command's start
         )
@@ -69,13 +69,11 @@ class Evidence(Command):
         data, faults = packed(cover, (gather(ctx, answer) for answer in found))
         name = f"evidence-{one.id if one else node.short_key}-{day_of(ctx.now, ctx.org.timezone)}.zip"
         text = f"Evidence for {counted(len(found), 'answer')}. Unzip it and open report.html."
-        text += f" Warning: {counted(faults, 'part')} did not match the log. Run `audit verify`." * bool(
-            faults
-        )
+        if faults:
+            text += f" Warning: {counted(faults, 'part')} did not match the log. Run `audit verify`."
         about = {"answers": [answer.id for answer in found], "mismatches": faults, "failed": bool(faults)}
         reply, topics = Reply(Message(text=text), about, file=File(name, data)), frozenset(ctx.shown)
-        details = {"answers": len(found)}
-        return slowly(lambda _: Disclosure(command=self, reply=reply, details=details, topics=topics))
+        return Slow(self, lambda _: Disclosure(reply, {"answers": len(found)}, topics))
 
     def selected(self, ctx: Context, top: Node) -> tuple[list[Answer], str]:
         below = list(ctx.org.subtree(top))
@@ -95,7 +93,7 @@ class Evidence(Command):
             counted(len(found), "accepted answer" if self.accepted else "answer"),
             f"from {self.since}" if self.since else "",
             f"until {self.until}" if self.until else "",
-            f"leaving out {counted(len(below) - len(nodes), 'node')} closed to the reader"
-            * (len(nodes) < len(below)),
         ]
+        if closed := len(below) - len(nodes):
+            terms.append(f"leaving out {counted(closed, 'node')} closed to the reader")
         return found[::-1], ", ".join(filter(None, terms))

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
-from bot.commands.base import Command, Needs, Option, Word
+from bot.commands.base import Needs, Option, Word
 from bot.commands.context import Context
 from bot.commands.proposals.queue import OnProposal
 from bot.commands.records.rehearsal_diff import compared, flips
 from bot.commands.replay import Replayed, Trial
-from bot.commands.slow import SlowContext, slowly
+from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply, counted, dollars
 from bot.prompt import builder, tool_specs
 from bot.prompt.outside_tools import PolicyScope, extended
@@ -50,7 +50,7 @@ class Run(NamedTuple):
     flipped: list[list[str] | None]
 
 
-class Rehearse(Command):
+class Rehearse(SlowCommand[Run]):
     """Replays recent accepted requests under a proposal, and shows before and after with the checks that flip.
 
     With a node and `--model`, it tries another model under today's rules. It uses only work that you may
@@ -64,7 +64,6 @@ class Rehearse(Command):
     model: Annotated[Word, Option] = ""
     count: Annotated[int, Option, Field(ge=1, le=10)] = 3
     cap: Annotated[float, Option, Field(gt=0, le=20)] = 1.0
-    _run: Run | None = PrivateAttr(None)
 
     def is_intended(self, ctx: Context) -> bool:
         return bool(self.model or _PROPOSAL.fullmatch(self.subject))
@@ -86,10 +85,8 @@ class Rehearse(Command):
         top = self.stage(ctx).top
         return [] if _PROPOSAL.fullmatch(self.subject) else [("approve", top), ("read", top)]
 
-    def apply(self, ctx: Context) -> Reply:
+    def start(self, ctx: Context) -> Slow[Run]:
         stage = self.stage(ctx)
-        if self._run:
-            return self.report(ctx, stage, self._run)
         trials = list(islice(self.trials(ctx, stage), self.count))
         if not trials:
             raise Refused(
@@ -98,14 +95,17 @@ class Rehearse(Command):
 
         org, values = ctx.org, [_fields(ctx, trial.answer) for trial in trials]
 
-        def work(shop: SlowContext) -> Command:
+        def work(slow_ctx: SlowContext) -> Run:
             flipped = [_flipped(org, stage, *pair) for pair in zip(trials, values, strict=True)]
-            replayed = shop.replay(trials, f"rehearsal {stage.name}", self.cap) if shop.replay else None
-            return self.having(
-                _run=Run(trials, replayed or [Replayed(stopped=NO_KEY)] * len(trials), flipped)
+            replayed = (
+                slow_ctx.replay(trials, f"rehearsal {stage.name}", self.cap) if slow_ctx.replay else None
             )
+            return Run(trials, replayed or [Replayed(stopped=NO_KEY)] * len(trials), flipped)
 
-        return slowly(work)
+        return Slow(self, work)
+
+    def finish(self, ctx: Context, result: Run) -> Reply:
+        return self.report(ctx, self.stage(ctx), result)
 
     def trials(self, ctx: Context, stage: Stage) -> Iterator[Trial]:
         org, default = ctx.org, ctx.caller.model

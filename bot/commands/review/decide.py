@@ -3,45 +3,35 @@
 import json
 from dataclasses import replace
 from hashlib import sha256
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from bot.commands.access.break_glass import break_glass
 from bot.commands.answers.cards import EDITED, DeliverableView, attach, queue_card, review_of, view, warned
-from bot.commands.answers.outdated import changed_rules, changes_under, overruled, refresh_warnings
+from bot.commands.answers.outdated import changed_rules, changes_under
 from bot.commands.answers.review_events import settle, waive
 from bot.commands.answers.show import OnAnswer, ShowAnswer, revise
 from bot.commands.base import Flag, Needs, Option, Prose, Shown
 from bot.commands.context import Context, RefusedWithButtons
-from bot.commands.deliverables.accepted_copies import Copy, Submission, check_unmarked, laid_out_otherwise
+from bot.commands.deliverables.accepted_copies import Copy
 from bot.commands.deliverables.field_forms import Filling, form_fields
-from bot.commands.deliverables.revisions import is_author, laid_out, path_of
+from bot.commands.deliverables.revisions import is_author, path_of
 from bot.commands.deliverables.which_project import BUTTON_CHARACTERS
-from bot.commands.review.later_messages import UNREAD, anchor_of, later_than
-from bot.commands.slow import Heard, SlowContext, slowly
+from bot.commands.review.inspection import Inspection, inspection_of, warnings_of
+from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Button, Form, Message, Reply, said
-from storage import audit, blobs, deliverables, key_values, requests, reviews
+from storage import blobs, deliverables, key_values, requests, reviews
 from storage.answers import Answer
-from storage.deliverables import Deliverable, Filing
-from storage.documents.writers.content import ACCEPTED
-from storage.folders.for_node import folder_of
-from storage.requests import Request
+from storage.deliverables import Filing
 from tree.access import as_open, decide, holders
 from tree.deliverables import spec
-from tree.deliverables.evaluation import LEFT_OUT
 from tree.deliverables.spec import Spec
 from tree.deliverables.values import Fields, take
 from tree.errors import Refused
-from tree.org import Org
 from tree.readers import may_hear
 from tree.review import Kind
-from tree.times import day_of
 
-UNCOMPARED = (
-    "The draft in the project's folder could not be read, so I could not check that nobody changed it."
-)
-NUMBER_LEFT_OUT = "Claude left out a number that could fail a check."
 KEPT_SECONDS = 7 * 86_400
 Minutes = Annotated[int | None, Field(ge=0, le=6_000, title="Minutes spent on the review"), Option]
 
@@ -65,7 +55,7 @@ class Reviewing(OnAnswer):
         deliverable = deliverables.get(ctx.tx, ctx.org.key, self.id) if answer.record.deliverable else None
         wrote = deliverable and is_author(ctx.org, deliverable, ctx.name)
         if (wrote or ctx.is_me(answer.asker)) and not alone:
-            offer = [Accept.form_button("Accept alone…", **self.so_far())] * ctx.is_owner()
+            offer = [Accept.form_button("Accept alone…", **self.so_far())] if ctx.is_owner() else []
             cause = "You had a hand in this deliverable" if wrote else "You asked for this answer"
             raise RefusedWithButtons(f"{cause}, so you cannot review it.", "Ask another reviewer.", *offer)
         return answer
@@ -77,15 +67,7 @@ class Reviewing(OnAnswer):
         settle(ctx, answer, kind, self.minutes if timed else usual, timed)
 
 
-class Inspection(NamedTuple):
-    copies: dict[str, Copy]
-    edited: bool
-    warning: str  # about the rules and checks that have changed
-    of_file: tuple[str, ...]  # warnings that the draft was out of reach, or would now read otherwise
-    heard: Heard | None
-
-
-class Accept(Reviewing, Filling):
+class Accept(Reviewing, Filling, SlowCommand[Inspection]):
     """Accepts an answer or a deliverable as its reviewer. Nobody accepts their own work.
 
     `--values` fills a deliverable's reviewer fields, as in "{licence: PE 1234}". `--anyway` accepts one whose
@@ -102,102 +84,68 @@ class Accept(Reviewing, Filling):
     ask: Annotated[bool, Shown] = False
     warned: Annotated[str, Shown] = ""
     kept: Annotated[str, Shown, Field(description="Stands for typed text that no button can hold.")] = ""
-    _inspection: Inspection | None = PrivateAttr(None)
 
-    def apply(self, ctx: Context) -> Reply:
+    def start(self, ctx: Context) -> Reply | Slow[Inspection]:
+        """Accepts a plain answer at once. A deliverable's file and thread are inspected first."""
         if self.kept:
-            return self.restored(ctx).apply(ctx)
+            return self.with_kept_text(ctx).start(ctx)
+        answer = self.check(ctx)
+        if answer.record.deliverable:
+            return self.inspect(ctx, view(ctx.tx, ctx.org.key, self.id))
+        changed = changed_rules(ctx, answer)
+        if changed and (held := self.hold(ctx, changed)):
+            return held
+        request = requests.get(ctx.tx, self.id)
+        self.sign(ctx, answer, (EDITED, *changed) if request and request.edited else changed)
+        return said("Accepted.", answer=answer.id)
+
+    def finish(self, ctx: Context, result: Inspection) -> Reply | Slow[Inspection]:
+        answer, found = self.check(ctx), view(ctx.tx, ctx.org.key, self.id)
+        if not changes_under(ctx, found).told_by(result.warning):  # the rules changed meanwhile
+            return self.inspect(ctx, found)
+        if result.edited:
+            found = found._replace(request=requests.change(ctx.tx, found.request, edited=True))
+        warnings, quotes = warnings_of(ctx, found, result)
+        if held := self.hold(ctx, warnings, quotes):
+            return held
+        finalize(ctx, found, result.copies)
+        self.sign(ctx, answer, warnings)
+        return said("Accepted.", answer=answer.id, to_file=answer.id)
+
+    def check(self, ctx: Context) -> Answer:
+        """Returns the answer if this caller may accept it now. Both phases ask, since time passes between."""
         answer, node = self.reviewable(ctx, bool(self.alone)), self.answer(ctx)[1]
         if answer.record.cut_off:
             raise Refused("This answer is cut off, so it cannot be accepted.", "Press Retry.")
         if self.alone and not ctx.is_owner(node):
             raise Refused("Only an owner may accept alone.", "Ask another reviewer.")
-        if answer.record.deliverable:
-            found = view(ctx.tx, ctx.org.key, self.id)
-            seen = self._inspection
-            if seen is None or not changes_under(ctx, found).told_by(seen.warning):
-                return self.inspect(ctx, found)
-            if seen.edited:
-                found = found._replace(request=requests.change(ctx.tx, found.request, edited=True))
-            later = later_than(ctx, found, seen.heard.remarks if seen.heard else ())
-            unread = (UNREAD,) if seen.heard and not seen.heard.whole else ()
-            warnings = (
-                *refresh_warnings(ctx, found, seen.warning).warnings,
-                *seen.of_file,
-                *unread,
-                *later.warnings,
-            )
-            left_out = tuple(one for one in answer.record.caveats if LEFT_OUT in one)
-            if left_out:  # the lines are quoted, but not logged: erasing a message would miss that copy
-                warnings += (NUMBER_LEFT_OUT,)
-            if held := self.hold(ctx, warnings, (*left_out, *later.quotes)):
-                return held
-            self.file(ctx, found, seen.copies)
-        else:
-            request = requests.get(ctx.tx, self.id)
-            changed = changed_rules(ctx, answer)
-            if changed and (held := self.hold(ctx, changed)):
-                return held
-            warnings = (EDITED, *changed) if request and request.edited else changed
+        return answer
+
+    def sign(self, ctx: Context, answer: Answer, warnings: tuple[str, ...]) -> None:
+        """Records this reviewer's acceptance, with the warnings that they passed over."""
         if warnings:
             waive(ctx, answer, warnings)
         if self.alone:
-            break_glass(ctx, node, f"accepted {answer.id} alone", self.alone)
+            break_glass(ctx, ctx.org.nodes[answer.node], f"accepted {answer.id} alone", self.alone)
             ctx.on_break_glass = True
         self.settle(ctx, answer, "signed")
-        return said(
-            "Accepted.", answer=answer.id, **({"to_file": answer.id} if answer.record.deliverable else {})
-        )
 
-    def inspect(self, ctx: Context, found: DeliverableView) -> Reply:
+    def inspect(self, ctx: Context, found: DeliverableView) -> Reply | Slow[Inspection]:
+        """Asks for the reviewer's fields if they are wanting, and otherwise begins the inspection."""
         if not found.deliverable.waiting:
             raise Refused(
                 "No document was made, so there is nothing to accept.", "Its card says what is wanting."
             )
-        org, body, spec = ctx.org, found.deliverable.body, deliverables.spec_of(ctx.tx, found.deliverable)
-        signed = self.signed(spec, found)
+        spec = deliverables.spec_of(ctx.tx, found.deliverable)
+        signed = self.given_fields(spec, found)
         if signed is None:
             usage = 'Fill in the reviewer\'s fields: --values "{key: value}".'
             text = usage if ctx.caller.via == "cli" else "Press Accept… to sign it."
-            return ctx.ask_for(self.signing(ctx, spec, found), text)
-        draft = found.filings["draft"]
-        file = Copy(draft.path.rpartition(".")[2], blobs.get(ctx.tx, org.key, draft.sha256))
-        cover = replace(
-            found.cover(org),
-            status=ACCEPTED,
-            reviewer=org.name_of(ctx.name),
-            accepted=day_of(ctx.now, org.timezone),
-        )
-        changes, basis = changes_under(ctx, found), deliverables.basis(ctx.tx, found.deliverable).body
-        sources, anchor = _sources(ctx, found.deliverable), anchor_of(ctx, found.deliverable)
+            return ctx.ask_for(self.signing_form(ctx, spec, found), text)
+        return Slow(self, inspection_of(ctx, found, spec, signed))
 
-        def work(shop: SlowContext) -> Accept:
-            uncompared, values = _check_unchanged(org, found), body.evaluation
-            differs, reworded = (
-                laid_out_otherwise(file, spec, values, found.cover(org)) if values else (True, ())
-            )
-            warning = changes.warning()
-            note = overruled(warning)
-            if values and not differs:
-                made = file._replace(data=laid_out(spec, values, cover, signed))
-                copies = (
-                    Submission(made, spec, None, "", note).accepted(cover, signed)
-                    if note
-                    else {"accepted": made}
-                )
-            else:  # the reviewer read this file, so it is signed as it stands
-                check_unmarked(shop, draft.name, file)  # release 0.1 took such a file
-                as_read = Submission(file, spec, basis.evaluation, basis.cover.date, note)
-                copies = as_read.accepted(cover, signed)
-            heard = shop.said(anchor.channel, anchor.thread) if anchor else None
-            edited = bool(sources and heard and _source_edited(heard, *sources))
-            seen = Inspection(copies, edited, warning, (*uncompared, *reworded), heard)
-            return self.having(_inspection=seen)
-
-        return slowly(work)
-
-    def signed(self, spec: Spec, found: DeliverableView) -> Fields | None:
-        """None if the reviewer has yet to be asked."""
+    def given_fields(self, spec: Spec, found: DeliverableView) -> Fields | None:
+        """The reviewer's own fields, or None if they have yet to be asked."""
         given = self.given(self.values)
         intake = take(_reviewers_fields(spec, found), given)
         if self.ask or (intake.questions + intake.faults and not given):
@@ -206,7 +154,7 @@ class Accept(Reviewing, Filling):
             raise Refused(" ".join(problems))
         return intake.fields
 
-    def signing(self, ctx: Context, spec: Spec, found: DeliverableView) -> Form:
+    def signing_form(self, ctx: Context, spec: Spec, found: DeliverableView) -> Form:
         theirs = _reviewers_fields(spec, found)
         (minutes,) = self.form(only=("minutes",)).fields
         if spec.review_minutes is not None:
@@ -228,7 +176,7 @@ class Accept(Reviewing, Filling):
         )
 
     def hold(self, ctx: Context, warnings: tuple[str, ...], quotes: tuple[str, ...] = ()) -> Reply | None:
-        """Nobody accepts over a warning that they were not shown."""
+        """Returns the reply that shows the warnings, unless they were seen. Nobody accepts over others."""
         ctx.details["warnings"] = len(warnings)
         shown = warned((*warnings, *quotes))
         if not warnings or self.anyway or shown == self.warned:
@@ -254,7 +202,7 @@ class Accept(Reviewing, Filling):
         key_values.put(ctx.tx, self.memo(ctx, kept), text, ctx.now + KEPT_SECONDS)
         return {"id": self.id, "kept": kept}
 
-    def restored(self, ctx: Context) -> "Accept":
+    def with_kept_text(self, ctx: Context) -> "Accept":
         if not (text := key_values.get(ctx.tx, self.memo(ctx, self.kept), ctx.now)):
             raise Refused("Nothing changed: that button has lapsed.", "Press Accept on the card.")
         return self.build(json.loads(text) | self.as_sent() | {"kept": ""})
@@ -262,23 +210,24 @@ class Accept(Reviewing, Filling):
     def memo(self, ctx: Context, kept: str) -> str:
         return f"{key_values.TYPED}{ctx.org.key} {self.id} {ctx.name} {kept}"
 
-    def file(self, ctx: Context, found: DeliverableView, copies: dict[str, Copy]) -> None:
-        ctx.details["file"] = found.filings["draft"].sha256
-        # A recalled copy stays in the folder, so the name of the new one says which of them stands.
-        recalls = sum(
-            one.kind == "recalled" and one.answer == self.id for one in reviews.life(ctx.tx, self.id)
+
+def finalize(ctx: Context, found: DeliverableView, copies: dict[str, Copy]) -> None:
+    """Stores the accepted copies, and queues them for the project's folder and the thread."""
+    id = found.answer.id
+    ctx.details["file"] = found.filings["draft"].sha256
+    # A recalled copy stays in the folder, so the name of the new one says which of them stands.
+    recalls = sum(one.kind == "recalled" and one.answer == id for one in reviews.life(ctx.tx, id))
+    after = {0: "", 1: "_after_recall"}.get(recalls, f"_after_recall_{recalls}")
+    for name, (extension, data) in copies.items():
+        path, digest = (
+            path_of(found.deliverable.body, name + after, extension),
+            blobs.put(ctx.tx, ctx.org.key, data),
         )
-        after = {0: "", 1: "_after_recall"}.get(recalls, f"_after_recall_{recalls}")
-        for name, (extension, data) in copies.items():
-            path, digest = (
-                path_of(found.deliverable.body, name + after, extension),
-                blobs.put(ctx.tx, ctx.org.key, data),
-            )
-            filing = Filing(self.id, name, ctx.org.key, path, digest, due=ctx.now)
-            deliverables.add_filing(ctx.tx, filing)
-            ctx.details[f"{name}_copy"] = digest
-            if found.answer.posted:
-                attach(ctx.tx, found.request, filing, ctx.now)
+        filing = Filing(id, name, ctx.org.key, path, digest, due=ctx.now)
+        deliverables.add_filing(ctx.tx, filing)
+        ctx.details[f"{name}_copy"] = digest
+        if found.answer.posted:
+            attach(ctx.tx, found.request, filing, ctx.now)
 
 
 def _reviewers_fields(spec: Spec, found: DeliverableView) -> list[spec.Field]:
@@ -289,39 +238,6 @@ def _reviewers_fields(spec: Spec, found: DeliverableView) -> list[spec.Field]:
         for one in spec.fields
         if one.reviewer
     ]
-
-
-def _check_unchanged(org: Org, found: DeliverableView) -> tuple[str, ...]:
-    """The reviewer may have read the copy on the share. Returns a warning if that cannot be compared."""
-    draft = found.filings["draft"]
-    if not draft.filed:
-        return ()
-    try:
-        on_share = folder_of(org, org.nodes[found.answer.node]).read(draft.path).data
-    except Refused:
-        return (UNCOMPARED,)
-    if sha256(on_share).hexdigest() != draft.sha256:
-        raise RefusedWithButtons(
-            f"{draft.path} was changed after it was filed, so it is not the file that this card is about.",
-            "Submit it as a corrected file, and someone else can accept that.",
-            Button("Submit the changed file", "submit", {"id": found.answer.id}),
-        )
-    return ()
-
-
-def _sources(ctx: Context, deliverable: Deliverable) -> tuple[Request, tuple[tuple[str, str], ...]] | None:
-    """The messages that Claude last read for it. A person's edit of one value leaves the rest resting on them."""
-    read = next((one for one in deliverables.lineage(ctx.tx, deliverable) if one.body.sources), None)
-    request = read and requests.get(ctx.tx, read.id)
-    return (request, read.body.sources) if read and request else None
-
-
-def _source_edited(heard: Heard, request: Request, sources: tuple[tuple[str, str], ...]) -> bool:
-    """A platform reports no edit of a message that does not mention the bot, and an event can be lost."""
-    now = {one.id: one.words for one in heard.remarks}
-    return heard.whole and any(
-        id not in now or audit.digest(request.salt, now[id]) != digest for id, digest in sources
-    )
 
 
 class Return(Reviewing):

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from bot.commands.answers.cards import queue_card, refresh_card, review_warnings, view
 from bot.commands.answers.outdated import (
+    Changes,
     changes_under,
     known_warning,
     refresh_warnings,
@@ -19,7 +20,7 @@ from bot.commands.answers.show import ShowAnswer
 from bot.commands.base import SystemCommand
 from bot.commands.context import Context
 from bot.commands.deliverables.revisions import is_author, nearest_reviewers, reviewers
-from bot.commands.slow import slowly
+from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Message, Reply, counted, said
 from storage import answers, deliverables, key_values, requests, reviews
 from storage.answers import Answer
@@ -85,28 +86,32 @@ def _remind(ctx: Context, people: list[str], card: Message, answer: Answer, sinc
     ctx.details.setdefault("reminded", []).append(answer.id)
 
 
-class RulesMoved(SystemCommand):
+class RulesMoved(SystemCommand, SlowCommand[dict[str, str]]):
     """The org has changed or time has passed, perhaps under a deliverable that waits."""
 
     words = "rules moved"
 
-    _warnings: dict[str, str] | None = PrivateAttr(None)  # by deliverable
+    def start(self, ctx: Context) -> Reply | Slow[dict[str, str]]:
+        if stale := self.refresh(ctx, {}):
+            return Slow(self, lambda _: {id: worked_out(id, changes) for id, changes in stale.items()})
+        return said("Done.")
 
-    def apply(self, ctx: Context) -> Reply:
+    def finish(self, ctx: Context, result: dict[str, str]) -> Reply:
+        self.refresh(ctx, result)
+        return said("Done.")
+
+    def refresh(self, ctx: Context, warnings: dict[str, str]) -> dict[str, Changes]:
+        """Updates each waiting card whose warning is known. Returns the others' changes, by deliverable."""
         stale = {}
         for deliverable in deliverables.waiting(ctx.tx, ctx.org.key):
             found = view(ctx.tx, ctx.org.key, deliverable.id)
             changes = changes_under(ctx, found)
-            warning = (self._warnings or {}).get(deliverable.id, known_warning(deliverable.id, changes))
+            warning = warnings.get(deliverable.id, known_warning(deliverable.id, changes))
             if warning is not None and changes.told_by(warning):
                 refresh_warnings(ctx, found, warning)
             else:
                 stale[deliverable.id] = changes
-        if stale and self._warnings is None:
-            return slowly(
-                lambda _: self.having(_warnings={id: worked_out(id, one) for id, one in stale.items()})
-            )
-        return said("Done.")
+        return stale
 
 
 class MessageEdited(SystemCommand):

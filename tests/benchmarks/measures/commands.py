@@ -12,10 +12,10 @@ from bot import command_text, gate
 from bot.chat.platform import Profile
 from bot.cli.render import text_of
 from bot.commands import parser
-from bot.commands.base import Command
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.context import Caller
 from bot.commands.slow import Slow, SlowContext
+from bot.runtime.phases import run_phases_blocking
 from bot.slack import render as slack
 from bot.teams import render as teams
 from storage import orgs, tables
@@ -82,7 +82,7 @@ class Office:
     """A running bot's database, with 4,000 answers given and 20 proposals open."""
 
     def __init__(self, database):
-        self.database, self.shop = database, SlowContext(database.home)
+        self.database, self.slow_ctx = database, SlowContext(database.home)
         grow(database, BATCH, [])
         with database.transaction() as tx:
             self.org = orgs.load(tx, "bench")
@@ -155,11 +155,17 @@ class Office:
         return timing
 
     def timed(self, tx, command, who):
-        started, locked, step = time.process_time(), 0, command
-        while isinstance(step, Command | Slow):
-            began, writes = time.process_time(), isinstance(step, Command) and step.writes
-            step = step.work(self.shop) if isinstance(step, Slow) else self.gate(tx, step, who)
-            locked += (time.process_time() - began) * writes
+        started, locked = time.process_time(), 0
+
+        def through_gate(phase):
+            nonlocal locked
+            began = time.process_time()
+            outcome = self.gate(tx, phase, who)
+            if phase.writes:
+                locked += time.process_time() - began
+            return outcome
+
+        step = run_phases_blocking(command, through_gate, self.slow_ctx)
         for message in (step.message, *step.more):
             slack.pages(message), teams.pages(message), text_of(message)
         seconds = time.process_time() - started
@@ -171,13 +177,14 @@ class Office:
         reply = self.gate(tx, command, who)
         if command.words in STORED_IN:
             return tx.execute(select(STORED_IN[command.words].c.id)).scalar_one()
-        return reply.data.get("proposal") or reply.data.get("check") or ("L-0" if "lint" in text else "P-0")
+        data = {} if isinstance(reply, Slow) else reply.data
+        return data.get("proposal") or data.get("check") or ("L-0" if "lint" in text else "P-0")
 
     def parse(self, tx, who, text):
         return command_text.parse(tx, text, self.caller(who), time.time())
 
     def gate(self, tx, command, who):
-        return gate.run(tx, command, self.caller(who), time.time())
+        return gate.run_phase(tx, command, self.caller(who), time.time())
 
     def caller(self, who):
         if who == "system":

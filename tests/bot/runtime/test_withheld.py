@@ -13,8 +13,7 @@ from bot import command_text, gate
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.context import Caller
 from bot.commands.folders.scan_and_read import Read
-from bot.commands.slow import slowly
-from bot.messages import said
+from bot.commands.slow import Slow
 from storage import outbox
 from storage.database import Database
 from tests.fakes.claude import Use
@@ -129,9 +128,9 @@ async def test_a_notice_that_does_not_say_what_it_is_about_is_replaced_by_word_o
 async def test_slow_work_for_someone_who_lost_access_meanwhile_is_not_shown(office, monkeypatch):
     def work(_):
         office.cli.ok("--as", "geo-lead", "deny", "tech", "26GT301")
-        return said("results.csv")
+        raise Refused("results.csv is damaged.")
 
-    monkeypatch.setattr(Read, "apply", lambda *_: slowly(work))
+    monkeypatch.setattr(Read, "start", lambda self, _: Slow(self, work))
     told = await office.command(TECH, HARBOR, "read 26GT301 Lab")
     assert "access has changed" in told.shown
     assert "results.csv" not in told.shown
@@ -163,7 +162,7 @@ def test_no_command_shows_an_outsider_the_words_of_a_restricted_project(scanned,
             caller = Caller(f"slack:{user}", workspace="slack:T0ACME")
             for text in texts:
                 with database.transaction() as tx, suppress(Refused):
-                    reply = gate.run(
+                    reply = gate.run_phase(
                         tx, command_text.parse(tx, text, caller, time.time()), caller, time.time()
                     )
                     shown.append(f"{user} {text}: {reply}")

@@ -12,21 +12,19 @@ import shutil
 from collections import Counter
 from dataclasses import dataclass, replace
 
-import pytest
 from hypothesis import HealthCheck, Phase, settings, stateful
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, run_state_machine_as_test
 
 from bot import gate
-from bot.commands.base import Command
 from bot.commands.context import Caller
 from bot.commands.records.evidence_contents import gather
 from bot.commands.review.queue import waiting_deliverables
 from bot.commands.review.unfinished import waiting_for_author
-from bot.commands.slow import Slow, SlowContext
+from bot.commands.slow import SlowContext
+from bot.runtime.phases import run_phases_blocking
 from storage import answers, deliverables, outbox, requests
 from storage.database import Database
-from tree.errors import Refused
 from tree.times import DAY
 
 START = 1_800_000_000.0
@@ -100,13 +98,14 @@ class Office(RuleBasedStateMachine):
 
     def run(self, who, words, **args):
         """As the command line does: slow work between transactions, and then the filing."""
-        now = gate.CATALOGUE[words].build(args)
-        while isinstance(now, Command | Slow):
-            if isinstance(now, Slow):
-                now = now.work(SlowContext(self.root / "home"))
-            else:
-                with self.database.transaction(now.writes) as tx:
-                    now = gate.run(tx, now, Caller(who, "cli", "acme"), self.now)
+
+        def through_gate(phase):
+            with self.database.transaction(phase.writes) as tx:
+                return gate.run_phase(tx, phase, Caller(who, "cli", "acme"), self.now)
+
+        now = run_phases_blocking(
+            gate.CATALOGUE[words].build(args), through_gate, SlowContext(self.root / "home")
+        )
         if id := now.data.get("to_file"):
             self.run("", "refile", id=id)
         return now
@@ -273,8 +272,7 @@ class Office(RuleBasedStateMachine):
         mine, other = dice.sample(self.documents, 2)
         copies = self.filed(dice.choice(other).id)
         (self.job / "theirs.md").write_text(copies.get("accepted", copies["draft"]))
-        with pytest.raises(Refused, match="bears the number"):
-            self.run("ed", "submit", id=mine[-1].id, path="theirs.md")
+        assert "bears the number" in str(self.run("ed", "submit", id=mine[-1].id, path="theirs.md").refusal)
         self.tally["picked the wrong file"] += 1
 
     def tamper(self, dice):
@@ -302,8 +300,7 @@ class Office(RuleBasedStateMachine):
 
     def sign(self, document, one, minutes):
         if one.tampered and not self.away:
-            with pytest.raises(Refused, match="was changed after it was filed"):
-                self.run("cy", "accept", id=one.id)
+            assert "was changed after it was filed" in str(self.run("cy", "accept", id=one.id).refusal)
             return
         reply = self.run("cy", "accept", id=one.id, minutes=minutes)
         hazards = {

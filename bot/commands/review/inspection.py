@@ -1,0 +1,119 @@
+"""Looks at a deliverable's file and thread before it is accepted, and says what its reviewer must be warned of."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from hashlib import sha256
+from typing import NamedTuple
+
+from bot.commands.answers.cards import DeliverableView
+from bot.commands.answers.outdated import changes_under, overruled, refresh_warnings
+from bot.commands.context import Context, RefusedWithButtons
+from bot.commands.deliverables.accepted_copies import Copy, Submission, check_unmarked, laid_out_otherwise
+from bot.commands.deliverables.revisions import laid_out
+from bot.commands.review.later_messages import UNREAD, anchor_of, later_than
+from bot.commands.slow import Heard, SlowContext
+from bot.messages import Button
+from storage import audit, blobs, deliverables, requests
+from storage.deliverables import Deliverable
+from storage.documents.writers.content import ACCEPTED
+from storage.folders.for_node import folder_of
+from storage.requests import Request
+from tree.deliverables.evaluation import LEFT_OUT
+from tree.deliverables.spec import Spec
+from tree.deliverables.values import Fields
+from tree.errors import Refused
+from tree.org import Org
+from tree.times import day_of
+
+UNCOMPARED = (
+    "The draft in the project's folder could not be read, so I could not check that nobody changed it."
+)
+NUMBER_LEFT_OUT = "Claude left out a number that could fail a check."
+
+
+class Inspection(NamedTuple):
+    copies: dict[str, Copy]  # the accepted files, by the name of the copy
+    edited: bool  # whether a message that it rests on was edited
+    warning: str  # about the rules and checks that have changed
+    of_file: tuple[str, ...]  # warnings that the draft was out of reach, or would now read otherwise
+    heard: Heard | None
+
+
+def inspection_of(
+    ctx: Context, found: DeliverableView, spec: Spec, signed: Fields
+) -> Callable[[SlowContext], Inspection]:
+    """Reads what is needed from the database, and returns the slow work. `signed` are the reviewer's fields."""
+    org, values, draft = ctx.org, found.deliverable.body.evaluation, found.filings["draft"]
+    file = Copy(draft.path.rpartition(".")[2], blobs.get(ctx.tx, org.key, draft.sha256))
+    cover = replace(
+        found.cover(org),
+        status=ACCEPTED,
+        reviewer=org.name_of(ctx.name),
+        accepted=day_of(ctx.now, org.timezone),
+    )
+    changes, basis = changes_under(ctx, found), deliverables.basis(ctx.tx, found.deliverable).body
+    sources, anchor = _sources(ctx, found.deliverable), anchor_of(ctx, found.deliverable)
+
+    def accepted_copies(slow_ctx: SlowContext, differs: bool, note: str) -> dict[str, Copy]:
+        if differs or not values:  # the reviewer read this file, so it is signed as it stands
+            check_unmarked(slow_ctx, draft.name, file)  # release 0.1 took such a file
+            return Submission(file, spec, basis.evaluation, basis.cover.date, note).accepted(cover, signed)
+        made = file._replace(data=laid_out(spec, values, cover, signed))
+        return Submission(made, spec, None, "", note).accepted(cover, signed) if note else {"accepted": made}
+
+    def inspect(slow_ctx: SlowContext) -> Inspection:
+        uncompared = _check_unchanged(org, found)
+        differs, reworded = laid_out_otherwise(file, spec, values, found.cover(org)) if values else (True, ())
+        warning = changes.warning()
+        copies = accepted_copies(slow_ctx, differs, overruled(warning))
+        heard = slow_ctx.said(anchor.channel, anchor.thread) if anchor else None
+        edited = bool(sources and heard and _source_edited(heard, *sources))
+        return Inspection(copies, edited, warning, (*uncompared, *reworded), heard)
+
+    return inspect
+
+
+def warnings_of(
+    ctx: Context, found: DeliverableView, seen: Inspection
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Returns the warnings for the reviewer and the lines to quote under them, and updates the card's."""
+    later = later_than(ctx, found, seen.heard.remarks if seen.heard else ())
+    unread = (UNREAD,) if seen.heard and not seen.heard.whole else ()
+    warnings = (*refresh_warnings(ctx, found, seen.warning).warnings, *seen.of_file, *unread, *later.warnings)
+    left_out = tuple(one for one in found.answer.record.caveats if LEFT_OUT in one)
+    if left_out:  # the lines are quoted, but not logged: erasing a message would miss that copy
+        warnings += (NUMBER_LEFT_OUT,)
+    return warnings, (*left_out, *later.quotes)
+
+
+def _check_unchanged(org: Org, found: DeliverableView) -> tuple[str, ...]:
+    """The reviewer may have read the copy on the share. Returns a warning if that cannot be compared."""
+    draft = found.filings["draft"]
+    if not draft.filed:
+        return ()
+    try:
+        on_share = folder_of(org, org.nodes[found.answer.node]).read(draft.path).data
+    except Refused:
+        return (UNCOMPARED,)
+    if sha256(on_share).hexdigest() != draft.sha256:
+        raise RefusedWithButtons(
+            f"{draft.path} was changed after it was filed, so it is not the file that this card is about.",
+            "Submit it as a corrected file, and someone else can accept that.",
+            Button("Submit the changed file", "submit", {"id": found.answer.id}),
+        )
+    return ()
+
+
+def _sources(ctx: Context, deliverable: Deliverable) -> tuple[Request, tuple[tuple[str, str], ...]] | None:
+    """The messages that Claude last read for it. A person's edit of one value leaves the rest resting on them."""
+    read = next((one for one in deliverables.lineage(ctx.tx, deliverable) if one.body.sources), None)
+    request = read and requests.get(ctx.tx, read.id)
+    return (request, read.body.sources) if read and request else None
+
+
+def _source_edited(heard: Heard, request: Request, sources: tuple[tuple[str, str], ...]) -> bool:
+    """A platform reports no edit of a message that does not mention the bot, and an event can be lost."""
+    now = {one.id: one.words for one in heard.remarks}
+    return heard.whole and any(
+        id not in now or audit.digest(request.salt, now[id]) != digest for id, digest in sources
+    )
