@@ -21,6 +21,10 @@ def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="give each test a PostgreSQL database")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sqlite: is about SQLite itself, so it keeps that under --postgres")
+
+
 def pytest_collection_finish():
     """As in the running bot: what is loaded by now lives to the end, and need not be scanned again."""
     gc.freeze()
@@ -60,7 +64,7 @@ def home(tmp_path, monkeypatch, request):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LOADPATH_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("LOADPATH_PORT", "0")
-    if request.config.getoption("postgres"):
+    if request.config.getoption("postgres") and not request.node.get_closest_marker("sqlite"):
         monkeypatch.setenv("LOADPATH_DATABASE_URL", request.getfixturevalue("postgres").new_database())
         monkeypatch.setenv("LOADPATH_KEYS", "A" * 43 + "=")
     return tmp_path / "home"

@@ -48,7 +48,7 @@ def populate(slack):
 
 def database_of(home):
     """The one that the program would open: PostgreSQL in a run with `--postgres`."""
-    return Database(home, os.environ.get("LOADPATH_DATABASE_URL", ""))
+    return Database(home, os.environ.get("LOADPATH_DATABASE_URL", ""), os.environ.get("LOADPATH_KEYS", ""))
 
 
 def in_days(days):

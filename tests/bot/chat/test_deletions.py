@@ -1,14 +1,13 @@
 """A deleted question gets no answer, and Claude reads each earlier message as it now stands."""
 
 import random
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from tests.fakes.claude import Say
 from tests.fakes.teams import FakeTeams
 from tests.support.conversations import group, heard, send
+from tests.support.stored_bytes import columns
 from tests.support.world import GEO, HARBOR, LEAD, OWNER, TECH
 
 QUESTION = "Does 26GT301 pass at this lift?"
@@ -77,10 +76,9 @@ async def test_erasure_takes_the_edited_words_too(office, teams, home):
     sent = await teams.mention(TECH, teams.dm(TECH), QUESTION)
     await office.settled()
     await teams.edit(sent, "Does the quokka pass?")
-    with closing(sqlite3.connect(next(home.glob("*.db")))) as database:
-        assert "quokka" in "".join(database.iterdump())
-        await office.command(OWNER, teams.dm(OWNER), "erase 26GT301 --yes")
-        assert "quokka" not in "".join(database.iterdump())
+    assert any(b"quokka" in value for _, value in columns(home))
+    await office.command(OWNER, teams.dm(OWNER), "erase 26GT301 --yes")
+    assert not any(b"quokka" in value for _, value in columns(home))
 
 
 async def pressed(office, card, label):

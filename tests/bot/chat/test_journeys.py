@@ -82,7 +82,7 @@ async def test_a_refusal_is_private_and_leads_to_access(either):
 async def test_a_proposal_reaches_its_approver_as_a_card(either):
     await either.command(TECH, CEDAR, "rule propose Always name the pier.")
     card = await either.card(LEAD, "Always name the pier.")
-    await either.chat.until(lambda: not either.cli.sql("SELECT 1 FROM checks WHERE due"))
+    await either.chat.until(lambda: not either.cli.sql("SELECT 1 FROM checks WHERE due IS NOT NULL"))
     await either.settled()
     await either.command(LEAD, CEDAR, "waiting")
     await either.settled()

@@ -117,13 +117,11 @@ async def test_the_asker_hears_when_the_channel_cannot_be_posted_in(office):
 
 async def test_an_event_that_cannot_be_stored_is_not_acknowledged(office, caplog):
     office.slack.ack_deadline = 0.4
-    office.cli.sql(
-        "CREATE TRIGGER full BEFORE INSERT ON requests BEGIN SELECT RAISE(ABORT, 'disk full'); END"
-    )
+    office.cli.sql("ALTER TABLE requests ADD COLUMN room integer DEFAULT 0 CHECK (room > 0)")
     sent = await office.slack.mention(TECH, HARBOR, "A private question")
     assert not sent.acked and "private question" not in caplog.text
     caplog.clear()
-    office.cli.sql("DROP TRIGGER full")
+    office.cli.sql("ALTER TABLE requests DROP COLUMN room")
     assert (await office.slack.redeliver(sent)).acked
     assert (await office.reply(HARBOR, sent.ts)).buttons[0] == "Accept"
 

@@ -6,10 +6,9 @@ import pytest
 
 from bot.teams.file_offers import LAPSED
 from storage import blobs, outbox
-from storage.database import Database
 from tests.fakes.teams import channel_id, guid
 from tests.fakes.teams.people import FILE_INFO
-from tests.support.world import CEDAR, CHECKER, FALCON, HARBOR, OWNER, TECH
+from tests.support.world import CEDAR, CHECKER, FALCON, HARBOR, OWNER, TECH, database_of
 
 READINGS = {"field readings.txt": b"Dry density 112.3"}
 
@@ -54,7 +53,7 @@ async def test_an_address_outside_microsofts_storage_is_not_fetched(office, team
 
 async def test_a_file_for_a_channel_is_uploaded_for_whoever_asks_and_agrees(office, teams, home, clock):
     answer = await office.ask(TECH, HARBOR, "Does it pass?")
-    database = Database(home)
+    database = database_of(home)
     with database.transaction() as tx:
         place = {"channel": f"teams:{channel_id(HARBOR)}", "thread": answer.thread}
         outbox.add(

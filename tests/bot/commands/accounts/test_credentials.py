@@ -2,20 +2,25 @@
 
 import stat
 
+import pytest
+
 from tests.fakes.claude import FakeClaude
+from tests.support.stored_bytes import places_of
 from tests.support.world import CEDAR, HARBOR, LEAD, TECH
-
-
-def stored_bytes(home):
-    return b"".join(path.read_bytes() for path in home.glob("loadpath.db*"))
 
 
 def test_a_secret_is_in_no_table_log_export_or_reply(acme, give, home):
     said = give("sk-very-secret", "geo", "anthropic", "--label", "Geo key")
     assert "Geo key (inherited from geo)" in acme("--as", "tech", "connections", "26GT301").out
-    assert b"very-secret" not in stored_bytes(home) and "very-secret" not in said.out + acme("export").out
-    assert stat.S_IMODE((home / "keys").stat().st_mode) == 0o600
+    assert places_of(home, "very-secret") == {}
+    assert "very-secret" not in said.out + acme("export").out
     assert "very" not in give("sk very secret", "geo", "anthropic").err
+
+
+@pytest.mark.sqlite
+def test_only_its_owner_can_read_the_file_of_keys(acme, give, home):
+    give("sk-a", "geo", "anthropic")
+    assert stat.S_IMODE((home / "keys").stat().st_mode) == 0o600
 
 
 def test_who_may_set_what(acme, give):
@@ -54,6 +59,7 @@ async def test_the_narrowest_key_is_used_and_a_rejected_one_never_falls_back(off
         assert len(geos.requests) == 1 and len(office.claude.requests) == len(office.checks()) == 1
 
 
+@pytest.mark.sqlite
 async def test_rotation_and_references_keep_working_and_a_moved_secret_does_not_open(
     office, give, home, tmp_path
 ):

@@ -10,8 +10,7 @@ from bot import gate
 from bot.commands.context import Caller
 from bot.commands.proposals.prose_checks import CheckRan, to_compare
 from storage import proposals
-from storage.database import Database
-from tests.support.world import FIRM, in_days
+from tests.support.world import FIRM, database_of, in_days
 from tree.prose_check import Suspicion
 
 
@@ -30,7 +29,7 @@ def exception(rule, node):
 def claude_checks(cli, id, *pairs):
     """Stands in for Claude, who suspects these (proposed, existing) pairs. Returns every pair compared."""
     caller = Caller(via="system", org="acme")
-    with closing(Database(cli.home)) as database, database.transaction() as tx:
+    with closing(database_of(cli.home)) as database, database.transaction() as tx:
         ctx = gate.context(tx, caller, time.time())
         asked = to_compare(ctx, proposals.get_check(tx, "acme", id))
         met = {(a.name, b.name): (a, b) for each in asked for a in each.subjects for b in each.others}

@@ -58,11 +58,10 @@ TAMPERING = {
 }
 
 
+@pytest.mark.sqlite
 async def test_verify_finds_every_edit_of_the_log_and_of_what_it_vouches_for(
-    office, home, tmp_path, monkeypatch, pytestconfig
+    office, home, tmp_path, monkeypatch
 ):
-    if pytestconfig.getoption("postgres"):
-        pytest.skip("It spoils copies of the SQLite file.")
     cli = office.cli
     await answered(office, "Does it pass?", "It passes [R-30].", accept="checker")
     filled(cli, accept="")

@@ -14,13 +14,12 @@ from bot import gate
 from bot.commands.context import Caller
 from bot.commands.deliverables import revisions
 from bot.commands.review.queue import watch_reviews
-from storage.database import Database
 from tests.fakes.claude import FakeClaude, Say
 from tests.support.deliverable_firm import ASKING, FIELDS, cards
 from tests.support.drafts import SIGNED, filled, handed_in
 from tests.support.drafts import firm_file as firm_file
 from tests.support.sample_files import pdf
-from tests.support.world import CHECKER, GEO, HARBOR, LEAD, TECH
+from tests.support.world import CHECKER, GEO, HARBOR, LEAD, TECH, database_of
 from tree.times import DAY
 
 
@@ -199,7 +198,7 @@ async def test_reviewers_are_reminded_of_a_recalled_answer_three_times(office):
     [(id,)] = office.cli.sql("SELECT id FROM answers")
     await office.run("--as", "checker", "accept", id)
     await office.run("--as", "geo-lead", "rule", "recall", "R-07", "v1", "Too loose")
-    database, reminded = Database(Path(os.environ["LOADPATH_HOME"])), []
+    database, reminded = database_of(Path(os.environ["LOADPATH_HOME"])), []
     for days in (0.5, 1, 2, 3, 7, 30):
         with database.transaction(writes=True) as tx:
             ctx = gate.context(tx, Caller(via="system", org="acme"), time.time() + days * DAY)
