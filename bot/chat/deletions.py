@@ -22,7 +22,7 @@ def note(tx: Transaction, channel: str, message: str) -> None:
 
 
 def note_all(tx: Transaction, gone: list[Request]) -> list[Turn]:
-    """For unanswered messages of one thread, which it returns as it then is."""
+    """Marks unanswered messages of one thread as deleted, and returns the thread as it then is."""
     for one in gone:
         note(tx, one.channel, one.message)
         requests.mark_edited(tx, one.workspace, one.channel, one.message, NOW_READS)

@@ -68,7 +68,7 @@ class _Within(NamedTuple):
 
 
 class HtmlReader:
-    """A platform overrides `special` for its own tags."""
+    """Turns HTML into Markdown. A platform overrides `special` for its own tags."""
 
     def read(self, html: str) -> str:
         parser = _Parser()
@@ -160,7 +160,7 @@ class HtmlReader:
         return None
 
     def _code(self, element: Element) -> list[_Run]:
-        """Its lines stay as they are, and of the marks only striking, which changes the meaning."""
+        """Reads code, keeping its lines. Of the marks it keeps only striking, which changes the meaning."""
         if self._within.look.hidden:
             return self._element(element)
         runs = []
@@ -193,7 +193,7 @@ class HtmlReader:
         return markup.lines(items)
 
     def _table(self, element: Element) -> str:
-        """The cells that a merged one covers stay empty, so that those after it keep their columns."""
+        """Reads a table. The cells that a merged one covers stay empty, so that later ones keep their columns."""
         rows: list[list[str]] = []
         around: list[str] = []
         covered = dict[int, int]()  # by column, the last row that a merged cell reaches
@@ -211,7 +211,7 @@ class HtmlReader:
         return markup.lines([*around, markup.table(rows)])
 
     def _rows(self, parent: Element, around: list[str]) -> list[list[tuple[Element, str]]]:
-        """Each cell with its text. What is in no row is added to `around`."""
+        """Returns each row's cells with their text. What is in no row is added to `around`."""
         rows = []
         for part in parent.children:
             if isinstance(part, str) or part.tag not in ("tr", "thead", "tbody", "tfoot"):
@@ -243,7 +243,10 @@ def _written(runs: list[_Run]) -> str:
 
 
 def _is_coloured(element: Element, settings: dict[str, str], with_ink: bool) -> bool:
-    """Black, white and grey come with any pasted text. So may ink, even in a command, unless it has a table."""
+    """Whether it has a colour that may mean something.
+
+    Black, white and grey come with any pasted text. So may coloured ink, which counts only `with_ink`.
+    """
     ink = "" if element.tag == "a" or not with_ink else settings.get("color") or element.get("color")
     ground = settings.get("background-color") or settings.get("background") or element.get("bgcolor")
     shown = {colours.of_text(css_colour(ink)), colours.of_shading(css_colour(ground))}

@@ -73,7 +73,7 @@ def together(parts: Sequence[Content]) -> Content:
 
 
 def quoted(source: str, text: str) -> Content:
-    """A part of a message that is not in its writer's own words."""
+    """Makes a part of a message that is not in its writer's own words."""
     return Content("", (quote(source, text.strip()),))
 
 
@@ -98,7 +98,7 @@ def unknown(kind: object) -> str:
 
 
 def unaddressed(text: str) -> str:
-    """The mention that only addresses the bot goes; one in mid-sentence stays as its name."""
+    """Removes the mention that only addresses the bot. One in mid-sentence stays as its name."""
     return _ADDRESSING.sub("", text).strip()
 
 
@@ -107,7 +107,7 @@ def lines(parts: Iterable[str | None]) -> str:
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
-    """Short rows are padded, and an empty cell keeps its place, so every value stays in its column."""
+    """Writes a Markdown table. Short rows are padded and empty cells kept, so every value stays in its column."""
     width = max(map(len, rows), default=0)
     if not width:
         return ""
@@ -119,13 +119,13 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def styled(text: str, mark: str) -> str:
-    """Markdown wants the spaces outside the marks."""
+    """Puts a mark around the text, with its outer spaces outside the marks, as Markdown wants."""
     words = text.strip()
     return text.replace(words, f"{mark}{words}{mark}", 1) if words else text
 
 
 def with_signs(runs: Sequence[tuple[str, bool]]) -> list[str]:
-    """The text of each run, given whether it is underlined. An underlined sign reads as it does in a file.
+    """Returns the text of each (text, underlined) run. An underlined sign reads as it does in a file.
 
     Other underlining is only emphasis, and is dropped so that a command is still one.
     """
@@ -137,7 +137,7 @@ def with_signs(runs: Sequence[tuple[str, bool]]) -> list[str]:
 
 
 def link(label: str, address: str) -> str:
-    """Platforms link whatever looks like an address, such as `files.read`. That stays as it was typed."""
+    """Writes a label with its address. What a platform linked by itself, such as `files.read`, stays as typed."""
     if label and address.removesuffix("/") not in (
         f"{scheme}{label.removesuffix('/')}" for scheme in ("", "http://", "https://", "mailto:", "tel:")
     ):
@@ -146,7 +146,7 @@ def link(label: str, address: str) -> str:
 
 
 def ordinal(number: int, style: str) -> str:
-    """What stands before a step, so that "step b" means the same to Claude. `style` is 1, a, A, i or I."""
+    """Writes a step's marker, so that "step b" means the same to Claude. `style` is 1, a, A, i or I."""
     text = ""
     if style in ("a", "A"):
         while number > 0:

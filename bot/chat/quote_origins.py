@@ -12,13 +12,13 @@ from tree.org import Org
 
 
 async def note(db: AsyncDatabase, request: Request, origins: Sequence[Origin]) -> None:
-    """Comes before the request is stored, so that it is never routed without them."""
+    """Stores the origins. Call it before storing the request, so that it is never routed without them."""
     if origins:
         await db.write(lambda tx: key_values.put(tx, _key(request), json.dumps(origins)))
 
 
 def projects(tx: Transaction, org: Org, request: Request) -> set[str]:
-    """The projects whose answers it quotes, and the restricted ones whose questions or channels it does."""
+    """Finds the projects whose answers it quotes, and the restricted ones whose questions or channels it does."""
     answered, others = set[str](), set[str]()
     for channel, message, bot in _noted(tx, request):
         others |= channel_history.load(tx, org.key, {channel}).of_message(channel, message)
@@ -40,7 +40,7 @@ def from_another(tx: Transaction, org: Org, request: Request) -> bool:
 
 
 def asked_under(tx: Transaction, org: Org, request: Request) -> str:
-    """The project whose channel it was asked in, if the channel has since been bound to something else."""
+    """Returns the project whose channel it was asked in, if the channel has since been bound to something else."""
     home = channel_history.load(tx, org.key, {request.channel}).at(request.channel, request.at)
     binding = org.bindings.get(request.channel)
     return home if binding and home != binding.home and org.nodes[home].kind == "project" else ""

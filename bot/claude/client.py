@@ -36,7 +36,7 @@ _LOST = "The connection to Claude broke before the answer was complete."
 
 
 class CallFailed(Exception):
-    """Its text is for the asker, so it never quotes the API: that could hold anything."""
+    """A failed call. Its text is for the asker, so it never quotes the API, which could say anything."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class CallFailed(Exception):
 
 @dataclass
 class ModelReply:
-    """Filled in as events arrive, so that a call that breaks off still shows what it cost."""
+    """A reply, filled in as events arrive, so that a call that breaks off still shows what it cost."""
 
     model: str
     account: Identity | None = None
@@ -100,7 +100,7 @@ class Client:
         self.provider = identity.provider
 
     async def stream(self, body: Json, turn: ModelReply, on_text: Callable[[str], None]) -> None:
-        """Where an output format is refused, it asks for the same in words."""
+        """Streams one reply. Where an output format is refused, it asks for the same in words."""
         try:
             await self._stream(body, turn, on_text)
         except CallFailed as failure:
@@ -133,7 +133,7 @@ class Client:
             raise CallFailed(_LOST, "ended_early", retryable=True)
 
     async def _events(self, body: Json) -> AsyncGenerator[list[Json], None]:
-        """Raw where possible: checking the body and building models for the events is most of the SDK's CPU time."""
+        """Yields batches of events, raw where possible, since the SDK's checks and models are most of its CPU."""
         given = {"model": body["model"], "max_tokens": body["max_tokens"], "messages": [], "extra_body": body}
         if self.provider == "bedrock":  # its events come in Amazon's own framing
             extra = envelope(body["model"])
@@ -150,7 +150,7 @@ class Client:
                 yield [from_json(line[5:]) for line in lines if line.startswith(b"data:")]
 
     def _failure(self, body: Json, status: int, reply: object, headers: Mapping[str, str]) -> CallFailed:
-        """`status` is 200 for an error in mid-stream."""
+        """Turns an API error into a `CallFailed`. `status` is 200 for an error in mid-stream."""
         code, message, request_id = _read_error(reply, headers)
         if status == 200:
             status = _LASTING.get(code, 529)
@@ -201,7 +201,7 @@ def default_client(settings: Settings) -> Client | None:
 
 
 def _with_explicit_marker(body: Json) -> Json:
-    """The clouds are not known to take the automatic breakpoint."""
+    """Moves the cache breakpoint onto the last block, since the clouds are not known to take an automatic one."""
     if "cache_control" not in body:
         return body
     *earlier, last = body["messages"]
@@ -261,12 +261,12 @@ def _given(usage: dict[str, Any]) -> Json:
 
 
 def _kind(said: object) -> str:
-    """It is shown and logged, and a gateway could put anything in it, even the key."""
+    """Returns an error's code if it looks like one. It is logged, and a gateway could put even the key in it."""
     return str(said) if re.fullmatch(r"[a-z_]{1,60}|[a-zA-Z]{1,30}Exception|[0-9]{3}", str(said)) else "error"
 
 
 def _read_error(reply: object, headers: Mapping[str, str]) -> tuple[str, str, str]:
-    """The code, the text and the request id. Each cloud wraps an error in a way of its own."""
+    """Returns the code, the text and the request id. Each cloud wraps an error in a way of its own."""
     outer = reply[0] if isinstance(reply, list) and reply else reply
     outer = outer if isinstance(outer, dict) else {}
     error = outer["error"] if isinstance(outer.get("error"), dict) else outer

@@ -7,7 +7,7 @@ from bot.prompt.tool_specs import Json
 
 
 def with_schema_in_words(body: Json) -> Json:
-    """For a model that takes no output format. Whoever asked for one validates the reply in any case."""
+    """Replaces the output format by an instruction. Whoever asked for one validates the reply in any case."""
     schema = json.dumps(body["output_config"]["format"]["schema"])
     wanted = f"Reply with one JSON object that fits this schema, and nothing else:\n{schema}"
     rest = {name: value for name, value in body.items() if name != "output_config"}
@@ -15,6 +15,6 @@ def with_schema_in_words(body: Json) -> Json:
 
 
 def json_in(reply: str) -> str:
-    """It may come in a code block."""
+    """Cuts the JSON object out of a reply, which may have it in a code block."""
     found = re.search(r"\{.*\}", reply, re.DOTALL)
     return found[0] if found else reply

@@ -81,7 +81,7 @@ class Loop:
         raise CallFailed(f"Claude had not finished after {MAX_STEPS} steps. Ask for less at once.", "steps")
 
     async def log_server_tools(self, turn: ModelReply) -> None:
-        """They ran even if the call then broke off."""
+        """Records the tools that Anthropic ran. They ran even if the call then broke off."""
         for block in turn.content:
             if block["type"] == "server_tool_use" and isinstance(self.host, ServedHost):
                 name = block["name"].replace("_", ".") if block["name"].startswith("web_") else "code.execute"

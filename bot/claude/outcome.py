@@ -22,10 +22,10 @@ class Host(Protocol):
     """The request that the loop works for."""
 
     async def account(self) -> tuple[Identity, str] | None:
-        """The Claude account to use and its secret, or None for the default key."""
+        """Returns the Claude account to use and its secret, or None for the default key."""
 
     def show(self, pieces: list[str]) -> None:
-        """The text so far. The list grows in place, and a retry starts another."""
+        """Takes the text so far. The list grows in place, and a retry starts another."""
 
     async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
         """Decides and runs one tool call. Returns the record of it, and what Claude gets back."""

@@ -65,7 +65,7 @@ def request_body(comparison: Comparison, model: str) -> Json:
 
 
 def suspicions(comparison: Comparison, reply: str) -> list[Suspicion]:
-    """A reply that names a rule which it was not given is no check at all."""
+    """Reads the conflicts in a reply. One that names a rule which it was not given is refused whole."""
     try:
         conflicts = Verdict.model_validate_json(reply).conflicts
     except ValidationError:
@@ -95,7 +95,7 @@ def _named(id: str, rules: Sequence[Rule]) -> Rule:
 
 
 def _quote(quote: str, rule: Rule) -> str:
-    """Words that the rule does not hold are replaced by its own."""
+    """Returns the quote if the rule really holds it, and otherwise the rule's own words."""
     text = quote if quote.strip() and quote in rule.text else rule.text
     return text if len(text) <= QUOTE_LENGTH else text[:QUOTE_LENGTH] + "…"
 

@@ -51,13 +51,13 @@ def sdk_for(identity: Identity, secret: str) -> Sdk:
 
 
 def envelope(model: str) -> dict[str, str]:
-    """On Bedrock, the models up to 4.6 refuse the version of the API that the SDK names."""
+    """Returns Bedrock's extra fields for a model. Those up to 4.6 refuse the API version that the SDK names."""
     older = re.search(r"claude-(3|[a-z]+-4(?!-[7-9]\b))", model)
     return {"anthropic_version": "bedrock-2023-05-31"} if older else {}
 
 
 def sign_in_errors(identity: Identity) -> tuple[type[Exception], ...]:
-    """What the SDK lets through when a service account is given no token."""
+    """Returns the errors that the SDK lets through when a service account is given no token."""
     if identity.provider != "vertex" or not find_spec("google") or not find_spec("google.auth"):
         return ()
     from google.auth.exceptions import GoogleAuthError

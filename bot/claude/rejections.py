@@ -21,18 +21,18 @@ class Cause(NamedTuple):
     own_remedy: str = ""  # for a node's account, where it differs
 
     def of_a_node(self) -> "Cause":
-        """As it reads for a node's own account. See `naming` for the node in its remedy."""
+        """Rewords it for a node's own account. See `naming` for the node in its remedy."""
         text = self.text.replace("The firm's", "This project's").replace("the firm's", "this project's")
         return self._replace(text=text, remedy=self.own_remedy or self.remedy)
 
 
 def naming(remedy: str, node: str) -> str:
-    """The node is filled in last, because a report for a bug may hold the remedy but not the node."""
+    """Fills the node into a remedy. That comes last, because a bug report may hold the remedy but not the node."""
     return remedy.replace("credential set NODE", f"credential set {node}") if node else remedy
 
 
 def model_remedy(cause: Cause, nodes: list[str], default: bool, cloud: bool) -> str:
-    """For a fault of one model, which `nodes` set, and LOADPATH_MODEL too if `default`."""
+    """Returns the remedy for a fault of one model, which `nodes` set, and LOADPATH_MODEL too if `default`."""
     steps = [cause.remedy] if default or cause.name != "model" else []
     if nodes:
         steps.append(
@@ -176,7 +176,7 @@ class Rejection(NamedTuple):
 
 
 def rejection_of(status: int, code: str, message: str, request_id: str, body: Json, secret: str) -> Rejection:
-    """A gateway could put anything in any of these, so nothing is passed on as it came."""
+    """Finds an error's cause. Nothing is passed on as it came, since a gateway could put anything in it."""
     said = f"{code} {message}".lower()
     if not re.fullmatch(r"req_\w{1,60}|[0-9a-f\-]{36}", request_id) or _echoes(request_id, secret):
         request_id = ""
@@ -186,7 +186,7 @@ def rejection_of(status: int, code: str, message: str, request_id: str, body: Js
 
 
 def is_spent(code: str) -> bool:
-    """A spending limit comes with the status of a rate limit, but does not pass."""
+    """Whether a spending limit was reached. That has the status of a rate limit, but does not pass."""
     return code.endswith("spend_limit_reached")
 
 
@@ -217,7 +217,7 @@ def _echoes(text: str, secret: str, length: int = 8) -> bool:
 
 
 def _without_key(message: str, secret: str, model: str) -> str:
-    """A key goes whole, with whatever masks it or is joined to it. Its pieces could pass for words."""
+    """Blanks a key whole, with whatever masks it or is joined to it, since its pieces could pass for words."""
 
     def shown(match: re.Match[str]) -> str:
         bare = match[0].strip(".:;()`")

@@ -25,7 +25,7 @@ _CHANNEL = re.compile(r"(?<!\S)#([\w\-]+)(?!\S)")
 
 @dataclass
 class Visit:
-    """With no `channel`, the visitor is on Home or in the side panel."""
+    """A visitor acting as one person in one place. With no `channel`, that is Home or the side panel."""
 
     dispatcher: Dispatcher
     directory: DemoDirectory
@@ -39,7 +39,7 @@ class Visit:
         return Caller(self.person.accounts[0], workspace=WORKSPACE, channel=self.channel, thread=self.thread)
 
     async def say(self, text: str, files: tuple[Attachment, ...] = ()) -> Reply | None:
-        """Only a slash command has a reply of its own. An answer arrives through the chat."""
+        """Sends what was typed. Only a slash command returns a reply: an answer arrives through the chat."""
         if slash := _SLASH.fullmatch(text):
             if files:
                 raise BadUsage("A slash command takes no files.", "Mention @Loadpath instead.")
@@ -76,7 +76,7 @@ class Visit:
         return await self.dispatcher.runtime.commands.answer(self.caller, words, args)
 
     def tell(self, reply: Reply, card: str = "") -> None:
-        """As in Slack, a private card whose button did its job gives way to the reply."""
+        """Posts a private reply. As in Slack, it replaces a private card whose button did its job."""
         old = self.board.find(self.channel, card)
         if old and old.reader == self.person.id and not reply.refusal and not reply.more:
             self.board.put(replace(old, message=reply.message))

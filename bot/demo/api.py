@@ -95,7 +95,7 @@ class Api:
         return _shown(reply) if reply else {}
 
     async def run(self, call: Call) -> Json:
-        """A button, a form or a view. A form that is refused stays open, and shows the refusal itself."""
+        """Runs a button's, a form's or a view's command. A refused form stays open, and shows the refusal."""
         _, visit = await self._visit(call)
         reply = await visit.run(call.command, call.args)
         if call.channel and not reply.message.form and not (call.submitted and _refused(reply)):

@@ -82,7 +82,7 @@ def _copy(source: Path, copy: Path) -> None:
 
 
 def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """Links are left out, since they would lead from the copy back to real files."""
+    """Walks a folder. Links are left out, since they would lead from the copy back to real files."""
     with os.scandir(folder) as found:
         for entry in found:
             if entry.is_dir(follow_symlinks=False):

@@ -15,7 +15,7 @@ Element = str | Json
 
 
 def message(shown: Message) -> Json:
-    """`links` gives each address that may be clicked, with the URL that it opens."""
+    """Returns a message as JSON. `links` gives each address that may be clicked, with the URL that it opens."""
     links = dict(piece for address in shown.links for piece in linked(address, shown.links))
     return asdict(shown) | {"markdown": elements(shown.markdown) if shown.markdown else [], "links": links}
 

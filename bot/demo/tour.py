@@ -10,7 +10,7 @@ from tree.times import day_of
 
 
 class Step(BaseModel):
-    """It only sets the scene. The visitor then sends `say`, or presses the button labelled `press`."""
+    """One step, which only sets the scene. The visitor then sends `say`, or presses the button labelled `press`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -24,6 +24,6 @@ class Step(BaseModel):
 
 
 def steps() -> list[Step]:
-    """A fixed date in a form would one day be questioned as long ago."""
+    """Loads the steps with today's date, since a fixed one would one day be questioned as long ago."""
     text = SAMPLE.with_name("tour.yaml").read_text("utf-8").replace("TODAY", repr(day_of(time.time(), "UTC")))
     return [Step(**step) for step in yaml.safe_load(text)]

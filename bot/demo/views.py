@@ -37,7 +37,7 @@ def people(org: Org) -> list[Json]:
 
 
 def channels(org: Org, directory: DemoDirectory, person: Person, find: str) -> Json:
-    """When there are too many to list, the ones that the person can ask in come first."""
+    """Lists the person's channels. When there are too many, those that they can ask in come first."""
     found = [channel(org, one) for one in directory.channels.values() if is_member(org, person, one)]
     if words := fold(find).lstrip("#").split():
         found = [one for one in found if all(w in f"{one['name']} {fold(one['node'])}" for w in words)]

@@ -26,7 +26,7 @@ class _Tally(BackgroundCall):
 
 
 async def evaluate(settings: Settings, model: str) -> Reply:
-    """Each proposed rule meets all the standing ones, as it would in use. A failed call ends it with no score."""
+    """Checks each proposed rule against all the standing ones, as in use. A failed call ends it with no score."""
     if not settings.anthropic_api_key:
         raise Refused("ANTHROPIC_API_KEY is not set.", "The evaluation makes real calls.")
     data = yaml.safe_load(CASES.read_bytes())

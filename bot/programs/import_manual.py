@@ -24,7 +24,7 @@ def read_manual(path: Path) -> Manual:
 
 
 def paid_by(db: AsyncDatabase, org: str, node: str) -> BackgroundCall:
-    """Unlike a check, drafting is stopped by every budget down to the node."""
+    """Makes a call that the node pays for. Unlike a check, it is stopped by every budget down to the node."""
     background_call = BackgroundCall(db, org, node, "import")
     background_call.holder = background_call.holder._replace(node=node)
     return background_call
@@ -37,9 +37,9 @@ async def replies(
     model: str,
     keys: Iterable[str],
 ) -> list[str]:
-    """One for each part. A failed call ends it, since a draft with a gap would look complete.
+    """Returns Claude's reply to each part. A failed call ends it, since a draft with a gap would look complete.
 
-    Each call has an errand of its own, because an errand holds money for one call at a time.
+    Each call gets a `BackgroundCall` of its own, because one holds money for one call at a time.
     """
     if not settings.anthropic_api_key and not await background_call().account():
         raise Refused(

@@ -40,7 +40,7 @@ def _tokens(draft: Draft) -> int:
 
 
 def _drift(differences: list[Difference]) -> list[Fact]:
-    """Copies that differ in the same way are one entry."""
+    """Lists the drift, with one entry for all copies that differ in the same way."""
     alike: dict[tuple[str, str], list[Difference]] = {}
     for difference in differences:
         alike.setdefault((difference.rule, difference.own), []).append(difference)

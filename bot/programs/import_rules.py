@@ -95,7 +95,7 @@ class Import(Program, WritesRules):
         return draft, self.through_gate(settings, ProposeImport.of(draft, reason, **ways_out))
 
     def loaded_payer(self, settings: Settings) -> list[Node]:
-        """The loaded org pays for a draft in a file too, unless `--org` names a new one."""
+        """Returns who pays for a draft in a file: the loaded org, unless `--org` names a new one."""
         keys = list(map(fold, _loaded(settings)))
         if not keys or (self._org and fold(self._org) not in keys):
             return []
@@ -117,7 +117,7 @@ class Import(Program, WritesRules):
     def from_manual(
         self, settings: Settings, path: list[Node], reaching: list[Rule], payer: list[Node]
     ) -> "Draft":
-        """`path` runs from the org down to the rules' home, and `payer`, if any, to the node that pays."""
+        """Has Claude draft rules. `path` runs from the org to their home, and `payer` to the node that pays."""
         import asyncio
 
         from bot.programs.import_manual import paid_by, read_manual, replies
@@ -142,7 +142,7 @@ class Import(Program, WritesRules):
         return self.without_doubtful_settings(manual.draft(asyncio.run(ask()), org, home, reaching))
 
     def without_doubtful_settings(self, draft: "Draft") -> "Draft":
-        """Claude's draft has been paid for, so a question on it is a note, and its setting waits for the answer."""
+        """Leaves off each setting in doubt, with a note. Refusing would waste a draft that has been paid for."""
         change, doubts = self.answered(Org(""), Change(tuple(draft.org.rules)))
         draft.org = draft.org.put(*change.rules).put(*(replace(one.rule, setting=None) for one in doubts))
         draft.notes += [
@@ -153,7 +153,7 @@ class Import(Program, WritesRules):
 
 
 def _loaded(settings: Settings) -> list[str]:
-    """The keys of the orgs in the database. It makes none where there is none."""
+    """Returns the keys of the orgs in the database, without making a database where there is none."""
     if not (settings.loadpath_database_url or (settings.loadpath_home / FILE_NAME).exists()):
         return []
     with closing(session.open_database(settings)) as database, database.transaction(writes=False) as tx:

@@ -41,7 +41,7 @@ WORKSPACE = Wanted(
 
 
 def guide(settings: Settings, public_url: str) -> Reply:
-    """Each value is stored as soon as it is given: Slack and the Console show some of them only once."""
+    """Asks for each value and stores it at once, since Slack and the Console show some of them only once."""
     _say(f"1. Open this link to create the Slack app:\n\n{creation_link(public_url)}")
     path = settings.loadpath_home / FILE_NAME
     settings.loadpath_home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -84,7 +84,7 @@ def guide(settings: Settings, public_url: str) -> Reply:
 
 
 def _ask(wanted: Wanted, known: bool) -> tuple[str, bool]:
-    """The value, and whether a wrong one came before it."""
+    """Asks for a value. Returns it, and whether a wrong one came before it."""
     enter = "; Enter keeps the current one" if known else "; Enter skips it" if wanted.optional else ""
     prompt = f"{wanted.name} (not shown{enter}): "
     for attempt in range(TRIES):
@@ -103,7 +103,7 @@ def _ask(wanted: Wanted, known: bool) -> tuple[str, bool]:
 
 
 def _pasted(line: str, name: str) -> str:
-    """The value alone, without the name, quotes and invisible characters that are copied with one."""
+    """Returns the value without the name, quotes and invisible characters that are copied with one."""
     visible = "".join(char for char in line if unicodedata.category(char) != "Cf").strip()
     return re.sub(rf"^(export\s+)?{name}\s*=\s*", "", visible).strip("\"'")
 

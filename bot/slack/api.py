@@ -48,7 +48,7 @@ _GONE = {
 
 
 class Allowance:
-    """How much of a per-minute limit has been used."""
+    """Counts the calls made against a per-minute limit."""
 
     def __init__(self, per_minute: int) -> None:
         self.per_minute = per_minute
@@ -65,7 +65,7 @@ class Allowance:
 
 
 class _Lane:
-    """After a 429, calls that share a limit go one at a time, so that they do not all hit it again."""
+    """The calls that share a limit. After a 429 they go one at a time, so that they do not all hit it again."""
 
     def __init__(self) -> None:
         self.reopens = 0.0
@@ -86,7 +86,7 @@ class Api:
         self._lanes: dict[tuple[str, str], _Lane] = {}
 
     async def call(self, method: str, **args: Any) -> Json:
-        """Waits out rate limits, and nothing else: a write that failed may still have happened."""
+        """Calls Slack, and waits out rate limits. Nothing else is retried: a failed write may have happened."""
         lane = self._lanes.get(_lane_of(method, args))
         while True:
             try:
@@ -102,7 +102,7 @@ class Api:
                 lane = self._lanes[_lane_of(method, args)]
 
     async def try_call(self, method: str, **args: Any) -> Json:
-        """For a call that is worth making only at once."""
+        """Calls Slack, or fails at once if it would have to wait for a rate limit."""
         lane = self._lanes.get(_lane_of(method, args))
         if lane and not lane.clear:
             raise ChatError("ratelimited", retryable=True)
@@ -159,5 +159,5 @@ def _lane_of(method: str, args: Json) -> tuple[str, str]:
 
 
 def native(id: str) -> str:
-    """`slack:C012` as Slack knows it."""
+    """Returns an id as Slack knows it: `C012` for `slack:C012`."""
     return id.rpartition(":")[2]

@@ -31,7 +31,7 @@ async def sign_in(settings: Settings, session: aiohttp.ClientSession, db: AsyncD
 
 
 async def authenticate(settings: Settings, session: aiohttp.ClientSession) -> tuple[Api, Json]:
-    """The client, and who Slack says that the token is."""
+    """Returns the client, and who Slack says that the token is."""
     api = Api(secret(settings.slack_bot_token), settings.slack_api_url, session)
     try:
         identity = await api.read("auth.test")
@@ -118,7 +118,7 @@ class SlackApp:
             await self.socket.connect_async()  # type: ignore[no-untyped-call]
 
     async def healthy(self) -> bool:
-        """The client pings Slack every few seconds, so a quiet workspace is as healthy as a busy one."""
+        """Whether the socket is connected. The client pings Slack, so a quiet workspace counts as healthy."""
         return self.socket is None or await self.socket.client.is_connected()
 
     async def stop(self) -> None:
@@ -140,9 +140,9 @@ class SlackApp:
 
 
 async def _drop_used_addresses(socket: AsyncSocketModeHandler) -> None:
-    """After a failed handshake the SDK retries one address for ever, though its ticket soon expires.
+    """Makes a disconnected socket ask Slack for a new address.
 
-    Given none, it asks Slack for a new one.
+    After a failed handshake the SDK retries one address for ever, though its ticket soon expires.
     """
     while True:
         await asyncio.sleep(WATCH_SECONDS)

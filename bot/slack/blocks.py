@@ -73,7 +73,7 @@ class Blocks:
         }
 
     def read(self, part: Any) -> str:
-        """A block, an element, a list of either, or the mrkdwn that some fields hold in their place."""
+        """Reads a block, an element, a list of either, or the mrkdwn that some fields hold in their place."""
         if isinstance(part, list):
             return markup.lines(map(self.read, part))
         if isinstance(part, str):
@@ -124,7 +124,7 @@ def _literal(element: Json) -> str:
 
 
 def _marks(element: Json) -> list[str]:
-    """A mention can only be struck out, so that a command is still one after a bold `@Loadpath`."""
+    """Returns its Markdown marks. A mention takes only striking, so a command works after a bold `@Loadpath`."""
     style = element.get("style") or {}
     if element.get("type") == "user":
         style = {"strike": style.get("strike")}

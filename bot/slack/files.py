@@ -55,7 +55,7 @@ class Files:
         return await self._fetch(address, most, html=attachment.name.lower().endswith(("htm", "html")))
 
     async def upload(self, channel: str, thread: str, name: str, data: bytes) -> str:
-        """Returns the file's id."""
+        """Shares a file in a channel or a thread, and returns the file's id."""
         slot = await self.api.call("files.getUploadURLExternal", filename=name, length=len(data))
         url = _own(slot["upload_url"], URL(self.api.client.base_url))
         try:
@@ -92,7 +92,7 @@ class Files:
         return _MENTIONED.sub(lambda found: f"@{names.get(found[1]) or found[1]}", text)
 
     async def _transcript(self, id: str, most: int) -> str:
-        """Slack takes some seconds to write one. A long one is whole only in the clip's subtitles."""
+        """Waits for Slack to transcribe a clip. A long transcript is whole only in the clip's subtitles."""
         for _ in range(TRANSCRIPT_TRIES):
             file = await self._info(id)
             if (file.get("transcription") or {}).get("status") != "processing":
@@ -107,7 +107,7 @@ class Files:
         return text
 
     async def _fetch(self, address: str, most: int, html: bool) -> bytes:
-        """Slack answers a token that may not read the file with its sign-in page, so HTML must be expected."""
+        """Downloads a file. Unless `html` is expected, an HTML reply is Slack's sign-in page: no access."""
         api = URL(self.api.client.base_url)
         url: URL = _own(address, api)
         try:
@@ -130,13 +130,13 @@ class Files:
 
 
 def takes_token(url: URL, api: URL) -> bool:
-    """files.slack.com for slack.com, and likewise for GovSlack. Enterprise Grid has a second host."""
+    """Whether the host is Slack's own, such as files.slack.com for slack.com. Enterprise Grid has a second one."""
     hosts = (api.host, f"files.{api.host}", f"files-origin.{api.host}")
     return (url.scheme, url.port) == (api.scheme, api.port) and url.host in hosts
 
 
 def redirected(url: URL, location: str, api: URL) -> URL:
-    """Where a download goes next. slack-files.com serves by a signed address, so it gets no token."""
+    """Returns where a download goes next. slack-files.com serves by a signed address, so it gets no token."""
     with suppress(ValueError):
         to = URL(urljoin(str(url), location), encoded=True)
         if takes_token(to, api) or (to.scheme, to.host, to.port) == ("https", "slack-files.com", 443):
@@ -147,7 +147,7 @@ def redirected(url: URL, location: str, api: URL) -> URL:
 
 
 def _own(address: str, api: URL) -> URL:
-    """A file may also be a link to anywhere."""
+    """Refuses an address outside Slack, since a file may also be a link to anywhere."""
     with suppress(ValueError):
         if takes_token(url := URL(address), api):
             return url

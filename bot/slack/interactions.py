@@ -184,13 +184,13 @@ def _pages(reply: Reply) -> list[render.Page]:
 
 
 def _acted(body: Json) -> bool:
-    """A button that only shows something leaves its card in place."""
+    """Whether the button changes something. One that only shows something leaves its card in place."""
     command = CATALOGUE.get(json.loads(body["actions"][0]["value"])["command"])
     return command is not None and command.writes
 
 
 def _at_fault(error: str, labels: dict[str, str], filled: Json) -> str:
-    """The field whose label or column the error starts with, or whose value it quotes, or else the first."""
+    """Finds the field whose label or column the error starts with, or whose value it quotes, or else the first."""
     named = [
         (len(part), name)
         for name, label in labels.items()

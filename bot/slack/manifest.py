@@ -11,7 +11,7 @@ PATH = "/slack/events"
 
 
 def manifest(public_url: str = "") -> dict[str, Any]:
-    """With a public address the app uses signed HTTP in place of Socket Mode."""
+    """Returns the manifest. With a public address the app uses signed HTTP in place of Socket Mode."""
     packaged = Path(__file__).with_name("manifest.yml")  # where a wheel has it
     source = packaged if packaged.exists() else Path(__file__).parents[2] / "manifest.yml"
     app: dict[str, Any] = yaml.safe_load(source.read_bytes())

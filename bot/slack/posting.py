@@ -54,7 +54,7 @@ class Posting:
     async def post_once(
         self, channel: str, thread: str, pages: list[Page], key: str, since: Instant | None
     ) -> tuple[str, str]:
-        """Returns the conversation and the last page's `ts`. With `since`, an earlier try may have posted."""
+        """Posts each page once, and returns the conversation and the last `ts`. `since` marks a retry."""
         to, found = native(channel), {}
         conversation = self._conversations.get(to, to)
         if since and conversation.startswith(("U", "W")):
@@ -100,7 +100,7 @@ class Posting:
         await self._show("chat.update", page, {"channel": native(channel), "ts": ts, **extra})
 
     async def stop(self, channel: str, ts: str) -> None:
-        """Harmless on a message that is not streaming."""
+        """Ends a message's stream. It is harmless on a message that is not streaming."""
         try:
             await self.api.call("chat.stopStream", channel=native(channel), ts=ts)
         except ChatError as error:

@@ -63,7 +63,7 @@ class Reader:
         return id == self.blocks.bot_user or id.startswith("B") or bool(share.get("bot_id"))
 
     def _body(self, message: Json) -> str:
-        """A person's `text` repeats their rich text. An app's is a headline, which its blocks may not have."""
+        """Reads the blocks, and `text` if it adds to them. A person's repeats them, but an app's is a headline."""
         blocks, headline = message.get("blocks") or [], self.blocks.read(message.get("text"))
         parts = [self.blocks.read(block) for block in blocks]
         typed = not message.get("bot_id") and any(block.get("type") == "rich_text" for block in blocks)
@@ -72,7 +72,7 @@ class Reader:
         return markup.lines([*map(markup.unaddressed, parts[:1]), *parts[1:]])
 
     def _attachment(self, attachment: Json) -> str:
-        """A pasted table comes as one of these, and so does much of what apps post."""
+        """Reads a legacy attachment. A pasted table comes as one, and so does much of what apps post."""
         read = self.blocks.read
         fields = (
             ": ".join(filter(None, (read(field.get("title")), read(str(field.get("value", ""))))))
@@ -99,7 +99,7 @@ class Reader:
 
 
 def files_of(message: Json) -> Iterator[Json]:
-    """Its own, and those of what it forwards."""
+    """Yields a message's own files, and those of what it forwards."""
     yield from message.get("files") or ()
     for attachment in _attachments(message):
         yield from files_of(attachment)
@@ -108,7 +108,7 @@ def files_of(message: Json) -> Iterator[Json]:
 
 
 def transcript_of(file: Json) -> str | None:
-    """A clip's whole transcript, if the file's description holds it."""
+    """Returns a clip's whole transcript, if the file's description holds it."""
     transcription = file.get("transcription") or {}
     preview = transcription.get("preview") or {}
     whole = transcription.get("status") == "complete" and not preview.get("has_more")
@@ -120,7 +120,7 @@ def address_of(file: Json) -> str:
 
 
 def _file(file: Json) -> Content:
-    """People see a file's title, and not its name. Until somebody changes it, the title repeats the name."""
+    """Reads a file with its title and description, if they differ from its name, since people see those."""
     name = file.get("name") or file.get("title") or "a file"
     labels = {"title": file.get("title"), "description": file.get("alt_txt")}
     parts = [
@@ -150,7 +150,7 @@ def _file_itself(file: Json, name: str) -> Content:
 
 
 def _clip(file: Json, name: str) -> Content:
-    """A long transcript, or one that is not ready, is fetched later as a file."""
+    """Quotes a clip's transcript. A long one, or one that is not ready, is fetched later as a file."""
     start = ((file["transcription"].get("preview") or {}).get("content") or "").strip()
     text = unmarked(start) + not_read(
         f"the sound of {name} (it has only Slack's transcript, so check any numbers)"
@@ -162,7 +162,7 @@ def _clip(file: Json, name: str) -> Content:
 
 
 def _email(file: Json, name: str) -> Content:
-    """An HTML body is read as a file. Slack's plain text of it has 103 for 10³, and no columns."""
+    """Quotes an email. An HTML body becomes a file, since Slack's plain text has 103 for 10³, and no columns."""
     headers = {
         "Date": (file.get("headers") or {}).get("date"),
         "To": _people(file.get("to")),
@@ -194,7 +194,7 @@ def _attachments(message: Json) -> list[Json]:
 
 
 def _original(share: Json) -> Json:
-    """The message that was forwarded or linked. Slack repeats some of its fields on the share itself."""
+    """Rebuilds the message that was forwarded or linked. Slack repeats some of its fields on the share itself."""
     inner = [each.get("message") or {} for each in share.get("message_blocks") or ()]
     blocks = [block for message in inner for block in message.get("blocks") or ()]
     return {
@@ -214,7 +214,7 @@ def _links(attachment: Json) -> list[str]:
 
 
 def _is_web_preview(attachment: Json) -> bool:
-    """Slack fetches it from the page, which chooses its words. The address itself is in the text."""
+    """Whether it is a web page's preview. Those are dropped, since the page chooses their words."""
     return bool(attachment.get("from_url") or attachment.get("original_url"))
 
 

@@ -42,7 +42,7 @@ class Page(NamedTuple):
 
 
 def pages(message: Message) -> list[Page]:
-    """Every message fits, on as many pages as it takes. Its buttons are on the last."""
+    """Lays a message out on as many pages as it takes, with its buttons on the last."""
     parts = split(message.markdown, size, MARKDOWN_SIZE, message.links) if message.markdown else []
     found = [Page(part, [], _fallback(_unescaped(part))) for part in parts]
     if message.title and found:
@@ -59,7 +59,7 @@ def pages(message: Message) -> list[Page]:
 
 
 def as_plain(page: Page) -> Page:
-    """The same words with no formatting, for Markdown that Slack will not take."""
+    """Returns the same words with no formatting, for Markdown that Slack will not take."""
     text = _unescaped(page.markdown)
     pieces = [_text(text[start : start + 3_000]) for start in range(0, len(text), 3_000)]
     return Page("", [_rich(pieces), *page.below], page.fallback)
@@ -70,13 +70,13 @@ def home(messages: Sequence[Message]) -> Json:
 
 
 def dialog(messages: Sequence[Message]) -> Json:
-    """A reply to something that was done outside any channel."""
+    """Builds the dialog that replies to something done outside any channel."""
     title, close = _plain("Loadpath", TITLE_LENGTH), _plain("Close", TITLE_LENGTH)
     return {"type": "modal", "title": title, "close": close, "blocks": _view_blocks(messages)}
 
 
 def _view_blocks(messages: Sequence[Message]) -> list[Json]:
-    """A view takes no Markdown, so Claude's text is shown as it was written."""
+    """Lays messages out for a view. It takes no Markdown, so Claude's text is shown as it was written."""
     blocks: list[Json] = []
     for message in messages:
         blocks += [{"type": "divider"}] if blocks else []
@@ -90,7 +90,7 @@ def _view_blocks(messages: Sequence[Message]) -> list[Json]:
 
 
 def modal(form: Form, place: Json) -> Json:
-    """`place` is where the form was opened, for the reply to go to."""
+    """Builds a form's dialog. `place` is where the form was opened, for the reply to go to."""
     return {
         "type": "modal",
         "callback_id": "form",
@@ -141,7 +141,7 @@ def _spans(text: str, links: Sequence[str], code: bool = False) -> Iterator[Json
 
 
 def _packed(elements: Iterator[Json], kind: str) -> Iterator[Json]:
-    """Blocks that each fit on a page with room for the buttons."""
+    """Packs the elements into blocks that each fit on a page with room for the buttons."""
     run: list[Json] = []
     used = 0
     for element in elements:
@@ -226,7 +226,7 @@ def _unescaped(markdown: str) -> str:
 
 
 def _fallback(text: str) -> str:
-    """What a notification shows. Slack reads markup in it, so it is escaped."""
+    """Returns what a notification shows, escaped because Slack reads markup in it."""
     text = (
         defused(unlinked(text[:FALLBACK_LENGTH]))
         .replace("&", "&amp;")

@@ -24,7 +24,7 @@ class Responder:
             await self.try_markdown(url, page, options)
 
     async def try_markdown(self, url: str, page: render.Page, options: Json) -> bool:
-        """False if only the plain page was taken, which shows that it was the Markdown that was refused."""
+        """Sends the page, as plain text if need be. Returns False, and stores that, if Markdown was refused."""
         try:
             await self._post(url, page, options)
         except aiohttp.ClientResponseError:

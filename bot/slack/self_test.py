@@ -29,7 +29,7 @@ async def expect(db: AsyncDatabase, test: str, seconds: float) -> None:
 
 
 async def answer_click(responder: Responder, body: Json) -> None:
-    """Only while a test waits for it. The reply is fixed text, so it needs no rights."""
+    """Replies to the test's button while a test waits for it. The reply is fixed text, so it needs no rights."""
     db, test = responder.db, body["actions"][0]["value"]
     if await _state(db, test) != WAITING:
         return
@@ -50,7 +50,7 @@ async def answer_click(responder: Responder, body: Json) -> None:
 
 
 async def result(db: AsyncDatabase, test: str) -> str:
-    """Empty until a click has been answered."""
+    """Returns how the reply to the click went, or nothing until there has been one."""
     state = await _state(db, test)
     return "" if state == WAITING else state
 

@@ -11,7 +11,7 @@ _CHARACTERS = {"lt": "<", "gt": ">", "amp": "&"}
 
 
 def plain(text: str, bot_user: str) -> str:
-    """What somebody typed, without the mention that only addresses the bot."""
+    """Returns what somebody typed, without the mention that only addresses the bot."""
     return unaddressed(from_mrkdwn(text, bot_user))
 
 
@@ -21,7 +21,7 @@ def from_mrkdwn(text: str, bot_user: str) -> str:
 
 
 def meant(target: str, label: str | None, bot_user: str) -> str:
-    """What `<target|label>` stands for."""
+    """Returns what `<target|label>` stands for."""
     if target.startswith("@"):
         return BOT if target[1:] == bot_user else f"@slack:{target[1:]}"
     if target.startswith("#"):

@@ -88,7 +88,7 @@ class Activity(_Part):
 
     @property
     def account(self) -> str:
-        """Empty for a bot, or anyone else whom Entra does not know."""
+        """The sender's account. It is empty for a bot, or anyone else whom Entra does not know."""
         human = self.sender.aad_object_id and self.sender.role != "bot" and not is_bot(self.sender.id)
         return f"teams:{self.sender.aad_object_id}" if human else ""
 
@@ -102,14 +102,14 @@ class Activity(_Part):
 
     @property
     def mentions(self) -> list[tuple[str, Party]]:
-        """Each with its markup, in the order of the text."""
+        """Each mention's markup and whom it names, in the order of the text."""
         return [
             (e.text or "", e.mentioned) for e in self.entities or () if e.type == "mention" and e.mentioned
         ]
 
     @property
     def addressed(self) -> bool:
-        """An app that may read threads is also sent every message that does not mention it."""
+        """Whether it is meant for the bot. An app that may read threads is sent every other message too."""
         named = any(party.id == self.recipient.id for _, party in self.mentions)
         return self.direct or named or bool(self.recipient.is_targeted)
 
@@ -119,5 +119,5 @@ def is_bot(id: str) -> bool:
 
 
 def native(id: str) -> str:
-    """`teams:19:abc@thread.tacv2` as Teams knows it."""
+    """Returns an id as Teams knows it: `19:abc@thread.tacv2` for `teams:19:abc@thread.tacv2`."""
     return id.partition("teams:")[2]

@@ -44,7 +44,7 @@ class Addresses:
         self.contacts: dict[str, Contact] = {}
 
     async def load(self, id: str = "") -> None:
-        """Every address, or the one that another replica has changed."""
+        """Loads every address, or the one that another replica has changed."""
         for body in await self.db.read(lambda tx: key_values.under(tx, f"{self._prefix}Place {id}")):
             place = adapter(Place).validate_json(body)
             self.places[place.id] = place
@@ -77,7 +77,7 @@ class Addresses:
         return place
 
     async def keep(self, entry: Place | Contact) -> None:
-        """Writes only what has changed, which for most messages is nothing."""
+        """Stores an address if it has changed, which for most messages it has not."""
         if entry in (self.places.get(entry.id), self.contacts.get(entry.id)):
             return
         key, body = f"{self._prefix}{type(entry).__name__} {entry.id}", json.dumps(asdict(entry))

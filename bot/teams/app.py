@@ -61,7 +61,7 @@ class TeamsApp:
         """Has nothing to start: Teams calls in over HTTP."""
 
     async def healthy(self) -> bool:
-        """Teams calls in over HTTP, so there is no connection to lose."""
+        """Always True: Teams calls in over HTTP, so there is no connection to lose."""
         return True
 
     async def stop(self) -> None:

@@ -42,7 +42,7 @@ class _Carrier:
 
 @cache
 def _unused_transport() -> Client:
-    """The SDK insists on one, and loads every trusted certificate to make it. `_Carrier` does its work."""
+    """Makes the transport that the SDK insists on, once, since that loads every trusted certificate."""
     return Client()
 
 
@@ -52,7 +52,7 @@ class BotConnector:
         self._clients: dict[tuple[str, bool], ApiClient] = {}
 
     def at(self, service: str, may_wait: bool = True) -> ApiClient:
-        """`service` must be one that a validated token named. An impatient call fails sooner than wait."""
+        """Returns the client for a service that a validated token named. `may_wait` is for rate limits."""
         if (service, may_wait) not in self._clients:
             http = _unused_transport().clone(share_http=True)
             http.use(_Carrier(self.web, may_wait))

@@ -31,7 +31,7 @@ THUMBNAIL = "application/vnd.microsoft.card.thumbnail"
 
 
 def read_card(kind: str, card: Any) -> str:
-    """`kind` is its content type, such as application/vnd.microsoft.card.adaptive."""
+    """Reads a card. `kind` is its content type, such as application/vnd.microsoft.card.adaptive."""
     content = card if isinstance(card, dict) else {}
     readers = {
         "application/vnd.microsoft.card.adaptive": lambda _: _read(content | {"type": "AdaptiveCard"}),
@@ -43,7 +43,7 @@ def read_card(kind: str, card: Any) -> str:
 
 
 def _read(part: Any, kind: str = "") -> str:
-    """A column, a cell or a run of text may leave out its type, which is then `kind`."""
+    """Reads any part of a card. A column, a cell or a run of text may leave out its type, which is then `kind`."""
     if isinstance(part, list):
         return markup.lines(_read(each, kind) for each in part)
     if _is_hidden(part):
@@ -57,7 +57,7 @@ def _read(part: Any, kind: str = "") -> str:
 
 
 def _moment(match: re.Match[str]) -> str:
-    """Each reader sees it in their own zone, where the day may differ, so a date keeps its time."""
+    """Writes out a `{{DATE}}` or `{{TIME}}`. A date keeps its time, since the day depends on the reader's zone."""
     try:
         at = datetime.fromisoformat(match[2])
     except ValueError:
@@ -80,7 +80,7 @@ def _input(element: Json) -> str:
 
 
 def _code(value: object) -> str:
-    """An input's value is a string, though apps also write numbers and booleans."""
+    """Returns an input's value as a string, since apps also write numbers and booleans."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -94,7 +94,7 @@ def _toggle(element: Json) -> str:
 
 
 def _choices(element: Json) -> str:
-    """The value is a code that nobody sees. One that no listed choice has cannot be put into words."""
+    """Reads a choice by its title, since nobody sees its code. A code that is not listed is named as unread."""
     value = "" if element.get("value") is None else _code(element["value"])
     several = element.get("isMultiSelect") in (True, "true")
     chosen = set(map(str.strip, value.split(",")) if several else [value]) - {""}
@@ -132,7 +132,7 @@ def _holder(element: Json) -> str:
 
 
 def _columns(element: Json) -> str:
-    """Side by side, these are often a row of a table."""
+    """Reads columns side by side, since they are often a row of a table."""
     columns = [_read(column, "Column") for column in element["columns"]]
     if any("\n" in column for column in columns):
         return markup.lines(f"(column {number}) {text}" for number, text in enumerate(columns, 1) if text)
@@ -165,7 +165,7 @@ def _runs(element: Json) -> str:
 
 
 def _simple(card: Json) -> str:
-    """A hero, thumbnail or connector card, or a section of one. Their text may be HTML."""
+    """Reads a hero, thumbnail or connector card, or a section of one. Their text may be HTML."""
     names = ("title", "subtitle", "activityTitle", "activitySubtitle", "activityText", "text")
     return markup.lines(
         (

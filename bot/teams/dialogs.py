@@ -12,7 +12,7 @@ from storage.serialization import adapter
 
 
 def asking(form: Form, channels: Choices, problem: str = "", origin: str = "") -> Json:
-    """`channels` are (name, id). Teams has no channel picker, so with none the form asks for a link."""
+    """Makes a form's dialog. Teams has no channel picker, so with no `channels` (name, id) it asks for a link."""
     body = [paragraph([run(problem[: render.PIECE_LENGTH], color="Attention")])] if problem else []
     body += [paragraph([run(line)]) for line in form.text[: render.PIECE_LENGTH].splitlines()]
     body += inputs_for(form.fields, channels)
@@ -28,7 +28,7 @@ def showing(body: list[Json]) -> Json:
 
 
 def resumed(data: Mapping[str, Any]) -> Form | None:
-    """The form that was sent, as it was filled in, so that a refusal loses nothing that was typed."""
+    """Rebuilds the form that was sent, as it was filled in, so that a refusal loses nothing that was typed."""
     if not isinstance(data.get("form"), dict):
         return None
     form: Form = adapter(Form).validate_python(

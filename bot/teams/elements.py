@@ -24,12 +24,12 @@ CODE: Json = {"fontType": "Monospace"}
 
 
 def run(text: str, **style: object) -> Json:
-    """A run has no markup but `{{DATE(…)}}`, and a mention would need an entity too."""
+    """Makes a run of literal text. Only `{{DATE(…)}}` is markup there: a mention would need an entity too."""
     return {"type": "TextRun", "text": defused(text).replace("{{", f"{{{JOINER}{{"), **style}
 
 
 def runs_of(text: str, links: Links, **style: object) -> list[Json]:
-    """Teams makes no preview of a link in a card."""
+    """Makes runs in which `links` can be clicked. Teams makes no preview of a link in a card."""
     return [
         run(words, color="Accent", underline=True, selectAction={"type": "Action.OpenUrl", "url": url})
         if url
@@ -47,7 +47,7 @@ def paragraph(runs: list[Json], **layout: object) -> Json:
 
 
 def code(text: str) -> Json:
-    """Clients collapse ordinary spaces, which would undo the alignment."""
+    """Makes a code block, with no-break spaces since clients collapse ordinary ones."""
     kept = re.sub(r"(?m)^ +| {2,}", lambda spaces: "\xa0" * len(spaces[0]), text.expandtabs(4))
     return {"type": "Container", "style": "emphasis", "items": [paragraph([run(kept, **CODE)])]}
 

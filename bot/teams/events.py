@@ -68,7 +68,7 @@ class Events:
             await self.interactions.run(replace(caller, channel=channel), Invited.words, {"channel": channel})
 
     async def _team_changed(self, activity: Activity) -> None:
-        """Members came or went, or a channel was made, renamed or shared. An event does not say for whom."""
+        """Re-reads the readers of all the team's channels, since the event does not say which have changed."""
         places = self.chat.addresses.places
         self.chat.channels.forget(activity.team)
         channels = [place.id for place in places.values() if place.team == activity.team]

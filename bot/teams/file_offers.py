@@ -70,7 +70,7 @@ class Offers:
             await self._send(spot, "info", where | {"content": about})
 
     async def _find(self, activity: Activity, id: object, chat: Spot, exit: Exit) -> FileOffer | None:
-        """The file leaves only now, so its readers are checked now."""
+        """Returns the offer, or tells the person why not. Its readers are checked again, as it leaves only now."""
         offer = await self.db.read(lambda tx: file_offers.get(tx, id, time.time()))
         text = LAPSED
         if offer and offer.channel == activity.channel:

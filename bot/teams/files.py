@@ -21,7 +21,7 @@ _HOSTED = re.compile(r"messages/\d+(?:/replies/\d+)?/hostedContents/[\w=%\-]+/\$
 
 
 def attached(activity: Activity) -> tuple[Attachment, ...]:
-    """Those that the message itself carries. In a channel that is pasted images at most."""
+    """Lists the files that the message itself carries. In a channel that is pasted images at most."""
     found: list[Attachment] = []
     for each in activity.attachments or ():
         id = f"{activity.channel} {activity.id}-{len(found)}"
@@ -49,7 +49,7 @@ class Files:
         return await self._read(self.graph.root + path, most, scopes.graph_scope)
 
     def checked(self, address: str) -> str:
-        """An address that arrives in a message could point anywhere, this network included."""
+        """Refuses an address outside Microsoft's storage. One in a message could point even into this network."""
         try:
             url = URL(address)
             stored = url.scheme == "https" and url.port == 443 and _SHAREPOINT.fullmatch(url.host or "")
@@ -60,7 +60,10 @@ class Files:
         raise ChatError("it is not stored in SharePoint or OneDrive", retryable=False)
 
     async def _in_folder(self, place: Place, address: str) -> str:
-        """The app can read every site, but anyone can attach a link to a file that they cannot open."""
+        """Returns a file's path in Graph, if it is in the channel's own folder.
+
+        The app can read every site, and anyone can attach a link to a file that they cannot open.
+        """
         folder = await self.graph.get(f"{channel_path(place)}/filesFolder", f"files {place.id}")
         before, root, name = unquote(address).partition(f"{unquote(folder['webUrl'])}/")
         if before or not root or {"", ".", ".."} & set(re.split(r"[/\\]", name)):
@@ -69,7 +72,7 @@ class Files:
         return f"/drives/{drive}/items/{segment(folder['id'])}:/{quote(name)}:/content"
 
     async def _read(self, url: str, most: int, scope: str = "") -> bytes:
-        """The token goes to the first address only."""
+        """Downloads a file, following redirects. The token goes to the first address only."""
         headers = {"Authorization": f"Bearer {await self.web.token(scope)}"} if scope else {}
         try:
             for _ in range(MAX_REDIRECTS + 1):

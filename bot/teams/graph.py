@@ -23,7 +23,7 @@ class Graph:
         self._refused.clear()
 
     async def get(self, path: str, consent: str, headers: dict[str, str] | None = None) -> Json:
-        """Paths that name one `consent` stand or fall together, so a refusal spares them all for a while."""
+        """Reads one path. After a refusal, all paths that need the same `consent` fail at once for a while."""
         if time.monotonic() < self._refused.get(consent, 0):
             raise ChatError(NO_CONSENT, retryable=False)
         try:
@@ -58,7 +58,7 @@ class Graph:
         )
 
     def replies(self, place: Place, thread: str) -> AsyncIterator[Json]:
-        """The newest first."""
+        """Yields a thread's replies, the newest first."""
         path = f"{channel_path(place)}/messages/{segment(thread)}/replies?$top=50"
         return self.each(path, f"messages {place.id}")
 

@@ -63,7 +63,7 @@ class Web:
         self._reopens: dict[str, float] = {}
 
     async def token(self, scope: str) -> str:
-        """The SDK's own sign-in makes its first network calls on the event loop."""
+        """Returns the app's token for a scope. The SDK's own sign-in would block the event loop."""
         token = self._tokens[scope]
         async with token.renewing:
             if time.monotonic() >= token.expires:
@@ -94,7 +94,10 @@ class Web:
         may_wait: bool = True,
         headers: dict[str, str] | None = None,
     ) -> bytes:
-        """Calls in one `lane` share a limit. A write that failed may have happened, so it is not repeated."""
+        """Calls with a token, and waits out the rate limit that calls in one `lane` share.
+
+        A write that failed may have happened, so only reads are repeated.
+        """
         tries = 0
         while True:
             await self._wait_for(lane, may_wait)
@@ -111,7 +114,7 @@ class Web:
                     raise
 
     async def fetch(self, method: str, url: str, data: object, headers: dict[str, str]) -> bytes:
-        """It follows no redirect, so a token goes to this address and no other."""
+        """Makes one request. It follows no redirect, so a token goes to this address and no other."""
         try:
             async with self.session.request(
                 method, url, data=data, headers=headers, allow_redirects=False

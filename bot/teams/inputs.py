@@ -26,7 +26,7 @@ def inputs_for(fields: Sequence[Field], channels: Choices = (), form: int = 0) -
 
 
 def input_for(field: Field, channels: Choices = (), form: int = 0) -> Json:
-    """`form` tells apart those that share a card. A client reads a label as Markdown."""
+    """Makes a field's input. `form` tells apart those that share a card. A client reads a label as Markdown."""
     words = defused(unlinked(field.label)).replace("](", f"]{JOINER}(")
     element: Json = {"id": f"{field.kind}:{form}:{field.name}", "label": words}
     if field.value:
@@ -63,7 +63,7 @@ def _menu(choices: Choices) -> Json:
 
 
 def filled(data: Mapping[str, Any]) -> dict[str, str | bool]:
-    """An input's id holds its field's kind and name."""
+    """Returns what was filled in, by field. An input's id holds its field's kind and name."""
     values: dict[str, str | bool] = {}
     for id, value in data.items():
         if id.count(":") >= 2 and value not in ("", None):

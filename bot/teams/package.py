@@ -73,13 +73,13 @@ def _bot(app: str) -> dict[str, Any]:
 
 
 def _version() -> str:
-    """The program's, with one added to its first number: Teams' validator refuses one that starts with 0."""
+    """Returns the program's version with 1 added to its first number, since Teams refuses a leading 0."""
     major, minor, patch = version("loadpath").split(".")[:3]
     return f"{int(major) + 1}.{minor}.{patch}"
 
 
 def _icon(side: int, background: str, margin: float) -> bytes:
-    """A path of three nodes in white, drawn large and scaled down for smooth edges."""
+    """Draws a path of three nodes in white, large and then scaled down for smooth edges."""
     large = 768
     unit = large * (1 - 2 * margin) / 24
     nodes = [

@@ -34,7 +34,7 @@ class Spot(NamedTuple):
         return native(self.place.id) + (f";messageid={segment(self.thread)}" if threaded else "")
 
     def posted(self, id: str) -> str:
-        """How a message here is known. Teams finds a reply only by its thread."""
+        """Returns the id to store for a message here. Teams finds a reply only by its thread."""
         return f"{self.thread}/{id}" if self.thread and self.place.team else id
 
 
@@ -50,7 +50,7 @@ class Posting:
         return await self.send(spot, _activity(page), may_wait)
 
     async def post_once(self, spot: Spot, pages: list[Page], key: str, retried: bool) -> str:
-        """Returns the last page's id.
+        """Posts each page once, and returns the last one's id.
 
         Teams cannot be asked whether a post arrived. So each page is an edit of a placeholder whose id has
         been stored, and a post that is repeated leaves a placeholder behind, but never a second card.
@@ -69,7 +69,7 @@ class Posting:
         return ids[len(pages) - 1]
 
     async def placed(self, key: str) -> list[str]:
-        """The stored ids of the pages that `post_once` has posted for a key."""
+        """Returns the stored ids of the pages that `post_once` has posted for a key."""
         return (await self.addresses.db.read(lambda tx: key_values.get(tx, _memo(key), time.time()))).split()
 
     async def send(
@@ -82,7 +82,7 @@ class Posting:
         await self._at(spot, may_wait).update_activity(spot.conversation, id, _activity(page))
 
     async def delete(self, spot: Spot, id: str) -> None:
-        """Harmless on a message that is gone, for which Teams has several errors."""
+        """Deletes a message. It is harmless on one that is gone, for which Teams has several errors."""
         try:
             await self._at(spot).delete_activity(spot.conversation, id)
         except ChatError as error:
@@ -90,14 +90,14 @@ class Posting:
                 raise
 
     async def target(self, spot: Spot, reader: str, page: Page, may_wait: bool = True) -> None:
-        """A message in a channel that only `reader` sees."""
+        """Posts a message in a channel that only `reader` sees."""
         activity = _activity(page)
         activity.from_ = self.bot
         activity.recipient = Account(id=await self.people.user_id(reader), is_targeted=True)
         await self._at(spot, may_wait).create_targeted_activity(spot.conversation, activity)
 
     async def chat_with(self, account: str) -> Spot:
-        """Teams opens one only with someone who has the app, or is in a team that has it."""
+        """Finds or opens a personal chat. Teams opens one only if the person, or a team of theirs, has the app."""
         contact, places = self.addresses.contacts.get(account), self.addresses.places
         if contact and contact.chat in places:
             return Spot(places[contact.chat])

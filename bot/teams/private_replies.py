@@ -25,7 +25,7 @@ class PrivateReplies:
     async def post_private(
         self, channel: str, thread: str, reader: str, message: Message, key: str = ""
     ) -> None:
-        """It fails sooner than show in the channel."""
+        """Sends a message to one reader. If it cannot, it fails, and never falls back to the channel."""
         spot, origin = self.posting.spot(channel, thread), ""
         if not spot.place.direct:
             if self.targets and await self._targeted(spot, reader, message):
@@ -51,7 +51,7 @@ class PrivateReplies:
             await self.posting.target(spot, request.asker, page, may_wait=False)
 
     async def placed(self, caller: Caller, origin: str) -> Caller:
-        """A click on a reply acts where that was asked for, but only for someone who was just there."""
+        """Moves a click on a private reply to where that was asked for, if the caller was lately there."""
         if origin and await self.db.read(
             lambda tx: key_values.get(tx, _key(caller.who, origin), time.time())
         ):

@@ -21,7 +21,7 @@ _PASTED = re.compile(r"""<img\b[^<>]*?\bsrc="[^"]*/hostedContents/([\w=%\-]+)/\$
 
 
 def from_activity(activity: Activity, meanings: Iterable[tuple[str, str]]) -> Content:
-    """`meanings` pairs the markup of each mention with whom it stands for."""
+    """Reads a delivered message. `meanings` pairs the markup of each mention with whom it stands for."""
     enclosures, files = activity.attachments or [], attached(activity)
     html = next((str(each.content or "") for each in enclosures if each.content_type == "text/html"), "")
     pictures = sum(each.content_type.startswith("image/") for each in enclosures)
@@ -41,7 +41,7 @@ def from_activity(activity: Activity, meanings: Iterable[tuple[str, str]]) -> Co
 
 
 def from_graph(message: Json, app: str, channel: str = "", thread: str = "") -> Content:
-    """A file's id begins with its channel, to whose own files the download is confined."""
+    """Reads a message from Graph. A file's id begins with its channel, to which the download is confined."""
     body, id = message.get("body") or {}, message.get("id")
     html = str(body.get("content") or "")
     path = f"messages/{thread}" + (f"/replies/{id}" if id != thread else "")
@@ -68,7 +68,7 @@ def from_graph(message: Json, app: str, channel: str = "", thread: str = "") -> 
 
 
 def from_shortcut(message: Json, app: str) -> Content:
-    """The bot's own message is all card, and its note and buttons are no part of what it said."""
+    """Reads the message that a shortcut was used on. Of the bot's own, the note and buttons are left out."""
     sender = (message.get("from") or {}).get("application") or {}
     if str(sender.get("id")).removeprefix("28:") == app:
         for each in message.get("attachments") or ():
@@ -85,13 +85,13 @@ def _is_trimming(part: Json) -> bool:
 
 
 def completed(delivered: Content, shown: Content) -> Content:
-    """In a channel only Graph shows a message's files and cards, and which pictures can be fetched."""
+    """Adds what only Graph shows of a channel's message: its files, its cards and the pictures to fetch."""
     quotes = markup.not_repeated(delivered.quotes, (*shown.quotes, *text.PICTURE.quotes))
     return Content(delivered.words, (*quotes, *shown.quotes), shown.files, delivered.origins + shown.origins)
 
 
 def _fields(content: Any) -> Json:
-    """Graph gives an attachment's content as JSON in a string."""
+    """Returns an attachment's content as a dict. Graph gives it as JSON in a string."""
     if isinstance(content, str):
         with suppress(ValueError, RecursionError):
             content = json.loads(content)
@@ -99,7 +99,7 @@ def _fields(content: Any) -> Json:
 
 
 def _enclosed(kind: str, content: Any, name: str | None, message: str) -> Content:
-    """A card can be a link's preview, so it is a quote too."""
+    """Reads a quoted reply, a forward or a card as a quote. A card is one too, since it can be a link's preview."""
     fields = _fields(content)
     if kind == "messageReference":
         author, bot = _author(fields.get("messageSender") or {})
@@ -125,7 +125,7 @@ def _enclosed(kind: str, content: Any, name: str | None, message: str) -> Conten
 
 
 def _author(sender: Json) -> tuple[str | None, bool]:
-    """Their name, and whether they are a bot."""
+    """Returns the sender's name, and whether they are a bot."""
     who = sender.get("user") or sender.get("application") or {}
     id = who.get("id") or ""
     name = who.get("displayName") or (f"@teams:{id.lower()}" if id else None)

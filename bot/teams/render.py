@@ -44,7 +44,7 @@ def attachment(body: list[Json], actions: Sequence[Json] = ()) -> Json:
 
 
 def pages(message: Message, origin: str = "") -> list[Page]:
-    """Every message fits, on as many pages as it takes. Its buttons are on the last."""
+    """Lays a message out on as many pages as it takes, with its buttons on the last."""
     bodies: list[list[Json]] = [[]]
     used = 0
     for element in _elements(message, origin):
@@ -60,7 +60,7 @@ def pages(message: Message, origin: str = "") -> list[Page]:
 
 
 def working(request: str) -> Page:
-    """It bears the request's id, by which it can be found again."""
+    """Makes the placeholder card. It bears the request's id, by which it can be found again."""
     return Page([paragraph([run("Working on it…", isSubtle=True)], id=request)], "Working on it…")
 
 
@@ -69,7 +69,7 @@ def size(value: object) -> int:
 
 
 def order(command: str, args: Json, origin: str) -> Json:
-    """What a click sends back. `origin` is where it counts as made, if not where its card is."""
+    """Returns what a click sends back. `origin` is where it counts as made, if not where its card is."""
     return {"command": command, "args": args} | ({"origin": origin} if origin else {})
 
 
@@ -101,7 +101,7 @@ def _fact(name: str, value: str, links: Links) -> Iterator[Json]:
 
 
 def _literal(text: str, links: Links, **style: object) -> list[Json]:
-    """A hint that names the slash command names the mention here."""
+    """Makes runs of literal text. A hint that names the slash command names the mention here."""
     spans = _CODE.split(text.replace("`/loadpath ", "`@Loadpath "))
     return [
         each
@@ -111,7 +111,7 @@ def _literal(text: str, links: Links, **style: object) -> list[Json]:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Cut at the end of a line, where there is one."""
+    """Cuts a long text into pieces, at the end of a line where there is one."""
     while len(text) > PIECE_LENGTH:
         end = text.rfind("\n", 1, PIECE_LENGTH)
         yield text[:end] if end > 0 else text[:PIECE_LENGTH]
@@ -121,7 +121,7 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _action(button: Button, number: int, origin: str) -> Json:
-    """A card must say beforehand that a button opens a dialog. A wrong guess costs one more click."""
+    """Makes a button. It must say beforehand that it opens a dialog, and a wrong guess costs one more click."""
     data, command = order(button.command, button.args, origin), CATALOGUE.get(button.command)
     look = {"title": label(button.label)} | ({"style": _STYLES[button.style]} if button.style else {})
     if command and "reason!" in command.form_fields and button.label.startswith(command.form_submit):
@@ -133,7 +133,7 @@ def _action(button: Button, number: int, origin: str) -> Json:
 
 
 def _unfolding(form: Form, number: int, origin: str) -> Json:
-    """A reason is asked for in the card itself, so that saying no works wherever saying yes does."""
+    """Makes a form that unfolds within the card, so that saying no works wherever saying yes does."""
     data = order(form.command, form.args, origin)
     return {
         "type": "AdaptiveCard",

@@ -59,11 +59,11 @@ class Inbox:
             await self.dispatcher.deleted(self.chat.workspace, activity.channel, activity.id)
 
     def _turn(self, activity: Activity) -> asyncio.Lock:
-        """One at a time in a thread, or a quick lookup would overtake a slow one."""
+        """Returns the thread's lock, which keeps a quick look-up from overtaking a slow one."""
         return self._turns.setdefault(activity.conversation, asyncio.Lock())
 
     async def words(self, activity: Activity) -> str:
-        """What the sender wrote themselves."""
+        """Returns what the sender wrote themselves, without quotes."""
         return (await self._read(activity)).words
 
     async def _read(self, activity: Activity) -> Content:
@@ -74,7 +74,7 @@ class Inbox:
         return await self.dispatcher.db.read(lambda tx: threaded(tx, request, content.origins))
 
     async def _meaning(self, activity: Activity, party: Party) -> str:
-        """Empty for what can only be given by its name, such as a tag."""
+        """Returns the id that a mention stands for, or nothing for what has only a name, such as a tag."""
         if party.id == activity.recipient.id:
             return BOT
         if party.aad_object_id:
@@ -91,7 +91,7 @@ class Inbox:
         return ""
 
     async def _completed(self, activity: Activity, content: Content, at: float) -> Content:
-        """Teams leaves a channel message's subject and files out of the activity, with no sign of them."""
+        """Adds a channel message's subject and files from Graph, since the activity has no sign of them."""
         if not activity.team:
             return content
         thread = activity.thread or activity.id

@@ -22,13 +22,13 @@ class Stream:
         self._sequence, self._ends = 1, time.monotonic() + LIFETIME_SECONDS
 
     async def start(self) -> str:
-        """With no part of the answer, since a crash can lose the id."""
+        """Opens the stream and returns its id. It holds no part of the answer yet, since a crash can lose the id."""
         opening = TypingActivityInput(text=WORKING, channel_data=ChannelData(stream_type="informative"))
         self.id = await self.posting.send(self.spot, opening.add_stream_update(1), may_wait=False)
         return self.id
 
     def takes(self, text: str) -> bool:
-        """Each update must begin with the one before."""
+        """Whether the stream can still show this text. Each update must begin with the one before."""
         return time.monotonic() < self._ends and text.startswith(self.sent) and len(text) <= MAX_LENGTH
 
     async def grow(self, text: str) -> None:
@@ -38,7 +38,7 @@ class Stream:
         self.sent = text
 
     async def end(self) -> None:
-        """What is left is an ordinary message, to edit or delete. A card sent with it could be split off."""
+        """Turns the stream into an ordinary message, to edit or delete. A card sent now could be split off."""
         final = MessageActivityInput(id=self.id, text=self.sent or WORKING)
         with suppress(ChatError):  # it may have timed out, or the reader stopped it
             await self.posting.send(self.spot, final.add_stream_final())

@@ -24,7 +24,7 @@ _FORMATTED = re.compile(r"<(?!/|(?:p|div|br|span|at)\b)|\bstyle=")
 
 
 class Mentions:
-    """Two people can share a name, so each label stands for its mentions in turn."""
+    """Maps labels to whom they mention. Two people can share a name, so a label's mentions are used in turn."""
 
     def __init__(self, meanings: Iterable[tuple[str, str]]) -> None:
         self._left: dict[str, list[str]] = {}
@@ -45,7 +45,7 @@ def from_activity(text: str, html: str, mentions: Mentions, pictures: int) -> Co
 
 
 def from_html(html: str, mentions: Mentions, pictures: int) -> Content:
-    """`pictures` is how many of those in the text can be fetched."""
+    """Reads a message's HTML. `pictures` is how many of those in the text can be fetched."""
     reader = _Reader(mentions)
     parts = [Content(_tidy(reader.read(html))), *reader.quotes]
     if reader.pictures > pictures:
@@ -54,7 +54,7 @@ def from_html(html: str, mentions: Mentions, pictures: int) -> Content:
 
 
 def reply_to(author: str | None, preview: str | None, id: object, bot: bool) -> Content:
-    """Teams gives only the start of a message that is quoted, and nothing of a card. Its id is its time."""
+    """Quotes the message replied to. Teams gives only its start, and nothing of a card. Its id is its time."""
     sent = int(str(id)) / 1_000 if re.fullmatch(r"[0-9]{13}", str(id)) else None
     text = unmarked(preview or "").strip()
     if not text:

@@ -55,7 +55,7 @@ class Threads:
         )
 
     async def current(self, activity: Activity) -> str:
-        """The thread that a click or command belongs to. One that began with a private message is none."""
+        """Finds the thread of a click or a command. One that began with a private message counts as none."""
         read, channel, thread = self.addresses.db.read, activity.channel, activity.thread
         if activity.team:
             typed = activity.type == "message" and thread != activity.id
@@ -66,7 +66,7 @@ class Threads:
         return last.thread if last and time.time() - last.at <= PAUSE_SECONDS else ""
 
     async def placeholders(self, place: Place, thread: str, key: str) -> list[str]:
-        """Those of one answer or card. As many as Graph will show, which without consent is none."""
+        """Finds the placeholders of one answer or card in Graph, which without consent shows none."""
         found = []
         with suppress(TimeoutError, ChatError):
             async with asyncio.timeout(STRAY_SECONDS):
@@ -98,7 +98,7 @@ def without_new(text: str) -> str:
 
 
 def threaded(tx: Transaction, request: Request, quoting: Sequence[Origin]) -> Request:
-    """A chat has no threads. One goes on until a long pause, `new:` or another project's name.
+    """Gives a chat's message a thread, which goes on until a long pause, `new:` or another project's name.
 
     Quoting one of its messages goes back to it, and so does naming its project within the pause.
     """

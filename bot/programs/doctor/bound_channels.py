@@ -26,7 +26,7 @@ CHECK_IT = "Check its id, and that the bot is in it."
 
 
 async def check_questions(chat: Chat, check: str, channels: dict[str, Org], first: str) -> list[Finding]:
-    """The sample differs from run to run, but always has `first`. Paused channels have their own check."""
+    """Tries a random sample of the channels, always with `first`. Paused channels have their own check."""
     live = [id for id, org in channels.items() if not any(above.paused for above in _path(org, id))]
     sample = sorted(live, key=lambda id: (id != first, random.random()))[:SAMPLE]
     slots = asyncio.Semaphore(CHANNELS_AT_ONCE)
@@ -101,7 +101,7 @@ async def _ask(chat: Chat, org: Org, channel: str) -> str:
 
 
 async def _with_rosters(chat: Chat, org: Org, audience: Audience) -> Org:
-    """As the bot would have them: it reads the channel's at each question, and the others when it starts."""
+    """Adds the rosters that the bot would have: the channel's at each question, and the others from its start."""
     platform = audience.channel.partition(":")[0]
     named = {grant.principal for node in _path(org, audience.channel) for grant in org.grants.at(node.key)}
     for principal in filter(is_group, named):
@@ -112,7 +112,7 @@ async def _with_rosters(chat: Chat, org: Org, audience: Audience) -> Org:
 
 
 def _routes(org: Org, audience: Audience) -> Iterator[Node]:
-    """Where each member's question would go, with each choice of a menu that they would be shown."""
+    """Yields where each member's question would go, with each choice of a menu that they would be shown."""
     for member in sorted(audience.members):
         request = Request("", org.key, "", audience.channel, "", "", False, member, "", "", time.time())
         with suppress(Refused):

@@ -73,7 +73,7 @@ async def diagnose(settings: Settings, live: Live | None = None, report: Path | 
 
 
 def channel_named(given: str, settings: Settings) -> str:
-    """From an id, with or without its platform, or from a link."""
+    """Returns the channel named by an id, with or without its platform, or from a link."""
     text = unquote(given.strip())
     if slack := _SLACK_CHANNEL.fullmatch(text):
         channel, set_up = f"slack:{slack[1]}", bool(settings.slack_bot_token)
@@ -98,7 +98,7 @@ class Checkup:
         self.firms: list[installation.Firm] = []
 
     async def open(self) -> None:
-        """Reaches nothing but the database."""
+        """Loads the firms and their Claude accounts. It reaches nothing but the database."""
         session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS))
         self.session = await self.stack.enter_async_context(session)
         try:

@@ -36,7 +36,7 @@ class Rejected(Refused):
 
 @dataclass
 class Account:
-    """With no `identity`, the default key. `places` are the nodes, with or without a task type, that use it."""
+    """A Claude account, or with no `identity` the default key. `places` are the nodes and task types using it."""
 
     db: AsyncDatabase | None
     org: Org | None
@@ -53,7 +53,7 @@ class Account:
         return self.identity.home if self.identity else ""
 
     async def call(self, body: Json) -> ModelReply:
-        """One call, tried a second time if Claude was busy."""
+        """Makes one call, and tries a second time if Claude was busy."""
         try:
             try:
                 return await self._attempt(body)
@@ -101,13 +101,13 @@ def accounts_of(settings: Settings, db: AsyncDatabase | None, orgs: list[Org]) -
 
 
 def model_at(settings: Settings, org: Org, node: Node, task: Node | None = None) -> tuple[str, str]:
-    """The model, and the node or the setting that chose it."""
+    """Returns the model, and the node or the setting that chose it."""
     pinned = [(above.model, above.key) for above in (*org.path(node), task) if above and above.model]
     return pinned[-1] if pinned else (settings.loadpath_model, "LOADPATH_MODEL")
 
 
 def _places(org: Org) -> Iterator[tuple[Node, Node | None]]:
-    """Every node once, and with each task type only where a line or an account begins."""
+    """Yields every node once, and with each task type only where a line or an account begins."""
     for node in org.subtree(org.root):
         if node.kind not in ("task", "overlay"):
             yield node, None
@@ -132,7 +132,7 @@ def check_default_key(settings: Settings, accounts: list[Account], orgs: list[Or
 
 
 async def check_account(settings: Settings, account: Account) -> list[Finding]:
-    """Only a message shows a want of credit, or a retention rule: the Models API answers all the same."""
+    """Sends each model a message, since the Models API shows neither a want of credit nor a retention rule."""
     check = f"{CLAUDE} account" if account.identity else "Claude key"
     try:
         account.client = _client(settings, account)
@@ -155,7 +155,7 @@ async def check_account(settings: Settings, account: Account) -> list[Finding]:
 
 
 def _with_source(settings: Settings, account: Account, finding: Finding) -> Finding:
-    """Storing a new key mends nothing while the environment has another."""
+    """Says so if the key is the environment's, since storing a new one then mends nothing."""
     if account.identity or not os.environ.get("ANTHROPIC_API_KEY", "").strip():
         return finding
     finding = finding._replace(found=f"{finding.found} The key is the environment's ANTHROPIC_API_KEY.")

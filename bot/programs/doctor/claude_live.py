@@ -44,7 +44,7 @@ TOOL_QUESTIONS = {
 
 
 def allowed_tools(account: Account) -> dict[str, list[str] | None]:
-    """The server tools that the policy allows somewhere on this account, with their domains there."""
+    """Finds the server tools that the policy allows somewhere on this account, with their domains there."""
     found: dict[str, list[str] | None] = {}
     for org, node, task in account.places:
         for tool in SERVER_TOOLS.keys() - found.keys():
@@ -86,7 +86,7 @@ def _body(account: Account, question: str, **more: object) -> Json:
 async def _converse(
     account: Account, question: str, tool: Tool, use: Callable[[], object]
 ) -> list[ModelReply]:
-    """Hands each turn back whole, thinking included, as an answer's loop does."""
+    """Runs a tool loop. It hands each turn back whole, thinking included, as an answer's loop does."""
     body = _body(account, question, tools=[tool.definition()], cache_control={"type": "ephemeral"})
     turns: list[ModelReply] = []
     while len(turns) < MAX_STEPS:
@@ -122,7 +122,7 @@ async def _tool_loop(account: Account) -> str:
 
 
 async def _cache(account: Account) -> str:
-    """With both lifetimes and all four breakpoints, as the busiest prompt has."""
+    """Tries the cache with both lifetimes and all four breakpoints, as the busiest prompt has."""
     filler = "".join(
         f"Line {number} of the test says nothing of interest.\n" for number in range(CACHED_LINES)
     )

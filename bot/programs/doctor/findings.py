@@ -40,7 +40,7 @@ class NotTried(Exception):
 
 
 async def tried(check: str, work: Awaitable[str], remedy: str = REPORT_IT, of: str = "") -> Finding:
-    """`work` returns what it found, or raises. `remedy` is for a fault that brings none of its own."""
+    """Runs a check, which returns what it found or raises. `remedy` is for a fault that has none of its own."""
     passed = Finding(check, "", of=of, shareable=True)
     try:
         async with asyncio.timeout(CHECK_SECONDS):

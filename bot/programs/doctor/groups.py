@@ -19,7 +19,7 @@ CORRECT_IT = "Correct the id in the firm file and apply it, or `revoke` what nam
 
 
 def named_groups(orgs: list[Org], platform: str) -> dict[str, str]:
-    """Each with how to name it."""
+    """Returns the platform's groups that live grants name, each with its label."""
     now = time.time()
     uses: dict[str, list[str]] = {}
     for grant in (grant for org in orgs for grant in org.grants):
@@ -29,7 +29,7 @@ def named_groups(orgs: list[Org], platform: str) -> dict[str, str]:
 
 
 async def check_slack_groups(api: Api, orgs: list[Org]) -> list[Finding]:
-    """One listing of each kind, since Slack allows few look-ups in a minute."""
+    """Checks them against one listing of each kind, since Slack allows few look-ups in a minute."""
     named = named_groups(orgs, "slack")
 
     async def groups() -> dict[str, str]:
@@ -51,7 +51,7 @@ async def check_slack_groups(api: Api, orgs: list[Org]) -> list[Finding]:
 
 
 async def check_teams_groups(chat: "TeamsChat", orgs: list[Org]) -> list[Finding]:
-    """Teams has no listing, so each is looked up as the bot would."""
+    """Looks each group up as the bot would, since Teams has no listing."""
     findings = []
     for group, name in named_groups(orgs, "teams").items():
 
@@ -70,7 +70,7 @@ async def check_teams_groups(chat: "TeamsChat", orgs: list[Org]) -> list[Finding
 async def _judged(
     check: str, named: dict[str, str], look_up: Callable[[], Awaitable[dict[str, str]]]
 ) -> list[Finding]:
-    """`look_up` gives those that exist, each with its fault, if it has one."""
+    """Reports on the named groups. `look_up` gives those that exist, each with its fault, if it has one."""
     faults: dict[str, str] = {}
 
     async def read() -> str:

@@ -36,7 +36,7 @@ def check_settings_file(settings: Settings) -> Iterator[Finding]:
 
 
 def load_firms(database: Database) -> list[Firm]:
-    """In a write transaction, to show that one can be had."""
+    """Loads every org, in a write transaction to show that one can be had."""
     with database.transaction() as tx:
         return [Firm(orgs.load(tx, key), orgs.workspaces_of(tx, key)) for key in orgs.keys(tx)]
 

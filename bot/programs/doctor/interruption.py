@@ -12,7 +12,7 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if
 
 
 async def run_until_signal(work: Coroutine[Any, Any, None], on_stop: Callable[[], None]) -> bool:
-    """Whether `work` ran to its end. Only Ctrl-C, pressed again, cuts its cleaning up short."""
+    """Runs `work` until a signal, and says if it finished. Only a second Ctrl-C cuts its cleaning up short."""
     loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
 
     def stop(*_: object) -> None:

@@ -22,7 +22,7 @@ LINK = "Whoever has a role on the other platform can send the bot `link`, to hav
 
 
 def bound(org: Org, platform: str) -> dict[str, str]:
-    """Each channel with how to name it. That of a closed project may well be archived."""
+    """Returns the channels of open nodes, each with its label. That of a closed project may well be archived."""
     return {
         binding.id: f"{binding.id} ({binding.home})"
         for binding in org.bindings
@@ -31,7 +31,7 @@ def bound(org: Org, platform: str) -> dict[str, str]:
 
 
 def stewards(org: Org, platform: str) -> dict[str, str]:
-    """The accounts of the owners and admins, each with how to name it."""
+    """Returns the accounts of the owners and admins, each with its label."""
     now = time.time()
     named = {g.principal for g in org.grants if g.role in ("owner", "admin") and (g.ends or now) >= now}
     return {
@@ -57,7 +57,7 @@ def check_platforms(settings: Settings, org: Org) -> Iterator[Finding]:
 
 
 def check_roles(org: Org, platform: str) -> Iterator[Finding]:
-    """A firm that adds a second platform starts with all of its roles on the accounts of the first."""
+    """Checks that somebody on the platform has a role. A firm that adds a second one starts with none there."""
     now = time.time()
     holders = {grant.principal for grant in org.grants if (grant.ends or now) >= now}
     accounts = {account for person in filter(None, map(org.person, holders)) for account in person.accounts}
@@ -82,7 +82,7 @@ async def check_slack_reach(api: Api, identity: Json, firms: list[Firm]) -> Asyn
 
 
 async def _joined(api: Api, channels: dict[str, str]) -> str:
-    """One listing of the bot's own channels: asking about each would take a minute for every fifty."""
+    """Checks that the bot is in each channel, by one listing: asking about each takes a minute for every fifty."""
     kinds = "public_channel,private_channel,mpim"
     pages = api.pages("users.conversations", "channels", types=kinds, exclude_archived=True, limit=999)
     try:
@@ -120,12 +120,12 @@ async def _present(directory: SlackDirectory, people: dict[str, str]) -> str:
 
 
 def _untried(error: ChatError) -> Exception:
-    """A missing scope has been reported once already."""
+    """Turns a missing scope into a skipped check, since it has been reported once already."""
     return NotTried('It needs a scope: see "Slack scopes".') if error.code == "missing_scope" else error
 
 
 def check_teams_reach(chat: "TeamsChat", firms: list[Firm]) -> Iterator[Finding]:
-    """Teams tells a bot of a channel or a person only in passing, so one never seen is in doubt."""
+    """Names the channels and admins that the bot has never seen. Teams tells it of them only in passing."""
     from bot.teams.package import PATH
 
     workspace, addresses = chat.workspace, chat.addresses

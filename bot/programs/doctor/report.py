@@ -36,7 +36,7 @@ def reply_of(findings: list[Finding], *notes: str, **more: object) -> Reply:
 
 
 def report_of(findings: list[Finding]) -> str:
-    """It numbers the accounts, and keeps the text only of findings that name no node, path or workspace."""
+    """Writes the report, with accounts numbered, and text only for findings that name no node, path or workspace."""
     homes = list(dict.fromkeys(finding.of for finding in findings if finding.of))
     checks = []
     for finding in findings:

@@ -25,7 +25,7 @@ _WORKBOOK = {
 
 
 def sample(kind: str) -> bytes:
-    """`kind` is PDF, PNG or XLSX. The PDF is a picture of the word, as a scan would be."""
+    """Makes a PDF, PNG or XLSX. The PDF is a picture of the word, as a scan would be."""
     from PIL import Image, ImageDraw
 
     file = io.BytesIO()
@@ -41,7 +41,7 @@ def sample(kind: str) -> bytes:
 
 
 def is_same(kind: str, sent: bytes, received: bytes) -> bool:
-    """Slack may pack a picture anew, so there the pixels are compared."""
+    """Whether a file came back unchanged. Slack may pack a picture anew, so its pixels are compared."""
     from PIL import Image
 
     if kind != "PNG" or not received.startswith(b"\x89PNG"):

@@ -68,7 +68,7 @@ async def _scopes(api: Api) -> str:
 
 
 async def _subscriptions(api: Api, identity: Json, settings: Settings) -> str:
-    """A bot token cannot read them. Only a configuration token can."""
+    """Compares the app's events with the manifest's. Only a configuration token can read them."""
     if not settings.slack_config_token:
         raise NotTried(
             "To compare the app's events too, set SLACK_CONFIG_TOKEN to an app configuration token."

@@ -65,7 +65,7 @@ class SlackTrial:
             await step(findings, "Slack clean-up", self._clean_up(), "Delete the test's thread by hand.")
 
     def _require_reading(self) -> None:
-        """Without it nothing could be judged, and an upload's message could not be found to delete it."""
+        """Skips a check if the thread cannot be read: it could be neither judged nor cleaned up."""
         if not self.readable:
             raise NotTried("It needs the thread to be read back.")
 
@@ -111,7 +111,7 @@ class SlackTrial:
         return "The thread can be read, with its metadata."
 
     async def _stream(self) -> str:
-        """Whatever comes of it is stored, for the running bot to follow."""
+        """Tries a stream, and stores whether it worked, for the running bot to follow."""
         self._require_reading()
         try:
             await self._send_stream()
@@ -175,7 +175,7 @@ class SlackTrial:
         return "It went up and came down whole."
 
     async def _private_reply(self, seconds: float) -> Finding:
-        """Only a click gives a response address. It goes to `serve`: a second socket would take its events."""
+        """Asks for a click, and waits for `serve` to answer it. A second socket here would take its events."""
         check = "Slack private reply"
         if not seconds:
             return Finding(check, "It needs a click, and --wait is 0.", skipped=True, shareable=True)
@@ -196,7 +196,7 @@ class SlackTrial:
         return "Asked."
 
     async def _shown(self) -> str:
-        """It comes last, so that a preview has had time to appear."""
+        """Checks that nothing unfurled. It comes last, so that a preview has had time to appear."""
         self._require_reading()
         streamed = (await self._messages()).get(self.stream)
         if not streamed:
@@ -208,7 +208,7 @@ class SlackTrial:
         return "Neither a link nor an address in code style unfurled."
 
     async def _clean_up(self) -> str:
-        """It goes on past a failure, so that as little as possible is left."""
+        """Deletes what the test posted. It goes on past a failure, so that as little as possible is left."""
         mine = set(self.posted)
         with suppress(ChatError):
             if self.stream:

@@ -16,7 +16,7 @@ CHECK = "verdict"
 
 
 def check_verdicts(database: Database, org: Org) -> Iterator[Finding]:
-    """Each is judged by its own task type and rules as they were, so a later change of those is no fault."""
+    """Judges each document by its task type and rules as they were, so a later change of those is no fault."""
     with database.transaction(writes=False) as tx:
         documents = deliverables.standing(tx, org.key)
         found = [finding for one in documents if (finding := _judged_again(tx, org, one))]
