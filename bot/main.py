@@ -8,13 +8,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from pydantic import Field, StringConstraints
+from pydantic import StringConstraints
 
 from bot.cli import session
 from bot.cli.programs import CheckFirmFile, Program, Schema
 from bot.cli.render import printable, text_of
 from bot.commands import parser
-from bot.commands.base import Catalogue, Flag, Option, Word
+from bot.commands.base import Catalogue, Flag, Option, Word, help_text
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.help import Help, help_on, typed
 from bot.logs import log_to_stderr
@@ -57,14 +57,18 @@ class Serve(Program):
 
 
 class Init(Program):
-    """Prints the link that creates the Slack app, and stores its tokens and the Claude key.
-
-    `--url` is your public address, if Slack is to reach the bot over HTTP and not in Socket Mode.
-    """
+    """Prints the link that creates the Slack app, and stores its tokens and the Claude key."""
 
     words = "init"
 
-    url: Annotated[str, StringConstraints(pattern=r"^https://\S+$"), Option] = ""
+    url: Annotated[
+        str,
+        StringConstraints(pattern=r"^https://\S+$"),
+        Option,
+        help_text(
+            "Your public https address, if Slack is to reach the bot over HTTP. If left out, Socket Mode."
+        ),
+    ] = ""
 
     def run(self, settings: Settings) -> Reply:
         from bot.programs.init import guide
@@ -73,15 +77,19 @@ class Init(Program):
 
 
 class TeamsPackage(Program):
-    """Writes the app package that an admin uploads to Teams, for the app in TEAMS_CLIENT_ID.
-
-    `--site` is the page of yours that Teams links to for help, privacy and terms.
-    """
+    """Writes the app package that an admin uploads to Teams, for the app in TEAMS_CLIENT_ID."""
 
     words = "teams package"
 
-    file: Path = Path("loadpath-teams.zip")
-    site: Annotated[str, StringConstraints(pattern=r"^https://\S+$"), Option]
+    file: Annotated[Path, help_text("The file to write. If left out, loadpath-teams.zip.")] = Path(
+        "loadpath-teams.zip"
+    )
+    site: Annotated[
+        str,
+        StringConstraints(pattern=r"^https://\S+$"),
+        Option,
+        help_text("Your https page that Teams links to for help, privacy and terms."),
+    ]
 
     def run(self, settings: Settings) -> Reply:
         if not settings.teams_client_id:
@@ -104,10 +112,16 @@ class Doctor(Program):
 
     words = "doctor"
 
-    live: Flag = Field(False, description="Try the real services end to end")
-    channel: Annotated[Word, Option] = Field("", description="The id of, or a link to, a channel to test in")
-    wait: Annotated[float, Option] = Field(60, ge=0, le=600, description="Seconds to wait for your click")
-    report: Annotated[Path | None, Option] = Field(None, description="A new file to save the results in")
+    live: Annotated[Flag, help_text("Also tries the real services from end to end.")] = False
+    channel: Annotated[Word, Option, help_text("The id of, or a link to, a channel for the live test.")] = ""
+    wait: Annotated[
+        float,
+        Option,
+        help_text("How many seconds the live test waits for your click. If left out, 60.", ge=0, le=600),
+    ] = 60
+    report: Annotated[
+        Path | None, Option, help_text("A new file to save the results in, to attach to a bug.")
+    ] = None
 
     def run(self, settings: Settings) -> Reply:
         if self.channel and not self.live:
@@ -129,7 +143,9 @@ class Demo(Program):
 
     words = "demo"
 
-    firm: Annotated[Path | None, Option] = None
+    firm: Annotated[
+        Path | None, Option, help_text("Your own firm file to load. If left out, a fictional firm.")
+    ] = None
 
     def run(self, settings: Settings) -> Reply:
         import asyncio
@@ -146,7 +162,9 @@ class Evaluate(Program):
 
     words = "evaluate"
 
-    model: Annotated[str, Option] = ""
+    model: Annotated[
+        str, Option, help_text("The model to score. If left out, the one in LOADPATH_MODEL.")
+    ] = ""
 
     def run(self, settings: Settings) -> Reply:
         import asyncio

@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from bot.commands.base import Command
+from bot.commands.base import Command, help_text
 from bot.commands.firm_file import census, doubted, read_firm, summary
 from bot.commands.rules.number_mismatch import mismatches
 from bot.messages import Message, Reply, said
@@ -31,7 +31,7 @@ class CheckFirmFile(Program):
 
     words = "check"
 
-    file: Path
+    file: Annotated[Path, help_text("The firm file, in YAML.")]
 
     def run(self, settings: Settings) -> Reply:
         org = read_firm(self.file).org

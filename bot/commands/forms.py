@@ -1,8 +1,8 @@
 """Opens the form of any command that can be typed."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from bot.commands.base import Command, Needs
+from bot.commands.base import Command, Needs, help_text
 from bot.commands.context import Context
 from bot.messages import OPEN_FORM, Message, Reply
 from tree.errors import BadUsage
@@ -15,8 +15,8 @@ class OpenForm(Command):
     where = "button"
     orgless = True
 
-    command: str
-    args: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
+    command: Annotated[str, help_text("The command whose form to open.")]
+    args: Annotated[dict[str, Any], help_text("Values to prefill or fix in the form.")] = {}  # noqa: RUF012 - pydantic copies it
 
     def needs(self, ctx: Context) -> Needs:
         return ()

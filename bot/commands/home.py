@@ -51,9 +51,9 @@ class Waiting(Command):
     def apply(self, ctx: Context) -> Reply:
         cards = list(islice((card for queue in QUEUES for card in queue(ctx)), MAX_CARDS + 1))
         text = "" if cards else "Nothing is waiting for you."
-        more = [Message(note="More are waiting. They appear here as you decide these.")] * (
-            len(cards) > MAX_CARDS
-        )
+        more = []
+        if len(cards) > MAX_CARDS:
+            more.append(Message(note="More are waiting. They appear here as you decide these."))
         data = {"waiting": [{"title": card.title, "text": card.text, "note": card.note} for card in cards]}
         return Reply(Message("Waiting for you", text=text), data, (*cards[:MAX_CARDS], *more))
 
@@ -84,7 +84,7 @@ class Home(Command):
 
 
 def _projects(ctx: Context) -> Message:
-    """Those granted by name come first, and then the highest keys, since job numbers rise."""
+    """Lists the person's projects: those granted by name first, and then the highest keys, which are newest."""
     askable = list(places(ctx.org, ctx.me, "ask", ctx.now))
     mine = [node for node in askable if node.kind == "project"]
 
@@ -101,7 +101,8 @@ def _projects(ctx: Context) -> Message:
         text="" if mine else "You are on no open project yet.",
         facts=tuple((node.key, node.name) for node in shown),
         note=f"And {len(mine) - len(shown):,} more. Name any of them in a direct message."
-        * (len(mine) > len(shown)),
+        if len(mine) > len(shown)
+        else "",
         buttons=(*buttons, RequestAccess.form_button("Request access")),
     )
 

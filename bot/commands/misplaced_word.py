@@ -10,7 +10,7 @@ from tree.tool_names import BUILT_IN
 
 
 def misplaced(command: Command, word: str) -> BadUsage | None:
-    """It goes by the word's shape alone, so it tells nothing of which nodes exist."""
+    """Says which option the word belongs to. It goes by the word's shape alone, so it reveals no hidden node."""
     arguments, word = command.arguments(), word[:80]
     options = {name for name, argument in arguments.items() if argument.option}
     is_day = coming_day(word, date(2000, 1, 1)) or re.fullmatch(r"\d{4}-\d\d-\d\d", word)
@@ -27,5 +27,6 @@ def misplaced(command: Command, word: str) -> BadUsage | None:
     else:
         return None
     return BadUsage(
-        f"I took {word} for a node, and there is none that you can see. {hint}", f"Usage: {command.usage()}"
+        f"I took {word} for a project or line, and there is none that you can see. {hint}",
+        f"Usage: {command.usage()}",
     )

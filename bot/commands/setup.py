@@ -3,11 +3,9 @@
 import re
 from typing import Annotated
 
-from pydantic import Field
-
 from bot.commands.access.channels import Bind
 from bot.commands.access.grants import enrol
-from bot.commands.base import Channel, Command, Needs, Option, Shown, Takes
+from bot.commands.base import Channel, Command, Needs, Option, Shown, Takes, help_text
 from bot.commands.context import Context
 from bot.commands.nodes.browse import NodeAdd
 from bot.messages import Message, Reply
@@ -36,8 +34,17 @@ class Setup(Command):
     form_title = "Set up Loadpath"
     form_fields = ("firm!", "line!")
 
-    firm: Annotated[Name, Takes("prose"), Field(title="Your firm's name")] = ""
-    line: Annotated[Name, Option, Field(title="Its first business line, such as Geotechnical")] = ""
+    firm: Annotated[
+        Name, Takes("prose"), help_text("The name that people know the firm by.", title="Your firm's name")
+    ] = ""
+    line: Annotated[
+        Name,
+        Option,
+        help_text(
+            "A department or practice that has its own projects. You can add more later.",
+            title="Its first business line, such as Geotechnical",
+        ),
+    ] = ""
 
     def is_intended(self, ctx: Context) -> bool:
         return not ctx.org.key or not self.firm
@@ -91,7 +98,7 @@ class Invited(Command):
     where = "button"
     orgless = True
 
-    channel: Annotated[Channel, Shown]
+    channel: Annotated[Channel, Shown, help_text("The channel that the bot was invited to.")]
 
     def needs(self, ctx: Context) -> Needs:
         return ()

@@ -47,7 +47,7 @@ class Match(NamedTuple):
 
 
 class WhichNode(Command):
-    """Stands in for a command whose target is in doubt. It changes nothing, and offers each reading."""
+    """Replaces a command whose target is unclear. It changes nothing, and offers a button for each reading."""
 
     words = "which node"
 
@@ -172,7 +172,7 @@ def or_question(command: Command, tokens: Sequence[Token], ctx: Context) -> Comm
 
 
 def _in_doubt(words: Sequence[Token], matches: Sequence[Match], ctx: Context) -> bool:
-    """For words that start with no key. A job number is in doubt whether or not a hidden project has it."""
+    """Whether words that start with no key may name a project. A job number always may, so none is revealed."""
     if not matches:
         start = _lead_in(words)
         first = words[start].text.strip("#:,.;()")
@@ -184,7 +184,7 @@ def _in_doubt(words: Sequence[Token], matches: Sequence[Match], ctx: Context) ->
 
 
 def _is_meant_as_key(node: Node, words: Sequence[Token], matches: Sequence[Match], writes: bool) -> bool:
-    """A key that is also a word, such as `acme`, may be the first word of a sentence or of a longer name."""
+    """Whether the first word is a key, since one such as `acme` may also start a sentence or a longer name."""
     first = words[0].text
     if not _is_plain(first) or len(words) == 1 or (len(words) == 2 and words[1].quoted):
         return True
@@ -241,6 +241,7 @@ def _matches(
 def _spelt(
     words: Sequence[Token], start: int, ctx: Context, later: bool, above: bool = False
 ) -> Iterator[Match]:
+    """Yields the nodes whose key, number or name is close to the words from `start` on."""
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
@@ -261,7 +262,7 @@ def _spelt(
 
 
 def _slips_allowed(typed: str, words: Sequence[Token]) -> int:
-    """None for a short word that opens a sentence: "Get two signatures" is no slip for `geo`."""
+    """How many typos to tolerate. A short word that opens a sentence gets none: "Get" is no typo for `geo`."""
     if len(typed) >= 5:
         return 1 if typed.isalpha() and len(typed) < 9 else 2
     is_sentence = len(words) > 1 and words[0].text.istitle() and words[1].text.islower()

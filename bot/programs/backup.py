@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from bot.cli.programs import Program
 from bot.cli.session import open_database
+from bot.commands.base import help_text
 from bot.commands.nodes.lifecycle import FOR_A_BACKUP
 from bot.messages import Message, Reply, counted
 from bot.settings import Settings
@@ -25,7 +26,7 @@ class Backup(Program):
 
     words = "backup"
 
-    file: Path
+    file: Annotated[Path, help_text("The new file to write the backup to.")]
 
     def run(self, settings: Settings) -> Reply:
         from storage.backup import back_up
@@ -46,7 +47,7 @@ class Restore(Program):
 
     words = "restore"
 
-    file: Path
+    file: Annotated[Path, help_text("The file that `backup` wrote.")]
 
     def run(self, settings: Settings) -> Reply:
         from storage.backup import restore

@@ -15,6 +15,7 @@ from storage.documents.writers.content import Cover, summary
 from storage.documents.writers.markdown import escaped
 from storage.requests import Request
 from tree.access import decide
+from tree.nodes import Node
 from tree.org import Org
 from tree.review import MAKING, Event, Review
 from tree.times import Instant, day_of
@@ -90,7 +91,7 @@ def _claudes_draft(tx: Transaction, deliverable: Deliverable) -> Answer | None:
 
 
 def origin(tx: Transaction, org: Org, answer: Answer) -> str:
-    """For a person's revision of Claude's work, which called no model but holds what one wrote."""
+    """Names Claude's draft behind a person's revision, which called no model but holds what one wrote."""
     draft = view(tx, org.key, answer.id).claudes if answer.record.by_hand else None
     if draft is None:
         return ""
@@ -159,7 +160,7 @@ def answer_card(
     review: Review = UNREVIEWED,
     changed: tuple[str, ...] = (),
 ) -> Message:
-    """No reviewer can press the buttons in a direct message, so there it shows the id to pass on.
+    """Builds an answer's card. In a direct message it shows the id, since no reviewer can press buttons there.
 
     `changed` warns of changed rules. Only a card that somebody has just asked for has it.
     """
@@ -270,7 +271,7 @@ def review_warnings(org: Org, review: Review, warnings: tuple[str, ...] = ()) ->
 
 
 def warned(warnings: tuple[str, ...]) -> str:
-    """Stands, in a button, for the warnings that its card showed."""
+    """A digest of the warnings that a card showed, for its button to carry."""
     return sha256("".join(warnings).encode()).hexdigest()[:12] if warnings else ""
 
 
@@ -296,13 +297,17 @@ def _note(
     task = org.nodes.get(record.task)
     parts = [
         org.nodes[answer.node].title,
-        task.name + ", no document made" * bool(task.deliverable) if task and not record.deliverable else "",
+        _task_note(task) if task and not record.deliverable else "",
         f"verified {listed([id.partition(' ')[0] for id in record.verified])}" if record.verified else "",
         *made,
         answer.id if record.deliverable or with_id else "",
         review_of(org, review),
     ]
     return " · ".join(filter(None, parts))
+
+
+def _task_note(task: Node) -> str:
+    return f"{task.name}, no document made" if task.deliverable else task.name
 
 
 def _troubles(deliverable: Deliverable) -> list[str]:
@@ -321,7 +326,7 @@ def _troubles(deliverable: Deliverable) -> list[str]:
 
 
 def _some(items: tuple[str, ...]) -> str:
-    more = [f"and {len(items) - MAX_ITEMS:,} more"] * (len(items) > MAX_ITEMS)
+    more = [f"and {len(items) - MAX_ITEMS:,} more"] if len(items) > MAX_ITEMS else []
     return "\n".join(f"• {item}" for item in (*items[:MAX_ITEMS], *more))
 
 
@@ -330,7 +335,7 @@ def _filed(filing: Filing) -> str:
         return f"Filed as {filing.path} (SHA-256 {filing.sha256[:12]})"
     if not filing.problem:
         return f"Being filed as {filing.path}"
-    return f"NOT FILED. {filing.problem}" + " I keep trying." * (filing.due is not None)
+    return f"NOT FILED. {filing.problem}" + (" I keep trying." if filing.due is not None else "")
 
 
 def _buttons(answer: Answer, review: Review, changed: tuple[str, ...]) -> tuple[Button, ...]:

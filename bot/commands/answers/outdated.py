@@ -98,9 +98,10 @@ def _workings(spec: Spec, found: Evaluation) -> list[object]:
 
 
 def changes_under(ctx: Context, found: DeliverableView, submitting: bool = False) -> Changes:
-    """A submitted file is held to the rules and checks of the draft that it was edited from.
+    """Finds the rules and checks that have changed since the document was made.
 
-    With `submitting`, it is about a file that is to follow this revision.
+    A submitted file is held to those of the draft that it was edited from. With `submitting`, it is about a
+    file that is to follow this revision.
     """
     org, basis = ctx.org, deliverables.basis(ctx.tx, found.deliverable)
     answer = found.answer if basis.id == found.answer.id else answers.get(ctx.tx, org.key, basis.id)
@@ -147,7 +148,7 @@ def _said(what: str, changes: Iterator[str]) -> tuple[str, ...]:
 
 
 def known_warning(id: str, changes: Changes) -> str | None:
-    """What `worked_out` last gave. A stored warning will not do, since it may be an earlier release's."""
+    """The warning that this process last worked out. A stored one is not used: it may be an earlier release's."""
     return _WORKED_OUT.get((id, changes.said))
 
 

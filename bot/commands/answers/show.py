@@ -3,8 +3,6 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from pydantic import Field
-
 from bot.commands.answers.cards import (
     answer_card,
     document_card,
@@ -17,7 +15,7 @@ from bot.commands.answers.cards import (
 from bot.commands.answers.outdated import changed_rules, up_to_date
 from bot.commands.answers.returners import first_asked
 from bot.commands.answers.review_events import settle
-from bot.commands.base import Command, Needs, NodeKey, Shown, Word, identifier
+from bot.commands.base import Command, Needs, NodeKey, Shown, Word, help_text, identifier
 from bot.commands.context import Context
 from bot.commands.rules.wording import approval, rule_data, wording
 from bot.messages import Fact, Message, Reply, counted, dollars, said, section
@@ -50,7 +48,7 @@ HAPPENED: dict[Kind, str] = {
 
 
 class OnAnswer(Command):
-    id: AnswerId
+    id: Annotated[AnswerId, help_text("The answer's or deliverable's id, which starts with A-.")]
 
     def answer(self, ctx: Context) -> tuple[Answer, Node]:
         answer = answers.get(ctx.tx, ctx.org.key, self.id)
@@ -180,7 +178,7 @@ def _particulars(ctx: Context, answer: Answer, review: Review, made_from: str) -
 
 
 def _minutes(review: Review) -> str:
-    """Those of the reviewer who is named, and then those of all its reviews."""
+    """The named reviewer's minutes, and the total of all reviews if that differs."""
     own, last = "", review.decision
     if last and last.minutes is not None:
         own = f", {counted(last.minutes, 'minute')}" + ("" if last.timed else " (assumed)")
@@ -218,7 +216,7 @@ class OnRequest(Command):
     where = "button"
     writes = True
 
-    id: AnswerId
+    id: Annotated[AnswerId, help_text("The id of the question, which starts with A-.")]
 
     def request(self, ctx: Context) -> Request:
         request = requests.get(ctx.tx, self.id)
@@ -241,7 +239,11 @@ class Retry(OnRequest):
 
     words = "retry"
 
-    starts: Annotated[int, Shown] = 0
+    starts: Annotated[
+        int,
+        Shown,
+        help_text("How often it had started when the button was made, so that the button works once."),
+    ] = 0
 
     def apply(self, ctx: Context) -> Reply:
         request, answer = self.request(ctx), answers.get(ctx.tx, ctx.org.key, self.id)
@@ -264,12 +266,19 @@ class Choose(OnRequest):
     words = "choose"
     form_title, form_fields, form_submit = "Which project?", ("node!",), "Ask"
 
-    node: Annotated[NodeKey, Field(title="Project key")] = ""
-    task: Annotated[Word, Shown] = ""
-    other: Annotated[bool, Shown] = False
-    earlier: Annotated[Word, Shown] = (
-        ""  # "include" the asker's other waiting messages, or "omit-" up to an id
-    )
+    node: Annotated[
+        NodeKey,
+        help_text("The project that your question is about. `tree` lists the keys.", title="Project key"),
+    ] = ""
+    task: Annotated[Word, Shown, help_text("The task type that the question is for.")] = ""
+    other: Annotated[bool, Shown, help_text("Opens a form to name a project that was not offered.")] = False
+    earlier: Annotated[
+        Word,
+        Shown,
+        help_text(
+            '"include" adds the asker\'s other waiting messages. "omit-" and an id drops them up to that one.'
+        ),
+    ] = ""
 
     def apply(self, ctx: Context) -> Reply:
         request = self.request(ctx)
@@ -299,7 +308,7 @@ class Choose(OnRequest):
 
 
 def instead_of_deleted(request: Request, turns: list[requests.Turn], key: str) -> Message:
-    """For a choice whose message is gone. It was made for that message, so another is only offered."""
+    """Says that the chosen message was deleted, and offers the choice for the asker's next one."""
     text = "That message was deleted, so I did not answer it."
     standing = [
         one._replace(text=now_reads or one.text)
@@ -329,7 +338,7 @@ def _request(ctx: Context, answer: Answer) -> Request:
 
 
 def revise(ctx: Context, answer: Answer, reason: str) -> None:
-    """The revision is still the first asker's, so they cannot accept it and the reviewer can."""
+    """Queues a revision of the answer. It stays the first asker's, so they cannot accept it and the reviewer can."""
     request = _request(ctx, answer)
     revision = Request(
         id=new_id("A"),

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import pydantic
 
-from bot.commands.base import Command, Shown
+from bot.commands.base import Command, Shown, help_text
 from bot.messages import Field, FieldKind
 from tree.deliverables import spec
 from tree.deliverables.values import as_typed, take
@@ -30,12 +30,12 @@ _KINDS: dict[spec.FieldType, FieldKind] = {
 
 
 class Filling(Command):
-    """A form's fields are the task type's, so they arrive under names that no class could declare."""
+    """A command that takes a task type's form. Its boxes arrive under prefixed names, since no class declares them."""
 
-    filled: Annotated[dict[str, str], Shown, pydantic.Field(exclude=True)] = {}  # noqa: RUF012 - it is copied
-    ticked: Annotated[
-        str, Shown, pydantic.Field(description="Stands for the doubts that were confirmed.")
-    ] = ""
+    filled: Annotated[
+        dict[str, str], Shown, help_text("What was typed in each box of the form.", exclude=True)
+    ] = {}  # noqa: RUF012 - it is copied
+    ticked: Annotated[str, Shown, help_text("A digest of the questioned values that were confirmed.")] = ""
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -104,7 +104,7 @@ def entered(
 
 
 def tick_box(doubts: Sequence[str]) -> tuple[Field, ...]:
-    """Its name stands for these doubts, so ticking it confirms no others."""
+    """A box to confirm these doubts. Its name holds their digest, so ticking it confirms no others."""
     label = f"{some_of(doubts)} Correct the values below, or tick this if they are right as they stand."
     return (Field(CONFIRM + digest_of(doubts), label, "check", optional=True),) if doubts else ()
 
@@ -143,7 +143,7 @@ def _pieces(text: str) -> list[str]:
 
 
 def _kind(one: spec.Field, text: str) -> FieldKind:
-    """A menu or a calendar cannot start at something that it does not hold, so that is shown as it was typed."""
+    """Chooses the control. A value that a menu or a calendar could not hold is shown as typed text."""
     if text and one.type in ("date", "choice"):
         intake = take([one], {one.key: text})
         if not intake.whole or intake.fields[one.key] != text:

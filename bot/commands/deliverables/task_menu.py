@@ -2,9 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
-
-from bot.commands.base import Command, Needs, NodeKey, Prose, Word
+from bot.commands.base import Command, Needs, NodeKey, Prose, Word, help_text
 from bot.commands.context import Context
 from bot.commands.deliverables.which_project import needs_a_project, which_project
 from bot.messages import Button, Message, Reply, said
@@ -50,7 +48,9 @@ class Tasks(Command):
     words = "tasks"
     local = True
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey, help_text("The project or line to list them for. If left out, this channel's.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("rules", ctx.node(self.node))]
@@ -69,18 +69,19 @@ def _offer(node: Node, task: Node) -> Message:
     if task.deliverable and node.kind == "line":  # the command asks for the project before it shows its form
         buttons = [StartTask.button("Ask Claude…", "primary", **args)]
     buttons += [Button("Fill in…", "fill", args)] if task.deliverable else []
-    wanting = (
-        f" · answers in chat only; `task define {task.parent} {task.short_key} {{}}` proposes a document"
-    )
-    note = task.short_key + wanting * (not task.deliverable)
+    note = task.short_key
+    if not task.deliverable:
+        note += (
+            f" · answers in chat only; `task define {task.parent} {task.short_key} {{}}` proposes a document"
+        )
     return Message(task.name, text=task.template[:300], note=note, buttons=tuple(buttons))
 
 
 class OnTask(Command):
     writes = posts = True
 
-    task: Word
-    node: NodeKey = ""
+    task: Annotated[Word, help_text("The task type's key. `tasks` lists them.")]
+    node: Annotated[NodeKey, help_text("The project that the work is for. If left out, this channel's.")] = ""
 
     def is_intended(self, ctx: Context) -> bool:
         return any(node.kind == "task" and fold(node.short_key) == fold(self.task) for node in ctx.org.nodes)
@@ -89,7 +90,7 @@ class OnTask(Command):
         return [("ask", ctx.node(self.node))]
 
     def place(self, ctx: Context, new: bool = True) -> tuple[Node, Node]:
-        """A document that is not `new` stays where it was begun."""
+        """The node and the task type. Only a `new` document may be asked for its project; others stay where begun."""
         node = ctx.node(self.node)
         task = ctx.task(node, self.task)
         if task is None or node.kind not in ("line", "project"):
@@ -106,7 +107,13 @@ class StartTask(OnTask):
     where = "chat"
     form_title, form_fields, form_submit = "Ask Claude", ("text!",), "Ask"
 
-    text: Annotated[Prose, Field(title="What should it cover? Give the values, or name the files.")] = ""
+    text: Annotated[
+        Prose,
+        help_text(
+            "Claude drafts from this, under the project's rules.",
+            title="What should it cover? Give the values, or name the files.",
+        ),
+    ] = ""
 
     def apply(self, ctx: Context) -> Reply:
         node, task = self.place(ctx)

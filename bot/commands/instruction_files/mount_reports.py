@@ -25,7 +25,7 @@ class Reader(NamedTuple):
         if more := len(seen) - len(shown):
             facts.append(("And", f"{more:,} more. Name a project, or use the command line"))
         if hidden := len(findings) - len(seen):
-            facts.append(("And", f"{hidden:,} in nodes that you cannot see"))
+            facts.append(("And", f"{hidden:,} in projects or lines that you cannot see"))
         return facts
 
     def details(self, finding: "Finding") -> str:
@@ -47,10 +47,10 @@ def mounted(result: "Mounted", reader: Reader, dry: bool = False) -> Reply:
     facts = (
         *section("Not in step with the tree", reader.facts(result.findings)),
         *section("Notes", reader.facts(result.notes)),
-        *section("Skipped", [("No folder found", listed(folderless))] * bool(folderless)),
-        *[("No equivalent in Claude Code", "\n".join(gaps[: IN_CHAT if reader.in_chat else None]))]
-        * bool(gaps),
+        *section("Skipped", [("No folder found", listed(folderless))] if folderless else []),
     )
+    if gaps:
+        facts += (("No equivalent in Claude Code", "\n".join(gaps[: IN_CHAT if reader.in_chat else None])),)
     text = (
         f"{'Would write' if dry else 'Wrote'} {counted(counts['written'], 'file')}, "
         f"with {counts['removed']:,} {'to remove' if dry else 'removed'} and {counts['unchanged']:,} unchanged."
@@ -67,17 +67,20 @@ def drifted(result: "Drift", reader: Reader) -> Reply:
         text = (
             f"No drift in {counted(result.compared, 'file')}." if result.compared else "Nothing is mounted."
         )
-    facts = (*reader.facts(result.findings), *[("Never mounted", listed(unmounted))] * bool(unmounted))
+    facts = tuple(reader.facts(result.findings))
+    if unmounted:
+        facts += (("Never mounted", listed(unmounted)),)
     data = reader.outcome(result.findings) | {"files": result.compared, "unmounted": unmounted}
     data["failed"] = bool(result.findings) or not result.compared
-    remount = "`mount` brings stale and missing files up to date. " * any(
-        finding.kind in ("stale", "missing") for finding in result.findings
-    )
+    is_behind = any(finding.kind in ("stale", "missing") for finding in result.findings)
+    remount = "`mount` brings stale and missing files up to date. " if is_behind else ""
     return Reply(Message(text=text, facts=facts, note=(remount + _remedy(result.findings)).strip()), data)
 
 
 def _remedy(findings: Sequence["Finding"]) -> str:
+    if not any(finding.kind == "edited" for finding in findings):
+        return ""
     return (
         "A hand edit stays until someone decides: `drift NODE --propose` makes it a proposal, "
         "and `mount NODE --discard-edits` sets it aside."
-    ) * any(finding.kind == "edited" for finding in findings)
+    )

@@ -1,10 +1,10 @@
 """The part of an import that goes through the gate: checking who may, and opening the one proposal."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import PrivateAttr
 
-from bot.commands.base import Command, Needs, NodeKey
+from bot.commands.base import Command, Needs, NodeKey, help_text
 from bot.commands.context import Context
 from bot.commands.proposals.create import Reason, propose, taken_ids
 from bot.commands.rules.number_mismatch import WritesRules
@@ -21,7 +21,9 @@ class ImportTarget(Command):
     words = "import"
     where = "cli"
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey, help_text("The project or line that the rules would go to. If left out, the whole firm.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("propose", ctx.node(self.node or ctx.org.key))]
@@ -39,7 +41,9 @@ class ProposeImport(WritesRules):
     where = "cli"
     writes = operator = True
 
-    reason: Reason
+    reason: Annotated[
+        Reason, help_text("Why the rules are imported. Those who decide on the proposal read this.")
+    ]
     _draft: "Draft" = PrivateAttr()
 
     @classmethod

@@ -3,9 +3,7 @@
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
-
-from bot.commands.base import Command, Needs
+from bot.commands.base import Command, Needs, help_text
 from bot.commands.context import Context
 from bot.messages import Reply, said
 from tree.times import UTC, minute_of
@@ -39,7 +37,7 @@ class SetTimezone(Command):
     writes = operator = True
     form_title, form_submit = "Set the time zone", "Set"
 
-    zone: Annotated[Zone, Field(title="Time zone", description="Such as America/Chicago, or UTC.")]
+    zone: Annotated[Zone, help_text("Such as America/Chicago, or UTC.", title="Time zone")]
 
     def needs(self, ctx: Context) -> Needs:
         return [("manage", ctx.org.root)]

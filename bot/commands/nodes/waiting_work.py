@@ -10,6 +10,8 @@ from tree.nodes import Node
 
 
 class Stranded:
+    """The deliverables and proposals that nobody could decide once these projects are archived."""
+
     def __init__(self, ctx: Context, projects: list[Node]) -> None:
         self.ctx, keys = ctx, {project.key for project in projects}
         self.documents = [one for one in deliverables.waiting(ctx.tx, ctx.org.key) if one.node in keys]
@@ -27,7 +29,7 @@ class Stranded:
         return f" Still waiting for a decision there: {waiting}." if waiting else ""
 
     def tell(self) -> None:
-        """Call it before the change, while the reviewers still hold their right."""
+        """Tells their authors and reviewers. Call it before archiving, while the reviewers still hold their right."""
         ctx = self.ctx
         for one in self.documents:
             self._tell([*one.body.authors, *reviewers(ctx, one, 1)], one.node, f"Deliverable {one.id}")

@@ -1,12 +1,10 @@
-"""Erasing text at an owner's word."""
+"""Erases text when an owner asks."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
-
-from bot.commands.base import Flag, Option, Who, Word
+from bot.commands.base import Flag, NodeKey, Option, Who, Word, help_text
 from bot.commands.confirmation import Confirming, place_named, projects_named
 from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.proposals.cards import send
@@ -28,7 +26,7 @@ STAYS = "Rules stay, as do reasons for proposing, exceptions, dismissed conflict
 
 
 class Erase(Confirming, OnRecords):
-    """Erases text for good: an answer's thread, what a person wrote, or all of a node's. Only an owner may.
+    """Erases text for good: an answer's thread, what a person wrote, or a project's or line's. Only an owner may.
 
     It says what would go, and goes ahead with `--yes`. Who, when, rules, cost and review stay, and the log
     still verifies. It does not delete messages in the chat platform, or files in a project's folder.
@@ -37,11 +35,17 @@ class Erase(Confirming, OnRecords):
     words = "erase"
     asks_scripts = True
 
-    answer: Annotated[Word, Option] = ""
-    person: Annotated[Who, Option] = ""
-    unheld: Annotated[Flag, Field(description="Erases what no legal hold covers, and leaves the rest")] = (
-        False
-    )
+    node: Annotated[
+        NodeKey,
+        help_text(
+            "The project or line to erase in. If left out, --answer or --person covers the whole firm."
+        ),
+    ] = ""
+    answer: Annotated[
+        Word, Option, help_text("Erases only the thread of the answer with this id, which starts with A-.")
+    ] = ""
+    person: Annotated[Who, Option, help_text("Erases only what this person wrote, or is quoted in.")] = ""
+    unheld: Annotated[Flag, help_text("Erases what no legal hold covers, and leaves the rest.")] = False
 
     def place(self, ctx: Context) -> Node:
         if not (self.node or self.answer or self.person):
@@ -103,7 +107,7 @@ class Erase(Confirming, OnRecords):
         return said(f"Erased {what}", requests=len(ids), entries=len(entries), nodes=[n.key for n in nodes])
 
     def check_filters(self, ctx: Context, scope: set[str]) -> None:
-        """A mistyped id or account must not read as text that has gone already."""
+        """Refuses an unknown id or account, so that a typo does not read as text that is already gone."""
         check_somebody(ctx, self.person)
         request = requests.get(ctx.tx, self.answer.upper()) if self.answer else None
         if self.answer and not (request and request.org == ctx.org.key and request.node in scope):
@@ -132,7 +136,7 @@ class Erase(Confirming, OnRecords):
 
 
 def erase_and_log(ctx: Context, top: Node, cause: str, asked: list[Kept], worded: list[Worded]) -> None:
-    """Every node that loses text gets an entry in its own log. Those at `top` list what has gone."""
+    """Erases the text, and logs that on every node that loses some. The entries at `top` list what went."""
     erasure = Erasure(ctx.org.key, ctx.now, ctx.name, top.key, cause)
     _erase_rejections(ctx, worded)
     records_erasure.erase(ctx.tx, erasure, [kept.id for kept in asked], [entry.seq for entry in worded])
@@ -142,7 +146,7 @@ def erase_and_log(ctx: Context, top: Node, cause: str, asked: list[Kept], worded
 
 
 def _erase_rejections(ctx: Context, worded: list[Worded]) -> None:
-    """The reason for a rejection is in the log's words, and also on the proposal and its cards."""
+    """Also removes a rejection's reason from its proposal and cards, which hold their own copies."""
     for id in (
         records_erasure.rejected_by(ctx.tx, ctx.org.key, {entry.seq for entry in worded}) if worded else ()
     ):
@@ -156,7 +160,7 @@ def _nodes_of(asked: list[Kept], worded: list[Worded]) -> set[str]:
 
 
 def _is_this_command(ctx: Context, kept: Kept) -> bool:
-    """`erase` may itself have come as a mention, whose request is under way until this returns."""
+    """Whether the request is the mention that is running this `erase`, and so is still under way."""
     place = ctx.caller.who, ctx.caller.channel, ctx.caller.thread
     return kept.state == "pending" and (kept.asker, kept.channel, kept.thread) == place
 

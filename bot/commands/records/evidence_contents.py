@@ -112,8 +112,8 @@ def _person(org: Org, who: str) -> str:
 def _rule(org: Org, rule: Rule, answer: Answer) -> Json:
     uses = [
         "supplied",
-        "cited" * (rule.name in answer.record.cited),
-        "verified" * (rule.id in answer.record.verified),
+        "cited" if rule.name in answer.record.cited else "",
+        "verified" if rule.id in answer.record.verified else "",
     ]
     return rule_data(rule) | {
         "uses": list(filter(None, uses)),

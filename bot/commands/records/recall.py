@@ -7,12 +7,12 @@ from functools import cache
 from itertools import chain, islice
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, StringConstraints
+from pydantic import StringConstraints
 
 from bot.commands.answers import review_events
 from bot.commands.answers.cards import review_of
 from bot.commands.answers.show import ShowAnswer
-from bot.commands.base import Command, Needs, NodeKey, Option, Prose, Word
+from bot.commands.base import Command, Needs, NodeKey, Option, Prose, Word, help_text
 from bot.commands.context import Context
 from bot.commands.deliverables.revisions import nearest_reviewers
 from bot.commands.restricted_text import keep_in_walls
@@ -36,9 +36,11 @@ class Used(NamedTuple):
 
 
 class OnVersion(Command):
-    rule: Word
-    version: Version = ""
-    node: Annotated[NodeKey, Option] = ""
+    rule: Annotated[Word, help_text("The rule's id, as `rules` shows it.")]
+    version: Annotated[Version, help_text("One version, such as 2. If left out, every version.")] = ""
+    node: Annotated[
+        NodeKey, Option, help_text("Only work in this project or line. If left out, everywhere.")
+    ] = ""
 
     def versions(self, ctx: Context) -> list[Rule]:
         rule = ctx.rule(self.rule)
@@ -95,7 +97,7 @@ class RuleUsed(OnVersion):
 
     words = "rule used"
 
-    page: Annotated[int, Option, Field(ge=1, le=10**6)] = 1
+    page: Annotated[int, Option, help_text("Which page of the list to show.", ge=1, le=10**6)] = 1
 
     def apply(self, ctx: Context) -> Reply:
         used, ids = self.used(ctx), {rule.id: rule.name for rule in self.versions(ctx)}
@@ -107,7 +109,7 @@ class RuleUsed(OnVersion):
             f"{counted(len(rows), 'answer')} on {counted(len({row['node'] for row in rows}), 'project')}: "
             f"{len(accepted):,} accepted, with {counted(documents, 'deliverable')}."
         )
-        buttons = [self.again("More", page=self.page + 1)] * (len(rows) > self.page * PAGE)
+        buttons = [self.again("More", page=self.page + 1)] if len(rows) > self.page * PAGE else []
         if ctx.actor and any(ctx.may("review", ctx.org.nodes[key]) for key in {r["node"] for r in accepted}):
             args = self.model_dump(include={"rule", "version", "node"}, exclude_defaults=True)
             buttons.append(RuleRecall.form_button("Send back for review…", **args))
@@ -164,8 +166,16 @@ class RuleRecall(OnVersion):
     writes = True
     form_title, form_fields, form_submit = "Send back for review", ("reason",), "Send back"
 
-    version: Version
-    reason: Annotated[Prose, StringConstraints(min_length=1), Field(title="What should reviewers check?")]
+    version: Annotated[
+        Version, help_text("The version that the work was made under, such as 2. `history` lists them.")
+    ]
+    reason: Annotated[
+        Prose,
+        StringConstraints(min_length=1),
+        help_text(
+            "Everyone who may read the work sees this on its card.", title="What should reviewers check?"
+        ),
+    ]
 
     def apply(self, ctx: Context) -> Reply:
         used, label = self.used(ctx, accepted=True), self.label(ctx)
@@ -192,8 +202,8 @@ class RuleRecall(OnVersion):
                 notice = self.notice(ctx, title, label, theirs)
                 ctx.notify([who], notice, about=[("read", one.node) for one in theirs])
         # The entry holds the reason, which may be about a restricted project. Each answer has its own too.
-        walled = any(_walled(ctx, one.node) for one in due)
-        ctx.subject = "" if walled else ctx.rule(self.rule).home
+        restricted = any(_is_restricted(ctx, one.node) for one in due)
+        ctx.subject = "" if restricted else ctx.rule(self.rule).home
         if all(one.node == due[0].node for one in due):
             ctx.subject = due[0].node  # so that the reason is erased with that project's text
         ctx.details |= {"rules": [rule.id for rule in self.versions(ctx)], "recalled": len(due)}
@@ -228,12 +238,12 @@ class RuleRecall(OnVersion):
         )
 
 
-def _walled(ctx: Context, key: str) -> bool:
+def _is_restricted(ctx: Context, key: str) -> bool:
     return any(above.restricted for above in ctx.org.path(ctx.org.nodes[key]))
 
 
 def _recallable(ctx: Context, answer: Answer) -> bool:
-    """An accepted revision stands until a later one is accepted, whatever drafts have followed it."""
+    """Whether the caller may recall it. An accepted revision stands until a later one is accepted."""
     if not ctx.may("review", ctx.org.nodes[answer.node]):
         return False
     request = requests.get(ctx.tx, answer.id)

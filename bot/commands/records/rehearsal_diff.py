@@ -29,7 +29,7 @@ def flips(before: Evaluation, after: Evaluation) -> list[str]:
 
 
 def _outcomes(evaluation: Evaluation) -> dict[str, str]:
-    checks = {f"{r.check}{f', row {r.row}' * bool(r.row)}": r.outcome for r in evaluation.results}
+    checks = {f"{r.check}, row {r.row}" if r.row else r.check: r.outcome for r in evaluation.results}
     return {"Verdict": evaluation.verdict or "none", **checks, **dict(evaluation.criteria)}
 
 
@@ -54,7 +54,10 @@ def compared(
         )
     ids = {rule.id for rule in trial.rules.rules}
     gone, new = sorted(set(record.supplied) - ids), sorted(ids - set(record.supplied))
-    notes = [f"Rules out since then: {listed(gone)}" * bool(gone), f"Rules in: {listed(new)}" * bool(new)]
+    notes = [
+        f"Rules out since then: {listed(gone)}" if gone else "",
+        f"Rules in: {listed(new)}" if new else "",
+    ]
     if trial.body and trial.body["model"] != record.model:
         notes.append(f"{record.model} → {trial.body['model']}")
     title = f"{answer.id}, {ctx.org.nodes[answer.node].title}, {day_of(answer.at, ctx.org.timezone)}"
@@ -84,5 +87,5 @@ def _short(text: str) -> str:
 
 
 def _lines(lines: list[str]) -> str:
-    rest = len(lines) - SHOWN_LINES
-    return "\n".join([*lines[:SHOWN_LINES], *[f"and {rest:,} more"] * (rest > 0)])
+    more = [f"and {len(lines) - SHOWN_LINES:,} more"] if len(lines) > SHOWN_LINES else []
+    return "\n".join([*lines[:SHOWN_LINES], *more])

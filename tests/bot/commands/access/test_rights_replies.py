@@ -44,7 +44,7 @@ def test_another_entry_is_no_repeat(acme):
 def test_restrict_lists_nobody_whom_it_shuts_out(acme):
     say(acme, "owner", "grant", "env-lead", "lead", "geo")
     say(acme, "env-lead", "delegate", "checker", "26GT301", "--until", in_days(3))
-    inside = say(acme, "geo-lead", "restrict", "26GT301").split("Inside the wall:")[1].split(".")[0]
+    inside = say(acme, "geo-lead", "restrict", "26GT301").split("People with access:")[1].split(".")[0]
     assert "geo-lead" in inside and "checker" not in inside
 
 
