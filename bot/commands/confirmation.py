@@ -51,7 +51,7 @@ class Confirming(Command):
         `terms` are whatever else must be as it was on the card.
         `fixed` are the arguments that came from the channel, since the button may be pressed elsewhere.
         """
-        if self.yes or (ctx.caller.via == "cli" and not self.asks_scripts):
+        if self.yes or (ctx.caller.surface.scripted and not self.asks_scripts):
             return
         affected = [*(node.key for node in reached if node.kind == "project"), *terms]
         digest = sha256(json.dumps(sorted(map(str, affected))).encode()).hexdigest()[:16]
@@ -63,7 +63,7 @@ class Confirming(Command):
         button = replace(
             self.again(label, shown=digest, shown_at=self.listed_at(ctx), **fixed), style="danger"
         )
-        raise Unconfirmed(what, "Run it again with --yes." if ctx.caller.via == "cli" else "", button)
+        raise Unconfirmed(what, "" if ctx.caller.surface.forms else "Run it again with --yes.", button)
 
     def spend_card(self, ctx: Context) -> None:
         """A card acts once, so a copy on another device cannot redo what has since been undone."""

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 from bot.chat.platform import Profile
 from bot.commands.base import Catalogue
+from bot.commands.identities import OPERATOR, SYSTEM, BuiltInIdentity, CallerIdentity
+from bot.commands.surfaces import BACKGROUND, CHAT, CLAUDE_TOOL, COMMAND_LINE, Surface
 from bot.messages import Button, Form, Message, Reply
 from storage import outbox, requests
 from storage.database import Transaction
@@ -22,7 +24,7 @@ from tree.readers import About, Audience, Right, Topic, may_hear
 from tree.rules import Rule
 from tree.times import Instant
 
-OPERATOR = "operator"
+NOBODY = "(unknown)"  # in the log; no handle can be spelled so
 NAMES_SUGGESTED = 3
 
 OR_LINK = "If your role is on your other account, in Slack or Teams, send me `link`."
@@ -38,21 +40,44 @@ class RefusedWithButtons(Refused):
 
 @dataclass(frozen=True)
 class Caller:
-    """Who is asking and from where. The last three fields are looked up before the transaction opens."""
+    """Who is asking, and from where. The identity decides the rights, and the surface how a reply is given.
 
-    who: str = ""
-    via: Literal["chat", "cli", "system", "claude"] = "chat"
+    `audience`, `profiles` and `rosters` are looked up before the transaction opens.
+    """
+
+    identity: CallerIdentity = ""
+    surface: Surface | Any = CHAT
     org: str = ""
     workspace: str = ""
     channel: str = ""
     thread: str = ""
-    operator: str = ""
+    operator: str = ""  # the login of whoever runs the command line
     model: str = ""
     attachments: tuple[Attachment, ...] = ()  # of the mention that is the command
     audience: Audience | None = None
     profiles: Mapping[str, Profile] = field(default_factory=dict)
     rosters: Mapping[str, Roster] = field(default_factory=dict)
     logged_uses: set[str] | None = None  # where one command line's use of break-glass is in the log already
+    via: str = ""  # the older spelling of `identity` and `surface`, until its last uses are converted
+
+    def __post_init__(self) -> None:
+        older = self.surface if isinstance(self.surface, str) else self.via
+        named = {one.name: one for one in (CHAT, COMMAND_LINE, CLAUDE_TOOL, BACKGROUND)}
+        if older and named[older] is not self.surface:
+            object.__setattr__(self, "surface", named[older])
+            built_in = {"system": SYSTEM, "cli": OPERATOR}.get(older, "")
+            object.__setattr__(self, "identity", self.identity or built_in)
+        object.__setattr__(self, "via", self.surface.name)
+
+    @classmethod
+    def system(cls, org: str = "", *, workspace: str = "") -> "Caller":
+        """Returns the running bot itself as a caller, in an org or in the org of a workspace."""
+        return cls(SYSTEM, BACKGROUND, org, workspace)
+
+    @property
+    def who(self) -> str:
+        """The handle or account, if the caller is a person."""
+        return self.identity if isinstance(self.identity, str) else ""
 
 
 class Context:
@@ -60,6 +85,7 @@ class Context:
         self.tx, self.caller, self.now, self.catalogue = tx, caller, now, catalogue
         self.org = self.stored = org  # a command changes the org by replacing `org`; the gate saves it
         self.actor: Actor | None = org.actor(caller.who) if caller.who else None
+        self.built_in = caller.identity if isinstance(caller.identity, BuiltInIdentity) else None
         self.subject = ""  # the node that the log entry is filed under
         self.details: dict[str, Any] = {}
         self.on_break_glass = False  # a right that the command needs comes from a break-glass role
@@ -68,12 +94,14 @@ class Context:
         self._after: Org | None = None
         self._reads: dict[str, bool] = {}
 
-    def seen_by(self, who: str) -> "Context":
-        """For wording a card for somebody else. With no `who`, the reader is the operator."""
-        return Context(self.tx, self.org, replace(self.caller, who=who), self.now, self.catalogue)
+    def seen_by(self, reader: CallerIdentity) -> "Context":
+        """Returns this context with another's rights, for wording a card that they will read."""
+        return Context(
+            self.tx, self.org, replace(self.caller, identity=reader or OPERATOR), self.now, self.catalogue
+        )
 
     def looking_at(self, after: Org) -> "Context":
-        """For describing a change: its new nodes exist, but nobody has gained a right by it."""
+        """Returns a context for describing a change: its new nodes exist, but nobody has gained a right by it."""
         new = (node for node in after.nodes.since(self.org.nodes)[0] if node.key not in self.org.nodes)
         ahead = Context(self.tx, self.org.put(*new), self.caller, self.now, self.catalogue)
         ahead._base, ahead._after = self, replace(after, grants=self.org.grants)
@@ -82,17 +110,28 @@ class Context:
 
     @property
     def me(self) -> Actor:
+        """The person who is calling. Anyone else is refused."""
         if self.actor is None:
-            raise Refused("The operator cannot do that.", "Put `--as HANDLE` before the command.")
+            raise self.not_a_person("do that")
         return self.actor
 
     @property
     def name(self) -> str:
-        return self.actor.id if self.actor else OPERATOR if self.caller.via == "cli" else "system"
+        """The caller, as the log names them."""
+        if self.actor:
+            return self.actor.id
+        return self.built_in.name if self.built_in else NOBODY
+
+    def not_a_person(self, what: str) -> Refused:
+        """Returns the refusal for a caller who is no person, and so cannot do `what`."""
+        if self.built_in is None:
+            return Refused("I do not know who is asking, so I have done nothing.", "Try again.")
+        remedy = "Put `--as HANDLE` before the command." if self.built_in is OPERATOR else ""
+        return Refused(f"The {self.built_in.name} cannot {what}.", remedy)
 
     def may(self, action: Action, node: Node) -> bool:
         if self.actor is None:
-            return True
+            return self.built_in is not None
         return self._noted(action, node, bool(access.decide(self.org, self.actor, action, node, self.now)))
 
     def _noted(self, right: Right, node: Node, holds: bool) -> bool:
@@ -113,13 +152,13 @@ class Context:
 
     def knows(self, node: Node) -> bool:
         if self.actor is None:
-            return True
+            return self.built_in is not None
         return self._noted("know", node, access.knows(self.org, self.actor, node, self.now))
 
     def reads(self, key: str) -> bool:
         """Whether the rules of this home may be shown. Those of one that is only proposed go by its parent."""
         if self.actor is None:
-            return True
+            return self.built_in is not None
         if key not in self._reads:
             node = self.org.nodes[key]
             if self._base and key not in self._base.org.nodes:
@@ -226,8 +265,8 @@ class Context:
         return found
 
     def ask_for(self, form: Form, usage: str) -> Reply:
-        """Something is missing: chat can ask for it, and a script must be told that nothing happened."""
-        if self.caller.via == "cli":
+        """Asks for what is missing with a form. Where there are none, a script is told that nothing happened."""
+        if not self.caller.surface.forms:
             raise BadUsage(usage)
         return Reply(Message(text=usage, form=form))
 

@@ -65,7 +65,7 @@ def _units(org: Org, now: Instant) -> list[Fact]:
 
 def whole_org(ctx: Context) -> Needs:
     """A file speaks of every node, so whoever works with one has to see them all."""
-    if ctx.actor and ctx.org.key and not all(map(ctx.sees, ctx.org.nodes)):
+    if not ctx.built_in and ctx.org.key and not all(map(ctx.sees, ctx.org.nodes)):
         raise Refused(
             "A firm file covers nodes that you cannot see.", "Run this as the operator, without --as."
         )

@@ -32,7 +32,7 @@ class Help(Command):
         return not self.command or bool(_about(self.command, ctx.catalogue))
 
     def apply(self, ctx: Context) -> Reply:
-        return help_on(self.command, typed(ctx.catalogue, ctx.caller.via), INTRODUCTION)
+        return help_on(self.command, typed(ctx.catalogue, ctx.caller.surface.name), INTRODUCTION)
 
 
 def typed(catalogue: Catalogue, via: str) -> Catalogue:

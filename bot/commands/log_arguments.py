@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from bot.commands.base import Argument, Command
 from bot.commands.context import Context
+from bot.commands.identities import SYSTEM
 from storage import proposals
 from storage.proposals import Proposal
 from storage.records import queries
@@ -55,7 +56,7 @@ def _stored(ctx: Context, argument: Argument, typed: str) -> str:
             return name
     if typed == ctx.caller.channel or typed in ctx.caller.profiles:  # the platform vouches for these
         return typed
-    short = ctx.seen_by("").find(typed) if argument.kind == "node" or argument.name == "task" else None
+    short = ctx.seen_by(SYSTEM).find(typed) if argument.kind == "node" or argument.name == "task" else None
     return short.key if short else ""
 
 
@@ -70,7 +71,7 @@ def _names(org: Org, typed: str) -> Iterator[str]:
 
 
 def proposal_of(ctx: Context, subject: str) -> Proposal | None:
-    is_proposal = subject.startswith("P-") and ctx.caller.via != "system"
+    is_proposal = subject.startswith("P-") and ctx.built_in is not SYSTEM
     return proposals.get(ctx.tx, ctx.org.key, subject) if is_proposal else None
 
 

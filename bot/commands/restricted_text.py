@@ -63,5 +63,5 @@ def keep_in_walls(
         raise Unconfirmed(
             f"Nothing changed: people outside {listed(walled)} (restricted) would read what you wrote.",
             f"{remedy.format(key=walled[0])} If it holds nothing restricted, add `--outside`.",
-            *([again] if fits and ctx.caller.via != "cli" else []),
+            *([again] if fits and ctx.caller.surface.forms else []),
         )

@@ -14,6 +14,8 @@ from bot import gate
 from bot.chat.platform import Chats
 from bot.claude.outcome import Ask
 from bot.commands.context import Caller
+from bot.commands.identities import OPERATOR
+from bot.commands.surfaces import COMMAND_LINE
 from bot.demo import tour
 from bot.demo.api import Api
 from bot.demo.chat import DemoChat
@@ -50,7 +52,9 @@ async def site(firm: Path | None, ask: Ask | None, model: str) -> AsyncIterator[
         stage.prepare()
         database = stack.enter_context(closing(Database(home)))
         db = stack.enter_context(closing(AsyncDatabase(database)))
-        loaded = await db.write(lambda tx: gate.run(tx, stage, Caller(via="cli"), time.time(), Org("")))
+        loaded = await db.write(
+            lambda tx: gate.run(tx, stage, Caller(OPERATOR, COMMAND_LINE), time.time(), Org(""))
+        )
         if loaded.refusal:
             raise loaded.refusal
         org = partial(db.read, partial(orgs.for_workspace, workspace=WORKSPACE))

@@ -114,7 +114,7 @@ def tell_admins(tx: Transaction, org: str, what: str, then: str = "") -> None:
         f"{DIED} {what}, so it has been set aside. "
         f"Look for that id in the server's log, and check its memory limit. {then}"
     )
-    ctx = gate.context(tx, Caller(via="system", org=org), time.time())
+    ctx = gate.context(tx, Caller.system(org), time.time())
     ctx.notify(admins(ctx, ctx.org.root), Message(text=text.strip()), about=[("know", org)])
 
 

@@ -17,7 +17,7 @@ async def attach(runtime: Runtime, workspace: str) -> bool:
     keys, claimed = await runtime.db.read(_claims)
     platform = workspace.partition(":")[0]
     if len(keys) == 1 and not any(id.startswith(f"{platform}:") for id in claimed):
-        await runtime.commands.run(WorkspaceJoined(workspace=workspace), Caller(via="system", org=keys[0]))
+        await runtime.commands.run(WorkspaceJoined(workspace=workspace), Caller.system(keys[0]))
     return bool(keys)
 
 

@@ -97,7 +97,7 @@ class Dispatcher:
     async def edited(self, workspace: str, channel: str, message: str, text: str) -> None:
         """Notes that a message now says `text`, given in the form that `receive` would have had it."""
         edit = MessageEdited(channel=channel, message=message, text=command_text.without_secret(text))
-        await self.runtime.commands.run(edit, Caller(via="system", workspace=workspace))
+        await self.runtime.commands.run(edit, Caller.system(workspace=workspace))
 
     async def deleted(self, workspace: str, channel: str, message: str) -> None:
         """Stops the work on a deleted question. The card of an answer that it already has says so."""

@@ -21,7 +21,7 @@ class FileDeliverable(StoredJob):
         return deliverables.due(tx, now)
 
     async def run(self, org: str, id: str) -> None:
-        await self.runtime.commands.run(Refile(id=id), Caller(via="system", org=org))
+        await self.runtime.commands.run(Refile(id=id), Caller.system(org))
 
     @classmethod
     def at_terminal(cls, terminal: Terminal, id: str, reply: Reply) -> Reply:

@@ -36,7 +36,7 @@ class ScanFolders(PeriodicJob):
         ]
 
     async def run(self, org: str, id: str) -> None:
-        await self.runtime.commands.run(Scan(node=id), Caller(via="system", org=org))
+        await self.runtime.commands.run(Scan(node=id), Caller.system(org))
 
     async def watch(self, org: Org, id: str, changed: Callable[[], None]) -> None:
         line = org.nodes[id]

@@ -70,7 +70,7 @@ class CheckProse(StoredJob):
         """Makes the check fail each time. It stays due and keeps its marks, or it would count as done."""
         now, key = time.time(), self.deaths_key(org, id)
         failure = f"{DIED} this check, so it is set aside. For a new check, propose it or run `lint` again."
-        gate.run(tx, CheckRan(id=id, failure=failure), Caller(via="system", org=org), now)
+        gate.run(tx, CheckRan(id=id, failure=failure), Caller.system(org), now)
         if key_values.get(tx, key, now) == str(DEATHS):
             key_values.put(tx, key, str(DEATHS + 1))
             tell_admins(tx, org, f"the prose check {id}")
@@ -162,7 +162,7 @@ async def run_check(
 
 
 async def _run(db: AsyncDatabase, ask: Ask | None, org: str, id: str, model: str) -> None:
-    caller = Caller(via="system", org=org)
+    caller = Caller.system(org)
 
     def plan(tx: Transaction) -> tuple[ProseCheck | None, list[Comparison], Comparison | None, str]:
         ctx, check = gate.context(tx, caller, time.time()), proposals.get_check(tx, org, id)

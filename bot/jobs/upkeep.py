@@ -21,7 +21,7 @@ class RunUpkeep(EveryMinute):
     name = Upkeep.words
 
     async def run(self, org: str, id: str) -> None:
-        await self.runtime.commands.run(Upkeep(), Caller(via="system", org=org))
+        await self.runtime.commands.run(Upkeep(), Caller.system(org))
 
 
 class NoteMovedRules(EveryMinute):
@@ -33,7 +33,7 @@ class NoteMovedRules(EveryMinute):
         return [Subject(org.key, state=org.revision) for org in orgs]
 
     async def run(self, org: str, id: str) -> None:
-        await self.runtime.commands.run(RulesMoved(), Caller(via="system", org=org))
+        await self.runtime.commands.run(RulesMoved(), Caller.system(org))
 
 
 class DropExpired(EveryMinute):

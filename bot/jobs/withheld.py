@@ -24,7 +24,7 @@ def withhold(tx: Transaction, notice: Notice, why: Withheld) -> None:
     outbox.withhold(tx, notice, time.time())
     if not notice.org or notice.problem == outbox.WITHHELD:
         return
-    ctx = gate.context(tx, Caller(via="system", org=notice.org), time.time())
+    ctx = gate.context(tx, Caller.system(notice.org), time.time())
     node = why.node if why.node in ctx.org.nodes else ""
     details = {"to": notice.reader or notice.channel, "file": bool(notice.blob)}
     details |= {"request": notice.request} if notice.request else {}

@@ -242,4 +242,4 @@ def _warn(ctx: Context, node: Node, percent: int) -> None:
 
 
 def _system(tx: Transaction, org: Org, now: Instant) -> Context:
-    return gate.context(tx, Caller(via="system", org=org.key), now, org)
+    return gate.context(tx, Caller.system(org.key), now, org)

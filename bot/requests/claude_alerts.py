@@ -19,7 +19,7 @@ from tree.times import day_of
 def report_rejection(tx: Transaction, org: str, node: str, rejection: Rejection) -> None:
     """Once a day for each account and cause. It names the account, and not who asked or where."""
     now, cause = time.time(), rejection.cause
-    ctx = gate.context(tx, Caller(via="system", org=org), now)
+    ctx = gate.context(tx, Caller.system(org), now)
     account = identity_for(ctx.org, CLAUDE, ctx.org.nodes.get(node) or ctx.org.root)
     for tool in rejection.tools:
         refused_features.switch_off(tx, refused_features.server_tool(tool, org, account), now)

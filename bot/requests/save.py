@@ -48,7 +48,7 @@ async def save_deliverable(
     def kept(tx: Transaction, order: RevisionPlan, product: RenderedRevision) -> Saved | None:
         if product.number and not order.stands(tx):
             return None
-        ctx = gate.context(tx, Caller(via="system", org=request.org), time.time())
+        ctx = gate.context(tx, Caller.system(request.org), time.time())
         stamped = ending._replace(answer=ending.answer._replace(at=ctx.now))
         return save_answer(tx, stamped, lambda: keep(ctx, request.id, order, product, sources), ctx.now)
 
@@ -109,7 +109,7 @@ def tell_not_revised(tx: Transaction, request: Request, cause: str) -> None:
     returned = answers.get(tx, request.org, request.revises) if request.revises else None
     if returned is None:
         return
-    ctx = gate.context(tx, Caller(via="system", org=request.org), time.time())
+    ctx = gate.context(tx, Caller.system(request.org), time.time())
     if not ctx.org.same_person(returned.reviewer, request.asker):
         told = Message(text=f"Claude did not revise the answer that you returned. {cause}")
         ctx.notify([returned.reviewer], told, about=[("read", returned.node)])

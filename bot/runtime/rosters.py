@@ -40,14 +40,14 @@ async def set_deactivated(runtime: Runtime, org: Org, account: str, deactivated:
     person = org.person(account)
     if person and (account in person.deactivated) != deactivated:
         await runtime.commands.run(
-            AccountChanged(account=account, deactivated=deactivated), Caller(via="system", org=org.key)
+            AccountChanged(account=account, deactivated=deactivated), Caller.system(org.key)
         )
 
 
 async def _store(runtime: Runtime, org: Org, roster: Roster) -> Org:
     if org.rosters.get(roster.id) == roster:
         return org
-    await runtime.commands.run(RosterChanged(roster=roster), Caller(via="system", org=org.key))
+    await runtime.commands.run(RosterChanged(roster=roster), Caller.system(org.key))
     return await runtime.db.read(lambda tx: orgs.load(tx, org.key))
 
 

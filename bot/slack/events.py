@@ -95,7 +95,7 @@ class Events:
 
     async def channel_id_changed(self, event: Json) -> None:
         moved = ChannelMoved(old=f"slack:{event['old_channel_id']}", new=f"slack:{event['new_channel_id']}")
-        await self.runtime.commands.run(moved, Caller(via="system", workspace=self.chat.workspace))
+        await self.runtime.commands.run(moved, Caller.system(workspace=self.chat.workspace))
 
     async def members_changed(self, event: Json) -> None:
         channel = f"slack:{event['channel']}"

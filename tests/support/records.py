@@ -39,7 +39,7 @@ def firm_file(tmp_path, monkeypatch):
 def upkeep(home):
     def run():
         with closing(database_of(home)) as database, database.transaction() as tx:
-            assert not gate.run(tx, Upkeep(), Caller(via="system", org="acme"), time.time()).refusal
+            assert not gate.run(tx, Upkeep(), Caller.system("acme"), time.time()).refusal
 
     return run
 

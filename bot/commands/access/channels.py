@@ -29,7 +29,7 @@ class OnChannel(Command):
         audience = ctx.caller.audience
         if audience and audience.channel == self.channel_id(ctx):
             return audience
-        if ctx.caller.via == "chat":
+        if ctx.caller.surface.channels:
             raise Refused(
                 "I cannot see who is in that channel.",
                 "Add me to it first. In Slack that is `/invite @Loadpath`.",
@@ -97,7 +97,7 @@ class Bind(OnChannel):
             raise Refused("A direct message needs no binding.", "Name the project in your question.")
         if audience and node.restricted and not audience.private:
             raise Refused(f"{node.key} is restricted, and this channel is public.", "Bind a private channel.")
-        if audience and audience.private and ctx.caller.via == "chat" and not _is_in(ctx, audience):
+        if audience and audience.private and ctx.caller.surface.channels and not _is_in(ctx, audience):
             raise Refused(
                 "You are not in that private channel.", "Join it first, to see whom you share with."
             )

@@ -11,7 +11,8 @@ from pydantic import Field
 from bot.commands.access.channel_readers import read_in_channels
 from bot.commands.base import Coming, Command, Flag, Needs, NodeKey, Option, Takes, Who, Word, help_text
 from bot.commands.confirmation import Confirming, Unconfirmed, place_named, projects_named
-from bot.commands.context import OPERATOR, Context
+from bot.commands.context import Context
+from bot.commands.identities import OPERATOR
 from bot.commands.rules.policy_effects import unmatched
 from bot.messages import Message, Reply, counted, listed, said
 from bot.prompt.tool_specs import TOOLS
@@ -183,9 +184,9 @@ class GrantRole(Granting):
     shorten: Shorten = False
 
     def apply(self, ctx: Context) -> Reply:
-        if ctx.actor is None and self.role == "owner" and not grant_limits.owners(ctx.org, ctx.now):
+        if ctx.built_in is OPERATOR and self.role == "owner" and not grant_limits.owners(ctx.org, ctx.now):
             # The way back in for an org whose last owner has left.
-            grant = Grant(enrol(ctx, self.person), "owner", self.place(ctx).key, None, OPERATOR)
+            grant = Grant(enrol(ctx, self.person), "owner", self.place(ctx).key, None, OPERATOR.name)
             grant_limits.check_shape(ctx.org, grant)
             ctx.org = ctx.org.put(grant)
             return said(f"{grant.principal} is now {holding(grant, ctx.org.timezone)}.", grant=grant.id)

@@ -53,7 +53,7 @@ def lead_request(ctx: Context, command: Command, node: Node, action: Action, sum
 
 def asked_to_share(ctx: Context, command: Command, node: Node, what: str) -> Reply | None:
     """Sends a `SHARING` command to a lead whose role has no end. Returns None if the caller may run it."""
-    if ctx.actor is None or _has_rank(ctx, ctx.me, command, node):
+    if ctx.built_in or _has_rank(ctx, ctx.me, command, node):
         return None
     asked = lead_request(ctx, command, node, "review", f"{ctx.org.name_of(ctx.name)} asks to {what}")
     return said(
@@ -207,7 +207,7 @@ class Permit(Deciding):
     def apply(self, ctx: Context) -> Reply:
         found = self.lead_request(ctx)
         command = wanted(ctx, found)
-        if ctx.caller.via == "chat" and getattr(command, "channel", "") != self.channel:
+        if ctx.caller.surface.channels and getattr(command, "channel", "") != self.channel:
             # Only the button says which channel's readers to look up.
             return Reply(
                 Message(text="Use this button, so that I can check who is in the channel."),

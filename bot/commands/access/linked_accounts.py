@@ -43,7 +43,7 @@ class Link(Command):
 
     def apply(self, ctx: Context) -> Reply:
         mine = ctx.caller.who
-        if ctx.caller.via != "chat" or not ctx.me.active:
+        if not ctx.caller.surface.channels or not ctx.me.active:
             raise Refused("Only a person whose account is active can link it, and only in chat.")
         if not self.account:
             return said(

@@ -40,7 +40,7 @@ def which_project(ctx: Context, command: Command, line: Node, task: Node) -> Ref
         f"Which project is this {task.name} for?",
         f"`{command.words} {task.short_key} PROJECT`",
     )
-    if ctx.caller.via == "cli":
+    if not ctx.caller.surface.forms:
         return BadUsage(question, f"Name it, as in {naming}.")
     buttons = [command.again(f"{ctx.title(node)}…", node=node.key) for node in offered]
     if any(len(json.dumps(button.args)) > BUTTON_CHARACTERS for button in buttons):

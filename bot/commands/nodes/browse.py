@@ -39,7 +39,7 @@ class Tree(Command):
         if not rows:
             raise Refused("You have no role anywhere yet.", "Ask a lead to grant you one.")
         shown = rows
-        if ctx.caller.via != "cli" and len(rows) > CHAT_LINES:
+        if not ctx.caller.surface.whole_lists and len(rows) > CHAT_LINES:
             outline = [row for row in rows if row["kind"] != "project"]
             wide = any(row["kind"] in ("line", "group") for row in outline[1:])
             shown = list(islice(outline if wide else rows, CHAT_LINES))

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from bot.commands.base import Command, Needs, NodeKey, Option, Takes, Who, Word
-from bot.commands.context import OPERATOR, Context
+from bot.commands.context import Context
+from bot.commands.identities import OPERATOR, SYSTEM
 from bot.messages import Fact, Message, Reply, counted, listed, said
 from storage import audit
 from storage.records import log_export, queries, verification
@@ -57,7 +58,7 @@ def names_of(ctx: Context, who: str) -> list[str]:
 
 def check_somebody(ctx: Context, who: str) -> None:
     """For a filter that found nothing. Any text can have the shape of an account, and so name nobody."""
-    if who in ("", OPERATOR, "system") or ctx.org.person(who := ctx.somebody(who)):
+    if who in ("", OPERATOR.name, SYSTEM.name) or ctx.org.person(who := ctx.somebody(who)):
         return
     if is_group(who):
         raise BadUsage("--person takes one person, not a group or a channel.", "Name each in turn.")
@@ -163,7 +164,7 @@ class AuditSearch(Command):
 def _oversees(ctx: Context) -> bool:
     """Whether the reader is one of the org's own auditors or owners."""
     if ctx.actor is None:
-        return True
+        return ctx.built_in is not None
     return any(access.holds(ctx.org, ctx.actor, role, ctx.org.root, ctx.now) for role in ("auditor", "owner"))
 
 
@@ -192,15 +193,16 @@ def walls_changed(before: Org, after: Org) -> dict[str, list[str]]:
 def _insiders(ctx: Context, people: set[str]) -> set[str]:
     """Those who see behind a wall that the reader does not. A refusal worded for them may quote from there."""
     walled = [node for node in ctx.org.nodes if node.restricted and not ctx.sees(node)] if people else []
-    return {who for who in people if any(map(ctx.seen_by("" if who == OPERATOR else who).sees, walled))}
+    readers = {who: ctx.seen_by(OPERATOR if who == OPERATOR.name else who) for who in people}
+    return {who for who, reader in readers.items() if any(map(reader.sees, walled))}
 
 
 def _as_seen(ctx: Context, entry: Entry, insiders: set[str], oversees: bool) -> dict[str, Any]:
     """Words need `read`. Arguments are left out where they name a node that the reader may not audit."""
     node, args = ctx.org.nodes.get(entry.node), entry.details.get("args", {})
     others = (ctx.org.find(value) for value in args.values() if isinstance(value, str))
-    open_ = ctx.actor is None or (node is not None and all(ctx.may("audit", n) for n in (node, *others) if n))
-    words = entry.words if ctx.actor is None or (open_ and node and ctx.may("read", node)) else {}
+    open_ = ctx.built_in or (node is not None and all(ctx.may("audit", n) for n in (node, *others) if n))
+    words = entry.words if ctx.built_in or (open_ and node and ctx.may("read", node)) else {}
     if ctx.actor and "refusal" in words and (entry.actor in insiders or args.get("restricted")):
         words = {}
     details = dict(entry.details) if open_ else _outline(entry, oversees)
@@ -334,7 +336,7 @@ class AuditVerify(Command):
         return self.file is None
 
     def needs(self, ctx: Context) -> Needs:
-        if self.file and ctx.caller.via != "cli":
+        if self.file and not ctx.caller.surface.local_files:
             raise BadUsage("A file is verified on the command line.", "Run `loadpath audit verify FILE`.")
         return [] if self.file else [("audit", ctx.node(ctx.org.key))]
 

@@ -73,7 +73,7 @@ class Holding(Confirming, OnRecords):
 
     def check_reason(self, ctx: Context) -> None:
         too_long = len(self.model_dump_json(include={"reason"})) > MAX_REASON_IN_A_BUTTON
-        if too_long and ctx.caller.via != "cli" and not self.yes:
+        if too_long and ctx.caller.surface.forms and not self.yes:
             raise Unconfirmed(
                 "That reason is too long to confirm with a button.", "Shorten it, or add --yes."
             )
@@ -150,7 +150,7 @@ class ReleaseHold(Holding):
         lines = [f"{node.key} has {len(holds)} holds. Which should end?", *(described(ctx, h) for h in holds)]
         buttons = (self.again(f"Hold {hold.number}", node=node.key, hold=hold.number) for hold in holds)
         raise Unconfirmed(
-            "\n".join(lines), "\nAdd --hold and its number." if ctx.caller.via == "cli" else "", *buttons
+            "\n".join(lines), "" if ctx.caller.surface.forms else "\nAdd --hold and its number.", *buttons
         )
 
 

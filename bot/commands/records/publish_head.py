@@ -48,7 +48,7 @@ class AuditPublish(Command):
         channel = channel_meant(self.channel, ctx.caller.channel)
         if not ACCOUNT.fullmatch(channel):
             raise BadUsage("Name a channel.", "Give a #channel, or an id such as slack:C012AB3CD.")
-        if self.channel and ctx.caller.via == "chat" and ctx.caller.audience is None:
+        if self.channel and ctx.caller.surface.channels and ctx.caller.audience is None:
             raise Refused("I cannot see that channel.", "Invite me to it first.")
         return channel
 

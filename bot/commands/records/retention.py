@@ -163,7 +163,7 @@ class SetRetention(Confirming, OnRecords):
         if self.days != "inherit":
             periods[node.key] = own
         days = _days(org, periods, node)
-        if days or ctx.caller.via != "cli":
+        if days or not ctx.caller.surface.scripted:
             self.ask(ctx, node, periods)
         retention.drop(ctx.tx, org.key, own)
         for one in periods.values():

@@ -28,7 +28,9 @@ def rules_then(ctx: Context, node: Node, task: Node | None, when: str) -> RulesA
     if org is None or missing:
         raise Refused(f"{missing[0]} was not in Loadpath at {minute_of(at, zone)}.", "Give a later date.")
     whole = compile_rules(org, org.nodes[node.key], at, task and org.nodes[task.key])
-    today = Context(ctx.tx, orgs.load(ctx.tx, key), ctx.caller, ctx.now, ctx.catalogue) if ctx.actor else ctx
+    today = ctx
+    if ctx.actor:
+        today = Context(ctx.tx, orgs.load(ctx.tx, key), ctx.caller, ctx.now, ctx.catalogue)
     shown = Compiled(
         tuple(layer for layer in whole.layers if today.reads(layer.home.key)),
         tuple(s for s in whole.set_aside if today.reads(s.rule.home) and today.reads(s.by.home)),

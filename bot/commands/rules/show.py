@@ -37,7 +37,7 @@ class AboutRules(Command):
         return [("rules", self.place(ctx)[0])]
 
     def place(self, ctx: Context) -> tuple[Node, Node | None]:
-        node = ctx.node(self.node or (ctx.org.key if ctx.caller.via == "cli" else ""))
+        node = ctx.node(self.node or ("" if ctx.caller.surface.channels else ctx.org.key))
         return (
             (ctx.org.nodes[node.parent], node) if node.kind == "task" else (node, ctx.task(node, self.task))
         )

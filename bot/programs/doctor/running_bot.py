@@ -80,7 +80,7 @@ def check_pauses(org: Org) -> Iterator[Finding]:
 
 def check_outbox(database: Database, org: Org) -> Iterator[Finding]:
     with database.transaction(writes=False) as tx:
-        ctx = gate.context(tx, Caller(via="system", org=org.key), time.time())
+        ctx = gate.context(tx, Caller.system(org.key), time.time())
         found = [f"{described(ctx, some)} ({problem})" for problem, some in held_up(ctx, 1).items()]
     for one in found:
         yield Finding("outbox", f"Not delivered: {one}.", "Mend the cause, then run `loadpath outbox retry`.")

@@ -12,6 +12,7 @@ from bot.commands.context import Caller
 from bot.commands.deliverables import revisions
 from bot.commands.deliverables.files import Refile
 from bot.commands.deliverables.fill import Fill
+from bot.commands.surfaces import COMMAND_LINE
 from bot.runtime.runtime import Runtime
 from storage.database import Database
 from storage.writer import AsyncDatabase
@@ -61,7 +62,7 @@ async def filed(lab, files, reports):
         patch.object(revisions, "laid_out", wraps=revisions.laid_out) as writing,
     ):
         db = AsyncDatabase(database)
-        runtime, caller = Runtime.build(db, Chats({}), ""), Caller("tech", "cli", "acme")
+        runtime, caller = Runtime.build(db, Chats({}), ""), Caller("tech", COMMAND_LINE, "acme")
 
         async def report():
             made = await runtime.commands.run(

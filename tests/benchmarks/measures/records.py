@@ -12,6 +12,8 @@ from sqlalchemy import insert
 
 from bot import gate
 from bot.commands.context import Caller
+from bot.commands.identities import OPERATOR
+from bot.commands.surfaces import COMMAND_LINE
 from storage import audit, orgs, serialization, tables
 from storage.answers import Answer, Record
 from storage.database import Database
@@ -59,7 +61,9 @@ def looked_up(database, ids):
     def milliseconds(words, **args):
         started = time.perf_counter()
         with database.transaction(writes=False) as tx:
-            reply = gate.run(tx, gate.clicked(words, args), Caller(via="cli", org="bench"), time.time())
+            reply = gate.run(
+                tx, gate.clicked(words, args), Caller(OPERATOR, COMMAND_LINE, org="bench"), time.time()
+            )
         assert not reply.refusal, reply.refusal
         return (time.perf_counter() - started) * 1e3
 

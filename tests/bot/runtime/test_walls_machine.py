@@ -358,7 +358,7 @@ class Firm:
             await self.run(LEAD, f"withdraw {waiting[0][0]}")
         else:
             await self.run(LEAD, f'rule propose {KEY} "Mind the {WORK} {time.time()}." --reason {WORK}')
-        await self.runtime.commands.run(RulesMoved(), Caller(via="system", org="acme"))
+        await self.runtime.commands.run(RulesMoved(), Caller.system("acme"))
 
     async def send(self):
         due = await self.runtime.db.read(lambda tx: outbox.due(tx, time.time()))

@@ -57,7 +57,7 @@ def test_the_owners_hear_once_when_the_clock_ends_a_restricted_projects_last_lea
     clock(3)
     with closing(database_of(acme.home)) as database, database.transaction(writes=True) as tx:
         for _ in range(2):
-            gate.run(tx, Upkeep(), Caller(via="system", org="acme"), time.time())
+            gate.run(tx, Upkeep(), Caller.system("acme"), time.time())
     assert told(acme, "26GT399 is restricted and has no lead") == 1
 
 

@@ -17,7 +17,7 @@ BODY = {"model": "claude-sonnet-5-6", "max_tokens": 100, "system": [], "messages
 async def test_a_call_that_nobody_takes_up_again_is_charged_after_six_minutes(acme, home):
     def charged_after(seconds):
         with database.transaction() as tx:
-            gate.run(tx, Upkeep(), Caller(via="system", org="acme"), time.time() + seconds)
+            gate.run(tx, Upkeep(), Caller.system("acme"), time.time() + seconds)
         return acme.sql("SELECT node, subject, outcome, input / 1000, output, usd > 0 FROM calls")
 
     with closing(database_of(home)) as database, closing(AsyncDatabase(database)) as db:

@@ -163,7 +163,7 @@ async def test_no_stored_byte_holds_the_text_afterwards(office, home, tmp_path, 
     cli.ok("restore", tmp_path / "before.db")
     cli.ok("--as", "owner", "retention", "set", "26GT301", 30, "--yes")
     with closing(database_of(copy)) as database, database.transaction() as tx:
-        sweep(gate.context(tx, Caller(via="system", org="acme"), time.time() + 31 * DAY))
+        sweep(gate.context(tx, Caller.system("acme"), time.time() + 31 * DAY))
     check(copy)
 
 
@@ -248,7 +248,7 @@ async def test_what_was_erased_is_not_read_back_from_the_thread(office, home, ho
     if how == "retention":
         office.cli.ok("--as", "owner", "retention", "set", "26GT301", "30", "--yes")
         with closing(database_of(home)) as database, database.transaction() as tx:
-            sweep(gate.context(tx, Caller(via="system", org="acme"), time.time() + 31 * DAY))
+            sweep(gate.context(tx, Caller.system("acme"), time.time() + 31 * DAY))
     else:
         await office.slack.say(TECH, HARBOR, f"A last word on {MARKER}", thread)
         what = {"person": ["--person", "tech"], "node": ["26GT301"], "answer": ["--answer", id]}[how]
