@@ -106,7 +106,9 @@ class Database:
 
     def _is_served(self, tx: Transaction) -> bool:
         if self.shared:
-            return bool(_postgres().has_replicas(tx.connection))
+            from storage.jobs import has_replicas  # it imports this module
+
+            return has_replicas(tx.connection)
         try:
             with self.sole_server():
                 return False

@@ -1,10 +1,10 @@
-"""Procrastinate's jobs, as seen from our own transactions, so that a row and its job commit together."""
+"""Reads and writes Procrastinate's tables in our own transactions, so that a row and its job commit together."""
 
 import json
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import select, text
+from sqlalchemy import Connection, inspect, select, text
 
 from storage.database import Transaction
 from storage.requests import Request
@@ -51,6 +51,21 @@ class Job(NamedTuple):
     task: str
     lock: str
     args: dict[str, Any]
+
+
+def install_queue(connection: Connection) -> None:
+    """Creates Procrastinate's tables, unless they are there."""
+    if not inspect(connection).has_table("procrastinate_jobs"):
+        from procrastinate.schema import SchemaManager
+
+        connection.exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))
+
+
+def has_replicas(connection: Connection) -> bool:
+    """Whether a `serve` is running. Its worker's row goes when it stops, and falls silent if it is killed."""
+    beating = "SELECT 1 FROM procrastinate_workers WHERE last_heartbeat > now() - interval '15 seconds'"
+    installed = inspect(connection).has_table("procrastinate_workers")
+    return installed and connection.exec_driver_sql(beating).first() is not None
 
 
 def defer(tx: Transaction, job: Job, first: bool = False) -> None:

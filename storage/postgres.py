@@ -6,7 +6,7 @@ from typing import Any
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Dumper, Loader
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url
+from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from tree.errors import Refused
@@ -70,20 +70,6 @@ def connection_arguments(made: Engine) -> dict[str, Any]:
     arguments = dict(made.dialect.create_connect_args(made.url)[1])
     arguments.pop("context", None)
     return CONNECTION | arguments
-
-
-def install_queue(connection: Connection) -> None:
-    if not inspect(connection).has_table("procrastinate_jobs"):
-        from procrastinate.schema import SchemaManager
-
-        connection.exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))
-
-
-def has_replicas(connection: Connection) -> bool:
-    """Each `serve` has a worker, whose row goes when it stops and falls silent when it is killed."""
-    beating = "SELECT 1 FROM procrastinate_workers WHERE last_heartbeat > now() - interval '15 seconds'"
-    installed = inspect(connection).has_table("procrastinate_workers")
-    return installed and connection.exec_driver_sql(beating).first() is not None
 
 
 def _parsed(address: str) -> URL:

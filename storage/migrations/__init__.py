@@ -30,6 +30,6 @@ def upgrade(connection: Connection, schema: str) -> None:
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     command.upgrade(config, schema)
     if connection.dialect.name == "postgresql":
-        from storage.postgres import install_queue
+        from storage.jobs import install_queue
 
         install_queue(connection)

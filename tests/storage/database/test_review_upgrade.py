@@ -114,7 +114,7 @@ def test_a_released_database_on_postgresql_is_upgraded_alike(backup, cli, postgr
     from alembic.config import Config
     from sqlalchemy import MetaData, insert, select
 
-    from storage.postgres import install_queue
+    from storage.jobs import install_queue
 
     url = postgres.new_database()
     source, target = (
