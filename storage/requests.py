@@ -1,12 +1,14 @@
 """A request's row: stored before the platform is acknowledged, and the only record of its progress."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import bindparam, func, or_, select, text, update
 
-from storage import key_values
+from storage import audit, key_values
 from storage.database import Transaction
+from storage.ids import new_id
 from storage.quotes import own_words
 from storage.tables import answers, deliverables, notices, requests
 from storage.tables import memos as memo_rows
@@ -51,6 +53,37 @@ class Request(NamedTuple):
     draft: str = ""  # the message that shows its progress
     failure: str = ""
     edited: bool = False  # its message, or an earlier one in its thread, was edited afterwards
+
+    @classmethod
+    def new(
+        cls,
+        *,
+        workspace: str,
+        channel: str,
+        message: str,
+        thread: str,
+        direct: bool,
+        asker: str,
+        text: str,
+        at: Instant,
+        attachments: Sequence[Attachment] = (),
+    ) -> "Request":
+        """Makes a request with an id and a salt of its own. With no `message`, it came by form or command."""
+        id = new_id("A")
+        return cls(
+            id=id,
+            org="",
+            workspace=workspace,
+            channel=channel,
+            message=message or f"form:{id}",
+            thread=thread,
+            direct=direct,
+            asker=asker,
+            text=text,
+            salt=audit.new_salt(),
+            at=at,
+            files=json.dumps(attachments) if attachments else "",
+        )
 
     @property
     def attachments(self) -> list[Attachment]:

@@ -1,6 +1,5 @@
 """What a visitor types or presses, handed to the dispatcher or run as a command, as the person they act as."""
 
-import json
 import re
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,8 +11,6 @@ from bot.demo.firm import WORKSPACE
 from bot.demo.message_store import Board, Post
 from bot.jobs.dispatcher import Dispatcher
 from bot.messages import Message, Reply
-from storage import audit
-from storage.ids import new_id
 from storage.requests import Attachment, Request
 from tree.errors import BadUsage
 from tree.people import Person
@@ -55,9 +52,7 @@ class Visit:
         direct = self.channel == direct_channel(self.person)
         if direct or _MENTION.search(text):
             await self.dispatcher.receive(
-                Request(
-                    id=new_id("A"),
-                    org="",
+                Request.new(
                     workspace=WORKSPACE,
                     channel=self.channel,
                     message=post.id,
@@ -65,8 +60,7 @@ class Visit:
                     direct=direct,
                     asker=post.speaker,
                     text=unaddressed(text),
-                    files=json.dumps(files) if files else "",
-                    salt=audit.new_salt(),
+                    attachments=files,
                     at=post.at,
                 )
             )

@@ -1,6 +1,5 @@
 """Slack's events. Each is acknowledged only after its listener returns, so what it stored is durable."""
 
-import json
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -17,9 +16,7 @@ from bot.slack.api import Json
 from bot.slack.chat import SlackChat
 from bot.slack.directory import SYSTEM_USERS
 from bot.slack.interactions import Interactions
-from storage import audit
 from storage.database import Transaction
-from storage.ids import new_id
 from storage.requests import Request
 from tree.errors import Refused
 
@@ -56,9 +53,7 @@ class Events:
         if from_a_bot or event.get("subtype") not in _WRITTEN or not (direct or mentions):
             return
         said = await self.chat.heard(event)
-        request = Request(
-            id=new_id("A"),
-            org="",
+        request = Request.new(
             workspace=self.chat.workspace,
             channel=f"slack:{event['channel']}",
             message=said.id,
@@ -66,9 +61,8 @@ class Events:
             direct=direct,
             asker=said.speaker,
             text=said.text,
-            salt=audit.new_salt(),
             at=said.at,
-            files=json.dumps(said.files) if said.files else "",
+            attachments=said.files,
         )
         await quote_origins.note(self.runtime.db, request, said.origins)
         if direct and not request.in_thread:

@@ -1,7 +1,6 @@
 """Turns what someone wrote to the bot into a stored request."""
 
 import asyncio
-import json
 import time
 from contextlib import suppress
 from weakref import WeakValueDictionary
@@ -14,8 +13,6 @@ from bot.teams import reading
 from bot.teams.activity import Activity, Party, is_bot
 from bot.teams.chat import TeamsChat
 from bot.teams.threads import threaded, without_new
-from storage import audit
-from storage.ids import new_id
 from storage.requests import Request
 
 # Teams waits about 15 seconds for the response, which comes only once the request is stored.
@@ -31,9 +28,7 @@ class Inbox:
         async with self._turn(activity):
             at = activity.timestamp.timestamp() if activity.timestamp else time.time()
             content = await self._completed(activity, await self._read(activity), at)
-            request = Request(
-                id=new_id("A"),
-                org="",
+            request = Request.new(
                 workspace=self.chat.workspace,
                 channel=activity.channel,
                 message=activity.id,
@@ -41,9 +36,8 @@ class Inbox:
                 direct=activity.direct,
                 asker=activity.account,
                 text=content.text,
-                salt=audit.new_salt(),
                 at=at,
-                files=json.dumps(content.files) if content.files else "",
+                attachments=content.files,
             )
             await quote_origins.note(self.dispatcher.db, request, content.origins)
             await self.dispatcher.receive(request if activity.team else await self._placed(request, content))

@@ -19,9 +19,8 @@ from bot.commands.base import Command, Needs, NodeKey, Shown, Word, help_text, i
 from bot.commands.context import Context
 from bot.commands.rules.wording import approval, rule_data, wording
 from bot.messages import Fact, Message, Reply, counted, dollars, said, section
-from storage import answers, audit, deliverables, requests, reviews
+from storage import answers, deliverables, requests, reviews
 from storage.answers import Answer, FileRead, Record
-from storage.ids import new_id
 from storage.requests import Request
 from tree.errors import Refused
 from tree.nodes import Node
@@ -340,9 +339,7 @@ def _request(ctx: Context, answer: Answer) -> Request:
 def revise(ctx: Context, answer: Answer, reason: str) -> None:
     """Queues a revision of the answer. It stays the first asker's, so they cannot accept it and the reviewer can."""
     request = _request(ctx, answer)
-    revision = Request(
-        id=new_id("A"),
-        org=request.org,
+    revision = Request.new(
         workspace=request.workspace,
         channel=request.channel,
         message=f"revises:{request.id}",
@@ -350,12 +347,7 @@ def revise(ctx: Context, answer: Answer, reason: str) -> None:
         direct=request.direct,
         asker=request.asker,
         text=reason,
-        salt=audit.new_salt(),
         at=requests.next_instant(ctx.tx, request, ctx.now),
-        literal=True,
-        node=request.node,
-        task=request.task,
-        revises=request.id,
-    )
+    )._replace(org=request.org, literal=True, node=request.node, task=request.task, revises=request.id)
     requests.add(ctx.tx, revision)
     ctx.details["revision_request"] = revision.id

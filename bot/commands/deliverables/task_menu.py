@@ -6,8 +6,7 @@ from bot.commands.base import Command, Needs, NodeKey, Prose, Word, help_text
 from bot.commands.context import Context
 from bot.commands.deliverables.which_project import needs_a_project, which_project
 from bot.messages import Button, Message, Reply, said
-from storage import audit, requests
-from storage.ids import new_id
+from storage import requests
 from storage.requests import Request
 from tree.errors import Refused
 from tree.keys import fold
@@ -17,21 +16,17 @@ from tree.readers import check_readers
 
 def new_form_request(ctx: Context, node: Node, task: Node, text: str) -> Request:
     """A request that came by form or command. It has a channel only if its answer may be posted there."""
-    caller, id = ctx.caller, new_id("A")
-    request = Request(
-        id,
-        ctx.org.key,
-        caller.workspace,
-        "",
-        f"form:{id}",
-        "",
-        False,
-        caller.who,
-        text,
-        audit.new_salt(),
-        ctx.now,
-    )
-    request = request._replace(literal=True, node=node.key, task=task.key)
+    caller = ctx.caller
+    request = Request.new(
+        workspace=caller.workspace,
+        channel="",
+        message="",
+        thread="",
+        direct=False,
+        asker=caller.who,
+        text=text,
+        at=ctx.now,
+    )._replace(org=ctx.org.key, literal=True, node=node.key, task=task.key)
     pin = caller.thread and requests.pinned(requests.thread(ctx.tx, caller.channel, caller.thread))
     if caller.audience is None or (pin and pin.node != node.key):
         return request
