@@ -3,8 +3,7 @@
 import time
 from functools import partial
 
-from bot.chat import deletions, quote_origins
-from bot.requests import other_projects
+from bot.chat import deletions, named_projects, quote_origins, waiting_questions
 from bot.runtime.runtime import Runtime
 from storage import requests
 from storage.requests import Request, Turn
@@ -34,9 +33,9 @@ async def decision(db: AsyncDatabase, request: Request, turns: list[Turn]) -> st
 
 def taken_along(org: Org, request: Request, turns: list[Turn], decided: str) -> list[Request]:
     """Returns the waiting messages that go to Claude with this one."""
-    along = other_projects.chosen_for(org, request, turns)
+    along = waiting_questions.chosen_for(org, request, turns)
     if decided == "include":
-        along += other_projects.undecided(org, request, turns, org.nodes[request.node])
+        along += waiting_questions.undecided(org, request, turns, org.nodes[request.node])
     elif omitted := [turn.request for turn in turns if decided == f"omit-{turn.request.id}"]:
         # A typed choice is for the latest message, which after a deletion is one of those left out.
         along = [one for one in along if one.at > omitted[0].at]
@@ -55,7 +54,7 @@ async def projects_brought(db: AsyncDatabase, org: Org, messages: list[Request])
                     "I have not asked Claude: this channel was bound to another project when you asked.",
                     "Ask again in the right project's channel.",
                 )
-        found |= other_projects.restricted_in(org, one)
+        found |= named_projects.restricted_in(org, one)
         if one.words != one.text.rstrip():
             found |= await db.read(partial(quote_origins.projects, org=org, request=one))
     return found

@@ -6,12 +6,12 @@ Only the asker's own words decide. What they forward, quote or attach can only s
 from collections.abc import Iterable, Sequence, Set
 from itertools import islice
 
+from bot.chat import named_projects, waiting_questions
+from bot.chat.named_projects import hints_in, pointed_at
 from bot.commands.access.lead_requests import RequestAccess
 from bot.commands.answers.show import Choose, preview
 from bot.commands.context import OR_LINK, RefusedWithButtons, no_role_here
 from bot.messages import Message
-from bot.requests import other_projects
-from bot.requests.other_projects import hints_in, pointed_at
 from storage.requests import Attachment, Request, Turn, pinned
 from tree import access
 from tree.errors import Refused
@@ -77,7 +77,9 @@ def route(
         if request.starts:  # but not on Retry, when it may have been edited to correct the project
             maybe += [one for one in in_full if one != node and one not in maybe]
         chosen = (
-            other_projects.choice(org, request) if other_projects.waiting(org, request, earlier) else None
+            waiting_questions.choice(org, request)
+            if waiting_questions.waiting(org, request, earlier)
+            else None
         )
         if chosen and chosen != node and chosen not in maybe:
             maybe.append(chosen)
@@ -95,7 +97,7 @@ def ask_about_waiting(org: Org, request: Request, turns: list[Turn], node: Node,
     binding = org.bindings.get(request.channel)
     if request.revises or (binding and org.nodes[binding.home].kind == "project"):
         return
-    if not (others := other_projects.undecided(org, request, turns, node)):
+    if not (others := waiting_questions.undecided(org, request, turns, node)):
         return
     buttons = [
         Choose.button("Yes, include", id=request.id, node=node.key, earlier="include"),
@@ -144,7 +146,7 @@ def about_another(org: Org, request: Request, now: Instant, forwarded: bool) -> 
 
 def task_type(org: Org, node: Node, request: Request, turns: list[Turn]) -> str:
     """The one that the question names by key or by name, or else the one that its thread last had."""
-    meant = [] if request.revises else other_projects.tasks_named(org, node, request.words)
+    meant = [] if request.revises else waiting_questions.tasks_named(org, node, request.words)
     if len(meant) > 1:
         buttons = [Choose.button(task.name, id=request.id, node=node.key, task=task.key) for task in meant]
         raise AmbiguousProject(
@@ -178,16 +180,16 @@ def _choose(
     brought: Set[str],
     now: Instant,
 ) -> Node:
-    words = other_projects.unstruck(request.words)
-    found, replying = named(org, actor, words, now), other_projects.waiting(org, request, earlier)
+    words = named_projects.unstruck(request.words)
+    found, replying = named(org, actor, words, now), waiting_questions.waiting(org, request, earlier)
     if replying and (
-        chosen := other_projects.choice(org, request)
-        or other_projects.task_choice(org, request, replying[-1], earlier)
+        chosen := waiting_questions.choice(org, request)
+        or waiting_questions.task_choice(org, request, replying[-1], earlier)
     ):
         found = [chosen]
     elif replying and not found:  # one word is enough where the asker is about to be asked to confirm it
         likely = [node for node, _ in pointed_at(org, request.asker, words, (), now)]
-        found = [node for node in likely if other_projects.undecided(org, request, earlier, node)]
+        found = [node for node in likely if waiting_questions.undecided(org, request, earlier, node)]
     meant = [node for node in found if org.within(node, scope.key)]
     if len(meant) == 1:
         return meant[0]
@@ -249,7 +251,7 @@ def _offer(nodes: Iterable[Node]) -> list[Node]:
 
 def _label(org: Org, actor: Actor, node: Node, now: Instant) -> str:
     if node.kind == "line":
-        return other_projects.line_label(node)
+        return waiting_questions.line_label(node)
     return node.title if access.decide(org, actor, "rules", node, now) else node.key
 
 

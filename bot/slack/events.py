@@ -5,12 +5,11 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from bot import command_text
-from bot.chat import quote_origins
+from bot.chat import quote_origins, waiting_questions
 from bot.commands.access.directory_events import ChannelMoved
 from bot.commands.context import Caller
 from bot.commands.setup import Invited
 from bot.jobs.dispatcher import Dispatcher
-from bot.requests import other_projects
 from bot.runtime import rosters
 from bot.slack.api import Json
 from bot.slack.chat import SlackChat
@@ -121,7 +120,7 @@ class Events:
 
 def _placed(tx: Transaction, request: Request) -> Request:
     """A message in a direct message's main box may be a reply to the menu. A command stays where it is."""
-    placed = other_projects.under_its_menu(tx, request, any_reply=True)
+    placed = waiting_questions.under_its_menu(tx, request, any_reply=True)
     if placed.in_thread and request.words and command_text.might_be_command(request.words):
         caller = Caller(request.asker, workspace=request.workspace, channel=request.channel)
         try:

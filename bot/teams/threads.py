@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from bot.chat import deletions, quote_origins
+from bot.chat import deletions, named_projects, quote_origins, waiting_questions
 from bot.chat.markup import Origin
 from bot.chat.platform import ChatError, Said, Transcript, remembered
-from bot.requests import other_projects
 from bot.teams.activity import Activity
 from bot.teams.addresses import Addresses, Place
 from bot.teams.graph import Graph
@@ -122,16 +121,16 @@ def threaded(tx: Transaction, request: Request, quoting: Sequence[Origin]) -> Re
         if source and (projects <= {source.node} if source.node else source.state == "waiting"):
             return request._replace(thread=source.thread)
     if paused:
-        return request if pin else other_projects.under_its_menu(tx, request)
-    if pin and last.state == "waiting" and other_projects.choice(org, request):
+        return request if pin else waiting_questions.under_its_menu(tx, request)
+    if pin and last.state == "waiting" and waiting_questions.choice(org, request):
         return request._replace(thread=last.thread)  # in another it would be asked without its question
     if pin:
         about = {pin.node}
-    elif other_projects.waiting(org, request, turns):
+    elif waiting_questions.waiting(org, request, turns):
         return request._replace(thread=last.thread)
     else:  # its questions were refused, or wait for a choice or an answer
         about = {key for turn in turns for key in meant(turn.request.asker, turn.request.text)}
-    brought = other_projects.restricted_in(org, request) | (
+    brought = named_projects.restricted_in(org, request) | (
         quote_origins.projects(tx, org, request) if quoting else set()
     )
     if not about or (projects | brought) in (set(), about):

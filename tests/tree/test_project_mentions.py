@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.requests.other_projects import pointed_at
+from bot.chat.named_projects import pointed_at
 from tests.support.small_firm import FIRM, NOW
 from tree.nodes import Node
 from tree.people import Grant

@@ -1,0 +1,53 @@
+"""Finds the projects that a message names: in its words, its quotes, its files' names or by channel."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from bot.chat.platform import MENTION
+from storage.requests import Attachment, Request
+from tree.nodes import Node
+from tree.org import Org
+from tree.project_mentions import By, Found, projects_in
+from tree.times import Instant
+
+_FIGURE_MARKS = re.compile(r"[ .,%°|]")
+_STRUCK = re.compile(r"(?<!\w)~[^~\s][^~\n]*(?<!\s)~(?!\w)")
+
+
+def unstruck(words: str) -> str:
+    """Drops what was crossed out, which chooses no project. It can still stop a question: Claude reads it."""
+    return _STRUCK.sub(" ", words)
+
+
+def pointed_at(
+    org: Org, who: str, text: str, files: Sequence[Attachment], now: Instant, beside: Node | None = None
+) -> list[Found]:
+    """The projects that a whole message may name: in its words, its quotes, its files' names or by channel.
+
+    Whatever is to enter a prompt is checked with this, so that no part of a message is read more narrowly.
+    """
+    # A file's name begins no sentence, and holds no decimal, unit or table.
+    names = ("_" + _FIGURE_MARKS.sub("_", file.name) for file in files)
+    found = projects_in(org, org.actor(who), "\n".join([text, *names]), now, beside)
+    homes = projects_bound_to(org, (each.removeprefix("channel:") for each in MENTION.findall(text)))
+    return found + [Found(node, By.KEY) for node in homes]
+
+
+def in_request(org: Org, request: Request, beside: Node | None = None) -> list[Found]:
+    return pointed_at(org, request.asker, request.text, request.attachments, request.at, beside)
+
+
+def restricted_in(org: Org, request: Request) -> set[str]:
+    """The restricted projects that it surely names. One that the asker cannot know of is only words."""
+    return {one.node.key for one in in_request(org, request) if one.sure and one.node.restricted}
+
+
+def hints_in(org: Org, request: Request, beside: Node) -> list[Node]:
+    """The other restricted projects that the message, its quotes or its files' names may mean."""
+    found = {node.key: node for node, _ in in_request(org, request, beside) if node.restricted}
+    return [found[key] for key in sorted(found.keys() - {beside.key})]
+
+
+def projects_bound_to(org: Org, channels: Iterable[str]) -> list[Node]:
+    homes = (org.nodes[binding.home] for binding in map(org.bindings.get, channels) if binding)
+    return [node for node in homes if node.kind == "project"]
