@@ -24,7 +24,7 @@ from bot.runtime.exit import Exit
 from bot.runtime.locks import KeyedLocks
 from bot.runtime.phases import run_phases
 from bot.runtime.threads import ThreadPool
-from storage import orgs, outbox
+from storage import answers, orgs, outbox
 from storage.database import Transaction
 from storage.ids import new_id
 from storage.writer import AsyncDatabase
@@ -118,6 +118,13 @@ class CommandRunner:
 
         await self.db.write(add)
         self.wake()
+
+    async def tell_refusal(self, caller: Caller, refusal: Refused) -> None:
+        await self.tell(caller, gate.refused(refusal))
+
+    async def is_stray(self, key: str, message: str) -> bool:
+        """Whether a clicked message is a leftover copy of an answer's card, whose buttons must do nothing."""
+        return await self.db.read(lambda tx: answers.is_stray(tx, key, message))
 
     async def _org_of(self, workspace: str) -> Org:
         return await self.db.read(lambda tx: orgs.for_workspace(tx, workspace))

@@ -12,7 +12,6 @@ from typing import Any
 import aiohttp
 from slack_bolt.async_app import AsyncAck
 
-from bot import gate
 from bot.chat.platform import ChatError
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.context import Caller
@@ -27,7 +26,6 @@ from bot.slack.chat import SlackChat
 from bot.slack.posting import label
 from bot.slack.response_url import Responder
 from bot.slack.text import plain
-from storage import answers
 from tree.readers import Withheld
 
 # Slack gives up on an acknowledgement after three seconds. A slower command is answered afterwards.
@@ -69,7 +67,7 @@ class Interactions:
     async def _is_stray(self, message: Json) -> bool:
         if not (key := label(message)[0]):
             return False
-        return await self.runtime.db.read(lambda tx: answers.is_stray(tx, key, message["ts"]))
+        return await self.runtime.commands.is_stray(key, message["ts"])
 
     async def shortcut(self, ack: AsyncAck, body: Json) -> None:
         message = body["message"]
@@ -153,7 +151,7 @@ class Interactions:
             )
             await self.runtime.commands.tell(replace(caller, channel="", thread=""), reply)
         except Withheld as withheld:
-            await self.runtime.commands.tell(caller, gate.refused(withheld))
+            await self.runtime.commands.tell_refusal(caller, withheld)
 
     async def send(self, reply: Reply, caller: Caller, body: Json) -> None:
         pages = _pages(reply)
