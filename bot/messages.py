@@ -84,6 +84,13 @@ class File(NamedTuple):
     data: bytes
 
 
+class FollowUp(NamedTuple):
+    """A stored job that goes with a command. A server finds it by itself, and the command line must be told."""
+
+    job: str  # its name in bot/jobs/kinds.py
+    id: str
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     """What a command gives back to its caller alone: messages for a person, and `data` for a script."""
@@ -94,6 +101,7 @@ class Reply:
     refusal: Refused | None = None
     file: File | None = None  # goes to the caller's direct messages, or into the working directory
     about: tuple[Topic, ...] = ()  # what it speaks of, which the gate fills in
+    follow_ups: tuple[FollowUp, ...] = ()  # the work that the command has left
 
     @property
     def messages(self) -> tuple[Message, ...]:

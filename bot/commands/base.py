@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple,
 import pydantic
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
-from bot.messages import OPEN_FORM, Button, Field, FieldKind, Form, Reply, Style
+from bot.messages import OPEN_FORM, Button, Field, FieldKind, FollowUp, Form, Reply, Style
 from tree.errors import BadUsage
 from tree.keys import suggest
 from tree.nodes import Node
@@ -107,6 +107,10 @@ class Command(BaseModel):
 
     def prepare(self) -> None:
         """Does slow work that needs no database, before the write lock is taken."""
+
+    def waits_for(self) -> tuple[FollowUp, ...]:
+        """The stored jobs whose results it depends on, which the command line runs first."""
+        return ()
 
     def org_key(self) -> str:
         """The org that the command itself names, as a firm file does."""

@@ -12,7 +12,7 @@ from bot.commands.proposals.case import Case, dismissal_duties, hears_reasons
 from bot.commands.proposals.change_facts import idle_lifts
 from bot.commands.proposals.create import check_exactly, log_under_restricted, named, nobody_can
 from bot.commands.proposals.queue import OnProposal, close, may_dismiss, recheck
-from bot.messages import Message, Reply, counted, listed, said
+from bot.messages import FollowUp, Message, Reply, counted, listed, said
 from storage import orgs, proposals
 from tree import access, grant_limits
 from tree.approvals import Duty
@@ -98,6 +98,9 @@ class Approve(Deciding):
     edition: Annotated[
         int, Shown, help_text("The edition that the card showed, so that a later one is not approved unseen.")
     ] = 0
+
+    def waits_for(self) -> tuple[FollowUp, ...]:
+        return () if self.unchecked else (FollowUp("check", self.id),)
 
     def needs(self, ctx: Context) -> Needs:
         if not self.alone:

@@ -9,7 +9,7 @@ from bot.commands.context import Context
 from bot.commands.proposals.cards import report, send, suspicions
 from bot.commands.proposals.case import dismissal_duties
 from bot.commands.proposals.queue import current
-from bot.messages import Message, Reply, counted, said
+from bot.messages import FollowUp, Message, Reply, counted, said
 from storage import cleared_pairs, orgs, proposals
 from storage.backoff import backoff
 from storage.ids import new_id
@@ -93,9 +93,8 @@ class Lint(Command):
                 f"That would take more than {MAX_CALLS} calls, which is the limit.", "Lint a line or a group."
             )
         proposals.add_check(ctx.tx, check)
-        return said(
-            f"Checking {check.node} in {counted(calls, 'call')}. I will send you what I find.", check=check.id
-        )
+        text = f"Checking {check.node} in {counted(calls, 'call')}. I will send you what I find."
+        return Reply(Message(text=text), {"check": check.id}, follow_ups=(FollowUp("check", check.id),))
 
 
 class ShowFindings(Command):
