@@ -1,4 +1,4 @@
-"""Asks before a far-reaching change, with a card whose button is good for what the card listed and no more."""
+"""Asks before a far-reaching change. The card's button confirms only what the card listed."""
 
 import json
 from collections.abc import Iterable
@@ -7,9 +7,7 @@ from hashlib import sha256
 from itertools import islice
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field
-
-from bot.commands.base import Command, Flag, Shown
+from bot.commands.base import Command, Flag, Shown, help_text
 from bot.commands.context import Context, RefusedWithButtons
 from bot.messages import Reply, counted
 from storage.records import queries
@@ -39,9 +37,13 @@ class Confirming(Command):
     writes = True
     asks_scripts: ClassVar[bool] = False  # the command line needs `--yes` too
 
-    yes: Annotated[Flag, Field(description="Go ahead without being asked")] = False
-    shown: Annotated[str, Shown, Field(exclude=True, description="A digest of what the card listed")] = ""
-    shown_at: Annotated[Instant, Shown, Field(exclude=True, description="When the card was made")] = NEVER
+    yes: Annotated[Flag, help_text("Goes ahead without asking you to confirm.")] = False
+    shown: Annotated[
+        str, Shown, help_text("A digest of what the confirmation card listed.", exclude=True)
+    ] = ""
+    shown_at: Annotated[Instant, Shown, help_text("When the confirmation card was made.", exclude=True)] = (
+        NEVER
+    )
 
     def confirm(
         self, ctx: Context, what: str, label: str, reached: Iterable[Node], *terms: object, **fixed: Any
@@ -66,7 +68,7 @@ class Confirming(Command):
         raise Unconfirmed(what, "" if ctx.caller.surface.forms else "Run it again with --yes.", button)
 
     def spend_card(self, ctx: Context) -> None:
-        """A card acts once, so a copy on another device cannot redo what has since been undone."""
+        """Marks the card as used, so that a copy on another device cannot redo what has since been undone."""
         card = sha256(f"{self.words} {self.shown} {self.shown_at}".encode()).hexdigest()[:16]
         if queries.card_used(ctx.tx, ctx.org.key, ctx.subject, card, self.listed_at(ctx)):
             raise Unconfirmed(
@@ -75,7 +77,7 @@ class Confirming(Command):
         ctx.details["card"] = card
 
     def listed_at(self, ctx: Context) -> Instant:
-        """What came into being after this was not on the card, and is left alone."""
+        """When the card was made, or now if there is none. Anything newer was not listed, and is left alone."""
         return min(self.shown_at, ctx.now)
 
 
@@ -91,6 +93,6 @@ def projects_named(ctx: Context, nodes: Iterable[Node]) -> str:
     named = list(islice(filter(ctx.knows, projects), PROJECTS_NAMED))
     names = ", ".join(ctx.title(one) + (" (restricted)" if one.restricted else "") for one in named)
     if more := len(projects) - len(named):
-        walled = sum(one.restricted for one in projects) - sum(one.restricted for one in named)
-        names += f" and {more:,} more" + (f" ({walled:,} restricted)" if walled else "")
+        restricted = sum(one.restricted for one in projects) - sum(one.restricted for one in named)
+        names += f" and {more:,} more" + (f" ({restricted:,} restricted)" if restricted else "")
     return counted(len(projects), "project") + (f": {names}" if named else "")

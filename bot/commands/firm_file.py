@@ -3,11 +3,11 @@
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import PrivateAttr
 
-from bot.commands.base import Command, Needs
+from bot.commands.base import Command, Needs, help_text
 from bot.commands.context import Context
 from bot.commands.proposals.change_facts import described
 from bot.commands.proposals.create import Reason, check_exactly, propose, taken_ids
@@ -51,7 +51,7 @@ def summary(org: Org) -> str:
 
 
 def doubted(reply: Reply, org: Org, found: list[Mismatch]) -> Reply:
-    """With the questions on a whole file. They do not stop it, since a firm's own export has to load."""
+    """Adds the questions about a whole file to the reply. They do not stop it, since an export has to load again."""
     asked = [*questions(found), *other_questions(org, org.rules, time.time())]
     note = "If one of these is a slip, correct the rule." if asked else ""
     asked += _units(org, time.time())
@@ -64,10 +64,11 @@ def _units(org: Org, now: Instant) -> list[Fact]:
 
 
 def whole_org(ctx: Context) -> Needs:
-    """A file speaks of every node, so whoever works with one has to see them all."""
+    """Refuses anyone who cannot see every node, because a firm file covers them all."""
     if not ctx.built_in and ctx.org.key and not all(map(ctx.sees, ctx.org.nodes)):
         raise Refused(
-            "A firm file covers nodes that you cannot see.", "Run this as the operator, without --as."
+            "A firm file covers projects or lines that you cannot see.",
+            "Run this as the operator, without --as.",
         )
     return ()
 
@@ -76,7 +77,7 @@ class OnFile(WritesRules):
     where = "cli"
     operator = orgless = True
 
-    file: Path
+    file: Annotated[Path, help_text("The firm file, in YAML.")]
     _firm: "FirmFile" = PrivateAttr()
 
     def prepare(self) -> None:
@@ -143,7 +144,9 @@ class Apply(OnFile):
     words = "apply"
     writes = True
 
-    reason: Reason = ""
+    reason: Annotated[
+        Reason, help_text("Why the file changed. Those who decide on the proposal read this.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         whole_org(ctx)
@@ -176,7 +179,7 @@ class Export(Command):
     words = "export"
     where = "cli"
 
-    file: Path | None = None
+    file: Annotated[Path | None, help_text("The file to write. If left out, the YAML is printed.")] = None
 
     def needs(self, ctx: Context) -> Needs:
         return whole_org(ctx)

@@ -1,4 +1,4 @@
-"""Free text belongs to the project where it was typed, so it leaves a restricted one only if its author agrees."""
+"""Asks before text that was typed in a restricted project is shown outside it."""
 
 import json
 from collections.abc import Iterable
@@ -34,14 +34,14 @@ def walled_source(command: Command, ctx: Context) -> Node | None:
 
 
 def check_target(command: Command, ctx: Context, source: Node, needed: Iterable[Node]) -> None:
-    """Before a command acts. A target that cannot be told counts as outside."""
+    """Checks where the text would go, before the command acts. An unknown target counts as outside."""
     named = ctx.find(getattr(command, "node", "") or "")
     places = _deciding(ctx, getattr(command, "id", "")) or {n.key for n in ([named] if named else needed)}
     keep_in_walls(command, ctx, {source.key}, places or {ctx.org.key})
 
 
 def check_proposal(command: Command, ctx: Context, source: Node) -> None:
-    """After it, and before the commit: a proposal for the project itself may still go to approvers above."""
+    """Checks again before the commit, since a proposal for the project may still go to approvers above it."""
     keep_in_walls(command, ctx, {source.key}, _deciding(ctx, ctx.details.get("proposal", "")))
 
 
@@ -56,12 +56,12 @@ def keep_in_walls(
     command: Command, ctx: Context, sources: set[str], places: set[str], remedy: str = REWORD
 ) -> None:
     """Asks if words that may be about any of `sources` would be shown in another of `places`."""
-    walled = sorted(key for key in sources if ctx.org.nodes[key].restricted and places - {key})
-    if walled and not command.outside:
+    restricted = sorted(key for key in sources if ctx.org.nodes[key].restricted and places - {key})
+    if restricted and not command.outside:
         again = command.again("Show it to them all", outside=True)
         fits = len(json.dumps(again.args)) < BUTTON_CHARACTERS
         raise Unconfirmed(
-            f"Nothing changed: people outside {listed(walled)} (restricted) would read what you wrote.",
-            f"{remedy.format(key=walled[0])} If it holds nothing restricted, add `--outside`.",
+            f"Nothing changed: people outside {listed(restricted)} (restricted) would read what you wrote.",
+            f"{remedy.format(key=restricted[0])} If it holds nothing restricted, add `--outside`.",
             *([again] if fits and ctx.caller.surface.forms else []),
         )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from bot.cli import session
 from bot.cli.programs import Program
-from bot.commands.base import Command, Flag, Option
+from bot.commands.base import Command, Flag, Option, help_text
 from bot.commands.instruction_files.propose_import import ImportTarget, ProposeImport
 from bot.commands.proposals.create import Reason
 from bot.commands.rules.number_mismatch import WritesRules
@@ -34,20 +34,28 @@ if TYPE_CHECKING:
 class Import(Program, WritesRules):
     """Drafts rules from a folder of CLAUDE.md and AGENTS.md files, from pasted copies, or from a manual.
 
-    `--to FILE` writes a new firm file. Without it, the rules become one proposal to the loaded org.
-
-    `--node` is the line that a folder stands for, or the home of a manual's rules. `--copies` takes each
-    instruction file for one project's pasted copy, and lifts what they share. Only a manual needs Claude.
+    Only a manual needs Claude.
     """
 
     words = "import"
     topic = "Import and mount"
 
-    source: Path
-    to: Annotated[Path | None, Option] = None
-    node: Annotated[Key, Option] = ""
-    copies: Flag = False
-    reason: Reason = ""
+    source: Annotated[Path, help_text("A folder of instruction files, or a manual.")]
+    to: Annotated[
+        Path | None, Option, help_text("A new firm file to write. If left out, the rules become a proposal.")
+    ] = None
+    node: Annotated[
+        Key,
+        Option,
+        help_text("The line that a folder stands for, or the project or line that a manual's rules go to."),
+    ] = ""
+    copies: Annotated[
+        Flag,
+        help_text("Takes each instruction file for one project's pasted copy, and lifts what they share."),
+    ] = False
+    reason: Annotated[
+        Reason, help_text("Why the rules are imported. Those who decide on the proposal read this.")
+    ] = ""
 
     def run(self, settings: Settings) -> Reply:
         from bot.programs import import_report

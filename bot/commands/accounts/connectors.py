@@ -4,10 +4,8 @@ import asyncio
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from pydantic import Field
-
 from bot.commands.access.lead_requests import lead_request
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Shown, SystemCommand, Word
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Shown, SystemCommand, Word, help_text
 from bot.commands.context import Context
 from bot.commands.slow import Slow, SlowCommand
 from bot.mcp_client import list_once
@@ -24,7 +22,7 @@ CARDS_AT_ONCE = 10
 
 
 def connector_named(ctx: Context, name: str) -> Connector:
-    """Connectors are the org's catalogue, so anyone with a role in it may name one."""
+    """Finds a connector. They belong to the whole org, so anyone with a role in it may name one."""
     inside = ctx.reads(ctx.org.key)
     if inside and (connector := ctx.org.connectors.get(fold(name))):
         return connector
@@ -46,10 +44,17 @@ class ConnectorAdd(OrgLevel):
 
     words = "connector add"
 
-    name: Annotated[str, Field(pattern=CONNECTOR_NAME)]
-    url: Address
-    issuer: Annotated[Address | None, Option] = None
-    scopes: Annotated[Word, Option] = ""
+    name: Annotated[
+        str,
+        help_text("A short name, which starts the names of its tools, such as crm.", pattern=CONNECTOR_NAME),
+    ]
+    url: Annotated[Address, help_text("The MCP server's address.")]
+    issuer: Annotated[
+        Address | None,
+        Option,
+        help_text("The address of its OAuth server. If left out, accounts are bearer tokens."),
+    ] = None
+    scopes: Annotated[Word, Option, help_text("The OAuth scopes to ask for, with commas between.")] = ""
 
     def apply(self, ctx: Context) -> Reply:
         if self.name in RESERVED or self.name in ctx.org.connectors:
@@ -69,7 +74,7 @@ class ConnectorRemove(OrgLevel):
 
     words = "connector remove"
 
-    name: Word
+    name: Annotated[Word, help_text("The connector to remove. `connectors` lists them.")]
 
     def apply(self, ctx: Context) -> Reply:
         connector = connector_named(ctx, self.name)
@@ -88,8 +93,10 @@ class ConnectorRefresh(OrgLevel, SlowCommand[tuple[ConnectorTool, ...]]):
 
     words = "connector refresh"
 
-    name: Word
-    node: NodeKey = ""
+    name: Annotated[Word, help_text("The connector to ask. `connectors` lists them.")]
+    node: Annotated[
+        NodeKey, help_text("The project or line whose account to ask with. If left out, any account for it.")
+    ] = ""
 
     def start(self, ctx: Context) -> Slow[tuple[ConnectorTool, ...]]:
         connector = connector_named(ctx, self.name)
@@ -120,8 +127,8 @@ class ToolsListed(SystemCommand):
 
     words = "tools listed"
 
-    connector: str
-    tools: Annotated[tuple[ConnectorTool, ...], Field(exclude=True)]
+    connector: Annotated[str, help_text("The connector's name.")]
+    tools: Annotated[tuple[ConnectorTool, ...], help_text("The tools that it listed.", exclude=True)]
 
     def apply(self, ctx: Context) -> Reply:
         if connector := ctx.org.connectors.get(self.connector):
@@ -130,7 +137,10 @@ class ToolsListed(SystemCommand):
 
 
 def note_listing(ctx: Context, connector: Connector, tools: tuple[ConnectorTool, ...]) -> None:
-    """Accounts may be shown different tools, so one that is missing from a list is not forgotten."""
+    """Stores new and changed tools as untrusted, and tells approvers.
+
+    A tool that is missing from the list is kept, because accounts may be shown different tools.
+    """
     trusted = {tool.digest for tool in connector.tools}
     before = {tool.digest for tool in connector.offered}
     names = {tool.name for tool in tools}
@@ -162,7 +172,7 @@ def _offer_card(connector: Connector, tool: ConnectorTool) -> Message:
 class OnTool(Command):
     writes = True
 
-    tool: Word
+    tool: Annotated[Word, help_text("The connector's name, a dot and the tool's name, such as crm.search.")]
 
     def found(self, ctx: Context, offered: bool) -> tuple[Connector, ConnectorTool]:
         service, _, name = self.tool.partition(".")
@@ -179,7 +189,7 @@ class ConnectorTrust(OnTool):
 
     words = "connector trust"
 
-    digest: Annotated[str, Shown] = ""
+    digest: Annotated[str, Shown, help_text("A digest of the tool as the card described it.")] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("approve", ctx.node(ctx.org.key))]
@@ -216,8 +226,17 @@ class ConnectorClass(OnTool):
     words = "connector class"
     form_title = "Class a tool"
 
-    nature: Literal["read-only", "reversible", "irreversible"]
-    internal: Annotated[Flag, Field(title="What it is sent stays inside the firm")] = False
+    nature: Annotated[
+        Literal["read-only", "reversible", "irreversible"],
+        help_text("Whether it changes nothing, makes changes that can be undone, or ones that cannot."),
+    ]
+    internal: Annotated[
+        Flag,
+        help_text(
+            "Choose this only if the tool passes nothing on to anyone outside.",
+            title="What it is sent stays inside the firm",
+        ),
+    ] = False
 
     def needs(self, ctx: Context) -> Needs:
         self.found(ctx, offered=False)
@@ -247,7 +266,9 @@ class ShowConnectors(Command):
 
     words = "connectors"
 
-    name: Word = ""
+    name: Annotated[
+        Word, help_text("A connector whose tools to show. If left out, all connectors are listed.")
+    ] = ""
 
     def is_intended(self, ctx: Context) -> bool:
         return not self.name or fold(self.name) in ctx.org.connectors
@@ -268,7 +289,7 @@ class ShowConnectors(Command):
         connector = connector_named(ctx, self.name)
         tools = [tool for tool in connector.tools if connector.tool(tool.name)]
         facts = tuple(
-            (tool.name, (tool.nature or "not classed, so it asks") + ", internal" * tool.internal)
+            (tool.name, (tool.nature or "not classed, so it asks") + (", internal" if tool.internal else ""))
             for tool in tools
         )
         waiting = [tool.name for tool in connector.offered]

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PrivateAttr
 
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Word
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Word, help_text
 from bot.commands.context import Context
 from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Message, Reply, counted, said
@@ -36,8 +36,8 @@ def service_named(ctx: Context, name: str) -> str:
 class OnAccount(Command):
     writes = operator = True
 
-    node: NodeKey
-    service: Word
+    node: Annotated[NodeKey, help_text("The project or line that holds the account, or the whole firm.")]
+    service: Annotated[Word, help_text("anthropic, storage, or a connector's name.")]
 
     def needs(self, ctx: Context) -> Needs:
         return [("manage", ctx.node(self.node))]
@@ -52,7 +52,7 @@ class OnAccount(Command):
 
 
 class CredentialSet(OnAccount):
-    """Gives a node an account, reading the secret from standard input.
+    """Gives a project or line an account, reading the secret from standard input.
 
     SERVICE is `anthropic`, `storage` or a connector. The operator may instead refer to a secret with `--env` or
     `--file`. `--pin ARGUMENT` lets projects inherit a connector account, with that argument filled from the
@@ -62,18 +62,38 @@ class CredentialSet(OnAccount):
     words = "credential set"
     where = "cli"
 
-    label: Annotated[Word, Option] = ""
-    pin: Annotated[Word, Option] = ""
-    env: Annotated[Word, Option] = ""
-    file: Annotated[Path | None, Option] = None
-    none: Flag = False
-    url: Annotated[Address | None, Option] = None
-    provider: Annotated[Literal["", "bedrock", "vertex", "foundry"], Option] = ""
-    region: Part = ""
-    project: Part = ""
-    workspace: Annotated[WorkspaceId, Option] = Field(
-        "", description="The Claude workspace, for a key that is scoped to the whole organization"
-    )
+    label: Annotated[
+        Word, Option, help_text("A name for the account, which `connections` and answers' records show.")
+    ] = ""
+    pin: Annotated[
+        Word,
+        Option,
+        help_text(
+            "A tool argument to fill from each project's key, so that projects can inherit the account."
+        ),
+    ] = ""
+    env: Annotated[
+        Word, Option, help_text("For the operator: an environment variable that holds the secret.")
+    ] = ""
+    file: Annotated[Path | None, Option, help_text("For the operator: a file that holds the secret.")] = None
+    none: Annotated[Flag, help_text("For a connector that needs no secret.")] = False
+    url: Annotated[
+        Address | None,
+        Option,
+        help_text("The address of Claude or of the storage, if it is not the usual one."),
+    ] = None
+    provider: Annotated[
+        Literal["", "bedrock", "vertex", "foundry"],
+        Option,
+        help_text("bedrock, vertex or foundry, to reach Claude through that cloud."),
+    ] = ""
+    region: Annotated[Part, help_text("The cloud region, for Bedrock, Vertex or storage.")] = ""
+    project: Annotated[Part, help_text("The Google Cloud project, for Vertex.")] = ""
+    workspace: Annotated[
+        WorkspaceId,
+        Option,
+        help_text("The Claude workspace's id, for a key that covers a whole organization."),
+    ] = ""
     _secret: str = PrivateAttr("")
     _claude_url: str = PrivateAttr("")
 
@@ -190,7 +210,7 @@ def _check_token(secret: str) -> None:
 
 
 class CredentialRemove(OnAccount):
-    """Deletes a node's account and its secret. The node then inherits one, if there is one above it."""
+    """Deletes an account and its secret. The project or line then inherits one, if there is one above it."""
 
     words = "credential remove"
 
@@ -212,7 +232,7 @@ class CredentialRotate(SlowCommand[int]):
     where = "cli"
     writes = operator = True
 
-    forget_old: Flag = False
+    forget_old: Annotated[Flag, help_text("Also deletes the earlier keys. Older backups need them.")] = False
 
     def needs(self, ctx: Context) -> Needs:
         if ctx.actor:
@@ -240,7 +260,9 @@ class CredentialShare(OnAccount):
     words = "credential share"
     operator = False
 
-    stop: Flag = False
+    service: Annotated[Word, help_text("The connector's name.")]
+    node: Annotated[NodeKey, help_text("The line that holds the account.")]
+    stop: Annotated[Flag, help_text("Stops sharing the account with the line's projects.")] = False
 
     def needs(self, ctx: Context) -> Needs:
         yield "manage", ctx.node(self.node)
@@ -258,12 +280,14 @@ class CredentialShare(OnAccount):
 
 
 class Connections(Command):
-    """Shows each service that a node uses, with its account and where that is inherited from."""
+    """Shows each service that a project or line uses, with its account and where that is inherited from."""
 
     words = "connections"
     local = True
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey, help_text("The project or line to show them for. If left out, this channel's.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("rules", ctx.node(self.node))]

@@ -147,5 +147,5 @@ def changed_lines(old: list[str], new: list[str]) -> list[str]:
     if max(len(old), len(new)) > DIFFED_LINES:
         return ["It is too long to compare"]
     found = [f"{mark}: {line[:LINE_CHARACTERS]}" for mark, line in line_changes(old, new)]
-    more = [f"And {len(found) - CHANGES_SHOWN:,} more lines"] * (len(found) > CHANGES_SHOWN)
+    more = [f"And {len(found) - CHANGES_SHOWN:,} more lines"] if len(found) > CHANGES_SHOWN else []
     return found[:CHANGES_SHOWN] + more or ["Nothing in its text"]

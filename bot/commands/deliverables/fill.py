@@ -5,12 +5,11 @@ from dataclasses import replace
 from datetime import date
 from typing import Annotated, Any, NamedTuple
 
-import pydantic
 from pydantic import StringConstraints
 
 from bot.commands.answers.cards import queue_card, view
 from bot.commands.answers.show import AnswerId
-from bot.commands.base import Flag, Needs, Option, Shown, Takes
+from bot.commands.base import Flag, Needs, Option, Shown, Takes, help_text
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context
 from bot.commands.deliverables.field_forms import Filling, digest_of, entered, form_fields, some_of, tick_box
@@ -84,7 +83,7 @@ def _put_in(caveat: str, evaluation: Evaluation | None) -> bool:
 
 
 def inherited(record: Record) -> tuple[str, ...]:
-    """Editing one value must not clear the doubts about the others."""
+    """The draft's caveats, marked as inherited, because editing one value must not clear doubts about others."""
     return tuple(
         caveat if caveat.startswith((CONFIRMED, INHERITED)) else INHERITED + caveat
         for caveat in record.caveats
@@ -154,13 +153,20 @@ class Fill(OnTask, Filling, SlowCommand[Judged | Drafted]):
     words = "fill"
 
     values: Annotated[
-        str, StringConstraints(strip_whitespace=True, max_length=MAX_VALUES), Takes("prose")
+        str,
+        StringConstraints(strip_whitespace=True, max_length=MAX_VALUES),
+        Takes("prose"),
+        help_text('YAML such as "{tested: 2027-03-31}". If left out, chat opens a form.'),
     ] = ""
-    revises: Annotated[AnswerId, Option] = ""
-    anyway: Annotated[Flag, pydantic.Field(description="Confirms the values that were questioned.")] = False
-    shape: Annotated[
-        str, Shown, pydantic.Field(description="Stands for the fields that the values were typed for.")
+    revises: Annotated[
+        AnswerId,
+        Option,
+        help_text("The id of the deliverable to revise. Values that you leave out stay as they are."),
     ] = ""
+    anyway: Annotated[Flag, help_text("Confirms the values that were questioned. The reviewer is told.")] = (
+        False
+    )
+    shape: Annotated[str, Shown, help_text("A digest of the fields that the values were typed for.")] = ""
 
     def needs(self, ctx: Context) -> Needs:
         node = ctx.node(self.node)

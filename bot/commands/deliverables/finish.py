@@ -3,11 +3,9 @@
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
-
 from bot.commands.answers.cards import DeliverableView, view
 from bot.commands.answers.show import AnswerId, OnAnswer
-from bot.commands.base import Needs, Option
+from bot.commands.base import Needs, Option, help_text
 from bot.commands.context import Context
 from bot.commands.deliverables.fill import Made, by_hand, latest
 from bot.commands.deliverables.revisions import RevisionPlan, produce
@@ -29,7 +27,11 @@ class Finish(OnAnswer, SlowCommand[Made]):
     words = "finish"
     writes = posts = True
 
-    revises: Annotated[AnswerId, Option, Field(description="The document that it corrects")] = ""
+    revises: Annotated[
+        AnswerId,
+        Option,
+        help_text("The id of the document that this corrects. If left out, it gets a new number."),
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("ask", as_open(self.answer(ctx)[1]))]

@@ -4,12 +4,10 @@ import re
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
-
 from bot.commands.answers.cards import view
 from bot.commands.answers.outdated import changes_under
 from bot.commands.answers.show import AnswerId, OnAnswer
-from bot.commands.base import Needs, Option, Prose
+from bot.commands.base import Needs, Option, Prose, help_text
 from bot.commands.context import Context
 from bot.commands.deliverables.accepted_copies import Copy, Submission, check_unmarked, says_draft
 from bot.commands.deliverables.file_edits import MAX_SUBMITTED_BYTES, changed_lines, lines_of
@@ -42,9 +40,17 @@ class Submit(SlowCommand[Made]):
     writes = posts = True
     form_title, form_fields, form_submit = "Submit a file", ("path",), "Submit"
 
-    id: AnswerId = ""
+    id: Annotated[
+        AnswerId,
+        help_text("The deliverable's id, which starts with A-. If left out, the one in this thread."),
+    ] = ""
     path: Annotated[
-        Prose, Option, Field(title="Its path in the project's folder, if you did not edit the draft itself")
+        Prose,
+        Option,
+        help_text(
+            "Where your corrected file is. If left out, the attached file, or else the filed draft.",
+            title="Its path in the project's folder, if you did not edit the draft itself",
+        ),
     ] = ""
 
     def is_intended(self, ctx: Context) -> bool:
@@ -144,7 +150,7 @@ class Submit(SlowCommand[Made]):
 
 
 def _inherited(ctx: Context, basis: Deliverable) -> Record:
-    """The file still shows the limits of the draft that it began as, so those are the rules behind it."""
+    """A record with the rules of the draft that the file began as, since the file still shows their limits."""
     answer = answers.get(ctx.tx, ctx.org.key, basis.id)
     assert answer  # a foreign key holds it
     then = answer.record
@@ -186,7 +192,7 @@ def _outmoded(ctx: Context, basis: Deliverable) -> list[tuple[int, File]]:
 def _check_origin(
     slow_ctx: SlowContext, name: str, old: list[str], new: list[str], outmoded: list[tuple[int, File]]
 ) -> None:
-    """A file is recorded under the latest draft's rules and checks, so it must not be more like an older one."""
+    """Refuses a file that looks made from an older draft, since it would be recorded under the latest's rules."""
     latest, has = set(map(_words, old)), set(map(_words, new))
     whole = _words(" ".join(new))
 
@@ -205,7 +211,7 @@ def _check_origin(
 def _check_unsigned(
     slow_ctx: SlowContext, name: str, new: list[str], issued: list[tuple[File, File]]
 ) -> None:
-    """A line that an acceptance wrote would put its reviewer's name to text that they never saw."""
+    """Refuses a file that still holds an acceptance, which would put a reviewer's name to text they never saw."""
     lines, whole = set(map(_words, new)), _words(" ".join(new))
     for draft, accepted in issued:
         unsigned = _words(" ".join(lines_of(slow_ctx, draft.name, draft.data)))
@@ -226,7 +232,7 @@ def _words(text: str) -> str:
 
 
 def _check_cover(name: str, old: list[str], new: list[str], cover: Cover, signed_before: bool) -> None:
-    """A file that cannot be stamped keeps the status and revision that it has, so they must not be old ones."""
+    """Refuses an outdated status or revision in a file that cannot be stamped with the right ones."""
     had, has = (_words(" ".join(lines)) for lines in (old, new))
     remedy = "Correct that, or submit the Word or Markdown file, which I mark myself."
     if signed_before and has.split().count(ACCEPTED) > had.split().count(ACCEPTED):
@@ -237,7 +243,7 @@ def _check_cover(name: str, old: list[str], new: list[str], cover: Cover, signed
 
 
 def _check_number(name: str, old: list[str], new: list[str], own: str, samples: list[str]) -> None:
-    """A file may cite other documents, if its own number comes first or stands where the draft has it."""
+    """Refuses a file that bears another document's number. It may cite others, if its own is in its place."""
     shapes = {re.sub("[0-9]", "[0-9]", re.escape(number)) for number in (own, *samples)}
     numbers = re.compile(rf"(?<![0-9A-Za-z])(?:{'|'.join(sorted(shapes, key=len, reverse=True))})(?![0-9])")
     old, new = ([line.replace("\\", "") for line in lines] for lines in (old, new))  # Markdown's escapes
@@ -252,7 +258,7 @@ def _check_number(name: str, old: list[str], new: list[str], own: str, samples: 
 
 
 def _check_limits(name: str, old: list[str], new: list[str], basis: Deliverable) -> None:
-    """A file edited from an older revision would show one version of a rule, while its record named another."""
+    """Refuses a file that shows another version of a rule than the one that its record would name."""
     for rule in basis.body.evaluation.verified if basis.body.evaluation else ():
         versions = re.compile(rf"\b{re.escape(rule.partition(' ')[0])} v[0-9]+")
         had, has = (set(versions.findall("\n".join(lines))) for lines in (old, new))

@@ -5,10 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 
-from pydantic import Field
-
 from bot.commands.alerts import alert
-from bot.commands.base import Command, Needs, NodeKey, identifier
+from bot.commands.base import Command, Needs, NodeKey, help_text, identifier
 from bot.commands.context import Context
 from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply, counted, said
@@ -226,7 +224,9 @@ class FolderCheck(SlowCommand[Shut]):
     words = "folder check"
     writes = True
 
-    node: Annotated[NodeKey, Field(description="The project in whose folder something is shut")] = ""
+    node: Annotated[
+        NodeKey, help_text("The project whose folder has something shut in it. If left out, this channel's.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("read", ctx.node(self.node))]
@@ -262,7 +262,9 @@ class FolderCheck(SlowCommand[Shut]):
 
 
 class AsLead(Command):
-    node: Annotated[NodeKey, Field(description="The guarded project")] = ""
+    node: Annotated[
+        NodeKey, help_text("The restricted or guarded project that you lead. If left out, this channel's.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("read", ctx.node(self.node)), ("grant", ctx.node(self.node))]
@@ -293,8 +295,10 @@ class FolderList(AsLead):
 class Answering(AsLead):
     writes = True
 
-    node: Annotated[NodeKey, Field(description="The guarded project")]
-    folder: Annotated[str, identifier("F"), Field(description="Its id, from `folder list`")]
+    node: Annotated[NodeKey, help_text("The restricted or guarded project that you lead.")]
+    folder: Annotated[
+        str, identifier("F"), help_text("The folder's id, which starts with F-. `folder list` shows them.")
+    ]
 
     def place(self, project: Node) -> str:
         for place in project.watch.asked:

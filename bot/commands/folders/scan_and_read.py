@@ -4,10 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-from pydantic import Field
-
 from bot.commands.alerts import alert, all_clear
-from bot.commands.base import Flag, Needs, NodeKey, Option, Prose
+from bot.commands.base import Flag, Needs, NodeKey, Option, Prose, help_text
 from bot.commands.context import Context
 from bot.commands.folders.restricted import contents_at, tell_leads, with_shown
 from bot.commands.logged_read import Disclosure, LoggedRead
@@ -79,8 +77,10 @@ class Scan(SlowCommand[Scanned]):
     words = "scan"
     writes = operator = True
 
-    node: NodeKey = ""
-    dry_run: Flag = False
+    node: Annotated[
+        NodeKey, help_text("The line whose job folders to scan. If left out, every line that you manage.")
+    ] = ""
+    dry_run: Annotated[Flag, help_text("Shows what would happen, and changes nothing.")] = False
 
     def lines(self, ctx: Context) -> list[Node]:
         lines = scannable(ctx.org)
@@ -174,7 +174,7 @@ def _bare(name: str) -> str:
 
 
 def _skipped(ctx: Context, unseen: Mapping[str, str], line: str, skipped: Skipped) -> dict[str, str]:
-    """A folder's name gives away its project's, even as `_old 26GT399 Falcon`, which fits no pattern."""
+    """Describes a skipped folder. Its name is withheld if it gives away a project that the reader cannot see."""
     bare = _bare(f"{skipped.key} {skipped.path}")
     named = (key for key in sorted(walls_of(ctx.org).by_any_word(skipped.path)) if _bare(key) in unseen)
     if key := next((key for word, key in unseen.items() if word in bare), None) or next(named, None):
@@ -210,10 +210,12 @@ class Read(LoggedRead):
 
     words = "read"
 
-    node: NodeKey = ""
-    path: Prose = ""
-    find: Annotated[Prose, Option] = ""
-    page: Annotated[int, Field(ge=1), Option] = 1
+    node: Annotated[NodeKey, help_text("The project whose folder to read. If left out, this channel's.")] = ""
+    path: Annotated[
+        Prose, help_text("A file or folder inside the project's folder. If left out, the folder itself.")
+    ] = ""
+    find: Annotated[Prose, Option, help_text("A phrase to search for there.")] = ""
+    page: Annotated[int, help_text("The page to start from.", ge=1), Option] = 1
 
     def is_intended(self, ctx: Context) -> bool:
         return bool(self.node and _A_PATH.fullmatch(self.path))

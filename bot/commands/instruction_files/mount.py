@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from bot.commands.base import Command, Flag, Needs, NodeKey
+from bot.commands.base import Command, Flag, Needs, NodeKey, help_text
 from bot.commands.context import Context
 from bot.commands.instruction_files import mount_reports
 from bot.commands.proposals.create import propose, taken_ids
@@ -24,7 +24,12 @@ if TYPE_CHECKING:
 class OnFolders(Command):
     writes = operator = True
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey,
+        help_text(
+            "The project or line whose folders to use. If left out, this channel's, or the whole firm."
+        ),
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return [("manage", ctx.node_or_org(self.node))]
@@ -48,9 +53,12 @@ class Mount(OnFolders, SlowCommand["Mounted"]):
 
     words = "mount"
 
-    compiled: Flag = False
-    discard_edits: Flag = False
-    dry_run: Flag = False
+    compiled: Annotated[
+        Flag,
+        help_text("Writes one file with all the rules for each project, in place of one for each level."),
+    ] = False
+    discard_edits: Annotated[Flag, help_text("Sets hand-edited files aside, and writes new ones.")] = False
+    dry_run: Annotated[Flag, help_text("Shows what would be written, and changes nothing.")] = False
 
     def start(self, ctx: Context) -> Slow["Mounted"]:
         job = self.job(ctx)
@@ -80,7 +88,7 @@ class ShowDrift(OnFolders, WritesRules, SlowCommand["Drift"]):
 
     words = "drift"
 
-    propose: Flag = False
+    propose: Annotated[Flag, help_text("Turns the hand edits into one proposal.")] = False
 
     def start(self, ctx: Context) -> Slow["Drift"]:
         job = self.job(ctx)

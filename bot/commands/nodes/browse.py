@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated, Any, Literal
 
-from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Takes
+from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Takes, help_text
 from bot.commands.context import Context
 from bot.messages import Message, Reply, said
 from tree.access import held
@@ -27,7 +27,9 @@ class Tree(Command):
     words = "tree"
     form_title, form_submit = "Browse the tree", "Show"
 
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey, help_text("The line, group or project to start from. If left out, the whole firm.")
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         return ()
@@ -49,7 +51,7 @@ class Tree(Command):
 
 
 def visible(ctx: Context, node: Node, depth: int = 0, known: bool = False) -> Iterator[dict[str, Any]]:
-    """The nodes that the caller sees, the ones on the way to them, and the bare keys behind a wall."""
+    """Yields the nodes that the caller sees, those on the way to them, and only the keys of restricted ones."""
     seen = ctx.sees(node)
     children = sorted(ctx.org.children(node), key=lambda child: _ORDER[child.kind])
     below = [row for child in children for row in visible(ctx, child, depth + 1, seen)]
@@ -76,19 +78,29 @@ def _described(row: dict[str, Any]) -> str:
 class NodeAdd(Command):
     """Adds a line, group, project or overlay.
 
-    KIND is line, group, project or overlay. `--under` names the parent, by default the org or the
-    channel's line. A `--restricted` project inherits no grants, so an owner then grants its first lead.
+    A `--restricted` project inherits no roles, so an owner then grants its first lead.
     """
 
     words = "node add"
     form_title, form_submit = "Add to the tree", "Add"
     writes = operator = True
 
-    kind: Literal["project", "line", "group", "overlay"]
-    key: Key
-    name: Annotated[Name, Takes("prose")] = ""
-    under: Annotated[NodeKey, Option] = ""
-    restricted: Flag = False
+    kind: Annotated[
+        Literal["project", "line", "group", "overlay"],
+        help_text("A line or group holds projects. An overlay is a set of rules that they can use."),
+    ]
+    key: Annotated[Key, help_text("A short id that never changes, such as the job number.")]
+    name: Annotated[Name, Takes("prose"), help_text("The name that people see. If left out, the key.")] = ""
+    under: Annotated[
+        NodeKey,
+        Option,
+        help_text(
+            "The line or group that it goes in. If left out, this channel's line, or the firm for a line or overlay."
+        ),
+    ] = ""
+    restricted: Annotated[Flag, help_text("Opens the project only to people who are given a role on it.")] = (
+        False
+    )
 
     def needs(self, ctx: Context) -> Needs:
         return [("manage", self.parent(ctx))]

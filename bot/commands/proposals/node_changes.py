@@ -4,9 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
-
-from bot.commands.base import Needs, NodeKey, Option, Takes
+from bot.commands.base import Needs, NodeKey, Option, Takes, help_text
 from bot.commands.context import Context
 from bot.commands.proposals.create import Proposing, propose
 from bot.commands.slow import Slow, SlowCommand
@@ -34,12 +32,17 @@ class OnNode(Proposing):
 
 
 class NodePropose(OnNode):
-    """Proposes another model or token budget for a node. `--model inherit` unpins the model."""
+    """Proposes another model or token budget for a project or line."""
 
     words = "node propose"
 
-    model: Annotated[Model | None, Option] = None
-    token_budget: Annotated[int | None, Field(ge=1, le=200_000), Option] = None
+    node: Annotated[NodeKey, help_text("The project or line to change. If left out, this channel's.")] = ""
+    model: Annotated[
+        Model | None, Option, help_text("The id of the Claude model to use there, or inherit.")
+    ] = None
+    token_budget: Annotated[
+        int | None, help_text("The most tokens that its own rules may take up.", ge=1, le=200_000), Option
+    ] = None
 
     def change(self, ctx: Context) -> Change:
         node = ctx.node(self.node)
@@ -50,8 +53,14 @@ class NodePropose(OnNode):
 
 
 class OnTaskType(Proposing):
-    node: NodeKey
-    key: Annotated[Key, Field(title="Key of the task type")]
+    node: Annotated[NodeKey, help_text("The line that has the task type, or one of its projects.")]
+    key: Annotated[
+        Key,
+        help_text(
+            "A short id, such as density-report. An existing one changes that task type.",
+            title="Key of the task type",
+        ),
+    ]
 
     def needs(self, ctx: Context) -> Needs:
         """A project's members may offer their template to its line."""
@@ -83,7 +92,9 @@ class TaskPropose(OnTaskType):
     words = "task propose"
     form_title, form_submit = "Propose a task type", "Propose"
 
-    template: Annotated[RuleText, Takes("prose")]
+    template: Annotated[
+        RuleText, Takes("prose"), help_text("What Claude should write for this kind of task.")
+    ]
 
     def change(self, ctx: Context) -> Change:
         return self.edit(ctx, template=self.template)
@@ -110,7 +121,11 @@ class TaskDefine(Specifying):
     words = "task define"
     form_title, form_submit = "Propose a deliverable", "Propose"
 
-    spec: Annotated[RuleText, Takes("prose")]
+    spec: Annotated[
+        RuleText,
+        Takes("prose"),
+        help_text("Its fields and checks, as the YAML that a firm file has under deliverable."),
+    ]
 
     def read(self, kept: Template | None) -> Spec:
         from storage.firm_file.deliverables import spec_from_text
@@ -125,7 +140,7 @@ class TaskLoad(Specifying):
     words = "task load"
     where = "cli"
 
-    file: Path
+    file: Annotated[Path, help_text("The YAML file with its fields and checks.")]
 
     def read(self, kept: Template | None) -> Spec:
         from storage.firm_file.deliverables import spec_from_text

@@ -5,9 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
-
-from bot.commands.base import Command, Needs, NodeKey, Option, Takes, Who, Word
+from bot.commands.base import Command, Needs, NodeKey, Option, Takes, Who, Word, help_text
 from bot.commands.context import Context
 from bot.commands.identities import OPERATOR, SYSTEM
 from bot.messages import Fact, Message, Reply, counted, listed, said
@@ -51,13 +49,13 @@ _CAUSES = {
 
 
 def names_of(ctx: Context, who: str) -> list[str]:
-    """What somebody did before they had a handle is recorded under their account."""
+    """A person's handle and accounts, since what they did before they had a handle is logged under an account."""
     person = ctx.org.person(who := ctx.somebody(who))
     return [who, *(person.accounts if person else ())]
 
 
 def check_somebody(ctx: Context, who: str) -> None:
-    """For a filter that found nothing. Any text can have the shape of an account, and so name nobody."""
+    """Refuses a `--person` that names nobody, so that a typo does not pass for an empty result."""
     if who in ("", OPERATOR.name, SYSTEM.name) or ctx.org.person(who := ctx.somebody(who)):
         return
     if is_group(who):
@@ -71,7 +69,7 @@ def check_somebody(ctx: Context, who: str) -> None:
 
 
 def _check_action(ctx: Context, action: str) -> None:
-    """For a search that found nothing, which must not pass for proof that nothing happened."""
+    """Refuses an `--action` that is never logged, so that an empty result does not pass for proof."""
     logged = {*_EVENTS, *(words for words, command in ctx.catalogue.items() if command.writes)}
     known = sorted(logged | {words.split()[0] for words in logged})
     if not action or action in known:
@@ -93,10 +91,8 @@ def span(since: date | None, until: date | None, zone: str) -> tuple[Instant | N
 
 
 class AuditSearch(Command):
-    """Lists the log's entries for a node and everything below it that you may audit, newest first.
+    """Lists the log's entries that you may audit in a project or line, newest first.
 
-    Dates are the org's days, and both are included. `--action` is a command's name or its first word, or one
-    of answer, tool, refusal, failure and erased. `--before` takes an entry's number, to page on.
     The org's auditors and owners also see break-glass, restricting and granting on restricted projects.
     """
 
@@ -104,14 +100,31 @@ class AuditSearch(Command):
     form_title, form_submit = "Search the log", "Search"
     form_fields = ("node", "person", "rule", "since", "until")
 
-    node: NodeKey = ""
-    person: Annotated[Who, Option] = ""
-    rule: Annotated[Word, Option] = ""
-    action: Annotated[Word, Option] = ""
-    since: Day = None
-    until: Day = None
-    before: Annotated[int, Option, Field(ge=0, lt=2**62)] = 0
-    limit: Annotated[int, Option, Field(ge=1, le=1_000)] = 20
+    node: Annotated[
+        NodeKey,
+        help_text(
+            "The project or line whose log to search. If left out, this channel's, or the whole firm's."
+        ),
+    ] = ""
+    person: Annotated[Who, Option, help_text("Only what this person did.")] = ""
+    rule: Annotated[Word, Option, help_text("Only entries about the rule with this id.")] = ""
+    action: Annotated[
+        Word,
+        Option,
+        help_text(
+            "Only this command, by its name or first word. Or answer, tool, refusal, failure or erased."
+        ),
+    ] = ""
+    since: Annotated[Day, help_text("The first day to include, in the firm's time zone.")] = None
+    until: Annotated[Day, help_text("The last day to include, in the firm's time zone.")] = None
+    before: Annotated[
+        int,
+        Option,
+        help_text("Only entries before the one with this number, to see the next page.", ge=0, lt=2**62),
+    ] = 0
+    limit: Annotated[
+        int, Option, help_text("How many entries to show, up to 1,000. If left out, 20.", ge=1, le=1_000)
+    ] = 20
 
     def needs(self, ctx: Context) -> Needs:
         top = ctx.node_or_org(self.node)
@@ -169,7 +182,7 @@ def _oversees(ctx: Context) -> bool:
 
 
 def walls_changed(before: Org, after: Org) -> dict[str, list[str]]:
-    """What a change did to restricted projects' walls and grants, by project, whichever command made it."""
+    """Lists, by project, the restrictions that a change set or lifted, and its grants on restricted projects."""
     found: dict[str, list[str]] = {}
     for node in after.nodes.since(before.nodes)[0]:
         was = before.nodes.get(node.key)
@@ -191,14 +204,14 @@ def walls_changed(before: Org, after: Org) -> dict[str, list[str]]:
 
 
 def _insiders(ctx: Context, people: set[str]) -> set[str]:
-    """Those who see behind a wall that the reader does not. A refusal worded for them may quote from there."""
-    walled = [node for node in ctx.org.nodes if node.restricted and not ctx.sees(node)] if people else []
+    """Those of `people` who see a restricted project that the reader does not. Their refusals may quote from it."""
+    unseen = [node for node in ctx.org.nodes if node.restricted and not ctx.sees(node)] if people else []
     readers = {who: ctx.seen_by(OPERATOR if who == OPERATOR.name else who) for who in people}
-    return {who for who, reader in readers.items() if any(map(reader.sees, walled))}
+    return {who for who, reader in readers.items() if any(map(reader.sees, unseen))}
 
 
 def _as_seen(ctx: Context, entry: Entry, insiders: set[str], oversees: bool) -> dict[str, Any]:
-    """Words need `read`. Arguments are left out where they name a node that the reader may not audit."""
+    """The entry as this reader may see it. Text needs `read`, and arguments need `audit` on each node they name."""
     node, args = ctx.org.nodes.get(entry.node), entry.details.get("args", {})
     others = (ctx.org.find(value) for value in args.values() if isinstance(value, str))
     open_ = ctx.built_in or (node is not None and all(ctx.may("audit", n) for n in (node, *others) if n))
@@ -227,7 +240,7 @@ def _outline(entry: Entry, oversees: bool) -> dict[str, Any]:
 
 
 def _what(entry: dict[str, Any]) -> str:
-    """An entry's node is where it is filed, which is not always what was acted on."""
+    """Says in a line what an entry records. Its node is where it is filed, which may not be what was acted on."""
     details = entry["details"]
     args = {name: value for name, value in details.get("args", {}).items() if isinstance(value, str)}
     place = "" if details.get("typed_in") else entry["node"]
@@ -269,7 +282,8 @@ def _fact(ctx: Context, entry: dict[str, Any]) -> Fact:
     if rules := details.get("rules") or details.get("cited"):
         lines.append(listed(list(rules)))
     lines += [
-        f"“{text[:SHOWN_LENGTH]}{'…' * (len(text) > SHOWN_LENGTH)}”" for text in entry["words"].values()
+        f"“{text[:SHOWN_LENGTH]}{'…' if len(text) > SHOWN_LENGTH else ''}”"
+        for text in entry["words"].values()
     ]
     if entry["erased"]:
         kept = entry["subject"].startswith("P-") and entry["action"] != "reject"
@@ -296,7 +310,7 @@ class AuditExport(Command):
     words = "audit export"
     where = "cli"
 
-    file: Path
+    file: Annotated[Path, help_text("The file to write the log to.")]
 
     def needs(self, ctx: Context) -> Needs:
         return [("audit", ctx.node(ctx.org.key))]
@@ -322,8 +336,14 @@ class AuditVerify(Command):
     words = "audit verify"
     form_fields = ("head",)
 
-    file: Path | None = None
-    head: Annotated[Word, Option] = ""
+    file: Annotated[
+        Path | None, help_text("An exported log to check, on the command line. If left out, the database's.")
+    ] = None
+    head: Annotated[
+        Word,
+        Option,
+        help_text("A head that `audit publish` posted earlier. It shows if the log was cut short."),
+    ] = ""
 
     @property
     def orgless(self) -> bool:  # type: ignore[override]

@@ -1,9 +1,10 @@
 """The evidence pack for an answer or a project."""
 
 from itertools import islice
+from typing import Annotated
 
 from bot.commands.answers.show import OnAnswer
-from bot.commands.base import Flag, Needs, Word
+from bot.commands.base import Flag, Needs, Word, help_text
 from bot.commands.context import Context
 from bot.commands.logged_read import Disclosure, LoggedRead
 from bot.commands.records.audit_log import Day, span
@@ -25,15 +26,17 @@ class Evidence(LoggedRead):
     """Makes a pack for an auditor about an answer, or about a project's: a report and the files behind it.
 
     It holds the exact prompt, each rule with its approver, inputs, tool calls, checks, revisions and each
-    reviewer's authority. It takes `audit` and `read`. `--accepted` leaves out what was not accepted.
+    reviewer's authority. It takes `audit` and `read`.
     """
 
     words = "evidence"
 
-    subject: Word = ""
-    since: Day = None
-    until: Day = None
-    accepted: Flag = False
+    subject: Annotated[
+        Word, help_text("An answer's id, or the key of a project or line. If left out, this channel's.")
+    ] = ""
+    since: Annotated[Day, help_text("The first day of answers to include.")] = None
+    until: Annotated[Day, help_text("The last day of answers to include.")] = None
+    accepted: Annotated[Flag, help_text("Leaves out what was not accepted.")] = False
 
     def is_intended(self, ctx: Context) -> bool:
         return not self.subject or self.names_an_answer(ctx) or ctx.find(self.subject) is not None

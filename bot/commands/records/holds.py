@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bot.commands.base import Command, Needs, NodeKey, Option, Prose
+from bot.commands.base import Command, Needs, NodeKey, Option, Prose, help_text
 from bot.commands.confirmation import Confirming, Unconfirmed, place_named, projects_named
 from bot.commands.context import Context
 from bot.messages import Message, Reply, counted, said
@@ -30,7 +30,7 @@ def held(ctx: Context) -> set[str]:
 
 
 def covered(ctx: Context, hold: Hold) -> set[str]:
-    """A move does not shed a hold, even for a project that came under it only later."""
+    """The keys of all nodes that have been under the hold since it was placed, so that a move cannot escape it."""
     return node_history.ever_below(ctx.tx, ctx.org, [ctx.org.nodes[hold.node]], hold.at)
 
 
@@ -50,26 +50,29 @@ def only_an_owner(ctx: Context, node: Node, what: str) -> None:
 
 
 class OnRecords(Command):
-    node: NodeKey = ""
+    node: Annotated[
+        NodeKey,
+        help_text("The project or line, with all below it. If left out, this channel's, or the whole firm."),
+    ] = ""
 
     def place(self, ctx: Context) -> Node:
         return ctx.node_or_org(self.node)
 
     def place_with_text(self, ctx: Context) -> Node:
-        """On any other node, a hold or a period would seem to be in force and cover nothing."""
+        """Refuses a task type or an overlay, where a hold or a period would seem to apply and cover nothing."""
         if (node := self.place(ctx)).kind in ("task", "overlay"):
             raise Refused(f"No text is kept under {node.label}.", "Name a project, group, line or the org.")
         return node
 
     def needs(self, ctx: Context) -> Needs:
-        """An owner answers for a restricted project's records too, and `grant` is their right that reaches it."""
+        """Takes `audit`. On a restricted project an owner needs `grant`, the one right of theirs that reaches it."""
         node = self.place(ctx)
         action: Action = "grant" if node.restricted and ctx.is_owner(node) else "audit"
         return [(action, node)]
 
 
 class Holding(Confirming, OnRecords):
-    reason: Annotated[Prose, Field(min_length=1)]
+    reason: Prose
 
     def check_reason(self, ctx: Context) -> None:
         too_long = len(self.model_dump_json(include={"reason"})) > MAX_REASON_IN_A_BUTTON
@@ -80,13 +83,17 @@ class Holding(Confirming, OnRecords):
 
 
 class PlaceHold(Holding):
-    """Places a legal hold: nothing at the node or below it is erased, by retention or by anybody.
+    """Places a legal hold: nothing in the project or line is erased, by retention or by anybody.
 
-    A node can have several, one for each matter. In chat it first shows what would be held.
+    There can be several, one for each matter. In chat it first shows what would be held.
     """
 
     words = "hold place"
     form_title, form_fields, form_submit = "Legal hold", ("node", "reason"), "Hold"
+
+    reason: Annotated[
+        Prose, Field(min_length=1), help_text("The matter that the hold is for, such as a claim's number.")
+    ]
 
     def apply(self, ctx: Context) -> Reply:
         node = self.place_with_text(ctx)
@@ -110,14 +117,16 @@ class PlaceHold(Holding):
 
 
 class ReleaseHold(Holding):
-    """Ends a legal hold. Only whoever placed it, or an owner, may; the former is told.
-
-    If the node has several, `--hold` takes the number that `retention` shows. In chat it asks first.
-    """
+    """Ends a legal hold. Only whoever placed it, or an owner, may. In chat it asks first."""
 
     words = "hold release"
 
-    hold: Annotated[int, Option, Field(ge=0, description="Which of the node's holds")] = 0
+    reason: Annotated[
+        Prose, Field(min_length=1), help_text("Why the hold can end. Whoever placed it is told.")
+    ]
+    hold: Annotated[
+        int, Option, help_text("The hold's number, if there are several. `retention` shows them.", ge=0)
+    ] = 0
 
     def apply(self, ctx: Context) -> Reply:
         node, holds = self.place(ctx), all_holds(ctx)

@@ -1,9 +1,10 @@
 """Publishes the log's head each day, to a channel that whoever holds the database cannot rewrite."""
 
 from dataclasses import replace
+from typing import Annotated
 
 from bot.commands.access.channels import channel_meant
-from bot.commands.base import Channel, Command, Flag, Needs
+from bot.commands.base import Channel, Command, Flag, Needs, help_text
 from bot.commands.context import Context
 from bot.messages import Message, Reply, said
 from storage import audit, outbox
@@ -24,8 +25,8 @@ class AuditPublish(Command):
     words = "audit publish"
     writes = True
 
-    channel: Channel = ""
-    off: Flag = False
+    channel: Annotated[Channel, help_text("The channel to post in. If left out, this one.")] = ""
+    off: Annotated[Flag, help_text("Stops the daily post.")] = False
 
     def needs(self, ctx: Context) -> Needs:
         return [("audit", ctx.node(ctx.org.key))]
@@ -54,20 +55,20 @@ class AuditPublish(Command):
 
 
 def publish_head(ctx: Context) -> None:
-    for witness in retention.of_kind(ctx.tx, ctx.org.key, HeadChannel).values():
-        if witness.published != day_of(ctx.now, ctx.org.timezone):
-            _publish(ctx, witness)
+    for target in retention.of_kind(ctx.tx, ctx.org.key, HeadChannel).values():
+        if target.published != day_of(ctx.now, ctx.org.timezone):
+            _publish(ctx, target)
 
 
-def _publish(ctx: Context, witness: HeadChannel) -> None:
-    retention.put(ctx.tx, ctx.org.key, replace(witness, published=day_of(ctx.now, ctx.org.timezone)))
+def _publish(ctx: Context, target: HeadChannel) -> None:
+    retention.put(ctx.tx, ctx.org.key, replace(target, published=day_of(ctx.now, ctx.org.timezone)))
     _post(
         ctx,
-        witness,
+        target,
         f"The log's head on {day_of(ctx.now, ctx.org.timezone)}. Keep this: it shows if the log is ever cut short.",
     )
 
 
-def _post(ctx: Context, witness: HeadChannel, text: str) -> None:
+def _post(ctx: Context, target: HeadChannel, text: str) -> None:
     message = Message(text=text, code=f"audit verify --head {audit.head(ctx.tx, ctx.org.key)}")
-    outbox.add(ctx.tx, ctx.org.key, message.stored(), ctx.now, about=NOTHING, channel=witness.channel)
+    outbox.add(ctx.tx, ctx.org.key, message.stored(), ctx.now, about=NOTHING, channel=target.channel)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
+from typing import Annotated
 
-from bot.commands.base import Word
+from bot.commands.base import Word, help_text
 from bot.commands.confirmation import Confirming, place_named, projects_named
 from bot.commands.context import Context
 from bot.commands.records.erase import erase_and_log
@@ -70,7 +71,7 @@ class _Due:
 
 
 def sweep(ctx: Context) -> None:
-    """Once a day, a batch a minute until nothing is due, so that the write lock is never held for long."""
+    """Erases one batch of expired text. It runs each minute until the day's is done, to keep the write lock short."""
     org, today = ctx.org, day_of(ctx.now)
     periods = retention.of_kind(ctx.tx, org.key, Retention)
     if all(period.swept == today for period in periods.values()):
@@ -98,7 +99,7 @@ def keep_periods(ctx: Context, moved: Iterable[Node]) -> None:
 
 
 class ShowRetention(OnRecords):
-    """Shows how long text is kept at a node and below it, and the legal holds there."""
+    """Shows how long text is kept in a project or line, and the legal holds there."""
 
     words = "retention"
 
@@ -112,14 +113,14 @@ class ShowRetention(OnRecords):
 
         holds = [hold for hold in all_holds(ctx) if is_below(hold.node) or node.key in covered(ctx, hold)]
         below = [(key, _for(one.days)) for key, one in periods.items() if key != node.key and is_below(key)]
-        witness = retention.of_kind(ctx.tx, org.key, HeadChannel).get(node.key)
+        published = retention.of_kind(ctx.tx, org.key, HeadChannel).get(node.key)
         message = Message(
             text=f"Text in {ctx.title(node)} is kept {_for(days)}{f', as set on {period.node}' if period else ''}.",
             facts=(
                 *section("Below it", below),
                 *section("Legal holds", [(hold.node, described(ctx, hold)) for hold in holds]),
             ),
-            note=f"The log's head is posted daily in {witness.channel}." if witness else "",
+            note=f"The log's head is posted daily in {published.channel}." if published else "",
         )
         rows = [
             {
@@ -135,15 +136,17 @@ class ShowRetention(OnRecords):
 
 
 class SetRetention(Confirming, OnRecords):
-    """Sets how many DAYS questions and answers are kept at a node and below it. Only an owner may.
+    """Sets how many DAYS questions and answers are kept in a project or line. Only an owner may.
 
-    DAYS may also be `forever`, or `inherit`. The nearest setting wins. Older text is erased daily.
+    The nearest setting wins. Older text is erased daily.
     """
 
     words = "retention set"
     asks_scripts = True
 
-    days: Word
+    days: Annotated[
+        Word, help_text("A number of days, such as 2557 for seven years. Or forever, or inherit.")
+    ]
 
     def number(self) -> int | None:
         if self.days in ("forever", "inherit"):

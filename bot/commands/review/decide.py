@@ -12,7 +12,7 @@ from bot.commands.answers.cards import EDITED, DeliverableView, attach, queue_ca
 from bot.commands.answers.outdated import changed_rules, changes_under
 from bot.commands.answers.review_events import settle, waive
 from bot.commands.answers.show import OnAnswer, ShowAnswer, revise
-from bot.commands.base import Flag, Needs, Option, Prose, Shown
+from bot.commands.base import Flag, Needs, Option, Prose, Shown, help_text
 from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.deliverables.accepted_copies import Copy
 from bot.commands.deliverables.field_forms import Filling, form_fields
@@ -39,7 +39,7 @@ Minutes = Annotated[int | None, Field(ge=0, le=6_000, title="Minutes spent on th
 class Reviewing(OnAnswer):
     writes = True
 
-    minutes: Minutes = None
+    minutes: Annotated[Minutes, help_text("How long the review took you. Cost reports count it.")] = None
 
     def needs(self, ctx: Context) -> Needs:
         return [("review", self.answer(ctx)[1])]
@@ -78,12 +78,23 @@ class Accept(Reviewing, Filling, SlowCommand[Inspection]):
     words = "accept"
     form_title, form_fields, form_submit = "Accept alone", ("alone!",), "Accept"
 
-    alone: Annotated[Prose, Option, Field(title="Why can nobody else review this?")] = ""
-    values: Annotated[Prose, Option] = ""
-    anyway: Flag = False
-    ask: Annotated[bool, Shown] = False
-    warned: Annotated[str, Shown] = ""
-    kept: Annotated[str, Shown, Field(description="Stands for typed text that no button can hold.")] = ""
+    alone: Annotated[
+        Prose,
+        Option,
+        help_text(
+            "For an owner: why no second person can review. This is announced and listed.",
+            title="Why can nobody else review this?",
+        ),
+    ] = ""
+    values: Annotated[
+        Prose, Option, help_text('The reviewer\'s own fields, such as "{licence: PE 1234}".')
+    ] = ""
+    anyway: Annotated[
+        Flag, help_text("Accepts despite warnings, such as rules or messages that have changed since.")
+    ] = False
+    ask: Annotated[bool, Shown, help_text("Opens the reviewer's form first.")] = False
+    warned: Annotated[str, Shown, help_text("A digest of the warnings that the reviewer was shown.")] = ""
+    kept: Annotated[str, Shown, help_text("The key of stored text that was too long for a button.")] = ""
 
     def start(self, ctx: Context) -> Reply | Slow[Inspection]:
         """Accepts a plain answer at once. A deliverable's file and thread are inspected first."""
@@ -246,7 +257,13 @@ class Return(Reviewing):
     words = "return"
     form_title, form_fields, form_submit = "Return this answer", ("reason!", "minutes"), "Return"
 
-    reason: Annotated[Prose, Field(title="What should change?")] = ""
+    reason: Annotated[
+        Prose,
+        help_text(
+            "Whoever made it reads this, and Claude revises its own work from it.",
+            title="What should change?",
+        ),
+    ] = ""
 
     def apply(self, ctx: Context) -> Reply:
         answer = self.reviewable(ctx)

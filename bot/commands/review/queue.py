@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
-
 from bot.commands.answers.cards import queue_card, refresh_card, review_warnings, view
 from bot.commands.answers.outdated import (
     Changes,
@@ -17,7 +15,7 @@ from bot.commands.answers.outdated import (
     worked_out,
 )
 from bot.commands.answers.show import ShowAnswer
-from bot.commands.base import SystemCommand
+from bot.commands.base import SystemCommand, help_text
 from bot.commands.context import Context
 from bot.commands.deliverables.revisions import is_author, nearest_reviewers, reviewers
 from bot.commands.slow import Slow, SlowCommand
@@ -38,7 +36,7 @@ def waiting_deliverables(ctx: Context) -> Iterator[Message]:
 
 
 def waiting_recalls(ctx: Context) -> Iterator[Message]:
-    """An ordinary answer waits for nobody, until it is recalled."""
+    """Cards for the recalled answers that the caller may review. Other plain answers wait for nobody."""
     for id in reviews.recalled(ctx.tx, ctx.org.key):
         answer = answers.get(ctx.tx, ctx.org.key, id)
         if answer and ctx.may("review", ctx.org.nodes[answer.node]) and not ctx.is_me(answer.asker):
@@ -55,7 +53,7 @@ def answer_in_queue(ctx: Context, answer: Answer, what: str) -> Message:
 
 
 def watch_reviews(ctx: Context) -> None:
-    """Each reminder reaches one ring of reviewers further up."""
+    """Sends the reminders that are due. Each one reaches reviewers one level further up the tree."""
     for deliverable in deliverables.waiting(ctx.tx, ctx.org.key):
         if deliverable.reminders == len(REMIND_AFTER_DAYS):
             continue
@@ -119,9 +117,9 @@ class MessageEdited(SystemCommand):
 
     words = "message edited"
 
-    channel: str
-    message: str
-    text: Annotated[str, Field(exclude=True)]
+    channel: Annotated[str, help_text("The channel that holds the message.")]
+    message: Annotated[str, help_text("The message's id.")]
+    text: Annotated[str, help_text("What it says now.", exclude=True)]
 
     def apply(self, ctx: Context) -> Reply:
         for request in requests.mark_edited(

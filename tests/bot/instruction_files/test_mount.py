@@ -151,7 +151,7 @@ def test_a_restricted_project_shows_only_in_its_own_folder(acme, run, at, files)
     for command in (("drift",), ("drift", "--propose"), ("mount", "--discard-edits")):
         argv = ("--as", "geo-lead", command[0], "geo", *command[1:])
         shown = acme(*argv).out + acme(*argv, "--json").out
-        assert "1 in nodes that you cannot see" in shown
+        assert "1 in projects or lines that you cannot see" in shown
         assert not any(secret in shown for secret in ("Falcon", "Party", "R-50"))
     assert file.read_text() == edited and acme.sql("SELECT * FROM proposals") == []
     assert run("--as", "insider", "drift", "26GT399").kinds == [("26GT399", "edited")]
