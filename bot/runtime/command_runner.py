@@ -96,7 +96,7 @@ class CommandRunner:
             return org
         if org.rosters.get(entry.id) == entry:
             return org
-        await self.run(RosterChanged(roster=entry), Caller(via="system", org=org.key))
+        await self.run(RosterChanged(roster=entry), Caller.system(org.key))
         return await self.db.read(lambda tx: orgs.load(tx, org.key))
 
     async def tell(self, caller: Caller, reply: Reply) -> None:

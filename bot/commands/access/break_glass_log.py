@@ -65,7 +65,9 @@ def _unlogged_use(command: Command, ctx: Context, logged: set[str]) -> BreakGlas
     if not (places := _places(ctx) - logged):
         return None
     args = log_arguments.arguments(command, ctx, refused=True).args
-    return BreakGlassUse(places, {"via": ctx.caller.via, "command": command.words, "args": args, **MARK})
+    return BreakGlassUse(
+        places, {"via": ctx.caller.surface.name, "command": command.words, "args": args, **MARK}
+    )
 
 
 def _append(ctx: Context, places: set[str], details: dict[str, Any]) -> None:

@@ -156,7 +156,7 @@ def dismissal_duties(case: Case, found: Suspicion) -> list[Duty]:
 
 
 def visible(ctx: Context, case: Case) -> bool:
-    if ctx.actor is None or ctx.is_me(case.proposal.author):
+    if ctx.built_in or ctx.is_me(case.proposal.author):
         return True
     change, approvals = case.change, case.approvals
     duties = [

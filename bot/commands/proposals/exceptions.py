@@ -153,7 +153,7 @@ class Exceptions(Command):
         counts = Counter(exemption.rule for exemption in live)
         totals = [(name, _share(ctx, name, live)) for name, _ in counts.most_common()]
         seen = sorted((e for e in live if ctx.sees(org.nodes[e.home])), key=lambda e: e.ends)
-        shown = seen if ctx.caller.via == "cli" else seen[:LISTED_IN_CHAT]
+        shown = seen if ctx.caller.surface.whole_lists else seen[:LISTED_IN_CHAT]
         facts = (
             *totals,
             *section(

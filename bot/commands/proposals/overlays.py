@@ -100,7 +100,7 @@ class OverlayShare(Command):
 
     def offer(self, ctx: Context, overlay: Node, theirs: Org) -> None:
         """Opens a proposal in the other org. Only the overlay's key, name and rules go there, and nothing returns."""
-        there = Context(ctx.tx, theirs, Caller(via="system", org=theirs.key), ctx.now, ctx.catalogue)
+        there = Context(ctx.tx, theirs, Caller.system(theirs.key), ctx.now, ctx.catalogue)
         source = f"{ctx.org.key}/{overlay.key}"
         author = f"org {source}"
         for earlier in proposals.waiting(ctx.tx, theirs.key):

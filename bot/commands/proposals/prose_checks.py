@@ -6,6 +6,7 @@ from typing import Annotated
 
 from bot.commands.base import Command, Needs, NodeKey, SystemCommand, help_text, identifier
 from bot.commands.context import Context
+from bot.commands.identities import OPERATOR
 from bot.commands.proposals.cards import report, send, suspicions
 from bot.commands.proposals.case import dismissal_duties
 from bot.commands.proposals.queue import current
@@ -63,7 +64,7 @@ def to_compare_in_advance(ctx: Context, check: ProseCheck) -> Comparison | None:
 
 
 def _to_lint(ctx: Context, check: ProseCheck) -> Iterator[Comparison]:
-    reader, below = ctx.seen_by(check.asker), ctx.org.subtree(ctx.org.nodes[check.node])
+    reader, below = ctx.seen_by(check.asker or OPERATOR), ctx.org.subtree(ctx.org.nodes[check.node])
     return prose_check.lint(ctx.org, (n for n in below if n.state != "archived" and reader.sees(n)), ctx.now)
 
 
@@ -183,7 +184,7 @@ class CheckRan(SystemCommand):
     def tell(self, ctx: Context, check: ProseCheck, new: list[Suspicion]) -> None:
         proposal = proposals.get(ctx.tx, check.org, check.id)
         if proposal is None:
-            reader = ctx.seen_by(check.asker)
+            reader = ctx.seen_by(check.asker or OPERATOR)
             # A refusal here would undo the run, which would then be paid for again and again.
             if reader.sees(ctx.org.nodes[check.node]):
                 findings = ShowFindings(id=check.id).apply(reader).message

@@ -185,7 +185,7 @@ class ShowProposal(OnProposal):
 
     def apply(self, ctx: Context) -> Reply:
         case = self.case(ctx)
-        whole = ctx.caller.via == "cli" or len(case.change.rules) < LISTED_IN_CHAT
+        whole = ctx.caller.surface.whole_lists or len(case.change.rules) < LISTED_IN_CHAT
         message = card(ctx, case, None if whole else LISTED_IN_CHAT)
         data: dict[str, Any] = {"proposal": self.id, "state": case.proposal.state, "facts": message.facts}
         if case.proposal.state == "open":

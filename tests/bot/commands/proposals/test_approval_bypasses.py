@@ -28,7 +28,7 @@ def exception(rule, node):
 
 def claude_checks(cli, id, *pairs):
     """Stands in for Claude, who suspects these (proposed, existing) pairs. Returns every pair compared."""
-    caller = Caller(via="system", org="acme")
+    caller = Caller.system("acme")
     with closing(database_of(cli.home)) as database, database.transaction() as tx:
         ctx = gate.context(tx, caller, time.time())
         asked = to_compare(ctx, proposals.get_check(tx, "acme", id))
