@@ -16,7 +16,7 @@ def manifest(public_url: str = "") -> dict[str, Any]:
     source = packaged if packaged.exists() else Path(__file__).parents[2] / "manifest.yml"
     app: dict[str, Any] = yaml.safe_load(source.read_bytes())
     if public_url:
-        url, settings = public_url.removesuffix(PATH).rstrip("/") + PATH, app["settings"]
+        url, settings = public_url.rstrip("/").removesuffix(PATH) + PATH, app["settings"]
         settings["socket_mode_enabled"] = False
         settings["event_subscriptions"]["request_url"] = settings["interactivity"]["request_url"] = url
         app["features"]["slash_commands"][0]["url"] = url

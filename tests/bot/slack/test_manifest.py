@@ -4,9 +4,11 @@ import re
 from pathlib import Path
 from unittest.mock import Mock
 
+import pytest
 import yaml
 
 from bot.slack.events import Events
+from bot.slack.manifest import manifest
 from tests.fakes.slack import EVENT_SCOPES, METHOD_SCOPES
 
 ROOT = Path(__file__).parents[3]
@@ -30,3 +32,9 @@ def test_the_scopes_are_exactly_those_that_the_methods_and_events_need():
     # The bot never asks who is in a direct message.
     unused = {"im:read"}
     assert set(MANIFEST["oauth_config"]["scopes"]["bot"]) == needed - unused
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/slack/events", "/slack/events/"])
+def test_a_public_address_gets_the_path_once(ending):
+    settings = manifest(f"https://bot.example{ending}")["settings"]
+    assert settings["event_subscriptions"]["request_url"] == "https://bot.example/slack/events"
