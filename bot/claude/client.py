@@ -24,7 +24,7 @@ from tree.service_accounts import CLAUDE, Identity
 WEB_SEARCH_USD = 0.01
 _REQUEST_IDS = ("request-id", "x-amzn-requestid", "apim-request-id")
 # Errors in a stream that another attempt would meet again, with the status that they have outside one.
-_LASTING = {
+_NOT_RETRYABLE = {
     "invalid_request_error": 400,
     "validationException": 400,
     "authentication_error": 401,
@@ -121,7 +121,7 @@ class Client:
                     for event in events:
                         if event["type"] == "error":
                             raise self._failure(body, 200, event, {})
-                        _absorb(turn, event, parts, on_text)
+                        _apply_event(turn, event, parts, on_text)
         except anthropic.APIStatusError as error:
             raise self._failure(body, error.status_code, error.body, error.response.headers) from None
         except (anthropic.APIConnectionError, httpx2.HTTPError, ValueError):
@@ -153,7 +153,7 @@ class Client:
         """Turns an API error into a `CallFailed`. `status` is 200 for an error in mid-stream."""
         code, message, request_id = _read_error(reply, headers)
         if status == 200:
-            status = _LASTING.get(code, 529)
+            status = _NOT_RETRYABLE.get(code, 529)
         kind = _kind(code or status)
         if (status in (408, 409, 429) or status >= 500) and not is_spent(code):
             wait = headers.get("retry-after", "")
@@ -213,7 +213,7 @@ def _with_explicit_marker(body: Json) -> Json:
 _DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 
 
-def _absorb(
+def _apply_event(
     turn: ModelReply, event: Json, parts: dict[int, list[str]], on_text: Callable[[str], None]
 ) -> None:
     match event["type"]:
@@ -237,10 +237,10 @@ def _absorb(
         case "content_block_stop":
             _complete(turn.content[-1], "".join(parts.pop(event["index"])))
         case "message_start":
-            turn.usage = _given(event["message"]["usage"])
+            turn.usage = _without_nulls(event["message"]["usage"])
             turn.container = (event["message"].get("container") or {}).get("id", "")
         case "message_delta":
-            turn.usage |= _given(event.get("usage") or {})
+            turn.usage |= _without_nulls(event.get("usage") or {})
             turn.stop = event["delta"].get("stop_reason") or ""
             turn.container = (event["delta"].get("container") or {}).get("id", turn.container)
             for rest in parts.values():  # a block that was cut short may never be closed
@@ -256,7 +256,7 @@ def _complete(block: Json, streamed: str) -> None:
             block["input"] = from_json(streamed)
 
 
-def _given(usage: dict[str, Any]) -> Json:
+def _without_nulls(usage: dict[str, Any]) -> Json:
     return {name: value for name, value in usage.items() if value is not None}
 
 

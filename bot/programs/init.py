@@ -17,22 +17,22 @@ from tree.errors import Refused
 TRIES = 3
 
 
-class Wanted(NamedTuple):
+class Question(NamedTuple):
     name: str
     where: str
     prefix: str = ""
     optional: bool = False
 
 
-BOT_TOKEN = Wanted(
+BOT_TOKEN = Question(
     "SLACK_BOT_TOKEN", "Under Install App, install it and copy the Bot User OAuth Token", "xoxb-"
 )
-APP_TOKEN = Wanted(
+APP_TOKEN = Question(
     "SLACK_APP_TOKEN", "Under Basic Information, generate an App-Level Token with connections:write", "xapp-"
 )
-SIGNING_SECRET = Wanted("SLACK_SIGNING_SECRET", "Under Basic Information, copy the Signing Secret")
-CLAUDE_KEY = Wanted("ANTHROPIC_API_KEY", "In the Claude Console, create an API key")
-WORKSPACE = Wanted(
+SIGNING_SECRET = Question("SLACK_SIGNING_SECRET", "Under Basic Information, copy the Signing Secret")
+CLAUDE_KEY = Question("ANTHROPIC_API_KEY", "In the Claude Console, create an API key")
+WORKSPACE = Question(
     "ANTHROPIC_WORKSPACE_ID",
     "If that key is for the whole organization, copy a workspace's id from Settings, Workspaces",
     "wrkspc_",
@@ -47,18 +47,17 @@ def guide(settings: Settings, public_url: str) -> Reply:
     settings.loadpath_home.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
     path.chmod(0o600)
-    stored, refused = [], False
-    unsaved = []
+    stored, unsaved, refused = [], [], False
     questions = (BOT_TOKEN, SIGNING_SECRET if public_url else APP_TOKEN, CLAUDE_KEY, WORKSPACE)
-    for step, wanted in enumerate(questions, 2):
-        _say(f"\n{step}. {wanted.where}.")
-        value, wrong = _ask(wanted, known=bool(getattr(settings, wanted.name.lower())))
+    for step, question in enumerate(questions, 2):
+        _say(f"\n{step}. {question.where}.")
+        value, wrong = _ask(question, known=bool(getattr(settings, question.name.lower())))
         refused = refused or (wrong and not value)
         if value:
-            set_key(path, wanted.name, value)
-            stored.append(wanted.name)
-        elif wrong or (refused and not wanted.optional):  # its line may have gone to an earlier question
-            unsaved.append(wanted.name)
+            set_key(path, question.name, value)
+            stored.append(question.name)
+        elif wrong or (refused and not question.optional):  # its line may have gone to an earlier question
+            unsaved.append(question.name)
     if public_url and settings.slack_app_token:
         set_key(path, APP_TOKEN.name, "")  # with it, `serve` would use Socket Mode
     overridden = settings.overridden()
@@ -83,22 +82,22 @@ def guide(settings: Settings, public_url: str) -> Reply:
     return said("\n".join(lines), file=str(path), stored=stored, overridden=overridden)
 
 
-def _ask(wanted: Wanted, known: bool) -> tuple[str, bool]:
+def _ask(question: Question, known: bool) -> tuple[str, bool]:
     """Asks for a value. Returns it, and whether a wrong one came before it."""
-    enter = "; Enter keeps the current one" if known else "; Enter skips it" if wanted.optional else ""
-    prompt = f"{wanted.name} (not shown{enter}): "
+    enter = "; Enter keeps the current one" if known else "; Enter skips it" if question.optional else ""
+    prompt = f"{question.name} (not shown{enter}): "
     for attempt in range(TRIES):
         line = f"{getpass.getpass(prompt)}\n" if sys.stdin.isatty() else sys.stdin.readline()
-        value = _pasted(line, wanted.name)
-        problem = _problem(value, wanted)
-        if not problem or ((known or wanted.optional) and not value):
+        value = _pasted(line, question.name)
+        problem = _problem(value, question)
+        if not problem or ((known or question.optional) and not value):
             return value, attempt > 0
         if not line:
             _say("The input ended here.")
             break
         _say(problem)
     raise Refused(
-        f"No {wanted.name} was given.", "What you entered before it is saved. Run `loadpath init` again."
+        f"No {question.name} was given.", "What you entered before it is saved. Run `loadpath init` again."
     )
 
 
@@ -108,16 +107,16 @@ def _pasted(line: str, name: str) -> str:
     return re.sub(rf"^(export\s+)?{name}\s*=\s*", "", visible).strip("\"'")
 
 
-def _problem(value: str, wanted: Wanted) -> str:
-    others = [one for one in (BOT_TOKEN, APP_TOKEN, WORKSPACE) if one != wanted]
+def _problem(value: str, question: Question) -> str:
+    others = [one for one in (BOT_TOKEN, APP_TOKEN, WORKSPACE) if one != question]
     if not value:
-        return f"Nothing was entered for {wanted.name}."
-    if not value.startswith(wanted.prefix):
-        return f"That is not a {wanted.name}, which starts with {wanted.prefix}"
+        return f"Nothing was entered for {question.name}."
+    if not value.startswith(question.prefix):
+        return f"That is not a {question.name}, which starts with {question.prefix}"
     if other := next((one for one in others if value.startswith(one.prefix)), None):
-        return f"That is not your {wanted.name}: it looks like the {other.name}."
+        return f"That is not your {question.name}: it looks like the {other.name}."
     if not re.fullmatch(r"[\w.\-]{4,500}", value):
-        return f"That is not your {wanted.name}, which is 4 to 500 letters, digits, dots, dashes and underscores."
+        return f"That is not your {question.name}, which is 4 to 500 letters, digits, dots, dashes and underscores."
     return ""
 
 

@@ -17,7 +17,7 @@ Json = dict[str, Any]
 
 TIMEOUT_SECONDS = 30
 READ_ATTEMPTS = 3
-_PASSING = {
+_RETRYABLE = {
     "ratelimited",
     "rate_limited",
     "internal_error",
@@ -150,7 +150,7 @@ class Api:
         code = data.get("error") if isinstance(data, dict) else None
         if code == "ratelimited":
             code = "service_unavailable"  # with no Retry-After to wait for
-        retryable = status >= 500 or not code or code in _PASSING or code in TOKEN_REFUSED
+        retryable = status >= 500 or not code or code in _RETRYABLE or code in TOKEN_REFUSED
         return ChatError(code or f"HTTP {status}", retryable, gone=code in _GONE)
 
 

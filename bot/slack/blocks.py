@@ -10,7 +10,7 @@ from typing import Any
 
 from bot.chat import markup
 from bot.slack.api import Json
-from bot.slack.text import from_mrkdwn, meant
+from bot.slack.text import from_mrkdwn, meaning_of
 from storage.quotes import not_read, unmarked
 
 _STYLES = {"code": "`", "strike": "~~", "italic": "*", "bold": "**"}
@@ -63,9 +63,9 @@ class Blocks:
             "rich_text_quote": lambda e: markup.block_quote(self._spans(e)),
             "rich_text_preformatted": lambda e: markup.fenced(self._spans(e)),
             "rich_text_list": self._list,
-            "user": lambda e: meant(f"@{e['user_id']}", None, bot_user),
-            "channel": lambda e: meant(f"#{e['channel_id']}", None, bot_user),
-            "usergroup": lambda e: meant(f"!subteam^{e['usergroup_id']}", None, bot_user),
+            "user": lambda e: meaning_of(f"@{e['user_id']}", None, bot_user),
+            "channel": lambda e: meaning_of(f"#{e['channel_id']}", None, bot_user),
+            "usergroup": lambda e: meaning_of(f"!subteam^{e['usergroup_id']}", None, bot_user),
             "broadcast": lambda e: f"@{e['range']}",
             "emoji": lambda e: f":{e['name']}:",
             "color": lambda e: str(e["value"]),

@@ -164,7 +164,11 @@ class SlackDraft:
             return
         await self.remember(self.ts)
         while await self.ticker.tick(self.budget.pause):
-            if (more := self._more()) and self.budget.appends.left > 0 and not await self._append(more):
+            if (
+                (more := self._unsent_text())
+                and self.budget.appends.left > 0
+                and not await self._append(more)
+            ):
                 return
 
     async def _start(self) -> bool:
@@ -175,7 +179,7 @@ class SlackDraft:
         self.holds_budget = self.budget.take()
         if not self.holds_budget:
             return False
-        request, text = self.request, self._more()
+        request, text = self.request, self._unsent_text()
         self.has_task = not text
         try:
             started = await self.api.try_call(
@@ -206,7 +210,7 @@ class SlackDraft:
         self.sent += more
         return True
 
-    def _more(self) -> str:
+    def _unsent_text(self) -> str:
         """Returns the text not yet sent. All is made harmless each time, since a mention may come in parts."""
         text = "".join(self.pieces).lstrip()
         if len(text) > STREAMED_SIZE:

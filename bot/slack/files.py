@@ -10,8 +10,9 @@ from urllib.parse import urljoin
 import aiohttp
 from yarl import URL
 
+from bot.chat.downloads import REDIRECTS, read_at_most
 from bot.chat.html_text import HtmlReader
-from bot.chat.platform import TOO_LARGE, ChatError, Profile
+from bot.chat.platform import ChatError, Profile
 from bot.runtime.exit import check_again
 from bot.slack.api import Api, Json, native
 from bot.slack.reading import CANVAS, EMAIL, TRANSCRIPT, address_of, files_of, transcript_of
@@ -19,7 +20,6 @@ from storage.quotes import unmarked
 from storage.requests import Attachment
 
 TIMEOUT = aiohttp.ClientTimeout(120)
-CHUNK_BYTES = 1 << 16
 MAX_REDIRECTS = 4
 MAX_CANVAS_BYTES = 5_000_000
 MAX_MENTIONED = 50  # people in one canvas whose names are looked up
@@ -57,7 +57,7 @@ class Files:
     async def upload(self, channel: str, thread: str, name: str, data: bytes) -> str:
         """Shares a file in a channel or a thread, and returns the file's id."""
         slot = await self.api.call("files.getUploadURLExternal", filename=name, length=len(data))
-        url = _own(slot["upload_url"], URL(self.api.client.base_url))
+        url = _slack_address(slot["upload_url"], URL(self.api.client.base_url))
         try:
             async with self.api.session.post(
                 url, data=data, allow_redirects=False, timeout=TIMEOUT
@@ -109,21 +109,21 @@ class Files:
     async def _fetch(self, address: str, most: int, html: bool) -> bytes:
         """Downloads a file. Unless `html` is expected, an HTML reply is Slack's sign-in page: no access."""
         api = URL(self.api.client.base_url)
-        url: URL = _own(address, api)
+        url: URL = _slack_address(address, api)
         try:
             for _ in range(MAX_REDIRECTS + 1):
                 token = {"Authorization": f"Bearer {self.api.client.token}"} if takes_token(url, api) else {}
                 async with self.api.session.get(
                     url, headers=token, allow_redirects=False, timeout=TIMEOUT
                 ) as response:
-                    if response.status in (301, 302, 303, 307, 308):
+                    if response.status in REDIRECTS:
                         url = redirected(url, response.headers.get("Location", ""), api)
                     elif response.status >= 500 or response.status == 429:
                         raise ChatError("Slack failed", retryable=True)
                     elif response.status != 200 or (response.content_type == "text/html" and not html):
                         raise ChatError("no access", retryable=False)
                     else:
-                        return await _body(response, most)
+                        return await read_at_most(response, most)
         except (aiohttp.ClientError, TimeoutError) as error:
             raise ChatError("no connection", retryable=True) from error
         raise ChatError("too many redirects", retryable=False)
@@ -146,20 +146,9 @@ def redirected(url: URL, location: str, api: URL) -> URL:
     raise ChatError("it is not kept in Slack", retryable=False)
 
 
-def _own(address: str, api: URL) -> URL:
+def _slack_address(address: str, api: URL) -> URL:
     """Refuses an address outside Slack, since a file may also be a link to anywhere."""
     with suppress(ValueError):
         if takes_token(url := URL(address), api):
             return url
     raise ChatError("it is not kept in Slack", retryable=False)
-
-
-async def _body(response: aiohttp.ClientResponse, most: int) -> bytes:
-    if (response.content_length or 0) > most:
-        raise ChatError(TOO_LARGE, retryable=False)
-    data = bytearray()
-    async for chunk in response.content.iter_chunked(CHUNK_BYTES):
-        data += chunk
-        if len(data) > most:
-            raise ChatError(TOO_LARGE, retryable=False)
-    return bytes(data)

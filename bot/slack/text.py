@@ -16,11 +16,11 @@ def plain(text: str, bot_user: str) -> str:
 
 
 def from_mrkdwn(text: str, bot_user: str) -> str:
-    text = _MARKUP.sub(lambda match: meant(match[1], match[2], bot_user), text)
+    text = _MARKUP.sub(lambda match: meaning_of(match[1], match[2], bot_user), text)
     return unmarked(_ENTITY.sub(lambda match: _CHARACTERS[match[1]], text))
 
 
-def meant(target: str, label: str | None, bot_user: str) -> str:
+def meaning_of(target: str, label: str | None, bot_user: str) -> str:
     """Returns what `<target|label>` stands for."""
     if target.startswith("@"):
         return BOT if target[1:] == bot_user else f"@slack:{target[1:]}"

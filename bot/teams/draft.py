@@ -38,7 +38,7 @@ class TeamsDraft:
         self.request, self.remember = request, remember
         self.spot = posting.spot(request.channel, request.thread)
         # The id of each page's message. After a failure the row holds what `finish` returned.
-        self.slots = [posted.rpartition("/")[2] for posted in request.draft.split()]
+        self.page_ids = [posted.rpartition("/")[2] for posted in request.draft.split()]
         self.pieces: list[str] = []
         self.stream: Stream | None = None
         self.unsure = False
@@ -56,7 +56,7 @@ class TeamsDraft:
         for index, page in enumerate(pages):
             await self._fill(index, page)
         await self._keep_only(len(pages))
-        return self.spot.posted(self.slots[-1])
+        return self.spot.posted(self.page_ids[-1])
 
     async def recover(self, keep: str) -> None:
         await self._remove_strays()
@@ -83,31 +83,31 @@ class TeamsDraft:
             await stream.end()
 
     async def _fill(self, index: int, page: Page) -> None:
-        if index < len(self.slots):
+        if index < len(self.page_ids):
             try:
-                return await self.posting.update(self.spot, self.slots[index], page)
+                return await self.posting.update(self.spot, self.page_ids[index], page)
             except ChatError as error:
                 if error.retryable:
                     raise
             await self._keep_only(index)  # somebody deleted it, and the pages must stay in order
         await self._add(await self.posting.post(self.spot, render.working(self.request.id)))
-        return await self.posting.update(self.spot, self.slots[index], page)
+        return await self.posting.update(self.spot, self.page_ids[index], page)
 
     async def _add(self, id: str) -> None:
-        self.slots.append(id)
-        await self.remember(" ".join(self.slots))
+        self.page_ids.append(id)
+        await self.remember(" ".join(self.page_ids))
 
     async def _keep_only(self, count: int) -> None:
-        if self.slots[count:]:
-            for id in self.slots[count:]:
+        if self.page_ids[count:]:
+            for id in self.page_ids[count:]:
                 await self.posting.delete(self.spot, id)
-            del self.slots[count:]
-            await self.remember(" ".join(self.slots))
+            del self.page_ids[count:]
+            await self.remember(" ".join(self.page_ids))
 
     async def _remove_strays(self) -> None:
         """Deletes placeholders whose ids were never stored. Only Graph can find them."""
         for id in await self.threads.placeholders(self.spot.place, self.spot.thread, self.request.id):
-            if id not in self.slots:
+            if id not in self.page_ids:
                 await self.posting.delete(self.spot, id)
 
     async def _show_progress(self) -> None:
@@ -121,12 +121,12 @@ class TeamsDraft:
                     shown = text if await self._update(text) else shown
                     pause *= SLOWING
         except ChatError as error:
-            self.unsure = not self.slots and error.retryable and error.code != RATE_LIMITED
+            self.unsure = not self.page_ids and error.retryable and error.code != RATE_LIMITED
         finally:
             self.growing.discard(self)
 
     async def _open(self) -> None:
-        if self.slots:
+        if self.page_ids:
             return
         if self.request.direct:
             with suppress(ChatError):  # an admin can forbid streams, and a chat has one at a time
@@ -143,7 +143,7 @@ class TeamsDraft:
                 return True
             await self._end_stream()
             page = render.pages(Message(markdown=text, note="Still writing…"))[0]
-            await self.posting.update(self.spot, self.slots[0], page, may_wait=False)
+            await self.posting.update(self.spot, self.page_ids[0], page, may_wait=False)
         except ChatError as error:
             if not error.retryable:
                 raise

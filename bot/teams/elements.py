@@ -76,7 +76,8 @@ def _blocks(tokens: Iterator[Token], links: Links) -> Iterator[Json]:
             case "hr":
                 yield paragraph([run(" ")], separator=True)
             case "inline" if token.content:
-                lead = "▏ " * quotes + _INDENT * (depth - bool(marker)) + marker
+                indents = depth - 1 if marker else depth  # the marker takes the place of one
+                lead = "▏ " * quotes + _INDENT * indents + marker
                 runs = [*([run(lead)] if lead else []), *_spans(token.content, style, links)]
                 yield paragraph(runs, **({"spacing": "Small"} if depth else {}))
                 style, marker = {}, ""

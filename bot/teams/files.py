@@ -6,7 +6,8 @@ from urllib.parse import quote, unquote, urljoin
 import aiohttp
 from yarl import URL
 
-from bot.chat.platform import TOO_LARGE, ChatError
+from bot.chat.downloads import REDIRECTS, read_at_most
+from bot.chat.platform import ChatError
 from bot.teams.activity import Activity
 from bot.teams.addresses import Addresses, Place
 from bot.teams.graph import NO_CONSENT, Graph, channel_path, segment
@@ -77,7 +78,7 @@ class Files:
         try:
             for _ in range(MAX_REDIRECTS + 1):
                 async with self.web.session.get(url, headers=headers, allow_redirects=False) as response:
-                    if response.status not in (301, 302, 303, 307, 308):
+                    if response.status not in REDIRECTS:
                         return await _content(response, most, bool(headers))
                     url, headers = self.checked(urljoin(url, response.headers.get("Location", ""))), {}
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -90,9 +91,4 @@ async def _content(response: aiohttp.ClientResponse, most: int, with_token: bool
         raise ChatError(NO_CONSENT if with_token else "its link has expired", retryable=False)
     if response.status != 200:
         raise ChatError(f"HTTP {response.status}", retryable=response.status == 429 or response.status >= 500)
-    data = bytearray()
-    async for chunk in response.content.iter_any():
-        data += chunk
-        if len(data) > most:
-            raise ChatError(TOO_LARGE, retryable=False)
-    return bytes(data)
+    return await read_at_most(response, most)
