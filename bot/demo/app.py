@@ -45,7 +45,7 @@ class Site(NamedTuple):
 
 @asynccontextmanager
 async def site(firm: Path | None, ask: Ask | None, model: str) -> AsyncIterator[Site]:
-    """With no `firm` it is the fictional one, and with no `ask` every answer is a dry run."""
+    """Builds the demo. With no `firm` it is the fictional one, and with no `ask` every answer is a dry run."""
     async with AsyncExitStack() as stack:
         home = Path(stack.enter_context(TemporaryDirectory(prefix="loadpath-demo-")))
         stage = Stage(file=firm or SAMPLE, folders=home / "files")
@@ -66,10 +66,10 @@ async def site(firm: Path | None, ask: Ask | None, model: str) -> AsyncIterator[
         await dispatcher.start()
         stack.push_async_callback(dispatcher.stop)
         about = {"fictional": not firm, "model": model if ask else "", "tour": [] if firm else tour.steps()}
-        copied = [f"Its job folders are in {stage.folders}. Make one there, and it becomes a project."]
-        yield Site(
-            _app(Api(dispatcher, directory, board, about)), stage.left_out + copied * stage.folders.exists()
-        )
+        notes = list(stage.left_out)
+        if stage.folders.exists():
+            notes.append(f"Its job folders are in {stage.folders}. Make one there, and it becomes a project.")
+        yield Site(_app(Api(dispatcher, directory, board, about)), notes)
 
 
 def _app(api: Api) -> web.Application:

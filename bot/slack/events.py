@@ -72,7 +72,7 @@ class Events:
         return bool(re.search(rf"<@{self.chat.identity['user_id']}[>|]", message.get("text") or ""))
 
     async def _note_change(self, event: Json) -> None:
-        """A deleted message that has replies is not removed, but changed into a tombstone."""
+        """Passes on an edit or a deletion. A deleted message that has replies arrives as an edit to a tombstone."""
         workspace, channel = self.chat.workspace, f"slack:{event['channel']}"
         now = event["message"] if event.get("subtype") == "message_changed" else event
         if now.get("bot_id") or (event.get("previous_message") or {}).get("bot_id"):
@@ -119,7 +119,7 @@ class Events:
 
 
 def _placed(tx: Transaction, request: Request) -> Request:
-    """A message in a direct message's main box may be a reply to the menu. A command stays where it is."""
+    """Moves a reply in a direct message's main box to the thread of the menu it answers. A command stays."""
     placed = waiting_questions.under_its_menu(tx, request, any_reply=True)
     if placed.in_thread and request.words and command_text.might_be_command(request.words):
         caller = Caller(request.asker, workspace=request.workspace, channel=request.channel)

@@ -17,7 +17,7 @@ POLL_SECONDS = 0.25
 
 
 async def check_serve(settings: Settings, database: Database) -> list[Finding]:
-    """After an account has just been set, it waits for the beat that says whether its secret opens."""
+    """Checks each `serve` by its heartbeat. After an account is set, it waits to hear if the secret opens."""
     marks = heartbeat.secret_marks(database)
     deadline = time.monotonic() + heartbeat.BEAT_SECONDS + 5
     while True:
@@ -66,7 +66,7 @@ def _judged(settings: Settings, beats: list[heartbeat.Beat], marks: dict[str, st
 
 
 def check_pauses(org: Org) -> Iterator[Finding]:
-    """A pause fails if it silences a whole channel. Its reason is only for those who see the node."""
+    """Lists the pauses, without their private reasons. One that silences a whole channel is a fault."""
     bound = (org.nodes[binding.home] for binding in org.bindings)
     over_channels = {above.key for node in bound if node.state == "open" for above in org.path(node)}
     for node in org.nodes:
