@@ -1,4 +1,4 @@
-# Three replicas on one PostgreSQL. docs/replicas.md says what goes in .env and in loadpath.env.
+# Three replicas on one PostgreSQL. docs/admins/replicas.md says what goes in .env and in loadpath.env.
 services:
   database:
     image: postgres:17

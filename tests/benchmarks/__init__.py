@@ -1,1 +1,1 @@
-"""Speed, measured against targets. `make bench` runs it, and docs/performance.md explains it."""
+"""Speed, measured against targets. `make bench` runs it, and docs/developers/performance.md explains it."""

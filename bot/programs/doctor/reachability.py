@@ -49,7 +49,7 @@ def check_platforms(settings: Settings, org: Org) -> Iterator[Finding]:
             found = (
                 f"{platform.title()} is not set up, so nobody is answered in {listed([*channels.values()])}."
             )
-            yield Finding("bound channels", found, f"See docs/{platform}.md, or unbind them.")
+            yield Finding("bound channels", found, f"See docs/admins/{platform}.md, or unbind them.")
     told = [platform for platform in used if stewards(org, platform)]
     if told and not any(used[platform] for platform in told):
         found = f"No owner or admin of {org.key} has an account where the bot runs, so none hears of faults."

@@ -14,7 +14,7 @@ async def check_teams(
     settings: Settings, session: aiohttp.ClientSession, firms: list[Firm]
 ) -> AsyncIterator[Finding]:
     if missing := [name for name in settings.missing() if name.startswith("TEAMS_")]:
-        yield Finding("Teams sign-in", f"Not set: {', '.join(missing)}.", "See docs/teams.md.")
+        yield Finding("Teams sign-in", f"Not set: {', '.join(missing)}.", "See docs/admins/teams.md.")
         return
     try:
         require_teams_sdk()
