@@ -161,7 +161,11 @@ class Exceptions(Command):
             ),
         )
         data = {"counts": counts, "exceptions": [{"id": e.id, "rule": e.rule, "node": e.home} for e in seen]}
-        return Reply(Message("Exceptions", text="" if live else "There are none.", facts=facts), data)
+        more = len(seen) - len(shown)
+        note = f"And {more:,} more that end later. Name a project or line to see its own." if more else ""
+        return Reply(
+            Message("Exceptions", text="" if live else "There are none.", facts=facts, note=note), data
+        )
 
 
 def afterwards(exemption: Exemption) -> str:
