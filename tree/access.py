@@ -215,6 +215,11 @@ def holders(org: Org, action: Action, node: Node, now: Instant) -> list[list[str
     return found
 
 
+def nearest_holders(org: Org, action: Action, node: Node, now: Instant) -> list[str]:
+    """The people who may and whose role is closest to the node, and so are the ones to tell."""
+    return next(iter(holders(org, action, node, now)), [])
+
+
 def places(org: Org, actor: Actor, action: Action, now: Instant) -> Iterator[Node]:
     """Every node on which the actor may act, without looking at the rest."""
     homes = org.grants.view(_homes)

@@ -20,7 +20,7 @@ from bot.commands.records.retention import sweep
 from bot.commands.review.queue import watch_reviews
 from bot.messages import Message, Reply, counted, said
 from storage import outbox, proposals
-from tree.access import holders
+from tree.access import nearest_holders
 from tree.compiler import compile_rules
 from tree.rules import Exemption
 from tree.times import DAY, end_text
@@ -31,7 +31,7 @@ TELL_WITHIN_DAYS = 30
 
 
 def remind(ctx: Context) -> None:
-    """Each reminder reaches one ring of approvers further up."""
+    """Closes outdated proposals and sends reminders, each to approvers one level further up the tree."""
     for proposal in proposals.waiting(ctx.tx, ctx.org.key):
         days = (ctx.now - proposal.at) / DAY
         due = sum(days >= after for after in REMIND_AFTER_DAYS)
@@ -94,7 +94,7 @@ def _ended(ctx: Context, exemption: Exemption) -> tuple[list[str], Message]:
 
 
 def _leads(ctx: Context, key: str) -> list[str]:
-    return [who for ring in holders(ctx.org, "approve", ctx.org.nodes[key], ctx.now)[:1] for who in ring]
+    return nearest_holders(ctx.org, "approve", ctx.org.nodes[key], ctx.now)
 
 
 CHORES: tuple[Callable[[Context], None], ...] = (

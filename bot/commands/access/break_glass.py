@@ -23,7 +23,7 @@ def break_glass(ctx: Context, node: Node, what: str, reason: str) -> None:
     use = Use(new_id("G"), ctx.org.key, node.key, ctx.me.id, ctx.now, what, reason)
     uses.add(ctx.tx, use)
     ctx.details["break_glass"] = use.id
-    nearest = [who for ring in access.holders(ctx.org, "audit", node, ctx.now)[:1] for who in ring]
+    nearest = access.nearest_holders(ctx.org, "audit", node, ctx.now)
     overseers = [
         grant.principal for grant in ctx.org.grants.at(ctx.org.key) if grant.role in ("owner", "auditor")
     ]

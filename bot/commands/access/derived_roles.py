@@ -4,7 +4,7 @@ from bot.commands.access.grants import holding, role_on
 from bot.commands.context import Context
 from bot.messages import Message, counted, listed
 from storage import alerts
-from tree.access import holders, holds
+from tree.access import holds, nearest_holders
 from tree.grant_limits import following_sources, left_short, own_leads, owners
 from tree.nodes import Node
 from tree.org import Org
@@ -70,9 +70,9 @@ def _lacks_a_lead(org: Org, node: Node, now: Instant) -> bool:
 
 def _tell_leads(ctx: Context, deny: Grant) -> None:
     """Tells the leads that a deputy's deny has ended, because that lets somebody back in."""
-    rings = holders(ctx.org, "grant", ctx.org.nodes[deny.home], ctx.now)
+    nearest = nearest_holders(ctx.org, "grant", ctx.org.nodes[deny.home], ctx.now)
     text = f"A deputy's deny ends with their role. {_outcome(ctx, deny)} A lead can `deny` them again."
-    leads = [who for ring in rings[:1] for who in ring if not ctx.is_me(who)]
+    leads = [who for who in nearest if not ctx.is_me(who)]
     ctx.notify(leads, Message(text=text), about=[("grant", deny.home)])
 
 

@@ -10,7 +10,7 @@ from bot.commands.context import Context
 from bot.commands.slow import Slow, SlowCommand
 from bot.mcp_client import list_once
 from bot.messages import Message, Reply, counted, listed, said
-from tree.access import holders
+from tree.access import nearest_holders
 from tree.account_lookup import address_of, identity_for
 from tree.errors import Refused
 from tree.keys import fold, suggest
@@ -149,7 +149,7 @@ def note_listing(ctx: Context, connector: Connector, tools: tuple[ConnectorTool,
         *(t for t in tools if t.digest not in trusted),
     )
     ctx.org = ctx.org.put(replace(connector, offered=offered))
-    people = [who for ring in holders(ctx.org, "approve", ctx.org.root, ctx.now)[:1] for who in ring]
+    people = nearest_holders(ctx.org, "approve", ctx.org.root, ctx.now)
     for tool in [tool for tool in offered if tool.digest not in before][:CARDS_AT_ONCE]:
         ctx.notify(
             people,

@@ -15,7 +15,7 @@ from bot.messages import OPEN_FORM, Button, Fact, Message, counted, listed, sect
 from storage import outbox
 from storage.proposals import Proposal
 from tree import prose_check
-from tree.access import holders
+from tree.access import nearest_holders
 from tree.prose_check import Suspicion
 from tree.times import start_text
 
@@ -210,9 +210,7 @@ def report(ctx: Context, id: str, found: Iterable[Suspicion]) -> None:
     by_person: dict[str, list[Suspicion]] = {}
     for suspicion in found:
         homes = (ctx.org.nodes[rule.home] for rule in (suspicion.subject, suspicion.rival))
-        for who in {
-            who for home in homes for ring in holders(ctx.org, "approve", home, ctx.now)[:1] for who in ring
-        }:
+        for who in {who for home in homes for who in nearest_holders(ctx.org, "approve", home, ctx.now)}:
             by_person.setdefault(who, []).append(suspicion)
     text = f"{id} is in force, and Claude found a possible conflict that nobody has settled. "
     text += "Edit or retire one of the rules."
