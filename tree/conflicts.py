@@ -33,7 +33,7 @@ class Overrun(NamedTuple):
         )
 
 
-OVERRUN_REMEDY = "Shorten or retire a rule, move it down the tree, or raise the node's token_budget."
+OVERRUN_REMEDY = "Shorten or retire a rule, move it down the tree, or raise the token_budget there."
 
 
 def conflicts(before: Org, after: Org, now: Instant) -> list[Clash]:

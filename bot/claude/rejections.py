@@ -135,7 +135,7 @@ SERVER_TOOL = Cause(
 NO_KEY = Cause(
     "no_key",
     "A question went unanswered, because no Claude key is set for its project.",
-    "Store a default key with `loadpath init` and restart `loadpath serve`, or give the node one with "
+    "Store a default key with `loadpath init` and restart `loadpath serve`, or give the project or line one with "
     "`loadpath credential set`. "
     "`loadpath doctor` names the nodes whose channels have none.",
 )

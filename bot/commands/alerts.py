@@ -20,7 +20,7 @@ def all_clear(ctx: Context, node: Node, subject: str, message: Message) -> None:
 
 
 def admins(ctx: Context, node: Node) -> list[str]:
-    """The owners, where there is no admin."""
+    """The node's admins, or its owners if it has none."""
     org = ctx.org
     named = [grant.principal for above in org.path(node) for grant in org.grants.at(above.key)]
     found, owners = (

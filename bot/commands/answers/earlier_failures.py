@@ -1,4 +1,4 @@
-"""A FAIL never disappears unseen, however many revisions follow it and whoever makes them."""
+"""Warns when a revision no longer fails, so that a FAIL cannot disappear unseen in a later revision."""
 
 import re
 from collections.abc import Iterator
@@ -68,7 +68,7 @@ def _steps(tx: Transaction, life: list[Deliverable]) -> Iterator[str]:
             yield f"{_revision(tx, one)} is a submitted file: {_some(list(one.body.cover.changes))}."
             continue
         ends = _fails(basis) and not _fails(one)
-        then, now = (_telling(deliverables.spec_of(tx, each), ends) for each in (basis, one))
+        then, now = (_fields_to_compare(deliverables.spec_of(tx, each), ends) for each in (basis, one))
         changes = differences_across(then, now, before.values, after.values)
         if changes := [change for change in changes if not change.startswith("Verdict")]:
             yield f"{_revision(tx, one)} changed {_some(changes)}."
@@ -77,7 +77,7 @@ def _steps(tx: Transaction, life: list[Deliverable]) -> Iterator[str]:
         basis = one
 
 
-def _telling(spec: Spec, naming: bool) -> list[Field]:
+def _fields_to_compare(spec: Spec, naming: bool) -> list[Field]:
     """The checked fields. With `naming` the short ones follow, since they may show it to be other work."""
     texts = [f"{check.test} {check.each}" for check in spec.checks]
     texts += [one.formula for top in spec.fields for one in (top, *top.columns)]

@@ -1,4 +1,4 @@
-"""Who steered an answer besides its asker. A revision runs with no right that its returners lack."""
+"""Finds who shaped an answer besides its asker. A revision may use no right that those who returned it lack."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

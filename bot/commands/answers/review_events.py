@@ -12,7 +12,7 @@ from tree.review import Event, Kind
 
 
 def add_event(ctx: Context, answer: str, kind: Kind, actor: str, follows: str = "", **more: Any) -> list[str]:
-    """The log's next entry must be the one that records it. Returns the answers whose review has changed."""
+    """Adds an event, and returns the answers whose review changed. The log's next entry must record it."""
     event = Event(reviews.next_entry(ctx.tx, ctx.org.key), answer, kind, actor, ctx.now, **more)
     return reviews.add(ctx.tx, ctx.org.key, event, follows)
 

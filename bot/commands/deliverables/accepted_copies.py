@@ -30,13 +30,13 @@ class Copy(NamedTuple):
 
 
 def says_draft(text: str) -> bool:
-    """However it is spaced or broken over lines."""
+    """Whether the text holds the draft mark, however it is spaced or broken over lines."""
     mark, letters = ("".join(filter(str.isalpha, one)) for one in (DRAFT, text))
     return mark in letters
 
 
 def check_unmarked(slow_ctx: SlowContext, name: str, file: Copy) -> None:
-    """A file that cannot be stamped is accepted as it is, so it must not call itself a draft. It blocks."""
+    """Refuses a file that says it is a draft and cannot be stamped, since it is accepted as it is. It blocks."""
     if file.extension in STAMPED:
         return
     if says_draft("".join(page.text for page in slow_ctx.reader.parse(name, file.data).document.pages)):
@@ -76,7 +76,7 @@ def laid_out_otherwise(
 
 
 def _parts(document: bytes) -> dict[str, bytes]:
-    """Without the times at which they were packed."""
+    """The files inside a Word document, so that two can be compared without their packing times."""
     with zipfile.ZipFile(io.BytesIO(document)) as packed:
         return {name: packed.read(name) for name in packed.namelist()}
 
@@ -91,7 +91,7 @@ class Submission(NamedTuple):
     note: str = ""  # of a warning that it is accepted over
 
     def stamped(self, cover: Cover, signed: Fields) -> bytes:
-        """It blocks."""
+        """Writes the cover's status and the reviewer's fields into the file. It blocks."""
         texts = {key: value for key, value in signed.items() if isinstance(value, str)}
         try:
             return stamped(
@@ -108,7 +108,7 @@ class Submission(NamedTuple):
         return lambda cover, signed: laid_out(self.spec, values, replace(cover, date=self.date), {**signed})
 
     def accepted(self, cover: Cover, signed: Fields) -> dict[str, Copy]:
-        """Writing in it would break a PDF's seal or lose a workbook's charts, so those get a sheet beside them."""
+        """Makes the accepted copies. A PDF or workbook gets a signature sheet, since writing in it would harm it."""
         if self.file.extension in STAMPED:
             return {"accepted": Copy(self.file.extension, self.stamped(cover, signed))}
         line = sign_off(self.spec, cover, {key: str(value) for key, value in signed.items()}, self.note)

@@ -21,7 +21,7 @@ _SETTING = re.compile(r"""setting\(\s*["']([^"']*)["']\s*\)""")
 
 
 def needs_a_project(org: Org, node: Node, task: Node) -> bool:
-    """A document made for a whole line would miss its project's limits, and have no folder to be filed in."""
+    """Whether to ask for a project, since a line's document would miss that project's limits and folder."""
     if task.deliverable is None or node.kind != "line":
         return False
     return any(below.kind == "project" for below in org.subtree(node))

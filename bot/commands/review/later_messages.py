@@ -40,7 +40,7 @@ def anchor_of(ctx: Context, deliverable: Deliverable) -> Request | None:
 
 
 def later_than(ctx: Context, found: DeliverableView, heard: Iterable[Remark]) -> Later:
-    """`heard` is the thread as the platform has it. Without one, only the stored mentions are known."""
+    """Warns of what came later in the thread. `heard` is the platform's copy; without it only mentions are known."""
     if not (anchor := anchor_of(ctx, found.deliverable)):
         return Later()
     turns = requests.thread(ctx.tx, anchor.channel, anchor.thread)
@@ -75,7 +75,7 @@ def later_than(ctx: Context, found: DeliverableView, heard: Iterable[Remark]) ->
 
 
 def only_courtesy(text: str) -> bool:
-    """A bare thanks or emoji corrects nothing. Any other word or figure, or a file, may."""
+    """Whether the text is only thanks or emoji, and so corrects nothing."""
     rest = _COURTESY.sub("", _EMOJI_OR_MENTION.sub("", text.lower()))
     return not any(map(str.isalnum, rest))
 
@@ -95,7 +95,7 @@ def _stored(turns: Iterable[Turn]) -> list[Remark]:
 
 
 def _quotes(ctx: Context, anchor: Request, later: list[Remark]) -> tuple[str, ...]:
-    """Only the project's own channel is quoted. Talk elsewhere may be private, or about another project."""
+    """Quotes the later messages, but only from the project's own channel, since talk elsewhere may be private."""
     binding = ctx.org.bindings.get(anchor.channel)
     if anchor.direct or not binding or binding.home != anchor.node:
         return ("Read the thread, or ask them.",)

@@ -156,7 +156,7 @@ class Survey:
     def _check(self, project: Node, file: File, inherited: frozenset[str]) -> None:
         ids = self.effective(project).ids
         if withheld := sorted(ids - inherited - file.ids, key=natural):
-            why = f"{', '.join(withheld)} left out: another node's folder is in this one, and would load it."
+            why = f"{', '.join(withheld)} left out: another folder with rules is in this one, and would load it."
             self.findings.append(Finding(project.key, file.name, "nested", (why,)))
         for above in upwards(file.place.above) if self._kept else ():
             if kept := self._kept.get(above):

@@ -126,7 +126,9 @@ def check_default_key(settings: Settings, accounts: list[Account], orgs: list[Or
         found = f"There is no default key, and no account for the channels of {listed(keyless)}."
         yield Finding("Claude key", found, "Run `loadpath init`, or `loadpath credential set` for each.")
     elif accounts:
-        yield Finding("Claude key", "There is no default key, so only nodes with an account get answers.")
+        yield Finding(
+            "Claude key", "There is no default key, so only projects and lines with an account get answers."
+        )
     else:
         yield Finding("Claude key", "ANTHROPIC_API_KEY is not set.", INIT, shareable=True)
 
