@@ -25,7 +25,7 @@ from bot.commands.deliverables.revisions import (
 from bot.commands.deliverables.task_menu import OnTask, new_form_request
 from bot.commands.deliverables.which_project import BUTTON_CHARACTERS, form_heading
 from bot.commands.slow import Slow, SlowCommand, SlowContext
-from bot.messages import Field, Form, Message, Reply
+from bot.messages import Field, FollowUp, Form, Message, Reply
 from storage import answers, audit, deliverables, requests, reviews
 from storage.answers import Answer, Record
 from storage.deliverables import Deliverable
@@ -139,6 +139,7 @@ def by_hand(
         ),
         data,
         more,
+        follow_ups=(FollowUp("file", request.id),),
     )
 
 

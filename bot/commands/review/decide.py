@@ -20,7 +20,7 @@ from bot.commands.deliverables.revisions import is_author, path_of
 from bot.commands.deliverables.which_project import BUTTON_CHARACTERS
 from bot.commands.review.inspection import Inspection, inspection_of, warnings_of
 from bot.commands.slow import Slow, SlowCommand
-from bot.messages import Button, Form, Message, Reply, said
+from bot.messages import Button, FollowUp, Form, Message, Reply, said
 from storage import blobs, deliverables, key_values, requests, reviews
 from storage.answers import Answer
 from storage.deliverables import Filing
@@ -121,7 +121,8 @@ class Accept(Reviewing, Filling, SlowCommand[Inspection]):
             return held
         finalize(ctx, found, result.copies)
         self.sign(ctx, answer, warnings)
-        return said("Accepted.", answer=answer.id, to_file=answer.id)
+        accepted = said("Accepted.", answer=answer.id, to_file=answer.id)
+        return replace(accepted, follow_ups=(FollowUp("file", answer.id),))
 
     def check(self, ctx: Context) -> Answer:
         """Returns the answer if this caller may accept it now. Both phases ask, since time passes between."""
