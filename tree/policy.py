@@ -15,9 +15,6 @@ from tree.times import NEVER, Instant
 
 PATTERN = re.compile(r"[a-z0-9_.\-*]{1,128}")
 
-# What the asker must be allowed to do, beyond asking, for Claude to use the tool for them.
-TOOL_NEEDS: dict[str, Action] = {"files": "read", "documents": "rules", "rules": "propose"}
-
 
 def tool_policy(org: Org, tool: str, node: Node, task: Node | None = None, now: Instant = NEVER) -> Decision:
     """Without `now` no exception counts, which suits a copy of the policy that cannot end one."""
@@ -54,10 +51,10 @@ def askers(org: Org, tool: str, node: Node) -> tuple[str, ...]:
 
 
 def decide_tool(
-    org: Org, actor: Actor, tool: str, node: Node, now: Instant, task: Node | None = None
+    org: Org, actor: Actor, tool: str, needs: Action, node: Node, now: Instant, task: Node | None = None
 ) -> Decision:
-    """The asker's rights, intersected with the node's policy."""
-    for action in ("ask", TOOL_NEEDS.get(tool.lower().partition(".")[0], "ask")):
+    """Intersects the asker's rights with the node's policy. `needs` is the tool's right, beyond that to ask."""
+    for action in ("ask", needs):
         if not (right := decide(org, actor, action, node, now)):
             return right
     return tool_policy(org, tool, node, task, now)

@@ -1,12 +1,14 @@
 """Builds the request that Claude gets. Pure, so a preview shows exactly what would be sent."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from bot.json_object import Json
 from bot.prompt import cache_breakpoints
-from bot.prompt.tool_specs import TASK_TOOLS, TOOLS, Json, Tool
-from tree.collection import Collection
+from bot.tags import tagged
+from bot.tools import catalogue
+from bot.tools.base import Offer, Tool
+from bot.tools.outside import OutsideTool
 from tree.compiler import Compiled, compile_rules
 from tree.nodes import Node
 from tree.org import Org
@@ -49,7 +51,7 @@ class Brief(NamedTuple):
 
     model: str
     compiled: Compiled
-    tools: tuple[Tool, ...]
+    tools: tuple[Offer, ...]
     system: list[Json]
     zone: str  # in which Claude is told when each thing was said, and so what day it is
 
@@ -63,28 +65,33 @@ def brief(
     model: str,
     traffic: cache_breakpoints.Traffic | None = None,
 ) -> Brief:
-    """`traffic` is given only for a request that will be sent. It changes cache lifetimes and nothing else."""
+    """Compiles the rules and picks the tools. `traffic`, given only for a real request, sets cache lifetimes."""
     compiled = compile_rules(org, node, now, task)
     pinned = [above.model for above in (*org.path(node), *([task] if task else [])) if above.model]
-    tools = tuple(tool for tool in TOOLS if offered(org, actor, tool.name, node, now, task))
-    tools += TASK_TOOLS if org.nodes.view(_has_deliverables) else ()
+    tools = tuple(tool.offer() for tool in catalogue.TOOLS if _offered(org, actor, tool, node, now, task))
     made = Brief(pinned[-1] if pinned else model, compiled, tools, _system(compiled), org.timezone)
     if traffic:
         traffic.choose(made.system, (org.key, made.model, *(tool.name for tool in tools)), now)
     return made
 
 
-def _has_deliverables(nodes: Collection[Node]) -> bool:
-    return any(node.deliverable for node in nodes)
-
-
-def offered(org: Org, actor: Actor | None, tool: str, node: Node, now: Instant, task: Node | None) -> bool:
-    decision = decide_tool(org, actor, tool, node, now, task) if actor else tool_policy(org, tool, node, task)
+def _offered(
+    org: Org, actor: Actor | None, tool: type[Tool], node: Node, now: Instant, task: Node | None
+) -> bool:
+    """Whether every loop of the request has this tool. `outside_tools.extended` adds those that come and go."""
+    if issubclass(tool, OutsideTool) or not tool.exists_in(org):
+        return False
+    if not tool.governed:
+        return True
+    if actor:
+        decision = decide_tool(org, actor, tool.name, tool.needs, node, now, task)
+    else:
+        decision = tool_policy(org, tool.name, node, task)
     return decision.verdict != "deny"
 
 
 def request_body(brief: Brief, lines: Sequence[Line], attached: Sequence[Json] = ()) -> Json:
-    """The fourth breakpoint is the API's automatic one, which follows the end of the thread."""
+    """Adds the thread to a brief. The fourth breakpoint is the API's automatic one, at the thread's end."""
     messages = _messages(lines, brief.zone)
     messages[-1]["content"] += attached
     body = {
@@ -94,7 +101,7 @@ def request_body(brief: Brief, lines: Sequence[Line], attached: Sequence[Json] =
         "messages": messages,
         "cache_control": {"type": "ephemeral"},
     }
-    return body | ({"tools": [tool.definition() for tool in brief.tools]} if brief.tools else {})
+    return body | ({"tools": [tool.definition for tool in brief.tools]} if brief.tools else {})
 
 
 def _system(compiled: Compiled) -> list[Json]:
@@ -103,7 +110,7 @@ def _system(compiled: Compiled) -> list[Json]:
 
 
 def _messages(lines: Sequence[Line], zone: str) -> list[Json]:
-    """One block for each turn: the cache looks back only twenty blocks for an earlier write."""
+    """Makes one block of each turn, since the cache looks back only twenty blocks for an earlier write."""
     turns: list[tuple[str, list[str]]] = []
     for line in lines:
         role = "assistant" if line.kind == "answer" else "user"
@@ -115,22 +122,7 @@ def _messages(lines: Sequence[Line], zone: str) -> list[Json]:
     ]
 
 
-_OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:message|review|gap|file|step)\b)", re.IGNORECASE)
-
-
 def _tagged(line: Line, zone: str) -> str:
-    """Nobody can close their own tag and go on as somebody else."""
-    speaker = re.sub(r'["<>\n]', " ", line.speaker)
-    attributes = f' from="{speaker}" at="{minute_of(line.at, zone)}"' if line.speaker else ""
+    attributes = {"from": line.speaker, "at": minute_of(line.at, zone)} if line.speaker else {}
     text = f'About your answer that begins "{line.about}":\n{line.text}' if line.about else line.text
-    return f"<{line.kind}{attributes}>\n{_OUR_TAGS.sub('&lt;', text)}\n</{line.kind}>"
-
-
-def file_text(name: str, text: str) -> str:
-    path = re.sub(r'["<>\n]', " ", name)
-    return f'<file path="{path}">\n{_OUR_TAGS.sub("&lt;", text)}\n</file>'
-
-
-def step_text(tool: str, arguments: str, result: str) -> str:
-    name, body = re.sub(r'["<>\n]', " ", tool), _OUR_TAGS.sub("&lt;", f"{arguments}\nResult: {result}")
-    return f'<step tool="{name}">\n{body}\n</step>'
+    return tagged(line.kind, text, attributes)

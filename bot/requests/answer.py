@@ -12,10 +12,11 @@ from pydantic_core import to_json
 from bot.claude.outcome import Ask, Outcome
 from bot.commands.deliverables.revisions import RevisionPlan, passed_over, read_back
 from bot.commands.rules.show import dry_run
+from bot.json_object import Json
 from bot.markdown import supplied
-from bot.prompt import builder, tool_specs
+from bot.prompt import builder
 from bot.prompt.cache_breakpoints import TRAFFIC
-from bot.prompt.outside_tools import PolicyScope, extended
+from bot.prompt.outside_tools import extended
 from bot.requests.budget import RequestBudget
 from bot.requests.claude_alerts import report_rejection
 from bot.requests.save import Ending, Saved, charge, save_answer, save_deliverable, save_failure, save_pause
@@ -25,9 +26,10 @@ from bot.runtime.runtime import Runtime
 from bot.source_checks.copied_values import copied, left_out_numbers
 from bot.source_checks.flagged_values import Draft, carried_over, drafts_before, thread_warnings
 from bot.source_checks.value_sources import file_texts, numbers_from
-from bot.tools.executor import Guard
-from bot.tools.task_types import TaskTools
-from bot.tools.toolbox import Toolbox
+from bot.tool_calls.attachments import read_unasked
+from bot.tool_calls.executor import ToolExecutor
+from bot.tools.files import ReadFile
+from bot.tools.policy_scope import PolicyScope
 from storage import audit, blobs, deliverables, orgs, requests
 from storage.answers import Answer, Call, Record, ToolCall
 from storage.database import Transaction
@@ -68,55 +70,56 @@ class Answering:
         """It starts again with a fresh loop if Claude picks a task type, once, or switches the web on or off."""
         self.history, self.dry, request = history, not ask, self.request
         journal = await self.db.read(lambda tx: journal_of(tx, request.id)) if request.starts else Journal()
-        self.guard = Guard(self.runtime, request, journal.pick_up(), bool(history.attachments))
+        self.executor = ToolExecutor(
+            self.runtime, request, journal.pick_up(), history.attachments, history.speakers
+        )
         may_restart = not request.revises
         for _ in range(MAX_LOOPS):
             self.outcome = await self._run(ask, may_restart)
-            if self.guard.wanted or not (self.toolbox.tasks.chosen or self.guard.switched):
+            if self.executor.wanted or not (self.executor.workspace.tasks.chosen or self.executor.switched):
                 break
             if self.outcome.last_call:
                 await self.charge(self.outcome.last_call)
                 self.outcome.last_call = None
-            if chosen := self.toolbox.tasks.chosen:
-                self.guard.request = self.request = self.request._replace(task=chosen.key)
+            if chosen := self.executor.workspace.tasks.chosen:
+                self.request = self.request._replace(task=chosen.key)
                 may_restart = False
         else:
             self.outcome.failure = "Claude kept starting over. Ask for less at once."
 
     async def _run(self, ask: Ask | None, may_restart: bool) -> Outcome:
-        org, request, now, guard = self.org, self.request, time.time(), self.guard
+        org, request, now, executor = self.org, self.request, time.time(), self.executor
         actor, node, task = (
             org.actor(request.asker),
             as_open(org.nodes[request.node]),
             org.nodes.get(request.task),
         )
         brief = builder.brief(org, actor, node, task, now, self.runtime.model, TRAFFIC if ask else None)
-        self.toolbox = guard.toolbox = Toolbox(
-            self.runtime, request, self.history.attachments, self.history.speakers
+        at = await executor.start_loop(
+            request, PolicyScope(org, actor, node, task, now), brief.compiled, may_restart
         )
-        self.toolbox.tasks = TaskTools(org.line_of(node), org, task, brief.compiled, may_restart, node)
-        await guard.resume()
-        at, journal = await guard.before_loop(PolicyScope(org, actor, node, task, now)), guard.journal
-        self.brief = extended(brief, at, journal.web, journal.opened)
-        calls, attached = ([], []) if journal.web == "alone" else await self.toolbox.attached()
-        self.body = builder.request_body(self.brief, self.history.lines, [*attached, *guard.earlier()])
+        self.brief = extended(brief, at, executor.journal.web, executor.journal.opened)
+        self.unasked = await read_unasked(executor)
+        self.body = builder.request_body(
+            self.brief, self.history.lines, [*self.unasked.blocks, *executor.earlier()]
+        )
         if not ask:
             outcome = Outcome(dry_run(self.brief, self.body, at).message.stored())
         else:
-            outcome = Outcome() if guard.wanted else await ask(self.body, self)
+            outcome = Outcome() if executor.wanted else await ask(self.body, self)
         self.budget.explain(outcome)
         if rejection := outcome.rejection:
             await self.db.write(lambda tx: report_rejection(tx, org.key, node.key, rejection))
-            guard.do_without(rejection.tools)
+            executor.do_without(rejection.tools)
             if rejection.cause.name != "too_large":
                 outcome.failure += " The admins have been told why."
-        await guard.absorb(outcome, calls)
+        executor.end_loop(outcome, self.unasked.calls)
         return outcome
 
     async def save(self) -> Saved:
-        request, outcome, tasks = self.request, self.outcome, self.toolbox.tasks
-        journal, call = self.guard.journal, outcome.last_call
-        if wanted := self.guard.wanted:
+        request, outcome, tasks = self.request, self.outcome, self.executor.workspace.tasks
+        journal, call = self.executor.journal, outcome.last_call
+        if wanted := self.executor.wanted:
             return await self.db.write(lambda tx: save_pause(tx, request, journal, wanted, call))
         if outcome.failure:
             return await self.db.write(lambda tx: save_failure(tx, request, outcome.failure, call))
@@ -139,14 +142,16 @@ class Answering:
         claude, storage = (identity_for(self.org, service, node) for service in (CLAUDE, STORAGE))
         used = [
             f"Claude: {origin_of(claude, node)}" if claude else DEFAULT_IDENTITY,
-            *self.guard.journal.identities,
+            *self.executor.journal.identities,
         ]
-        used += [f"storage: {origin_of(storage, node)}"] if storage and self.toolbox.used_files else []
+        used += (
+            [f"storage: {origin_of(storage, node)}"] if storage and self.executor.workspace.used_files else []
+        )
         return tuple(dict.fromkeys(used))
 
     def _answer(self, text: str, claudes: str, *caveats: str, evaluation: Evaluation | None = None) -> Answer:
         """Only what Claude itself wrote can cite a rule."""
-        request, brief, outcome, journal = self.request, self.brief, self.outcome, self.guard.journal
+        request, brief, outcome, journal = self.request, self.brief, self.outcome, self.executor.journal
         named = citations(claudes, brief.compiled.rules)
         record = Record.of(
             brief.compiled,
@@ -160,7 +165,7 @@ class Answering:
             identities=() if self.dry else self._identities(),
             usage=journal.usage,
             cut_off=outcome.cut_off,
-            caveats=(*self.history.caveats, *self.toolbox.caveats, *journal.doubts, *caveats),
+            caveats=(*self.history.caveats, *self.executor.workspace.caveats, *journal.doubts, *caveats),
             dry_run=self.dry,
             verified=evaluation.verified if evaluation else (),
             files=tuple(journal.files),
@@ -173,26 +178,26 @@ class Answering:
         """Not Claude's answers, even quoted, nor the text of a file or a page, which anybody may have written."""
         yield from (by_people(line.text) for line in self.history.lines if line.kind != "answer")
         yield from (rule.text for rule in self.brief.compiled.rules)
-        yield from self.guard.journal.sources
+        yield from self.executor.journal.sources
 
     async def _save_deliverable(self, evaluation: Evaluation, note: str) -> Saved:
         request, org = self.request, self.org
         task = org.nodes[request.task]
         assert task.deliverable
-        arguments, spec = self.toolbox.tasks.arguments, task.deliverable
-        digests = [file.sha256 for file in self.guard.journal.files]
+        handed_in, spec = self.executor.workspace.tasks.handed_in, task.deliverable
+        assert handed_in
+        digests = [file.sha256 for file in self.executor.journal.files]
         confirmed, filed, drafts = await self.db.read(
             lambda tx: (
-                _confirmed(tx, request, arguments.get("confirmed") is True),
+                _confirmed(tx, request, handed_in.confirmed),
                 blobs.held(tx, org.key, digests),
                 drafts_before(tx, request),
             )
         )
         today = date.fromisoformat(day_of(time.time(), org.timezone))
-        given = arguments.get("fields") or {}
         more = chain(
             carried_over(drafts, task.key, spec, evaluation.fields),
-            left_out(spec.fields, given, evaluation.values),
+            left_out(spec.fields, handed_in.fields, evaluation.values),
         )
         evaluation = await self.runtime.threads.run(
             partial(questioned, spec, evaluation, today, confirmed, more)
@@ -206,18 +211,18 @@ class Answering:
         sources = [(id, audit.digest(request.salt, text)) for id, text in self.history.sources]
 
         ending = Ending(request, answer, self.sent, self.outcome.last_call)
-        said = str(arguments.get("document", ""))
-        saved = await save_deliverable(self.runtime, ending, order, sources, said)
+        saved = await save_deliverable(self.runtime, ending, order, sources, handed_in.document)
         self.runtime.wake()
         return saved
 
     def _read_back(
         self, order: RevisionPlan, evaluation: Evaluation, note: str, filed: set[str], drafts: list[Draft]
     ) -> Answer:
-        journal = self.guard.journal
-        pages = [Step("files.read", "", text) for text in self.toolbox.shown]  # attachments have no step
+        journal = self.executor.journal
+        shown_pages = self.executor.workspace.pages_shown  # attachments have no step
+        pages = [Step(ReadFile.name, "", text) for text in shown_pages]
         read = numbers_from([*pages, *journal.steps], journal.files, filed)
-        read = read.union(*(one.numbers for one in self.toolbox.edited))
+        read = read.union(*(one.numbers for one in self.unasked.edited))
         fields = typed_for(order.spec, evaluation.fields).spec.fields
         today = date.fromisoformat(day_of(time.time(), order.org.timezone))
         doubts = thread_warnings(fields, evaluation.fields, self.history.lines, drafts, read, today)
@@ -238,21 +243,19 @@ class Answering:
             text or "No values were given.", f"{note} {evaluation.fields}", *caveats, evaluation=evaluation
         )
 
-    async def use(
-        self, name: str, arguments: tool_specs.Json
-    ) -> tuple[ToolCall, str | list[tool_specs.Json]]:
-        call, content = await self.guard.use(name, arguments)
+    async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
+        call, content = await self.executor.use(name, arguments)
         self.results.append(prompts.Result(name, arguments, content))
         return call, content
 
-    async def served(self, tool: str, arguments: tool_specs.Json) -> None:
-        await self.guard.served(tool, arguments)
+    async def served(self, tool: str, arguments: Json) -> None:
+        await self.executor.served(tool, arguments)
 
     @cached_property
     def sent(self) -> prompts.Prompt:
         return prompts.split(self.body, self.history.speakers, self.results)
 
-    async def reserve(self, body: tool_specs.Json) -> int:
+    async def reserve(self, body: Json) -> int:
         return await self.budget.reserve(self.request, body)
 
     async def charge(self, call: Call) -> None:

@@ -6,13 +6,13 @@ import time
 
 from bot.claude.outcome import Ask, EndTurn
 from bot.commands.replay import Replay, Replayed, Trial
+from bot.json_object import Json
 from bot.prices import MILLION, rates
-from bot.prompt.tool_specs import Json
 from bot.requests.background_call import BackgroundCall
 from bot.requests.budget import prompt_tokens
-from bot.tools.builtin import Arguments, document_page
-from bot.tools.calculate import calculate
-from bot.tools.task_types import TaskTools
+from bot.tools import catalogue
+from bot.tools.file_access import FileAccess
+from bot.tools.task_types import TaskState
 from storage import orgs
 from storage.answers import Call, ToolCall
 from storage.database import Transaction
@@ -20,13 +20,28 @@ from storage.writer import AsyncDatabase
 from tree.account_lookup import identity_for
 from tree.errors import Refused
 from tree.org import Org
+from tree.rules import Rule
 from tree.service_accounts import CLAUDE, Identity
 
 NOT_RECORDED = "This is a rehearsal, and the first run has no result for this tool. Go on without it."
 
 
+class RehearsalWorkspace:
+    """The `ToolContext` of a rehearsal: the rules as they would be, and no files."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.tasks = TaskState(Org(trial.answer.org), trial.task, trial.rules)
+
+    def rules(self) -> list[Rule]:
+        return self.tasks.compiled.rules
+
+    @property
+    def files(self) -> FileAccess:
+        raise Refused(NOT_RECORDED)
+
+
 class RehearsalCall(BackgroundCall):
-    """Its tools give what they gave the first time."""
+    """Replays one request. Each tool runs again or gives what it gave the first time, as its class says."""
 
     def __init__(self, db: AsyncDatabase, trial: Trial, subject: str, allowance: float) -> None:
         super().__init__(db, trial.answer.org, trial.answer.node, subject)
@@ -34,10 +49,10 @@ class RehearsalCall(BackgroundCall):
         self.trial, self.allowance, self.body = trial, allowance, trial.body or {}
         self.usd = 0.0
         self.identity: Identity | None = None
-        self.tasks = TaskTools(None, Org(trial.answer.org), trial.task, trial.rules, may_restart=False)
+        self.workspace = RehearsalWorkspace(trial)
 
     async def account(self) -> tuple[Identity, str] | None:
-        """The project's own, as for the answer: its words must not go out under a wider key."""
+        """Finds the project's own Claude account, since its words must not go out under a wider key."""
 
         def find(tx: Transaction) -> tuple[Identity, str] | None:
             org = orgs.load(tx, self.trial.answer.org)
@@ -52,12 +67,11 @@ class RehearsalCall(BackgroundCall):
             outcome = await self.run(ask, self.body)
         except Refused as refusal:
             return Replayed(usd=self.usd, stopped=refusal.cause)
-        return Replayed(
-            self.tasks.note if outcome.ended else outcome.text.strip(), self.tasks.evaluation, self.usd
-        )
+        tasks = self.workspace.tasks
+        return Replayed(tasks.note if outcome.ended else outcome.text.strip(), tasks.evaluation, self.usd)
 
     async def reserve(self, body: Json) -> int:
-        """A call is made only if the cap covers its worst case, and the project's budgets do too."""
+        """Lets a call go ahead only if the cap covers its worst case, and the project's budgets do too."""
         tokens = prompt_tokens(body)
         if (price := rates(body["model"], time.time(), tokens, self.identity)) is None:
             raise Refused(f"{body['model']} has no known price, so the cap cannot be kept.")
@@ -72,20 +86,20 @@ class RehearsalCall(BackgroundCall):
 
     async def use(self, name: str, arguments: Json) -> tuple[ToolCall, str | list[Json]]:
         try:
-            content, failed = self.result(name, Arguments(arguments)), False
+            content, failed = self.result(name, arguments), False
         except Refused as refusal:
             content, failed = str(refusal), True
         return ToolCall(name, "", "allow", "", "", failed), content
 
-    def result(self, name: str, arguments: Arguments) -> str | list[Json]:
+    def result(self, name: str, arguments: Json) -> str | list[Json]:
         if name not in {tool["name"] for tool in self.body.get("tools", ())}:
             raise Refused("That tool is not allowed here.")
-        if name == "calculate":
-            return calculate(arguments.text("expression"))
-        if name == "tasks_deliver":
-            raise EndTurn(ToolCall(name, "", "allow", "", self.tasks.run("tasks.deliver", arguments)[0]))
-        if name == "documents_read":
-            return document_page(self.trial.rules.rules, arguments)
+        tool = catalogue.called(name)
+        if tool and tool.rehearsal == "run":
+            ran = tool.build(arguments).run(self.workspace)
+            if ran.ends_turn:
+                raise EndTurn(ToolCall(name, "", "allow", "", ran.text))
+            return ran.content
         recorded = [result for result in self.trial.results if result.tool == name]
         if same := [result for result in recorded if result.arguments == arguments]:
             return same[-1].content
@@ -98,7 +112,7 @@ class RehearsalCall(BackgroundCall):
 async def replay(
     db: AsyncDatabase, ask: Ask, trials: list[Trial], subject: str, cap: float
 ) -> list[Replayed]:
-    """One after another, so that each has what the others left of the cap."""
+    """Replays the trials one after another, so that each has what the others left of the cap."""
     done: list[Replayed] = []
     for trial in trials:
         left = cap - sum(one.usd for one in done)

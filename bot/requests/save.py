@@ -9,12 +9,12 @@ from bot.commands.access.break_glass_log import mark_of
 from bot.commands.context import Caller
 from bot.commands.deliverables.revisions import RenderedRevision, RevisionPlan, keep, produce
 from bot.commands.review.decide import tell_of_return
+from bot.json_object import Json
 from bot.messages import Message
-from bot.prompt import tool_specs
 from bot.requests import new_or_revision
 from bot.requests.budget import Payer, settle
 from bot.runtime.runtime import Runtime
-from bot.tools.confirmation import announce
+from bot.tool_calls.confirmation import announce
 from storage import answers, audit, orgs, requests
 from storage.answers import Answer, Call
 from storage.confirmations import Confirmation
@@ -63,9 +63,7 @@ async def save_deliverable(
     return saved
 
 
-def save_answer(
-    tx: Transaction, ending: Ending, more: Callable[[], tool_specs.Json] = dict, at: Instant = 0
-) -> Saved:
+def save_answer(tx: Transaction, ending: Ending, more: Callable[[], Json] = dict, at: Instant = 0) -> Saved:
     """`more` stores what belongs to the answer, and gives what the log should say of it, as of `at`."""
     request, answer, sent, call = ending
     stored = answers.add(tx, answer)
@@ -122,7 +120,7 @@ def _close(
     request: Request,
     call: Call | None,
     action: str,
-    details: tool_specs.Json,
+    details: Json,
     at: Instant = 0,
 ) -> Org:
     org = log_request(tx, request, action, details, at=at)
@@ -140,7 +138,7 @@ def log_request(
     tx: Transaction,
     request: Request,
     action: str,
-    details: tool_specs.Json,
+    details: Json,
     words: dict[str, str] | None = None,
     at: Instant = 0,
 ) -> Org:

@@ -10,8 +10,8 @@ from bot.chat.platform import MENTION, Chat, ChatError, Said, Transcript, rememb
 from bot.command_text import without_secret
 from bot.messages import counted, listed
 from bot.prompt.builder import HANDED_IN, Line
-from bot.prompt.tool_specs import ATTACHED
 from bot.requests.other_projects import left_behind
+from bot.tools.file_access import ATTACHED, by_path
 from storage import channel_history
 from storage.database import Transaction
 from storage.quotes import in_zone, own_words, unread
@@ -159,10 +159,6 @@ def _line(request: Request, by_id: dict[str, Turn], paths: dict[str, str]) -> Li
 
 def _paths(attachments: list[Attachment]) -> dict[str, str]:
     """By id, the name under which Claude can read each file. Two files may have been sent under one."""
-    if not attachments:
-        return {}
-    from bot.tools.files import by_path  # most requests touch no file
-
     return {file.id: path.removeprefix(ATTACHED) for path, file in by_path(attachments).items()}
 
 

@@ -8,7 +8,9 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from bot.messages import listed
-from bot.prompt.builder import file_text
+from bot.tags import file_text
+from bot.tools import catalogue
+from bot.tools.files import ReadFile, SearchFiles
 from storage.answers import FileRead
 from storage.tool_journal import Step
 from tree.deliverables.cells import PLAIN_NUMBER, dates_in
@@ -47,8 +49,6 @@ _LABELS = re.compile(
 )
 _HIT = re.compile(r"(.+?), page [0-9]+(?: \(.*?\))?: (.*)")
 _FILED = re.compile(r"_r[0-9]+_(?:draft|accepted)\b[^/]*$")
-# These give back the rules, or what Claude itself put in or made of it.
-_NO_SOURCE = ("calculate", "documents.read", "files.list", "rules.propose", "tasks.start", "tasks.deliver")
 
 
 class Sighting(NamedTuple):
@@ -119,9 +119,9 @@ def file_texts(
     searched: dict[str, str] = {}
     for step in steps:
         opening, _, text = step.result.partition("\n")
-        if step.tool == "files.read" and (name := openings.get(opening)):
+        if step.tool == ReadFile.name and (name := openings.get(opening)):
             read[name] = f"{read.get(name, '')}\n{text}"
-        elif step.tool == "files.search":
+        elif step.tool == SearchFiles.name:
             for hit in filter(None, map(_HIT.fullmatch, step.result.split("\n"))):
                 if hit[1] in names:
                     searched[hit[1]] = f"{searched.get(hit[1], '')}\n{hit[2]}"
@@ -132,19 +132,25 @@ def _source_names(files: Iterable[FileRead], filed: Collection[str]) -> set[str]
     return {file.name for file in files if file.sha256 not in filed and not _FILED.search(file.name)}
 
 
+def _is_source(name: str) -> bool:
+    """Whether a tool's results can vouch for a value. A connector's can; the rules and Claude's own sums cannot."""
+    tool = catalogue.named(name)
+    return tool is None or tool.is_source
+
+
 def numbers_from(steps: Iterable[Step], files: Iterable[FileRead], filed: Collection[str]) -> set[Sighting]:
     """What tools showed Claude. `filed` holds the hashes of Loadpath's own documents, under whatever name."""
     names = _source_names(files, filed)
     openings = {file_text(name, "").partition("\n")[0] for name in names}
     found: set[Sighting] = set()
     for step in steps:
-        if step.tool == "files.read":
+        if step.tool == ReadFile.name:
             opening, _, text = step.result.partition("\n")
             found |= numbers_in([text] if opening in openings else [])
-        elif step.tool == "files.search":
+        elif step.tool == SearchFiles.name:
             hits = filter(None, map(_HIT.fullmatch, step.result.split("\n")))
             found |= numbers_in(hit[2] for hit in hits if hit[1] in names)
-        elif step.tool not in _NO_SOURCE:  # a tool may echo what it was asked
+        elif _is_source(step.tool):  # a tool may echo what it was asked
             asked = {one.number for one in numbers_in([step.arguments])}
             found |= {one for one in numbers_in([step.result]) if one.number not in asked}
     return found

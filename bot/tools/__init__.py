@@ -1,1 +1,1 @@
-"""Claude's tools, and the executor that decides, runs and logs their calls."""
+"""Claude's tools, one class each. They sit below the commands and the prompt, which read their traits."""

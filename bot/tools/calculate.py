@@ -1,11 +1,34 @@
 """Arithmetic for Claude, in decimals, so that 0.1 + 0.2 is 0.3 and a half rounds up."""
 
 from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import Annotated
 
+from pydantic import Field
+
+from bot.tools.base import Result, Tool, ToolContext
 from tree.deliverables.formulas import CONSTANTS, MATHS, Malformed, work_out
 from tree.errors import Refused
 
 _SHOWN = Context(prec=15, rounding=ROUND_HALF_UP)
+
+
+class Calculate(Tool):
+    """Works out one arithmetic expression exactly. Use it for every calculation. Takes plain numbers,
+    + - * / % ^, comparisons, pi, e, and round(x, places), sqrt, abs, min, max, sum, mean, floor, ceil,
+    exp, ln, log10, sin, cos, tan, asin, acos, atan, radians and degrees. Angles are in radians.
+    """
+
+    name = "calculate"
+    needs = "ask"
+    changes = False
+    reads_project_data = False
+    sends_outside = False
+    rehearsal = "run"
+
+    expression: Annotated[str, Field(description="For example: round(112.3 / 115.8 * 100, 1)")]
+
+    def run(self, ctx: ToolContext) -> Result:
+        return Result(calculate(self.expression))
 
 
 def calculate(expression: str) -> str:

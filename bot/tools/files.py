@@ -1,138 +1,124 @@
-"""The file tools of one request: what they have read, what they could not, and how much more fits."""
+"""The tools that list, search and read a project's files. The search is imported late: most requests need none."""
 
 import re
-from base64 import b64encode
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Annotated
 
-from bot.commands.slow import SlowContext
+from pydantic import Field
+
+from bot.json_object import Json
 from bot.messages import listed
-from bot.prompt.builder import file_text
-from bot.prompt.tool_specs import ATTACHED, Json
-from bot.tools.builtin import Arguments
-from bot.tools.unread_pages import Gaps
-from storage import file_limits
+from bot.tags import file_text
+from bot.tools.base import Page, Result, Tool, ToolContext
+from bot.tools.file_access import ATTACHED
 from storage.answers import FileRead
-from storage.documents.parsers import kind_of
-from storage.documents.reader import Reading, Room
 from storage.file_paths import shown
-from storage.folders.as_text import findings_text, listing_text
-from storage.folders.for_node import folder_of
-from storage.folders.search import search_file, search_folder
-from storage.requests import Attachment, Request
-from tree.errors import Refused
-from tree.keys import fold
-from tree.org import Org
 
 # A canvas or an email is part of its message, so its gaps are named under the answer.
 _NOT_READ = re.compile(r"(?<!\\)\[[Nn]ot read: ([^\[\]\n:]{1,150})")
-# Bedrock takes 20 MB in a request, and 100 PDF pages on the smallest models. Every call of a loop repeats all of it.
-MAX_MEDIA_BYTES = 13 * file_limits.MB  # a third more as base64
-MAX_PICTURES = 100
-MAX_UNASKED = (
-    40  # past this many, a page that has text is attached only if Claude asks: each costs 2,000 tokens
-)
-MAX_CHARACTERS = 320_000
+_PATH = f"From the project's folder, such as Lab/results.xlsx, or {ATTACHED}NAME for a file in the chat"
+FilePath = Annotated[str, Field(description=_PATH)]
 
 
-class Found(NamedTuple):
-    text: str
-    media: Json | None = None
+class ListFiles(Tool):
+    """Lists the project's folder, or a folder in it."""
 
-    @property
-    def blocks(self) -> list[Json]:
-        return [{"type": "text", "text": self.text}, *([self.media] if self.media else [])]
+    name = "files.list"
+    needs = "read"
+    changes = False
+    reads_project_data = True
+    sends_outside = False
+    rehearsal = "recorded"
+
+    path: FilePath = ""
+    page: Page = 1
+
+    def run(self, ctx: ToolContext) -> Result:
+        from storage.folders.as_text import listing_text
+
+        files = ctx.files
+        return files.counted(listing_text(files.folder().list(self.path, self.page), files.timezone))
 
 
-def by_path(attachments: Iterable[Attachment]) -> dict[str, Attachment]:
-    """Phones call every photo image.jpg."""
-    found: dict[str, Attachment] = {}
-    for attachment in {one.id: one for one in attachments}.values():
-        name = shown(attachment.name)[-200:].replace("/", "-")
-        path = ATTACHED + name
-        found[f"{ATTACHED}{len(found) + 1}-{name}" if fold(path) in map(fold, found) else path] = attachment
-    return found
+class ContentTool(Tool, abstract=True):
+    """A tool that gives what files hold, so the answer says when it could not."""
+
+    is_source = True
+
+    @classmethod
+    def on_failure(cls, ctx: ToolContext, arguments: Json, why: str) -> None:
+        if isinstance(path := arguments.get("path", "The project's folder"), str):
+            ctx.files.gaps.missed(path, why)
 
 
-@dataclass
-class Files:
-    """Each tool blocks, so it runs in a thread, and only once policy has allowed it."""
+class SearchFiles(ContentTool):
+    """Finds a literal phrase in the names and text of the project's files, or in one folder or file. Each hit
+    gives the page to read.
+    """
 
-    shop: SlowContext
-    request: Request
-    attached: dict[str, Attachment]
-    gaps: Gaps = field(default_factory=Gaps)
-    characters: int = 0
-    pictures: int = 0
-    media_bytes: int = 0
+    name = "files.search"
+    needs = "read"
+    changes = False
+    reads_project_data = True
+    sends_outside = False
+    rehearsal = "recorded"
 
-    def run(self, org: Org, tool: str, arguments: Arguments) -> Found:
-        tools: dict[str, Callable[[Org, str, Arguments], Found]] = {
-            "files.list": self._list,
-            "files.search": self._search,
-            "files.read": self._read,
-        }
-        return tools[tool](org, arguments.text("path", None if tool == "files.read" else ""), arguments)
+    query: str
+    path: FilePath = ""
 
-    def _list(self, org: Org, path: str, arguments: Arguments) -> Found:
-        folder = folder_of(org, org.nodes[self.request.node])
-        return self._counted(listing_text(folder.list(path, arguments.number("page", 1)), org.timezone))
+    def run(self, ctx: ToolContext) -> Result:
+        from storage.folders.as_text import findings_text
+        from storage.folders.search import search_file, search_folder
 
-    def _search(self, org: Org, path: str, arguments: Arguments) -> Found:
-        query, reader = arguments.text("query"), self.shop.reader
-        if attachment := self._attachment(path):
-            findings = search_file(reader, path, self._download(attachment), query)
+        files = ctx.files
+        if attachment := files.attachment(self.path):
+            findings = search_file(files.reader, self.path, files.download(attachment), self.query)
         else:
-            findings = search_folder(reader, folder_of(org, org.nodes[self.request.node]), query, path)
-        found = self._counted(findings_text(findings))
+            findings = search_folder(files.reader, files.folder(), self.query, self.path)
+        result = files.counted(findings_text(findings))
         for name in {hit.path for hit in findings.hits if hit.page}:
-            self.gaps.add(FileRead(name, findings.searched[name], searched=True))
+            files.gaps.add(FileRead(name, findings.searched[name], searched=True))
         for name, why in findings.missed:
-            self.gaps.missed(name, why)
+            files.gaps.missed(name, why)
         if findings.stopped:
-            self.gaps.missed("", findings.stopped.partition(" Narrow")[0])
-        return found
+            files.gaps.missed("", findings.stopped.partition(" Narrow")[0])
+        return result
 
-    def _read(self, org: Org, path: str, arguments: Arguments) -> Found:
-        if attachment := self._attachment(path):
-            name, data = path, self._download(attachment)
+
+class ReadFile(ContentTool):
+    """Reads a file from `page` on: a document, a workbook, slides, mail, a ZIP, text or a photo. Scans, photos
+    and PDF pages with tables or pictures come to be looked at. Set `look` to see any PDF page, or a
+    document's pictures. Square brackets mark formatting and what is not read, and ^ raised text. Bold is not
+    given. Struck-out text is cancelled, and is not a tracked change. People do not see what is hidden: it
+    is no part of a document's terms, though hidden rows may be data. Say if it would change a result.
+    [template text: …] is a template's own wording, usually a fixed label: people see it, but nobody typed
+    it in. A number's exact value comes before its (shown as …).
+    """
+
+    name = "files.read"
+    needs = "read"
+    changes = False
+    reads_project_data = True
+    sends_outside = False
+    rehearsal = "recorded"
+
+    path: FilePath
+    page: Page = 1
+    look: bool = False
+
+    def run(self, ctx: ToolContext) -> Result:
+        files, gaps = ctx.files, ctx.files.gaps
+        if attachment := files.attachment(self.path):
+            name, data = self.path, files.download(attachment)
         else:
-            name, data = folder_of(org, org.nodes[self.request.node]).read(path)
-        room = Room(
-            MAX_PICTURES - self.pictures, MAX_MEDIA_BYTES - self.media_bytes, MAX_UNASKED - self.pictures
-        )
-        page, look = arguments.number("page", 1), arguments.get("look") is True
-        reading = self.shop.reader.read(name, data, page, look, room)
-        found = self._counted(file_text(name, reading.text), reading)
+            name, data = files.folder().read(self.path)
+        reading = files.reader.read(name, data, self.page, self.look, files.room())
+        result = files.counted(file_text(name, reading.text), reading)
+        files.pages_shown.append(result.text)
         pages = tuple(range(reading.page, reading.last + 1))
-        self.gaps.add(FileRead(name, reading.sha256, pages=pages, page_count=reading.pages))
-        self.gaps.looked(name, pages, reading.unseen)
+        gaps.add(FileRead(name, reading.sha256, pages=pages, page_count=reading.pages))
+        gaps.looked(name, pages, reading.unseen)
         if attachment and attachment.kind and (parts := dict.fromkeys(_NOT_READ.findall(reading.text))):
-            self.gaps.missed("", f"In {shown(name)}, {listed(list(parts))} could not be read.")
+            gaps.missed("", f"In {shown(name)}, {listed(list(parts))} could not be read.")
         for why in reading.unread:
-            self.gaps.missed("", f"In {shown(name)}, {why}")
-        return found
-
-    def _attachment(self, path: str) -> Attachment | None:
-        return next((one for known, one in self.attached.items() if fold(known) == fold(path)), None)
-
-    def _download(self, attachment: Attachment) -> bytes:
-        kind_of(attachment.name)  # refuses a video before it is fetched
-        return self.shop.download(self.request.channel, attachment, file_limits.MAX_FILE_BYTES)
-
-    def _counted(self, text: str, reading: Reading | None = None) -> Found:
-        media = reading.media if reading else None
-        if self.characters + len(text) > MAX_CHARACTERS:
-            raise Refused(
-                "One answer has no room for more of the files' text.", "Search instead, or ask for less."
-            )
-        self.characters += len(text)
-        if media is None:
-            return Found(text)
-        self.pictures += media.pictures
-        self.media_bytes += len(media.data)
-        source = {"type": "base64", "media_type": media.type, "data": b64encode(media.data).decode()}
-        return Found(
-            text, {"type": "image" if media.type.startswith("image/") else "document", "source": source}
-        )
+            gaps.missed("", f"In {shown(name)}, {why}")
+        return result

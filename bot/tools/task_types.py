@@ -1,14 +1,18 @@
-"""The task tools of one request: Claude picks a task type, or hands in its fields for code to judge."""
+"""The tools by which Claude picks a task type, and hands in its fields for code to judge."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Annotated
 
-from bot.commands.deliverables.which_project import needs_a_project
-from bot.tools.builtin import Arguments
+from pydantic import Field
+
+from bot.json_object import Json
+from bot.tools.base import Expected, Result, Tool, ToolContext
+from tree.collection import Collection
 from tree.compiler import Compiled
 from tree.deliverables.evaluation import Evaluation, evaluate
 from tree.errors import Refused
 from tree.keys import fold
-from tree.nodes import Node
+from tree.nodes import Node, Policy
 from tree.org import Org
 
 ATTEMPTS = 3
@@ -18,54 +22,124 @@ _AGAIN = "Put that right, changing no measurement, and hand it in again."
 
 
 @dataclass
-class TaskTools:
-    line: Node | None
+class TaskState:
+    """The task type of one loop, and what Claude has done about it."""
+
     org: Org
     task: Node | None
     compiled: Compiled
-    may_restart: bool
-    node: Node | None = None  # that the request is about
+    line: Node | None = None  # whose task types Claude may pick from
+    may_restart: bool = False
+    too_general: Node | None = None  # the request's node, if this task type's document needs a project
     chosen: Node | None = None
-    evaluation: Evaluation | None = None  # the last that was handed in
-    arguments: Arguments = field(default_factory=Arguments)  # those that it came with
-    note: str = ""
+    handed_in: "Deliver | None" = None  # the last one
+    evaluation: Evaluation | None = None  # of `handed_in`
     attempts: int = 0
 
-    def run(self, tool: str, arguments: Arguments) -> tuple[str, bool]:
-        """What Claude is told, and whether that ends its turn."""
-        return self._start(arguments) if tool == "tasks.start" else self._deliver(arguments)
+    @property
+    def note(self) -> str:
+        return self.handed_in.note[:MAX_NOTE] if self.handed_in else ""
 
-    def _start(self, arguments: Arguments) -> tuple[str, bool]:
-        wanted, types = (
-            fold(arguments.text("type", "")),
-            self.org.children(self.line, "task") if self.line else [],
-        )
+
+class TaskTool(Tool, abstract=True):
+    """A way of answering. It reaches nothing, so policy does not govern it.
+
+    Tools come first in the cached prefix, so these are the same for every task type, and a type's fields
+    are described in its own layer.
+    """
+
+    governed = False
+
+    @classmethod
+    def exists_in(cls, org: Org) -> bool:
+        return org.nodes.view(_has_deliverables)
+
+
+def _has_deliverables(nodes: Collection[Node]) -> bool:
+    return any(node.deliverable for node in nodes)
+
+
+class StartTask(TaskTool):
+    """Use it when you are asked to write a report or another standard document, and the rules above have no
+    task type, or the wrong one. With no `type` it lists the types. With one, the request starts again with
+    that type's template, fields and rules.
+    """
+
+    name = "tasks.start"
+    needs = "ask"
+    changes = False
+    reads_project_data = False
+    sends_outside = False
+    rehearsal = "recorded"
+
+    type: str = ""
+
+    @classmethod
+    def check(cls, task: Node | None, arguments: Json) -> None:
+        if arguments.get("type") and task and task.policy != Policy():
+            raise Refused(f"{task.label} has a policy of its own, so only a person can choose another type.")
+
+    def run(self, ctx: ToolContext) -> Result:
+        state, wanted = ctx.tasks, fold(self.type)
+        types = state.org.children(state.line, "task") if state.line else []
         chosen = next((task for task in types if wanted in (fold(task.short_key), fold(task.name))), None)
         if chosen is None:
-            return "\n".join(
-                f"{task.short_key}: {task.name}" for task in types
-            ) or "There are none here.", False
-        if chosen == self.task or not self.may_restart:
+            listing = "\n".join(f"{task.short_key}: {task.name}" for task in types)
+            return Result(listing or "There are none here.")
+        if chosen == state.task or not state.may_restart:
             raise Refused("The task type is settled for this request.", "Go on with what you have.")
-        self.chosen = chosen
-        return f"Starting again as {chosen.short_key}.", True
+        state.chosen = chosen
+        return Result(f"Starting again as {chosen.short_key}.", ends_turn=True)
 
-    def _deliver(self, arguments: Arguments) -> tuple[str, bool]:
-        if self.task is None or self.task.deliverable is None:
+
+class Deliver(TaskTool):
+    """Hands in the deliverable that the task type describes, and ends your turn. Give every field again for a
+    revision. Code works out the computed fields and the verdict, writes the file and reads the values back,
+    so state no result yourself. Copy each input from the thread or a file. If one is not there, leave it out
+    and the person will be asked: never estimate it. Leave the reviewer's fields out. A failed test is a valid
+    report: never change a value to make it pass.
+    """
+
+    name = "tasks.deliver"
+    needs = "ask"
+    changes = True
+    reads_project_data = False
+    sends_outside = False
+    rehearsal = "run"  # it only judges the fields; the request saves the document afterwards
+
+    fields: Json = Field(
+        description="By key. A table is a list of objects by column key. Dates are 2027-03-31. Numbers are "
+        "strings in the field's unit, with the digits as recorded; a decimal comma becomes a point. Text is "
+        "plain. Leave out a table's total and average rows."
+    )
+    document: Annotated[str, Expected] = Field(
+        "unsure",
+        json_schema_extra={"enum": ["new", "correction", "unsure"]},  # any other word counts as unsure
+        description="A correction replaces a document in this thread. The first, a retest, or work of "
+        "another day or place is new. If unsure, the person is asked.",
+    )
+    confirmed: bool = Field(
+        False,
+        description="True only if your last turn asked about a row or a value, and the person has since "
+        "said that it is right as it stands.",
+    )
+    note: str = Field("", description="A sentence or two for the chat, citing the rules")
+
+    def run(self, ctx: ToolContext) -> Result:
+        state = ctx.tasks
+        if state.task is None or state.task.deliverable is None:
             raise Refused(
                 "No task type with a deliverable is in use.", "Call tasks_start, or answer in the chat."
             )
-        if self.node and needs_a_project(self.org, self.node, self.task):
+        if line := state.too_general:
             raise Refused(
-                f"This thread is about {self.node.name} in general, and a document belongs to a project.",
+                f"This thread is about {line.name} in general, and a document belongs to a project.",
                 "Give no verdict. Ask the person which project it is for, and to name it in a new thread.",
             )
-        if not isinstance(fields := arguments.get("fields"), dict):
-            raise Refused("fields must be given, as an object.")
-        self.note, self.attempts = arguments.text("note", "")[:MAX_NOTE], self.attempts + 1
-        self.arguments = arguments
-        found = self.evaluation = evaluate(self.task.deliverable, fields, self.compiled)
+        state.handed_in, state.attempts = self, state.attempts + 1
+        found = state.evaluation = evaluate(state.task.deliverable, self.fields, state.compiled)
         # Sent back for a missing input, a model is under pressure to make one up. The person is asked instead.
-        if found.faults and not found.questions and not found.stopped and self.attempts < ATTEMPTS:
+        if found.faults and not found.questions and not found.stopped and state.attempts < ATTEMPTS:
             raise Refused(" ".join(found.faults[:20]), _AGAIN)
-        return " ".join((*found.questions, *found.faults, *found.stopped)) or "Handed in.", True
+        text = " ".join((*found.questions, *found.faults, *found.stopped))
+        return Result(text or "Handed in.", ends_turn=True)

@@ -28,4 +28,4 @@ def test_a_tool_needs_both_the_policy_and_the_askers_right(org):
         assert tool_policy(org, tool, node, task).verdict == verdict
         for who in ASKERS:
             expected = verdict if naive_model.may(org, who, "ask", node, NOW) else "deny"
-            assert decide_tool(org, org.actor(who), tool, node, NOW, task).verdict == expected
+            assert decide_tool(org, org.actor(who), tool, "ask", node, NOW, task).verdict == expected

@@ -63,7 +63,7 @@ def test_policy(case, tool):
 @pytest.mark.parametrize(("role", "verdict"), [("member", "allow"), ("viewer", "deny"), ("owner", "deny")])
 def test_claude_has_no_right_that_the_asker_lacks(role, verdict):
     org = edit(FIRM, "acme", policy=ALL).put(Grant("ana", role, "acme"))
-    assert decide_tool(org, org.actor("ana"), "files.read", org.nodes["dam"], NOW).verdict == verdict
+    assert decide_tool(org, org.actor("ana"), "files.read", "read", org.nodes["dam"], NOW).verdict == verdict
 
 
 @pytest.mark.parametrize("verdict", ["deny", "ask"])

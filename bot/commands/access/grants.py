@@ -15,7 +15,7 @@ from bot.commands.context import Context
 from bot.commands.identities import OPERATOR
 from bot.commands.rules.policy_effects import unmatched
 from bot.messages import Message, Reply, counted, listed, said
-from bot.prompt.tool_specs import TOOLS
+from bot.tools import catalogue
 from tree import grant_limits
 from tree.access import ACTIONS, VERBS, decide, held
 from tree.errors import BadUsage, Refused
@@ -52,7 +52,7 @@ class Can(Command):
 
     def is_intended(self, ctx: Context) -> bool:
         action = self.action.lower()
-        named = action in ACTIONS or "." in action.strip(".") or any(tool.name == action for tool in TOOLS)
+        named = action in ACTIONS or "." in action.strip(".") or action in catalogue.governed()
         about_a_node = (
             not self.node or ctx.find(self.node) is not None or not self.node.rstrip("?.").isalpha()
         )
@@ -80,7 +80,8 @@ class Can(Command):
             if ctx.sees(node):
                 note = "".join(f" {note}" for note in unmatched(ctx.org, {action}))
             what = f"have Claude use {action} in {node.key}"
-            decision = decide_tool(ctx.org, actor, action, node, ctx.now, ctx.task(node, self.task))
+            needs = catalogue.right_for(action)
+            decision = decide_tool(ctx.org, actor, action, needs, node, ctx.now, ctx.task(node, self.task))
         name = ctx.org.name_of(actor.id)
         verdict = {"allow": "may", "ask": "must confirm each time to", "deny": "may not"}[decision.verdict]
         if decision.verdict == "ask":

@@ -9,7 +9,7 @@ from bot.commands.base import Command, Needs, help_text, identifier
 from bot.commands.context import Context
 from bot.commands.proposals.tool_policy import PolicyRemove, lifting
 from bot.messages import Button, Message, Reply, listed, said
-from bot.prompt.outside_tools import OPENED
+from bot.tools import catalogue
 from storage import confirmations, requests
 from storage.confirmations import Confirmation, State
 from tree.access import as_open, decide, holders
@@ -78,7 +78,7 @@ def expire_confirmations(ctx: Context) -> None:
 
 
 def _card(ctx: Context, wanted: Confirmation) -> Message:
-    tool = OPENED.get(wanted.tool, wanted.tool)
+    tool = catalogue.for_people(wanted.tool) or wanted.tool
     text = f"Claude wants to use {tool} in {wanted.node}, for {ctx.org.name_of(wanted.asker)}. {wanted.why}"
     if wanted.state == "open":
         buttons = Allow.button("Allow once", "primary", id=wanted.id), Disallow.button("Deny", id=wanted.id)

@@ -14,9 +14,13 @@ from bot.commands.proposals.queue import OnProposal
 from bot.commands.records.rehearsal_diff import compared, flips
 from bot.commands.replay import Replayed, Trial
 from bot.commands.slow import Slow, SlowCommand, SlowContext
+from bot.json_object import Json
 from bot.messages import Message, Reply, counted, dollars
-from bot.prompt import builder, tool_specs
-from bot.prompt.outside_tools import PolicyScope, extended
+from bot.prompt import builder
+from bot.prompt.outside_tools import extended
+from bot.tools import catalogue
+from bot.tools.outside import CallConnector
+from bot.tools.policy_scope import PolicyScope
 from storage import deliverables, requests
 from storage.answers import Answer
 from storage.records import prompts, queries
@@ -31,7 +35,6 @@ from tree.times import Instant
 MAX_OUTPUT_TOKENS = 8_000
 CONSIDERED = 200
 NO_KEY = "No Claude key is set."
-_BUILT_IN = {tool.wire_name for tool in (*tool_specs.TOOLS, *tool_specs.TASK_TOOLS)}
 _PROPOSAL = re.compile(r"P-[0-9]+", re.IGNORECASE)
 
 
@@ -135,17 +138,12 @@ class Rehearse(SlowCommand[Run]):
         brief = builder.brief(stage.org, None, node, task, stage.at, ctx.caller.model)
         results = prompts.results_of(ctx.tx, answer.id)
         if body:
-            # A connector's tool is offered only to give its recorded results. The web is never offered.
-            borrowed = {result.tool for result in results} - _BUILT_IN
-            kept = [
-                tool for tool in body.get("tools", ()) if tool["name"] in borrowed and "input_schema" in tool
-            ]
             body |= {
                 "model": self.model or brief.model,
                 "system": extended(brief, PolicyScope(stage.org, None, node, task, stage.at)).system,
                 "max_tokens": MAX_OUTPUT_TOKENS,
             }
-            body["tools"] = [tool.definition() for tool in brief.tools] + kept
+            body["tools"] = _tools(brief, results)
             body = {name: value for name, value in body.items() if value}
         return Trial(answer, request.text, body, results, brief.compiled, task)
 
@@ -170,6 +168,15 @@ class Rehearse(SlowCommand[Run]):
         if self.count < 10 and len(found) == self.count and any(one["replayed"] for one in found):
             summary = replace(summary, buttons=(self.again("Rehearse ten", count=10),))
         return Reply(summary, {"trials": found, "usd": usd}, tuple(message for message, _ in shown))
+
+
+def _tools(brief: builder.Brief, results: list[prompts.Result]) -> list[Json]:
+    """The tools of a replay. The connectors' is offered only to give its recorded results."""
+    never = {tool.name for tool in catalogue.TOOLS if tool.rehearsal == "never"}
+    offers = [offer for offer in brief.tools if offer.name not in never]
+    if any(result.tool == CallConnector.wire_name() for result in results):
+        offers.append(CallConnector.offer())
+    return [offer.definition for offer in offers]
 
 
 def _entitled(ctx: Context, node: Node) -> bool:

@@ -5,6 +5,9 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from bot.messages import Fact, counted, listed
+from bot.tools import catalogue
+from bot.tools.files import ReadFile
+from bot.tools.outside import OpenWeb
 from tree.access import Decision
 from tree.keys import closest
 from tree.nodes import Node, Policy
@@ -12,7 +15,7 @@ from tree.org import Org
 from tree.policy import Traits, askers, domains_of, guarded, modes_of, tool_policy
 from tree.rules import Exemption
 from tree.times import DAY, Instant
-from tree.tool_names import BUILT_IN, MOUNTED_ONLY, could_name_a_tool, likely_meant
+from tree.tool_names import MOUNTED_ONLY, could_name_a_tool, likely_meant
 
 WORDS = {"allow": "allowed", "ask": "asks first", "deny": "off"}
 TOOLS_LISTED = 30
@@ -26,7 +29,7 @@ def verdicts(org: Org, node: Node, tools: dict[str, Traits], now: Instant) -> di
     modes, found = modes_of(org, place, task), {}
     for tool, traits in tools.items():
         decision = tool_policy(org, tool, place, task, now)
-        if tool.startswith("web.") and decision.verdict != "deny" and domains_of(org, place, task) == []:
+        if tool in OpenWeb.opens and decision.verdict != "deny" and domains_of(org, place, task) == []:
             decision = Decision("deny", "The domain lists on the path have no domain in common.")
         found[tool] = guarded(decision, traits, modes, exposed=False).decision
     return found
@@ -34,7 +37,7 @@ def verdicts(org: Org, node: Node, tools: dict[str, Traits], now: Instant) -> di
 
 def tools_of(org: Org, *policies: Policy) -> dict[str, Traits]:
     """Every tool that there is, and each pattern of these policies that stands for one which may come."""
-    tools = {name: Traits(changes=name == "rules.propose") for name in BUILT_IN}
+    tools = catalogue.governed()
     for connector in sorted(org.connectors, key=lambda connector: connector.id):
         for tool in connector.tools:
             tools[f"{connector.id}.{tool.name}".lower()] = Traits.of(tool)
@@ -67,7 +70,7 @@ def effects(before: Org, after: Org, key: str, now: Instant, reads: Callable[[st
         ),
         *below,
         *by_verdict(same, "still {}"),
-        *([("Note", PEOPLE_STILL_READ)] if changed.get("files.read", "").endswith("off") else []),
+        *([("Note", PEOPLE_STILL_READ)] if changed.get(ReadFile.name, "").endswith("off") else []),
         *(("Note", note) for note in _held_back(after, new, old.policy, will)),
         *(
             ("Note", note)

@@ -8,10 +8,12 @@ from bot.commands.context import Context
 from bot.commands.rules.as_of import rules_then
 from bot.commands.rules.wording import effect, rule_data, wording
 from bot.instruction_files.plain_text import pasted
+from bot.json_object import Json
 from bot.messages import Fact, Message, Reply, counted, dollars, section
 from bot.prices import priced
-from bot.prompt import builder, tool_specs
-from bot.prompt.outside_tools import PolicyScope, extended
+from bot.prompt import builder
+from bot.prompt.outside_tools import extended
+from bot.tools.policy_scope import PolicyScope
 from storage.answers import Usage
 from tree.compiler import HEADINGS, Compiled, compile_rules, tokens
 from tree.keys import natural
@@ -111,7 +113,7 @@ class Preview(AboutRules):
         return dry_run(brief, builder.request_body(brief, [asked]), at)
 
 
-def dry_run(brief: builder.Brief, body: tool_specs.Json, at: PolicyScope) -> Reply:
+def dry_run(brief: builder.Brief, body: Json, at: PolicyScope) -> Reply:
     thread = [
         "\n\n".join(block.get("text", f"({block['type']})") for block in message["content"])
         for message in body["messages"]

@@ -6,21 +6,24 @@ from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from bot.tools import catalogue
+from bot.tools.files import ListFiles, ReadFile, SearchFiles
+from bot.tools.outside import WEB_FETCH, WEB_SEARCH, OpenWeb
 from tree.nodes import Node, Policy
 from tree.org import Org
 from tree.policy import confirmer_of, domains_of, modes_of, tool_policy
 
-# For each tool, the rules that allow it and those that deny it or ask. Without a path, Read would reach the
-# whole disk. Loadpath never changes a file, so no policy lets Claude Code do that unasked.
+# Claude Code's own tools, by their names in policy: the rules that allow each, and those that deny it or ask.
+# Without a path, Read would reach the whole disk.
+# Loadpath never changes a file, so no policy lets Claude Code do that unasked.
 _TOOLS = {
-    "files.read": (("Read(./**)",), ("Read",)),
-    "files.list": (("Glob",), ("Glob",)),
-    "files.search": (("Grep",), ("Grep",)),
+    ReadFile.name: (("Read(./**)",), ("Read",)),
+    ListFiles.name: (("Glob",), ("Glob",)),
+    SearchFiles.name: (("Grep",), ("Grep",)),
     "files.write": ((), ("Edit", "Write", "NotebookEdit")),
-    "web.search": (("WebSearch",), ("WebSearch",)),
-    "web.fetch": (("WebFetch",), ("WebFetch",)),
+    WEB_SEARCH.name: (("WebSearch",), ("WebSearch",)),
+    WEB_FETCH.name: (("WebFetch",), ("WebFetch",)),
 }
-_OWN = ("files", "web", "documents", "rules", "calculate")
 _CONNECTOR = re.compile(r"([a-z0-9_\-]+)\.([a-z0-9_\-*]+)")
 # Claude Code documents no place for a comment, so the marker is a variable that nothing reads.
 _MARKER = "LOADPATH_MOUNT"
@@ -78,9 +81,9 @@ def _built_in(org: Org, project: Node, lists: dict[str, list[str]]) -> list[str]
     gaps, domains = [], domains_of(org, project, None)
     for tool, (allowed, names) in _TOOLS.items():
         verdict = tool_policy(org, tool, project).verdict
-        if verdict != "deny" and tool.startswith("web.") and domains is not None:
+        if verdict != "deny" and tool in OpenWeb.opens and domains is not None:
             gaps.append("Claude Code asks before a search or another domain, where `domains` would refuse.")
-            if verdict == "allow" and tool == "web.fetch" and domains:
+            if verdict == "allow" and tool == WEB_FETCH.name and domains:
                 lists["allow"] += [f"WebFetch(domain:{star}{d})" for d in domains for star in ("", "*.")]
                 continue
             verdict = "ask" if domains else "deny"
@@ -94,10 +97,11 @@ def _connectors(org: Org, project: Node, lists: dict[str, list[str]]) -> list[st
     """A connector is an MCP server of the same name. Nothing is allowed past a deny that cannot be said."""
     gaps, unsaid, usable = [], False, dict[str, bool]()
     policies = [node.policy for node in org.path(project)]
+    own = {name.partition(".")[0] for name in catalogue.governed()}
     for name in LISTS:
         for pattern in (pattern for policy in policies for pattern in getattr(policy, name) or ()):
             match = _CONNECTOR.fullmatch(pattern)
-            if match and match[1] not in _OWN:
+            if match and match[1] not in own:
                 verdict = tool_policy(org, pattern, project).verdict
                 usable[match[1]] = usable.get(match[1], False) or verdict != "deny"
                 if name != "allow" or verdict != "deny":

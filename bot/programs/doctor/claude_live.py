@@ -9,12 +9,13 @@ from collections.abc import Callable
 
 from bot.claude import prose_check
 from bot.claude.client import WEB_SEARCH_USD, ModelReply
+from bot.json_object import Json
 from bot.prices import priced
 from bot.programs.doctor.claude import Account, Rejected
 from bot.programs.doctor.findings import Finding, NotTried, tried
 from bot.programs.doctor.samples import WORD, sample
-from bot.prompt.outside_tools import SERVER_TOOLS, PolicyScope, definition, server_tools
-from bot.prompt.tool_specs import Json, Tool
+from bot.tools.outside import SERVER_TOOLS
+from bot.tools.policy_scope import PolicyScope
 from storage import refused_features
 from storage.answers import Usage
 from tree.errors import Refused
@@ -30,8 +31,16 @@ CACHE_READS = 3
 TYPICAL_USAGE = Usage(input=8_000, cache_write_1h=7_000, output=3_000)
 TYPICAL_TOOL_USAGE = Usage(input=12_000, output=500)
 
-NEXT_WORD = Tool("next_word", "Gives the word that comes after a word.", {"word": {"type": "string"}})
-READ_SCAN = Tool("read_scan", "Returns the scanned page.", {})
+NEXT_WORD = {
+    "name": "next_word",
+    "description": "Gives the word that comes after a word.",
+    "input_schema": {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]},
+}
+READ_SCAN = {
+    "name": "read_scan",
+    "description": "Returns the scanned page.",
+    "input_schema": {"type": "object", "properties": {}, "required": []},
+}
 LOOP_QUESTION = (
     "Work out how many primes lie between 100 and 150. Call next_word with that number, then call it again "
     "with the word that it gave you, and reply with only the last word."
@@ -48,7 +57,7 @@ def allowed_tools(account: Account) -> dict[str, list[str] | None]:
     found: dict[str, list[str] | None] = {}
     for org, node, task in account.places:
         for tool in SERVER_TOOLS.keys() - found.keys():
-            if tool not in server_tools(account.identity):
+            if not SERVER_TOOLS[tool].version_for(account.identity):
                 if tool_policy(org, tool, node, task).verdict != "deny":
                     found[tool] = None
             elif PolicyScope(org, None, node, task, time.time()).possible(tool):
@@ -57,7 +66,7 @@ def allowed_tools(account: Account) -> dict[str, list[str] | None]:
 
 
 def estimate(account: Account) -> float | None:
-    tools = allowed_tools(account).keys() & server_tools(account.identity).keys()
+    tools = [tool for tool in allowed_tools(account) if SERVER_TOOLS[tool].version_for(account.identity)]
     usage = sum((TYPICAL_TOOL_USAGE for _ in tools), TYPICAL_USAGE)
     usd = priced(usage, next(iter(account.models)), time.time(), account.identity).usd
     return usd + WEB_SEARCH_USD if usd is not None and "web.search" in tools else usd
@@ -84,10 +93,10 @@ def _body(account: Account, question: str, **more: object) -> Json:
 
 
 async def _converse(
-    account: Account, question: str, tool: Tool, use: Callable[[], object]
+    account: Account, question: str, tool: Json, use: Callable[[], object]
 ) -> list[ModelReply]:
     """Runs a tool loop. It hands each turn back whole, thinking included, as an answer's loop does."""
-    body = _body(account, question, tools=[tool.definition()], cache_control={"type": "ephemeral"})
+    body = _body(account, question, tools=[tool], cache_control={"type": "ephemeral"})
     turns: list[ModelReply] = []
     while len(turns) < MAX_STEPS:
         turns.append(turn := await account.call(body))
@@ -166,12 +175,12 @@ async def _pdf(account: Account) -> str:
 
 
 async def _server_tool(account: Account, tool: str, domains: list[str] | None) -> str:
-    if tool not in server_tools(account.identity):
+    if not SERVER_TOOLS[tool].version_for(account.identity):
         raise NotTried("The policy allows it, but this cloud lacks it, so Claude is not offered it.")
     question = TOOL_QUESTIONS[tool].format(domain=domains[0] if domains else "example.com")
     try:
         turn = await account.call(
-            _body(account, question, tools=[definition(tool, account.identity, domains)])
+            _body(account, question, tools=[SERVER_TOOLS[tool].definition(account.identity, domains)])
         )
     except Rejected as rejected:
         if rejected.rejection.tools:

@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from bot.chat.platform import Chats
 from bot.runtime.runtime import Runtime
-from bot.tools.executor import Guard
+from bot.tool_calls.executor import ToolExecutor
 from storage import requests
 from storage.database import Database
 from storage.requests import Request
@@ -63,9 +63,9 @@ async def added(runtime, direct, tool):
     await runtime.db.write(lambda tx: requests.add(tx, request))
     ours, theirs = [], []
     for _ in range(CALLS):
-        guard = Guard(runtime, request, Journal(), False)
+        executor = ToolExecutor(runtime, request, Journal())
         _, text = await timed(
-            guard.use("connectors_call", {"tool": f"crm.{tool}", "arguments": arguments}), ours
+            executor.use("connectors_call", {"tool": f"crm.{tool}", "arguments": arguments}), ours
         )
         assert text == (await timed(direct.call_tool(tool, arguments), theirs)).content[0].text
     (wall, cpu), (direct_wall, direct_cpu) = (map(median, zip(*ms, strict=True)) for ms in (ours, theirs))

@@ -118,7 +118,7 @@ async def test_a_photo_with_no_text_is_looked_at_and_stays_in_the_thread(office)
 
 
 async def test_one_request_is_kept_within_the_apis_limits(office, monkeypatch):
-    monkeypatch.setattr("bot.tools.files.MAX_PICTURES", 2)
+    monkeypatch.setattr("bot.tools.file_access.MAX_PICTURES", 2)
     photos = [office.slack.file("image.png", PHOTO) for _ in range(3)]
     answer = await office.reply(HARBOR, (await office.slack.mention(TECH, HARBOR, "These", files=photos)).ts)
     assert sum(block["type"] == "image" for block in results(office)) == 2

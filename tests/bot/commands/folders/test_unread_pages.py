@@ -56,7 +56,7 @@ async def test_the_card_and_why_say_which_pages_were_read(office, share):
 async def test_the_card_says_when_a_table_came_only_as_text_or_an_inner_file_was_not_read(
     office, monkeypatch
 ):
-    monkeypatch.setattr("bot.tools.files.MAX_UNASKED", 0)
+    monkeypatch.setattr("bot.tools.file_access.MAX_UNASKED", 0)
     packed = zipped({"fees.pdf": drawn("40 590 200 30 re S"), "plan.dwg": "x"})
     sent = await office.slack.mention(TECH, HARBOR, "Total?", files=[office.slack.file("job.zip", packed)])
     shown = (await office.reply(HARBOR, sent.ts)).shown

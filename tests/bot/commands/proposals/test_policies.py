@@ -2,8 +2,7 @@
 
 import pytest
 
-from bot.prompt.outside_tools import SERVER_TOOLS
-from bot.prompt.tool_specs import TOOLS
+from bot.tools import catalogue
 from tests.support.world import FIRM, TECH, WELLS, in_days
 from tree.tool_names import BUILT_IN, checked_pattern
 
@@ -25,7 +24,7 @@ def asking(acme):
 
 
 def test_every_tool_that_claude_can_have_is_one_that_a_policy_can_name():
-    assert set(BUILT_IN) == {*(tool.name for tool in TOOLS), *SERVER_TOOLS}
+    assert set(BUILT_IN) == set(catalogue.governed())
 
 
 @pytest.mark.parametrize(

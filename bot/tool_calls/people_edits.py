@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from bot.commands.deliverables.file_edits import DIFFED_LINES, MAX_SUBMITTED_BYTES, line_changes, lines_of
 from bot.commands.slow import SlowContext
-from bot.prompt.builder import file_text
 from bot.source_checks.value_sources import Sighting, numbers_in
+from bot.tags import file_text
 from storage import blobs, deliverables, reviews
 from storage.database import Transaction
 from storage.deliverables import Filing
@@ -57,14 +57,14 @@ def versions_in(tx: Transaction, request: Request) -> list[list[Version]]:
     return documents
 
 
-def edits_in(shop: SlowContext, org: Org, node: str, versions: list[Version]) -> list[Edited]:
+def edits_in(slow_ctx: SlowContext, org: Org, node: str, versions: list[Version]) -> list[Edited]:
     """What each submitted file changed, and what was changed in each filed draft. It blocks."""
     found = []
     for one, following in zip(versions, [*versions[1:], None], strict=False):
         name = f"{one.cover.number}, revision {one.cover.revision}"
         changes: list[tuple[str, str]] = []
         if following and following.submitted:
-            changes = _changes(shop, one, following.filing.name, following.data)
+            changes = _changes(slow_ctx, one, following.filing.name, following.data)
             title = f"Edits to {name}, submitted by {following.cover.made_by}"
             found.append(_edited(title, changes, f"{following.cover.revision} {following.cover.date}"))
         if not one.filing.filed:
@@ -74,15 +74,17 @@ def edits_in(shop: SlowContext, org: Org, node: str, versions: list[Version]) ->
         except Refused:
             continue  # the next revision's card says that it could not be read
         if now != one.data:
-            others = [change for change in _changes(shop, one, one.filing.name, now) if change not in changes]
+            others = [
+                change for change in _changes(slow_ctx, one, one.filing.name, now) if change not in changes
+            ]
             if others:
                 found.append(_edited(f"Edits to {name}, in the project's folder", others, ""))
     return found
 
 
-def _changes(shop: SlowContext, version: Version, name: str, data: bytes) -> list[tuple[str, str]]:
+def _changes(slow_ctx: SlowContext, version: Version, name: str, data: bytes) -> list[tuple[str, str]]:
     try:
-        old, new = lines_of(shop, version.filing.name, version.data), lines_of(shop, name, data)
+        old, new = lines_of(slow_ctx, version.filing.name, version.data), lines_of(slow_ctx, name, data)
     except Refused as refusal:
         return [("Not compared", refusal.cause)]
     if max(len(old), len(new)) > DIFFED_LINES:
@@ -91,7 +93,7 @@ def _changes(shop: SlowContext, version: Version, name: str, data: bytes) -> lis
 
 
 def _edited(title: str, changes: list[tuple[str, str]], stamp: str) -> Edited:
-    """A number that an edited line already had, or that Loadpath stamped on the file, is not the person's."""
+    """Words a file's changes. A number that an edited line had, or that Loadpath stamped, is not the person's."""
     text = "\n".join(f"{mark}: {line}" for mark, line in changes)
     if len(text) > MAX_CHARACTERS:
         text = f"{text[:MAX_CHARACTERS]}\n(The rest is left out, for length.)"

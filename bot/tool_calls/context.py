@@ -5,7 +5,9 @@ import time
 from typing import NamedTuple
 
 from bot.commands.answers.returners import returners
-from bot.prompt.outside_tools import CONNECTORS, SERVER_TOOLS, PolicyScope
+from bot.tools import catalogue
+from bot.tools.outside import SERVER_TOOLS, CallConnector
+from bot.tools.policy_scope import PolicyScope
 from storage import answers, orgs, refused_features, requests
 from storage.answers import Record, ToolCall
 from storage.database import Transaction
@@ -13,11 +15,11 @@ from storage.requests import Request
 from storage.tool_journal import Journal
 from tree.access import as_open
 from tree.nodes import Mode
+from tree.org import Org
 from tree.policy import modes_of
 
 _ASKED: dict[str, Mode] = {"plan": "plan", "unattended": "unattended"}
 _MODE = re.compile(r"\s*(plan|unattended):", re.IGNORECASE | re.ASCII)
-_NO_DATA = ("calculate", "rules", "tasks", "web", "code")
 
 
 class CallContext(NamedTuple):
@@ -27,10 +29,15 @@ class CallContext(NamedTuple):
     ran_before: set[str]  # the tools that were used for the answers that this request revises
 
 
-def standing(tx: Transaction, request: Request, journal: Journal, has_attachments: bool) -> CallContext:
-    org = orgs.load(tx, request.org)
+def scope_of(org: Org, request: Request) -> PolicyScope:
+    """The request's asker, node and task type, now. A revision goes on in a project that has since closed."""
     node = as_open(org.nodes[request.node]) if request.revises else org.nodes[request.node]
-    at = PolicyScope(org, org.actor(request.asker), node, org.nodes.get(request.task), time.time())
+    return PolicyScope(org, org.actor(request.asker), node, org.nodes.get(request.task), time.time())
+
+
+def call_context(tx: Transaction, request: Request, journal: Journal, has_attachments: bool) -> CallContext:
+    org = orgs.load(tx, request.org)
+    at = scope_of(org, request)
     at.refused = {
         tool
         for tool in SERVER_TOOLS
@@ -45,7 +52,7 @@ def standing(tx: Transaction, request: Request, journal: Journal, has_attachment
     revised = [records[one.id] for one in lineage[1:] if one.id in records]
     return CallContext(
         at,
-        modes_of(org, node, at.task) | {asked_mode(one) for one in lineage},
+        modes_of(org, at.node, at.task) | {asked_mode(one) for one in lineage},
         has_attachments or any(map(_took_in_data, journal.calls)) or any(map(_holds_data, records.values())),
         {call.tool for record in revised for call in record.tools if call.decision == "allow"},
     )
@@ -65,9 +72,15 @@ def _lineage(request: Request, by_id: dict[str, Request]) -> list[Request]:
 
 
 def _took_in_data(call: ToolCall) -> bool:
-    """Even a failed call counts: an error message can carry data too."""
-    own = call.tool.partition(".")[0] in _NO_DATA or call.tool == CONNECTORS.name
-    return call.decision == "allow" and not own
+    """Whether a call may have brought project data in. Even a failed one counts: an error can carry data too."""
+    if call.decision != "allow" or call.tool in SERVER_TOOLS:
+        return False
+    if (
+        call.tool == CallConnector.name
+    ):  # it only described a tool: a real call is logged under that tool's name
+        return False
+    tool = catalogue.named(call.tool)
+    return tool is None or tool.reads_project_data
 
 
 def _holds_data(record: Record) -> bool:

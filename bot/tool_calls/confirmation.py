@@ -6,9 +6,10 @@ from bot import gate
 from bot.commands.accounts.confirmations import ask_for_confirmation, confirmers, may_confirm
 from bot.commands.context import Caller
 from bot.messages import Message
-from bot.prompt.outside_tools import OPENED, PolicyScope
 from bot.runtime.progress import tell_asker
-from bot.tools.permission import ResolvedCall
+from bot.tool_calls.permission import ResolvedCall
+from bot.tools import catalogue
+from bot.tools.policy_scope import PolicyScope
 from storage.confirmations import Confirmation
 from storage.database import Transaction
 from storage.ids import new_id
@@ -23,12 +24,12 @@ MAX_SHOWN_LENGTH = 6_000
 
 
 def confirmation_for(
-    at: PolicyScope, request: Request, step: int, intent: ResolvedCall, why: str
+    at: PolicyScope, request: Request, step: int, call: ResolvedCall, why: str
 ) -> Confirmation:
-    """Refuses a call that cannot be shown whole, or that nobody could confirm."""
-    if len(intent.shown) > MAX_SHOWN_LENGTH:
+    """Makes what a person is asked. Refuses a call that cannot be shown whole, or that nobody could confirm."""
+    if len(call.shown) > MAX_SHOWN_LENGTH:
         raise Refused(f"It has to be confirmed, and over {MAX_SHOWN_LENGTH:,} characters cannot be shown.")
-    account = f" It would use {origin_of(intent.connector.identity, at.node)}." if intent.connector else ""
+    account = f" It would use {origin_of(call.connector.identity, at.node)}." if call.connector else ""
     wanted = Confirmation(
         id=new_id("C"),
         org=request.org,
@@ -37,9 +38,9 @@ def confirmation_for(
         call=f"{request.starts}.{step}",
         asker=request.asker,
         role=confirmer_of(at.org, at.node, at.task),
-        tool=intent.tool,
-        arguments=intent.shown,
-        digest=intent.digest,
+        tool=call.tool,
+        arguments=call.shown,
+        digest=call.digest,
         why=why + account,
         expires=at.now + CONFIRM_SECONDS,
     )
@@ -49,16 +50,17 @@ def confirmation_for(
 
 def announce(tx: Transaction, request: Request, wanted: Confirmation) -> None:
     now = time.time()
-    who = ask_for_confirmation(gate.context(tx, Caller(via="system", org=request.org), now), wanted)
+    who = ask_for_confirmation(gate.context(tx, Caller.system(request.org), now), wanted)
     where = ", in a direct message" if wanted.role == "asker" else ""
-    what = f"its use of {OPENED[wanted.tool]}" if wanted.tool in OPENED else wanted.tool
+    opened = catalogue.for_people(wanted.tool)
+    what = f"its use of {opened}" if opened else wanted.tool
     told = Message(text=f"Claude is waiting for {who} to confirm {what}{where}.")
     if not (request.direct and wanted.role == "asker"):
         tell_asker(tx, request, told, [("read", wanted.node)])
 
 
-def as_confirmed(at: PolicyScope, intent: ResolvedCall, confirmed: Confirmation) -> Decision:
-    if confirmed.digest != intent.digest:
+def as_confirmed(at: PolicyScope, call: ResolvedCall, confirmed: Confirmation) -> Decision:
+    if confirmed.digest != call.digest:
         return Decision("deny", "The call, its tool or its account has changed since it was confirmed.")
     asked_of = confirmed._replace(role=confirmer_of(at.org, at.node, at.task))
     if not may_confirm(at.org, at.org.actor(confirmed.decider), asked_of, at.now, at.returners):

@@ -1,0 +1,1 @@
+"""Decides, runs and logs the calls that Claude makes of the tools in `bot.tools`."""

@@ -1,0 +1,59 @@
+"""Reads for Claude, unasked, the thread's attachments and what people changed in its documents."""
+
+from typing import NamedTuple
+
+from bot.json_object import Json
+from bot.tags import file_text
+from bot.tool_calls.executor import ToolExecutor
+from bot.tool_calls.people_edits import KEEP_THEM, Edited, edits_in, versions_in
+from bot.tools.files import ReadFile
+from storage import orgs
+from storage.answers import ToolCall
+
+MAX_ATTACHMENTS = 10
+
+
+class Unasked(NamedTuple):
+    calls: list[ToolCall]
+    blocks: list[Json]  # for the end of the request
+    edited: list[Edited]
+
+
+async def read_unasked(executor: ToolExecutor) -> Unasked:
+    """Reads the start of the latest attachments, under policy and in the log, as if Claude had asked to."""
+    found, workspace = Unasked([], [], []), executor.workspace
+    if executor.journal.web == "alone":
+        return found
+    paths = list(workspace.files.attached) if workspace.attachments else []
+    for path in paths[:-MAX_ATTACHMENTS]:
+        workspace.files.gaps.skipped(path, f"Only the latest {MAX_ATTACHMENTS} attachments are read unasked.")
+        found.blocks.append(_text(file_text(path, f"Not opened. Use {ReadFile.wire_name()} if it matters.")))
+    for path in reversed(paths[-MAX_ATTACHMENTS:]):  # the newest has first claim on the room
+        call, result = await executor.use_unasked(ReadFile, {"path": path})
+        found.calls.append(call)
+        found.blocks[:0] = [_text(file_text(path, result.text))] if call.failed else result.blocks
+    if executor.request.task:
+        await _add_edits(executor, found)
+    return found
+
+
+async def _add_edits(executor: ToolExecutor, found: Unasked) -> None:
+    """Adds people's edits to the thread's documents. They are files' text, so policy and the log apply."""
+    request, threads = executor.request, executor.runtime.threads
+    org, documents = await executor.db.read(lambda tx: (orgs.load(tx, request.org), versions_in(tx, request)))
+    if not (documents and (decision := executor.by_policy(org, ReadFile))):
+        return
+    found.edited.extend(
+        await threads.run(
+            lambda: [one for some in documents for one in edits_in(threads, org, request.node, some)]
+        )
+    )
+    if found.edited:
+        text = "\n".join([KEEP_THEM, *(one.text for one in found.edited)])
+        arguments = {"edits": [some[-1].filing.path for some in documents if some]}
+        found.calls.append(await executor.log(ReadFile.name, decision, arguments, text))
+        found.blocks.append(_text(text))
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}

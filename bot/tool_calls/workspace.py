@@ -1,0 +1,108 @@
+"""What the tools of a live request can reach: its files, its task type, its rules, and the gate."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot import gate
+from bot.commands.answers.returners import voices
+from bot.commands.catalogue import CATALOGUE
+from bot.commands.confirmation import is_question
+from bot.commands.context import Caller
+from bot.commands.slow import SlowContext
+from bot.commands.surfaces import CLAUDE_TOOL
+from bot.json_object import Json
+from bot.tools.file_access import FileAccess, by_path
+from bot.tools.task_types import TaskState
+from storage import file_limits, outbox, requests
+from storage.answers import FileRead
+from storage.database import Transaction
+from storage.documents.parsers import kind_of
+from storage.folders.for_node import folder_of
+from storage.folders.project import ProjectFolder
+from storage.requests import Attachment, Request
+from tree.compiler import compile_rules
+from tree.errors import Refused
+from tree.nodes import Node
+from tree.org import Org
+from tree.rules import Rule
+
+
+class Workspace:
+    """The `ToolContext` of one loop. A fresh loop is shown none of the last one's files, so it gets its own."""
+
+    def __init__(
+        self, threads: SlowContext, request: Request, attachments: Sequence[Attachment], tasks: TaskState
+    ) -> None:
+        self.threads, self.request, self.attachments, self.tasks = threads, request, attachments, tasks
+        self._org = tasks.org
+
+    def as_of(self, org: Org) -> "Workspace":
+        """Moves to the org under which a call was decided, so that it runs under the same one."""
+        self._org = org
+        return self
+
+    def rules(self) -> list[Rule]:
+        org, request = self._org, self.request
+        return compile_rules(org, org.nodes[request.node], time.time(), org.nodes.get(request.task)).rules
+
+    @cached_property
+    def files(self) -> FileAccess:
+        attached = by_path(self.attachments)
+        return FileAccess(self.threads.reader, self._folder, self._download, attached, self._org.timezone)
+
+    @property
+    def used_files(self) -> bool:
+        return "files" in vars(self)
+
+    @property
+    def read(self) -> list[FileRead]:
+        return self.files.gaps.read if self.used_files else []
+
+    @property
+    def pages_shown(self) -> list[str]:
+        return self.files.pages_shown if self.used_files else []
+
+    @property
+    def caveats(self) -> list[str]:
+        return self.files.gaps.warnings() if self.used_files else []
+
+    def _folder(self) -> ProjectFolder:
+        return folder_of(self._org, self._org.nodes[self.request.node])
+
+    def _download(self, attachment: Attachment) -> bytes:
+        kind_of(attachment.name)  # refuses a video before it is fetched
+        return self.threads.download(self.request.channel, attachment, file_limits.MAX_FILE_BYTES)
+
+
+@dataclass(frozen=True)
+class RequestAsker:
+    """The `Asker` of one call."""
+
+    tx: Transaction
+    org: Org
+    request: Request
+    speakers: Collection[str]
+
+    @property
+    def node(self) -> Node:
+        return self.org.nodes[self.request.node]
+
+    def voices(self) -> list[str]:
+        turns = requests.thread(self.tx, self.request.channel, self.request.thread)
+        return voices(self.tx, self.org, turns, self.speakers)
+
+    def run(self, words: str, arguments: Json) -> Json:
+        """Runs a command. The channel reads Claude's words, so a refusal that it may not hear goes to the asker."""
+        tx, request, now = self.tx, self.request, time.time()
+        command = CATALOGUE[words].build(arguments)
+        reply = gate.run(tx, command, Caller(request.asker, CLAUDE_TOOL, request.org), now)
+        if not reply.refusal:
+            return dict(reply.data)
+        if self.node.kind == "project" and not is_question(reply):
+            raise Refused(reply.refusal.cause)
+        outbox.add(tx, request.org, reply.message.stored(), now, about=reply.about, reader=request.asker)
+        if is_question(reply):
+            raise Refused("It is not done yet. The asker has been sent a question on it; do not try again.")
+        raise Refused("It was refused. The asker has been sent the reason privately.")

@@ -1,0 +1,76 @@
+"""One loop's way to the project's folder and the thread's attachments: what it has read, and what more fits."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from bot.tools.base import Result
+from bot.tools.unread_pages import Gaps
+from storage import file_limits
+from storage.file_paths import shown
+from storage.requests import Attachment
+from tree.errors import Refused
+from tree.keys import fold
+
+if TYPE_CHECKING:
+    from storage.documents.reader import Reader, Reading, Room
+    from storage.folders.project import ProjectFolder
+
+ATTACHED = "attached/"
+# Bedrock takes 20 MB in a request, and 100 PDF pages on the smallest models. Every call of a loop repeats all of it.
+MAX_MEDIA_BYTES = 13 * file_limits.MB  # a third more as base64
+MAX_PICTURES = 100
+# Past this many, a page that has text is attached only if Claude asks: each costs 2,000 tokens.
+MAX_UNASKED = 40
+MAX_CHARACTERS = 320_000
+
+
+def by_path(attachments: Iterable[Attachment]) -> dict[str, Attachment]:
+    """Gives each attachment a path of its own, since phones call every photo image.jpg."""
+    found: dict[str, Attachment] = {}
+    for attachment in {one.id: one for one in attachments}.values():
+        name = shown(attachment.name)[-200:].replace("/", "-")
+        path = ATTACHED + name
+        found[f"{ATTACHED}{len(found) + 1}-{name}" if fold(path) in map(fold, found) else path] = attachment
+    return found
+
+
+@dataclass
+class FileAccess:
+    reader: "Reader"
+    folder: Callable[[], "ProjectFolder"]
+    download: Callable[[Attachment], bytes]
+    attached: dict[str, Attachment]
+    timezone: str
+    gaps: Gaps = field(default_factory=Gaps)
+    pages_shown: list[str] = field(default_factory=list)  # the text of each read, as Claude got it
+    characters: int = 0
+    pictures: int = 0
+    media_bytes: int = 0
+
+    def attachment(self, path: str) -> Attachment | None:
+        return next((one for known, one in self.attached.items() if fold(known) == fold(path)), None)
+
+    def room(self) -> "Room":
+        from storage.documents.reader import Room  # most requests touch no file
+
+        return Room(
+            MAX_PICTURES - self.pictures, MAX_MEDIA_BYTES - self.media_bytes, MAX_UNASKED - self.pictures
+        )
+
+    def counted(self, text: str, reading: "Reading | None" = None) -> Result:
+        """Makes a tool's result, and takes its size from the room that is left."""
+        if self.characters + len(text) > MAX_CHARACTERS:
+            raise Refused(
+                "One answer has no room for more of the files' text.", "Search instead, or ask for less."
+            )
+        self.characters += len(text)
+        media = reading.media if reading else None
+        if media is None:
+            return Result(text)
+        self.pictures += media.pictures
+        self.media_bytes += len(media.data)
+        source = {"type": "base64", "media_type": media.type, "data": b64encode(media.data).decode()}
+        kind = "image" if media.type.startswith("image/") else "document"
+        return Result(text, {"type": kind, "source": source})
