@@ -9,7 +9,7 @@ from itertools import islice
 
 from bot.chat.platform import Chat, ChatError
 from bot.messages import counted, listed
-from bot.programs.doctor.findings import Finding, NotTried, tried
+from bot.programs.doctor.findings import Finding, skip_if_scope_missing, tried
 from bot.programs.doctor.reachability import LINK
 from bot.requests import routing
 from storage.requests import Request
@@ -56,8 +56,7 @@ async def audience_of(chat: Chat, channel: str) -> Audience:
     try:
         return await chat.audience(channel)
     except ChatError as error:
-        if error.code == "missing_scope":
-            raise NotTried('It needs a scope: see "Slack scopes".') from None
+        skip_if_scope_missing(error)
         if channel.startswith("teams:"):
             from bot.teams.graph import NO_CONSENT  # it needs the `teams` extra
 

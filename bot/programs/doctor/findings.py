@@ -39,6 +39,12 @@ class NotTried(Exception):
     """A check could settle nothing. Its text says why."""
 
 
+def skip_if_scope_missing(error: ChatError) -> None:
+    """Raises `NotTried` for a missing scope, since another check reports that."""
+    if error.code == "missing_scope":
+        raise NotTried('It needs a scope: see "Slack scopes".') from None
+
+
 async def tried(check: str, work: Awaitable[str], remedy: str = REPORT_IT, of: str = "") -> Finding:
     """Runs a check, which returns what it found or raises. `remedy` is for a fault that has none of its own."""
     passed = Finding(check, "", of=of, shareable=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from bot.chat.platform import ChatError
 from bot.messages import counted, listed
-from bot.programs.doctor.findings import Finding, NotTried, tried
+from bot.programs.doctor.findings import Finding, skip_if_scope_missing, tried
 from bot.programs.doctor.installation import Firm
 from bot.settings import Settings
 from bot.slack.api import Api, Json
@@ -30,10 +30,10 @@ def bound(org: Org, platform: str) -> dict[str, str]:
     }
 
 
-def stewards(org: Org, platform: str) -> dict[str, str]:
+def admins(org: Org, platform: str) -> dict[str, str]:
     """Returns the accounts of the owners and admins, each with its label."""
     now = time.time()
-    named = {g.principal for g in org.grants if g.role in ("owner", "admin") and (g.ends or now) >= now}
+    named = {g.principal for g in org.grants if g.role in ("owner", "admin") and g.live(now)}
     return {
         account: f"{account} ({person.id})"
         for person in filter(None, map(org.person, sorted(named)))
@@ -50,7 +50,7 @@ def check_platforms(settings: Settings, org: Org) -> Iterator[Finding]:
                 f"{platform.title()} is not set up, so nobody is answered in {listed([*channels.values()])}."
             )
             yield Finding("bound channels", found, f"See docs/admins/{platform}.md, or unbind them.")
-    told = [platform for platform in used if stewards(org, platform)]
+    told = [platform for platform in used if admins(org, platform)]
     if told and not any(used[platform] for platform in told):
         found = f"No owner or admin of {org.key} has an account where the bot runs, so none hears of faults."
         yield Finding("admins", found, ACCOUNTS)
@@ -59,7 +59,7 @@ def check_platforms(settings: Settings, org: Org) -> Iterator[Finding]:
 def check_roles(org: Org, platform: str) -> Iterator[Finding]:
     """Checks that somebody on the platform has a role. A firm that adds a second one starts with none there."""
     now = time.time()
-    holders = {grant.principal for grant in org.grants if (grant.ends or now) >= now}
+    holders = {grant.principal for grant in org.grants if grant.role != "deny" and grant.live(now)}
     accounts = {account for person in filter(None, map(org.person, holders)) for account in person.accounts}
     if not any(f"{platform}:" in one for one in holders | accounts):
         found = f"Nobody in {platform.title()} has a role in {org.key}, so nobody there is answered."
@@ -69,7 +69,7 @@ def check_roles(org: Org, platform: str) -> Iterator[Finding]:
 async def check_slack_reach(api: Api, identity: Json, firms: list[Firm]) -> AsyncIterator[Finding]:
     orgs = [org for org, workspaces in firms if f"slack:{identity['team_id']}" in workspaces]
     channels = {id: name for org in orgs for id, name in bound(org, "slack").items()}
-    people = {id: name for org in orgs for id, name in stewards(org, "slack").items()}
+    people = {id: name for org in orgs for id, name in admins(org, "slack").items()}
     for org in orgs:
         for finding in check_roles(org, "slack"):
             yield finding
@@ -88,7 +88,8 @@ async def _joined(api: Api, channels: dict[str, str]) -> str:
     try:
         joined = {f"slack:{one['id']}" async for page in pages for one in page}
     except ChatError as error:
-        raise _untried(error) from None
+        skip_if_scope_missing(error)
+        raise
     if lost := [name for id, name in channels.items() if id not in joined]:
         raise Refused(
             f"The bot is not in {listed(lost)}.",
@@ -103,13 +104,15 @@ async def _present(directory: SlackDirectory, people: dict[str, str]) -> str:
         if len(people) > LOOKUPS_BEFORE_LISTING:
             await directory.everyone()
     except ChatError as error:
-        raise _untried(error) from None
+        skip_if_scope_missing(error)
+        raise
     for account, name in people.items():
         try:
             profile = await directory.profile(account)
         except ChatError as error:
             if error.code != "user_not_found":
-                raise _untried(error) from None
+                skip_if_scope_missing(error)
+                raise
             lost.append(name)
         else:
             if profile.deactivated or profile.bot:
@@ -117,11 +120,6 @@ async def _present(directory: SlackDirectory, people: dict[str, str]) -> str:
     if lost:
         raise Refused(f"Slack has no active person for {listed(lost)}, so notices cannot arrive.", ACCOUNTS)
     return f"Slack knows {counted(len(people), 'account')} of owners and admins."
-
-
-def _untried(error: ChatError) -> Exception:
-    """Turns a missing scope into a skipped check, since it has been reported once already."""
-    return NotTried('It needs a scope: see "Slack scopes".') if error.code == "missing_scope" else error
 
 
 def check_teams_reach(chat: "TeamsChat", firms: list[Firm]) -> Iterator[Finding]:
@@ -141,7 +139,7 @@ def check_teams_reach(chat: "TeamsChat", firms: list[Firm]) -> Iterator[Finding]
         name
         for org, workspaces in firms
         if workspace in workspaces
-        for id, name in (bound(org, "teams") | stewards(org, "teams")).items()
+        for id, name in (bound(org, "teams") | admins(org, "teams")).items()
         if id not in addresses.places and id not in addresses.contacts
     ]
     found = f"The bot has not heard from {listed(unseen)}. Have them message it, or correct the ids."

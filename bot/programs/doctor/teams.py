@@ -21,10 +21,10 @@ async def check_teams(
     except Refused as refusal:
         yield Finding("Teams SDK", refusal.cause, refusal.remedy)
         return
-    from bot.teams.diagnosis import checks
+    from bot.programs.doctor.teams_app import check_app
 
-    async for name, found, remedy, skipped in checks(settings, session):
-        yield Finding(name, found, remedy, skipped=skipped, shareable=name == "Teams Graph")
+    async for finding in check_app(settings, session):
+        yield finding
     if not (firms or settings.teams_admin_ids or settings.uses_slack):
         remedy = "Set TEAMS_ADMIN_IDS to your Entra object id, or run `loadpath apply`."
         yield Finding("Teams admins", "Nobody can run `setup`.", remedy)

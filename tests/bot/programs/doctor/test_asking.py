@@ -93,9 +93,12 @@ async def test_teams_is_quoted_in_its_own_form(office, teams, doctor, chat_only)
     assert "@Loadpath outsiders allow" in failed and "/loadpath" not in failed
 
 
-@pytest.mark.parametrize(("account", "fails"), [("slack:U1", True), ("teams:u1", False)])
-def test_a_platform_where_nobody_has_a_role_points_to_link(account, fails):
-    org = Org("acme").put(Person("ivy", (account,)), Grant("ivy", "owner", "acme"))
+@pytest.mark.parametrize(
+    ("account", "role", "fails"),
+    [("slack:U1", "owner", True), ("teams:u1", "owner", False), ("teams:u1", "deny", True)],
+)
+def test_a_platform_where_nobody_has_a_role_points_to_link(account, role, fails):
+    org = Org("acme").put(Person("ivy", (account,)), Grant("ivy", role, "acme"))
     assert any("`link`" in found.remedy for found in check_roles(org, "teams")) == fails
 
 

@@ -1,24 +1,16 @@
-"""What `doctor` can find out about Teams without sending anyone a message."""
+"""What can be found out about the Teams app without sending anything. It needs the `teams` extra."""
 
 from collections.abc import AsyncIterator
-from typing import NamedTuple
 
 import aiohttp
 import jwt
 
 from bot.chat.platform import ChatError
+from bot.programs.doctor.findings import Finding
 from bot.settings import Settings
 from bot.teams.app import sign_in
 from bot.teams.http import Web, parsed
 from tree.errors import Refused
-
-
-class Diagnosis(NamedTuple):
-    name: str
-    found: str
-    remedy: str = ""  # empty unless there is a fault
-    skipped: bool = False
-
 
 # An admin may grant these for the whole tenant. What a team's owner consents to does not show in a token.
 OPTIONAL = {
@@ -32,40 +24,40 @@ NOT_CHECKED = (
 )
 
 
-async def checks(settings: Settings, session: aiohttp.ClientSession) -> AsyncIterator[Diagnosis]:
+async def check_app(settings: Settings, session: aiohttp.ClientSession) -> AsyncIterator[Finding]:
     try:
         microsoft = await sign_in(settings, session)
     except Refused as refusal:
-        yield Diagnosis("Teams sign-in", refusal.cause, refusal.remedy)
+        yield Finding("Teams sign-in", refusal.cause, refusal.remedy)
         return
-    yield Diagnosis("Teams sign-in", f"It works for teams:{microsoft.cloud.tenant}.")
+    yield Finding("Teams sign-in", f"It works for teams:{microsoft.cloud.tenant}.")
     yield await _keys(microsoft)
-    yield await _graph(microsoft)
+    yield (await _graph(microsoft))._replace(shareable=True)
 
 
-async def _keys(microsoft: Web) -> Diagnosis:
+async def _keys(microsoft: Web) -> Finding:
     url = microsoft.cloud.keys
     try:
         jwt.PyJWKSet.from_dict(parsed(await microsoft.fetch("GET", url, None, {})))
     except (ChatError, jwt.PyJWTError) as error:
-        return Diagnosis(
+        return Finding(
             "Teams keys",
             f"No signing keys came from {url} ({error}).",
             "Check the network and TEAMS_KEYS_URL.",
         )
-    return Diagnosis("Teams keys", "The keys that sign Teams' requests can be fetched.")
+    return Finding("Teams keys", "The keys that sign Teams' requests can be fetched.")
 
 
-async def _graph(microsoft: Web) -> Diagnosis:
+async def _graph(microsoft: Web) -> Finding:
     try:
         token = await microsoft.token(microsoft.cloud.sdk.graph_scope)
         granted = jwt.decode(token, options={"verify_signature": False}).get("roles", ())
     except ChatError as error:
-        return Diagnosis("Teams Graph", f"Microsoft gave no token for Graph ({error}).", "Check TEAMS_CLOUD.")
+        return Finding("Teams Graph", f"Microsoft gave no token for Graph ({error}).", "Check TEAMS_CLOUD.")
     except jwt.PyJWTError:
-        return Diagnosis(
+        return Finding(
             "Teams Graph", "It signs in, but its token does not show its permissions.", skipped=True
         )
     lacking = [f"Without {name}, {loss}." for name, loss in OPTIONAL.items() if name not in granted]
     found = " ".join(lacking) or "Every permission that an admin grants is there."
-    return Diagnosis("Teams Graph", f"{found} {NOT_CHECKED}")
+    return Finding("Teams Graph", f"{found} {NOT_CHECKED}")
