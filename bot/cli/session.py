@@ -32,6 +32,11 @@ from tree.service_accounts import CLAUDE
 from tree.times import date_of
 
 
+def has_database(settings: Settings) -> bool:
+    """Whether there is a database to open. Opening makes a new SQLite file, so ask before you only read."""
+    return bool(settings.loadpath_database_url or (settings.loadpath_home / FILE_NAME).exists())
+
+
 def open_database(settings: Settings, schema: str = HEAD) -> Database:
     url, keys = secret(settings.loadpath_database_url), secret(settings.loadpath_keys)
     return Database(settings.loadpath_home, url, keys, schema)
@@ -45,8 +50,7 @@ def holds_a_key(database: Database) -> bool:
 
 def run(command: Command, settings: Settings, who: str, org_key: str) -> Reply:
     command.prepare()
-    stored = settings.loadpath_database_url or (settings.loadpath_home / FILE_NAME).exists()
-    if not command.orgless and not stored:
+    if not command.orgless and not has_database(settings):
         raise _nothing_loaded(settings)
     with closing(open_database(settings)) as database:
         if database.shared:

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from bot.cli.programs import Program
-from bot.cli.session import open_database
+from bot.cli.session import has_database, open_database
 from bot.commands.base import help_text
 from bot.commands.nodes.lifecycle import FOR_A_BACKUP
 from bot.messages import Message, Reply, counted
 from bot.settings import Settings
-from storage.database import FILE_NAME
 from tree.errors import BadUsage, Refused
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ class Backup(Program):
     def run(self, settings: Settings) -> Reply:
         from storage.backup import back_up
 
-        if not (settings.loadpath_database_url or (settings.loadpath_home / FILE_NAME).exists()):
+        if not has_database(settings):
             raise Refused(f"There is no database in {settings.loadpath_home}.", "Check LOADPATH_HOME.")
         with closing(open_database(settings, schema="")) as database:
             copied = back_up(database, self.file)

@@ -18,7 +18,6 @@ from bot.messages import Message, Reply
 from bot.progress_bar import progress_bar
 from bot.settings import Settings
 from storage import orgs
-from storage.database import FILE_NAME
 from tree.changes import Change
 from tree.errors import BadUsage, Refused
 from tree.keys import fold
@@ -162,7 +161,7 @@ class Import(Program, WritesRules):
 
 def _loaded(settings: Settings) -> list[str]:
     """Returns the keys of the orgs in the database, without making a database where there is none."""
-    if not (settings.loadpath_database_url or (settings.loadpath_home / FILE_NAME).exists()):
+    if not session.has_database(settings):
         return []
     with closing(session.open_database(settings)) as database, database.transaction(writes=False) as tx:
         return list(orgs.keys(tx))
