@@ -16,6 +16,7 @@ from storage import migrations
 from storage.vault import Vault
 from tree.errors import Refused
 from tree.org import Org
+from tree.service_accounts import Identity
 
 FILE_NAME = "loadpath.db"
 LOCK_WAIT_SECONDS = 30
@@ -130,6 +131,11 @@ class Database:
         self._orgs = tx.orgs
         for finish in tx.afterwards:
             finish(self)
+
+    def secret_of(self, org: str, identity: Identity) -> str:
+        """Opens an account's secret in a transaction of its own, for threads that hold none."""
+        with self.transaction(writes=False) as tx:
+            return self.vault.open(tx, org, identity)
 
     @contextmanager
     def sole_server(self) -> Iterator[None]:

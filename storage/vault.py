@@ -152,20 +152,3 @@ def json_object(secret: str) -> dict[str, str]:
         return {str(name): str(value) for name, value in json.loads(secret).items()}
     except (ValueError, AttributeError):
         raise Refused("The secret starts like JSON, but is not valid JSON.") from None
-
-
-def storage_secret(secret: str, protocol: str) -> dict[str, str]:
-    """Only the fields that say who you are. Nothing in a secret can say where it goes."""
-    fields = (
-        ("key", "secret", "token")
-        if protocol in ("s3", "s3a")
-        else ("client_id", "client_secret", "tenant_id")
-    )
-    given = (
-        json_object(secret) if secret.startswith("{") else dict(zip(fields, secret.split(":"), strict=False))
-    )
-    if not given.keys() <= set(fields) or not given.keys() >= set(fields[:2]):
-        raise Refused(
-            f"A storage secret is {':'.join(fields).upper()}, or JSON with those keys in lower case."
-        )
-    return given

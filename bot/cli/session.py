@@ -23,6 +23,7 @@ from bot.runtime.phases import run_phases_blocking
 from bot.settings import Settings, secret
 from storage import orgs, whole_files
 from storage.database import FILE_NAME, Database, Transaction
+from storage.folders.for_node import SecretOf
 from storage.migrations import HEAD
 from storage.records import erasure_on_disk
 from tree.errors import BadUsage, Refused
@@ -97,7 +98,7 @@ class Session:
 
     def through_gate(self, command: Command) -> Reply:
         """Runs the command, with any slow work that it calls for between transactions."""
-        slow_ctx = SlowContext(self.settings.loadpath_home, self._replay)
+        slow_ctx = SlowContext(self.settings.loadpath_home, self.database.secret_of, self._replay)
         return _written(run_phases_blocking(command, self._transact, slow_ctx))
 
     def _replay(self, trials: list[Trial], subject: str, cap: float) -> list[Replayed]:
@@ -124,7 +125,9 @@ class Session:
         if isinstance(reply, Slow):
             return reply
         if command.writes and after.revision != org.revision and command.words != "restrict":
-            reply = replace(reply, more=(*reply.more, *_mark_newly_guarded(org, after)))
+            reply = replace(
+                reply, more=(*reply.more, *_mark_newly_guarded(org, after, self.database.secret_of))
+            )
         if (
             command.writes
             and after.revision != org.revision
@@ -132,13 +135,13 @@ class Session:
         ):
             from bot.instruction_files.mount.write import remount_opted
 
-            if left := remount_opted(org if org.key else None, after):
+            if left := remount_opted(org if org.key else None, after, self.database.secret_of):
                 note = Message(text=f"Mounting again met {counted(left, 'problem')}. `drift` says more.")
                 return replace(reply, more=(*reply.more, note))
         return reply
 
 
-def _mark_newly_guarded(before: Org, after: Org) -> list[Message]:
+def _mark_newly_guarded(before: Org, after: Org, secret_of: SecretOf) -> list[Message]:
     """For new guards, since no bot may be running to scan. Says what could not be marked."""
     gaps = []
     for node in after.nodes.since(before.nodes)[0]:
@@ -146,7 +149,7 @@ def _mark_newly_guarded(before: Org, after: Org) -> list[Message]:
         if node.is_guarded and node.folder and not (was and was.is_guarded):
             from bot.commands.folders.restricted import gaps_in, mark_now
 
-            gaps += gaps_in(mark_now(after, node.key))
+            gaps += gaps_in(mark_now(after, node.key, secret_of))
     return [Message(text=gap) for gap in gaps]
 
 

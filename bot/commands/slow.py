@@ -12,6 +12,7 @@ from bot.commands.base import Command, Needs
 from bot.commands.context import Context
 from bot.commands.replay import Replay
 from bot.messages import Reply
+from storage.folders.for_node import SecretOf
 from storage.quotes import own_words
 from storage.requests import Attachment
 from tree.errors import Refused
@@ -46,8 +47,9 @@ class Heard(NamedTuple):
 class SlowContext:
     """What slow work can use. Every call may block. This one has no chat, as on the command line."""
 
-    def __init__(self, home: Path, replay: Replay | None = None) -> None:
+    def __init__(self, home: Path, secret_of: SecretOf, replay: Replay | None = None) -> None:
         self.home = home
+        self.secret_of = secret_of  # for the credentials of remote folders
         self.replay = replay  # none where there is no Claude key
 
     @cached_property

@@ -8,8 +8,8 @@ from contextlib import aclosing
 from bot.commands.context import Caller
 from bot.commands.folders.scan_and_read import Scan
 from bot.jobs.base import PeriodicJob, Subject
-from storage.folders.backends.shares import is_local
-from storage.folders.for_node import scannable
+from storage.folders.backends.kinds import is_local
+from storage.folders.for_node import SecretOf, scannable
 from storage.folders.restricted.marks import mark_restricted
 from storage.folders.restricted.paths import reference, walls_of
 from storage.folders.watch import keep_marked, watch
@@ -43,7 +43,7 @@ class ScanFolders(PeriodicJob):
         async with asyncio.TaskGroup() as group:
             group.create_task(_report_changes(line, changed))
             if _restricted_places(org, line) and is_local(line.storage_root):
-                group.create_task(_mark_new_folders(org, line))
+                group.create_task(_mark_new_folders(org, line, self.runtime.threads.secret_of))
 
 
 def _restricted_places(org: Org, line: Node) -> set[str]:
@@ -58,9 +58,13 @@ def _whereabouts(org: Org, line: Node, project: Node) -> list[str]:
     return [f"{project.key}:{place}" for place in places]
 
 
-async def _mark_new_folders(org: Org, line: Node) -> None:
+async def _mark_new_folders(org: Org, line: Node, secret_of: SecretOf) -> None:
     def mark() -> list[str]:
-        paths = (path for marked in mark_restricted(org, line).values() for path in marked.paths)
+        paths = (
+            path
+            for marked in mark_restricted(org, line, secret_of=secret_of).values()
+            for path in marked.paths
+        )
         return sorted(paths, key=lambda path: path.count("/"))
 
     while True:

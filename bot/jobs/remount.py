@@ -46,7 +46,9 @@ class Remount(PeriodicJob):
         return orgs.load_revision(tx, key, int(revision)), latest
 
     async def _mount(self, before: Org | None, after: Org) -> None:
-        if left := await self.runtime.threads.run(partial(remount_opted, before, after)):
+        if left := await self.runtime.threads.run(
+            partial(remount_opted, before, after, self.runtime.threads.secret_of)
+        ):
             log.warning("Mounting %s met %d problems; `drift` lists them", after.key, left)
         await self.runtime.db.write(lambda tx: key_values.put(tx, _key(after.key), str(after.revision)))
         self._mounted_here[after.key] = after

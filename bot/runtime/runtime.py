@@ -45,7 +45,7 @@ class Runtime:
         concurrency: int = DEFAULT_PLACES,
     ) -> "Runtime":
         """Makes every shared part. `concurrency` is how many questions Claude works on at once."""
-        exit, threads = Exit(db, chats), ThreadPool(db.database.home, chats, replay)
+        exit, threads = Exit(db, chats), ThreadPool(db.database, chats, replay)
         locks, work_waiting = KeyedLocks(), asyncio.Event()
         return cls(
             db=db,

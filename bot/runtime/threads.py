@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, TypeVar
 
 from bot.chat.platform import TOO_LARGE, ChatError, Chats
 from bot.command_text import without_secret
 from bot.commands.replay import Replay
 from bot.commands.slow import Heard, Remark, SlowContext
+from storage.database import Database
 from storage.requests import Attachment
 from tree.errors import Refused
 
@@ -21,8 +21,8 @@ CHAT_SECONDS = 150
 class ThreadPool(SlowContext):
     """Its threads are its own, so that a share that hangs cannot hold up reads of the database."""
 
-    def __init__(self, home: Path, chats: Chats, replay: Replay | None) -> None:
-        super().__init__(home, replay)
+    def __init__(self, database: Database, chats: Chats, replay: Replay | None) -> None:
+        super().__init__(database.home, database.secret_of, replay)
         self.chats = chats
         self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="slow")
 

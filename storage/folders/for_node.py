@@ -1,5 +1,7 @@
 """Reaches a node's storage with the credentials that the node has. Call these outside any transaction."""
 
+from collections.abc import Callable
+
 from storage.database import OPEN
 from storage.folders.backends.base import Backend, Options
 from storage.folders.backends.kinds import is_local, kind_of
@@ -13,8 +15,10 @@ from tree.nodes import Node
 from tree.org import Org
 from tree.service_accounts import STORAGE, Identity
 
+SecretOf = Callable[[str, Identity], str]  # given an org's key and one of its accounts. It may block
 
-def storage_options(org: Org, node: Node) -> Options | None:
+
+def storage_options(org: Org, node: Node, secret_of: SecretOf) -> Options | None:
     """Returns what a node's storage is opened with. This is the only source of storage credentials."""
     identity, line = identity_for(org, STORAGE, node), org.folder_line(node)
     if line and node.folder_line and not (identity and identity.home == node.key):
@@ -26,7 +30,7 @@ def storage_options(org: Org, node: Node) -> Options | None:
         raise Refused(
             f"The storage account of {identity.home} is for {given['protocol']}, not {kind.protocol}."
         )
-    credentials = storage_secret(_secret(org, identity), kind)
+    credentials = storage_secret(secret_of(org.key, identity), kind)
     return {**credentials, **kind.account_options(identity.origin, given.get("region", ""))}
 
 
@@ -43,26 +47,26 @@ def storage_secret(secret: str, kind: type[Backend]) -> dict[str, str]:
     return given
 
 
-def _secret(org: Org, identity: Identity) -> str:
+def from_any_database(org: str, identity: Identity) -> str:
     """Folders are reached from threads that hold no transaction. A secret's id is random, so one database has it."""
     for database in list(OPEN):
         with database.transaction(writes=False) as tx:
             if tx.vault.holds(tx, identity):
-                return tx.vault.open(tx, org.key, identity)
+                return tx.vault.open(tx, org, identity)
     raise Refused(f"The secret of the storage account of {identity.home} is gone.", "Set it again.")
 
 
-def folder_of(org: Org, node: Node) -> ProjectFolder:
+def folder_of(org: Org, node: Node, secret_of: SecretOf = from_any_database) -> ProjectFolder:
     line = org.folder_line(node)
     if line is None or node.kind != "project":
         raise Refused(f"Only a project has files, and {node.key} is not one.")
-    return ProjectFolder(line, node, walls_of(org), storage_options(org, node))
+    return ProjectFolder(line, node, walls_of(org), storage_options(org, node, secret_of))
 
 
-def listing_of(org: Org, line: Node) -> Listing:
+def listing_of(org: Org, line: Node, secret_of: SecretOf) -> Listing:
     """A root that cannot even be opened counts as offline, so that one line does not stop the others."""
     try:
-        return list_line(line, storage_options(org, line))
+        return list_line(line, storage_options(org, line, secret_of))
     except Refused as refusal:
         return Listing("offline", problem=str(refusal))
 

@@ -1,6 +1,6 @@
 """Puts a file in a project's folder exactly once, and never over another."""
 
-from storage.folders.for_node import folder_of, listing_of
+from storage.folders.for_node import SecretOf, folder_of, listing_of
 from storage.folders.project import Exists, ProjectFolder
 from tree.errors import Refused
 from tree.folder_patterns import key_pattern
@@ -24,15 +24,15 @@ def file_once(folder: ProjectFolder, path: str, data: bytes) -> str:
     raise Refused(f"{MAX_NAMESAKES} other files are called {path}.", "Move them away.")
 
 
-def names_in(org: Org, node: Node, path: str) -> tuple[str, ...]:
+def names_in(org: Org, node: Node, path: str, secret_of: SecretOf) -> tuple[str, ...]:
     """What a folder of the project holds. Refuses if that cannot be known: an error is not an empty folder."""
     line = org.folder_line(node)
     if line is None or not line.storage_root or node.kind != "project":
         return ()
     if node.folder:
-        return folder_of(org, node).names(path)
+        return folder_of(org, node, secret_of).names(path)
     if line.key_pattern:
-        listing, pattern = listing_of(org, line), key_pattern(line.key_pattern)
+        listing, pattern = listing_of(org, line, secret_of), key_pattern(line.key_pattern)
         if listing.status == "offline":
             raise Refused(listing.problem)
         jobs = (pattern.match(job.rpartition("/")[2]) for job in listing.jobs)

@@ -14,7 +14,9 @@ from bot.commands.context import Context
 from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Message, Reply, counted, said
 from bot.settings import Settings, WorkspaceId
-from storage.vault import MAX_SECRET_LENGTH, json_object, storage_secret
+from storage.folders.backends.kinds import is_local, kind_of
+from storage.folders.for_node import storage_secret
+from storage.vault import MAX_SECRET_LENGTH, json_object
 from tree.access import require_for_good
 from tree.account_lookup import address_of, identity_for, origin_of, passes_down
 from tree.errors import BadUsage, Refused
@@ -170,14 +172,15 @@ class CredentialSet(OnAccount):
     def storage(self, ctx: Context, identity: Identity) -> Identity:
         node = ctx.node(self.node)
         lines = [line] if (line := ctx.org.line_of(node)) else ctx.org.children(node, "line")
-        kinds = {line.storage_root.partition("://")[0] for line in lines if "://" in line.storage_root}
+        kinds = {kind_of(line.storage_root) for line in lines if not is_local(line.storage_root)}
         if len(kinds) != 1:
             raise Refused(
                 f"{node.key} needs one kind of remote storage_root, such as s3://…, to have an account for."
             )
+        (kind,) = kinds
         if self._secret:
-            storage_secret(self._secret, min(kinds))
-        options = (("protocol", min(kinds)), *([("region", self.region)] if self.region else []))
+            storage_secret(self._secret, kind)
+        options = (("protocol", kind.protocol), *([("region", self.region)] if self.region else []))
         return replace(identity, origin=self.url or "", options=options)
 
     def connector(self, ctx: Context, identity: Identity) -> Identity:

@@ -54,7 +54,7 @@ class Edits(NamedTuple):
         if not self.path:
             return []
         try:
-            now = folder_of(org, node).read(self.path, MAX_SUBMITTED_BYTES).data
+            now = folder_of(org, node, slow_ctx.secret_of).read(self.path, MAX_SUBMITTED_BYTES).data
         except Refused:
             return [f"{DROPPED}any made by hand in {self.path}, which could not be read."]
         if now == self.draft:

@@ -10,7 +10,7 @@ from bot.commands.slow import Slow, SlowCommand
 from bot.messages import File, Message, Reply
 from storage import blobs, deliverables
 from storage.deliverables import Filing
-from storage.folders.for_node import folder_of
+from storage.folders.for_node import SecretOf, folder_of
 from storage.folders.write_once import file_once
 from tree.errors import Refused
 from tree.nodes import Node
@@ -55,7 +55,12 @@ class Refile(OnDeliverable, SlowCommand[Tried]):
         org, node = ctx.org, self.answer(ctx)[1]
         unfiled = (filing for filing in self.found(ctx).filings.values() if not filing.filed)
         copies = [(filing, blobs.get(ctx.tx, org.key, filing.sha256)) for filing in unfiled]
-        return Slow(self, lambda _: {filing.copy: _try(org, node, filing, data) for filing, data in copies})
+        return Slow(
+            self,
+            lambda slow_ctx: {
+                filing.copy: _try(org, node, filing, data, slow_ctx.secret_of) for filing, data in copies
+            },
+        )
 
     def finish(self, ctx: Context, result: Tried) -> Reply:
         org, node, found = ctx.org, self.answer(ctx)[1], self.found(ctx)
@@ -84,9 +89,9 @@ def _outcome(filing: Filing) -> str:
     return f"Recalled, so do not use it: {filing.path}." if filing.recalled else f"Filed as {filing.path}."
 
 
-def _try(org: Org, node: Node, filing: Filing, data: bytes) -> str | Refused:
+def _try(org: Org, node: Node, filing: Filing, data: bytes, secret_of: SecretOf) -> str | Refused:
     try:
-        return file_once(folder_of(org, node), filing.path, data)
+        return file_once(folder_of(org, node, secret_of), filing.path, data)
     except Refused as refusal:
         return refusal
 

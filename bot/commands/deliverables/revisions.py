@@ -15,6 +15,7 @@ from storage.database import Transaction
 from storage.deliverables import Body, Deliverable, Filing
 from storage.documents.writers import markdown, word_isolated
 from storage.documents.writers.content import Cover, content
+from storage.folders.for_node import SecretOf
 from storage.folders.write_once import names_in
 from tree.access import holders
 from tree.deliverables import numbering
@@ -116,7 +117,11 @@ def produce(slow_ctx: SlowContext, order: RevisionPlan) -> RenderedRevision:
         question = "Is this a new document, or a correction of one above?"
         return _unmade(order, question, ("New document", ""), *ways)
     try:
-        number, stem = (previous.number, previous.body.stem) if previous else _numbered(order, evaluation)
+        number, stem = (
+            (previous.number, previous.body.stem)
+            if previous
+            else _numbered(order, evaluation, slow_ctx.secret_of)
+        )
     except Refused as refusal:
         return _unmade(order, f"I cannot tell which number is next. {refusal}", ("Try again", ""))
     body = described(order, stem, _changes(order, evaluation))
@@ -198,13 +203,13 @@ def laid_out(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) -
     return word_isolated.fill(spec.docx, values)
 
 
-def _numbered(order: RevisionPlan, evaluation: Evaluation) -> tuple[int, str]:
+def _numbered(order: RevisionPlan, evaluation: Evaluation, secret_of: SecretOf) -> tuple[int, str]:
     """The number follows on from the files in the folder too, since the firm made reports before this."""
     day, pattern = day_of(order.at, order.org.timezone), order.spec.naming
     values = {"date": day, "YYYY": day[:4], "YY": day[2:4]}
     values |= {key: value for key, value in evaluation.values.items() if isinstance(value, str)}
     values |= {"project": order.node.key, "task": order.task.short_key}
-    names = names_in(order.org, order.node, numbering.stem(pattern, values, 0).rpartition("/")[0])
+    names = names_in(order.org, order.node, numbering.stem(pattern, values, 0).rpartition("/")[0], secret_of)
     number = max(order.highest, numbering.highest(pattern, values, names)) + 1
     return number, numbering.stem(pattern, values, number)
 

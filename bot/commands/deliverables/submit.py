@@ -106,7 +106,9 @@ class Submit(SlowCommand[Made]):
                     slow_ctx.download(caller.channel, caller.attachments[0], MAX_SUBMITTED_BYTES),
                 )
             else:
-                name, data = folder_of(org, node).read(self.path or draft.path, MAX_SUBMITTED_BYTES)
+                name, data = folder_of(org, node, slow_ctx.secret_of).read(
+                    self.path or draft.path, MAX_SUBMITTED_BYTES
+                )
             if (extension := name.rpartition(".")[2].lower()) not in SUBMITTED:
                 raise Refused(f"{name} cannot be a deliverable.", f"Submit one of: {', '.join(SUBMITTED)}.")
             if data == before:

@@ -12,6 +12,7 @@ from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply, counted, said
 from storage import outbox
 from storage.file_paths import MARK, shown
+from storage.folders.for_node import SecretOf, from_any_database
 from storage.folders.restricted.marks import (
     Marked,
     Released,
@@ -58,10 +59,10 @@ GAPS = {
 }
 
 
-def mark_now(org: Org, key: str) -> dict[str, Marked]:
+def mark_now(org: Org, key: str, secret_of: SecretOf = from_any_database) -> dict[str, Marked]:
     """Slow work, for a project that has just come under a guard, since its folder can be moved at any time."""
     line = org.folder_line(org.nodes[key])
-    return mark_restricted(org, line, only=key) if line and line.storage_root else {}
+    return mark_restricted(org, line, secret_of=secret_of, only=key) if line and line.storage_root else {}
 
 
 def gaps_in(marked: Mapping[str, Marked]) -> list[str]:
@@ -118,12 +119,12 @@ def waiting_folders(ctx: Context) -> Iterator[Message]:
             yield from (_card(ctx.org, project, place) for place in project.watch.asked)
 
 
-def contents_at(org: Org, places: Iterable[str]) -> dict[str, str]:
+def contents_at(org: Org, places: Iterable[str], secret_of: SecretOf) -> dict[str, str]:
     """Slow work. A place that cannot be reached is left out, and so counts as changed when the lead answers."""
     contents = {}
     for place in places:
         with suppress(Refused):
-            contents[place] = contents_of(org, *_reach(org, place))
+            contents[place] = contents_of(org, *_reach(org, place), secret_of)
     return contents
 
 
@@ -242,11 +243,13 @@ class FolderCheck(SlowCommand[Shut]):
     def start(self, ctx: Context) -> Slow[Shut]:
         org, (line, node) = ctx.org, self.checked(ctx)
 
-        def look(_: SlowContext) -> Shut:
-            found = list(shut_below(org, line, node, node.folder, False))
+        def look(slow_ctx: SlowContext) -> Shut:
+            found = list(shut_below(org, line, node, node.folder, False, slow_ctx.secret_of))
             if found:
-                mark_restricted(_with_questions(org, line, node, found), line)
-            return Shut(found, contents_at(org, (place_of(line, one.path) for one in found)))
+                mark_restricted(_with_questions(org, line, node, found), line, secret_of=slow_ctx.secret_of)
+            return Shut(
+                found, contents_at(org, (place_of(line, one.path) for one in found), slow_ctx.secret_of)
+            )
 
         return Slow(self, look)
 
@@ -336,7 +339,7 @@ class FolderOpen(Answering, SlowCommand[Opening]):
     def start(self, ctx: Context) -> Slow[Opening]:
         org = ctx.org
         line, node, path = _reach(org, self.asked(ctx)[1])
-        return Slow(self, lambda _: Opening(contents_of(org, line, node, path)))
+        return Slow(self, lambda slow_ctx: Opening(contents_of(org, line, node, path, slow_ctx.secret_of)))
 
     def finish(self, ctx: Context, result: Opening) -> Reply | Slow[Opening]:
         """Opens the folder, as more slow work, only if it still holds what the lead was shown."""
@@ -348,9 +351,9 @@ class FolderOpen(Answering, SlowCommand[Opening]):
             return said(CHANGED, folder=self.folder, changed=True)
         if result.released is None:
 
-            def open_it(_: SlowContext) -> Opening:
-                released = release(org, line, node, path, project.key)
-                return Opening(result.contents, released, contents_at(org, released.kept))
+            def open_it(slow_ctx: SlowContext) -> Opening:
+                released = release(org, line, node, path, project.key, slow_ctx.secret_of)
+                return Opening(result.contents, released, contents_at(org, released.kept, slow_ctx.secret_of))
 
             return Slow(self, open_it)
         opened = tuple(dict.fromkeys((*project.watch.opened, (place, ""), *result.released.states)))
@@ -396,7 +399,7 @@ class FolderClaim(Answering, SlowCommand[object]):
         """Looks for the folder, which is refused if it has gone."""
         line, _, path = self.claimed(ctx)[1].partition(":")
         org, root = ctx.org, ctx.org.nodes[line]
-        return Slow(self, lambda _: find_asked(org, root, root, path))
+        return Slow(self, lambda slow_ctx: find_asked(org, root, root, path, slow_ctx.secret_of))
 
     def finish(self, ctx: Context, result: object) -> Reply:
         project, place, holder = self.claimed(ctx)

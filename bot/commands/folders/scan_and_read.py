@@ -12,7 +12,7 @@ from bot.commands.logged_read import Disclosure, LoggedRead
 from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply, counted, listed, section
 from storage.folders import scan_plan
-from storage.folders.for_node import folder_of, listing_of, scannable
+from storage.folders.for_node import SecretOf, folder_of, listing_of, scannable
 from storage.folders.restricted.marks import Marked, mark_restricted, signs_of_unlinked, vanished
 from storage.folders.restricted.paths import walls_of
 from storage.folders.restricted.scan_check import sift, with_marks
@@ -60,10 +60,12 @@ def survey(before: Org, seen: Mapping[str, Seen]) -> Survey:
     return Survey(seen, plans, before, org)
 
 
-def _look(org: Org, line: Node) -> Seen:
-    listing = listing_of(org, line)
+def _look(org: Org, line: Node, secret_of: SecretOf) -> Seen:
+    listing = listing_of(org, line, secret_of)
     return Seen(
-        listing, signs_of_unlinked(org, line, listing), vanished(org, line) if listing.jobs else frozenset()
+        listing,
+        signs_of_unlinked(org, line, listing, secret_of),
+        vanished(org, line, secret_of) if listing.jobs else frozenset(),
     )
 
 
@@ -102,7 +104,7 @@ class Scan(SlowCommand[Scanned]):
 
     def start(self, ctx: Context) -> Slow[Scanned]:
         org, lines = ctx.org, self.lines_to_scan(ctx)
-        return Slow(self, lambda _: self.scanned(org, lines))
+        return Slow(self, lambda slow_ctx: self.scanned(org, lines, slow_ctx.secret_of))
 
     def finish(self, ctx: Context, result: Scanned) -> Reply:
         org, lines, found = ctx.org, self.lines_to_scan(ctx), result.survey
@@ -117,16 +119,16 @@ class Scan(SlowCommand[Scanned]):
                 _watch_over(ctx, org.nodes[key], plan)
         return reply
 
-    def scanned(self, org: Org, lines: list[Node]) -> Scanned:
-        found = survey(org, {line.key: _look(org, line) for line in lines})
+    def scanned(self, org: Org, lines: list[Node], secret_of: SecretOf) -> Scanned:
+        found = survey(org, {line.key: _look(org, line, secret_of) for line in lines})
         reached = [line for line in lines if found.seen[line.key].listing.status != "offline"]
-        signs = {} if self.dry_run else mark_restricted(found.after, *reached)
+        signs = {} if self.dry_run else mark_restricted(found.after, *reached, secret_of=secret_of)
         new = {
             place
             for key, project in walls_of(found.after).projects.items()
             for place in set(project.watch.asked) - set(org.nodes[key].watch.asked)
         }
-        return Scanned(found, signs, contents_at(found.after, new))
+        return Scanned(found, signs, contents_at(found.after, new, secret_of))
 
     def report(self, ctx: Context, found: Survey, signs: Mapping[str, Marked]) -> Reply:
         plans = found.plans.values()
@@ -227,7 +229,7 @@ class Read(LoggedRead):
         org, node = ctx.org, ctx.node(self.node)
 
         def work(slow_ctx: SlowContext) -> Disclosure:
-            reply = self.look(slow_ctx, folder_of(org, node), org.timezone)
+            reply = self.look(slow_ctx, folder_of(org, node, slow_ctx.secret_of), org.timezone)
             details = {name: reply.data[name] for name in ("sha256",) if name in reply.data}
             return Disclosure(reply, details)
 

@@ -1,5 +1,6 @@
 """`mount` and `drift`: authorized at the gate, worked out in a thread, and reported through the gate again."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -34,11 +35,15 @@ class OnFolders(Command):
     def needs(self, ctx: Context) -> Needs:
         return [("manage", ctx.node_or_org(self.node))]
 
-    def job(self, ctx: Context) -> "Job":
+    def job(self, ctx: Context) -> Callable[[SlowContext], "Job"]:
+        """Settles what to cover now. The job itself is made by the slow work, which can open secrets."""
         from bot.instruction_files.mount.plan import Job
         from storage.folders.for_node import storage_options
 
-        return Job(ctx.org, [ctx.node_or_org(self.node)], ctx.now, partial(storage_options, ctx.org))
+        org, nodes, now = ctx.org, [ctx.node_or_org(self.node)], ctx.now
+        return lambda slow_ctx: Job(
+            org, nodes, now, partial(storage_options, org, secret_of=slow_ctx.secret_of)
+        )
 
     def reader(self, ctx: Context) -> mount_reports.Reader:
         return mount_reports.Reader(ctx.reads, in_chat=ctx.caller.via != "cli")
@@ -66,12 +71,12 @@ class Mount(OnFolders, SlowCommand["Mounted"]):
         def discards(node: Node) -> bool:
             return self.discard_edits and ctx.may("manage", node)
 
-        def work(_: SlowContext) -> "Mounted":
+        def work(slow_ctx: SlowContext) -> "Mounted":
             from bot.instruction_files.mount.write import mount
 
             with progress_bar("Mounting") as advance:
                 mode: Mode | None = "compiled" if self.compiled else None
-                return mount(replace(job, advance=advance), mode, discards, self.dry_run)
+                return mount(replace(job(slow_ctx), advance=advance), mode, discards, self.dry_run)
 
         return Slow(self, work)
 
@@ -93,11 +98,11 @@ class ShowDrift(OnFolders, WritesRules, SlowCommand["Drift"]):
     def start(self, ctx: Context) -> Slow["Drift"]:
         job = self.job(ctx)
 
-        def work(_: SlowContext) -> "Drift":
+        def work(slow_ctx: SlowContext) -> "Drift":
             from bot.instruction_files.mount.drift import drift
 
             with progress_bar("Comparing") as advance:
-                return drift(replace(job, advance=advance))
+                return drift(replace(job(slow_ctx), advance=advance))
 
         return Slow(self, work)
 

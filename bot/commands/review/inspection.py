@@ -16,7 +16,7 @@ from bot.messages import Button
 from storage import audit, blobs, deliverables, requests
 from storage.deliverables import Deliverable
 from storage.documents.writers.content import ACCEPTED
-from storage.folders.for_node import folder_of
+from storage.folders.for_node import SecretOf, folder_of
 from storage.requests import Request
 from tree.deliverables.evaluation import LEFT_OUT
 from tree.deliverables.spec import Spec
@@ -62,7 +62,7 @@ def inspection_of(
         return Submission(made, spec, None, "", note).accepted(cover, signed) if note else {"accepted": made}
 
     def inspect(slow_ctx: SlowContext) -> Inspection:
-        uncompared = _check_unchanged(org, found)
+        uncompared = _check_unchanged(org, found, slow_ctx.secret_of)
         differs, reworded = laid_out_otherwise(file, spec, values, found.cover(org)) if values else (True, ())
         warning = changes.warning()
         copies = accepted_copies(slow_ctx, differs, overruled(warning))
@@ -86,13 +86,13 @@ def warnings_of(
     return warnings, (*left_out, *later.quotes)
 
 
-def _check_unchanged(org: Org, found: DeliverableView) -> tuple[str, ...]:
+def _check_unchanged(org: Org, found: DeliverableView, secret_of: SecretOf) -> tuple[str, ...]:
     """The reviewer may have read the copy on the share. Returns a warning if that cannot be compared."""
     draft = found.filings["draft"]
     if not draft.filed:
         return ()
     try:
-        on_share = folder_of(org, org.nodes[found.answer.node]).read(draft.path).data
+        on_share = folder_of(org, org.nodes[found.answer.node], secret_of).read(draft.path).data
     except Refused:
         return (UNCOMPARED,)
     if sha256(on_share).hexdigest() != draft.sha256:

@@ -18,7 +18,7 @@ from bot.instruction_files.mount.mounted_file import RULES, File, why
 from bot.instruction_files.mount.plan import BATCH, THREADS, Finding, Job, Survey
 from bot.instruction_files.mounted_text import Mode
 from storage.folders.backends.base import Changed
-from storage.folders.for_node import storage_options
+from storage.folders.for_node import SecretOf, storage_options
 from tree.compiler import is_large
 from tree.errors import Refused
 from tree.lineage import reached
@@ -150,8 +150,7 @@ def remounts(org: Org) -> bool:
     return any(node.remount for node in org.nodes.at(org.key))
 
 
-def remount_opted(before: Org | None, after: Org) -> int:
+def remount_opted(before: Org | None, after: Org, secret_of: SecretOf) -> int:
     """Mounts the lines that opted in and that the change touched. Returns how many findings that left."""
-    from bot.instruction_files.mount.write import remount
-
-    return len(remount(before, after, time.time(), partial(storage_options, after)).findings)
+    options = partial(storage_options, after, secret_of=secret_of)
+    return len(remount(before, after, time.time(), options).findings)

@@ -148,7 +148,7 @@ class Checkup:
             self.findings += await asyncio.gather(
                 *(installation.check_account(database, org, held) for held in others)
             )
-            self.findings += await asyncio.to_thread(list, installation.check_folders(org))
+            self.findings += await asyncio.to_thread(list, installation.check_folders(database, org))
             self.findings += await asyncio.to_thread(list, check_verdicts(database, org))
         self.findings += installation.check_fallbacks(database)
 

@@ -92,9 +92,9 @@ async def check_account(database: Database, org: Org, held: Identity) -> Finding
         return Finding(check, refusal.cause, remedy, of=held.home)
 
 
-def check_folders(org: Org) -> Iterator[Finding]:
+def check_folders(database: Database, org: Org) -> Iterator[Finding]:
     for line in (line for line in org.children(org.root, "line") if line.storage_root):
-        listing, root = listing_of(org, line), line.storage_root
+        listing, root = listing_of(org, line, database.secret_of), line.storage_root
         if listing.status != "ok":
             remedy = f"Mount it, or correct the storage_root of {line.key}."
             yield Finding("folder", f"{root} cannot be read. {listing.problem}", remedy)

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from storage.file_paths import is_protected
 from storage.folders.backends.base import Entry
 from storage.folders.backends.kinds import is_local, open_backend
-from storage.folders.for_node import storage_options
+from storage.folders.for_node import SecretOf, from_any_database, storage_options
 from storage.folders.restricted.paths import doubt_of, id_sign, mark_of, place_of, state_of, walls_of
 from storage.folders.scan import Listing
 from storage.folders.time_limit import in_time
@@ -68,9 +68,9 @@ def _question(org: Org, line: Node, key: str, path: str) -> _Question:
 class _Folders:
     """A line's storage, with the credentials of one node. Paths are relative to the line's root."""
 
-    def __init__(self, org: Org, line: Node, node: Node) -> None:
+    def __init__(self, org: Org, line: Node, node: Node, secret_of: SecretOf) -> None:
         self.root = line.storage_root
-        self.backend = open_backend(self.root, storage_options(org, node))
+        self.backend = open_backend(self.root, storage_options(org, node, secret_of))
 
     def entries(self, path: str) -> list[Entry]:
         return in_time(self.root, path, partial(self.backend.entries_at, path))
@@ -95,7 +95,9 @@ class _Folders:
             in_time(self.root, path, partial(self.backend.create, path.split("/"), (name,), MARK_TEXT))
 
 
-def mark_restricted(org: Org, *lines: Node, only: str = "") -> dict[str, Marked]:
+def mark_restricted(
+    org: Org, *lines: Node, secret_of: SecretOf = from_any_database, only: str = ""
+) -> dict[str, Marked]:
     """Marks every place in these lines that is, or may be, a guarded project's, or `only` that one's.
 
     Those are its own folder, the places that its lead is asked about and, if one of them is not where it was,
@@ -108,7 +110,7 @@ def mark_restricted(org: Org, *lines: Node, only: str = "") -> dict[str, Marked]
         for project in projects:
             known = marked.get(project.key, Marked(project.watch.sign))
             if org.is_stored_in(project, line) and (project.folder or only):
-                own = _mark_own(org, line, project)
+                own = _mark_own(org, line, project, secret_of)
                 known = own._replace(paths=(*known.paths, *own.paths))
             marked[project.key] = known
             if known.gap == "missing" or (project.watch.lost and not org.is_stored_in(project, line)):
@@ -120,9 +122,9 @@ def mark_restricted(org: Org, *lines: Node, only: str = "") -> dict[str, Marked]
             if place.partition(":")[0] == line.key
         }
         for key, path in sorted(asked):
-            marked[key] = _mark_stray(org, line, key, path, marked[key])
-        for key, path in _search(org, line, sought) if sought else ():
-            marked[key] = _mark_stray(org, line, key, path, marked[key])
+            marked[key] = _mark_stray(org, line, key, path, marked[key], secret_of)
+        for key, path in _search(org, line, sought, secret_of) if sought else ():
+            marked[key] = _mark_stray(org, line, key, path, marked[key], secret_of)
             if marked[key].gap == "missing" and path in marked[key].paths:
                 marked[key] = marked[key]._replace(gap="moved")
     return marked
@@ -134,19 +136,21 @@ def holder_of(org: Org, line: str, path: str) -> Node | None:
     return next((node for node in projects if node.folder and f"{path}/".startswith(f"{node.folder}/")), None)
 
 
-def _mark_own(org: Org, line: Node, project: Node) -> Marked:
+def _mark_own(org: Org, line: Node, project: Node, secret_of: SecretOf) -> Marked:
     with suppress(OSError, Refused):
         if project.folder:
-            return _mark(org, line, project.key, _Folders(org, line, project), project.folder, own=True)
+            return _mark(
+                org, line, project.key, _Folders(org, line, project, secret_of), project.folder, own=True
+            )
     return Marked(project.watch.sign, gap="missing")
 
 
-def _mark_stray(org: Org, line: Node, key: str, path: str, known: Marked) -> Marked:
+def _mark_stray(org: Org, line: Node, key: str, path: str, known: Marked, secret_of: SecretOf) -> Marked:
     question = _question(org, line, key, path)
     with question.turn, suppress(OSError, Refused):
         if org.revision <= question.opened_at:
             return known
-        folders = _Folders(org, line, holder_of(org, line.key, path) or line)
+        folders = _Folders(org, line, holder_of(org, line.key, path) or line, secret_of)
         if path not in known.paths and (entry := folders.entry(path)) and entry.kind == "folder":
             return known._replace(paths=(*known.paths, *_mark(org, line, key, folders, path).paths))
     return known
@@ -187,11 +191,11 @@ def _mark(org: Org, line: Node, key: str, folders: _Folders, top: str, own: bool
     return Marked(mark, tuple(marked), "partly" if failed or waiting else "")
 
 
-def _search(org: Org, line: Node, sought: set[str]) -> Iterator[tuple[str, str]]:
+def _search(org: Org, line: Node, sought: set[str], secret_of: SecretOf) -> Iterator[tuple[str, str]]:
     """Each of these projects with each outermost folder that bears its key or sign. A name alone is too common."""
     walls, owners = walls_of(org), {node.folder: node.key for node in org.stored_in(line) if node.folder}
     try:
-        folders = _Folders(org, line, line)
+        folders = _Folders(org, line, line, secret_of)
     except (OSError, Refused):
         return
     waiting = deque([("", "", sought)])
@@ -214,7 +218,7 @@ def _search(org: Org, line: Node, sought: set[str]) -> Iterator[tuple[str, str]]
                     waiting.append((inner, holder, left))
 
 
-def signs_of_unlinked(org: Org, line: Node, listing: Listing) -> dict[str, list[str]]:
+def signs_of_unlinked(org: Org, line: Node, listing: Listing, secret_of: SecretOf) -> dict[str, list[str]]:
     """The signs on each job folder that is no project's yet, or has been inside a restricted one.
 
     One that will not list is checked when it is read.
@@ -228,7 +232,7 @@ def signs_of_unlinked(org: Org, line: Node, listing: Listing) -> dict[str, list[
     signs: dict[str, list[str]] = {path: [] for path in unlinked}
     if not unlinked:
         return signs
-    folders = _Folders(org, line, line)
+    folders = _Folders(org, line, line, secret_of)
     for path in unlinked:
         with suppress(OSError):
             signs[path] += walls.marks_in(line, path, folders.entries(path))
@@ -239,7 +243,7 @@ def signs_of_unlinked(org: Org, line: Node, listing: Listing) -> dict[str, list[
     return signs
 
 
-def vanished(org: Org, line: Node) -> frozenset[str]:
+def vanished(org: Org, line: Node, secret_of: SecretOf) -> frozenset[str]:
     """The places in this line that a lead was asked about or has opened, and where nothing is any more."""
     watches = [project.watch for project in walls_of(org).projects.values()]
     places = {place for watch in watches for place in (*watch.asked, *dict(watch.opened))}
@@ -247,15 +251,15 @@ def vanished(org: Org, line: Node) -> frozenset[str]:
     for place in places:
         key, _, path = place.partition(":")
         with suppress(OSError):
-            if key == line.key and _Folders(org, line, line).entry(path) is None:
+            if key == line.key and _Folders(org, line, line, secret_of).entry(path) is None:
                 gone.add(place)
     return frozenset(gone)
 
 
-def find_asked(org: Org, line: Node, node: Node, path: str) -> Entry:
+def find_asked(org: Org, line: Node, node: Node, path: str, secret_of: SecretOf) -> Entry:
     """What a lead is about to decide on. An answer about nothing would hold for whatever came there next."""
     try:
-        entry = _Folders(org, line, node).entry(path)
+        entry = _Folders(org, line, node, secret_of).entry(path)
     except OSError:
         raise Refused("Nothing changed: I cannot reach that folder just now.", "Try again later.") from None
     if entry is None:
@@ -263,34 +267,41 @@ def find_asked(org: Org, line: Node, node: Node, path: str) -> Entry:
     return entry
 
 
-def contents_of(org: Org, line: Node, node: Node, top: str) -> str:
+def contents_of(org: Org, line: Node, node: Node, top: str, secret_of: SecretOf) -> str:
     """Changes when what is shut at `top` does, so that a lead's answer holds only for what they were asked about."""
-    entry = find_asked(org, line, node, top)
-    below = (Entry(one.path, "other", id=one.state) for one in shut_below(org, line, node, top, True))
+    entry = find_asked(org, line, node, top, secret_of)
+    below = (
+        Entry(one.path, "other", id=one.state) for one in shut_below(org, line, node, top, True, secret_of)
+    )
     return state_of(entry, *below)
 
 
-def release(org: Org, line: Node, node: Node, top: str, project: str) -> Released:
+def release(org: Org, line: Node, node: Node, top: str, project: str, secret_of: SecretOf) -> Released:
     """Takes the project's marks out of `top`, which is in `node`'s storage, so that any later one shuts it again.
 
     The lead was asked about `top`, so what in it is the project's on evidence of its own is left as it is.
     """
-    folders, marks = _Folders(org, line, node), {mark_of(org.key, project), doubt_of(org.key, project)}
+    folders, marks = (
+        _Folders(org, line, node, secret_of),
+        {mark_of(org.key, project), doubt_of(org.key, project)},
+    )
     question = _question(org, line, project, top)
     with question.turn:
         question.opened_at = org.revision
-        found = [one for one in shut_below(org, line, node, top, True) if project in one.keys]
+        found = [one for one in shut_below(org, line, node, top, True, secret_of) if project in one.keys]
         kept = _evident(found, top, mark_of(org.key, project), is_job=top == node.folder)
         inside = tuple(f"{path}/" for path in kept)
         for one in found:
             if not f"{one.path}/".startswith(inside):
                 for mark in marks.intersection(one.signs):
                     folders.unmark(one.path, mark)
-    entry = find_asked(org, line, node, top)  # only now, since taking a mark out changes a folder's state
+    entry = find_asked(
+        org, line, node, top, secret_of
+    )  # only now, since taking a mark out changes a folder's state
     states = [(top, state_of(entry))]
     if sign := id_sign(line, entry):
         states.append((top, sign))
-    left = (one for one in shut_below(org, line, node, top, True) if project in one.keys)
+    left = (one for one in shut_below(org, line, node, top, True, secret_of) if project in one.keys)
     states += [(one.path, one.state) for one in left if not f"{one.path}/".startswith(inside)]
     return Released(
         [(place_of(line, path), state) for path, state in states], [place_of(line, path) for path in kept]
@@ -306,9 +317,11 @@ def _evident(found: list[Suspect], top: str, mark: str, is_job: bool) -> list[st
     return sorted(path for path in paths if paths.isdisjoint(map(str, PurePosixPath(path).parents)))
 
 
-def shut_below(org: Org, line: Node, node: Node, top: str, inner_too: bool) -> Iterator[Suspect]:
+def shut_below(
+    org: Org, line: Node, node: Node, top: str, inner_too: bool, secret_of: SecretOf
+) -> Iterator[Suspect]:
     """Each path at or below `top` that is shut to `node`."""
-    walls, folders, waiting = walls_of(org), _Folders(org, line, node), deque([top])
+    walls, folders, waiting = walls_of(org), _Folders(org, line, node, secret_of), deque([top])
     for _ in range(MAX_CHECKED_FOLDERS):
         if not waiting:
             return

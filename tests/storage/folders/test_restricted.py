@@ -50,7 +50,11 @@ def test_a_copy_under_any_name_bears_the_mark(share, monkeypatch):
     monkeypatch.setattr("storage.folders.restricted.marks.storage_options", lambda *_: share.options)
     share.add(f"{HARBOR}/own.txt", f"{FALCON.folder}/Bids/bid.txt")
     org, storage = firm(share.line, FALCON, OPEN), open_backend(share.root, share.options)
-    assert mark_restricted(org, share.line) == mark_restricted(org, share.line) != {}
+    assert (
+        mark_restricted(org, share.line, secret_of=None)
+        == mark_restricted(org, share.line, secret_of=None)
+        != {}
+    )
     source = storage.address(FALCON.folder)
     for path in getattr(storage, "fs", fsspec.filesystem("file")).find(source):
         for copy in (f"{HARBOR}/misc", "2026/27GT001_Quarry"):
@@ -61,6 +65,6 @@ def test_a_copy_under_any_name_bears_the_mark(share, monkeypatch):
         with pytest.raises(Shut):
             reach("misc/Bids/bid.txt")
     listing = list_line(share.line, share.options)
-    sifted = sift(org, share.line, listing, signs_of_unlinked(org, share.line, listing))
+    sifted = sift(org, share.line, listing, signs_of_unlinked(org, share.line, listing, None))
     assert sifted.listing.jobs == (HARBOR, FALCON.folder)
     assert sifted.watched[0].watch.asked == ("geo:2026/27GT001_Quarry",)

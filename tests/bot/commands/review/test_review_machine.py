@@ -104,7 +104,9 @@ class Office(RuleBasedStateMachine):
                 return gate.run_phase(tx, phase, Caller(who, "cli", "acme"), self.now)
 
         now = run_phases_blocking(
-            gate.CATALOGUE[words].build(args), through_gate, SlowContext(self.root / "home")
+            gate.CATALOGUE[words].build(args),
+            through_gate,
+            SlowContext(self.root / "home", self.database.secret_of),
         )
         if id := now.data.get("to_file"):
             self.run("", "refile", id=id)
