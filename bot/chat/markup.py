@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from bot.json_object import Json
 from bot.markdown import delimited
 from storage.documents.parsers import text_marks
 from storage.quotes import joined, not_read, quote, unquoted
 from storage.requests import Attachment
 
-Json = dict[str, Any]
 # Of a quoted or forwarded message: its channel (empty for this one), its id, and whether a bot wrote it.
 Origin = tuple[str, str, bool]
 

@@ -15,8 +15,8 @@ from bot.demo import render, views
 from bot.demo.actions import Visit
 from bot.demo.directory import DemoDirectory, direct_channel, is_member
 from bot.demo.message_store import Board
-from bot.demo.render import Json
 from bot.jobs.dispatcher import Dispatcher
+from bot.json_object import Json
 from bot.messages import Reply
 from tree.errors import BadUsage, Refused
 from tree.org import Org

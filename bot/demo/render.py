@@ -2,15 +2,14 @@
 
 from dataclasses import asdict
 from functools import cache, lru_cache
-from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from bot.json_object import Json
 from bot.markdown import harmless, linked
 from bot.messages import Message
 
-Json = dict[str, Any]
 Element = str | Json
 
 

@@ -5,7 +5,7 @@ import time
 from bot.demo import render
 from bot.demo.directory import Channel, DemoDirectory, direct_channel, is_member
 from bot.demo.message_store import Board, Post
-from bot.demo.render import Json
+from bot.json_object import Json
 from bot.messages import listed
 from tree.access import decide
 from tree.keys import fold

@@ -11,9 +11,8 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.chat.platform import ChatError
+from bot.json_object import Json
 from bot.runtime.exit import check_again
-
-Json = dict[str, Any]
 
 TIMEOUT_SECONDS = 30
 READ_ATTEMPTS = 3

@@ -14,9 +14,10 @@ from slack_sdk.errors import SlackApiError
 
 from bot.chat.platform import ChatError, Unreachable
 from bot.jobs.dispatcher import Dispatcher
+from bot.json_object import Json
 from bot.settings import Settings, secret
 from bot.slack import self_test
-from bot.slack.api import TOKEN_REFUSED, Api, Json
+from bot.slack.api import TOKEN_REFUSED, Api
 from bot.slack.chat import SlackChat
 from bot.slack.events import Events
 from bot.slack.interactions import Interactions

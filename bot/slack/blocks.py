@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from bot.chat import markup
-from bot.slack.api import Json
+from bot.json_object import Json
 from bot.slack.text import from_mrkdwn, meaning_of
 from storage.quotes import not_read, unmarked
 

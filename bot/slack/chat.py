@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable
 
 from bot.chat.platform import Announce, ChatError, Said, Transcript
+from bot.json_object import Json
 from bot.messages import Message
 from bot.slack import render
-from bot.slack.api import Allowance, Api, Json, native
+from bot.slack.api import Allowance, Api, native
 from bot.slack.directory import SlackDirectory
 from bot.slack.draft import SlackDraft, StreamBudget
 from bot.slack.files import Files

@@ -6,7 +6,8 @@ from collections.abc import Collection
 
 from bot.chat.member_cache import MemberCache, Members
 from bot.chat.platform import ChatError, Profile
-from bot.slack.api import Api, Json, native
+from bot.json_object import Json
+from bot.slack.api import Api, native
 from tree.people import Roster
 from tree.readers import Audience, channel_roster
 

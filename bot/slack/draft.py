@@ -7,10 +7,11 @@ from contextlib import suppress
 
 from bot.chat.platform import ChatError
 from bot.chat.ticker import Ticker
+from bot.json_object import Json
 from bot.markdown import harmless, settled
 from bot.messages import Message
 from bot.slack import render
-from bot.slack.api import Allowance, Json, native
+from bot.slack.api import Allowance, native
 from bot.slack.posting import Posting, label, metadata
 from bot.slack.render import Page
 from storage import refused_features

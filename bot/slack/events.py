@@ -10,8 +10,8 @@ from bot.commands.access.directory_events import ChannelMoved
 from bot.commands.context import Caller
 from bot.commands.setup import Invited
 from bot.jobs.dispatcher import Dispatcher
+from bot.json_object import Json
 from bot.runtime import rosters
-from bot.slack.api import Json
 from bot.slack.chat import SlackChat
 from bot.slack.directory import SYSTEM_USERS
 from bot.slack.interactions import Interactions

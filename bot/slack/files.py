@@ -13,8 +13,9 @@ from yarl import URL
 from bot.chat.downloads import REDIRECTS, read_at_most
 from bot.chat.html_text import HtmlReader
 from bot.chat.platform import ChatError, Profile
+from bot.json_object import Json
 from bot.runtime.exit import check_again
-from bot.slack.api import Api, Json, native
+from bot.slack.api import Api, native
 from bot.slack.reading import CANVAS, EMAIL, TRANSCRIPT, address_of, files_of, transcript_of
 from storage.quotes import unmarked
 from storage.requests import Attachment

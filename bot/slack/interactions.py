@@ -17,11 +17,12 @@ from bot.commands.catalogue import CATALOGUE
 from bot.commands.context import Caller
 from bot.commands.home import Home
 from bot.commands.proposals.rule_changes import ProposeFrom
+from bot.json_object import Json
 from bot.messages import Button, Reply
 from bot.runtime.late_forms import sent_back, with_typed
 from bot.runtime.runtime import Runtime
 from bot.slack import render
-from bot.slack.api import Json, native
+from bot.slack.api import native
 from bot.slack.chat import SlackChat
 from bot.slack.posting import label
 from bot.slack.response_url import Responder

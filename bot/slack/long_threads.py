@@ -5,7 +5,8 @@ import time
 from contextlib import suppress
 
 from bot.chat.platform import ChatError
-from bot.slack.api import Api, Json, native
+from bot.json_object import Json
+from bot.slack.api import Api, native
 
 # An app that is distributed outside the Marketplace may read only 15 messages a minute.
 READ_SECONDS = 10

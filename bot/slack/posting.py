@@ -3,10 +3,11 @@
 from collections.abc import AsyncIterator
 
 from bot.chat.platform import ChatError
+from bot.json_object import Json
 from bot.messages import Message
 from bot.runtime.exit import check_again
 from bot.slack import render
-from bot.slack.api import Api, Json, native
+from bot.slack.api import Api, native
 from bot.slack.render import Page
 from tree.times import Instant
 

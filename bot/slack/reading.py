@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bot.chat import markup
 from bot.chat.markup import Content, quoted
-from bot.slack.api import Json
+from bot.json_object import Json
 from bot.slack.blocks import Blocks
 from storage.quotes import message_from, not_read, unmarked
 from storage.requests import Attachment

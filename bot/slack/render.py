@@ -1,15 +1,13 @@
 """Messages as Block Kit, within Slack's limits. Literal text goes in rich text, which has no markup."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from bot.json_object import Json, compact_json
 from bot.markdown import defused, linked, split, unlinked
 from bot.messages import Button, Field, Form, Message
-
-Json = dict[str, Any]
 
 # Slack allows 12,000 characters of Markdown, and refuses a message whose blocks come to about 13,000.
 PAGE_SIZE = 12_500
@@ -23,7 +21,6 @@ LABEL_LENGTH = 75
 TITLE_LENGTH = 24
 NOTE_LENGTH = 1_000
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _LINK = re.compile(r"\[[^\[\]\s]+\]\((https?://[^\s()]+)\)…?")
 _CODE = re.compile(r"`([^`\n]+)`")
 
@@ -97,13 +94,13 @@ def modal(form: Form, place: Json) -> Json:
         "title": _plain(form.title, TITLE_LENGTH),
         "submit": _plain(form.submit, TITLE_LENGTH),
         "close": _plain("Cancel", TITLE_LENGTH),
-        "private_metadata": _encode({"command": form.command, "args": form.args, **place}),
+        "private_metadata": compact_json({"command": form.command, "args": form.args, **place}),
         "blocks": [*_blocks(Message(text=form.text)), *map(_input, form.fields)],
     }
 
 
 def size(value: object) -> int:
-    return len(_encode(value))
+    return len(compact_json(value))
 
 
 def _blocks(message: Message, titled: bool = True) -> Iterator[Json]:
@@ -181,7 +178,7 @@ def _button(button: Button, index: int) -> Json:
         "type": "button",
         "action_id": f"run:{index}",
         "text": _plain(button.label, LABEL_LENGTH),
-        "value": _encode({"command": button.command, "args": button.args}),
+        "value": compact_json({"command": button.command, "args": button.args}),
     } | ({"style": button.style} if button.style else {})
 
 

@@ -4,8 +4,8 @@ import time
 
 import aiohttp
 
+from bot.json_object import Json
 from bot.slack import render
-from bot.slack.api import Json
 from storage import refused_features
 from storage.writer import AsyncDatabase
 

@@ -4,9 +4,9 @@ import time
 
 import aiohttp
 
+from bot.json_object import Json
 from bot.messages import Message
 from bot.slack import render
-from bot.slack.api import Json
 from bot.slack.response_url import Responder
 from storage import key_values, refused_features
 from storage.database import Transaction

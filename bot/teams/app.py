@@ -11,11 +11,12 @@ from pydantic import ValidationError
 from bot.chat.platform import ChatError, Unreachable
 from bot.jobs.directory_sync import attach
 from bot.jobs.dispatcher import Dispatcher
+from bot.json_object import Json
 from bot.settings import Settings
 from bot.teams.activity import Activity
 from bot.teams.chat import TeamsChat
 from bot.teams.events import Events
-from bot.teams.http import Json, SignInRefused, Web
+from bot.teams.http import SignInRefused, Web
 from bot.teams.inbound_auth import KeysUnavailable, Tokens, Untrusted
 from bot.teams.package import PATH
 from storage.database import Unavailable

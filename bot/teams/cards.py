@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.chat import markup
 from bot.chat.html_text import HtmlReader
-from bot.teams.http import Json
+from bot.json_object import Json
 from storage.quotes import not_read, unmarked
 
 # The types that only hold others, each with the fields that do.

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from bot.json_object import Json
 from bot.messages import Form
 from bot.teams import render
-from bot.teams.elements import Json, label, paragraph, run
+from bot.teams.elements import label, paragraph, run
 from bot.teams.inputs import Choices, filled, inputs_for
 from storage.serialization import adapter
 

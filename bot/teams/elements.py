@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from bot.json_object import Json
 from bot.markdown import JOINER, defused, linked
 
-Json = dict[str, Any]
 Links = tuple[str, ...]
 
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])

@@ -7,10 +7,10 @@ from bot.chat.platform import ChatError
 from bot.commands.home import Home
 from bot.commands.setup import Invited
 from bot.jobs.dispatcher import Dispatcher
+from bot.json_object import Json
 from bot.runtime import rosters
 from bot.teams.activity import Activity
 from bot.teams.chat import TeamsChat
-from bot.teams.http import Json
 from bot.teams.interactions import Interactions
 from bot.teams.requests import Inbox
 

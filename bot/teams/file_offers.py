@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from microsoft_teams.api.activities.message import MessageActivityInput
 
+from bot.json_object import Json
 from bot.messages import Message
 from bot.runtime.exit import Exit
 from bot.teams import render
 from bot.teams.activity import Activity
 from bot.teams.files import Files
-from bot.teams.http import Json
 from bot.teams.posting import Posting, Spot
 from bot.teams.render import Page
 from storage import file_offers

@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator
 from urllib.parse import quote
 
 from bot.chat.platform import ChatError
+from bot.json_object import Json
 from bot.teams.activity import native
 from bot.teams.addresses import Place
-from bot.teams.http import HttpError, Json, Web, parsed
+from bot.teams.http import HttpError, Web, parsed
 
 NO_CONSENT = "no consent for Microsoft Graph"
 ASK_AGAIN_SECONDS = 300

@@ -5,23 +5,19 @@ import json
 import random
 import time
 from dataclasses import dataclass, field
-from typing import Any
 
 import aiohttp
 from microsoft_teams.api.auth.cloud_environment import from_name
 
 from bot.chat.platform import ChatError
+from bot.json_object import Json, compact_json
 from bot.runtime.exit import check_again
 from bot.settings import Settings, secret
-
-Json = dict[str, Any]
 
 RATE_LIMITED = "rate limited"
 RENEW_EARLY_SECONDS = 300
 LONGEST_WAIT_SECONDS = 60
 READ_ATTEMPTS = 3
-
-encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class HttpError(ChatError):
@@ -137,7 +133,7 @@ class Web:
     async def _authorized(
         self, scope: str, method: str, url: str, body: object, more: dict[str, str]
     ) -> bytes:
-        data = None if body is None else encode(body).encode(errors="replace")
+        data = None if body is None else compact_json(body).encode(errors="replace")
 
         async def send() -> bytes:
             headers = {"Authorization": f"Bearer {await self.token(scope)}"}

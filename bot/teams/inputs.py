@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, assert_never
 from urllib.parse import unquote
 
+from bot.json_object import Json
 from bot.markdown import JOINER, defused, unlinked
 from bot.messages import Field
-from bot.teams.elements import Json, label, paragraph, run
+from bot.teams.elements import label, paragraph, run
 
 MAX_CHOICES = 100
 Choices = Sequence[tuple[str, str]]

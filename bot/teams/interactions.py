@@ -9,13 +9,13 @@ from pydantic import BaseModel
 from bot.chat.platform import ChatError
 from bot.commands.context import Caller
 from bot.commands.proposals.rule_changes import ProposeFrom
+from bot.json_object import Json
 from bot.messages import Form, Message, Reply
 from bot.runtime.late_forms import with_typed
 from bot.runtime.runtime import Runtime
 from bot.teams import dialogs, file_offers, render
 from bot.teams.activity import Activity
 from bot.teams.chat import TeamsChat
-from bot.teams.http import Json
 from bot.teams.inputs import filled
 from bot.teams.reading import from_shortcut
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from bot.chat import markup
 from bot.chat.markup import Content, quoted
+from bot.json_object import Json
 from bot.teams import text
 from bot.teams.activity import Activity, is_bot
 from bot.teams.cards import THUMBNAIL, read_card
 from bot.teams.files import FILE_INFO, attached
-from bot.teams.http import Json
 from storage.quotes import PREVIEW, message_from, not_read, unmarked
 from storage.requests import Attachment
 

@@ -1,17 +1,15 @@
 """Messages as Adaptive Cards, within Teams' limits. Teams splits text sent with a card, so all is card."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bot.commands.catalogue import CATALOGUE
+from bot.json_object import Json, compact_json
 from bot.markdown import defused, split, unlinked
 from bot.messages import OPEN_FORM, Button, Form, Message
 from bot.teams.elements import BOLD, CODE, Links, code, formatted, label, paragraph, run, runs_of
 from bot.teams.inputs import inputs_for
-
-Json = dict[str, Any]
 
 CARD = "application/vnd.microsoft.card.adaptive"
 FORM_VERB = "form"
@@ -22,7 +20,6 @@ PIECE_LENGTH = 2_000
 BUTTONS_IN_A_ROW = 5  # Teams hides any past the sixth in a menu
 SUMMARY_LENGTH = 120
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _CODE = re.compile(r"`([^`\n]+)`")
 _STYLES = {"primary": "positive", "danger": "destructive"}
 
@@ -65,7 +62,7 @@ def working(request: str) -> Page:
 
 
 def size(value: object) -> int:
-    return len(_encode(value).encode("utf-16-le", "replace")) // 2
+    return len(compact_json(value).encode("utf-16-le", "replace")) // 2
 
 
 def order(command: str, args: Json, origin: str) -> Json:

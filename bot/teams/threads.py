@@ -10,10 +10,10 @@ from datetime import datetime
 from bot.chat import deletions, named_projects, quote_origins, waiting_questions
 from bot.chat.markup import Origin
 from bot.chat.platform import ChatError, Said, Transcript, remembered
+from bot.json_object import Json
 from bot.teams.activity import Activity
 from bot.teams.addresses import Addresses, Place
 from bot.teams.graph import Graph
-from bot.teams.http import Json
 from bot.teams.reading import from_graph
 from storage import orgs, requests
 from storage.database import Transaction

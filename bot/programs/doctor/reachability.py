@@ -5,11 +5,12 @@ from collections.abc import AsyncIterator, Iterator
 from typing import TYPE_CHECKING
 
 from bot.chat.platform import ChatError
+from bot.json_object import Json
 from bot.messages import counted, listed
 from bot.programs.doctor.findings import Finding, skip_if_scope_missing, tried
 from bot.programs.doctor.installation import Firm
 from bot.settings import Settings
-from bot.slack.api import Api, Json
+from bot.slack.api import Api
 from bot.slack.directory import LOOKUPS_BEFORE_LISTING, SlackDirectory
 from tree.errors import Refused
 from tree.org import Org

@@ -5,11 +5,12 @@ from collections.abc import AsyncIterator
 import aiohttp
 
 from bot.chat.platform import ChatError
+from bot.json_object import Json
 from bot.programs.doctor.findings import INIT, REINSTALL, Finding, NotTried, tried
 from bot.programs.doctor.installation import Firm, check_workspace
 from bot.programs.doctor.reachability import check_slack_reach
 from bot.settings import Settings, secret
-from bot.slack.api import Api, Json
+from bot.slack.api import Api
 from bot.slack.app import authenticate, socket_url
 from bot.slack.manifest import manifest
 from tree.errors import Refused

@@ -7,13 +7,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from bot.chat.platform import ChatError
+from bot.json_object import Json
 from bot.markdown import harmless
 from bot.messages import Message, counted
 from bot.programs.doctor.findings import Finding, NotTried, tried
 from bot.programs.doctor.interruption import step
 from bot.programs.doctor.samples import is_same, sample
 from bot.slack import render, self_test
-from bot.slack.api import Json, native
+from bot.slack.api import native
 from bot.slack.chat import SlackChat
 from bot.slack.draft import streams_in
 from bot.slack.files import Files
