@@ -146,7 +146,7 @@ class Unbind(OnChannel):
 class Outsiders(OnChannel):
     """Allows or stops answers in this channel while guests or another company can read it.
 
-    CHOICE is allow or stop. Enforced rules stay on, and an outsider still needs a role to ask.
+    Enforced rules stay on, and an outsider still needs a role to ask.
     """
 
     words = "outsiders"

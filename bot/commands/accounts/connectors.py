@@ -37,10 +37,7 @@ class OrgLevel(Command):
 
 
 class ConnectorAdd(OrgLevel):
-    """Registers an MCP server's address for the whole org. It takes `manage` on the org.
-
-    With `--issuer` its accounts are OAuth clients, and otherwise bearer tokens.
-    """
+    """Registers an MCP server's address for the whole org. It takes `manage` on the org."""
 
     words = "connector add"
 

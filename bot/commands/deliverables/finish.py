@@ -19,10 +19,7 @@ from tree.errors import Refused
 
 
 class Finish(OnAnswer, SlowCommand[Made]):
-    """Makes the document from values that were kept, as when the project's folder could not be reached.
-
-    It gets a new number or, with `--revises`, becomes the next revision of that document.
-    """
+    """Makes the document from values that were kept, as when the project's folder could not be reached."""
 
     words = "finish"
     writes = posts = True

@@ -25,9 +25,7 @@ FORM_TEXT = 3_000
 class RulePropose(Worded):
     """Proposes a new rule. One that contradicts the rules that it would meet is refused at once.
 
-    `--sets KEY=VALUE` gives it a setting that can be compared exactly. `--enforced` stops any rule below
-    from differing. NODE may also be an overlay, or a task type as LINE/TYPE. If the text and the setting give
-    different numbers, I ask which is right: `--use-text`, `--use-setting` or `--keep-both`.
+    Name a task type as LINE/TYPE. If the text and the setting give different numbers, I ask which is right.
     """
 
     words = "rule propose"

@@ -6,9 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field
-
-from bot.commands.base import Needs, Option, Word
+from bot.commands.base import Needs, Option, Word, help_text
 from bot.commands.context import Context
 from bot.commands.proposals.queue import OnProposal
 from bot.commands.records.rehearsal_diff import compared, flips
@@ -56,17 +54,23 @@ class Run(NamedTuple):
 class Rehearse(SlowCommand[Run]):
     """Replays recent accepted requests under a proposal, and shows before and after with the checks that flip.
 
-    With a node and `--model`, it tries another model under today's rules. It uses only work that you may
+    With a project and `--model`, it tries another model under today's rules. It uses only work that you may
     read and approve for. Nothing is posted, filed or changed; the calls are charged, up to `--cap` dollars.
     """
 
     words = "rehearse"
     writes = True
 
-    subject: Word = ""
-    model: Annotated[Word, Option] = ""
-    count: Annotated[int, Option, Field(ge=1, le=10)] = 3
-    cap: Annotated[float, Option, Field(gt=0, le=20)] = 1.0
+    subject: Annotated[
+        Word, help_text("A proposal's id, such as P-3. With a model, the project or line to try it on.")
+    ] = ""
+    model: Annotated[Word, Option, help_text("Another Claude model to try.")] = ""
+    count: Annotated[
+        int, Option, help_text("How many accepted requests to replay, up to 10. If left out, 3.", ge=1, le=10)
+    ] = 3
+    cap: Annotated[
+        float, Option, help_text("The most dollars to spend, up to 20. If left out, 1.", gt=0, le=20)
+    ] = 1.0
 
     def is_intended(self, ctx: Context) -> bool:
         return bool(self.model or _PROPOSAL.fullmatch(self.subject))
@@ -78,7 +82,7 @@ class Rehearse(SlowCommand[Run]):
             return Stage(case.after, at, ctx.org.root, case.proposal.id)
         if not self.model:
             raise BadUsage(
-                "Name a proposal, or a node and a model.",
+                "Name a proposal, or a project and a model.",
                 "As in `rehearse P-3`, or `rehearse geo --model NAME`.",
             )
         return Stage(ctx.org, ctx.now, ctx.node(self.subject), self.model)
@@ -180,7 +184,7 @@ def _tools(brief: builder.Brief, results: list[prompts.Result]) -> list[Json]:
 
 
 def _entitled(ctx: Context, node: Node) -> bool:
-    """A pause keeps a project's words from Claude, here too."""
+    """Whether the caller may rehearse this project's work. A paused project's text never goes to Claude."""
     paused = any(above.paused for above in ctx.org.path(node))
     return not paused and ctx.may("read", node) and ctx.may("approve", node)
 

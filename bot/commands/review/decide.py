@@ -70,9 +70,7 @@ class Reviewing(OnAnswer):
 class Accept(Reviewing, Filling, SlowCommand[Inspection]):
     """Accepts an answer or a deliverable as its reviewer. Nobody accepts their own work.
 
-    `--values` fills a deliverable's reviewer fields, as in "{licence: PE 1234}". `--anyway` accepts one whose
-    source message or rules have changed, or whose thread has gone on. An owner who holds `review` may accept
-    `--alone "REASON"`, which is labelled, announced and listed.
+    An owner who holds `review` may accept `--alone "REASON"`, which is labelled, announced and listed.
     """
 
     words = "accept"
