@@ -251,7 +251,9 @@ class CredentialRotate(SlowCommand[int]):
     def finish(self, ctx: Context, result: int) -> Reply:
         if self.forget_old:
             ctx.tx.vault.drop_old_keys()
-        return said(f"{counted(result, 'secret')} now use the newest key.", secrets=result)
+        return said(
+            f"{counted(result, 'secret now uses', 'secrets now use')} the newest key.", secrets=result
+        )
 
 
 class CredentialShare(OnAccount):

@@ -57,11 +57,11 @@ class RevisionPlan(NamedTuple):
 
     @property
     def turn(self) -> tuple[str, ...]:
-        """Orders with the same turn would take each other's number, so they go one at a time."""
+        """A key shared by plans that would take the same number, so that they run one at a time."""
         return self.org.key, self.node.key, self.series
 
     def placed(self, tx: Transaction) -> "RevisionPlan":
-        """With its place among the numbers and revisions as they now stand."""
+        """Returns the plan with the latest revision, or the highest number, as now stored."""
         if self.previous:
             previous = deliverables.newest(tx, self.previous)
             basis = deliverables.basis(tx, previous)
@@ -107,7 +107,7 @@ def passed_over(evaluation: Evaluation | None) -> tuple[str, ...]:
 
 
 def produce(slow_ctx: SlowContext, order: RevisionPlan) -> RenderedRevision:
-    """It lists a folder and fills a template, so it blocks."""
+    """Numbers the document and writes its file. It lists a folder and fills a template, so it blocks."""
     evaluation, previous = order.evaluation, order.previous
     assert evaluation
     if not evaluation.sound:
@@ -149,7 +149,7 @@ def _changes(order: RevisionPlan, evaluation: Evaluation) -> list[str]:
 
 
 def _unmade(order: RevisionPlan, problem: str, *choices: tuple[str, str]) -> RenderedRevision:
-    """The values are kept, since somebody has typed them or paid for them."""
+    """A revision with no file. Its values are kept, since somebody has typed them or paid for them."""
     return RenderedRevision(replace(described(order, ""), problem=problem, choices=choices))
 
 
@@ -204,7 +204,7 @@ def laid_out(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) -
 
 
 def _numbered(order: RevisionPlan, evaluation: Evaluation, secret_of: SecretOf) -> tuple[int, str]:
-    """The number follows on from the files in the folder too, since the firm made reports before this."""
+    """The next number and file name. Files in the folder count too, since the firm made reports before this."""
     day, pattern = day_of(order.at, order.org.timezone), order.spec.naming
     values = {"date": day, "YYYY": day[:4], "YY": day[2:4]}
     values |= {key: value for key, value in evaluation.values.items() if isinstance(value, str)}
@@ -225,7 +225,7 @@ def keep(
     product: RenderedRevision,
     sources: Iterable[tuple[str, str]] = (),
 ) -> dict[str, object]:
-    """The answer `id` must be stored already. Returns what the log's next entry needs to vouch for it."""
+    """Stores the revision and tells its reviewers. Returns details for the log. Answer `id` must be stored first."""
     tx, org, sound = ctx.tx, ctx.org.key, bool(product.number)
     began = (who for one in deliverables.unfinished_in(tx, id, order.task.key) for who in one.body.authors)
     authors = tuple(dict.fromkeys((*began, *product.body.authors)))
