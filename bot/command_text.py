@@ -16,7 +16,7 @@ from tree.project_mentions import JOB_NUMBER
 from tree.times import Instant, date_of
 
 IN_CHAT = typed(CATALOGUE, "chat")
-_FIRST_WORDS = {words.split()[0] for words in IN_CHAT}
+_FIRST_WORDS = {words.split()[0] for words in (*IN_CHAT, *parser.RENAMED)}
 _CREDENTIAL_SET = re.compile(r"(?:/?loadpath\s+)?credentials?\s+set\s", re.IGNORECASE)
 SECRET_IN_CHAT = "credential set …"
 MAX_SLIP_WORDS = 5
@@ -58,7 +58,8 @@ def mentioned(tx: Transaction, text: str, caller: Caller, now: Instant) -> tuple
     keyed = None if asks else which_node.with_key_for_name(parser.lookup(tokens, IN_CHAT), tokens, ctx)
     if keyed and (command := _whole(keyed, ctx)):
         return command, "".join(token.raw for token in keyed).strip()
-    fixed = parser.corrected(tokens, IN_CHAT) if len(tokens) <= MAX_SLIP_WORDS and not asks else None
+    may_be_slip = len(tokens) <= MAX_SLIP_WORDS or tokens[0].text.lower() in parser.RENAMED
+    fixed = parser.corrected(tokens, IN_CHAT) if may_be_slip and not asks else None
     if not fixed or (len(tokens) == 1 and not closest(text, _COMMON, slips=1)):
         return None, ""
     command = _whole(fixed, ctx)

@@ -16,6 +16,7 @@ from bot.commands.folders.guarded import record_guards
 from bot.commands.folders.scan_and_read import Scan
 from bot.commands.misplaced_word import misplaced
 from bot.commands.nodes.lifecycle import keeping_folders
+from bot.commands.parser import instead_of
 from bot.commands.proposals.queue import reconsider
 from bot.commands.records.audit_log import walls_changed
 from bot.commands.records.holds import OnRecords
@@ -120,7 +121,7 @@ def refused(refusal: Refused) -> Reply:
 def clicked(words: str, args: Mapping[str, Any]) -> Command:
     command = CATALOGUE.get(words)
     if command is None or not command.clickable():
-        raise BadUsage("That button no longer does anything.", "`help` lists what I can do.")
+        raise BadUsage("That button no longer does anything.", instead_of(words))
     return command.build(args)
 
 

@@ -190,9 +190,6 @@ ON_THE_COMMAND_LINE: Catalogue = {program.words: program for program in PROGRAMS
     typed(CATALOGUE, "cli")
 )
 
-# `restore NODE` needs a person, so without `--as` the word is free to mean `restore FILE`.
-FOR_THE_OPERATOR: Catalogue = {**ON_THE_COMMAND_LINE, backup.Restore.words: backup.Restore}
-
 
 class Invocation(NamedTuple):
     words: list[str]
@@ -207,10 +204,9 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         invocation = _invocation([word for word in argv if word != "--json"])
-        with backup.naming_the_other_restore(invocation.words, invocation.who):
-            reply = _run(invocation)
-            if reply.refusal:
-                raise reply.refusal
+        reply = _run(invocation)
+        if reply.refusal:
+            raise reply.refusal
         shown = "\n\n".join(map(text_of, reply.messages))
         print(json.dumps(reply.data, default=str) if as_json else shown, flush=True)
     except BrokenPipeError:
@@ -237,15 +233,17 @@ def _run(invocation: Invocation) -> Reply:
         from importlib.metadata import version
 
         return said(version("loadpath"), version=version("loadpath"))
-    known = ON_THE_COMMAND_LINE if invocation.who else FOR_THE_OPERATOR
     if not tokens or {"--help", "-h"} & set(invocation.words):
-        topic = parser.lookup(tokens, known)
-        return help_on(topic.words if topic else "", known, INTRODUCTION)
+        topic = parser.lookup(tokens, ON_THE_COMMAND_LINE)
+        return help_on(topic.words if topic else "", ON_THE_COMMAND_LINE, INTRODUCTION)
     command = parser.parse(
-        tokens, known, lambda _: True, lambda: session.today(Settings.load(), invocation.who, invocation.org)
+        tokens,
+        ON_THE_COMMAND_LINE,
+        lambda _: True,
+        lambda: session.today(Settings.load(), invocation.who, invocation.org),
     )
     if isinstance(command, Help):
-        return help_on(command.command, known, INTRODUCTION)
+        return help_on(command.command, ON_THE_COMMAND_LINE, INTRODUCTION)
     settings = Settings.load()
     if isinstance(command, Program):
         return command.invoked(invocation.who, invocation.org or settings.loadpath_org).run(settings)

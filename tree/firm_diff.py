@@ -58,7 +58,7 @@ def _node(org: Org, node: Node) -> tuple[Node | None, Node] | None:
     if new == old or old.source:
         return None
     if old.state == new.state == "archived":
-        raise Refused(f"The file changes {old.key}, which is archived.", "Have an owner restore it first.")
+        raise Refused(f"The file changes {old.key}, which is archived.", "Have an owner unarchive it first.")
     return old, new
 
 

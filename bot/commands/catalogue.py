@@ -28,9 +28,9 @@ from bot.commands.nodes.lifecycle import (
     Pause,
     Rename,
     Reopen,
-    Restore,
     Restrict,
     Resume,
+    Unarchive,
     Unrestrict,
 )
 from bot.commands.nodes.timezone import SetTimezone, ShowTimezone
@@ -128,7 +128,7 @@ TOPICS: dict[str, tuple[type[Command], ...]] = {
         Close,
         Reopen,
         Archive,
-        Restore,
+        Unarchive,
         Restrict,
         Unrestrict,
         Pause,

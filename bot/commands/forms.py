@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from bot.commands.base import Command, Needs, help_text
 from bot.commands.context import Context
+from bot.commands.parser import instead_of
 from bot.messages import OPEN_FORM, Message, Reply
 from tree.errors import BadUsage
 
@@ -24,7 +25,7 @@ class OpenForm(Command):
     def apply(self, ctx: Context) -> Reply:
         command = ctx.catalogue.get(self.command)
         if command is None or not command.clickable():
-            raise BadUsage("That form no longer exists.")
+            raise BadUsage("That form no longer exists.", instead_of(self.command))
         try:
             return Reply(Message(form=command.form(**self.args)))
         except (KeyError, TypeError, AttributeError):

@@ -15,6 +15,8 @@ _TOKEN = re.compile(
     r"""(?:["“„]([^"“”„]*(?:["”](?!\s|$)[^"“”„]*)*)["”“]|['‘]([^'‘’\n]*)['’]|«([^«»]*)»)(?:\s+|$)|(\S+)\s*"""
 )
 _OPTION = re.compile(r"(--|—|–)([A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
+# Former names, which run nothing. Old cards and old habits still carry them, and are told the new one.
+RENAMED = {"restore": "unarchive"}
 
 
 class Token(NamedTuple):
@@ -40,7 +42,9 @@ def lookup(tokens: Sequence[Token], catalogue: Catalogue) -> type[Command] | Non
 
 
 def corrected(tokens: Sequence[Token], catalogue: Catalogue) -> list[Token] | None:
-    """The same tokens with a misspelt command put right."""
+    """Returns the same tokens with a misspelt or renamed command put right."""
+    if tokens and (name := RENAMED.get(tokens[0].text.lower())):
+        return [Token(name, name + " "), *tokens[1:]]
     for length in (2, 1):
         names = [name for name in catalogue if name.count(" ") == length - 1]
         if len(tokens) >= length and (near := closest(" ".join(t.text for t in tokens[:length]), names)):
@@ -146,6 +150,13 @@ def _braced(first: Token, stream: Iterator[Token]) -> str:
         taken.append(token)
         depth += token.text.count("{") - token.text.count("}")
     return prose(taken)
+
+
+def instead_of(words: str) -> str:
+    """Says what to do about a button or form whose command is gone."""
+    if name := RENAMED.get(words):
+        return f"Nothing changed: `{words}` is now called `{name}`. Send the command again with that word."
+    return "`help` lists what I can do."
 
 
 def _unknown(tokens: Sequence[Token], catalogue: Catalogue) -> BadUsage:

@@ -1,23 +1,20 @@
 """The programs `backup` and `restore`."""
 
-import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from bot.cli.programs import Program
 from bot.cli.session import has_database, open_database
 from bot.commands.base import help_text
-from bot.commands.nodes.lifecycle import FOR_A_BACKUP
 from bot.messages import Message, Reply, counted
 from bot.settings import Settings
-from tree.errors import BadUsage, Refused
+from tree.errors import Refused
 
 if TYPE_CHECKING:
     from storage.backup import Copied
 
-FOR_A_PROJECT = "To bring back an archived project, run `loadpath --as OWNER restore NODE`."
+FOR_A_PROJECT = "To bring back an archived project, run `loadpath --as OWNER unarchive NODE`."
 
 
 class Backup(Program):
@@ -39,10 +36,7 @@ class Backup(Program):
 
 
 class Restore(Program):
-    """Checks a backup's log and loads it into an empty database, SQLite or PostgreSQL.
-
-    With `--as`, `restore` brings back an archived project instead.
-    """
+    """Checks a backup's log and loads it into an empty database, SQLite or PostgreSQL."""
 
     words = "restore"
 
@@ -57,24 +51,6 @@ class Restore(Program):
             copied = restore(database, self.file)
         note = "Stored secrets open only with the encryption keys of the system that it came from."
         return _report(f"Restored {counted(copied.rows, 'row')} into {database.name}.", copied, note)
-
-
-@contextmanager
-def naming_the_other_restore(words: list[str], who: str) -> Iterator[None]:
-    """`--as` decides what `restore` means, so a refusal that suits the other meaning names it."""
-    try:
-        yield
-    except Refused as refusal:
-        if not words or words[0].lower() != Restore.words:
-            raise
-        if who and len(words) > 1 and os.path.isfile(words[1]):
-            raise BadUsage(
-                f"{words[1]} is a file, and with `--as`, `restore` brings back an archived project.",
-                "To load a backup, leave out `--as`.",
-            ) from None
-        if isinstance(refusal, BadUsage):
-            raise BadUsage(f"{refusal}\n{FOR_A_BACKUP if who else FOR_A_PROJECT}") from None
-        raise
 
 
 def _report(text: str, copied: "Copied", note: str) -> Reply:

@@ -95,7 +95,7 @@ def _archived_meanwhile(tx: Transaction, request: Request, refusal: Refused) -> 
         return None
     text = (
         f"I will not post answer {request.id}, because its project was archived while it waited. "
-        "It is kept, and you can read it once an owner restores the project."
+        "It is kept, and you can read it once an owner unarchives the project."
     )
     return Message(text=text, buttons=(ShowAnswer.button("Show the answer here", id=request.id),))
 

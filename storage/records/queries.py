@@ -20,6 +20,7 @@ from tree.times import NEVER, Instant
 FEW_NODES = 50
 BREAK_GLASS = "break-glass"
 BREAK_GLASS_USE = "break-glass use"
+UNARCHIVING = ("unarchive", "restore")  # release 0.1 logged it under the second
 ACCESS_ACTIONS = (
     *(BREAK_GLASS, "break-glass review", "restrict", "unrestrict"),
     *("grant", "revoke", "deny", "delegate", "permit"),
@@ -107,6 +108,8 @@ def _narrowing(tx: Transaction, org: str, wanted: Search) -> list[ColumnElement[
         ways = [log.c.action == wanted.action, log.c.action.startswith(f"{wanted.action} ", autoescape=True)]
         if wanted.action == BREAK_GLASS:  # as in `approve --alone`
             ways.append(_with_detail("break_glass", "break_glass_role"))
+        if wanted.action in UNARCHIVING:
+            ways.append(log.c.action.in_(UNARCHIVING))
         if wanted.action == "move":  # by an approval, a firm file or a scan
             ways.append(_with_detail("moved"))
         where.append(or_(*ways))

@@ -73,7 +73,7 @@ move {project} {other_line}
 close {project}
 owner: close {project}; reopen {project}
 owner: close {project}; archive {project} --yes
-owner: close {project}; owner: archive {project} --yes; restore {project}
+owner: close {project}; owner: archive {project} --yes; unarchive {project}
 restrict {project}
 owner: grant {lead} lead {project}; owner: restrict {project}; unrestrict {project}
 pause {node} An audit.

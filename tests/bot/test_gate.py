@@ -42,7 +42,7 @@ AIMED = {
         words: {"node": "26GT301"}
         for words in (
             *("rules", "preview", "policy", "exceptions", "proposals", "lint", "tree", "grants", "bind"),
-            *("close", "reopen", "archive", "restore", "restrict", "unrestrict", "pause", "resume"),
+            *("close", "reopen", "archive", "unarchive", "restrict", "unrestrict", "pause", "resume"),
         )
     },
     **{words: {"rule": "R-40"} for words in ("history", "rule retire", "promote")},

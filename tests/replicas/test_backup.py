@@ -88,12 +88,9 @@ def test_nothing_is_overwritten(acme, home, saved):
     assert (saved.read_bytes(), contents(home)) == before
 
 
-def test_a_restore_of_the_wrong_kind_names_the_other(acme, saved):
-    for words in (["26GT301"], ["26GT301", "--retire-conflicts"], []):
-        assert "--as OWNER restore NODE" in acme("restore", *words).err
-    assert "leave out `--as`" in acme("--as", "owner", "restore", saved).err
-    for words in (["gone.db"], []):
-        assert "`loadpath restore FILE`" in acme("--as", "owner", "restore", *words).err
+def test_restoring_a_project_points_to_unarchive(acme):
+    for who in ((), ("--as", "owner")):
+        assert "--as OWNER unarchive NODE" in acme.refused(*who, "restore", "26GT301")
 
 
 def test_a_bad_backup_restores_nothing(cli, home, saved, tmp_path):

@@ -173,7 +173,7 @@ RUNS = {
     **dict.fromkeys(("close", "pause"), Run(MANAGE, "26GT301")),
     "reopen": Run(MANAGE, "25GT100"),
     "archive": Run(MANAGE, "26GT301 --yes"),
-    "restore": Run(OWNER, "26GT301", ("it: archive 26GT301 --yes",)),
+    "unarchive": Run(OWNER, "26GT301", ("it: archive 26GT301 --yes",)),
     "restrict": Run(GRANT, "26GT301"),
     "unrestrict": Run(LEAD, "26GT399", WALLED),
     "resume": Run(MANAGE, "geo", ("it: pause geo",)),

@@ -1,4 +1,4 @@
-"""Closing, archiving, restoring, moving, restricting and pausing. A group or a line stands for its projects."""
+"""Closing, archiving, unarchiving, moving, restricting and pausing. A group or a line stands for its projects."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -29,8 +29,6 @@ from tree.nodes import Node, State
 from tree.org import Org
 from tree.readers import without_grant
 from tree.validated_types import Name
-
-FOR_A_BACKUP = "To load a backup, run `loadpath restore FILE` on the command line, without `--as`."
 
 
 def projects_in(ctx: Context, node: Node) -> list[Node]:
@@ -97,7 +95,7 @@ class Reopen(OnProjects):
 
 
 class Archive(Confirming, OnProjects):
-    """Makes a project, or all in a group, read-only. Only an owner restores it. In chat it asks first."""
+    """Makes a project, or all in a group, read-only. Only an owner unarchives it. In chat it asks first."""
 
     words, starts, ends, verb = "archive", ("open", "closed"), "archived", "Archived"
 
@@ -142,23 +140,17 @@ class Rearranging(Resolving):
         return reply
 
 
-class Restore(Rearranging):
-    """Lets an owner bring an archived project back, open or closed as it was, if its rules still fit those above it.
+class Unarchive(Rearranging):
+    """Lets an owner bring an archived project back, open or closed as it was, if its rules still fit those above."""
 
-    On the command line it needs `--as`. Without that, `restore` loads a backup.
-    """
-
-    words = "restore"
+    words = "unarchive"
 
     node: NodeKey
 
     def needs(self, ctx: Context) -> Needs:
-        try:
-            node = ctx.node(self.node)
-        except NoAccess as unseen:
-            raise NoAccess(unseen.cause, f"{unseen.remedy} {FOR_A_BACKUP}", unseen.key) from None
+        node = ctx.node(self.node)
         if not ctx.is_owner(node):
-            raise Refused("Only an owner restores an archived project.", "Ask an owner.")
+            raise Refused("Only an owner unarchives a project.", "Ask an owner.")
         return [("grant", node)]
 
     def change(self, ctx: Context) -> Change:
@@ -192,7 +184,7 @@ class Move(Rearranging):
         if to.kind not in ("line", "group"):
             raise Refused(f"A project goes under a line or a group, and {to.key} is neither.")
         if node.state == "archived":
-            raise Refused(f"{node.key} is archived.", "An owner can restore it first.")
+            raise Refused(f"{node.key} is archived.", "An owner can unarchive it first.")
         movable = (p for p in projects_in(ctx, node) if p.parent != to.key and p.state != "archived")
         pairs = [
             (p, replace(p, parent=to.key)) for p in movable if ctx.may("manage", ctx.org.nodes[p.parent])

@@ -37,6 +37,6 @@ class Stranded:
             self._tell(list(case.proposal.authors), key, f"Proposal {case.proposal.id}")
 
     def _tell(self, people: list[str], key: str, what: str) -> None:
-        text = f"{what} was waiting when {key} was archived, and cannot be decided now. An owner can `restore {key}`."
+        text = f"{what} was waiting when {key} was archived, and cannot be decided now. An owner can `unarchive {key}`."
         others = (who for who in people if not self.ctx.is_me(who))
         self.ctx.notify(others, Message(text=text), about=[("rules", key)])

@@ -288,7 +288,7 @@ def _check_homes(ctx: Context, after: Org, change: Change) -> None:
             raise Refused(f"{key} is shared by another org, and changes only there.")
         was = ctx.org.nodes.get(key)
         if was and was.state == after.nodes[key].state == "archived":
-            raise Refused(f"{key} is archived.", "An owner can restore it first.")
+            raise Refused(f"{key} is archived.", "An owner can unarchive it first.")
 
 
 def refusal(ctx: Context, after: Org, found: list[Clash], yours: str) -> tuple[str, str]:

@@ -1,14 +1,23 @@
 """Closing, archiving, moving, walls, deputies, guests, break-glass and pausing."""
 
+from contextlib import closing
+
+import pytest
+
+from bot import gate
+from bot.commands.context import Caller
+from bot.commands.nodes.lifecycle import Unarchive
+from bot.messages import OPEN_FORM
 from tests.fakes.claude import Say
-from tests.support.world import AUDITOR, CEDAR, GUEST, HARBOR, IT, LEAD, OWNER, TECH, in_days
+from tests.support.world import AUDITOR, CEDAR, GUEST, HARBOR, IT, LEAD, OWNER, TECH, database_of, in_days
+from tree.errors import BadUsage
 
 
 def can(cli, *question):
     return cli.ok("can", *question)["decision"] == "allow"
 
 
-def test_a_group_is_closed_and_archived_in_bulk_and_only_an_owner_restores(acme):
+def test_a_group_is_closed_and_archived_in_bulk_and_only_an_owner_unarchives(acme):
     acme.ok("--as", "it", "node", "add", "group", "2026", "--under", "geo")
     before = acme.ok("preview", "26GT301")["request"]["system"]
     for key in ("26GT301", "26GT302", "26GT399"):
@@ -20,17 +29,50 @@ def test_a_group_is_closed_and_archived_in_bulk_and_only_an_owner_restores(acme)
     assert can(acme, "tech", "read", "26GT301") and "archived" in acme.refused(
         "--as", "tech", "rule", "retire", "R-40"
     )
-    assert "Only an owner" in acme.refused("--as", "quality", "restore", "26GT301")
-    assert acme.ok("--as", "owner", "restore", "2026")["changed"] == ["26GT301", "26GT302"]
+    assert "Only an owner" in acme.refused("--as", "quality", "unarchive", "26GT301")
+    assert acme.ok("--as", "owner", "unarchive", "2026")["changed"] == ["26GT301", "26GT302"]
     assert can(acme, "checker", "review", "26GT301") and not can(acme, "tech", "ask", "26GT301")
 
 
-def test_a_restore_is_checked_against_the_rules_made_meanwhile(acme):
+def test_unarchiving_is_checked_against_the_rules_made_meanwhile(acme):
     acme.ok("--as", "geo-lead", "archive", "26GT301")
     acme.land("quality", "owner", "rule", "edit", "R-02", "--enforced")
-    assert "R-40 sets language=es, but R-02" in acme.refused("--as", "owner", "restore", "26GT301")
-    acme.land("owner", "geo-lead", "restore", "26GT301", "--retire-conflicts")
+    assert "R-40 sets language=es, but R-02" in acme.refused("--as", "owner", "unarchive", "26GT301")
+    acme.land("owner", "geo-lead", "unarchive", "26GT301", "--retire-conflicts")
     assert "R-40" not in acme.rules("26GT301") and can(acme, "tech", "ask", "26GT301")
+
+
+def test_an_entry_under_the_old_name_verifies_and_is_found_by_either(acme, monkeypatch):
+    assert acme.ok("audit", "search", "--action", "restore")["entries"] == []
+    acme.ok("--as", "geo-lead", "archive", "26GT301")
+    with monkeypatch.context() as old:
+        old.setattr(Unarchive, "words", "restore")
+        acme.ok("--as", "owner", "unarchive", "26GT301")
+    acme.ok("--as", "geo-lead", "archive", "26GT301")
+    acme.ok("--as", "owner", "unarchive", "26GT301")
+    acme.ok("audit", "verify")
+    for action in ("restore", "unarchive"):
+        entries = acme.ok("audit", "search", "--action", action)["entries"]
+        assert sorted(entry["action"] for entry in entries) == ["restore", "unarchive"]
+
+
+def test_a_card_with_the_old_name_says_the_new_one(acme, home):
+    with pytest.raises(BadUsage, match="now called `unarchive`"):
+        gate.clicked("restore", {"node": "26GT301", "retire_conflicts": True})
+    opening = gate.clicked(OPEN_FORM, {"command": "restore", "args": {"node": "26GT301"}})
+    with closing(database_of(home)) as database, database.transaction() as tx:
+        reply = gate.run(tx, opening, Caller(f"slack:{OWNER}", org="acme"), 0)
+    assert "now called `unarchive`" in reply.message.text
+
+
+async def test_the_old_name_typed_in_chat_runs_nothing_and_offers_the_new_one(office):
+    office.cli.ok("--as", "geo-lead", "archive", "26GT302")
+    assert "Did you mean unarchive NODE" in (await office.command(OWNER, HARBOR, "restore 26GT302")).shown
+    for text in ("restore 26GT302", "restore 26GT302 --except-until 2099-01-01 --reason Resumed"):
+        offer = await office.refused(OWNER, HARBOR, text)
+        assert "unarchive 26GT302" in offer.shown
+    assert not can(office.cli, "geo-lead", "ask", "26GT302")
+    assert "Unarchived 26GT302" in (await office.click(OWNER, offer, offer.buttons[0])).shown
 
 
 def test_a_move_needs_both_parents_no_conflict_the_new_lead_and_consent_to_shed_an_enforced_rule(acme):

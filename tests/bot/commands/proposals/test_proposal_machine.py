@@ -197,8 +197,8 @@ class Firm(RuleBasedStateMachine):
 
     @seeded
     def archive_or_wall(self, dice):
-        words = dice.choice(["archive", "restore", "restore", "close", "restrict", "unrestrict"])
-        args = self.ways_out(dice) if words == "restore" else {}
+        words = dice.choice(["archive", "unarchive", "unarchive", "close", "restrict", "unrestrict"])
+        args = self.ways_out(dice) if words == "unarchive" else {}
         self.attempt(dice, words, node=dice.choice([*PROJECTS, "geo"]), **args)
 
     @seeded
@@ -342,7 +342,7 @@ class Step:
                     for above in before.path(node)
                     for mine in before.grants.at(above.key)
                 )
-        if self.words not in ("break-glass", "approve", "restore"):
+        if self.words not in ("break-glass", "approve", "unarchive"):
             for node in self.after.nodes:
                 for action in ROLES["lead"]:
                     if decide(self.after, self.actor, action, node, now):

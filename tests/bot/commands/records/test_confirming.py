@@ -134,7 +134,7 @@ def test_a_button_carries_no_authority(chat):
 def test_restoring_brings_a_project_back_as_it_was(acme):
     before = states(acme)
     acme.ok("--as", "it", "archive", "geo")
-    assert "Closed as before: 25GT100." in acme("--as", "owner", "restore", "geo").out
+    assert "Closed as before: 25GT100." in acme("--as", "owner", "unarchive", "geo").out
     assert states(acme) == before
 
 
@@ -151,7 +151,7 @@ def test_a_moved_project_keeps_its_retention_period(acme, old, new):
     ("text", "undo"),
     [
         ("deny tech", "revoke tech deny 26GT302"),
-        ("archive 26GT302", "restore 26GT302"),
+        ("archive 26GT302", "unarchive 26GT302"),
         ("hold place Claim", "hold release 26GT302 Over --yes"),
     ],
 )
