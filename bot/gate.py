@@ -14,6 +14,7 @@ from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Caller, Context, RefusedWithButtons
 from bot.commands.folders.guarded import record_guards
 from bot.commands.folders.scan_and_read import Scan
+from bot.commands.identities import SYSTEM
 from bot.commands.misplaced_word import misplaced
 from bot.commands.nodes.lifecycle import keeping_folders
 from bot.commands.parser import instead_of
@@ -132,13 +133,14 @@ def context(tx: Transaction, caller: Caller, now: Instant, org: Org | None = Non
 
 
 def _identify(command: Command, ctx: Context) -> None:
-    via = ctx.caller.via
+    """Refuses a caller with no identity, and a command that this identity or this surface never runs."""
     if not ctx.org.key and not command.orgless:
         raise not_set_up()
-    if command.where in ("cli", "system") and command.where != via:
+    lacks_files = command.where == "cli" and not ctx.caller.surface.local_files
+    if lacks_files or (command.where == "system" and ctx.built_in is not SYSTEM):
         raise Refused(f"`{command.words}` does not run from here.")
-    if ctx.actor is None and via != "system" and (via != "cli" or (command.writes and not command.operator)):
-        raise Refused(f"The operator cannot run `{command.words}`.", "Put `--as HANDLE` before the command.")
+    if ctx.actor is None and not (ctx.built_in and ctx.built_in.may_run(command)):
+        raise ctx.not_a_person(f"run `{command.words}`")
 
 
 def _authorize(command: Command, ctx: Context) -> list[Node]:
@@ -170,9 +172,9 @@ def _commit(command: Command, ctx: Context) -> None:
     saved = orgs.save(ctx.tx, before, ctx.org, ctx.now)
     if saved and before.revision and (walls := walls_changed(before, ctx.org)):
         ctx.details["walls"] = walls
-    if saved or ctx.details or ctx.caller.via != "system":
+    if saved or ctx.details or ctx.built_in is not SYSTEM:
         _log(command, ctx, saved)
-    changed, system = saved.get("changed", {}).keys(), Caller(via="system", org=before.key)
+    changed, system = saved.get("changed", {}).keys(), Caller.system(before.key)
     if before.revision and changed & {"rules", "nodes", "exemptions", "grants", "bindings", "people"}:
         reconsider(context(ctx.tx, system, ctx.now), before)
 
@@ -197,7 +199,7 @@ def _keeping_names(old: Node, new: Node) -> Node:
 
 def _log(command: Command, ctx: Context, outcome: Mapping[str, Any], refusal: str = "") -> None:
     args, words = log_arguments.arguments(command, ctx, refused="refused" in outcome)
-    details = {"via": ctx.caller.via, "args": args, **ctx.details, **outcome}
+    details = {"via": ctx.caller.surface.name, "args": args, **ctx.details, **outcome}
     if ctx.on_break_glass:
         details |= break_glass_log.MARK
     if ctx.caller.operator:

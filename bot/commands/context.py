@@ -96,9 +96,7 @@ class Context:
 
     def seen_by(self, reader: CallerIdentity) -> "Context":
         """Returns this context with another's rights, for wording a card that they will read."""
-        return Context(
-            self.tx, self.org, replace(self.caller, identity=reader or OPERATOR), self.now, self.catalogue
-        )
+        return Context(self.tx, self.org, replace(self.caller, identity=reader), self.now, self.catalogue)
 
     def looking_at(self, after: Org) -> "Context":
         """Returns a context for describing a change: its new nodes exist, but nobody has gained a right by it."""

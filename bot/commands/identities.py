@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from bot.commands.base import Command
 
-# The commands for people that background jobs run too.
-UNATTENDED = frozenset({"scan", "refile"})
+# The commands for people that background jobs run too, and the one that reports their slow work's refusal.
+UNATTENDED = frozenset({"scan", "refile", "work refused"})
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Caller
 from bot.commands.parser import parse, tokenize
 from bot.commands.slow import Slow
+from bot.commands.surfaces import CHAT, COMMAND_LINE
 from bot.messages import said
 from storage import confirmations, deliverables, orgs, proposals, requests, serialization
 from storage.folders.restricted.paths import reference
@@ -255,7 +256,7 @@ def as_insider(tx, who, command):
     """Work that leaves the gate for a folder or a server has been authorized, and is not done here."""
     account = orgs.load(tx, "acme").person(who).accounts[0]
     place = {"workspace": "slack:T0ACME", "channel": f"slack:{HARBOR}"}
-    caller = Caller(account, "cli" if command.where == "cli" else "chat", "acme", **place)
+    caller = Caller(account, COMMAND_LINE if command.where == "cli" else CHAT, "acme", **place)
     with patch("sys.stdin", io.StringIO("sk-ant-unused\n")):
         command.prepare()
     caller = replace(caller, audience=Audience(place["channel"], private=False))

@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr
 
 from bot.commands.base import Command, Flag, Needs, NodeKey, Option, Word, help_text
 from bot.commands.context import Context
+from bot.commands.identities import OPERATOR
 from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Message, Reply, counted, said
 from bot.settings import Settings, WorkspaceId
@@ -115,7 +116,7 @@ class CredentialSet(OnAccount):
                 )
 
     def needs(self, ctx: Context) -> Needs:
-        if (self.env or self.file) and ctx.actor:
+        if (self.env or self.file) and ctx.built_in is not OPERATOR:
             raise Refused(
                 "Only the operator refers to a variable or a file.", "Leave out --as, or pipe the secret in."
             )
@@ -238,7 +239,7 @@ class CredentialRotate(SlowCommand[int]):
     forget_old: Annotated[Flag, help_text("Also deletes the earlier keys. Older backups need them.")] = False
 
     def needs(self, ctx: Context) -> Needs:
-        if ctx.actor:
+        if ctx.built_in is not OPERATOR:
             raise Refused("The key serves every org, so only the operator rotates it.", "Leave out --as.")
         return ()
 

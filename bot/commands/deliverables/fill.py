@@ -131,7 +131,7 @@ def by_hand(
         return Reply(replace(message, text=said), {"answer": request.id, "failed": True})
     data = {"answer": request.id, "to_file": request.id, "number": product.body.cover.number}
     data |= {"verdict": order.evaluation.verdict if order.evaluation else ""}
-    more = () if request.channel or ctx.caller.via == "cli" else (queue_card(ctx.org, found),)
+    more = () if request.channel or not ctx.caller.surface.forms else (queue_card(ctx.org, found),)
     return Reply(
         Message(
             markdown="" if request.channel else text,
@@ -257,7 +257,7 @@ class Fill(OnTask, Filling, SlowCommand[Judged | Drafted]):
             fits = len(json.dumps(again.args)) < BUTTON_CHARACTERS
             remedy = "Correct the values or, if they are right, add `--anyway`."
             raise Unconfirmed(
-                some_of(found.doubts), remedy, *([again] if fits and ctx.caller.via != "cli" else [])
+                some_of(found.doubts), remedy, *([again] if fits and ctx.caller.surface.forms else [])
             )
         args: dict[str, Any] = {"task": self.task, "node": node.key}
         args |= {"revises": self.revises} if self.revises else {}

@@ -153,7 +153,7 @@ class Scan(SlowCommand[Scanned]):
             "dry_run": self.dry_run,
             "failed": any(plan.status == "offline" for plan in plans),
         }
-        return Reply(_scanned(data, None if ctx.caller.via == "cli" else SKIPPED_IN_CHAT), data)
+        return Reply(_scanned(data, None if ctx.caller.surface.whole_lists else SKIPPED_IN_CHAT), data)
 
 
 def _watch_over(ctx: Context, line: Node, plan: scan_plan.Plan) -> None:

@@ -215,7 +215,7 @@ def open_case(
     ctx: Context, change: Change, reason: str, author: str = "", coauthors: tuple[str, ...] = ()
 ) -> Case:
     id = proposals.next_id(ctx.tx, ctx.org.key)
-    proposal = Proposal(id, ctx.org.key, author or ctx.name, ctx.now, ctx.caller.via, reason, change)
+    proposal = Proposal(id, ctx.org.key, author or ctx.name, ctx.now, ctx.caller.surface.name, reason, change)
     held = _proposed_ids(ctx)
     course = Course(coauthors=coauthors, highest_ids=highest_names([*held, *_ids(change)]))
     proposal = proposal._replace(course=course)
@@ -301,7 +301,7 @@ def refusal(ctx: Context, after: Org, found: list[Clash], yours: str) -> tuple[s
     seen = list(filter(in_view, found))
     if len(found) == 1 and seen:
         return explain(found[0], ctx.org.timezone, yours)
-    shown = seen if ctx.caller.via == "cli" else seen[:CONFLICTS_IN_CHAT]
+    shown = seen if ctx.caller.surface.whole_lists else seen[:CONFLICTS_IN_CHAT]
     lines = [explain(clash, ctx.org.timezone, yours)[0] for clash in shown]
     if more := len(seen) - len(shown):
         lines.append(f"And {counted(more, 'more conflict')}.")

@@ -150,7 +150,7 @@ class Accept(Reviewing, Filling, SlowCommand[Inspection]):
         signed = self.given_fields(spec, found)
         if signed is None:
             usage = 'Fill in the reviewer\'s fields: --values "{key: value}".'
-            text = usage if ctx.caller.via == "cli" else "Press Accept… to sign it."
+            text = "Press Accept… to sign it." if ctx.caller.surface.forms else usage
             return ctx.ask_for(self.signing_form(ctx, spec, found), text)
         return Slow(self, inspection_of(ctx, found, spec, signed))
 
@@ -193,7 +193,7 @@ class Accept(Reviewing, Filling, SlowCommand[Inspection]):
             return None
         ctx.details["held"] = True
         text = "\n".join([" ".join(["Not accepted yet.", *warnings]), *quotes])
-        if ctx.caller.via == "cli":
+        if not ctx.caller.surface.forms:
             again = self.again("Accept anyway", anyway=True)
         else:
             args = self.carried(ctx, self.as_sent() | {"warned": shown})
@@ -268,7 +268,7 @@ class Return(Reviewing):
         answer = self.reviewable(ctx)
         if not self.reason:
             usage = f"Give a reason: `return {self.id} REASON`."
-            text = usage if ctx.caller.via == "cli" else "Not returned yet. Say what should change."
+            text = "Not returned yet. Say what should change." if ctx.caller.surface.forms else usage
             return ctx.ask_for(self.form(**self.so_far()), text)
         self.settle(ctx, answer, "returned")
         node, asker = ctx.org.nodes[answer.node], ctx.org.actor(answer.asker)

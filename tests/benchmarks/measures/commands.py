@@ -188,7 +188,7 @@ class Office:
 
     def caller(self, who):
         if who == "system":
-            return Caller(via="system", org="bench")
+            return Caller.system("bench")
         account = self.org.person(self.names[who]).accounts[0]
         caller = Caller(account, org="bench", channel=self.channel, model="claude-sonnet-5")
         audience = Audience(self.channel, members=frozenset([account]))

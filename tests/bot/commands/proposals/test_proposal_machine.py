@@ -18,6 +18,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, run_state_mach
 
 from bot import gate
 from bot.commands.context import Caller
+from bot.commands.surfaces import COMMAND_LINE
 from storage import audit, orgs, proposals
 from storage.database import Database
 from storage.firm_file.load import load
@@ -87,7 +88,7 @@ class Firm(RuleBasedStateMachine):
         command, before = gate.CATALOGUE[words].build(args), self.org
         self.now += 1
         with self.database.transaction() as tx:
-            reply = gate.run(tx, command, Caller(who, "cli", "acme"), self.now)
+            reply = gate.run(tx, command, Caller(who, COMMAND_LINE, "acme"), self.now)
             self.org = orgs.load(tx, "acme")
             proposal = proposals.get(tx, "acme", args["id"]) if words == "approve" else None
         if self.org.revision != before.revision:
@@ -230,7 +231,7 @@ class Firm(RuleBasedStateMachine):
             assert not self.run(dice.choice(PEOPLE), words).refusal
         if dice.random() < 0.5:
             with self.database.transaction() as tx:
-                upkeep = gate.run(tx, gate.CATALOGUE["upkeep"](), Caller(via="system", org="acme"), self.now)
+                upkeep = gate.run(tx, gate.CATALOGUE["upkeep"](), Caller.system("acme"), self.now)
             assert not upkeep.refusal
 
     @invariant()

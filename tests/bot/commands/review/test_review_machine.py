@@ -22,6 +22,7 @@ from bot.commands.records.evidence_contents import gather
 from bot.commands.review.queue import waiting_deliverables
 from bot.commands.review.unfinished import waiting_for_author
 from bot.commands.slow import SlowContext
+from bot.commands.surfaces import COMMAND_LINE
 from bot.runtime.phases import run_phases_blocking
 from storage import answers, deliverables, outbox, requests
 from storage.database import Database
@@ -101,7 +102,7 @@ class Office(RuleBasedStateMachine):
 
         def through_gate(phase):
             with self.database.transaction(phase.writes) as tx:
-                return gate.run_phase(tx, phase, Caller(who, "cli", "acme"), self.now)
+                return gate.run_phase(tx, phase, Caller(who, COMMAND_LINE, "acme"), self.now)
 
         now = run_phases_blocking(
             gate.CATALOGUE[words].build(args),
@@ -449,7 +450,7 @@ class Office(RuleBasedStateMachine):
     @invariant()
     def no_waiting_work_has_vanished(self):
         with self.database.transaction(writes=False) as tx:
-            cards = list(waiting_deliverables(gate.context(tx, Caller("cy", "cli", "acme"), self.now)))
+            cards = list(waiting_deliverables(gate.context(tx, Caller("cy", COMMAND_LINE, "acme"), self.now)))
         shown = [re.search(r"A-\w{12}", card.note)[0] for card in cards]
         assert sorted(shown) == sorted(one.id for _, one in self.revisions("open"))
 
@@ -461,7 +462,7 @@ class Office(RuleBasedStateMachine):
 
     def own_work(self, who):
         with self.database.transaction(writes=False) as tx:
-            return list(waiting_for_author(gate.context(tx, Caller(who, "cli", "acme"), self.now)))
+            return list(waiting_for_author(gate.context(tx, Caller(who, COMMAND_LINE, "acme"), self.now)))
 
     @invariant()
     def each_card_tells_of_a_recall_and_of_a_correction(self):
@@ -481,7 +482,7 @@ class Office(RuleBasedStateMachine):
             assert ("was FAIL" in card.text) == bool(owed)
             if owed:
                 with self.database.transaction(writes=False) as tx:
-                    ctx = gate.context(tx, Caller("bo", "cli", "acme"), self.now)
+                    ctx = gate.context(tx, Caller("bo", COMMAND_LINE, "acme"), self.now)
                     pack = " ".join(gather(ctx, answers.get(tx, "acme", one.id)).facts["warnings"])
                 why = self.run("bo", "why", id=one.id).message.text
                 assert all(words in text for words in owed for text in (card.text, why, pack))
@@ -491,7 +492,7 @@ class Office(RuleBasedStateMachine):
     def every_warning_that_was_passed_over_is_on_the_record(self):
         for _, one in self.revisions("accepted"):
             with self.database.transaction(writes=False) as tx:
-                ctx = gate.context(tx, Caller("bo", "cli", "acme"), self.now)
+                ctx = gate.context(tx, Caller("bo", COMMAND_LINE, "acme"), self.now)
                 pack = (
                     gather(ctx, answers.get(tx, "acme", one.id)).facts["warnings"] if one.passed_over else []
                 )
