@@ -49,9 +49,9 @@ _CAUSES = {
 
 
 def names_of(ctx: Context, who: str) -> list[str]:
-    """A person's handle and accounts, since what they did before they had a handle is logged under an account."""
+    """Every name that a person's entries may be logged under: their handle, joined handles and accounts."""
     person = ctx.org.person(who := ctx.somebody(who))
-    return [who, *(person.accounts if person else ())]
+    return [who, *((*person.aliases, *person.accounts) if person else ())]
 
 
 def check_somebody(ctx: Context, who: str) -> None:

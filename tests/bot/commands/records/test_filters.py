@@ -2,6 +2,7 @@
 
 from bot.commands.catalogue import CATALOGUE
 from tests.support.records import filled
+from tests.support.world import TECH
 
 REQUIRED = {"can": ("tech", "web.search", "26GT301"), "rule used": ("R-07",)}
 NOT_FILTERS = {"audit export", "export", "plan", "help", "open form", "propose from"}
@@ -49,3 +50,11 @@ def test_an_account_an_id_or_a_node_of_the_right_shape_may_still_name_nothing(ac
     assert "no answer A-NOPE" in error(acme, "--as", "owner", "erase", "--answer", "A-NOPE", "--yes")
     for command in (("rule", "used", "R-07", "--node"), ("evidence",)):
         assert "not kept under" in error(acme, *command, "geo/density-report")
+
+
+def test_a_person_is_found_under_a_handle_that_was_joined_to_theirs(acme):
+    acme.ok("--as", "tech", "rule", "propose", "26GT301", "Photograph each lift.", "--reason", "Seen on site")
+    acme.ok("--as", "owner", "link", "accounts", "checker", f"slack:{TECH}")
+    entries = acme.ok("audit", "search", "--person", "checker")["entries"]
+    assert [entry["actor"] for entry in entries] == ["tech"]
+    assert acme.ok("--as", "owner", "erase", "--person", "checker", "--yes")["entries"] == 1
