@@ -4,12 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated, ClassVar
 
-from pydantic import Field
-
 from bot.commands.access.channel_readers import channels_of
 from bot.commands.access.channels import Unbind
 from bot.commands.access.lead_requests import asked_to_share
-from bot.commands.base import Command, Needs, NodeKey, Prose, Takes
+from bot.commands.base import Command, Needs, NodeKey, Prose, Takes, help_text
 from bot.commands.confirmation import Confirming, projects_named
 from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.folders.restricted import gaps_in, mark_now
@@ -48,9 +46,9 @@ def keeping_folders(before: Org, after: Org, moved: Iterable[Node]) -> Iterator[
                 yield replace(project, folder_line=away)
 
 
-def _done(verb: str, changed: list[Node], walled: int = 0) -> Reply:
+def _done(verb: str, changed: list[Node], left_out: int = 0) -> Reply:
     keys = [node.key for node in changed]
-    left = f" I left out {counted(walled, 'project')} that you cannot manage." if walled else ""
+    left = f" I left out {counted(left_out, 'project')} that you cannot manage." if left_out else ""
     return said(
         f"{verb} {listed(keys)}.{left}" if keys else f"There was nothing to change.{left}", changed=keys
     )
@@ -72,13 +70,13 @@ class OnProjects(Command):
             project for project in projects_in(ctx, ctx.node(self.node)) if project.state in self.starts
         ]
         mine = [project for project in fitting if ctx.may("manage", project)]
-        walled = len(fitting) - len(mine)
-        changed = [replace(project, state=self.ends) for project in self.agreed(ctx, mine, walled)]
+        left_out = len(fitting) - len(mine)
+        changed = [replace(project, state=self.ends) for project in self.agreed(ctx, mine, left_out)]
         ctx.org = ctx.org.put(*changed)
-        return _done(self.verb, changed, walled)
+        return _done(self.verb, changed, left_out)
 
-    def agreed(self, ctx: Context, projects: list[Node], walled: int) -> list[Node]:
-        """Those of the projects that the caller means. `walled` more are not theirs to manage."""
+    def agreed(self, ctx: Context, projects: list[Node], left_out: int) -> list[Node]:
+        """Those of the projects that the caller means. `left_out` more are not theirs to manage."""
         return projects
 
 
@@ -87,11 +85,19 @@ class Close(OnProjects):
 
     words, starts, ends, verb = "close", ("open",), "closed", "Closed"
 
+    node: Annotated[
+        NodeKey, help_text("The project to close, or a group or line to close all of its projects.")
+    ]
+
 
 class Reopen(OnProjects):
     """Opens a closed project, or all in a group, again."""
 
     words, starts, ends, verb = "reopen", ("closed",), "open", "Reopened"
+
+    node: Annotated[
+        NodeKey, help_text("The project to reopen, or a group or line to reopen all of its projects.")
+    ]
 
 
 class Archive(Confirming, OnProjects):
@@ -99,7 +105,11 @@ class Archive(Confirming, OnProjects):
 
     words, starts, ends, verb = "archive", ("open", "closed"), "archived", "Archived"
 
-    def agreed(self, ctx: Context, projects: list[Node], walled: int) -> list[Node]:
+    node: Annotated[
+        NodeKey, help_text("The project to archive, or a group or line to archive all of its projects.")
+    ]
+
+    def agreed(self, ctx: Context, projects: list[Node], left_out: int) -> list[Node]:
         if self.shown and (revision := orgs.revision_at(ctx.tx, ctx.org.key, self.listed_at(ctx))):
             then = orgs.load_revision(ctx.tx, ctx.org.key, revision)
             top = then.nodes.get(ctx.node(self.node).key)
@@ -111,8 +121,8 @@ class Archive(Confirming, OnProjects):
                 f"Archive {projects_named(ctx, projects)}? Nobody can then ask, review or change anything "
                 f"there, and only an owner can undo it.{stranded.warning()}"
             )
-            if walled:
-                what += f" That leaves out {counted(walled, 'project')} that you cannot manage."
+            if left_out:
+                what += f" That leaves out {counted(left_out, 'project')} that you cannot manage."
             label = f"Archive {counted(len(projects), 'project')}"
             self.confirm(ctx, what, label, projects)
             stranded.tell()
@@ -145,7 +155,9 @@ class Unarchive(Rearranging):
 
     words = "unarchive"
 
-    node: NodeKey
+    node: Annotated[
+        NodeKey, help_text("The archived project, or a group or line to bring back all of its projects.")
+    ]
 
     def needs(self, ctx: Context) -> Needs:
         node = ctx.node(self.node)
@@ -171,8 +183,10 @@ class Move(Rearranging):
 
     words = "move"
 
-    node: NodeKey
-    to: NodeKey
+    node: Annotated[
+        NodeKey, help_text("The project to move, or a group or line to move all of its projects.")
+    ]
+    to: Annotated[NodeKey, help_text("The line or group to move it into.")]
 
     def needs(self, ctx: Context) -> Needs:
         node = ctx.node(self.node)
@@ -202,12 +216,13 @@ class OnNode(Command):
 
 
 class Rename(OnNode):
-    """Changes a node's name. Its key never changes."""
+    """Changes the name of a project, group or line. Its key never changes."""
 
     words = "node rename"
     operator = True
 
-    name: Annotated[Name, Takes("prose")]
+    node: Annotated[NodeKey, help_text("The key of what you want to rename. `tree` lists the keys.")]
+    name: Annotated[Name, Takes("prose"), help_text("The new name.")]
 
     def apply(self, ctx: Context) -> Reply:
         old = ctx.node(self.node)
@@ -226,9 +241,11 @@ class OnWall(OnNode):
 
 
 class Restrict(OnWall, SlowCommand[Mapping[str, Marked]]):
-    """Puts a wall around a project: it keeps its inherited rules but no inherited grants. You stay its lead."""
+    """Opens a project only to people with a role on it. It keeps its inherited rules, and you stay its lead."""
 
     words = "restrict"
+
+    node: Annotated[NodeKey, help_text("The project to restrict.")]
 
     def project(self, ctx: Context) -> Node:
         node = ctx.node(self.node)
@@ -245,15 +262,17 @@ class Restrict(OnWall, SlowCommand[Mapping[str, Marked]]):
         line = ctx.org.folder_line(node)
         if not (line and line.storage_root):
             return self.finish(ctx, {})
-        walled = grant_limits.restricted(ctx.org, ctx.me, node, ctx.now)
-        return Slow(self, lambda _: mark_now(walled, node.key))
+        restricted = grant_limits.restricted(ctx.org, ctx.me, node, ctx.now)
+        return Slow(self, lambda _: mark_now(restricted, node.key))
 
     def finish(self, ctx: Context, result: Mapping[str, Marked]) -> Reply:
         node = self.project(ctx)
         ctx.org = with_marks(grant_limits.restricted(ctx.org, ctx.me, node, ctx.now), result)
         inside = grant_limits.inside(ctx.org, node.key, ctx.now)
         who = listed(sorted(map(ctx.org.name_of, inside))) or "nobody, until an owner grants a lead"
-        text = f"{node.key} is restricted. Inside the wall: {who}. I answer only in its own private channels."
+        text = (
+            f"{node.key} is restricted. People with access: {who}. I answer only in its own private channels."
+        )
         gaps = gaps_in(result)
         reply = said("\n".join([text, *_still_reading(ctx, node), *gaps]), warnings=gaps)
         if (here := ctx.org.bindings.get(ctx.caller.channel)) and here.home == node.key:
@@ -263,7 +282,7 @@ class Restrict(OnWall, SlowCommand[Mapping[str, Marked]]):
 
 
 def _still_reading(ctx: Context, node: Node) -> Iterator[str]:
-    """A binding shares answers with a channel's members, and a new wall does not undo that."""
+    """Warns that members of bound channels still read the answers, since restricting does not unbind them."""
     project = ctx.org.nodes[node.key]
     channels = [binding.id for binding in channels_of(ctx, project)]
     if channels:
@@ -279,9 +298,11 @@ def _still_reading(ctx: Context, node: Node) -> Iterator[str]:
 
 
 class Unrestrict(OnWall):
-    """Takes the wall around a project down, so that it inherits grants again. The role that `restrict` gave ends."""
+    """Opens a restricted project to people with a role above it again. The role that `restrict` gave ends."""
 
     words = "unrestrict"
+
+    node: Annotated[NodeKey, help_text("The restricted project to open up.")]
 
     def apply(self, ctx: Context) -> Reply:
         node = ctx.node(self.node)
@@ -296,12 +317,15 @@ class Unrestrict(OnWall):
 
 
 class Pause(OnNode):
-    """Stops all answers in a subtree at once, those under way included, until `resume`."""
+    """Stops all answers in a project or line at once, those under way included, until `resume`."""
 
     words = "pause"
     operator = True
 
-    reason: Annotated[Prose, Field(max_length=200)] = ""
+    node: Annotated[NodeKey, help_text("The project, group or line to pause, or the whole firm.")]
+    reason: Annotated[
+        Prose, help_text("Why it is paused. People with a role there see this when they ask.", max_length=200)
+    ] = ""
 
     def needs(self, ctx: Context) -> Needs:
         """A first word that names no node may begin the reason. With a digit, it was meant as a key."""
@@ -330,6 +354,8 @@ class Resume(OnNode):
 
     words = "resume"
     operator = True
+
+    node: Annotated[NodeKey, help_text("The project, group or line that was paused, or the whole firm.")]
 
     def apply(self, ctx: Context) -> Reply:
         node = ctx.node(self.node)
