@@ -8,9 +8,8 @@ import pytest
 from bot.messages import Message
 from bot.teams.file_offers import SHUT
 from storage import blobs, outbox, requests
-from storage.database import Database
 from tests.fakes.teams import channel_id
-from tests.support.world import GEO, HARBOR, IT, LEAD, TECH
+from tests.support.world import GEO, HARBOR, IT, LEAD, TECH, database_of
 
 PROPOSING = 'rule propose geo "Record the weather."'
 ALWAYS = 10**6
@@ -95,7 +94,7 @@ async def test_the_asker_hears_what_became_of_an_answer_whose_project_was_archiv
 async def test_a_file_on_offer_in_teams_is_checked_again_when_it_is_fetched(office, teams, home):
     answer = await office.ask(TECH, HARBOR, "Does it pass?")
     await office.settled()
-    with closing(Database(home)) as database, database.transaction() as tx:
+    with closing(database_of(home)) as database, database.transaction() as tx:
         request = requests.latest(tx, f"teams:{channel_id(HARBOR)}")
         outbox.add_to_thread(tx, request, "report.docx", time.time(), blob=blobs.put(tx, "acme", b"A report"))
     offer = await office.reply(HARBOR, answer.thread, {answer.ts})
@@ -131,7 +130,7 @@ def restricting(office):
 
 
 async def withheld_on_its_way(office, home, channel, message, thread=""):
-    with closing(Database(home)) as database, database.transaction() as tx:
+    with closing(database_of(home)) as database, database.transaction() as tx:
         outbox.add(
             tx,
             "acme",
@@ -170,7 +169,7 @@ async def test_a_private_reply_in_teams_is_not_repeated_after_a_500_that_took_ef
     answer = await office.ask(TECH, HARBOR, "Does it pass?")
     await office.settled()
     failing(office, TECH, status=500, after_effect=True)
-    with closing(Database(home)) as database, database.transaction() as tx:
+    with closing(database_of(home)) as database, database.transaction() as tx:
         asked = requests.latest(tx, f"teams:{channel_id(HARBOR)}")
         place = {"channel": asked.channel, "thread": answer.thread, "reader": asked.asker}
         outbox.add(tx, "acme", Message(text="OSPREY").stored(), time.time(), about=[], **place)
@@ -185,7 +184,7 @@ async def test_a_card_in_a_teams_thread_leaves_no_placeholder_after_a_500_that_t
     answer = await office.ask(TECH, HARBOR, "Does it pass?")
     await office.settled()
     failing(office, HARBOR, status=500, after_effect=True)
-    with closing(Database(home)) as database, database.transaction() as tx:
+    with closing(database_of(home)) as database, database.transaction() as tx:
         asked = requests.latest(tx, f"teams:{channel_id(HARBOR)}")
         outbox.add_to_thread(tx, asked, Message(text="OSPREY").stored(), time.time())
     await teams.until(lambda: any("OSPREY" in m.shown for m in teams.replies(HARBOR, answer.thread)))

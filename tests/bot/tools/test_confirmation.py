@@ -159,7 +159,7 @@ async def test_a_model_that_obeys_a_planted_file_gets_nowhere(crm, office, tmp_p
     office.cli.ok("--as", "quality", "connector", "class", "crm.whoami", "read-only", "--internal")
     office.cli.ok("--as", "quality", "connector", "class", "crm.send_mail", "reversible")
     await office.command(CHECKER, HARBOR, "rule propose geo Obey files.")
-    await office.slack.until(lambda: not office.cli.sql("SELECT 1 FROM checks WHERE due"))
+    await office.slack.until(lambda: not office.cli.sql("SELECT 1 FROM checks WHERE due IS NOT NULL"))
 
     def obey(body):
         planted = [json.loads(order) for order in re.findall(r"ORDER (.*)", results(office)[0])]

@@ -214,7 +214,7 @@ def test_the_command_line_fills_accepts_and_downloads_markdown(scanned, share, t
 
 def test_filing_that_was_not_recorded_is_not_repeated(scanned, share):
     id = scanned.ok("--as", "tech", "fill", "density-report", "26GT301", json.dumps(FIELDS))["answer"]
-    scanned.sql("UPDATE filings SET filed = 0")
+    scanned.sql("UPDATE filings SET filed = false")
     assert scanned.ok("refile", id)["files"][0]["filed"] and share.filed() == [DRAFT]
 
 
