@@ -70,7 +70,8 @@ def edits_in(slow_ctx: SlowContext, org: Org, node: str, versions: list[Version]
         if not one.filing.filed:
             continue
         try:
-            now = folder_of(org, org.nodes[node]).read(one.filing.path, MAX_SUBMITTED_BYTES).data
+            folder = folder_of(org, org.nodes[node], slow_ctx.secret_of)
+            now = folder.read(one.filing.path, MAX_SUBMITTED_BYTES).data
         except Refused:
             continue  # the next revision's card says that it could not be read
         if now != one.data:

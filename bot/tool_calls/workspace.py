@@ -69,7 +69,7 @@ class Workspace:
         return self.files.gaps.warnings() if self.used_files else []
 
     def _folder(self) -> ProjectFolder:
-        return folder_of(self._org, self._org.nodes[self.request.node])
+        return folder_of(self._org, self._org.nodes[self.request.node], self.threads.secret_of)
 
     def _download(self, attachment: Attachment) -> bytes:
         kind_of(attachment.name)  # refuses a video before it is fetched
