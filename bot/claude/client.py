@@ -14,9 +14,9 @@ from pydantic_core import from_json
 from bot.claude.json_output import json_in, with_schema_in_words
 from bot.claude.providers import envelope, sdk_for, sign_in_errors
 from bot.claude.rejections import NO_KEY, Rejection, is_spent, rejection_of
+from bot.json_object import Json
 from bot.metrics import count_call
 from bot.prices import priced
-from bot.prompt.tool_specs import Json
 from bot.settings import Settings, secret
 from storage.answers import Call, Usage
 from tree.service_accounts import CLAUDE, Identity

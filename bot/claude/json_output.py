@@ -3,7 +3,7 @@
 import json
 import re
 
-from bot.prompt.tool_specs import Json
+from bot.json_object import Json
 
 
 def with_schema_in_words(body: Json) -> Json:

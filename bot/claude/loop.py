@@ -6,7 +6,7 @@ import random
 
 from bot.claude.client import CallFailed, Clients, ModelReply
 from bot.claude.outcome import EndTurn, Host, Outcome, ServedHost
-from bot.prompt.tool_specs import Json
+from bot.json_object import Json
 from tree.errors import Refused
 
 MAX_STEPS = 12

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from bot.claude.rejections import Rejection
+from bot.json_object import Json
 from bot.prompt import tool_specs
-from bot.prompt.tool_specs import Json
 from storage.answers import Call, ToolCall, Usage
 from tree.service_accounts import Identity
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from bot.prompt.tool_specs import Json
+from bot.json_object import Json
 from tree.errors import Refused
 from tree.keys import KEY, fold
 from tree.prose_check import Comparison, Suspicion

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from bot.json_object import Json
 from bot.prompt.builder import PREAMBLE
-from bot.prompt.tool_specs import Json
 
 MAX_REASON = 400
 LONGEST_WORD = 30

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bot.prompt.tool_specs import Json
+from bot.json_object import Json
 from storage.answers import Answer
 from storage.records.prompts import Result
 from tree.compiler import Compiled

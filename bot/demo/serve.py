@@ -10,7 +10,7 @@ from bot.claude.outcome import Ask, Host, Outcome
 from bot.demo.app import site
 from bot.demo.origin_check import LOOPBACK
 from bot.hosting import claude, listening, until_stopped
-from bot.prompt.tool_specs import Json
+from bot.json_object import Json
 from bot.settings import Settings
 
 

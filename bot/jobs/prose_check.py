@@ -21,8 +21,8 @@ from bot.commands.proposals.prose_checks import (
 from bot.commands.proposals.queue import ShowProposal
 from bot.jobs.base import StoredJob, Terminal
 from bot.jobs.crash_loops import DEATHS, DIED, tell_admins
+from bot.json_object import Json
 from bot.messages import Reply
-from bot.prompt.tool_specs import Json
 from bot.requests.background_call import BackgroundCall
 from bot.runtime.runtime import Runtime
 from storage import key_values, proposals

@@ -4,7 +4,7 @@ import time
 
 from bot.claude.json_output import json_in, with_schema_in_words
 from bot.claude.outcome import Ask, Outcome
-from bot.prompt.tool_specs import Json
+from bot.json_object import Json
 from bot.requests.budget import Payer, begin_call, reserve, settle
 from bot.requests.claude_alerts import report_rejection
 from storage import answers, orgs, refused_features

@@ -11,9 +11,9 @@ from bot.commands.context import Caller, Context
 from bot.commands.costs.budgets import BudgetSet, standing
 from bot.commands.costs.estimates import charge_estimate
 from bot.commands.costs.show import Costs
+from bot.json_object import Json
 from bot.messages import Message, counted
 from bot.prices import MILLION, rates
-from bot.prompt.tool_specs import Json
 from bot.requests import question_limit
 from storage import budgets, open_calls, orgs, outbox
 from storage.database import Transaction

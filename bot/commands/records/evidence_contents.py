@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic_core import to_json
 
@@ -12,6 +12,7 @@ from bot.commands.answers.returners import first_asked
 from bot.commands.answers.show import HAPPENED
 from bot.commands.context import Context
 from bot.commands.rules.wording import CHECKS, effect, rule_data
+from bot.json_object import Json
 from storage import audit, blobs, deliverables, orgs, requests, reviews
 from storage.answers import Answer
 from storage.documents.writers.content import STANDINGS, content
@@ -23,8 +24,6 @@ from tree.org import Org
 from tree.review import MAKING, Event, Review, standing
 from tree.rules import Rule
 from tree.times import minute_of
-
-Json = dict[str, Any]
 
 
 class AnswerEvidence(NamedTuple):

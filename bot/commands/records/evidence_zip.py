@@ -11,7 +11,8 @@ from jinja2 import Environment
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from bot.commands.records.evidence_contents import AnswerEvidence, Json
+from bot.commands.records.evidence_contents import AnswerEvidence
+from bot.json_object import Json
 from bot.messages import dollars
 from tree.errors import Refused
 

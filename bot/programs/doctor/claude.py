@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from bot.claude.client import CallFailed, Client, ModelReply, default_client
 from bot.claude.rejections import ABOUT_A_MODEL, Rejection, model_remedy
+from bot.json_object import Json
 from bot.messages import listed
 from bot.prices import rates
 from bot.programs.doctor.findings import INIT, Finding, tried
 from bot.programs.doctor.installation import open_secret
-from bot.prompt.tool_specs import Json
 from bot.settings import Settings
 from storage import answers
 from storage.answers import Call
