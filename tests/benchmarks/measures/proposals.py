@@ -25,7 +25,7 @@ class Took(NamedTuple):
 
 async def run(lab):
     with closing(Database(lab.home(LARGE))) as database:
-        rows = through_the_gate(Desk(database))
+        rows = through_the_gate(Proposer(database))
     home, edited = lab.home(LARGE), lab.folder() / "edited.yaml"
     text = lab.file(LARGE).read_text()
     edited.write_text(text.replace("- id: R-7\n  text: ", "- id: R-7\n  text: Always. ", 1))
@@ -36,19 +36,21 @@ async def run(lab):
     ]
 
 
-def through_the_gate(desk):
+def through_the_gate(proposer):
     for kind, number in OTHERS.items():
-        for node in [node for node in desk.org.nodes if node.kind == kind and not node.restricted][:number]:
-            desk.propose(node.key, f"A rule for {node.key}.", f"{kind}.new=1")
+        for node in [node for node in proposer.org.nodes if node.kind == kind and not node.restricted][
+            :number
+        ]:
+            proposer.propose(node.key, f"A rule for {node.key}.", f"{kind}.new=1")
     checks, proposals, approvals = [], [], []
     for number in range(ROUNDS):
         # Every project sets this key, so the check cannot pass any of them over.
-        took, reply = desk.propose("bench", "One limit.", f"project.limit2={number}", enforced=True)
+        took, reply = proposer.propose("bench", "One limit.", f"project.limit2={number}", enforced=True)
         assert "R-" in str(reply.refusal)
         checks.append(took)
-        took, reply = desk.propose("bench", f"Org rule {number}.", f"firm.wide{number}=1")
+        took, reply = proposer.propose("bench", f"Org rule {number}.", f"firm.wide{number}=1")
         proposals.append(took)
-        took, reply = desk.run("owner", "approve", id=reply.data["proposal"], unchecked=True)
+        took, reply = proposer.run("owner", "approve", id=reply.data["proposal"], unchecked=True)
         assert reply.data["state"] == "approved"
         approvals.append(took)
     others = f"{LARGE}, {sum(OTHERS.values())} others open"
@@ -64,7 +66,7 @@ def in_ms(measure, runs, **target):
     return row(measure, seconds * 1e3, "ms", f"CPU {figure(cpu_seconds * 1e3)} ms", **target)
 
 
-class Desk:
+class Proposer:
     """A running bot's database, with the org already in memory."""
 
     def __init__(self, database):
