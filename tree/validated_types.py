@@ -5,13 +5,13 @@ from datetime import date, datetime
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, StringConstraints, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, StringConstraints, ValidationInfo, WithJsonSchema
 
 from tree.keys import ACCOUNT, KEY, KEY_SHAPE, fold
 from tree.policy import PATTERN
 from tree.rules import MAX_DOCUMENT_LENGTH, MAX_RULE_LENGTH, RULE_ID
 from tree.times import zone_named
-from tree.tool_names import checked_pattern
+from tree.tool_names import ToolNames
 
 LAST_DAY = date(9999, 12, 29)  # people write 9999-12-31 for "never", and that day has no end in the calendar
 
@@ -65,13 +65,20 @@ def _straight(value: str) -> str:
     return value
 
 
+def _could_name_a_tool(pattern: str, info: ValidationInfo) -> str:
+    """Checks a pattern against the tools' names, which whoever validates gives as the context."""
+    if not isinstance(info.context, ToolNames):
+        raise TypeError("A tool pattern is validated with the tools' names as its context.")
+    return info.context.checked(pattern)
+
+
 Key = Annotated[str, _shaped(KEY, f"a key: use {KEY_SHAPE}")]
 RuleId = Annotated[str, _shaped(RULE_ID, "a rule id such as R-07")]
 Account = Annotated[str, _shaped(ACCOUNT, "a chat id such as slack:U012AB3CD (an id, never a name)")]
 Pattern = Annotated[
     str,
     _shaped(PATTERN, "a tool pattern such as files.read or web.*", folded=True),
-    AfterValidator(checked_pattern),
+    AfterValidator(_could_name_a_tool),
 ]
 Model = Annotated[str, _shaped(re.compile(r"[\w.:/@\-]{1,200}"), "a model id such as claude-sonnet-5-6")]
 SettingKey = Annotated[str, _shaped(KEY, "a setting's key such as units.density")]

@@ -20,6 +20,7 @@ from bot.commands.rules.number_mismatch import (
 )
 from bot.messages import Fact, Message, Reply, counted, listed, said
 from bot.progress_bar import progress_bar
+from bot.tools import catalogue
 from storage import orgs, whole_files
 from tree.changes import Change
 from tree.deliverables.unit_clashes import unit_clashes
@@ -37,7 +38,7 @@ def read_firm(path: Path) -> "FirmFile":
     from storage.firm_file.load import load  # building its schema would slow every other command's start
 
     with progress_bar(f"Reading {path.name}") as advance:
-        return load(path, time.time(), advance)
+        return load(path, time.time(), catalogue.names(), advance)
 
 
 def census(org: Org) -> dict[str, int]:
@@ -187,7 +188,7 @@ class Export(Command):
     def apply(self, ctx: Context) -> Reply:
         from storage.firm_file.dump import firm_text
 
-        text = firm_text(ctx.org, orgs.workspaces_of(ctx.tx, ctx.org.key), ctx.now)
+        text = firm_text(ctx.org, orgs.workspaces_of(ctx.tx, ctx.org.key), ctx.now, catalogue.names())
         if self.file is None:
             return Reply(Message(code=text.rstrip("\n")), {"yaml": text})
         whole_files.write(self.file, text.encode())

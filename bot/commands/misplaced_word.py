@@ -4,9 +4,9 @@ import re
 from datetime import date
 
 from bot.commands.base import Command
+from bot.tools import catalogue
 from tree.errors import BadUsage
 from tree.times import coming_day
-from tree.tool_names import BUILT_IN
 
 
 def misplaced(command: Command, word: str) -> BadUsage | None:
@@ -20,7 +20,7 @@ def misplaced(command: Command, word: str) -> BadUsage | None:
         hint = f"For an answer, write `--answer {word}`."
     elif "until" in options and is_day:
         hint = f"For a last day, write `--until {word}`."
-    elif "deny" in options and ("." in word or word in BUILT_IN):
+    elif "deny" in options and ("." in word or word in catalogue.governed()):
         hint = "Put a comma and no space between tools."
     elif "days" in arguments and word.isdecimal() and str(getattr(command, "days", "")).isalpha():
         hint = "DAYS is a number of days with no unit, such as 2557 for seven years."

@@ -9,6 +9,7 @@ from bot.tools.propose_rule import ProposeRule
 from bot.tools.task_types import Deliver, StartTask
 from tree.people import Action
 from tree.policy import Traits
+from tree.tool_names import ToolNames
 
 # Claude is sent them in this order, at the head of the cached prefix.
 TOOLS: tuple[type[Tool], ...] = (
@@ -38,9 +39,15 @@ def called(wire_name: str) -> type[Tool] | None:
 
 
 def governed() -> dict[str, Traits]:
-    """Every name that a policy governs, but for the connectors' tools."""
-    own = {tool.name: tool.traits() for tool in TOOLS if tool.governed}
+    """Every name that a policy governs, but for the connectors' tools, in the order that people are shown."""
+    by_family = sorted(TOOLS, key=lambda tool: tool.name.partition(".")[0])
+    own = {tool.name: tool.traits() for tool in by_family if tool.governed}
     return own | {name: tool.traits for name, tool in SERVER_TOOLS.items()}
+
+
+def names() -> ToolNames:
+    """The tools' names, for the checks of a policy's patterns, which are in `tree` and `storage`."""
+    return ToolNames(tuple(governed()), tuple(tool.name for tool in TOOLS if not tool.governed))
 
 
 def for_people(name: str) -> str | None:

@@ -12,6 +12,7 @@ from storage.firm_file.yaml_source import BadFile, Path, read
 from tree.deliverables.spec import NAMING, Check, Criterion, Field, Spec, Template
 from tree.deliverables.spec_faults import faults
 from tree.errors import Refused
+from tree.tool_names import ToolNames
 
 _INSIDE: Path = ("lines", 0, "tasks", 0, "deliverable")
 _PROSE = Field("report", "Report", "section")
@@ -58,7 +59,7 @@ def spec_from_text(name: str, text: bytes, folder: pathlib.Path | None, kept: Te
     document.lines = {(*_INSIDE, *path): line for path, line in document.lines.items()}
     task = {"key": "task", "deliverable": document.data or {}}
     document.data = {"key": "org", "lines": [{"key": "line", "tasks": [task]}]}
-    firm = validate(document)
+    firm = validate(document, ToolNames((), ()))  # a deliverable holds no policy
     entry = firm.lines[0].tasks[0].deliverable if firm and not document.problems else None
     spec = entry and spec_of(entry, folder, lambda place, text: document.report(_INSIDE + place, text), kept)
     if document.problems or not spec:

@@ -10,7 +10,7 @@ from tree.org import Org, in_order
 from tree.people import Grant
 from tree.rules import Exemption, Rule
 from tree.times import Instant, end_stamp, start_stamp
-from tree.tool_names import could_name_a_tool
+from tree.tool_names import ToolNames
 
 Entry = dict[str, Any]
 _BELOW = {"overlay": "overlays", "line": "lines", "task": "tasks", "group": "groups", "project": "projects"}
@@ -29,7 +29,7 @@ _Dumper.add_representer(
 )
 
 
-def firm_text(org: Org, workspaces: list[str], now: Instant) -> str:
+def firm_text(org: Org, workspaces: list[str], now: Instant, tools: ToolNames) -> str:
     people = {
         person.id: {"name": person.name, "accounts": list(person.accounts)}
         if person.name
@@ -37,7 +37,7 @@ def firm_text(org: Org, workspaces: list[str], now: Instant) -> str:
         for person in sorted(org.people, key=lambda person: person.id)
         if person.id not in person.accounts
     }
-    root = _node(org, org.root, now)
+    root = _node(org, org.root, now, tools)
     head: Entry = {"key": root.pop("key"), "name": root.pop("name", ""), "timezone": org.timezone}
     head |= {"workspaces": workspaces, "people": people}
     return to_yaml(_without_blanks(head) | root)
@@ -49,7 +49,7 @@ def to_yaml(firm: Entry) -> str:
     )
 
 
-def _node(org: Org, node: Node, now: Instant) -> Entry:
+def _node(org: Org, node: Node, now: Instant, tools: ToolNames) -> Entry:
     grants = sorted(
         (grant for grant in org.grants.at(node.key) if grant.in_file(now)), key=lambda grant: grant.id
     )
@@ -77,7 +77,7 @@ def _node(org: Org, node: Node, now: Instant) -> Entry:
         "uses": list(node.uses),
         "denies": roles.pop("deny", []),
         "grants": roles,
-        "policy": {name: _policy_value(name, value) for name, value in own.items()},
+        "policy": {name: _policy_value(name, value, tools) for name, value in own.items()},
         "rules": [_rule(org, rule, now) for rule in latest if not rule.title],
         "documents": [_rule(org, rule, now) for rule in latest if rule.title],
         "exceptions": [
@@ -87,14 +87,14 @@ def _node(org: Org, node: Node, now: Instant) -> Entry:
         ],
     }
     for kind, name in _BELOW.items():
-        entry[name] = [_node(org, child, now) for child in org.children(node) if child.kind == kind]
+        entry[name] = [_node(org, child, now, tools) for child in org.children(node) if child.kind == kind]
     return _without_blanks(entry)
 
 
-def _policy_value(name: str, value: Any) -> Any:
-    """A stored pattern that could never name a tool does nothing, and a file that held it would be refused."""
+def _policy_value(name: str, value: Any, tools: ToolNames) -> Any:
+    """Leaves out a stored pattern that could never name a tool, since a file that held it would be refused."""
     if name in ("allow", "ask", "deny"):
-        return list(filter(could_name_a_tool, value))
+        return list(filter(tools.could_name_a_tool, value))
     return list(value) if isinstance(value, tuple) else value
 
 

@@ -20,6 +20,7 @@ from tree.nodes import MAX_GROUP_DEPTH, TOKEN_BUDGET, Binding, Kind, Node, Polic
 from tree.org import Org
 from tree.people import RESERVED_HANDLES, Grant, Person, is_group
 from tree.times import NEVER, UTC, Instant
+from tree.tool_names import ToolNames
 
 _BELOW: dict[str, Kind] = {
     "overlays": "overlay",
@@ -36,12 +37,14 @@ class FirmFile(NamedTuple):
     unnamed: frozenset[str] = frozenset()  # the ids that were made up for rules with none
 
 
-def load(path: pathlib.Path, now: Instant, advance: Callable[[float], None] = lambda _: None) -> FirmFile:
+def load(
+    path: pathlib.Path, now: Instant, tools: ToolNames, advance: Callable[[float], None] = lambda _: None
+) -> FirmFile:
     with path.open("rb") as file:
         document = read(file.read(MAX_BYTES + 1), lambda share: advance(0.6 * share))
     if document.data is None and not document.problems:
         document.report((), "The file is empty. It needs at least `key: your-firm`.")
-    firm = None if document.data is None else validate(document)
+    firm = None if document.data is None else validate(document, tools)
     advance(0.8)
     draft = _Draft(document, path.resolve().parent, now)
     org = firm and draft.build(firm)

@@ -9,6 +9,7 @@ from storage.firm_file.schema import Firm
 from storage.firm_file.yaml_source import Document, Path
 from tree.keys import closest, suggest
 from tree.people import ROLES
+from tree.tool_names import ToolNames
 
 _MEANT = {"set": "sets", "setting": "sets", "settings": "sets", "from": "effective", "deny": "denies"}
 _EXPECTED = {
@@ -22,12 +23,12 @@ _EXPECTED = {
 }
 
 
-def validate(document: Document) -> Firm | None:
+def validate(document: Document, tools: ToolNames) -> Firm | None:
     """Reports every fault, then works around them, so that the checks on meaning can report theirs too."""
     data = document.data
     for first in (True, False, False, False):
         try:
-            return Firm.model_validate(data)
+            return Firm.model_validate(data, context=tools)
         except ValidationError as invalid:
             errors = invalid.errors(include_url=False)
         renamed = {

@@ -6,6 +6,7 @@ from itertools import count
 
 import yaml
 
+from bot.tools import catalogue
 from storage.firm_file.load import load
 from tests.benchmarks import firms
 from tests.benchmarks.processes import loadpath
@@ -32,7 +33,7 @@ class Lab:
     def org(self, size):
         """With a fifth of the people in each chat group, as a running bot would have learnt."""
         if size not in self._orgs:
-            org = load(self.file(size), time.time()).org
+            org = load(self.file(size), time.time(), catalogue.names()).org
             accounts = tuple(person.accounts[0] for person in org.people)
             groups = sorted({grant.principal for grant in org.grants if is_group(grant.principal)})
             self._orgs[size] = org.put(*(Roster(id, accounts[i::5]) for i, id in enumerate(groups)))

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
+from bot.tools import catalogue
 from storage.firm_file.load import load
 from storage.firm_file.schema import json_schema
 from storage.firm_file.yaml_source import BadFile
@@ -18,7 +19,7 @@ def read(tmp_path):
     def read(content):
         path = tmp_path / "firm.yaml"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load(path, 0).org
+        return load(path, 0, catalogue.names()).org
 
     return read
 

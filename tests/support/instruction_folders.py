@@ -3,6 +3,7 @@
 import re
 import time
 
+from bot.tools import catalogue
 from storage.firm_file.load import load
 from tree.compiler import compile_rules
 
@@ -19,7 +20,7 @@ def imported(cli, source, *options):
     to = source.parent / f"draft-{len(list(source.parent.glob('draft-*')))}.yaml"
     report = cli.ok("import", source, "--to", to, *options)
     cli.ok("check", to)
-    return report, load(to, time.time()).org
+    return report, load(to, time.time(), catalogue.names()).org
 
 
 def texts(org, key):

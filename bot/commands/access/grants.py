@@ -24,7 +24,6 @@ from tree.nodes import Node
 from tree.people import RESERVED_HANDLES, Grant, Person, Role, is_group
 from tree.policy import PATTERN, confirmer_of, decide_tool
 from tree.times import Instant, date_of, end_of, end_text
-from tree.tool_names import could_name_a_tool, likely_meant
 from tree.validated_types import Day
 
 GUEST_DAYS = 90
@@ -94,8 +93,9 @@ class Can(Command):
 
 
 def _check_tool_name(name: str) -> None:
-    if not (PATTERN.fullmatch(name) and could_name_a_tool(name)):
-        near = closest(name, ACTIONS) or likely_meant(name)
+    tools = catalogue.names()
+    if not (PATTERN.fullmatch(name) and tools.could_name_a_tool(name)):
+        near = closest(name, ACTIONS) or tools.likely_meant(name)
         hint = f"Did you mean {near}?" if near else f"The actions are {', '.join(ACTIONS)}."
         raise BadUsage(f'"{name}" is neither an action nor a tool.', hint)
 

@@ -10,12 +10,13 @@ from bot.commands.context import Context
 from bot.commands.slow import Slow, SlowCommand
 from bot.mcp_client import list_once
 from bot.messages import Message, Reply, counted, listed, said
+from bot.tools import catalogue
 from tree.access import nearest_holders
 from tree.account_lookup import address_of, identity_for
 from tree.errors import Refused
 from tree.keys import fold, suggest
 from tree.service_accounts import Connector, ConnectorTool
-from tree.tool_names import CONNECTOR_NAME, RESERVED
+from tree.tool_names import CONNECTOR_NAME
 from tree.validated_types import Address
 
 CARDS_AT_ONCE = 10
@@ -54,7 +55,7 @@ class ConnectorAdd(OrgLevel):
     scopes: Annotated[Word, Option, help_text("The OAuth scopes to ask for, with commas between.")] = ""
 
     def apply(self, ctx: Context) -> Reply:
-        if self.name in RESERVED or self.name in ctx.org.connectors:
+        if catalogue.names().is_reserved(self.name) or self.name in ctx.org.connectors:
             raise Refused(
                 f"The name {self.name} is taken.", "An address never changes: remove it, and add it anew."
             )

@@ -9,6 +9,7 @@ from bot.commands.context import Context
 from bot.commands.proposals.create import propose, taken_ids
 from bot.commands.rules.wording import effect
 from bot.messages import Message, Reply, counted, said, section
+from bot.tools import catalogue
 from tree.changes import Change, ended
 from tree.errors import Refused
 from tree.lineage import reached, reaches
@@ -17,7 +18,6 @@ from tree.org import Org
 from tree.policy import askers, asking_node, tool_policy
 from tree.rules import Exemption, fresh_names
 from tree.times import end_of
-from tree.tool_names import could_name_a_tool
 from tree.validated_types import Day, RuleId
 
 LISTED_IN_CHAT = 60
@@ -74,7 +74,7 @@ class ExceptionRequest(Command):
             raise Refused("That end date has passed.", "Give a date in the future.")
         blank = Exemption(next(fresh_names("X", taken_ids(ctx))), "", node.key, ends, self.reason)
         tool, history = self.rule.lower(), ctx.org.history(self.rule)
-        if could_name_a_tool(tool) and not (history and ctx.reads(history[-1].home)):
+        if catalogue.names().could_name_a_tool(tool) and not (history and ctx.reads(history[-1].home)):
             exemption = replace(blank, rule=tool, asked_by=self.asking(ctx, node, tool))
         else:
             exemption = self.to_a_rule(ctx, node, blank)

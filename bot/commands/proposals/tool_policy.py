@@ -14,6 +14,7 @@ from bot.commands.proposals.node_changes import INHERIT, OnNode, node_change
 from bot.commands.rules.policy_effects import WORDS, by_verdict, tools_of, unmatched, verdicts
 from bot.commands.rules.wording import effect
 from bot.messages import Button, Message, Reply, section
+from bot.tools import catalogue
 from tree.changes import Change
 from tree.errors import BadUsage, Refused
 from tree.keys import fold
@@ -202,7 +203,7 @@ def _governed(node: Node) -> Node:
 
 def _entry(list_name: str, word: str) -> str:
     try:
-        entry: str = TypeAdapter(Domain if list_name == "domains" else Pattern).validate_python(word)
+        shape: TypeAdapter[str] = TypeAdapter(Domain if list_name == "domains" else Pattern)
+        return shape.validate_python(word, context=catalogue.names())
     except ValidationError as invalid:
         raise BadUsage(invalid.errors()[0]["msg"].removeprefix("Value error, ") + ".") from None
-    return entry

@@ -15,7 +15,7 @@ from tree.org import Org
 from tree.policy import Traits, askers, domains_of, guarded, modes_of, tool_policy
 from tree.rules import Exemption
 from tree.times import DAY, Instant
-from tree.tool_names import MOUNTED_ONLY, could_name_a_tool, likely_meant
+from tree.tool_names import MOUNTED_ONLY
 
 WORDS = {"allow": "allowed", "ask": "asks first", "deny": "off"}
 TOOLS_LISTED = 30
@@ -37,12 +37,14 @@ def verdicts(org: Org, node: Node, tools: dict[str, Traits], now: Instant) -> di
 
 def tools_of(org: Org, *policies: Policy) -> dict[str, Traits]:
     """Every tool that there is, and each pattern of these policies that stands for one which may come."""
-    tools = catalogue.governed()
+    tools, names = catalogue.governed(), catalogue.names()
     for connector in sorted(org.connectors, key=lambda connector: connector.id):
         for tool in connector.tools:
             tools[f"{connector.id}.{tool.name}".lower()] = Traits.of(tool)
     patterns = (pattern for policy in policies for pattern in _patterns(policy))
-    return tools | {one: Traits() for one in patterns if could_name_a_tool(one) and not _matching(one, tools)}
+    return tools | {
+        one: Traits() for one in patterns if names.could_name_a_tool(one) and not _matching(one, tools)
+    }
 
 
 def by_verdict(found: dict[str, Decision], label: str = "{}") -> list[Fact]:
@@ -137,11 +139,13 @@ def _lines(changes: dict[str, str]) -> str:
 
 def unmatched(org: Org, patterns: set[str]) -> list[str]:
     """A note for each pattern that matches no tool, with the likely spelling."""
-    tools, notes = [*tools_of(org), *MOUNTED_ONLY], []
+    tools, names, notes = [*tools_of(org), *MOUNTED_ONLY], catalogue.names(), []
     for pattern in sorted(one for one in patterns if not any(fnmatchcase(tool, one) for tool in tools)):
-        meant = closest(pattern, tools) or likely_meant(pattern) or _same_family(pattern, tools)
+        meant = closest(pattern, tools) or names.likely_meant(pattern) or _same_family(pattern, tools)
         what = (
-            "names no tool yet" if could_name_a_tool(pattern) else "could never name a tool, and does nothing"
+            "names no tool yet"
+            if names.could_name_a_tool(pattern)
+            else "could never name a tool, and does nothing"
         )
         notes.append(f"{pattern} {what}." + (f" Did you mean {meant}?" if meant else ""))
     return notes

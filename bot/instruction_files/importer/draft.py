@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from bot.instruction_files.importer.sources import Omission
 from bot.instruction_files.markdown import Instruction
+from bot.tools import catalogue
 from storage.firm_file.dump import firm_text
 from storage.firm_file.load import load
 from storage.folders.backends.local import LocalBackend
@@ -113,10 +114,10 @@ def write(draft: Draft, path: Path, now: Instant, advance: Callable[[float], Non
     raised, notes = fitted(Org(draft.org.key), draft.org, now)
     draft.org, draft.notes = draft.org.put(*raised), draft.notes + notes
     head = "# A draft from `loadpath import`. Review it, add `people` and `grants`, and then `apply` it.\n"
-    data = (head + firm_text(draft.org, [], now)).encode()
+    data = (head + firm_text(draft.org, [], now, catalogue.names())).encode()
     with tempfile.TemporaryDirectory() as folder:
         (trial := Path(folder, path.name)).write_bytes(data)
-        load(trial, now, advance)
+        load(trial, now, catalogue.names(), advance)
     try:
         LocalBackend(str(path.parent)).create((), (path.name,), data)
     except FileExistsError:

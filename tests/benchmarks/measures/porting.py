@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 
+from bot.tools import catalogue
 from storage.firm_file.dump import firm_text
 from tests.benchmarks.firms import CASES, LARGE, REASONS, SUBJECTS, VERBS
 from tests.benchmarks.processes import loadpath
@@ -53,5 +54,5 @@ def with_folders(org, top):
         org = org.put(replace(line, storage_root=str(root)))
         for project in (node for node in org.subtree(line) if node.kind == "project"):
             (root / org.nodes[project.parent].short_key / f"{project.key}_Job").mkdir(parents=True)
-    (top / "firm.yaml").write_text(firm_text(org, [], 0))
+    (top / "firm.yaml").write_text(firm_text(org, [], 0, catalogue.names()))
     return top / "firm.yaml"

@@ -10,6 +10,7 @@ import pytest
 from fpdf import FPDF
 
 from bot.instruction_files.importer import from_manual
+from bot.tools import catalogue
 from storage.firm_file.load import load
 
 CLAUSE = "4.2 Lifts shall not exceed 8 inches."
@@ -50,7 +51,7 @@ async def test_rules_come_with_their_setting_and_clause(run, model, tmp_path, ki
     model.script(reply({"setting_key": "lift.max", "setting_value": "8"}))
     result = await run("import", manual(tmp_path, kind), "--to", tmp_path / "firm.yaml")
     assert result.status == 0, result.err
-    [rule] = load(tmp_path / "firm.yaml", time.time()).org.rules
+    [rule] = load(tmp_path / "firm.yaml", time.time(), catalogue.names()).org.rules
     assert (rule.text, str(rule.setting), rule.enforced) == ("Keep lifts to 8 inches.", "lift.max=8", False)
     assert rule.source == f"manual.{kind}{where}, 4.2: “Lifts shall not exceed 8 inches.”"
 
@@ -59,7 +60,7 @@ async def test_rules_come_with_their_setting_and_clause(run, model, tmp_path, ki
 async def test_a_setting_that_differs_from_its_text_waits_for_an_answer(run, model, tmp_path, flags, setting):
     model.script(reply({"setting_key": "lift.max", "setting_value": "6"}))
     result = await run("import", manual(tmp_path, "md"), "--to", tmp_path / "firm.yaml", *flags)
-    [rule] = load(tmp_path / "firm.yaml", time.time()).org.rules
+    [rule] = load(tmp_path / "firm.yaml", time.time(), catalogue.names()).org.rules
     assert str(rule.setting) == setting and ("The text says 8 inches" in result.out) == (not flags)
 
 

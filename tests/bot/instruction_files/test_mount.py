@@ -12,6 +12,7 @@ from bot.instruction_files.mount.claude_settings import translate
 from bot.instruction_files.mount.drift import drift
 from bot.instruction_files.mount.plan import Job
 from bot.instruction_files.mount.write import mount, remount
+from bot.tools import catalogue
 from storage.firm_file.load import load
 from storage.folders.backends.base import Changed
 from storage.folders.backends.local import LocalBackend
@@ -35,7 +36,7 @@ def in_step(cli, at, files):
 
 @pytest.fixture
 def org(firm_file):
-    return load(firm_file, time.time()).org
+    return load(firm_file, time.time(), catalogue.names()).org
 
 
 def mounted(org, **options):

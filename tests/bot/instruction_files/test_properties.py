@@ -16,6 +16,7 @@ from bot.instruction_files.markdown import imports_in
 from bot.instruction_files.mount.drift import drift
 from bot.instruction_files.mount.plan import Job
 from bot.instruction_files.mount.write import mount
+from bot.tools import catalogue
 from storage.firm_file.load import load
 from tests.support.generated_orgs import examples, sound_orgs
 from tests.support.instruction_folders import lay, loaded, texts
@@ -70,7 +71,7 @@ def words(*texts):
 
 def checked(root, **options):
     draft.write(from_folder(root, **options), root.parent / "draft.yaml", NOW)
-    return load(root.parent / "draft.yaml", NOW).org
+    return load(root.parent / "draft.yaml", NOW, catalogue.names()).org
 
 
 @examples(120)

@@ -11,6 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
+from bot.tools import catalogue
 from storage import alerts, audit, blobs, orgs
 from storage.firm_file.load import load
 from storage.tables import metadata
@@ -25,7 +26,7 @@ from tree.nodes import Node
 def database(home):
     with closing(database_of(home)) as database:
         with database.transaction() as tx:
-            orgs.save(tx, orgs.create(tx, "acme"), load(FIRM, 0).org, 1)
+            orgs.save(tx, orgs.create(tx, "acme"), load(FIRM, 0, catalogue.names()).org, 1)
         yield database
 
 
@@ -67,7 +68,7 @@ def test_a_newer_schema_is_refused(database, home):
 def test_another_process_catches_up_and_the_past_stays_loadable(database, home):
     with closing(database_of(home)) as other:
         first = current(other)
-        assert first == load(FIRM, 0).org
+        assert first == load(FIRM, 0, catalogue.names()).org
         change(
             database, lambda org: org.put(replace(org.nodes["geo"], name="Soils")).drop(*org.grants.at("env"))
         )

@@ -4,7 +4,6 @@ import pytest
 
 from bot.tools import catalogue
 from tests.support.world import FIRM, TECH, WELLS, in_days
-from tree.tool_names import BUILT_IN, checked_pattern
 
 LIFT = ("exception", "request", "calculate", "26GT302", "Used all day.", "--until")
 
@@ -21,10 +20,6 @@ def facts(cli, *command):
 def asking(acme):
     acme.land("quality", "owner", "policy", "add", "ask", "calculate", "acme")
     return acme
-
-
-def test_every_tool_that_claude_can_have_is_one_that_a_policy_can_name():
-    assert set(BUILT_IN) == set(catalogue.governed())
 
 
 @pytest.mark.parametrize(
@@ -45,12 +40,12 @@ def test_every_tool_that_claude_can_have_is_one_that_a_policy_can_name():
 )
 def test_a_pattern_that_could_never_name_a_tool_gets_a_hint(pattern, hint):
     with pytest.raises(ValueError, match=hint):
-        checked_pattern(pattern)
+        catalogue.names().checked(pattern)
 
 
 def test_a_connector_that_is_yet_to_be_added_can_be_named():
     fine = ["*", "crm.*", "crm*", "*.delete", "web_shop.order", "files.write", "projects.*"]
-    assert list(map(checked_pattern, fine)) == fine
+    assert list(map(catalogue.names().checked, fine)) == fine
 
 
 def test_such_a_pattern_is_refused_in_a_command_and_in_a_file(acme, tmp_path):

@@ -19,6 +19,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, run_state_mach
 from bot import gate
 from bot.commands.context import Caller
 from bot.commands.surfaces import COMMAND_LINE
+from bot.tools import catalogue
 from storage import audit, orgs, proposals
 from storage.database import Database
 from storage.firm_file.load import load
@@ -352,7 +353,7 @@ class Step:
 
 def test_the_promises_hold_whatever_people_do(tmp_path):
     (tmp_path / "firm.yaml").write_text(FIRM)
-    org, tally = load(tmp_path / "firm.yaml", START).org, Counter()
+    org, tally = load(tmp_path / "firm.yaml", START, catalogue.names()).org, Counter()
     with closing(Database(tmp_path / "template")) as database, database.transaction() as tx:
         orgs.save(tx, orgs.create(tx, "acme"), org, START)
     run_state_machine_as_test(
