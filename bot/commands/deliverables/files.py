@@ -9,6 +9,7 @@ from bot.commands.logged_read import Disclosure, LoggedRead
 from bot.commands.slow import Slow, SlowCommand
 from bot.messages import File, Message, Reply
 from storage import blobs, deliverables
+from storage.backoff import backoff
 from storage.deliverables import Filing
 from storage.folders.for_node import SecretOf, folder_of
 from storage.folders.write_once import file_once
@@ -105,11 +106,7 @@ def _record(ctx: Context, node: Node, filing: Filing, outcome: str | Refused) ->
         return
     line = ctx.org.folder_line(node)
     hopeful = bool(line and line.storage_root)
-    due = (
-        ctx.now + min(FIRST_WAIT_SECONDS * 2 ** min(filing.tries, 20), LONGEST_WAIT_SECONDS)
-        if hopeful
-        else None
-    )
+    due = ctx.now + backoff(filing.tries, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS) if hopeful else None
     deliverables.change_filing(ctx.tx, filing, problem=outcome.cause, tries=filing.tries + 1, due=due)
     if hopeful:  # an admin may not read the project, so the file is not named
         text = f"A deliverable of {node.key} could not be filed. Check that its folder is there and can be written."
