@@ -2,28 +2,24 @@
 
 import getpass
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bot import gate
 from bot.commands.base import Command
 from bot.commands.context import Caller
-from bot.commands.deliverables.files import Refile
 from bot.commands.nodes.timezone import ShowTimezone
-from bot.commands.proposals.decide import Approve
-from bot.commands.proposals.prose_checks import Lint, ShowFindings
-from bot.commands.proposals.queue import ShowProposal
 from bot.commands.replay import Replayed, Trial
 from bot.commands.slow import Phase, Slow, SlowContext, command_of
-from bot.messages import Message, Reply, counted
+from bot.messages import FollowUp, Message, Reply
 from bot.runtime.phases import run_phases_blocking
 from bot.settings import Settings, secret
 from storage import orgs, whole_files
 from storage.database import FILE_NAME, Database, Transaction
-from storage.folders.for_node import SecretOf
 from storage.migrations import HEAD
 from storage.records import erasure_on_disk
 from tree.errors import BadUsage, Refused
@@ -31,6 +27,9 @@ from tree.keys import ACCOUNT, fold, suggest
 from tree.org import Org
 from tree.service_accounts import CLAUDE
 from tree.times import date_of
+
+if TYPE_CHECKING:
+    from bot.runtime.runtime import Runtime
 
 
 def has_database(settings: Settings) -> bool:
@@ -71,35 +70,37 @@ class Session:
         self.logged_uses: set[str] = set()
 
     def run(self, command: Command) -> Reply:
-        """A prose check that the command calls for is run here, so that its result is in the reply."""
+        """Runs a command and the stored jobs that go with it, since no server may be running."""
         self.logged_uses.clear()
-        if isinstance(command, Approve) and not command.unchecked:
-            self.check(ShowProposal(id=command.id))
+        for follow_up in command.waits_for():
+            self._run_job(follow_up, Reply(Message()))
         reply = self.through_gate(command)
-        if id := reply.data.get("to_file"):  # with no server running, nothing else would file it
-            filed = Session(self.database, self.settings, "", self.org_key).through_gate(Refile(id=id))
-            return replace(
-                reply, data={**reply.data, "files": filed.data.get("files", [])}, more=(filed.message,)
-            )
-        if isinstance(command, Lint) and "check" in reply.data:
-            return self.check(ShowFindings(id=reply.data["check"]))
-        if command.writes and (id := reply.data.get("proposal")):
-            return replace(reply, more=(self.check(ShowProposal(id=id)).message,))
+        for follow_up in reply.follow_ups:
+            reply = self._run_job(follow_up, reply)
         return reply
 
-    def check(self, show: ShowProposal | ShowFindings) -> Reply:
-        shown = self.through_gate(show)
-        if not shown.data.get("unchecked"):
-            return shown
-        from bot.cli.claude import check_now
+    def as_operator(self, command: Command) -> Reply:
+        return Session(self.database, self.settings, "", self.org_key).through_gate(command)
 
-        check_now(self.settings, self.database, self.org_key, show.id)
-        return self.through_gate(show)
+    def wait_for(self, work: Callable[["Runtime"], Awaitable[None]]) -> None:
+        from bot.cli.claude import work_now
+
+        work_now(self.settings, self.database, work)
 
     def through_gate(self, command: Command) -> Reply:
         """Runs the command, with any slow work that it calls for between transactions."""
         slow_ctx = SlowContext(self.settings.loadpath_home, self.database.secret_of, self._replay)
         return _written(run_phases_blocking(command, self._transact, slow_ctx))
+
+    def _run_job(self, follow_up: FollowUp, reply: Reply) -> Reply:
+        from bot.jobs import kinds  # a command that only reads starts sooner without them
+
+        return kinds.stored(follow_up.job).at_terminal(self, follow_up.id, reply)
+
+    def _after_change(self, command: Command, before: Org, after: Org) -> list[Message]:
+        from bot.jobs import kinds
+
+        return [note for job in kinds.periodic() for note in job.at_terminal(self, command, before, after)]
 
     def _replay(self, trials: list[Trial], subject: str, cap: float) -> list[Replayed]:
         if not self.settings.anthropic_api_key and not holds_a_key(self.database):
@@ -122,35 +123,9 @@ class Session:
             caller = Caller(who, "cli", org.key, operator=_operator(), model=settings.loadpath_model)
             reply = gate.run_phase(tx, phase, replace(caller, logged_uses=self.logged_uses), time.time(), org)
             after = tx.orgs.get(org.key or command.org_key(), org)
-        if isinstance(reply, Slow):
-            return reply
-        if command.writes and after.revision != org.revision and command.words != "restrict":
-            reply = replace(
-                reply, more=(*reply.more, *_mark_newly_guarded(org, after, self.database.secret_of))
-            )
-        if (
-            command.writes
-            and after.revision != org.revision
-            and any(n.remount for n in after.nodes.at(after.key))
-        ):
-            from bot.instruction_files.mount.write import remount_opted
-
-            if left := remount_opted(org if org.key else None, after, self.database.secret_of):
-                note = Message(text=f"Mounting again met {counted(left, 'problem')}. `drift` says more.")
-                return replace(reply, more=(*reply.more, note))
+        if not isinstance(reply, Slow) and command.writes and after.revision != org.revision:
+            return replace(reply, more=(*reply.more, *self._after_change(command, org, after)))
         return reply
-
-
-def _mark_newly_guarded(before: Org, after: Org, secret_of: SecretOf) -> list[Message]:
-    """For new guards, since no bot may be running to scan. Says what could not be marked."""
-    gaps = []
-    for node in after.nodes.since(before.nodes)[0]:
-        was = before.nodes.get(node.key)
-        if node.is_guarded and node.folder and not (was and was.is_guarded):
-            from bot.commands.folders.restricted import gaps_in, mark_now
-
-            gaps += gaps_in(mark_now(after, node.key, secret_of))
-    return [Message(text=gap) for gap in gaps]
 
 
 def _written(reply: Reply) -> Reply:

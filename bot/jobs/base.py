@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Protocol
 
 from bot.commands.base import Command
-from bot.messages import Reply
-from storage.database import Transaction
+from bot.messages import Message, Reply
+from storage.database import Database, Transaction
 from tree.org import Org
 from tree.times import Instant
 
@@ -18,6 +18,7 @@ Occasion = Literal["start", "clock", "change"]
 class Terminal(Protocol):
     """What the command line offers to a job."""
 
+    database: Database
     org_key: str
 
     def through_gate(self, command: Command) -> Reply:
@@ -88,6 +89,11 @@ class PeriodicJob(Job):
 
     async def watch(self, org: Org, id: str, changed: Callable[[], None]) -> None:
         """Calls `changed` for changes outside the database. Every replica runs it until the state changes."""
+
+    @classmethod
+    def at_terminal(cls, terminal: Terminal, command: Command, before: Org, after: Org) -> list[Message]:
+        """Does what cannot wait for a server after a command changed the org, and returns notes to print."""
+        return []
 
     async def run_on(self, occasion: Occasion, org: str, id: str) -> None:
         if occasion == "change":

@@ -5,9 +5,13 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 
+from bot.commands.base import Command
 from bot.commands.context import Caller
+from bot.commands.folders.restricted import gaps_in, mark_now
 from bot.commands.folders.scan_and_read import Scan
-from bot.jobs.base import PeriodicJob, Subject
+from bot.commands.nodes.lifecycle import Restrict
+from bot.jobs.base import PeriodicJob, Subject, Terminal
+from bot.messages import Message
 from storage.folders.backends.kinds import is_local
 from storage.folders.for_node import SecretOf, scannable
 from storage.folders.restricted.marks import mark_restricted
@@ -44,6 +48,18 @@ class ScanFolders(PeriodicJob):
             group.create_task(_report_changes(line, changed))
             if _restricted_places(org, line) and is_local(line.storage_root):
                 group.create_task(_mark_new_folders(org, line, self.runtime.threads.secret_of))
+
+    @classmethod
+    def at_terminal(cls, terminal: Terminal, command: Command, before: Org, after: Org) -> list[Message]:
+        """Marks the folders of newly guarded projects, and says what could not be marked."""
+        if command.words == Restrict.words:
+            return []  # it marks them itself
+        gaps = []
+        for node in after.nodes.since(before.nodes)[0]:
+            was = before.nodes.get(node.key)
+            if node.is_guarded and node.folder and not (was and was.is_guarded):
+                gaps += gaps_in(mark_now(after, node.key, terminal.database.secret_of))
+        return [Message(text=gap) for gap in gaps]
 
 
 def _restricted_places(org: Org, line: Node) -> set[str]:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, TypeVar
 
-from bot.jobs.base import Job, StoredJob
+from bot.jobs.base import Job, PeriodicJob, StoredJob
 from bot.jobs.directory_sync import CatchUpDirectory, LearnRosters
 from bot.jobs.filing import FileDeliverable
 from bot.jobs.folder_scan import ScanFolders
@@ -37,3 +37,7 @@ def instances(sort: type[J], runtime: "Runtime") -> list[J]:
 
 def stored(name: str) -> type[StoredJob]:
     return {kind.name: kind for kind in JOBS if issubclass(kind, StoredJob)}[name]
+
+
+def periodic() -> list[type[PeriodicJob]]:
+    return [kind for kind in JOBS if issubclass(kind, PeriodicJob)]

@@ -5,11 +5,13 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from bot.instruction_files.mount.write import remount_opted, remounts
-from bot.jobs.base import PeriodicJob, Subject
+from bot.commands.base import Command
+from bot.jobs.base import PeriodicJob, Subject, Terminal
+from bot.messages import Message, counted
 from bot.runtime.runtime import Runtime
 from storage import key_values, orgs
 from storage.database import Transaction
+from storage.folders.for_node import SecretOf, storage_options
 from tree.org import Org
 
 log = logging.getLogger(__name__)
@@ -26,7 +28,7 @@ class Remount(PeriodicJob):
         self._mounted_here: dict[str, Org] = {}  # saves loading that revision again
 
     def subjects(self, orgs: Sequence[Org]) -> list[Subject]:
-        return [Subject(org.key, state=org.revision) for org in orgs if remounts(org)]
+        return [Subject(org.key, state=org.revision) for org in orgs if _opted_in(org)]
 
     async def run(self, org: str, id: str) -> None:
         await self._mount(None, await self.runtime.db.read(lambda tx: orgs.load(tx, org)))
@@ -35,6 +37,14 @@ class Remount(PeriodicJob):
         before, after = await self.runtime.db.read(partial(self._mounted_and_latest, key=org))
         if before is not after:
             await self._mount(before, after)
+
+    @classmethod
+    def at_terminal(cls, terminal: Terminal, command: Command, before: Org, after: Org) -> list[Message]:
+        if not _opted_in(after):
+            return []
+        if left := _remount(before if before.key else None, after, terminal.database.secret_of):
+            return [Message(text=f"Mounting again met {counted(left, 'problem')}. `drift` says more.")]
+        return []
 
     def _mounted_and_latest(self, tx: Transaction, key: str) -> tuple[Org | None, Org]:
         latest = orgs.load(tx, key)
@@ -46,12 +56,23 @@ class Remount(PeriodicJob):
         return orgs.load_revision(tx, key, int(revision)), latest
 
     async def _mount(self, before: Org | None, after: Org) -> None:
-        if left := await self.runtime.threads.run(
-            partial(remount_opted, before, after, self.runtime.threads.secret_of)
-        ):
+        threads = self.runtime.threads
+        if left := await threads.run(partial(_remount, before, after, threads.secret_of)):
             log.warning("Mounting %s met %d problems; `drift` lists them", after.key, left)
         await self.runtime.db.write(lambda tx: key_values.put(tx, _key(after.key), str(after.revision)))
         self._mounted_here[after.key] = after
+
+
+def _opted_in(org: Org) -> bool:
+    return any(node.remount for node in org.nodes.at(org.key))
+
+
+def _remount(before: Org | None, after: Org, secret_of: SecretOf) -> int:
+    """Mounts the lines that opted in and that the change touched. Returns how many findings that left."""
+    from bot.instruction_files.mount.write import remount  # it is slow to import, and few firms opt in
+
+    options = partial(storage_options, after, secret_of=secret_of)
+    return len(remount(before, after, time.time(), options).findings)
 
 
 def _key(org: str) -> str:

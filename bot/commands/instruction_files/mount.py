@@ -123,4 +123,4 @@ class ShowDrift(OnFolders, WritesRules, SlowCommand["Drift"]):
         opened = propose(ctx, change, "Hand edits to mounted files") if change else nothing
         message = replace(report.message, facts=(*report.message.facts, *(("Left", note) for note in notes)))
         data = {**report.data, "proposal": opened.data["proposal"], "not_proposed": notes}
-        return Reply(replace(message, note=opened.message.text), data, opened.more)
+        return replace(opened, message=replace(message, note=opened.message.text), data=data)

@@ -10,7 +10,7 @@ from bot.commands.confirmation import WaysOut
 from bot.commands.context import Context
 from bot.commands.proposals.cards import card, send
 from bot.commands.proposals.case import Case, visible
-from bot.messages import Button, Message, Reply, counted, listed
+from bot.messages import Button, FollowUp, Message, Reply, counted, listed
 from storage import proposals
 from storage.proposals import Course, Proposal, ProseCheck
 from tree import duplicates, prose_check
@@ -345,7 +345,8 @@ def _opened(ctx: Context, case: Case, text: str) -> Reply:
     reader = ctx.looking_at(case.after)
     rules = [rule.name for rule in proposal.change.rules if reader.reads(rule.home)]
     data = {"proposal": proposal.id, "rules": rules, "text": text}
-    return Reply(Message(text=f"{proposal.id} is open. {text}"), data, (card(ctx, case),))
+    message = Message(text=f"{proposal.id} is open. {text}")
+    return Reply(message, data, (card(ctx, case),), follow_ups=(FollowUp("check", proposal.id),))
 
 
 def _comparable(change: Change) -> Change:

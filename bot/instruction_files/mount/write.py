@@ -1,13 +1,11 @@
 """Writes the tree into its folders, on request or after a change."""
 
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from hashlib import sha256
 from itertools import islice
 
@@ -18,7 +16,6 @@ from bot.instruction_files.mount.mounted_file import RULES, File, why
 from bot.instruction_files.mount.plan import BATCH, THREADS, Finding, Job, Survey
 from bot.instruction_files.mounted_text import Mode
 from storage.folders.backends.base import Changed
-from storage.folders.for_node import SecretOf, storage_options
 from tree.compiler import is_large
 from tree.errors import Refused
 from tree.lineage import reached
@@ -144,13 +141,3 @@ def _gaps(survey: Survey) -> Iterator[tuple[str, str]]:
         ids = set().union(*{survey.effective(org.nodes[key]).ids for key in survey.scope})
         for rule in (rule for rule in large if rule.id in ids):
             yield rule.home, f"The document {rule.name} is too long to mount, and is only named."
-
-
-def remounts(org: Org) -> bool:
-    return any(node.remount for node in org.nodes.at(org.key))
-
-
-def remount_opted(before: Org | None, after: Org, secret_of: SecretOf) -> int:
-    """Mounts the lines that opted in and that the change touched. Returns how many findings that left."""
-    options = partial(storage_options, after, secret_of=secret_of)
-    return len(remount(before, after, time.time(), options).findings)

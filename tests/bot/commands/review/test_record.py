@@ -295,8 +295,8 @@ async def test_author_and_reviewer_hear_when_claudes_revision_fails(office):
 
 
 async def test_the_command_line_gives_up_on_a_silent_claude(scanned, monkeypatch):
-    monkeypatch.setattr("bot.cli.claude.PROPOSAL_SECONDS", 0.2)
-    monkeypatch.setattr("bot.cli.claude.QUIET_SECONDS", 0)
+    monkeypatch.setattr("bot.jobs.prose_check.PROPOSAL_SECONDS", 0.2)
+    monkeypatch.setattr("bot.jobs.prose_check.QUIET_SECONDS", 0)
     async with FakeClaude() as claude:
         claude.default = Say("Late.", wait=2)
         monkeypatch.setenv("ANTHROPIC_API_KEY", claude.key)
