@@ -19,10 +19,10 @@ from bot.commands.misplaced_word import misplaced
 from bot.commands.nodes.lifecycle import keeping_folders
 from bot.commands.parser import instead_of
 from bot.commands.proposals.queue import reconsider
-from bot.commands.records.audit_log import walls_changed
+from bot.commands.records.audit_log import restrictions_changed
 from bot.commands.records.holds import OnRecords
 from bot.commands.records.retention import keep_periods
-from bot.commands.restricted_text import check_proposal, check_target, typed_in, walled_source
+from bot.commands.restricted_text import check_proposal, check_target, restricted_source, typed_in
 from bot.commands.rules.links import with_rule_links
 from bot.commands.slow import Finishing, Phase, Slow, SlowCommand, command_of
 from bot.messages import Message, Reply
@@ -53,7 +53,7 @@ def run_phase(
         with tx.attempt():
             _identify(command, ctx)
             needed = _authorize(command, ctx)
-            if wall := walled_source(command, ctx):
+            if wall := restricted_source(command, ctx):
                 check_target(command, ctx, wall, needed)
             reply = _apply(phase, ctx)
             if wall:
@@ -75,7 +75,7 @@ def run_phase(
             ctx.details = {}
             if not ctx.subject:
                 _file_refusal(command, ctx)
-            if (wall := walled_source(command, ctx)) and wall.key != ctx.subject:
+            if (wall := restricted_source(command, ctx)) and wall.key != ctx.subject:
                 ctx.subject, ctx.details["typed_in"] = wall.key, True  # the entry holds the words
             if (source := typed_in(ctx)) and source.kind == "project" and source.key != ctx.subject:
                 ctx.details["channel_project"] = source.key  # so that its holds cover the words
@@ -170,7 +170,7 @@ def _commit(command: Command, ctx: Context) -> None:
     ):
         record_guards(ctx)
     saved = orgs.save(ctx.tx, before, ctx.org, ctx.now)
-    if saved and before.revision and (walls := walls_changed(before, ctx.org)):
+    if saved and before.revision and (walls := restrictions_changed(before, ctx.org)):
         ctx.details["walls"] = walls
     if saved or ctx.details or ctx.built_in is not SYSTEM:
         _log(command, ctx, saved)

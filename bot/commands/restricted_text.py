@@ -23,7 +23,7 @@ def typed_in(ctx: Context) -> Node | None:
     return ctx.org.nodes.get(channel_history.load(ctx.tx, ctx.org.key, {channel}).at(channel, ctx.now))
 
 
-def walled_source(command: Command, ctx: Context) -> Node | None:
+def restricted_source(command: Command, ctx: Context) -> Node | None:
     """The restricted project that the command's free text was typed in, unless its author has let it out."""
     if not command.writes or command.outside or not ctx.caller.channel:
         return None
@@ -37,12 +37,12 @@ def check_target(command: Command, ctx: Context, source: Node, needed: Iterable[
     """Checks where the text would go, before the command acts. An unknown target counts as outside."""
     named = ctx.find(getattr(command, "node", "") or "")
     places = _deciding(ctx, getattr(command, "id", "")) or {n.key for n in ([named] if named else needed)}
-    keep_in_walls(command, ctx, {source.key}, places or {ctx.org.key})
+    confirm_if_shown_outside(command, ctx, {source.key}, places or {ctx.org.key})
 
 
 def check_proposal(command: Command, ctx: Context, source: Node) -> None:
     """Checks again before the commit, since a proposal for the project may still go to approvers above it."""
-    keep_in_walls(command, ctx, {source.key}, _deciding(ctx, ctx.details.get("proposal", "")))
+    confirm_if_shown_outside(command, ctx, {source.key}, _deciding(ctx, ctx.details.get("proposal", "")))
 
 
 def _deciding(ctx: Context, id: str) -> set[str]:
@@ -52,7 +52,7 @@ def _deciding(ctx: Context, id: str) -> set[str]:
     return {duty.node for duty in Case(ctx, proposal).approvals.duties}
 
 
-def keep_in_walls(
+def confirm_if_shown_outside(
     command: Command, ctx: Context, sources: set[str], places: set[str], remedy: str = REWORD
 ) -> None:
     """Asks if words that may be about any of `sources` would be shown in another of `places`."""

@@ -24,10 +24,10 @@ MARK = {"break_glass_role": True}
 
 def mark_of(org: Org, request: Request) -> dict[str, Any]:
     """For each entry of a request whose asker has a break-glass role there, or had one on asking."""
-    if not org.grants.view(_borrowed) or request.node not in org.nodes:
+    if not org.grants.view(_break_glass_grants) or request.node not in org.nodes:
         return {}
     held = access.held(org, org.actor(request.asker), org.nodes[request.node], request.at)
-    roles = {grant.role for grant, walled in held if grant.break_glass and not walled}
+    roles = {grant.role for grant, blocked in held if grant.break_glass and not blocked}
     used = any(role in roles and "ask" in actions for role, actions in ROLES.items())
     return MARK if used else {}
 
@@ -88,7 +88,7 @@ def _append(ctx: Context, places: set[str], details: dict[str, Any]) -> None:
 def _places(ctx: Context) -> set[str]:
     """One node for each role that was needed: the command's subject, or else the role's home."""
     org = ctx.stored
-    mine = [grant for grant in org.grants.view(_borrowed).get(ctx.name, ()) if grant.live(ctx.now)]
+    mine = [grant for grant in org.grants.view(_break_glass_grants).get(ctx.name, ()) if grant.live(ctx.now)]
     if not mine:
         return set()
     without = org.put(*(replace(grant, ends=ctx.now) for grant in mine))
@@ -101,7 +101,7 @@ def _places(ctx: Context) -> set[str]:
     return places
 
 
-def _borrowed(grants: Collection[Grant]) -> dict[str, list[Grant]]:
+def _break_glass_grants(grants: Collection[Grant]) -> dict[str, list[Grant]]:
     found: dict[str, list[Grant]] = {}
     for grant in grants:
         if grant.break_glass:

@@ -231,7 +231,7 @@ class Rename(OnNode):
         return said(f"Renamed to {node.title}.")
 
 
-class OnWall(OnNode):
+class OnRestriction(OnNode):
     def needs(self, ctx: Context) -> Needs:
         return [("manage", ctx.node(self.node)), ("grant", ctx.node(self.node))]
 
@@ -240,7 +240,7 @@ class OnWall(OnNode):
             raise Refused(f"A deputy cannot {self.words} a project.", "Ask a lead in their own right.")
 
 
-class Restrict(OnWall, SlowCommand[Mapping[str, Marked]]):
+class Restrict(OnRestriction, SlowCommand[Mapping[str, Marked]]):
     """Opens a project only to people with a role on it. It keeps its inherited rules, and you stay its lead."""
 
     words = "restrict"
@@ -297,7 +297,7 @@ def _still_reading(ctx: Context, node: Node) -> Iterator[str]:
         yield f"#{here.name} has {counted(outside, 'member')} with no role, who will still read the answers."
 
 
-class Unrestrict(OnWall):
+class Unrestrict(OnRestriction):
     """Opens a restricted project to people with a role above it again. The role that `restrict` gave ends."""
 
     words = "unrestrict"

@@ -181,7 +181,7 @@ def _oversees(ctx: Context) -> bool:
     return any(access.holds(ctx.org, ctx.actor, role, ctx.org.root, ctx.now) for role in ("auditor", "owner"))
 
 
-def walls_changed(before: Org, after: Org) -> dict[str, list[str]]:
+def restrictions_changed(before: Org, after: Org) -> dict[str, list[str]]:
     """Lists, by project, the restrictions that a change set or lifted, and its grants on restricted projects."""
     found: dict[str, list[str]] = {}
     for node in after.nodes.since(before.nodes)[0]:

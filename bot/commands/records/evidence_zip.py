@@ -1,4 +1,4 @@
-"""Lays exhibits out as a ZIP file that needs neither Loadpath nor a network to be read and checked."""
+"""Packs evidence as a ZIP file that needs neither Loadpath nor a network to be read and checked."""
 
 import io
 import json
@@ -21,14 +21,14 @@ MAX_BYTES = 200 * 2**20
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["link", "image", "autolink"])
 
 
-def packed(cover: Json, exhibits: Iterable[AnswerEvidence]) -> tuple[bytes, int]:
-    """Also returns how many parts did not match the log."""
+def packed(cover: Json, evidence: Iterable[AnswerEvidence]) -> tuple[bytes, int]:
+    """Returns the ZIP file, and how many parts did not match the log."""
     found: dict[str, bytes] = {}
     answers, size = [], 0
-    for exhibit in exhibits:
-        answers.append(exhibit.facts)
-        found |= {f"{exhibit.facts['id']}/{name}": data for name, data in exhibit.files.items()}
-        if (size := size + sum(map(len, exhibit.files.values()))) > MAX_BYTES:
+    for one in evidence:
+        answers.append(one.facts)
+        found |= {f"{one.facts['id']}/{name}": data for name, data in one.files.items()}
+        if (size := size + sum(map(len, one.files.values()))) > MAX_BYTES:
             raise Refused(f"The pack would pass {MAX_BYTES >> 20} MB.", "Narrow it with --since and --until.")
     faults = sum(not part["matches"] for facts in answers for part in (*facts["digests"], *facts["log"]))
     whole = cover | {"mismatches": faults, "answers": answers}

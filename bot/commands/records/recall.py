@@ -15,7 +15,7 @@ from bot.commands.answers.show import ShowAnswer
 from bot.commands.base import Command, Needs, NodeKey, Option, Prose, Word, help_text
 from bot.commands.context import Context
 from bot.commands.deliverables.revisions import nearest_reviewers
-from bot.commands.restricted_text import keep_in_walls
+from bot.commands.restricted_text import confirm_if_shown_outside
 from bot.messages import Message, Reply, counted, listed, said
 from storage import answers, deliverables, requests, reviews
 from storage.answers import Answer
@@ -188,7 +188,9 @@ class RuleRecall(OnVersion):
                 "Narrow it with --node.",
             )
         places = {one.node for one in due}
-        keep_in_walls(self, ctx, places, places, "Recall that work by itself, with `--node {key}`.")
+        confirm_if_shown_outside(
+            self, ctx, places, places, "Recall that work by itself, with `--node {key}`."
+        )
         told: dict[str, list[Answer]] = {}
         authors: dict[str, list[Answer]] = {}
         for answer in due:
