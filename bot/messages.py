@@ -13,6 +13,7 @@ FieldKind = Literal["line", "text", "choice", "check", "person", "channel", "dat
 Fact = tuple[str, str]
 
 OPEN_FORM = "open form"
+BUTTON_CHARACTERS = 1_500  # the most for a button's arguments; a Slack button holds 2,000 in all
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from bot.commands.base import Command
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context
-from bot.commands.deliverables.which_project import BUTTON_CHARACTERS
 from bot.commands.proposals.case import Case
-from bot.messages import listed
+from bot.messages import BUTTON_CHARACTERS, listed
 from storage import channel_history, proposals
 from tree.nodes import Node
 

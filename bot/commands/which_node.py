@@ -13,8 +13,7 @@ from bot.commands.base import Command, Needs
 from bot.commands.confirmation import Confirming
 from bot.commands.context import Context
 from bot.commands.parser import Token
-from bot.commands.proposals.create import BUTTON_ARGUMENTS
-from bot.messages import Message, Reply
+from bot.messages import BUTTON_CHARACTERS, Message, Reply
 from tree.collection import Collection
 from tree.errors import BadUsage
 from tree.keys import fold
@@ -73,7 +72,7 @@ class WhichNode(Command):
             if sum(other.node == node.key for other in self.choices) > 1:
                 label = f"{node.key}: “{shorten(text, TEXT_IN_A_LABEL, placeholder='…')}”"
             buttons.append(self.command.again(label, node=node.key, **{self.argument: choice.text}))
-        fits = len(self.command.model_dump_json()) < BUTTON_ARGUMENTS
+        fits = len(self.command.model_dump_json()) < BUTTON_CHARACTERS
         doubt = f"“{_readable(self.opening)}” may name a project. Which do you mean?"
         if JOB_NUMBER.fullmatch(self.opening) and not any(
             _bare(choice.node) == _bare(self.opening) for choice in self.choices

@@ -23,9 +23,9 @@ from bot.commands.deliverables.revisions import (
     read_back,
 )
 from bot.commands.deliverables.task_menu import OnTask, new_form_request
-from bot.commands.deliverables.which_project import BUTTON_CHARACTERS, form_heading
+from bot.commands.deliverables.which_project import form_heading
 from bot.commands.slow import Slow, SlowCommand, SlowContext
-from bot.messages import Field, FollowUp, Form, Message, Reply
+from bot.messages import BUTTON_CHARACTERS, Field, FollowUp, Form, Message, Reply
 from storage import answers, audit, deliverables, requests, reviews
 from storage.answers import Answer, Record
 from storage.deliverables import Deliverable

@@ -7,6 +7,7 @@ import re
 from bot.commands.base import Command
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context
+from bot.messages import BUTTON_CHARACTERS
 from tree.access import places
 from tree.compiler import compile_rules
 from tree.errors import BadUsage, Refused
@@ -15,7 +16,6 @@ from tree.nodes import Node
 from tree.org import Org
 
 MENU_SIZE = 8
-BUTTON_CHARACTERS = 1_500  # of arguments; a Slack button holds 2,000 in all
 LIMITS_SHOWN = 8
 _SETTING = re.compile(r"""setting\(\s*["']([^"']*)["']\s*\)""")
 

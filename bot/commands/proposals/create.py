@@ -10,7 +10,7 @@ from bot.commands.confirmation import WaysOut
 from bot.commands.context import Context
 from bot.commands.proposals.cards import card, send
 from bot.commands.proposals.case import Case, visible
-from bot.messages import Button, FollowUp, Message, Reply, counted, listed
+from bot.messages import BUTTON_CHARACTERS, Button, FollowUp, Message, Reply, counted, listed
 from storage import proposals
 from storage.proposals import Course, Proposal, ProseCheck
 from tree import duplicates, prose_check
@@ -26,7 +26,6 @@ from tree.validated_types import Day
 
 MAX_OPEN_PER_PERSON = 50
 CONFLICTS_IN_CHAT = 25
-BUTTON_ARGUMENTS = 1_500
 
 T = TypeVar("T")
 Reason = Annotated[Prose, Option]
@@ -113,7 +112,7 @@ class Resolving(Proposing):
 
     def ways_out(self, found: list[Clash], change: Change) -> list[Button]:
         args = self.model_dump(mode="json", exclude_unset=True)
-        if len(self.model_dump_json()) > BUTTON_ARGUMENTS:
+        if len(self.model_dump_json()) > BUTTON_CHARACTERS:
             return []
         excepting = self.form_button("Ask for an exception…", only=("except_until!", "reason!"), **args)
         ways = []

@@ -9,9 +9,9 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from bot.commands.base import Flag, Option, Shown, Takes, Word, help_text
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context
-from bot.commands.proposals.create import BUTTON_ARGUMENTS, Date, Resolving
+from bot.commands.proposals.create import Date, Resolving
 from bot.commands.rules.number_mismatch import WritesRules, early, later_starts, unreadable
-from bot.messages import Reply
+from bot.messages import BUTTON_CHARACTERS, Reply
 from tree.changes import Change, previous
 from tree.deliverables.spec_types import typed
 from tree.errors import Refused
@@ -75,7 +75,7 @@ class Rewording(Resolving, WritesRules):
     def question(self, cause: str, found: list[Mismatch]) -> Refused:
         (one,) = found
         general = super().question(cause, found)
-        if len(self.model_dump_json()) > BUTTON_ARGUMENTS:
+        if len(self.model_dump_json()) > BUTTON_CHARACTERS:
             return Unconfirmed(cause, general.remedy)
         keep = self.choosing("Both are right", keep_both=True)
         if len(one.said) == 1:
@@ -122,7 +122,7 @@ class Worded(Rewording):
         return edits
 
     def check(self, ctx: Context, rule: Rule) -> None:
-        fits = len(self.model_dump_json()) < BUTTON_ARGUMENTS
+        fits = len(self.model_dump_json()) < BUTTON_CHARACTERS
         specs = (node.deliverable for node in ctx.org.nodes if node.deliverable)
         doubt = unreadable(rule) if self.sets else ""
         if doubt and rule.setting and any(rule.setting.key in typed(spec).settings for spec in specs):
@@ -145,7 +145,7 @@ class Worded(Rewording):
             return setting
         if near := lookalike_in(ctx.org, setting.key, ctx.reads):
             ways = []
-            if len(self.model_dump_json()) < BUTTON_ARGUMENTS:
+            if len(self.model_dump_json()) < BUTTON_CHARACTERS:
                 ways.append(self.again(f"Use {near}", sets=f"{near}={setting.value}"))
                 ways.append(self.again("It is a new key", new_key=True))
             raise Unconfirmed(

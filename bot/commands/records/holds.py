@@ -7,7 +7,7 @@ from pydantic import Field
 from bot.commands.base import Command, Needs, NodeKey, Option, Prose, help_text
 from bot.commands.confirmation import Confirming, Unconfirmed, place_named, projects_named
 from bot.commands.context import Context
-from bot.messages import Message, Reply, counted, said
+from bot.messages import BUTTON_CHARACTERS, Message, Reply, counted, said
 from storage.records import node_history, retention
 from storage.records.retention import Hold
 from tree.errors import Refused
@@ -16,7 +16,6 @@ from tree.people import Action
 from tree.times import day_of
 
 MAX_HOLDS = 20  # on one node
-MAX_REASON_IN_A_BUTTON = 1_500
 
 
 def all_holds(ctx: Context) -> list[Hold]:
@@ -75,7 +74,7 @@ class Holding(Confirming, OnRecords):
     reason: Prose
 
     def check_reason(self, ctx: Context) -> None:
-        too_long = len(self.model_dump_json(include={"reason"})) > MAX_REASON_IN_A_BUTTON
+        too_long = len(self.model_dump_json(include={"reason"})) > BUTTON_CHARACTERS
         if too_long and ctx.caller.surface.forms and not self.yes:
             raise Unconfirmed(
                 "That reason is too long to confirm with a button.", "Shorten it, or add --yes."

@@ -17,10 +17,9 @@ from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.deliverables.accepted_copies import Copy
 from bot.commands.deliverables.field_forms import Filling, form_fields
 from bot.commands.deliverables.revisions import is_author, path_of
-from bot.commands.deliverables.which_project import BUTTON_CHARACTERS
 from bot.commands.review.inspection import Inspection, inspection_of, warnings_of
 from bot.commands.slow import Slow, SlowCommand
-from bot.messages import Button, FollowUp, Form, Message, Reply, said
+from bot.messages import BUTTON_CHARACTERS, Button, FollowUp, Form, Message, Reply, said
 from storage import blobs, deliverables, key_values, requests, reviews
 from storage.answers import Answer
 from storage.deliverables import Filing
