@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 from bot import gate
 from bot.commands.base import Command
 from bot.commands.context import Caller
+from bot.commands.identities import OPERATOR
 from bot.commands.nodes.timezone import ShowTimezone
 from bot.commands.replay import Replayed, Trial
 from bot.commands.slow import Phase, Slow, SlowContext, command_of
+from bot.commands.surfaces import COMMAND_LINE
 from bot.messages import FollowUp, Message, Reply
 from bot.runtime.phases import run_phases_blocking
 from bot.settings import Settings, secret
@@ -120,7 +122,9 @@ class Session:
                     who, org.people.by_id, "`--as` takes a handle from the firm file, or an account."
                 )
                 raise Refused(f"There is no person {who}.", hint)
-            caller = Caller(who, "cli", org.key, operator=_operator(), model=settings.loadpath_model)
+            caller = Caller(
+                who or OPERATOR, COMMAND_LINE, org.key, operator=_operator(), model=settings.loadpath_model
+            )
             reply = gate.run_phase(tx, phase, replace(caller, logged_uses=self.logged_uses), time.time(), org)
             after = tx.orgs.get(org.key or command.org_key(), org)
         if not isinstance(reply, Slow) and command.writes and after.revision != org.revision:

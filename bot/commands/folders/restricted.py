@@ -276,7 +276,7 @@ class AsLead(Command):
         project = ctx.node(self.node)
         if not project.is_guarded:
             raise Refused(f"{project.key} is not restricted or guarded, so no folder is shut for its sake.")
-        if ctx.actor and not _is_lead(ctx, project):
+        if not ctx.built_in and not _is_lead(ctx, project):
             raise Refused(f"Only a lead of {project.key} decides about its folders.", "Ask one.")
         return project
 
@@ -388,7 +388,7 @@ class FolderClaim(Answering, SlowCommand[object]):
             )
         line, _, path = place.partition(":")
         holder = holder_of(ctx.org, line, path)
-        if holder and ctx.actor and not ctx.may("manage", holder):
+        if holder and not ctx.may("manage", holder):
             raise Refused(
                 f"That is now the folder of {holder.key}, which you do not manage.",
                 f"Leave it shut, or give it the key {project.key} again on the share.",

@@ -46,7 +46,7 @@ class OnFolders(Command):
         )
 
     def reader(self, ctx: Context) -> mount_reports.Reader:
-        return mount_reports.Reader(ctx.reads, in_chat=ctx.caller.via != "cli")
+        return mount_reports.Reader(ctx.reads, in_chat=not ctx.caller.surface.whole_lists)
 
 
 class Mount(OnFolders, SlowCommand["Mounted"]):

@@ -201,7 +201,7 @@ async def test_reviewers_are_reminded_of_a_recalled_answer_three_times(office):
     database, reminded = database_of(Path(os.environ["LOADPATH_HOME"])), []
     for days in (0.5, 1, 2, 3, 7, 30):
         with database.transaction(writes=True) as tx:
-            ctx = gate.context(tx, Caller(via="system", org="acme"), time.time() + days * DAY)
+            ctx = gate.context(tx, Caller.system("acme"), time.time() + days * DAY)
             watch_reviews(ctx)
             reminded += [days] if ctx.details.get("reminded") == [id] else []
     database.close()
