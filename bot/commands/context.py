@@ -203,10 +203,10 @@ class Context:
             if not near and len(key) > 2 and (named := self._named_like(key)):
                 raise Refused(f"{key[:80]} is not a key. Did you mean {' or '.join(named)}?", "Use its key.")
             remedy = f"Did you mean {near}?" if near else "`tree` lists what you can see."
-            raise NoAccess(f"There is no node {key[:80]} that you can see.", remedy, key)
+            raise NoAccess(f"There is nothing called {key[:80]} that you can see.", remedy, key)
         if self.here is None:
             raise BadUsage(
-                "Name a node, since this is not a bound channel.", "`tree` lists what you can see."
+                "Name a project or line, since this is not a bound channel.", "`tree` lists what you can see."
             )
         if not self.knows(self.here):
             raise no_role_here()

@@ -59,11 +59,11 @@ def test_can_explains_and_exits_0_either_way(acme, question, decision, reason):
         ("--as", 2, "needs a value"),
         ("rules 26GT310", 1, "Did you mean 26GT301?"),
         ("--as tehc rules geo", 1, "Did you mean tech?"),
-        ("--as chemist rules 26GT301", 1, "no node 26GT301 that you can see"),
+        ("--as chemist rules 26GT301", 1, "nothing called 26GT301 that you can see"),
         ("grant chemist member geo", 1, "--as HANDLE"),
         ("--as owner revoke owner owner acme", 1, "without an owner"),
         ("--as geo-lead node add project 26gt301", 1, "is taken"),
-        ("--as geo-lead node add line roads", 1, "no node acme"),
+        ("--as geo-lead node add line roads", 1, "nothing called acme"),
     ],
 )
 def test_bad_input_gets_one_line_on_standard_error(acme, line, status, words):

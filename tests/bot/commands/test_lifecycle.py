@@ -76,7 +76,7 @@ async def test_the_old_name_typed_in_chat_runs_nothing_and_offers_the_new_one(of
 
 
 def test_a_move_needs_both_parents_no_conflict_the_new_lead_and_consent_to_shed_an_enforced_rule(acme):
-    assert "no node env" in acme.refused("--as", "geo-lead", "move", "26GT302", "env")
+    assert "nothing called env" in acme.refused("--as", "geo-lead", "move", "26GT302", "env")
     acme.land(
         "chemist", "env-lead", "rule", "propose", "env", "English.", "--sets", "language=en", "--enforced"
     )

@@ -126,7 +126,10 @@ async def test_a_request_reaches_the_lead_and_home_has_working_forms(visitor):
     await dialog.locator("[name=field-node]").fill("nowhere")
     await dialog.locator("[type=date]").fill("2099-01-31")
     await dialog.locator(".primary").click()
-    await expect(dialog.get_by_role("alert")).to_contain_text("There is no node nowhere")
+    await expect(dialog.get_by_role("alert")).to_contain_text("There is nothing called nowhere")
+    await expect(dialog.locator("[name=field-node]")).to_have_accessible_description(
+        "Where the role holds, with all below it."
+    )
     await dialog.get_by_label("Person").select_option(label="Ivo Marek")
     await dialog.locator("[name=field-node]").fill("26GT302")
     await dialog.locator(".primary").click()

@@ -85,7 +85,7 @@ async def test_claude_is_not_called_for_an_outsider_or_past_the_limit(
     acme, run, model, tmp_path, monkeypatch
 ):
     path = manual(tmp_path, "md")
-    assert "no node geo" in (await run("--as", "chemist", "import", path, "--node", "geo")).err
+    assert "nothing called geo" in (await run("--as", "chemist", "import", path, "--node", "geo")).err
     monkeypatch.setattr(from_manual, "MAX_CALLS", 0)
     assert "chapter by chapter" in (await run("import", path)).err
     assert model.requests == []
