@@ -9,7 +9,7 @@ from typing import Any
 from bot.chat.platform import Profile
 from bot.commands.base import Catalogue
 from bot.commands.identities import OPERATOR, SYSTEM, BuiltInIdentity, CallerIdentity
-from bot.commands.surfaces import BACKGROUND, CHAT, CLAUDE_TOOL, COMMAND_LINE, Surface
+from bot.commands.surfaces import BACKGROUND, CHAT, Surface
 from bot.messages import Button, Form, Message, Reply
 from storage import outbox, requests
 from storage.database import Transaction
@@ -46,7 +46,7 @@ class Caller:
     """
 
     identity: CallerIdentity = ""
-    surface: Surface | Any = CHAT
+    surface: Surface = CHAT
     org: str = ""
     workspace: str = ""
     channel: str = ""
@@ -58,16 +58,6 @@ class Caller:
     profiles: Mapping[str, Profile] = field(default_factory=dict)
     rosters: Mapping[str, Roster] = field(default_factory=dict)
     logged_uses: set[str] | None = None  # where one command line's use of break-glass is in the log already
-    via: str = ""  # the older spelling of `identity` and `surface`, until its last uses are converted
-
-    def __post_init__(self) -> None:
-        older = self.surface if isinstance(self.surface, str) else self.via
-        named = {one.name: one for one in (CHAT, COMMAND_LINE, CLAUDE_TOOL, BACKGROUND)}
-        if older and named[older] is not self.surface:
-            object.__setattr__(self, "surface", named[older])
-            built_in = {"system": SYSTEM, "cli": OPERATOR}.get(older, "")
-            object.__setattr__(self, "identity", self.identity or built_in)
-        object.__setattr__(self, "via", self.surface.name)
 
     @classmethod
     def system(cls, org: str = "", *, workspace: str = "") -> "Caller":
