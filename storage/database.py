@@ -7,7 +7,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from weakref import WeakSet
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
@@ -21,9 +20,6 @@ from tree.service_accounts import Identity
 FILE_NAME = "loadpath.db"
 LOCK_WAIT_SECONDS = 30
 IDLE_SECONDS = 120
-
-
-OPEN: "WeakSet[Database]" = WeakSet()
 
 
 class Unavailable(Exception):
@@ -71,7 +67,6 @@ class Database:
         self.home, self.shared = home, bool(url)
         self._orgs: dict[str, Org] = {}
         self.vault = Vault(home, keys, self.shared)
-        OPEN.add(self)
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         if url:
             postgres = _postgres()
@@ -155,7 +150,6 @@ class Database:
             yield
 
     def close(self) -> None:
-        OPEN.discard(self)
         self.engine.dispose()
 
 

@@ -62,9 +62,6 @@ class Vault:
         rows = referring or tx.execute(select(secrets.c.sealed).limit(1)).all()
         return {json.loads(self._decrypted(row.sealed))[2] for row in rows} - {""}
 
-    def holds(self, tx: "Transaction", identity: Identity) -> bool:
-        return tx.execute(_GET, {"id": identity.secret}).first() is not None
-
     def forget(self, tx: "Transaction", identity: Identity) -> None:
         tx.execute(delete(secrets).where(secrets.c.id == identity.secret))
 

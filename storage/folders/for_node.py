@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from storage.database import OPEN
 from storage.folders.backends.base import Backend, Options
 from storage.folders.backends.kinds import is_local, kind_of
 from storage.folders.project import ProjectFolder
@@ -47,16 +46,7 @@ def storage_secret(secret: str, kind: type[Backend]) -> dict[str, str]:
     return given
 
 
-def from_any_database(org: str, identity: Identity) -> str:
-    """Folders are reached from threads that hold no transaction. A secret's id is random, so one database has it."""
-    for database in list(OPEN):
-        with database.transaction(writes=False) as tx:
-            if tx.vault.holds(tx, identity):
-                return tx.vault.open(tx, org, identity)
-    raise Refused(f"The secret of the storage account of {identity.home} is gone.", "Set it again.")
-
-
-def folder_of(org: Org, node: Node, secret_of: SecretOf = from_any_database) -> ProjectFolder:
+def folder_of(org: Org, node: Node, secret_of: SecretOf) -> ProjectFolder:
     line = org.folder_line(node)
     if line is None or node.kind != "project":
         raise Refused(f"Only a project has files, and {node.key} is not one.")

@@ -12,7 +12,7 @@ from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply, counted, said
 from storage import outbox
 from storage.file_paths import MARK, shown
-from storage.folders.for_node import SecretOf, from_any_database
+from storage.folders.for_node import SecretOf
 from storage.folders.restricted.marks import (
     Marked,
     Released,
@@ -59,7 +59,7 @@ GAPS = {
 }
 
 
-def mark_now(org: Org, key: str, secret_of: SecretOf = from_any_database) -> dict[str, Marked]:
+def mark_now(org: Org, key: str, secret_of: SecretOf) -> dict[str, Marked]:
     """Slow work, for a project that has just come under a guard, since its folder can be moved at any time."""
     line = org.folder_line(org.nodes[key])
     return mark_restricted(org, line, secret_of=secret_of, only=key) if line and line.storage_root else {}

@@ -263,7 +263,7 @@ class Restrict(OnRestriction, SlowCommand[Mapping[str, Marked]]):
         if not (line and line.storage_root):
             return self.finish(ctx, {})
         restricted = grant_limits.restricted(ctx.org, ctx.me, node, ctx.now)
-        return Slow(self, lambda _: mark_now(restricted, node.key))
+        return Slow(self, lambda slow_ctx: mark_now(restricted, node.key, slow_ctx.secret_of))
 
     def finish(self, ctx: Context, result: Mapping[str, Marked]) -> Reply:
         node = self.project(ctx)

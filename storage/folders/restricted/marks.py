@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from storage.file_paths import is_protected
 from storage.folders.backends.base import Entry
 from storage.folders.backends.kinds import is_local, open_backend
-from storage.folders.for_node import SecretOf, from_any_database, storage_options
+from storage.folders.for_node import SecretOf, storage_options
 from storage.folders.restricted.paths import doubt_of, id_sign, mark_of, place_of, state_of, walls_of
 from storage.folders.scan import Listing
 from storage.folders.time_limit import in_time
@@ -95,9 +95,7 @@ class _Folders:
             in_time(self.root, path, partial(self.backend.create, path.split("/"), (name,), MARK_TEXT))
 
 
-def mark_restricted(
-    org: Org, *lines: Node, secret_of: SecretOf = from_any_database, only: str = ""
-) -> dict[str, Marked]:
+def mark_restricted(org: Org, *lines: Node, secret_of: SecretOf, only: str = "") -> dict[str, Marked]:
     """Marks every place in these lines that is, or may be, a guarded project's, or `only` that one's.
 
     Those are its own folder, the places that its lead is asked about and, if one of them is not where it was,
