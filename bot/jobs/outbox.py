@@ -33,15 +33,19 @@ class SendNotices(StoredJob):
         return [("", destination) for destination in outbox.destinations_due(tx, now)]
 
     async def run(self, org: str, id: str) -> None:
-        for notice in await self.runtime.db.read(lambda tx: outbox.due(tx, time.time(), id)):
-            await self.deliver(notice)
+        first, rest = await self.runtime.db.write(partial(_take_first, destination=id))
+        if first:
+            await self._send(first)
+        for queued in rest:
+            await self.deliver(queued)
         self.runtime.wake()
 
     async def deliver(self, queued: Notice) -> None:
         """Sends one notice as it now stands: it may have been rewritten or erased while others were sent."""
-        notice = await self.runtime.db.write(lambda tx: outbox.take(tx, queued))
-        if notice is None:
-            return
+        if notice := await self.runtime.db.write(lambda tx: outbox.take(tx, queued)):
+            await self._send(notice)
+
+    async def _send(self, notice: Notice) -> None:
         try:
             channel, posted = await self.runtime.exit.notice(notice)
         except Withheld as withheld:
@@ -52,6 +56,12 @@ class SendNotices(StoredJob):
             await self.runtime.db.write(partial(_failed, notice=notice, error=error))
         else:
             await self.runtime.db.write(lambda tx: outbox.sent(tx, notice, channel, posted, time.time()))
+
+
+def _take_first(tx: Transaction, destination: str) -> tuple[Notice | None, list[Notice]]:
+    """Takes the first notice that is due and lists the rest, so that a lone notice waits for one transaction."""
+    due = outbox.due(tx, time.time(), destination)
+    return (outbox.take(tx, due[0]), due[1:]) if due else (None, [])
 
 
 def _failed(tx: Transaction, notice: Notice, error: Exception) -> None:
