@@ -6,7 +6,6 @@ from typing import Protocol, runtime_checkable
 
 from bot.claude.rejections import Rejection
 from bot.json_object import Json
-from bot.prompt import tool_specs
 from storage.answers import Call, ToolCall, Usage
 from tree.service_accounts import Identity
 
@@ -59,4 +58,4 @@ class Outcome:
     last_call: Call | None = None
 
 
-Ask = Callable[[tool_specs.Json, Host], Awaitable[Outcome]]
+Ask = Callable[[Json, Host], Awaitable[Outcome]]

@@ -8,7 +8,6 @@ from bot.prompt import cache_breakpoints
 from bot.tags import tagged
 from bot.tools import catalogue
 from bot.tools.base import Offer, Tool
-from bot.tools.outside import OutsideTool
 from tree.compiler import Compiled, compile_rules
 from tree.nodes import Node
 from tree.org import Org
@@ -79,7 +78,7 @@ def _offered(
     org: Org, actor: Actor | None, tool: type[Tool], node: Node, now: Instant, task: Node | None
 ) -> bool:
     """Whether every loop of the request has this tool. `outside_tools.extended` adds those that come and go."""
-    if issubclass(tool, OutsideTool) or not tool.exists_in(org):
+    if not tool.is_offered_in(org):
         return False
     if not tool.governed:
         return True

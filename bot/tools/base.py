@@ -120,8 +120,8 @@ class Tool(BaseModel):
         raise NotImplementedError
 
     @classmethod
-    def exists_in(cls, org: Org) -> bool:
-        """Whether this firm has any use for the tool. If not, it is left out of the prompt."""
+    def is_offered_in(cls, org: Org) -> bool:
+        """Whether this firm's requests start with the tool, where its policy allows it."""
         return True
 
     @classmethod

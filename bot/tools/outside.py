@@ -11,6 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from bot.json_object import Json
 from bot.tools.base import Expected, Tool
+from tree.org import Org
 from tree.policy import Traits
 from tree.service_accounts import Identity
 
@@ -79,6 +80,10 @@ class OutsideTool(Tool, abstract=True):
     """A tool that the executor carries out itself. Policy governs what it leads to, and not its own name."""
 
     governed = False
+
+    @classmethod
+    def is_offered_in(cls, org: Org) -> bool:
+        return False  # it comes and goes, so the prompt adds it loop by loop
 
 
 class Opener(OutsideTool, abstract=True):

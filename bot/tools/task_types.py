@@ -51,7 +51,7 @@ class TaskTool(Tool, abstract=True):
     governed = False
 
     @classmethod
-    def exists_in(cls, org: Org) -> bool:
+    def is_offered_in(cls, org: Org) -> bool:
         return org.nodes.view(_has_deliverables)
 
 

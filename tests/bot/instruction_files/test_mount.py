@@ -207,6 +207,12 @@ def test_the_policy_becomes_permissions():
     assert "calculate is not a tool" in gaps
 
 
+def test_a_built_in_tool_is_not_taken_for_a_connector():
+    found, gaps = permissions(Policy(("code.execute",)), Policy())
+    assert found["allow"] == []
+    assert "code.execute is not a tool of Claude Code" in gaps
+
+
 def test_nothing_is_allowed_past_a_deny_that_cannot_be_said():
     found, gaps = permissions(Policy(("crm.*",), deny=("*.delete",)), Policy())
     assert (found["allow"], found["ask"]) == ([], ["mcp__crm__*"]) and "deny *.delete" in gaps

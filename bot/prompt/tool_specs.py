@@ -1,1 +1,0 @@
-from bot.json_object import Json as Json
