@@ -65,7 +65,10 @@ def home(tmp_path, monkeypatch, request):
     monkeypatch.setenv("LOADPATH_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("LOADPATH_PORT", "0")
     if request.config.getoption("postgres") and not request.node.get_closest_marker("sqlite"):
-        monkeypatch.setenv("LOADPATH_DATABASE_URL", request.getfixturevalue("postgres").new_database())
+        server = request.getfixturevalue("postgres")
+        address = server.new_database()
+        request.addfinalizer(lambda: server.drop_database(address))
+        monkeypatch.setenv("LOADPATH_DATABASE_URL", address)
         monkeypatch.setenv("LOADPATH_KEYS", "A" * 43 + "=")
     return tmp_path / "home"
 

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from itertools import count
 from pathlib import Path
+from urllib.parse import urlsplit
 
 SETTINGS = "listen_addresses = ''\nunix_socket_directories = '{folder}'\nshared_buffers = 32MB\n"
 
@@ -44,12 +45,19 @@ class Postgres:
 
     def new_database(self):
         """Returns its address."""
+        name = f"firm{next(self.numbers)}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self._address(name)
+
+    def drop_database(self, address):
+        """Each takes about 10 MB, so those of a whole run would fill a small disk."""
+        self._execute(f"DROP DATABASE {urlsplit(address).path.lstrip('/')} WITH (FORCE)")
+
+    def _execute(self, statement):
         import psycopg
 
-        name = f"firm{next(self.numbers)}"
         with psycopg.connect(self._address("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self._address(name)
+            connection.execute(statement)
 
     def _address(self, name):
         return f"postgresql://loadpath@/{name}?host={self.folder}"
