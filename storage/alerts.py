@@ -1,4 +1,4 @@
-"""Remembers which troubles the admins have heard of, so that they hear of each once."""
+"""Remembers which problems the admins have been told of, so that they are told of each once."""
 
 from sqlalchemy import delete, select
 
@@ -8,7 +8,7 @@ from storage.upsert import insert_if_new
 
 
 def begin(tx: Transaction, org: str, subject: str) -> bool:
-    """Records a trouble, and returns True if it is news."""
+    """Records a problem, and returns True if it is new."""
     return insert_if_new(tx, alerts, {"org": org, "subject": subject})
 
 
@@ -19,5 +19,5 @@ def begun(tx: Transaction, org: str, prefix: str) -> list[str]:
 
 
 def end(tx: Transaction, org: str, subject: str) -> bool:
-    """True if there was one to end."""
+    """Forgets a problem, and returns True if it was recorded."""
     return bool(tx.execute(delete(alerts).where(alerts.c.org == org, alerts.c.subject == subject)).rowcount)

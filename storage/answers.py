@@ -17,7 +17,10 @@ from tree.times import Instant
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """`input` is the uncached part of the prompt. `thinking` is part of `output`. No price is not zero."""
+    """The tokens and cost of model calls.
+
+    `input` is the uncached part of the prompt. `thinking` is part of `output`. No price is not zero.
+    """
 
     input: int = 0
     cache_read: int = 0
@@ -71,7 +74,7 @@ class FileRead:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """What stood behind an answer. Rules are named by version, as in `R-07 v3`."""
+    """An answer's provenance. Rules are named by version, as in `R-07 v3`."""
 
     model: str
     revision: int
@@ -109,7 +112,7 @@ class Record:
 
 
 class Answer(NamedTuple):
-    """It has the id of its request, so a request cannot have two."""
+    """A stored answer. It has the id of its request, so a request cannot have two."""
 
     id: str
     org: str
@@ -134,7 +137,7 @@ _CHARGE = insert(calls)
 
 
 def add(tx: Transaction, answer: Answer) -> str:
-    """Returns the record as it was stored, for the log to take a digest of."""
+    """Stores an answer. Returns its record as stored, for the log to take a digest of."""
     record = dump(Record, answer.record)
     tx.execute(_ADD, answer._asdict() | {"record": record})
     return record
@@ -146,7 +149,7 @@ def get(tx: Transaction, org: str, id: str) -> Answer | None:
 
 
 def mark_posted(tx: Transaction, id: str, posted: str) -> State:
-    """Returns the review so far: a reviewer may have been quicker than this."""
+    """Records the answer's message. Returns its review so far, since a reviewer may have been quicker."""
     review: State = tx.execute(_POSTED, {"answer": id, "posted": posted}).scalar_one()
     return review
 

@@ -96,7 +96,7 @@ def links(tx: Transaction, org: str) -> Iterator[Link]:
 
 
 def streamed(tx: Transaction, query: Executable) -> Iterator[Any]:
-    """A batch of rows at a time, in constant memory. A reader may stop early."""
+    """Yields a query's rows, fetched in batches so that memory stays constant. A reader may stop early."""
     remote = tx.connection.dialect.name != "sqlite"
     result = tx.execute(query, execution_options={"stream_results": remote})
     # Left open, the cursor would hold its connection to an old snapshot.
@@ -108,7 +108,10 @@ def streamed(tx: Transaction, query: Executable) -> Iterator[Any]:
 
 
 def verify(entries: Iterable[tuple[int, str, str]], known: Head | None = None) -> Head:
-    """A chain whose end was cut off, or that was rewritten whole, is caught only by a `known` head."""
+    """Checks the hash chain, and returns its head.
+
+    A chain whose end was cut off, or that was rewritten whole, is caught only by a `known` head.
+    """
     last, expected = GENESIS, 1
     wanted = known.hash if known else ""
     for seq, entry, stored in entries:

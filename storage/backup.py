@@ -23,7 +23,7 @@ class Copied(NamedTuple):
 
 
 def back_up(database: Database, file: Path) -> Copied:
-    """From one snapshot, beside the writers. A broken log is copied as it is: it is evidence.
+    """Copies one snapshot to `file`, while writers go on. A broken log is copied as it is: it is evidence.
 
     The copy has the database's own schema, so that the release which wrote it can read it back.
     """
@@ -40,7 +40,7 @@ def back_up(database: Database, file: Path) -> Copied:
 
 
 def restore(database: Database, file: Path) -> Copied:
-    """All or nothing. The file is read through a copy, which is migrated if an older release made it."""
+    """Loads a backup into an empty database, all or nothing. It reads and migrates a copy of the file."""
     with file.open("rb") as backup:
         if backup.read(len(SQLITE_HEADER)) != SQLITE_HEADER:
             raise Refused(f"{file} is not a Loadpath backup.", "`loadpath backup FILE` makes one.")
@@ -93,7 +93,7 @@ def _copy(source: Transaction, target: Transaction, tables: MetaData) -> int:
 
 
 def _resume_numbering(tx: Transaction) -> None:
-    """PostgreSQL's counters do not notice rows that came with their numbers."""
+    """Advances PostgreSQL's sequences, which do not notice rows inserted with their own numbers."""
     for table in metadata.sorted_tables:
         if (column := table.autoincrement_column) is not None:
             counter = func.pg_get_serial_sequence(table.name, column.name)

@@ -17,7 +17,7 @@ def put(tx: Transaction, org: str, data: bytes) -> str:
 
 
 def held(tx: Transaction, org: str, digests: Collection[str]) -> set[str]:
-    """Those of these that it has."""
+    """Which of these digests are stored."""
     query = select(blobs.c.sha256).where(blobs.c.org == org, blobs.c.sha256.in_(digests))
     return set(tx.execute(query).scalars())
 

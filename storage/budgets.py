@@ -18,7 +18,7 @@ _RELEASE = delete(holds).where(or_(holds.c.id == bindparam("hold"), holds.c.expi
 
 
 def spent(tx: Transaction, org: Org, node: Node, now: Instant) -> float:
-    """This month, at and below the node."""
+    """The dollars spent on models this month, at and below the node."""
     return _total(tx, spend, "model_usd", org, node, spend.c.month == month_of(now))
 
 

@@ -1,4 +1,4 @@
-"""What each channel was bound to at any time, and so whose the words said in it are."""
+"""Which node each channel was bound to at any time, and so which node its messages belong to."""
 
 from typing import NamedTuple
 
@@ -19,12 +19,15 @@ class ChannelHomes(NamedTuple):
     bound: dict[str, list[tuple[Instant, str]]]
 
     def at(self, channel: str, when: Instant) -> str:
-        """A home lasts until the next begins, through any time unbound. The first covers all before it too."""
+        """The channel's home at that time.
+
+        A home lasts until the next begins, through any time unbound. The first covers all before it too.
+        """
         homes = self.bound.get(channel) or [(when, "")]
         return next((home for began, home in reversed(homes) if began <= when), homes[0][1])
 
     def of_message(self, channel: str, message: str) -> set[str]:
-        """A message's id is its time, in Slack and in Teams. Without one, it may be any home's."""
+        """The homes that a message may belong to: all of the channel's, unless its id gives its time."""
         try:
             when = float(message)
         except ValueError:

@@ -13,7 +13,7 @@ KEPT_DAYS = 90
 
 
 def add(tx: Transaction, org: str, wording: str, others: Collection[str], now: Instant) -> None:
-    """Each wording is a digest."""
+    """Records that a wording was cleared against the others. Each wording is a digest."""
     key_values.put(tx, _key(org, wording), " ".join(others), now + KEPT_DAYS * DAY)
 
 

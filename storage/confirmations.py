@@ -1,4 +1,4 @@
-"""Tool calls that wait for a person, and the journal that lets a request go on after a pause or a crash."""
+"""Tool calls that wait for a person to allow or deny them."""
 
 from typing import Literal, NamedTuple
 

@@ -39,7 +39,7 @@ class Scope(NamedTuple):
 
 
 def add(tx: Transaction, call: dict[str, Any], task: str) -> None:
-    """`call` is a row of `calls`."""
+    """Adds a row of `calls` to its month's sums."""
     sums = {
         "month": month_of(call["at"]),
         "task": task,
@@ -54,7 +54,7 @@ def add(tx: Transaction, call: dict[str, Any], task: str) -> None:
 
 
 def spent(tx: Transaction, scope: Scope, by: str) -> list[tuple[str, str, Figures]]:
-    """For each node or task, and model."""
+    """The spending for each node or task, and model."""
     rows = tx.execute(_sums(scope, (by, "model"), _SUMS)).all()
     return [(key, model, Figures(float(usd), *map(int, sums))) for key, model, usd, *sums in rows]
 
@@ -65,7 +65,7 @@ def monthly(tx: Transaction, scope: Scope) -> dict[str, float]:
 
 
 def answered(tx: Transaction, scope: Scope) -> list[tuple[str, Figures]]:
-    """For each node."""
+    """The counts of answers and reviews for each node."""
     query = select(answers.c.node, *_reviews()).where(*_answers_in(scope)).group_by(answers.c.node)
     return [(node, _reviewed(*sums)) for node, *sums in tx.execute(query).all()]
 

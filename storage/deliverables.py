@@ -38,7 +38,7 @@ class Body:
 
 
 class Deliverable(NamedTuple):
-    """It has the id of its answer, which holds its review."""
+    """One revision of a document. It has the id of its answer, which holds its review."""
 
     id: str
     org: str
@@ -109,7 +109,7 @@ def change(tx: Transaction, deliverable: Deliverable, **values: Any) -> Delivera
 
 
 def waiting(tx: Transaction, org: str) -> list[Deliverable]:
-    """Oldest first."""
+    """The revisions that wait for review, oldest first."""
     query = _revisions().where(deliverables.c.org == org, text("waiting"))
     return list(map(_deliverable, tx.execute(query)))
 
@@ -153,7 +153,7 @@ def newest(tx: Transaction, deliverable: Deliverable) -> Deliverable:
 
 
 def lineage(tx: Transaction, deliverable: Deliverable) -> Iterator[Deliverable]:
-    """It, and then each revision before it, each followed by the try that it started from."""
+    """Yields the revision and each one before it, each followed by the try that it started from."""
     found: Deliverable | None = deliverable
     while found:
         yield found
@@ -180,7 +180,7 @@ def basis(tx: Transaction, deliverable: Deliverable) -> Deliverable:
 
 
 def fingerprint(tx: Transaction, id: str) -> str:
-    """What never changes in its row until it is erased, as stored, for the log to take a digest of."""
+    """The columns that never change until it is erased, as stored, for the log to take a digest of."""
     fixed = (deliverables.c[name] for name in ("org", "node", "task", "series", "number", "spec", "body"))
     return json.dumps(list(tx.execute(select(*fixed).where(deliverables.c.id == id)).first() or ()))
 
@@ -212,7 +212,7 @@ def keep_spec(tx: Transaction, org: str, spec: Spec) -> str:
 
 
 def spec_of(tx: Transaction, deliverable: Deliverable) -> Spec:
-    """As it was when the deliverable was made."""
+    """The deliverable's spec, as it was when the deliverable was made."""
     if (spec := _SPECS.get(deliverable.spec)) is None:
         if len(_SPECS) >= SPECS_KEPT:
             _SPECS.clear()
@@ -227,7 +227,7 @@ def add_filing(tx: Transaction, filing: Filing) -> None:
 
 
 def filings_of(tx: Transaction, id: str) -> dict[str, Filing]:
-    """By copy. The last is the one to hand out: the accepted copy, or else the draft."""
+    """A deliverable's filings, by copy. The last is the one to hand out: the accepted copy, or the draft."""
     rows = tx.execute(select(filings).where(filings.c.deliverable == id).order_by(filings.c.copy.desc()))
     return {row[1]: Filing._make(row) for row in rows}
 
@@ -243,7 +243,7 @@ def due(tx: Transaction, now: Instant) -> list[tuple[str, str]]:
 
 
 def _revisions() -> Select[*tuple[Any, ...]]:
-    """Those that have a document, in the order in which they were made."""
+    """Selects the revisions that have a document, in the order in which they were made."""
     made = and_(review_events.c.answer == deliverables.c.id, review_events.c.kind.in_(MAKING))
     return select(deliverables).join(review_events, made).order_by(review_events.c.entry)
 

@@ -43,7 +43,7 @@ def is_announced(tx: Transaction, id: str, now: Instant) -> bool:
 
 
 def withdraw_unstored(tx: Transaction, org: str) -> None:
-    """Keeps only the org's offers of documents that are still stored. An evidence pack may hold any text."""
+    """Drops the org's offers of anything but a stored document. An evidence pack may hold any text."""
     for key in tx.execute(select(memo_rows.c.id).where(memo_rows.c.id.startswith(_OFFER))).scalars().all():
         id = key.removeprefix(_OFFER)
         if (offer := get(tx, id, 0)) and offer.envelope.org in (org, ""):

@@ -24,14 +24,14 @@ _NOT_PORTABLE = re.compile(r'[<>:"|?*]|[. ]$|^ ')
 
 
 def is_protected(name: str) -> bool:
-    """Instruction files and secrets, under any spelling that a Windows or Mac share takes for theirs."""
+    """Whether it names an instruction file or a secret, in any spelling that Windows or a Mac accepts."""
     if not name.isascii():
         name = "".join(c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf")
     return bool(_PROTECTED.fullmatch(name.casefold().partition(":")[0].strip().rstrip(". ~")))
 
 
 def shown(name: str) -> str:
-    """A name on disk can hold anything; this form is safe to print, and can be asked for."""
+    """A name from disk in a form that is safe to print, and that can still be asked for."""
     return _NOT_TEXT.sub("\ufffd", name)
 
 

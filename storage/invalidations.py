@@ -1,4 +1,4 @@
-"""What one replica has heard from a platform and the others have not: that a person or a channel changed."""
+"""Tells the other replicas that a person or a channel changed, since a platform tells only one of them."""
 
 from sqlalchemy import bindparam, delete, insert, select
 

@@ -1,4 +1,4 @@
-"""Small things that must outlast a restart but are no part of an org: Teams' addresses, half of a link."""
+"""A key-value store for small things that must outlast a restart, such as Teams' addresses."""
 
 from collections.abc import Collection
 

@@ -11,7 +11,7 @@ from tree.times import Instant
 
 
 class OpenCall(NamedTuple):
-    """A payer has one at a time, and `id` is the payer's. The rest says how to charge it."""
+    """A call that is under way, with what is needed to charge it. `id` is its payer's, who has one at a time."""
 
     id: str
     org: str
@@ -27,7 +27,7 @@ _REMOVE = delete(open_calls).where(open_calls.c.id == bindparam("call"))
 
 
 def add(tx: Transaction, call: OpenCall) -> bool:
-    """False if the payer's last call is still open."""
+    """Records a call. Returns False if the payer's last call is still open."""
     return insert_if_new(tx, open_calls, call._asdict())
 
 

@@ -61,7 +61,7 @@ def load(tx: Transaction, key: str) -> Org:
 
 
 def for_workspace(tx: Transaction, workspace: str) -> Org:
-    """An org with no key if the workspace has none."""
+    """The workspace's org, or an org with no key if it has none."""
     row = tx.execute(_OF_WORKSPACE, {"id": workspace}).first()
     return _current(tx, *row) if row else Org("")
 
@@ -91,7 +91,7 @@ def revision_at(tx: Transaction, key: str, at: Instant) -> int | None:
 
 
 def save(tx: Transaction, before: Org, after: Org, now: Instant) -> dict[str, Any]:
-    """Returns what the log needs to vouch for the change; empty if there was none."""
+    """Stores the next revision. Returns the details for its log entry, which are empty if nothing changed."""
     revision = before.revision + 1
     written: list[Sequence[str]] = []
     counts = {}
@@ -117,7 +117,7 @@ def save(tx: Transaction, before: Org, after: Org, now: Instant) -> dict[str, An
 
 
 def fingerprint(rows: Iterable[Sequence[str]]) -> str:
-    """Of the shelf, id, project and body of each row that a revision wrote. One that it ended has no body."""
+    """A digest of the collection, id, project and body of each row that a revision wrote or ended."""
     return sha256(b"".join(sorted(sha256("\n".join(row).encode()).digest() for row in rows))).hexdigest()
 
 
@@ -151,7 +151,7 @@ def _catch_up(tx: Transaction, org: Org, revision: int) -> Org:
 
 @cache
 def _live(name: str) -> Select[str]:
-    """A shelf's rows at a revision. Building the query takes longer than running it, so it is kept."""
+    """Selects a collection's rows at a revision. Cached, since building it takes longer than running it."""
     row, revision = shelves[name].c, bindparam("revision", type_=Integer)
     holds = (row.since <= revision, or_(row.until.is_(None), row.until > revision))
     return select(row.body).where(row.org == bindparam("key"), *holds)

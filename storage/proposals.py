@@ -22,7 +22,7 @@ SEARCHED_TEXT = 100
 
 @dataclass(frozen=True, slots=True)
 class Course:
-    """How a proposal has fared."""
+    """A proposal's progress: who has signed it, and how it was decided."""
 
     signers: tuple[str, ...] = ()
     decider: str = ""
@@ -62,7 +62,7 @@ class Findings:
 
 
 class ProseCheck(NamedTuple):
-    """It has the id of its proposal, or one that starts with L for a lint of `node`."""
+    """A check of wording. It has its proposal's id, or one that starts with L for a lint of `node`."""
 
     id: str
     org: str

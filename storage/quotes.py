@@ -31,7 +31,7 @@ def unmarked(text: str) -> str:
 
 
 def quote(source: str, text: str) -> str:
-    """Something forwarded, quoted or transcribed, under a line that says what it is."""
+    """Marks text as forwarded, quoted or transcribed, under a line that says what it is."""
     return "\n> ".join([f"{_QUOTE}{_label(source)}]", *text.splitlines()])
 
 
@@ -66,12 +66,12 @@ def unquoted(text: str) -> str:
 
 
 def not_read(what: str) -> str:
-    """Stands in the text for a part of the message that could not be read."""
+    """The mark that stands in the text for a part of the message that could not be read."""
     return f" [Not read: {_label(what)}]"
 
 
 def joined(words: str, quotes: Iterable[str]) -> str:
-    """The writer's own words come first, and then each quote."""
+    """Joins the writer's own words and then each quote."""
     return "\n\n".join(filter(None, (words, *quotes)))
 
 

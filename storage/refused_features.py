@@ -9,7 +9,7 @@ _PREFIX = "refused feature "
 
 
 def switch_off(tx: Transaction, feature: str, now: Instant, lasting: bool = False) -> None:
-    """It is tried again after a day, unless `lasting`: some faults show only in the self-test."""
+    """Turns a feature off for a day or, if `lasting`, for good: some faults show only in the self-test."""
     key_values.put(tx, _PREFIX + feature, feature, None if lasting else now + DAY)
 
 

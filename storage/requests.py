@@ -132,7 +132,7 @@ _UNFINISHED = select(requests).where(text("state IN ('pending', 'ready')")).orde
 
 
 def add(tx: Transaction, request: Request) -> bool:
-    """False if this message is already stored."""
+    """Stores a request. Returns False if its message is already stored."""
     return insert_if_new(tx, requests, request._asdict(), key=("workspace", "channel", "message"))
 
 
@@ -147,7 +147,7 @@ def change(tx: Transaction, request: Request, **values: Any) -> Request:
 
 
 def finish(tx: Transaction, request: Request) -> Request:
-    """The request comes back knowing whether its message was edited meanwhile."""
+    """Marks the request done, and returns it with whether its message was edited meanwhile."""
     edited = tx.execute(_FINISH, {"request": request.id, "state": "done"}).scalar_one()
     return request._replace(state="done", edited=edited)
 
@@ -177,7 +177,7 @@ def latest(tx: Transaction, channel: str) -> Request | None:
 
 
 def latest_question(tx: Transaction, channel: str) -> Request | None:
-    """Passes over commands, which keep no salt."""
+    """The channel's latest request that is not a command. Commands keep no salt."""
     found = select(requests).where(requests.c.channel == channel, requests.c.salt != "")
     row = tx.execute(found.order_by(requests.c.at.desc()).limit(1)).first()
     return Request._make(row) if row else None
@@ -213,7 +213,7 @@ def pinned(turns: list[Turn]) -> Request | None:
 
 
 def mark_edited(tx: Transaction, workspace: str, channel: str, message: str, now_reads: str) -> list[Request]:
-    """Returns the requests that read the old words. A link's preview is an edit too, but changes none.
+    """Records an edit, and returns the requests that read the old words. A link's preview changes none.
 
     The row keeps the words that were answered, since the log holds their digest. The new ones go beside it.
     """
@@ -242,7 +242,7 @@ def take_edit(tx: Transaction, request: Request) -> Request:
 
 
 def decide(tx: Transaction, request: Request, decision: str, now: Instant) -> None:
-    """Keeps whether the waiting messages before a request are for its project too. It holds for no other."""
+    """Records whether the waiting messages before a request are for its project too."""
     key_values.put(tx, f"along {request.id} {request.node}", decision, now + 30 * DAY)
 
 
@@ -251,7 +251,7 @@ def decision(tx: Transaction, request: Request, now: Instant) -> str:
 
 
 def retry(tx: Transaction, request: Request) -> None:
-    """`starts` never goes back, since it tells old buttons and calls from new ones."""
+    """Makes the request pending again. `starts` only rises, since it tells old buttons and calls from new."""
     change(tx, request, state="pending", failure="", starts=request.starts + 1)
     key_values.put(tx, f"retried {request.id}", str(request.starts + 1))
 

@@ -34,12 +34,12 @@ _LIFE = (
 
 
 def next_entry(tx: Transaction, org: str) -> int:
-    """The number for an event. Whoever adds it must write the log's next entry about it."""
+    """The log's next number, for an event. Whoever adds the event must write that entry about it."""
     return audit.head(tx, org).seq + 1
 
 
 def add(tx: Transaction, org: str, event: Event, follows: str = "") -> list[str]:
-    """Appends to the life of the answer, or of the revision that it `follows`.
+    """Appends an event to the history of the answer, or of the revision that it `follows`.
 
     Returns the answers whose review has changed.
     """

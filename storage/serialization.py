@@ -12,5 +12,5 @@ def adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def dump(kind: Any, value: object) -> str:
-    """Defaults are written out too, so that a later change of default cannot change what was stored."""
+    """The value as JSON, defaults included, so that a later change of default cannot change what was stored."""
     return adapter(kind).dump_json(value).decode()

@@ -21,7 +21,7 @@ class Stalled(NamedTuple):
 
 
 def set_aside(tx: Transaction, request: Request, problem: str, now: Instant) -> bool:
-    """The longer it has waited, the longer it rests. True if this is the first time."""
+    """Stalls a request, for longer the longer it has waited. Returns True the first time."""
     earlier = tx.execute(delete(stalled).where(stalled.c.id == request.id).returning(stalled)).first()
     since = earlier.since if earlier else now
     due = now + min((now - since) / 4, LONGEST_WAIT_SECONDS)
@@ -32,7 +32,7 @@ def set_aside(tx: Transaction, request: Request, problem: str, now: Instant) -> 
 
 
 def note_failure(tx: Transaction, request: Request, problem: str, now: Instant, due: Instant) -> None:
-    """For a request that its process will try again by itself at `due`, so that it is listed and can be hurried."""
+    """Records a failure that the process will retry at `due`, so that it is listed and can be hurried."""
     latest = {"problem": problem, "due": due}
     row = update(stalled).where(stalled.c.id == request.id).values(latest).returning(stalled.c.id)
     if tx.execute(row).first() is None:
@@ -46,7 +46,7 @@ def is_hurried(tx: Transaction, id: str) -> bool:
 
 
 def take_up(tx: Transaction, org: str, due_by: Instant) -> None:
-    """Hands those that are due back to the request path, and forgets those that have ended."""
+    """Resumes the stalled requests that are due, and forgets those that have ended."""
     rows = select(stalled, requests.c.state.label("now")).join(requests, requests.c.id == stalled.c.id)
     for row in tx.execute(rows.where(stalled.c.org == org)).all():
         if row.now == "stalled" and row.due <= due_by:

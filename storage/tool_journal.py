@@ -46,12 +46,12 @@ class Journal:
 
     @property
     def effects(self) -> list[str]:
-        """What a request that ends with no answer has to own up to."""
+        """Sentences on what was or may have been changed, for a request that ends with no answer."""
         done = dict.fromkeys(step.tool for step in self.steps if step.effect and not step.running)
         return [*(f"{tool} did run, and has not been undone." for tool in done), *self.doubts]
 
     def pick_up(self) -> "Journal":
-        """Unless it was left on purpose, to wait for a person, Claude may not know how far it got."""
+        """Notes which tools had changed something before an interruption, since Claude may not know."""
         if not self.held:
             self.interrupted = tuple(dict.fromkeys(step.tool for step in self.steps if step.effect))
         return self

@@ -60,7 +60,7 @@ def publish(draft: str, name: str, folder: int | None = None) -> None:
 
 @contextmanager
 def scratch(parent: Path) -> Iterator[Path]:
-    """A private folder for the length of the block. Its lock tells others that its maker still lives."""
+    """Gives a private folder for the length of the block. Its lock tells others that it is still in use."""
     clear_abandoned(parent)
     try:
         folder = Path(tempfile.mkdtemp(dir=parent, prefix=PREFIX))
@@ -92,7 +92,7 @@ def clear_abandoned(parent: Path) -> None:
 
 @contextmanager
 def _removed_on_sigterm(folder: Path) -> Iterator[None]:
-    """SIGTERM would otherwise end the process with no `finally`."""
+    """Removes the folder on SIGTERM, which would otherwise end the process with no `finally`."""
     on_main = threading.current_thread() is threading.main_thread()
     if not on_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield

@@ -37,9 +37,10 @@ class AsyncDatabase:
         self._busy = False
 
     def write(self, work: Callable[[Transaction], T], may_delay: bool = False) -> asyncio.Future[T]:
-        """Resolves once the work is committed. It may be run twice, so it must touch only the database.
+        """Queues work, and resolves once it is committed. It may run twice, so it must touch only the database.
 
-        Work that nobody is waiting for is `may_delay`: it gives another write a moment to share a commit with.
+        Work that nobody is waiting for is `may_delay`: it gives another write a moment to share a commit
+        with.
         """
         loop = asyncio.get_running_loop()
         done: asyncio.Future[T] = loop.create_future()
@@ -51,7 +52,7 @@ class AsyncDatabase:
         return done
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
-        """On a snapshot, beside the writes."""
+        """Runs work on a snapshot in another thread, without waiting for writes."""
 
         def run() -> T:
             with self.database.transaction(writes=False) as tx:

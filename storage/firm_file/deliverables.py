@@ -24,7 +24,10 @@ def spec_of(
     report: Callable[[Path, str], None],
     kept: Template | None = None,
 ) -> Spec:
-    """With no `folder`, no file is opened. `kept` is the template to use if the entry names none."""
+    """Builds the spec, and reports its faults.
+
+    With no `folder`, no file is opened. `kept` is the template to use if the entry names none.
+    """
     spec = Spec(
         tuple(map(_field, entry.fields)) or (_PROSE,),
         tuple(Check(check.name, check.test, check.each or "") for check in entry.checks),
@@ -52,7 +55,7 @@ def spec_of(
 
 
 def spec_from_text(name: str, text: bytes, folder: pathlib.Path | None, kept: Template | None) -> Spec:
-    """For what a firm file has under `deliverable`, given by itself."""
+    """Reads a spec from text that holds only what a firm file has under `deliverable`."""
     document = read(text, lambda _: None)
     if document.problems:
         raise BadFile(name, document.problems)
@@ -104,7 +107,7 @@ def _template(entry: schema.TemplateEntry, folder: pathlib.Path | None) -> Templ
 
 
 def entry_of(spec: Spec) -> dict[str, Any]:
-    """The template goes inside, so that an exported file needs nothing beside it."""
+    """The spec as a firm file's entry, with its template inside, so that an export needs no other file."""
     entry = {
         "naming": spec.naming if spec.naming != NAMING else None,
         "review_minutes": spec.review_minutes,

@@ -92,7 +92,10 @@ def _node(org: Org, node: Node, now: Instant, tools: ToolNames) -> Entry:
 
 
 def _policy_value(name: str, value: Any, tools: ToolNames) -> Any:
-    """Leaves out a stored pattern that could never name a tool, since a file that held it would be refused."""
+    """A policy's value for the file.
+
+    Leaves out a stored pattern that could never name a tool, since a file that held it would be refused.
+    """
     if name in ("allow", "ask", "deny"):
         return list(filter(tools.could_name_a_tool, value))
     return list(value) if isinstance(value, tuple) else value

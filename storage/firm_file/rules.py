@@ -49,7 +49,10 @@ class RuleReader:
         return start_of(moment, self.zone) if isinstance(moment, date) else moment or 0.0
 
     def end(self, moment: date | Instant) -> Instant:
-        """In a file with no time zone a date is the moment at which that day starts, as 0.1 wrote and read it."""
+        """The instant at which an `until` ends.
+
+        In a file with no time zone a date is the moment at which that day starts, as 0.1 wrote and read it.
+        """
         if not isinstance(moment, date):
             return moment
         return end_of(moment, self.zone) if self.names_zone else start_of(moment)

@@ -28,7 +28,7 @@ class Erased(NamedTuple):
 
 
 def note(tx: Transaction, org: str, places: Iterable[str], who: Collection[str], until: Instant) -> None:
-    """Ends all that `who`, or everyone, has said so far in these nodes or threads."""
+    """Records that all that `who`, or everyone, has said so far in these nodes or threads is erased."""
     for id in (_key(org, place, one) for place in places for one in who or [EVERYONE]):
         key_values.put(tx, id, str(max(until, float(key_values.get(tx, id, until) or 0))))
 
@@ -40,7 +40,10 @@ def thread_of(channel: str, thread: str) -> str:
 def load(
     tx: Transaction, org: Org, request: Request, turns: Sequence[Turn], speakers: set[str], now: Instant
 ) -> Erased:
-    """An erased question's prompt held the talk before it, so that talk went with it."""
+    """What may no longer be read of the request's thread.
+
+    An erased question's prompt held the talk before it, so that talk went with it.
+    """
     above = [node.key for node in org.path(org.nodes.get(request.node) or org.root)]
     places = (*above, thread_of(request.channel, request.thread))
     whose = {_key(org.key, place, who): who for place in places for who in (EVERYONE, *speakers)}

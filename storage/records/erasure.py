@@ -61,7 +61,7 @@ def asked_before(about: Attribution, cutoff: Instant) -> Iterator[Kept]:
 
 
 def repeating(about: Attribution, request: Request) -> Iterator[Kept]:
-    """It, the thread whose later prompts repeat it, and its document's other revisions and tries."""
+    """The request, its thread, whose later prompts repeat it, and its document's other revisions and tries."""
     ways = [requests.c.id == request.id]
     if request.thread:  # work from the command line has none
         ways.append(and_(requests.c.channel == request.channel, requests.c.thread == request.thread))
@@ -75,7 +75,7 @@ def asked_anywhere(about: Attribution) -> Iterator[Kept]:
 
 
 def quoting(about: Attribution, who: Collection[str]) -> Iterator[Kept]:
-    """What they asked, their reasons for returning work, and every answer whose prompt holds their words."""
+    """These people's questions and reasons for returning work, and each request whose prompt quotes them."""
     spoke = or_(*(prompts.c.speakers.contains(f" {one} ", autoescape=True) for one in who))
     reviewed = select(tables.answers.c.id).where(tables.answers.c.reviewer.in_(who))
     quoted = requests.c.id.in_(select(prompts.c.id).where(spoke))
@@ -111,7 +111,7 @@ def drop_unsent(tx: Transaction, org: str, cutoffs: Mapping[str, Instant]) -> No
 
 
 def erase(tx: Transaction, erasure: Erasure, ids: Sequence[str], entries: Sequence[int] = ()) -> None:
-    """Each batch is recorded by an entry that lists the entries whose text has gone."""
+    """Erases the text of these requests and entries. Each batch is logged, with the entries that it touched."""
     org = erasure.org
     for start in range(0, max(len(ids), len(entries)), BATCH):
         some, numbers = ids[start : start + BATCH], entries[start : start + BATCH]
@@ -139,7 +139,7 @@ def erase(tx: Transaction, erasure: Erasure, ids: Sequence[str], entries: Sequen
 
 
 def _kept(about: Attribution, *where: ColumnElement[bool]) -> Iterator[Kept]:
-    """A mention from before the org was set up has only its workspace to go by."""
+    """The org's requests that still have text. One from before the org was set up is found by its workspace."""
     tx, org, row = about.tx, about.org.key, requests.c
     ours = or_(row.org == org, and_(row.org == "", row.workspace.in_(orgs.workspaces_of(tx, org))))
     unrouted = case((row.node == "", row.text), else_="")
@@ -151,7 +151,7 @@ def _kept(about: Attribution, *where: ColumnElement[bool]) -> Iterator[Kept]:
 
 
 def _erase_requests(tx: Transaction, org: str, ids: Sequence[str]) -> None:
-    """The salt goes too, so the log's digests can no longer confirm a guess."""
+    """Blanks the requests and what quotes them. Without the salt, no digest can confirm a guess."""
     ours, asked = requests.c.id.in_(ids), confirmations.c.request.in_(ids)
     tx.execute(update(requests).where(ours).values(text="", salt="", files="", failure=""))
     tx.execute(update(requests).where(ours, requests.c.state.in_(("waiting", "paused"))).values(state="done"))
@@ -174,7 +174,7 @@ def _erase_requests(tx: Transaction, org: str, ids: Sequence[str]) -> None:
 
 
 def _erase_answer(tx: Transaction, erasure: Erasure, id: str) -> None:
-    """Which rules, model, tools and files stood behind it is kept, with its cost and its review."""
+    """Blanks an answer's text. Its rules, model, tools, file digests, cost and review are kept."""
     if (answer := answers.get(tx, erasure.org, id)) is None:
         return
     record = replace(
@@ -193,7 +193,7 @@ def _erase_answer(tx: Transaction, erasure: Erasure, id: str) -> None:
 
 
 def _erase_deliverables(tx: Transaction, org: str, ids: Sequence[str]) -> None:
-    """A copy that was filed in the project's folder is the firm's document, and stays there."""
+    """Removes their values and stored files. A copy filed in the project's folder stays there."""
     rows = tables.deliverables
     for id in tx.execute(select(rows.c.id).where(rows.c.id.in_(ids))).scalars().all():
         found = deliverables.get(tx, org, id)

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def schedule(tx: Transaction) -> None:
-    """Scrubs this machine after the commit, and leaves word for the others that share the database."""
+    """Scrubs this machine after the commit, and records the erasure for others that share the database."""
     key_values.put(tx, LAST_ERASURE, new_id("E"))
     tx.afterwards.add(scrub)
 
@@ -38,7 +38,7 @@ def catch_up(home: Path, erasure: str) -> None:
 
 
 def _clear(home: Path) -> None:
-    """The cache is by content, and does not know who read what, so all of it goes."""
+    """Empties the file cache and removes abandoned drafts. The cache does not know who read what."""
     Cache(home / "cache").clear()
     whole_files.clear_abandoned(home)
 

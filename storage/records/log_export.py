@@ -15,7 +15,7 @@ _ENDING = len(_HASH) + 64 + len('"}')
 
 
 def write(tx: Transaction, org: str, path: Path) -> audit.Head:
-    """It is written as it stands, so that a broken log can be handed to whoever will examine it."""
+    """Exports the log without verifying it, so that a broken log can be handed to whoever will examine it."""
     with (
         whole_files.drafting(path) as draft,  # half an export would verify
         draft.open("w", encoding="ascii", errors="backslashreplace", newline="\n") as file,

@@ -1,4 +1,4 @@
-"""Where a node has reached over time, read from the org's past rows."""
+"""The past states and places of nodes, read from the org's past rows."""
 
 from collections.abc import Iterable
 

@@ -31,7 +31,7 @@ class Result(NamedTuple):
 
 
 class Prompt(NamedTuple):
-    """Its parts are JSON. `messages` has each message with its first block, and then its other blocks."""
+    """A request in JSON parts. `messages` has each message with its first block, and then its other blocks."""
 
     frame: bytes  # the request without its messages: model, rules and tools
     messages: list[bytes]
@@ -49,7 +49,7 @@ def split(body: Mapping[str, Any], speakers: Iterable[str], results: Sequence[Re
 
 
 def keep(tx: Transaction, org: str, answer: str, prompt: Prompt, thread: str) -> None:
-    """`thread` names the conversation, among whose prompts the parts are shared."""
+    """Stores an answer's prompt. `thread` names the conversation, among whose prompts the parts are shared."""
     parts, count = prompt.messages + prompt.results, len(prompt.messages)
     row = {"id": answer, "frame": blobs.put(tx, org, prompt.frame), "speakers": prompt.speakers}
     if sum(map(len, parts)) <= WHOLE_BYTES:
@@ -62,7 +62,7 @@ def keep(tx: Transaction, org: str, answer: str, prompt: Prompt, thread: str) ->
 
 
 def body_of(tx: Transaction, org: str, answer: str) -> dict[str, Any] | None:
-    """`to_json` of it gives the bytes that the answer's record has the digest of."""
+    """The stored request. `to_json` of it gives the bytes that the answer's record has the digest of."""
     if (row := _row(tx, answer)) is None:
         return None
     messages = _messages(_parts(tx, row.thread, row.messages)) if row.thread else from_json(row.messages)
@@ -127,7 +127,7 @@ def _share(tx: Transaction, thread: str, parts: Sequence[bytes]) -> list[int]:
 
 
 def _parts(tx: Transaction, thread: str, runs: str) -> list[str]:
-    """A part that is missing is left out, which the answer's digest then shows."""
+    """The listed parts, in order. One that is missing is left out, which the answer's digest then shows."""
     if not (numbers := _numbers(runs)):
         return []
     query = select(prompt_parts.c.number, prompt_parts.c.body).where(
@@ -138,7 +138,7 @@ def _parts(tx: Transaction, thread: str, runs: str) -> list[str]:
 
 
 def _runs(numbers: Iterable[int]) -> str:
-    """1, 2, 3, 7 as `[[1,3],[7,7]]`."""
+    """Writes numbers as ranges: 1, 2, 3, 7 as `[[1,3],[7,7]]`."""
     runs: list[list[int]] = []
     for number in numbers:
         if runs and runs[-1][1] == number - 1:

@@ -56,7 +56,7 @@ class Search(NamedTuple):
 
 
 def search(tx: Transaction, org: str, wanted: Search, most: int) -> list[Entry]:
-    """Newest first."""
+    """The entries that match, newest first."""
     where = _narrowing(tx, org, wanted)
     if wanted.before:
         where.append(log.c.seq < wanted.before)
@@ -89,7 +89,10 @@ def _about_access() -> ColumnElement[bool]:
 
 
 def _with_detail(*names: str) -> ColumnElement[bool]:
-    """Quotes within an argument are escaped, so no argument can pass for a detail."""
+    """Matches entries that have one of these details.
+
+    Quotes within an argument are escaped, so no argument can pass for a detail.
+    """
     marks = (log.c.entry.contains(f',"{name}":', autoescape=True) for name in names)
     if "break_glass_role" in names:  # the only one that answers and tool calls, most of the log, can have
         return or_(*marks)
@@ -97,7 +100,7 @@ def _with_detail(*names: str) -> ColumnElement[bool]:
 
 
 def _narrowing(tx: Transaction, org: str, wanted: Search) -> list[ColumnElement[bool]]:
-    """By person, rule, action and time."""
+    """The conditions on person, rule, action and time."""
     where = [log.c.org == org]
     if wanted.actors:
         where.append(log.c.actor.in_(wanted.actors))
@@ -124,7 +127,7 @@ def _narrowing(tx: Transaction, org: str, wanted: Search) -> list[ColumnElement[
 
 
 def about(tx: Transaction, org: str, subject: str) -> list[Entry]:
-    """Oldest first."""
+    """The entries about a request, answer or proposal, oldest first."""
     return _entries(tx, org, log.c.subject == subject)
 
 
@@ -153,10 +156,10 @@ def hash_before(tx: Transaction, org: str, seq: int) -> str:
 def answers_under(
     tx: Transaction, org: Org, rules: Sequence[Rule], within: Collection[str] = (), accepted: bool = False
 ) -> Iterator[Answer]:
-    """Those that were supplied any of these versions of a rule, newest first.
+    """The answers that were supplied any of these versions of a rule, newest first.
 
-    An index narrows it to where they have ever applied. Time does not: a file that is submitted months
-    later still shows its draft's limits, and a clock can be wrong.
+    An index narrows it to where they have ever applied. Time does not: a file that is submitted months later
+    still shows its draft's limits, and a clock can be wrong.
     """
     ids, homes = {rule.id for rule in rules}, [org.nodes[rule.home] for rule in rules]
     query = select(answers).where(answers.c.org == org.key)
@@ -170,7 +173,7 @@ def answers_under(
 
 
 def stored_record(tx: Transaction, answer: str) -> str:
-    """As it was written, which is what the log has a digest of."""
+    """An answer's record exactly as it was written, which is what the log has a digest of."""
     return str(tx.execute(select(answers.c.record).where(answers.c.id == answer)).scalar_one())
 
 
@@ -182,7 +185,7 @@ def answers_in(
     since: Instant = 0,
     until: Instant = NEVER,
 ) -> Iterator[Answer]:
-    """Newest first."""
+    """The answers of these nodes, newest first."""
     query = select(answers).where(answers.c.org == org, _among(answers.c.node, nodes))
     query = query.where(answers.c.at >= since, answers.c.at < until)
     query = query.where(answers.c.review == "accepted") if accepted else query

@@ -38,7 +38,7 @@ S = TypeVar("S", Retention, Hold, HeadChannel)
 
 
 def of_kind(tx: Transaction, org: str, kind: type[S]) -> dict[str, S]:
-    """By the key of their rows, which for all but a further hold is their node's."""
+    """The org's settings of one kind, by row key. That is the node's key, except for a node's later holds."""
     query = select(safeguards.c.node, safeguards.c.body).order_by(safeguards.c.node)
     rows = tx.execute(query.where(safeguards.c.org == org, safeguards.c.kind == kind.__name__))
     shape: Any = kind
@@ -46,7 +46,7 @@ def of_kind(tx: Transaction, org: str, kind: type[S]) -> dict[str, S]:
 
 
 def _key(one: S) -> str:
-    """A node has one row of each kind, so its further holds go under keys that no node can have."""
+    """The row's key. A node has one row of each kind, so its later holds get keys that no node can have."""
     return f"{one.node} {one.number}" if isinstance(one, Hold) and one.number > 1 else one.node
 
 

@@ -12,7 +12,10 @@ _DECISIONS: dict[str, Kind] = {"accept": "signed", "return": "returned", "retry"
 
 
 def events_in(entry: Mapping[str, Any]) -> Iterator[Event]:
-    """Assumed minutes are not in the entry, but in the task type that it has the hash of."""
+    """The review events that a log entry records.
+
+    Assumed minutes are not in the entry, but in the task type that it has the hash of.
+    """
     action, details = entry["action"], entry["details"]
 
     def event(kind: Kind, answer: str = "") -> Event:

@@ -42,12 +42,12 @@ class _Stored(NamedTuple):
 
 
 def mark(event: Event) -> int:
-    """Stands for what the log says of an event. Marks are added up, which takes no memory."""
+    """A hash of what the log says of an event. Hashes are added up, so comparing all events takes no memory."""
     return hash((*event[:5], event.minutes if event.timed else None, bool(event.break_glass)))
 
 
 def verify_reviews(tx: Transaction, org: str, logged: int) -> None:
-    """`logged` is the sum of the marks of the events in the log."""
+    """Raises `Broken` if the reviews differ from the log. `logged` is the sum of its events' marks."""
 
     @cache
     def usual_minutes(spec: str | None) -> Any:
@@ -84,7 +84,7 @@ def _rows(tx: Transaction, org: str) -> Iterator[tuple[Event, _Stored]]:
 
 
 def _check_life(life: list[tuple[Event, _Stored]]) -> int:
-    """Returns how many of its answers have a summary that says anything."""
+    """Checks one document's events and summaries. Returns how many of the summaries are not blank."""
     first, beside = life[0]
     stored = {event.answer: one for event, one in life}
     made = {event.answer for event, _ in life if event.kind in MAKING}
@@ -107,7 +107,7 @@ def _check_life(life: list[tuple[Event, _Stored]]) -> int:
 
 
 def _check_erasure(tx: Transaction, org: str, event: Event) -> None:
-    """The entry that stored an answer is marked with the entry that erased it."""
+    """Checks that the entry that stored the answer is marked with the entry that erased it."""
     erasure = log.alias()
     query = select(erasure.c.actor, erasure.c.at).where(log.c.org == org, log.c.subject == event.answer)
     query = query.join_from(log, erasure, and_(erasure.c.org == org, erasure.c.seq == log.c.erased))

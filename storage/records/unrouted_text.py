@@ -24,13 +24,13 @@ _ANSWER_ID = re.compile(r"\bA-[0-9A-Z]{12}\b")
 
 
 class Attribution:
-    """Each method gives the keys of the nodes, or `UNKNOWN` for text that may be about any."""
+    """Finds the keys of the nodes that text is about, or `UNKNOWN` for text that may be about any."""
 
     def __init__(self, tx: Transaction, org: Org) -> None:
         self.tx, self.org = tx, org
 
     def of_request(self, id: str, channel: str, thread: str, at: Instant, text: str) -> frozenset[str]:
-        """Its thread's project, its channel's, and those that it names. Failing all, its channel's line."""
+        """A request's nodes: its thread's project, its channel's, those it names, or else its channel's line."""
         found = {*self._logged.get(id, ()), *self._threads.get((channel, thread), ()), *self._named(text)}
         found &= self.org.nodes.by_id.keys()
         home = self._homes.at(channel, at)
@@ -58,7 +58,7 @@ class Attribution:
         return frozenset(found - {""}) or UNKNOWN
 
     def _named(self, text: str) -> set[str]:
-        """By key, by any name that they have had, or by the id of one of their answers."""
+        """The nodes that the text names: by key, by any name that they have had, or by the id of an answer."""
         words, found = words_of(text), set()
         for start, word in enumerate(words):
             for length, phrases in self._phrases.get(word, {}).items():

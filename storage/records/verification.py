@@ -53,7 +53,10 @@ def verify(tx: Transaction, org: str, known: Head | None = None) -> Head:
 
 @contextmanager
 def _roomy_cache(tx: Transaction) -> Iterator[None]:
-    """Ids are random, so with SQLite's usual 2 MB each look-up of an answer reads the file again."""
+    """Enlarges SQLite's page cache for the block.
+
+    Ids are random, so with SQLite's usual 2 MB each look-up of an answer reads the file again.
+    """
     if tx.connection.dialect.name != "sqlite":
         yield
         return
@@ -75,7 +78,7 @@ class _Examiner:
         self.reviews = 0  # the sum of the marks of the review events
 
     def links(self) -> Iterator[tuple[int, str, str]]:
-        """An entry is examined after it is yielded, so its hash has been checked and it can be trusted.
+        """Yields each entry to the hash check, and examines it afterwards, when it can be trusted.
 
         Parsing costs more than all the hashing, so the commonest entries are first compared as text.
         """
@@ -156,7 +159,10 @@ class _Examiner:
             self.deliverable(row, details)
 
     def deliverable(self, row: _Row, details: Any) -> None:
-        """Release 0.1 logged no digest of the values, only of the text that reads them back."""
+        """Checks a deliverable's values against its entry.
+
+        Release 0.1 logged no digest of the values, only of the text that reads them back.
+        """
         self.deliverables += 1
         found = deliverables.get(self.tx, self.org, row.subject)
         if found is None or (found.node, found.spec) != (row.node, details.get("spec", found.spec)):
@@ -198,12 +204,15 @@ class _Examiner:
 
 
 def _is_plain_signature(entry: str) -> bool:
-    """Only an acceptance that settled its answer has a digest of the text."""
+    """Whether an acceptance settled its answer, without break-glass.
+
+    Only an acceptance that settled its answer has a digest of the text.
+    """
     return '"text":"' in entry and '"break_glass_role"' not in entry
 
 
 def _agrees(record: str, details: Any) -> bool:
-    """An erased answer's record has no digest left to test, but its entry repeats the main parts."""
+    """Whether an erased answer's record, which has no digest left, matches the parts that its entry repeats."""
     try:
         kept = from_json(record)
         return all(kept[name] == details[name] for name in ("model", "supplied", "cited") if name in details)

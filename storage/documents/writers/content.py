@@ -62,7 +62,7 @@ class Cover:
 
 
 def content(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) -> dict[str, Any]:
-    """`signed` holds the reviewer's fields."""
+    """The values that a template can name. `signed` holds the reviewer's fields."""
     values = evaluation.values | signed
     found: dict[str, Any] = {}
     for one in spec.fields:
@@ -107,7 +107,7 @@ def summary(check: str, evaluation: Evaluation, table: Field | None = None) -> d
 
 
 def _named(table: Field | None, numbers: list[int], evaluation: Evaluation) -> str:
-    """By their first column where that tells them apart: "row 1" misleads when it holds test 4."""
+    """Names rows by their first column where that tells them apart: "row 1" misleads when it holds test 4."""
     if table:
         first = table.columns[0]
         names = [row.get(first.key, "") for row in evaluation.values[table.key] if isinstance(row, dict)]

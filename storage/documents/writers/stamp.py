@@ -52,7 +52,7 @@ def stamped(
     layout: Layout | None,
     note: str = "",
 ) -> bytes:
-    """`layout` makes the draft that the file was edited from, if its values are still there.
+    """Returns the stamped file. `layout` makes the draft that it was edited from, if its values are kept.
 
     A `note` goes in a line at the end, since no template has a place for it.
     """
@@ -145,7 +145,10 @@ def _slots(texts: Sequence[str], pattern: Sequence[str]) -> Iterator[tuple[str, 
 
 
 def _expression(shape: str) -> re.Pattern[str]:
-    """Without a label of its own, a token may take only what Loadpath would have put there."""
+    """A regular expression for a paragraph of the pattern.
+
+    Without a label of its own, a token may take only what Loadpath would have put there.
+    """
     parts = _TOKEN.split(shape)
     kinds = {chr(_FIRST_TOKEN): f"({re.escape(DRAFT)}|ACCEPTED)", chr(_FIRST_TOKEN + 1): r"(\d+)"}
     shaped = (kinds.get(part, "(.{0,300}?)") if n % 2 else re.escape(part) for n, part in enumerate(parts))

@@ -12,10 +12,7 @@ from storage.documents.writers.stamp import Edit, Stamp, edits
 
 
 def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
-    """`files` is the pattern, from `split` on `size` bytes of an unsigned draft, and then the file to stamp.
-
-    The first two may be empty.
-    """
+    """Stamps the last of three files that are joined in `files`. The first two may be empty."""
     stamp, document = Stamp(*json.loads(packed)), docx.Document(io.BytesIO(files[split + size :]))
     pattern, unsigned = _texts(files[:split]), _texts(files[split : split + size])
     paragraphs = _paragraphs(document)
@@ -39,7 +36,7 @@ def _texts(data: bytes) -> list[str]:
 
 
 def _paragraphs(document: Any) -> list[Any]:
-    """Those of the body, then of the headers, then of the footers."""
+    """The paragraphs of the body, then of the headers, then of the footers."""
     roots = [document.element.body]
     for kind in (RELATIONSHIP_TYPE.HEADER, RELATIONSHIP_TYPE.FOOTER):
         parts = [link.target_part for link in document.part.rels.values() if link.reltype == kind]
@@ -48,7 +45,7 @@ def _paragraphs(document: Any) -> list[Any]:
 
 
 def _pieces(paragraph: Any) -> list[Any]:
-    """Its own text, without that of a text box inside it. Word cuts text into runs wherever it likes."""
+    """A paragraph's text elements, without those of a text box inside it."""
     return [one for one in paragraph.iter(qn("w:t")) if next(one.iterancestors(qn("w:p"))) is paragraph]
 
 
@@ -57,7 +54,7 @@ def _text(paragraph: Any) -> str:
 
 
 def _replace(paragraph: Any, edit: Edit) -> None:
-    """The new text takes the formatting of the run in which the old began."""
+    """Applies an edit. The new text takes the formatting of the run in which the old began."""
     pieces = _pieces(paragraph) or [paragraph.add_r().add_t("")]
     offset, new = 0, edit.text
     for piece in pieces:

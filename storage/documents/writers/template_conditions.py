@@ -36,7 +36,10 @@ def with_unrounded(values: dict[str, Any], unrounded: Iterable[tuple[str, int, s
 
 
 def _too_coarse(value: Any, limit: Any) -> bool:
-    """As in a check, 0.04 shown as 0.0 is above a limit of 0.02."""
+    """Whether the value is rounded to fewer decimals than the limit has.
+
+    As in a check, 0.04 shown as 0.0 is above a limit of 0.02.
+    """
     number = _number(limit) if isinstance(value, _Rounded) else None
     return number is not None and -int(number.normalize().as_tuple().exponent) > len(value.partition(".")[2])
 
@@ -73,7 +76,10 @@ def _filtered(value: nodes.Expr, name: str, *arguments: nodes.Expr) -> nodes.Exp
 
 
 def _as_flag(test: Any, branch: list[Any]) -> Any:
-    """A "no" or a 0 is false, except where the branch shows the value, and so only asks whether there is one."""
+    """Rewrites a bare test.
+
+    A "no" or a 0 is false, except where the branch shows the value, and so only asks whether there is one.
+    """
     if isinstance(test, nodes.Not):
         return nodes.Not(_as_flag(test.node, branch))
     if isinstance(test, nodes.And | nodes.Or):
@@ -136,7 +142,7 @@ def _number(value: Any) -> Decimal | None:
 
 
 def _default(value: Any, instead: Any = "", *_: Any) -> Any:
-    """A field that was left blank is there, as an empty text."""
+    """Jinja's `default` filter, which here also replaces a blank field, since that is an empty text."""
     return instead if isinstance(value, Undefined) or value in ("", []) else value
 
 

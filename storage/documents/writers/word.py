@@ -58,7 +58,7 @@ def try_out(spec: Spec, template: Template, in_bot: bool = False) -> None:
 
 
 def fill(template: Template, values: dict[str, Any], needed: Sequence[str] = ()) -> bytes:
-    """A tag must use each of the `needed` fields and `table.column`s."""
+    """Returns the filled document. A tag must use each of the `needed` fields and `table.column`s."""
     document = _Document(io.BytesIO(b64decode(template.base64)))
     environment = _Environment(values, loading=bool(needed))
     try:
@@ -83,7 +83,7 @@ def fill(template: Template, values: dict[str, Any], needed: Sequence[str] = ())
 
 
 def _check_used(template: Template, used: set[str], values: dict[str, Any], needed: Sequence[str]) -> None:
-    """The card shows every value, so the file must not be without one. Stored templates may predate this."""
+    """Refuses a template that lacks a tag for a needed field, since the card shows every value."""
     if unused := [name for name in needed if name not in used]:
         table, _, column = unused[0].partition(".")
         tag = f"row.{column}" if column else table
@@ -113,7 +113,7 @@ def _untagged(used: set[str], values: dict[str, Any]) -> Iterator[str]:
 
 class _Document(DocxTemplate):  # type: ignore[misc]
     def render_properties(self, *_: Any) -> None:
-        """They are not XML, so what is escaped for the text would show there."""
+        """Leaves the properties unfilled. They are not XML, so the text's escapes would show there."""
 
 
 class _Environment(SandboxedEnvironment):
@@ -125,7 +125,7 @@ class _Environment(SandboxedEnvironment):
         self.used: set[str] = set()
 
     def shown(self, value: object) -> Markup:
-        """docxtpl gives `{_{` a meaning after filling, so no underscore is left as it is."""
+        """Escapes a value, underscores included, since docxtpl gives `{_{` a meaning after filling."""
         self.marked |= value == DRAFT
         return Markup(str(escape(clean(str(value)))).replace("_", "&#95;"))
 
@@ -143,7 +143,7 @@ class _Environment(SandboxedEnvironment):
         return super().from_string(Conditions(self.loading).visit(tree).set_lineno(1).set_environment(self))
 
     def faults(self, node: nodes.Node, known: dict[str, str], in_loop: bool) -> Iterator[str]:
-        """Looks into every branch, which filling it once would not. `known` maps a loop's name to its list."""
+        """Yields each misuse in any branch, which one filling would miss. `known` maps a loop's name to its list."""
         if not isinstance(node, _SYNTAX) or (isinstance(node, nodes.Filter) and node.name not in _FILTERS):
             yield f"a tag may name a value, use `for` and `if`, and filter by {', '.join(_FILTERS)}, but no more"
         if isinstance(node, nodes.For):
@@ -174,7 +174,7 @@ class _Environment(SandboxedEnvironment):
 
 
 def _has_line(document: Any, words: str) -> bool:
-    """Only a visible paragraph of its own counts: a row, or a legend, can hold the same word."""
+    """Whether the words are a visible paragraph of their own. A row or a legend can hold them too."""
     return any(
         fold("".join(text.text or "" for text in paragraph.iter(qn("w:t")))) == fold(words)
         for paragraph in document.element.body.iter(qn("w:p"))
@@ -183,7 +183,7 @@ def _has_line(document: Any, words: str) -> bool:
 
 
 def _mark(document: Any, words: str) -> None:
-    """A document says that it is a draft, or that it has not passed, even if its template does not."""
+    """Puts the words in red at the top, so that a draft or a failure says so even if its template does not."""
     paragraph = document.add_paragraph()
     run = paragraph.add_run(words)
     run.bold, run.font.color.rgb = True, RGBColor(0xB0, 0x1E, 0x1E)
