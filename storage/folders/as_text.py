@@ -33,5 +33,6 @@ def findings_text(findings: Findings) -> str:
         lines.append(f"[And {len(findings.notes) - 20:,} more such notes.]")
     lines += [f"[{path} has more. Search it by itself, or for a longer phrase.]" for path in findings.more]
     lines += [f"[Not searched: {why}]" for why in findings.unread[:20]]
-    lines += [f"[And {len(findings.unread) - 20:,} more were not searched.]"] * (len(findings.unread) > 20)
+    if findings.unread[20:]:
+        lines.append(f"[And {len(findings.unread) - 20:,} more were not searched.]")
     return "\n".join([*lines, *([f"[{findings.stopped}]"] if findings.stopped else [])])

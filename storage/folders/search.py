@@ -108,7 +108,8 @@ def _search(
     pages = parsed.document.pages
     hits = list(islice(_hits(name, pages, phrase), most + 1))
     findings.hits += hits[:most]
-    findings.more += [name] * (len(hits) > most)
+    if len(hits) > most:
+        findings.more.append(name)
     findings.searched[name] = parsed.sha256
     findings.doubts |= {(name, hit.page): pages[hit.page - 1].doubt for hit in hits}
     findings.notes += [f"{name}: {note}" for note in _cautions(parsed.document, hits)]
@@ -140,7 +141,8 @@ def _hits(name: str, pages: list[Page], phrase: re.Pattern[str]) -> Iterator[Hit
             start, end = max(line_start, match.start() - _AROUND), min(line_end, match.end() + _AROUND)
             label = re.match(r"(\d+: )?", text[line_start:start])
             lead = f"{label[0]}…" if label and start > line_start else ""
-            yield Hit(name, number, page.where, lead + text[start:end] + "…" * (end < line_end))
+            tail = "…" if end < line_end else ""
+            yield Hit(name, number, page.where, lead + text[start:end] + tail)
 
 
 def _phrase(query: str) -> re.Pattern[str]:
@@ -155,9 +157,7 @@ def _phrase(query: str) -> re.Pattern[str]:
         pair = query[at - 1 : at + 1] if at else ""
         if pair and not pair.isdigit():
             parts.append(_MARKS + _HYPHENATION if pair.isalpha() else _MARKS)
-        parts.append(
-            rf"\s+(?:{_CHANGE}[^\[\]]*\]\s+)?"
-            if char == " "
-            else f"[{re.escape(alike)}]" + r"\n?" * (char == "-")
-        )
+        parts.append(rf"\s+(?:{_CHANGE}[^\[\]]*\]\s+)?" if char == " " else f"[{re.escape(alike)}]")
+        if char == "-":
+            parts.append(r"\n?")
     return re.compile("".join(parts), re.IGNORECASE)
