@@ -1,9 +1,10 @@
 """Answers with their provenance and review, and the model calls that they cost."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, bindparam, insert, select, update
+from sqlalchemy import bindparam, insert, select, update
 
 from storage import costs
 from storage.database import Transaction
@@ -145,7 +146,7 @@ def add(tx: Transaction, answer: Answer) -> str:
 
 def get(tx: Transaction, org: str, id: str) -> Answer | None:
     row = tx.execute(_GET, {"answer": id}).first()
-    return _answer(row) if row and row.org == org else None
+    return answer_from_row(row) if row and row.org == org else None
 
 
 def mark_posted(tx: Transaction, id: str, posted: str) -> State:
@@ -168,5 +169,6 @@ def charge(tx: Transaction, org: str, node: str, subject: str, call: Call, task:
     costs.add(tx, row, task)
 
 
-def _answer(row: Row[Any]) -> Answer:
-    return Answer._make(row)._replace(record=adapter(Record).validate_json(row.record))
+def answer_from_row(row: Iterable[Any]) -> Answer:
+    answer = Answer._make(row)
+    return answer._replace(record=adapter(Record).validate_json(answer.record))  # type: ignore[arg-type]

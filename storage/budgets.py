@@ -2,8 +2,8 @@
 
 from sqlalchemy import ColumnElement, Table, bindparam, delete, func, insert, or_, select
 
-from storage.costs import among
 from storage.database import Transaction
+from storage.sql import among
 from storage.tables import asks, holds, spend
 from tree.costs import month_of
 from tree.nodes import Node

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, case, func, select, text
+from sqlalchemy import ColumnElement, Select, case, func, select, text
 
 from storage.audit import streamed
 from storage.database import Transaction
+from storage.sql import among
 from storage.tables import answers, deliverables, review_events, spend
 from tree.costs import Figures, Period, month_of
 
@@ -121,8 +122,3 @@ def _reviewed(count: int, accepted: int, returned: int, minutes: int, entered: i
     return Figures(
         answers=count, accepted=accepted, returned=returned, review_minutes=minutes, entered_minutes=entered
     )
-
-
-def among(column: ColumnElement[str], keys: Collection[str]) -> ColumnElement[bool]:
-    """Written into the statement, escaped: a line can have more projects than a statement has parameters."""
-    return column.in_(bindparam(None, list(keys), expanding=True, literal_execute=True))

@@ -10,7 +10,7 @@ from storage.database import Database, Disconnected, Transaction
 
 T = TypeVar("T")
 MAX_GROUP = 64
-PATIENCE_SECONDS = 0.05
+MAX_DELAY_SECONDS = 0.05
 # How long a frozen replica can keep the others from writing.
 IDLE_SECONDS = 6
 
@@ -46,7 +46,7 @@ class AsyncDatabase:
         done: asyncio.Future[T] = loop.create_future()
         self._waiting.append(_Job(work, done, guard.get()))
         if may_delay:
-            loop.call_later(PATIENCE_SECONDS, self._start_if_idle)
+            loop.call_later(MAX_DELAY_SECONDS, self._start_if_idle)
         else:
             self._start_if_idle()
         return done

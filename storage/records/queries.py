@@ -4,13 +4,13 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, bindparam, func, not_, or_, select
+from sqlalchemy import ColumnElement, and_, func, not_, or_, select
 
 from storage import audit, tables
-from storage.answers import Answer, Record
+from storage.answers import Answer, answer_from_row
 from storage.database import Transaction
 from storage.records import node_history
-from storage.serialization import adapter
+from storage.sql import among
 from storage.tables import answers, log
 from tree.org import Org
 from tree.rules import Rule
@@ -63,7 +63,7 @@ def search(tx: Transaction, org: str, wanted: Search, most: int) -> list[Entry]:
     places = [] if wanted.nodes is None else [_at(wanted.nodes)]
     pages = [select(log.c.seq).where(*where, *places)]
     if wanted.walled:
-        pages.append(select(log.c.seq).where(*where, _among(log.c.node, wanted.walled), _about_access()))
+        pages.append(select(log.c.seq).where(*where, among(log.c.node, wanted.walled), _about_access()))
     found = [
         entry
         for page in pages
@@ -74,14 +74,14 @@ def search(tx: Transaction, org: str, wanted: Search, most: int) -> list[Entry]:
 
 def count_hidden(tx: Transaction, org: str, wanted: Search, hidden: Collection[str]) -> int:
     """How many entries of the `hidden` nodes would match, less those that `search` gives."""
-    query = select(func.count()).where(*_narrowing(tx, org, wanted), _among(log.c.node, hidden))
+    query = select(func.count()).where(*_narrowing(tx, org, wanted), among(log.c.node, hidden))
     if wanted.walled:
-        query = query.where(not_(and_(_among(log.c.node + "", wanted.walled), _about_access())))
+        query = query.where(not_(and_(among(log.c.node + "", wanted.walled), _about_access())))
     return tx.execute(query).scalar_one()
 
 
 def _at(nodes: Collection[str]) -> ColumnElement[bool]:
-    return _among(log.c.node if len(nodes) <= FEW_NODES else log.c.node + "", nodes)
+    return among(log.c.node if len(nodes) <= FEW_NODES else log.c.node + "", nodes)
 
 
 def _about_access() -> ColumnElement[bool]:
@@ -164,8 +164,8 @@ def answers_under(
     ids, homes = {rule.id for rule in rules}, [org.nodes[rule.home] for rule in rules]
     query = select(answers).where(answers.c.org == org.key)
     if not any(home.kind in ("org", "task") for home in homes):
-        query = query.where(_among(answers.c.node, node_history.ever_below(tx, org, homes)))
-    query = query.where(_among(answers.c.node, within)) if within else query
+        query = query.where(among(answers.c.node, node_history.ever_below(tx, org, homes)))
+    query = query.where(among(answers.c.node, within)) if within else query
     query = query.where(answers.c.review == "accepted") if accepted else query
     named = or_(*(answers.c.record.contains(f'"{id}"', autoescape=True) for id in ids))
     found = _answers(tx, query.where(named).order_by(answers.c.at.desc()))
@@ -186,21 +186,14 @@ def answers_in(
     until: Instant = NEVER,
 ) -> Iterator[Answer]:
     """The answers of these nodes, newest first."""
-    query = select(answers).where(answers.c.org == org, _among(answers.c.node, nodes))
+    query = select(answers).where(answers.c.org == org, among(answers.c.node, nodes))
     query = query.where(answers.c.at >= since, answers.c.at < until)
     query = query.where(answers.c.review == "accepted") if accepted else query
     return _answers(tx, query.order_by(answers.c.at.desc()))
 
 
-def _among(column: ColumnElement[str], values: Collection[str]) -> ColumnElement[bool]:
-    # Written into the statement, since a large firm has more nodes than a statement may have parameters.
-    return column.in_(bindparam(None, list(values), expanding=True, literal_execute=True))
-
-
 def _answers(tx: Transaction, query: Any) -> Iterator[Answer]:
-    for row in audit.streamed(tx, query):
-        answer = Answer._make(row)
-        yield answer._replace(record=adapter(Record).validate_json(answer.record))  # type: ignore[arg-type]
+    return map(answer_from_row, audit.streamed(tx, query))
 
 
 def _entries(tx: Transaction, org: str, where: ColumnElement[bool]) -> list[Entry]:

@@ -12,7 +12,11 @@ from storage.documents.writers.stamp import Edit, Stamp, edits
 
 
 def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
-    """Stamps the last of three files that are joined in `files`. The first two may be empty."""
+    """Stamps the last of three files that are joined in `files`.
+
+    They are the pattern, then from `split` on `size` bytes of an unsigned draft, then the file to stamp. The
+    first two may be empty.
+    """
     stamp, document = Stamp(*json.loads(packed)), docx.Document(io.BytesIO(files[split + size :]))
     pattern, unsigned = _texts(files[:split]), _texts(files[split : split + size])
     paragraphs = _paragraphs(document)
