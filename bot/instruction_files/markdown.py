@@ -62,7 +62,7 @@ class Parsed:
 
 
 def plain(text: str) -> str:
-    """Without what pasting changes: wrapping, bullets, bold and curly quotes. Code stays as it is."""
+    """The text without what pasting changes: wrapping, bullets, bold and curly quotes. Code stays as it is."""
     text = unicodedata.normalize("NFC", text)
     if "```" in text or "~~~" in text:
         return "\n".join(map(str.rstrip, text.split("\n")))
@@ -72,12 +72,15 @@ def plain(text: str) -> str:
 
 
 def imports_in(text: str) -> list[str]:
-    """Code spans, code blocks and e-mail addresses hold none."""
+    """The paths of the text's `@` imports. Code spans, code blocks and e-mail addresses hold none."""
     return [path for token in _BLOCKS.parse(text) for path in _imports(token)] if "@" in text else []
 
 
 def parse(text: str, fine: bool = False) -> Parsed:
-    """With `fine`, a list is not joined to its lead-in, so that copies can be compared item by item."""
+    """Finds the instructions, imports and comments.
+
+    With `fine`, a list is not joined to its lead-in, so that copies can be compared item by item.
+    """
     parsed = Parsed()
     if match := _FRONT_MATTER.match(text):
         parsed.front_matter = match[1]
@@ -108,7 +111,7 @@ def _imports(token: Token) -> list[str]:
 
 
 def _blank_comments(lines: list[str], tokens: list[Token], found: list[int]) -> bool:
-    """Keeps the line numbers. A comment inside code is code."""
+    """Removes HTML comments outside code, keeping the line numbers. Returns whether there were any."""
     for token in tokens:
         if token.type not in ("html_block", "inline") or "<!--" not in token.content:
             continue
@@ -136,7 +139,7 @@ class _Block:
 
 
 def _blocks(lines: list[str], tokens: list[Token]) -> Iterator[_Block]:
-    """Every line that holds text is in one block. Link definitions have no token, so gaps count too."""
+    """Yields blocks that cover every line with text. Link definitions have no token, so gaps count too."""
     blocks: list[_Block] = []
     for index, token in enumerate(tokens):
         if token.level == 0 and token.map:
@@ -207,7 +210,7 @@ class _Splitter:
         return 0
 
     def led_items(self, block: _Block, waiting: list[_Block]) -> None:
-        """Of a paragraph with a rule on each line, only the last introduces the list."""
+        """Adds a list under its lead-in, which is the last line of a paragraph with a rule on each line."""
         starts = self.rule_lines(block)
         self.pasted(starts)
         self.items(waiting.pop(), (" ".join(self.text(starts[-1], block.end).split()),), waiting)
@@ -232,7 +235,7 @@ class _Splitter:
         return "\n".join([first[width:], *(re.sub(indent, "", x) for x in self.lines[start + 1 : end])])
 
     def is_procedure(self, block: _Block, bodies: list[str], lead_in: tuple[str, ...]) -> bool:
-        """Steps mean nothing out of their order, where numbered rules stand alone."""
+        """Whether a numbered list is steps, which must stay together, and not rules that stand alone."""
         if block.kind != "ordered_list_open" or len(bodies) < 2:
             return False
         nearest = ("", *(above.heading for above in self.above), *lead_in)[-1]
@@ -251,7 +254,7 @@ class _Splitter:
         self.pasted([*starts, last.end])
 
     def pasted(self, bounds: list[int]) -> None:
-        """Bullets that Markdown does not know have lead-ins too."""
+        """Adds the text between these lines, with lead-ins for bullets that Markdown does not know."""
         lead_in: tuple[str, ...] = ()
         for start, end in pairwise(bounds):
             text = self.text(start, end)
@@ -269,7 +272,10 @@ class _Splitter:
         return bool(_PASTED_BULLET.match(self.lines[line]))
 
     def rule_lines(self, block: _Block) -> list[int]:
-        """Text from a chat product's settings has a rule on each line, where Markdown sees one paragraph."""
+        """The lines of a paragraph on which a rule starts.
+
+        Text from a chat product's settings has a rule on each line, where Markdown sees one paragraph.
+        """
         numbers = range(block.start + 1, block.end)
         marked = [
             n for n in numbers if _PASTED_BULLET.match(self.lines[n]) or NUMBERED_RULE.match(self.lines[n])

@@ -13,12 +13,15 @@ _NEXT_STEP = re.compile(r"(?i)(first|then|next|finally|afterwards|repeat)\b|.*\b
 
 
 def negates(heading: str) -> bool:
-    """Such a heading reverses what is under it, so it is never taken for a mere name."""
+    """Whether a heading reverses what is under it. Such a heading is never taken for a mere name."""
     return bool(_NEGATION.search(heading))
 
 
 def introduces(text: str) -> bool:
-    """Anything but a finished sentence does: cut off from "**Do not**", a list would say the opposite."""
+    """Whether a line introduces the list after it.
+
+    Anything but a finished sentence does: cut off from "**Do not**", a list would say the opposite.
+    """
     text = text.strip(" \t\n*_")
     is_own = text.startswith("@") or (NUMBERED_RULE.match(text) and not text.endswith(":"))
     return not is_own and (not text.endswith((".", "!", "。")) or bool(_POINTS_AHEAD.search(text)))

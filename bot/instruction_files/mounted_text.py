@@ -86,7 +86,7 @@ def marker_of(text: str) -> Marker | None:
 
 
 def is_edited(text: str) -> bool:
-    """An editor's line ends, blank lines and trailing spaces are no edit."""
+    """Whether the text differs from its marker's sum. Line ends, blank lines and trailing spaces do not count."""
     marker = marker_of(text)
     return marker is None or marker.sum != _sum(_MARKER.sub("", text, count=1))
 
@@ -116,7 +116,7 @@ def read(text: str) -> Marked:
 
 
 def shown(rule: Rule) -> str:
-    """What follows the stamp."""
+    """A rule's text as a mounted file has it after the stamp."""
     text = TOO_LONG if is_large(rule) else re.sub(r"\r\n?", "\n", rule.text)
     if rule.title:
         text = f"Reference document: {rule.title}\n\n{text}"
@@ -174,7 +174,7 @@ def _named(node: Node | None) -> dict[str, str] | None:
 
 
 def _json(value: object) -> str:
-    """Nothing in it can end the comment, or be taken for an import."""
+    """JSON in which nothing can end the comment around it, or be taken for an import."""
     return json.dumps(value, separators=(",", ":")).replace(">", "\\u003e").replace("@", "\\u0040")
 
 

@@ -59,7 +59,7 @@ DEFAULT_IDENTITY = "Claude: the org's default key"
 
 
 class Answering:
-    """With no `ask`, the answer is a dry run."""
+    """One request's run with Claude. With no `ask`, the answer is a dry run."""
 
     def __init__(self, runtime: Runtime, org: Org, request: Request, draft: CheckedDraft) -> None:
         self.runtime, self.db, self.org, self.request = runtime, runtime.db, org, request
@@ -67,7 +67,7 @@ class Answering:
         self.results: list[prompts.Result] = []
 
     async def ask(self, history: History, ask: Ask | None) -> None:
-        """It starts again with a fresh loop if Claude picks a task type, once, or switches the web on or off."""
+        """Runs the tool loop, and restarts it if Claude picks a task type (once) or switches the web on or off."""
         self.history, self.dry, request = history, not ask, self.request
         journal = await self.db.read(lambda tx: journal_of(tx, request.id)) if request.starts else Journal()
         self.executor = ToolExecutor(
@@ -150,7 +150,7 @@ class Answering:
         return tuple(dict.fromkeys(used))
 
     def _answer(self, text: str, claudes: str, *caveats: str, evaluation: Evaluation | None = None) -> Answer:
-        """Only what Claude itself wrote can cite a rule."""
+        """Builds the answer and its record. Only `claudes`, the text that Claude itself wrote, can cite a rule."""
         request, brief, outcome, journal = self.request, self.brief, self.outcome, self.executor.journal
         named = citations(claudes, brief.compiled.rules)
         record = Record.of(
@@ -175,7 +175,10 @@ class Answering:
         return Answer(request.id, self.org.key, request.node, request.asker, time.time(), text, record)
 
     def _link_sources(self) -> Iterator[str]:
-        """Not Claude's answers, even quoted, nor the text of a file or a page, which anybody may have written."""
+        """The texts whose addresses the answer may link to.
+
+        Not Claude's answers, even quoted, nor the text of a file or a page, which anybody may have written.
+        """
         yield from (by_people(line.text) for line in self.history.lines if line.kind != "answer")
         yield from (rule.text for rule in self.brief.compiled.rules)
         yield from self.executor.journal.sources
@@ -274,6 +277,6 @@ def _confirmed(tx: Transaction, request: Request, says_so: bool) -> set[str]:
 
 
 def _sources(titles: dict[str, str]) -> str:
-    """A page chooses its own title, so only its plain words are kept."""
+    """The list of web pages cited. A page chooses its own title, so only its plain words are kept."""
     lines = [[*re.findall(r"[^\W_]+", title)[:TITLE_WORDS], url] for url, title in titles.items()]
     return "\n\nSources:" + "".join(f"\n- {' '.join(line)}" for line in lines) if lines else ""

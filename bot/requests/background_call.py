@@ -26,7 +26,7 @@ class BackgroundCall:
         self.holder = Payer(new_id("H"), org)
 
     async def account(self) -> tuple[Identity, str] | None:
-        """The org's own, so that no lower node's key can switch a check off."""
+        """The org's own Claude account, so that no lower node's key can switch a check off."""
         return await self.db.read(lambda tx: org_account(tx, self.payer[0])) if self.db else None
 
     def show(self, pieces: list[str]) -> None:
@@ -52,7 +52,7 @@ class BackgroundCall:
             await self.db.write(charged)
 
     async def _ask(self, ask: Ask, body: Json) -> Outcome:
-        """An output format that the account has lately refused is asked for in words."""
+        """Asks Claude. An output format that the account has lately refused is asked for in words."""
         if not self.db or "output_config" not in body:
             return await ask(body, self)
 

@@ -68,7 +68,7 @@ class BudgetHeld(Refused):
 
 
 async def reserve(db: AsyncDatabase, payer: Payer, body: Json) -> int:
-    """Returns the `max_tokens` that is paid for. A payer has one hold, which each of its calls replaces."""
+    """Holds money for a call, and returns the `max_tokens` that it pays for. It replaces the payer's last hold."""
     size, deadline = prompt_tokens(body), time.monotonic() + WAIT_SECONDS
     while True:
         allowed, refusal = await db.write(lambda tx: _attempt(tx, payer, body, size))
@@ -93,7 +93,7 @@ async def begin_call(db: AsyncDatabase, payer: Payer, subject: str, task: str, b
 
 
 class RequestBudget:
-    """One request's dealings with its budgets."""
+    """Applies the budgets and the question limits to one request's calls."""
 
     def __init__(self, db: AsyncDatabase, org: Org) -> None:
         self.db, self.org, self.lowered = db, org, False
@@ -118,14 +118,17 @@ class RequestBudget:
             asked[request.id] = now
 
     def explain(self, outcome: Outcome) -> None:
-        """A reply that the budget cut short says so."""
+        """Names the budget as the cause, if it cut the reply short."""
         if self.lowered and outcome.last_call and outcome.last_call.outcome == "max_tokens":
             why = "little is left of this month's budget, which a lead or admin can raise"
             outcome.cut_off, outcome.failure = why, outcome.failure and f"Claude gave no answer: {why}."
 
 
 def settle(tx: Transaction, org: Org, payer: Payer) -> None:
-    """In the transaction that charges the call, so that its cost is never neither held nor spent."""
+    """Releases the payer's hold, and warns of budgets that are filling.
+
+    In the transaction that charges the call, so that its cost is never neither held nor spent.
+    """
     open_calls.remove(tx, payer.id)
     if not org.terms:
         return
@@ -152,7 +155,10 @@ def _bytes(value: Any) -> int:
 
 
 def _attempt(tx: Transaction, payer: Payer, body: Json, size: int) -> tuple[int, Refused | None]:
-    """A refusal is returned, since raising it would undo the release and the word to the managers."""
+    """Tries once to count the question and hold the money.
+
+    A refusal is returned, since raising it would undo the release and the word to the managers.
+    """
     org, now = orgs.load(tx, payer.org), time.time()  # loading takes the org's lock, which orders replicas
     budgets.release(tx, payer.id, now)
     person = org.actor(payer.asker).id
@@ -210,7 +216,7 @@ def _hold(ctx: Context, payer: Payer, body: Json, size: int) -> int:
 
 
 def _used_up(ctx: Context, node: Node) -> Refused:
-    """It names no amount, since the asker may not be allowed to see costs."""
+    """Warns the managers, and returns the refusal. It names no amount, since the asker may not see costs."""
     _warn(ctx, node, 100)
     return Refused(
         f"The monthly budget of {node.label} has too little left for this.",
@@ -220,7 +226,7 @@ def _used_up(ctx: Context, node: Node) -> Refused:
 
 
 def _warn(ctx: Context, node: Node, percent: int) -> None:
-    """Once for each level, month and size of the budget, to the nearest who can change it."""
+    """Tells the nearest people who can change the budget, once for each level, month and size of it."""
     subject = f"budget {node.key} {month_of(ctx.now)} {ctx.org.terms[node.key].monthly_usd} {percent}"
     if outbox.about(ctx.tx, ctx.org.key, subject):
         return

@@ -17,7 +17,7 @@ from tree.times import day_of
 
 
 def report_rejection(tx: Transaction, org: str, node: str, rejection: Rejection) -> None:
-    """Once a day for each account and cause. It names the account, and not who asked or where."""
+    """Alerts the admins once a day for each account and cause, without saying who asked or where."""
     now, cause = time.time(), rejection.cause
     ctx = gate.context(tx, Caller.system(org), now)
     account = identity_for(ctx.org, CLAUDE, ctx.org.nodes.get(node) or ctx.org.root)

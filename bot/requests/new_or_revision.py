@@ -13,7 +13,7 @@ MAX_CHOICES = 4
 
 
 def placed(tx: Transaction, request: Request, order: RevisionPlan, said: str) -> RevisionPlan:
-    """`said` is Claude's word for it: `new`, `correction`, or anything else if it is unsure.
+    """Returns the plan as a new document or a revision. `said` is `new`, `correction`, or else Claude is unsure.
 
     A wrong revision takes a report out of the review queue, so it takes both Claude's word and the same
     dates. In doubt the order gets rivals, and the person is asked.

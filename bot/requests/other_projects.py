@@ -12,10 +12,11 @@ from tree.org import Org
 
 
 def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn]) -> Iterator[Said]:
-    """The earlier messages that cannot be taken to be about the request's project.
+    """Yields the earlier messages that cannot be taken to be about the request's project.
 
     A project's own channel says what its messages are about, unless they point to a restricted one. Anywhere
-    else a waiting question stays out, a refused one must name the project, and talk follows the one last named.
+    else a waiting question stays out, a refused one must name the project, and talk follows the one last
+    named.
     """
     binding = org.bindings.get(request.channel)
     at_home = bool(binding and binding.home == request.node and org.nodes[request.node].kind == "project")

@@ -34,8 +34,9 @@ class AmbiguousProject(Exception):
 def route(
     org: Org, request: Request, turns: list[Turn], now: Instant, group: bool, brought: Set[str]
 ) -> Node:
-    """`group` says that it was asked in a group chat, which like a direct message can be about any project.
+    """Returns the node that the question is for, or raises a menu or a refusal.
 
+    `group` says that it was asked in a group chat, which like a direct message can be about any project.
     `brought` are the projects that it, or what goes along with it, brings text from that must not leave them.
     """
     earlier = [turn for turn in turns if turn.request.id != request.id]
@@ -93,7 +94,7 @@ def route(
 
 
 def ask_about_waiting(org: Org, request: Request, turns: list[Turn], node: Node, now: Instant) -> None:
-    """Only the asker knows whether their waiting messages belong with this one, or are another matter."""
+    """Raises a menu that asks whether the waiting messages belong with this one. Only the asker knows."""
     binding = org.bindings.get(request.channel)
     if request.revises or (binding and org.nodes[binding.home].kind == "project"):
         return
@@ -145,7 +146,7 @@ def about_another(org: Org, request: Request, now: Instant, forwarded: bool) -> 
 
 
 def task_type(org: Org, node: Node, request: Request, turns: list[Turn]) -> str:
-    """The one that the question names by key or by name, or else the one that its thread last had."""
+    """The task type that the question names by key or by name, or else the one that its thread last had."""
     meant = [] if request.revises else waiting_questions.tasks_named(org, node, request.words)
     if len(meant) > 1:
         buttons = [Choose.button(task.name, id=request.id, node=node.key, task=task.key) for task in meant]
@@ -242,7 +243,7 @@ def _about(org: Org, actor: Actor, nodes: list[Node], now: Instant) -> About:
 
 
 def _offer(nodes: Iterable[Node]) -> list[Node]:
-    """Job numbers rise, so the highest keys are the likeliest."""
+    """The nodes for a menu. Job numbers rise, so the highest keys are the likeliest."""
     found = list(nodes)
     lines = [node for node in found if node.kind == "line"][:3]
     projects = sorted((node for node in found if node.kind == "project"), key=lambda n: n.key, reverse=True)
@@ -256,7 +257,10 @@ def _label(org: Org, actor: Actor, node: Node, now: Instant) -> str:
 
 
 def _check_unmixed(org: Org, actor: Actor, pinned: Node, text: str, now: Instant) -> None:
-    """A name may be ordinary words, so it counts only for a restricted project, where a slip does harm."""
+    """Refuses a question that names another project than its thread's.
+
+    A name may be ordinary words, so it counts only for a restricted project, where a slip does harm.
+    """
     keyed = named(org, actor, text, now, by_name=False)
     keyed += [node for node in named(org, actor, text, now) if node.restricted]
     if other := next((node for node in keyed if node.key != pinned.key), None):

@@ -42,7 +42,7 @@ class Ending(NamedTuple):
 async def save_deliverable(
     runtime: Runtime, ending: Ending, order: RevisionPlan, sources: list[tuple[str, str]], said: str
 ) -> Saved:
-    """`said` is whether Claude called it a new document or a correction."""
+    """Renders and stores a deliverable. `said` is whether Claude called it new or a correction."""
     request = ending.request
 
     def kept(tx: Transaction, order: RevisionPlan, product: RenderedRevision) -> Saved | None:
@@ -64,7 +64,10 @@ async def save_deliverable(
 
 
 def save_answer(tx: Transaction, ending: Ending, more: Callable[[], Json] = dict, at: Instant = 0) -> Saved:
-    """`more` stores what belongs to the answer, and gives what the log should say of it, as of `at`."""
+    """Stores and logs an answer.
+
+    `more` stores what belongs to the answer, and gives what the log should say of it, as of `at`.
+    """
     request, answer, sent, call = ending
     stored = answers.add(tx, answer)
     prompts.keep(tx, answer.org, answer.id, sent, f"{request.channel} {request.thread}")
@@ -95,7 +98,7 @@ def save_pause(
 
 
 def save_failure(tx: Transaction, request: Request, failure: str, call: Call | None = None) -> Saved:
-    """The journal stays, for Retry."""
+    """Stores and logs a failure. The journal stays, for Retry."""
     failure = " ".join([failure, *journal_of(tx, request.id).effects])
     org = _close(tx, request, call, "failure", {"cause": failure})
     tell_not_revised(tx, request, failure)
@@ -103,7 +106,7 @@ def save_failure(tx: Transaction, request: Request, failure: str, call: Call | N
 
 
 def tell_not_revised(tx: Transaction, request: Request, cause: str) -> None:
-    """The reviewer was told that Claude is revising it, and its authors were told nothing."""
+    """Tells the reviewer, who expects a revision, and the authors that Claude did not make one."""
     returned = answers.get(tx, request.org, request.revises) if request.revises else None
     if returned is None:
         return

@@ -137,7 +137,10 @@ def _tally(what: str, count: int) -> str:
 def _weave(
     said: list[Said], earlier: list[Turn], by_id: dict[str, Turn], paths: dict[str, str]
 ) -> list[Line]:
-    """An answer is placed by its question's time, not its own, so that later turns never reorder it."""
+    """Puts messages and answers in order.
+
+    An answer is placed by its question's time, not its own, so that later turns never reorder it.
+    """
     placed = [
         (one.at, 0, Line("message", _with_files(one.text, one.files, paths), one.speaker, one.at))
         for one in said

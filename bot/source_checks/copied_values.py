@@ -98,7 +98,7 @@ def _slots(spec: Spec, found: Evaluation) -> Iterator[Slot]:
 
 
 def _checked(spec: Spec, slots: Iterable[Slot]) -> list[Slot]:
-    """Those that a check uses, directly or through formulas."""
+    """The slots that a check uses, directly or through formulas."""
     names = {name for check in spec.checks for name in re.findall(r"\w+", check.test)}
     for one in reversed([one for top in spec.fields for one in (top, *top.columns)]):
         if one.key in names:
@@ -127,7 +127,10 @@ def _numbers(slot: Slot) -> set[Decimal]:
 
 
 def _unused(written: Sequence[Written], slots: Sequence[Slot], found: Evaluation) -> list[Written]:
-    """A number written after a field's name has to be in that field. Prose holds no number: nothing checks it."""
+    """The written numbers that the document lacks.
+
+    A number written after a field's name has to be in that field. Prose holds no number: nothing checks it.
+    """
     texts = [
         text
         for value in found.values.values()
@@ -141,14 +144,14 @@ def _unused(written: Sequence[Written], slots: Sequence[Slot], found: Evaluation
 
 
 def _either_way(one: Written) -> tuple[Decimal, ...]:
-    """4,210 may be either of two numbers. Whichever was taken, the other was not left out."""
+    """The numbers that it may be, as 4,210 may be two. Whichever was taken, the other was not left out."""
     if re.search(r"[0-9],[0-9]{3}", one.line):
         return one.number, one.number.scaleb(3), one.number.scaleb(-3)
     return (one.number,)
 
 
 def _of_its_kind(slot: Slot, unused: Sequence[Written], written: Sequence[Written]) -> Iterator[Written]:
-    """By its label, its unit or its column. A number that has none of them goes by its size."""
+    """The unused numbers that could belong in the slot: by label, unit or column, or else by size."""
     own, unit, words = _numbers(slot), slot.field.unit or slot.field.written_in, slot.words
     copied = [one for one in written if one.number in own]
     measures = {measure_of(one) for one in (unit, *(one.unit for one in copied)) if measure_of(one)}
@@ -170,7 +173,7 @@ def _of_its_kind(slot: Slot, unused: Sequence[Written], written: Sequence[Writte
 
 
 def _would_fail(spec: Spec, found: Evaluation, rules: Compiled, slot: Slot, number: Decimal) -> bool:
-    """In place of the lowest value or of the highest, whether it fails a check that does not fail now."""
+    """Whether the number, in place of the lowest or the highest value, fails a check that now does not."""
     failing = {(one.check, one.row) for one in found.results if one.outcome == "fail"}
     order = sorted((number_of(cell), at) for at, cell in enumerate(slot.cells) if cell)
     text = f"{number:f} {slot.field.written_in}".strip()
@@ -202,7 +205,7 @@ def copied(spec: Spec, found: Evaluation, said: Sequence[str], files: Mapping[st
 
 
 def _beside(slot: Slot, lines: Sequence[str], said: Sequence[str]) -> str:
-    """The latest lines that name it or one of its choices or, failing that, the last message."""
+    """Quotes, beside Claude's choice, the latest lines that name the field or a choice, or the last message."""
     chosen = f"{slot.field.label}: Claude put {listed(list(dict.fromkeys(filter(None, slot.cells))))}."
     names = [word[:4] for word in slot.words if len(word) > 2] or sorted(slot.words)
     either = [*map(re.escape, names), *(rf"{re.escape(fold(one))}\b" for one in slot.field.choices)]

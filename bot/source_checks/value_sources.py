@@ -60,7 +60,7 @@ class Sighting(NamedTuple):
 
 
 def numbers_in(texts: Iterable[str]) -> set[Sighting]:
-    """With their sign and decimal mark as written."""
+    """The numbers and dates in these texts, with their sign and decimal mark as written."""
     found: set[Sighting] = set()
     for text in texts:
         found.update(_dates(text))
@@ -77,7 +77,7 @@ def numbers_in(texts: Iterable[str]) -> set[Sighting]:
 
 
 def _dates(text: str, today: date | None = None) -> Iterator[Sighting]:
-    """With `today`, also "yesterday", and a day with no year, which is the nearest such day."""
+    """The text's dates. With `today`, also "yesterday", and a day with no year, taken as the nearest."""
     for written in {match[0] for match in _DATE.finditer(text)}:
         days = dates_in(_SHORT_YEAR.sub(r"\g<1>20\3", written))
         if today and not days:
@@ -139,7 +139,7 @@ def _is_source(name: str) -> bool:
 
 
 def numbers_from(steps: Iterable[Step], files: Iterable[FileRead], filed: Collection[str]) -> set[Sighting]:
-    """What tools showed Claude. `filed` holds the hashes of Loadpath's own documents, under whatever name."""
+    """The numbers that tools showed Claude. `filed` holds the hashes of Loadpath's own documents."""
     names = _source_names(files, filed)
     openings = {file_text(name, "").partition("\n")[0] for name in names}
     found: set[Sighting] = set()
@@ -163,7 +163,10 @@ def warnings(
     read: set[Sighting],
     today: date | None = None,
 ) -> Iterator[str]:
-    """`said` are people's messages, oldest first, and `read` is what tools showed."""
+    """Yields warnings about values that their sources do not plainly give.
+
+    `said` are people's messages, oldest first, and `read` is what tools showed.
+    """
     seen = numbers_in(said) | read | {one for text in said for one in _dates(text, today)}
     if found := unsourced(fields, values, seen):
         yield f"Check these, which are not in the messages or files that Claude was given: {listed(found)}."
@@ -181,7 +184,7 @@ def unsourced(fields: Iterable[Field], values: dict[str, Any], seen: Collection[
 def _reused(
     fields: Iterable[Field], values: dict[str, Any], said: Sequence[str], read: set[Sighting]
 ) -> list[str]:
-    """One 80 in a message vouches for one reading of 80."""
+    """The values that are used more often than the messages give them. One 80 vouches for one reading of 80."""
     figures = (found for text in said for found in _FIGURE.findall(_MINUS.sub("-", _WHEN.sub(" ", text))))
     given = Counter(
         Decimal(f"{'-' if sign else ''}{number}{exponent}")
@@ -198,7 +201,7 @@ def _reused(
 
 
 def _reworded(fields: Iterable[Field], values: dict[str, Any], seen: Collection[Sighting]) -> list[str]:
-    """Those that `fill` would have asked about, wherever they stand: >10, 1,250, or in another unit."""
+    """The values whose source `fill` would have asked about: written as >10, as 1,250, or in another unit."""
     sightings: dict[Decimal | date, list[Sighting]] = {}
     for sighting in sorted(seen, key=lambda one: one[1:]):
         sightings.setdefault(sighting.number, []).append(sighting)
@@ -222,7 +225,7 @@ def _unlike(one: Field, sighting: Sighting) -> str:
 
 
 def _is_unit(word: str, wanted: str) -> bool:
-    """Straight after a number. A letter, as in 40F, is one if it measures what the field does."""
+    """Whether the word after a number is a unit. A letter, as in 40F, is if it measures what the field does."""
     if measure_of(wanted) and measure_of(word) == measure_of(wanted):
         return word != "a"
     if "/" in word:
@@ -249,7 +252,10 @@ def _sums_up(number: Decimal, tables: Sequence[Field], values: dict[str, Any]) -
 
 
 def _readings(figure: str) -> list[str]:
-    """115,8 is neither 115 nor 1158, but 4,210 may be either of two numbers, and 1.5,2.5 is a list."""
+    """The numbers that a figure may be.
+
+    115,8 is neither 115 nor 1158, but 4,210 may be either of two numbers, and 1.5,2.5 is a list.
+    """
     if PLAIN_NUMBER.fullmatch(figure):
         return [figure]
     found = [figure.replace(",", ".")]

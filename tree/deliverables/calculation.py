@@ -91,7 +91,7 @@ def units_of(keys: frozenset[str], rules: Compiled) -> SettingUnits:
 
 class Sheet:
     def __init__(self, types: Typed, fields: Fields, rules: Compiled, rounding: bool = True) -> None:
-        """Computes in the order written. Whatever uses a computed value gets it as it is shown."""
+        """Computes the formulas in the order written. Whatever uses a computed value gets it as it is shown."""
         self.kinds, self.rules, self.rounding = types.kinds, rules, rounding
         self.fields = {one.key: one for one in types.spec.fields}
         self.fields |= {f"{one.key}.{c.key}": c for one in types.spec.fields for c in one.columns}
@@ -132,7 +132,7 @@ class Sheet:
         return Tested(row, "pass" if passed else "fail", frozenset(use.rules), use.too_coarse)
 
     def follow(self, exact: "Sheet") -> None:
-        """A computed "pass" or "fail" is judged before rounding wherever a check on it would be."""
+        """Takes a computed "pass" or "fail" from `exact` wherever a check on it would be judged before rounding."""
         for name in (name for name, use in self._behind.items() if use.compares and use.too_coarse):
             key = name.rpartition(".")[2]
             for row, unrounded in zip(self._holders(name), exact._holders(name), strict=True):
@@ -143,7 +143,7 @@ class Sheet:
         self._columns.clear()
 
     def show_as_judged(self, exact: "Sheet", check: Check, row: int) -> None:
-        """The numbers in a check that was judged before rounding are rounded only once, at the end."""
+        """Shows the numbers of a check that was judged before rounding as rounded once, at the end."""
         for word in re.findall(r"[\w.]+", check.test):
             in_row = f"{check.each}.{word}" in self.fields
             name = f"{check.each}.{word}" if in_row else word
@@ -242,7 +242,10 @@ class Sheet:
         raise Unknown if (full, row if in_row else 0) in self._unknown else Blank
 
     def _column(self, name: str) -> list[Any]:
-        """Counting no flags among no rows, or among flags that lack an input, must not pass."""
+        """A column's values, with None for a blank cell.
+
+        Counting no flags among no rows, or among flags that lack an input, must not pass.
+        """
         if name not in self._columns:
             table, _, key = name.partition(".")
             rows = list(enumerate(self.rows(table), 1))

@@ -19,7 +19,7 @@ Values = Mapping[str, Any]
 
 
 def shape_of(fields: Sequence[Field]) -> str:
-    """Stands for all that gives typed values their meaning, so that a form can tell that it is out of date."""
+    """A digest of all that gives typed values their meaning, so that a form can tell that it is out of date."""
     shapes = [
         (one.key, one.type, _unit(one), one.choices, shape_of(one.columns)) for one in fields if one.supplied
     ]
@@ -27,7 +27,7 @@ def shape_of(fields: Sequence[Field]) -> str:
 
 
 def restated(then: Sequence[Field], now: Sequence[Field], values: Values) -> dict[str, Any]:
-    """Each number whose field has another unit now has its own written after it, so it cannot be taken.
+    """Writes the old unit after each number whose field has another unit now, so that it is refused.
 
     A value that fits no new type or choice needs no mark: taking it refuses it as it is.
     """

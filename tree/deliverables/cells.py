@@ -99,14 +99,14 @@ def number_in(text: str, unit: str) -> tuple[Decimal, bool]:
 
 
 def mixed_marks(cells: Collection[str]) -> set[str]:
-    """Beside 112,3, the point in 12.000 may be for thousands."""
+    """The cells whose point may be for thousands, as in 12.000 beside 112,3."""
     if not any(map(_DECIMAL_COMMA.match, cells)):
         return set()
     return set(filter(_POINT_OR_THOUSANDS.match, cells))
 
 
 def dates_in(text: str) -> list[date]:
-    """Every day that it could be."""
+    """Every day that the text could mean."""
     bare = _ORDINAL.sub("", _MIDNIGHT.sub("", _WEEKDAY.sub("", fold(text))))
     if re.fullmatch(r"[0-9]{8}", bare):
         bare = f"{bare[:4]}-{bare[4:6]}-{bare[6:]}"

@@ -16,7 +16,7 @@ EARLIER_LIMIT = "Judged by today's limit, "
 
 
 def earlier_limits(org: Org, node: Node, task: Node, found: Evaluation, now: Instant) -> list[str]:
-    """A warning for each limit that was another at the end of a day that the document gives."""
+    """A warning for each limit that was different at the end of a day that the document gives."""
     if not (task.deliverable and found.sound and found.verified):
         return []
     today = date_of(now, org.timezone)
@@ -50,7 +50,7 @@ def _setters(compiled: Compiled) -> list[Rule]:
 
 
 def _dates(spec: Spec, found: Evaluation, today: date) -> Iterator[tuple[date, str]]:
-    """With their labels. The start of an age that has ended, such as a calibration, is no day of a test."""
+    """The days of the document's tests, with their labels. An earlier date such as a calibration is left out."""
     types = typed_for(spec, found.fields)
     fields = {one.key: one for one in types.spec.fields}
     fields |= {f"{top.key}.{one.key}": one for top in types.spec.fields for one in top.columns}

@@ -61,7 +61,10 @@ class Evaluation:
 
 
 def evaluate(spec: Spec, fields: Mapping[str, Any], rules: Compiled) -> Evaluation:
-    """It may take a second, so it is never called under the write lock. New inputs also need `questioned`."""
+    """Works out the values, results, verdict and criteria.
+
+    It may take a second, so it is never called under the write lock. New inputs also need `questioned`.
+    """
     untyped = typed(spec)
     types = typed_for(spec, fields, units_of(untyped.settings, rules))
     intake = take(types.spec.fields, fields)
@@ -125,13 +128,16 @@ def _limits(spec: Spec, found: Evaluation) -> set[Decimal]:
 
 
 def _unjudged(spec: Spec, fields: Fields) -> Evaluation:
-    """A table that could not be read stays in `fields` as it was typed, but has no rows to show."""
+    """An evaluation with no results. A table that could not be read stays in `fields`, but shows no rows."""
     unread = {one.key for one in spec.fields if one.columns and isinstance(fields.get(one.key), str)}
     return Evaluation(fields, {key: value for key, value in fields.items() if key not in unread})
 
 
 def _results(check: Check, sheet: Sheet, exact: Sheet | None) -> Iterator[Result]:
-    """A check uses values as they are shown. But 0.04, shown as 0.0, must not pass a limit of 0.02."""
+    """Yields a check's result for each row.
+
+    A check uses values as they are shown. But 0.04, shown as 0.0, must not pass a limit of 0.02.
+    """
     tests = sheet.test(check, check.name)
     for test, unrounded in zip(tests, exact.test(check, check.name) if exact else tests, strict=True):
         limits = tuple(sorted(f"{rule.setting} [{rule.id}]" for rule in test.rules))
@@ -157,7 +163,7 @@ def _conclude(spec: Spec, sheet: Sheet, results: list[Result]) -> Verdict:
 
 
 def _judge(criterion: Criterion, sheet: Sheet, exact: Sheet | None) -> Standing:
-    """With no test, or no row to test, code has checked nothing."""
+    """Whether a criterion is met. With no test, or no row to test, it is left to the reviewer."""
     tests: list[Tested] = sheet.test(criterion, criterion.text) if criterion.test else []
     if not tests:
         return "reviewer"

@@ -76,7 +76,10 @@ class Names(Protocol):
 
 
 class Typing:
-    """Raises Malformed. Whatever has no type yet is passed over, after `names` is told what its use shows."""
+    """Finds the type of one expression.
+
+    Raises Malformed. Whatever has no type yet is passed over, after `names` is told what its use shows.
+    """
 
     def __init__(self, names: Names, unit: str = "") -> None:
         self.names = names
@@ -91,7 +94,10 @@ class Typing:
         return found
 
     def number(self, node: ast.expr) -> Type:
-        """A computed number may have a branch such as "n/a", which is a fault only for values that take it."""
+        """Types an expression that must give a number.
+
+        A computed number may have a branch such as "n/a", which is a fault only for values that take it.
+        """
         if isinstance(node, ast.IfExp):
             branches = [
                 one for one in (node.body, node.orelse) if not isinstance(getattr(one, "value", 0), str)
@@ -117,7 +123,7 @@ class Typing:
                         self.names.learn_pick(self.names.field(side.id).name, others)
 
     def teach(self, node: ast.expr, kind: Kind) -> None:
-        """What `a if test else b` has to be, a and b have to be."""
+        """Requires both branches of `a if test else b` to be of the kind that the whole must be."""
         for branch in (node.body, node.orelse) if isinstance(node, ast.IfExp) else ():
             if isinstance(branch, ast.IfExp):
                 self.teach(branch, kind)
@@ -207,7 +213,7 @@ class Typing:
             )
 
     def alike(self, nodes: list[ast.expr], types: list[Type]) -> Type:
-        """For values that must be of one kind and in one unit."""
+        """The common type of values that must be of one kind and in one unit."""
         kind: Kind = next((one.kind for one in types if one.kind), "")
         types = [self.required(node, one, kind) for node, one in zip(nodes, types, strict=True)]
         measured = [(node, one) for node, one in zip(nodes, types, strict=True) if not one.bare]
@@ -266,7 +272,10 @@ class Typing:
         return tuple(powers.items())
 
     def product(self, node: ast.BinOp, left: Type, right: Type) -> Type:
-        """Units are not multiplied out, so most products have none to compare with another."""
+        """The type of a product, quotient or power.
+
+        Units are not multiplied out, so most products have none to compare with another.
+        """
         times, over = isinstance(node.op, ast.Mult), isinstance(node.op, ast.Div)
         if left.bare and right.bare:
             return Type("number", bare=True)
@@ -321,7 +330,10 @@ UNITS_REMEDY = (
 
 
 def clash(one: Type, other: Type) -> bool:
-    """A setting's own unit must be matched. Other units clash only if both are known ones."""
+    """Whether two units conflict.
+
+    A setting's own unit must be matched. Other units clash only if both are known ones.
+    """
     origins = (one.origin, other.origin)
     if same_unit(one.unit, other.unit):
         return False
@@ -332,7 +344,10 @@ def clash(one: Type, other: Type) -> bool:
 
 
 def _check_labels(measured: list[tuple[ast.expr, Type]]) -> None:
-    """A label is only a hint, so it clashes only with another unit of its own measure."""
+    """Refuses a unit in a label that conflicts with another value's.
+
+    A label is only a hint, so it clashes only with another unit of its own measure.
+    """
     for (node, one), (beside, other) in permutations(measured, 2):
         unit = other.unit or other.labelled
         lettered = not other.unit and len(one.labelled) == len(unit) == 1  # side_d and side_h
@@ -350,7 +365,7 @@ def _negates(test: ast.expr) -> bool:
 
 
 def _key_words(node: ast.expr) -> set[str]:
-    """Such as "chiller", of `setting("chiller.max")`."""
+    """The words in the keys of an expression's settings, such as "chiller" of `setting("chiller.max")`."""
     keys = re.findall(r"setting\(.([\w.-]+)", source_of(node))
     return {word for key in keys for word in re.split(r"[._-]", fold(key))}
 
@@ -371,19 +386,22 @@ def _factors(one: Type) -> tuple[tuple[str, Decimal], ...]:
 
 
 def _may_convert(node: ast.expr) -> bool:
-    """1000 and 25.4 may. A margin, a half, a safety factor and the 100 of a percentage do not."""
+    """Whether a constant may convert a unit, as 1000 and 25.4 may. A margin, a half or a 100 does not."""
     value: object = getattr(node, "value", None)
     return isinstance(value, Decimal) and not _is_margin(node) and value not in (0.25, 0.5, 2, 2.5, 4, 5, 100)
 
 
 def _is_margin(node: ast.expr) -> bool:
-    """0.85 times a strength is still in psi. Any other factor may be a conversion."""
+    """Whether a constant is a margin, which keeps the unit: 0.85 times a strength is still in psi."""
     value: object = getattr(node, "value", None)
     return isinstance(value, Decimal) and Decimal("0.5") < value < 2 and value == round(value, 2)
 
 
 def _check_choices(source: str, choices: tuple[str, ...], texts: list[str]) -> None:
-    """A spare word beside a real choice is harmless, unless it looks like a choice that was missed."""
+    """Refuses a comparison with text that is never one of the choices.
+
+    A spare word beside a real choice is harmless, unless it looks like a choice that was missed.
+    """
     real = set(map(fold, choices))
     missed = real - set(map(fold, texts))
     for text in (text for text in texts if fold(text) not in real):

@@ -47,7 +47,7 @@ class Unknown(Blank):
 
 
 class SettingText(str):
-    """Compared as settings are, so that 95.0 equals 95."""
+    """A setting's text. It is compared as settings are, so that 95.0 equals 95."""
 
 
 class Malformed(Refused):
@@ -55,7 +55,7 @@ class Malformed(Refused):
 
 
 def _numeric(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Python would also repeat a text, or format with it, to any length."""
+    """Restricts a function to numbers, since Python would also repeat or format a text, to any length."""
 
     def guarded(*values: Value) -> Any:
         if not all(isinstance(value, Decimal) for value in values):
@@ -66,21 +66,21 @@ def _numeric(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _bounded(number: Decimal) -> Decimal:
-    """ln(0) is an infinity, which would pass any limit on one side."""
+    """Refuses an infinity, such as ln(0), which would pass any limit on one side."""
     if not number.is_finite():
         raise OverflowError
     return WORKING.plus(number)
 
 
 def _subtract(one: Value, other: Value) -> Decimal:
-    """Two dates give the days between them."""
+    """Subtracts numbers, or gives the days between two dates."""
     if isinstance(one, date) and isinstance(other, date):
         return Decimal((one - other).days)
     return _add(one, _numeric(operator.neg)(other))
 
 
 def _add(one: Value, other: Value) -> Decimal:
-    """What is left of 1 / 3 * 3 - 1 is not a number below zero."""
+    """Adds, and gives exactly zero where only a cut-off quotient is left, as in 1 / 3 * 3 - 1."""
     total: Decimal = _numeric(operator.add)(one, other)
     return Decimal(0) if total and _comparable(one) == _comparable(_numeric(operator.neg)(other)) else total
 
@@ -103,7 +103,7 @@ def _comparable(value: Value) -> Value:
 
 
 def _as_kind_of(other: Value, value: Value) -> Value:
-    """A date, a yes and a no are written in quotes."""
+    """Reads quoted text as a date, or as yes or no, if that is what it is compared with."""
     if isinstance(value, str) and isinstance(other, date):
         return date.fromisoformat(value)
     if isinstance(value, str) and isinstance(other, bool) and fold(value) in ("yes", "no"):
@@ -116,7 +116,7 @@ def _spread(values: tuple[Value, ...]) -> list[Any]:
 
 
 def _over(function: Callable[[list[Decimal]], Decimal]) -> Callable[..., Decimal]:
-    """Takes numbers, or a table's column. Passing over a blank cell could pass a test that was never made."""
+    """Makes a function of numbers and columns. A blank cell raises Blank: skipping it could pass a missed test."""
 
     def aggregate(*values: Value) -> Decimal:
         if not values:
@@ -248,7 +248,7 @@ def terms_in(expression: str) -> int:
 
 
 def _weight(node: ast.AST) -> int:
-    """A whole column, a power and a logarithm each take as long as ten other steps or more."""
+    """A node's cost. A whole column, a power and a logarithm each take as long as ten other steps or more."""
     function = getattr(getattr(node, "func", None), "id", "")
     if isinstance(node, ast.Attribute | ast.Pow) or function in ("exp", "ln", "log10"):
         return 10
@@ -270,7 +270,7 @@ def compared_in(expression: str) -> tuple[tuple[str, ...], ...]:
 
 
 def work_out(expression: str, name: Callable[[str], Value], setting: Callable[[str], Value]) -> Value:
-    """`name` and `setting` look values up, and raise Blank for one that is not there."""
+    """Evaluates an expression. `name` and `setting` look values up, and raise Blank for a missing one."""
     from simpleeval import InvalidExpression, SimpleEval
 
     def given(key: str) -> bool:

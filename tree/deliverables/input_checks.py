@@ -45,7 +45,10 @@ def doubts(
     limits: Collection[Decimal] = (),
     where: str = "",
 ) -> Iterator[str]:
-    """Each names its cell and quotes its value, so that confirming one confirms nothing else."""
+    """Yields a sentence for each likely slip.
+
+    Each names its cell and quotes its value, so that confirming one confirms nothing else.
+    """
     for one in (one for one in fields if one.supplied and one.key in values):
         value = values[one.key]
         if one.type == "date" and abs(days := (date.fromisoformat(value) - today).days) > FAR_DAYS:
@@ -80,7 +83,7 @@ def misreadings(types: Typed, values: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _not_numbers(types: Typed, values: Mapping[str, Any]) -> Iterator[str]:
-    """Fields with no type are ordered and subtracted as numbers, which days and clock times are not."""
+    """Doubts about days and clock times in untyped fields, which are ordered and subtracted as numbers."""
     clocks = "If they are clock times, the check would be wrong: tell a lead."
     for like, names, advice in (
         (_like_a_day, types.ordered, "If they are dates, write them as 2027-03-31."),
@@ -95,7 +98,10 @@ def _not_numbers(types: Typed, values: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _nothing_given(types: Typed, values: Mapping[str, Any]) -> Iterator[str]:
-    """A "none" may be an answer, or a way to leave the field empty. To `given`, only "n/a" is plainly empty."""
+    """Doubts about words such as "none" in a field that `given` tests.
+
+    A "none" may be an answer, or a way to leave the field empty. To `given`, only "n/a" is plainly empty.
+    """
     for name in sorted(types.asked_for):
         for _, where, text in _cells(types, values, name):
             said = fold(text)
@@ -104,7 +110,10 @@ def _nothing_given(types: Typed, values: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _negative_ages(types: Typed, values: Mapping[str, Any]) -> Iterator[str]:
-    """A calibration dated after its test is never too old, so a slip in the year would pass."""
+    """Doubts about two dates in the wrong order.
+
+    A calibration dated after its test is never too old, so a slip in the year would pass.
+    """
     for later, earlier in sorted(types.ages):
         if not _STILL_TO_COME.search(earlier):
             for where, end, there, start in _side_by_side(types, values, later, earlier):
@@ -128,7 +137,7 @@ def _like_a_day(text: str) -> bool:
 
 
 def _cells(types: Typed, values: Mapping[str, Any], name: str) -> list[tuple[int, str, str]]:
-    """Of a field or a `table.column`: the row or 0, what to call the cell, and its value."""
+    """The cells of a field or a `table.column`: each one's row or 0, what to call it, and its value."""
     key, _, column = name.partition(".")
     top = next(one for one in types.spec.fields if one.key == key)
     if not column:
@@ -139,7 +148,10 @@ def _cells(types: Typed, values: Mapping[str, Any], name: str) -> list[tuple[int
 
 
 def _written_apart(types: Typed, values: Mapping[str, Any]) -> Iterator[str]:
-    """1000 and 1000.0 are one load, but 1.1 and 1.10 are two versions. Nothing says which these are."""
+    """Doubts about compared texts that differ only in spelling.
+
+    1000 and 1000.0 are one load, but 1.1 and 1.10 are two versions. Nothing says which these are.
+    """
     for one, other in sorted(types.pairs):
         for where, text, there, more in _side_by_side(types, values, one, other):
             if fold(text) != fold(more) and _senses(text) & _senses(more):
@@ -160,7 +172,7 @@ def _senses(text: str) -> set[object]:
 
 
 def _thousands(one: Field, cells: Mapping[str, str]) -> Iterator[str]:
-    """1.500 may be 1500, unless the field's `max` or another decimal in its column rules that out."""
+    """Doubts whether 1.500 is 1500, unless the field's `max` or another decimal in its column settles it."""
     pointed = {where: text.partition(" ")[0] for where, text in cells.items() if "." in text}
     if all(map(_THOUSANDS.fullmatch, pointed.values())):
         either = [
@@ -173,7 +185,10 @@ def _thousands(one: Field, cells: Mapping[str, str]) -> Iterator[str]:
 
 
 def _near_misses(words: set[str], cells: Mapping[str, str], others: frozenset[str] | None) -> Iterator[str]:
-    """`result != "fail"` would pass "Failed", and "NG" too. `others` is given if the text picks a limit."""
+    """Doubts about text that nearly matches a word in a check.
+
+    `result != "fail"` would pass "Failed", and "NG" too. `others` is given if the text picks a limit.
+    """
     outcomes = {word for pair in _OUTCOMES if words.intersection(pair) for word in pair}
     for where, text in cells.items():
         said = fold(text)
@@ -208,7 +223,10 @@ def _rows(table: Field, rows: list[Row], limits: Collection[Decimal]) -> Iterato
 
 
 def _run_together(table: Field, rows: list[Row]) -> Iterator[str]:
-    """A "Bar 500" beside a blank has probably lost its separator. "Tap 2" has not, if "Tap 1" has a reading."""
+    """Doubts about a text cell that may hold the next cell's value too.
+
+    A "Bar 500" beside a blank has probably lost its separator. "Tap 2" has not, if "Tap 1" has a reading.
+    """
     for text, blank in combinations((column for column in table.columns if column.supplied), 2):
         if text.type not in ("text", "section") or blank.type not in ("number", "date", "choice"):
             continue

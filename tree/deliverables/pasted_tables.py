@@ -35,7 +35,7 @@ Cells = list[str]
 
 
 def rows_in(table: Field, text: str) -> list[dict[str, str]]:
-    """With or without headings. Computed columns under their headings are left out, to be worked out again."""
+    """Reads the rows, with or without headings. Computed columns are left out, to be worked out again."""
     _, under, rows = _read(table, text)
     return [_row(table, under, row, number) for number, row in enumerate(rows, 1)]
 
@@ -98,7 +98,7 @@ def _read(table: Field, text: str) -> tuple[list[str], list[Field | None], list[
 
 
 def as_text(table: Field, rows: list[dict[str, str]]) -> str:
-    """What `rows_in` reads back as these rows."""
+    """Writes rows as text that `rows_in` reads back as the same rows."""
     columns = [column for column in table.columns if column.supplied]
     cells = [[row.get(column.key, "") for column in columns] for row in rows]
     if _heading_row(table, cells) is not None:
@@ -113,7 +113,7 @@ def _quoted(cell: str, first: bool) -> str:
 
 
 def _separator(lines: list[str], several: bool) -> str:
-    """The first line decides, unless it is a title with no separator in it."""
+    """The mark between cells. The first line decides, unless it is a title with no separator in it."""
     bare = _QUOTED.sub("", "\n".join(lines[:50])).split("\n")
     for mark in "\t|;":
         having = sum(mark in line for line in bare)
@@ -123,7 +123,10 @@ def _separator(lines: list[str], several: bool) -> str:
 
 
 def _is_markdown(lines: list[str], columns: int) -> bool:
-    """`| a | b |` could also be a row whose first and last cells are blank."""
+    """Whether the lines are a Markdown table.
+
+    `| a | b |` could also be a row whose first and last cells are blank.
+    """
     if any("|" in line and _RULE.fullmatch(line) for line in lines[: MAX_TITLE_LINES + 2]):
         return True
     edged = all(line.lstrip().startswith("|") and line.rstrip().endswith("|") for line in lines)
@@ -136,7 +139,7 @@ def _markdown_cells(line: str) -> Cells:
 
 
 def _split(table: Field, text: str, mark: str) -> list[Cells]:
-    """A quote that is left open would take in the rows after it, and they would never be checked."""
+    """Splits text into cells. Refuses an open quote, which would hide the rows after it from the checks."""
     unclosed = Refused(f'{table.label} has a " that is not closed on its line.', "Close it, or remove it.")
     try:
         *rows, last = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=mark, skipinitialspace=True)
@@ -149,7 +152,7 @@ def _split(table: Field, text: str, mark: str) -> list[Cells]:
 
 
 def _heading_row(table: Field, rows: list[Cells]) -> int | None:
-    """A row with no number, at least half of whose cells name a column. Only titles may stand above it."""
+    """The index of the headings: a row with no number, at least half of whose cells name a column."""
     several = sum(column.supplied for column in table.columns) > 1
     for at, row in enumerate(rows[: MAX_TITLE_LINES + 1]):
         filled = [cell for cell in row if cell]
@@ -162,7 +165,7 @@ def _heading_row(table: Field, rows: list[Cells]) -> int | None:
 
 
 def _check_title(table: Field, title: str) -> None:
-    """A title is left out, so it must hold no reading, and no unit but those of the columns."""
+    """Refuses a title that holds a reading, or a unit other than the columns', since titles are left out."""
     if _plain(title) == _plain(table.label):
         return
     cause = f'{table.label} has "{title[:60]}" above its headings.'
@@ -229,7 +232,7 @@ def _row(table: Field, under: list[Field | None], cells: Cells, number: int) -> 
 
 
 def _check_commas(table: Field, lines: list[str]) -> None:
-    """Split at its comma, 112,3 would fill the next column with 3."""
+    """Refuses a comma that may be a decimal mark: split there, 112,3 would fill the next column with 3."""
     for number, line in enumerate(lines, 1):
         if split := _SPLIT_NUMBER.search(_QUOTED.sub('""', line)):
             raise Refused(

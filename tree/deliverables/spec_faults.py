@@ -29,7 +29,10 @@ _KEY = re.compile(r"[a-z][a-z0-9_]{0,39}")
 
 
 def faults(spec: Spec, declared: frozenset[str] = frozenset()) -> Iterator[tuple[Place, str]]:
-    """`declared` names the fields and `table.column`s whose type was written out, and so is not inferred."""
+    """Yields each fault with its place in the spec.
+
+    `declared` names the fields and `table.column`s whose type was written out, and so is not inferred.
+    """
     yield from _fields(spec.fields, ("fields",))
     yield from typed(spec, (), declared).faults
     for index, check in enumerate(spec.checks):

@@ -39,7 +39,7 @@ class Typed(NamedTuple):
 
 
 def use_of(table: str, expression: str, key: str) -> str:
-    """A setting may be a number in one expression, and text in another."""
+    """The name of one use of a setting, which may be a number in one expression and text in another."""
     return f"{key}\n{table}\n{expression}"
 
 
@@ -50,7 +50,10 @@ def typed(
     declared: frozenset[str] = frozenset(),
     dates: frozenset[str] = frozenset(),
 ) -> Typed:
-    """A spec holds `text` for a type that was left out. `declared` names the fields that really said so."""
+    """Infers the spec's types.
+
+    A spec holds `text` for a type that was left out. `declared` names the fields that really said so.
+    """
     reading = _Reading(spec, {key: (unit, origin) for key, unit, origin in units}, declared)
     reading.kinds |= dict.fromkeys(dates, "date")
     ordered: set[str] = set()
@@ -77,7 +80,7 @@ def typed(
 
 
 def typed_for(spec: Spec, values: Mapping[str, Any], units: SettingUnits = ()) -> Typed:
-    """`cast <= tested` does not say whether those are numbers or dates, but their values do."""
+    """Infers the types with the values' help: `cast <= tested` does not say if those are numbers or dates."""
     types = typed(spec, units)
     dates = frozenset(name for name, cell in cells_of(spec, values, types.ordered) if _is_date(cell))
     if dates and not typed(spec, dates=dates).faults:
@@ -96,7 +99,10 @@ def cells_of(spec: Spec, values: Mapping[str, Any], names: frozenset[str]) -> It
 
 
 def _is_date(text: str) -> bool:
-    """20270304 and 1,012.2027 are numbers first, but no number is written as 020127."""
+    """Whether a cell of an untyped field is a date.
+
+    20270304 and 1,012.2027 are numbers first, but no number is written as 020127.
+    """
     if text.startswith("0") and could_be_date(text):
         return True
     with suppress(Refused):
@@ -118,7 +124,7 @@ def labelled(one: Field) -> str:
 
 
 def _too_long(spec: Spec) -> str:
-    """Every step of an expression is bounded, so this bounds the whole."""
+    """Why the expressions are too long, if they are. Each step is bounded, so this bounds the whole work."""
     tests: list[Check | Criterion] = [*spec.checks, *spec.criteria]
     per_row = [column.formula for one in spec.fields for column in one.columns]
     per_row += [one.test for one in tests if one.each]
@@ -162,7 +168,7 @@ class _Reading:
             self.test(criterion, ("criteria", at))
 
     def likely(self) -> dict[str, Kind]:
-        """For what no use has settled: a number if it is ordered, yes or no if it is compared with those."""
+        """Guesses what no use has settled: a number if it is ordered, yes or no if it is compared with those."""
         found: dict[str, Kind] = {
             name: "yes/no"
             for name, words in self.words.items()

@@ -1,4 +1,4 @@
-"""Finds the rows of a table that are no readings, by their arithmetic and position, in any language."""
+"""Finds the total and average rows of a table, by their arithmetic and position, in any language."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -21,7 +21,7 @@ Numbers = dict[str, Decimal]
 
 
 def summary_rows(columns: Sequence[Field], rows: Sequence[Row], limits: Collection[Decimal]) -> set[int]:
-    """Their places, from 0. A reading may equal a mean by chance, so these are asked about, never dropped."""
+    """The indexes of such rows. A reading may equal a mean by chance, so they are only asked about."""
     texts = [column.key for column in columns if column.type == "text"]
     keys = [column.key for column in columns if column.type == "number"]
     labels = [[fold(row.get(key, "")) for key in texts] for row in rows]
@@ -49,12 +49,12 @@ def summary_rows(columns: Sequence[Field], rows: Sequence[Row], limits: Collecti
 
 
 def _shape(label: list[str]) -> str:
-    """T-1 and T-12 have one shape, as have A and B."""
+    """A label with its numbers and single letters masked, so that T-1 and T-12 match, as do A and B."""
     return re.sub(r"[0-9]+(?:\.[0-9]+)?|\b[a-z]\b", "#", next(iter(label), ""))
 
 
 def _foot(numbers: list[Numbers], shapes: list[str], limits: Collection[Decimal], labelled: bool) -> set[int]:
-    """The last rows, if each says something of all the rows above them."""
+    """The last rows, if each sums up all the rows above them."""
     for top in range(max(len(numbers) - MAX_FOOT, 2), len(numbers)):
         body, foot = numbers[:top], range(top, len(numbers))
         ways = [[_ways(n, key, body, limits) for key, n in numbers[at].items()] for at in foot]
@@ -68,7 +68,7 @@ def _foot(numbers: list[Numbers], shapes: list[str], limits: Collection[Decimal]
 
 
 def _ways(own: Decimal, key: str, rows: list[Numbers], limits: Collection[Decimal]) -> set[str]:
-    """What a number is to its column in other rows. It is "unlikely" if chance would hardly give it."""
+    """How a number relates to its column in other rows. It is "unlikely" if chance would hardly give it."""
     others = [row[key] for row in rows if key in row]
     if len(others) < 2 or not own:
         return set()

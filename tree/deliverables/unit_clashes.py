@@ -18,7 +18,7 @@ class UnitClash(NamedTuple):
 
 
 def unit_clashes(org: Org, now: Instant) -> list[UnitClash]:
-    """Between each task type and the settings that reach it, now and on each day that one is due to change."""
+    """The clashes between each task type and its settings, now and on each day that one is due to change."""
     return [found for node in org.nodes if node.deliverable for found in _of_task(org, node, now)]
 
 

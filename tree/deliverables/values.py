@@ -18,7 +18,10 @@ Fields = dict[str, str | list[Row]]
 
 @dataclass
 class Intake:
-    """The author can put a fault right. A question is about an input, which only its source can settle."""
+    """The values that were read, and what was wrong with them.
+
+    The author can put a fault right. A question is about an input, which only its source can settle.
+    """
 
     fields: Fields = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
@@ -27,7 +30,10 @@ class Intake:
 
 
 def take(fields: Sequence[Field], given: Mapping[str, Any]) -> Intake:
-    """A value that does not fit is kept as it was given, so that taking the result again finds the same."""
+    """Reads the given values into their fields.
+
+    A value that does not fit is kept as it was given, so that taking the result again finds the same.
+    """
     intake = Intake()
     intake.fields = _record(intake, fields, given, "")
     return intake
@@ -38,12 +44,12 @@ def clean(text: str) -> str:
 
 
 def as_typed(one: Field, value: str | list[Row]) -> str:
-    """The inverse of taking it, for a form to start with."""
+    """A value as text, for a form to start with. It is the inverse of `take`."""
     return value if isinstance(value, str) else as_text(one, value)
 
 
 def number_of(value: str) -> Decimal:
-    """Of a number field's value as it was taken, which may end in the unit that was written."""
+    """The number in a value that was taken, which may end in the unit that was written."""
     return Decimal(value.partition(" ")[0])
 
 

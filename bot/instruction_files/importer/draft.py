@@ -59,7 +59,10 @@ class Keys:
         self.taken = set(map(fold, reserved))
 
     def node(self, kind: Kind, name: str, parent: str = "", within: str = "") -> Node:
-        """`26GT301_Harbor Road` gives the key 26GT301. `within` tells two folders of one name apart."""
+        """Makes a node with an unused key.
+
+        `26GT301_Harbor Road` gives the key 26GT301. `within` tells two folders of one name apart.
+        """
         name = " ".join(re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", unicodedata.normalize("NFC", name)).split())
         job = _JOB.fullmatch(name) if kind == "project" else None
         wishes = [*([job[1]] if job else []), name, f"{within}-{name}"]
@@ -81,7 +84,7 @@ class Ids:
 
 
 def rule_of(instruction: Instruction, home: str) -> Rule:
-    """With no id yet. What is too long for a rule becomes a reference document, since nothing is cut."""
+    """Makes a rule with no id yet. What is too long for one becomes a reference document: nothing is cut."""
     text = instruction.text
     if len(text) > MAX_DOCUMENT_LENGTH:
         raise Refused(f"{instruction.source} starts over {MAX_DOCUMENT_LENGTH:,} characters.", "Split it up.")
@@ -110,7 +113,7 @@ def fitted(before: Org, after: Org, now: Instant) -> tuple[list[Node], list[str]
 
 
 def write(draft: Draft, path: Path, now: Instant, advance: Callable[[float], None] = lambda _: None) -> None:
-    """The file appears whole, and only once it has passed `check`."""
+    """Writes the draft as a firm file, which appears whole, and only once it has passed `check`."""
     raised, notes = fitted(Org(draft.org.key), draft.org, now)
     draft.org, draft.notes = draft.org.put(*raised), draft.notes + notes
     head = "# A draft from `loadpath import`. Review it, add `people` and `grants`, and then `apply` it.\n"

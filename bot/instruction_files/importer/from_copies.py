@@ -28,7 +28,7 @@ class _Shared:
     variants: dict[str, Instruction] = field(default_factory=dict)
 
     def wording(self) -> Instruction:
-        """As most copies write it, without the titles and headings that name their projects."""
+        """The instruction as most copies write it, without the titles and headings that name their projects."""
         found = list(self.holders.values())
         body = Counter(one.body for one in found).most_common(1)[0][0]
         first = next(one for one in found if one.body == body)
@@ -74,7 +74,7 @@ def from_copies(sources: Sources, sheets: Mapping[Folder, Sheet], org: str, line
 
 
 def _wordings(sources: Sources, sheets: Mapping[str, Sheet]) -> dict[Gist, dict[str, Instruction]]:
-    """Who has each wording. A heading that only one copy has is that project's name for the section."""
+    """The copies that have each wording. A heading that only one copy has is ignored, as its own name."""
     headings = Counter(
         h for sheet in sheets.values() for h in {h for i in sheet.instructions for h in i.gist[0]}
     )
@@ -110,7 +110,10 @@ def _lifted(wordings: dict[Gist, dict[str, Instruction]], copies: int) -> Iterat
 
 
 def _pair(shared: Mapping[Gist, _Shared], rest: dict[Gist, dict[str, Instruction]], copies: int) -> None:
-    """Likest first, and one to one. Two wordings that any copy has side by side are two rules."""
+    """Pairs the remaining wordings with the shared rules that they are variants of.
+
+    Likest first, and one to one. Two wordings that any copy has side by side are two rules.
+    """
     gists = list(rest)
     bodies = [gist[1].casefold() for gist in gists]
     pairs = [
@@ -126,7 +129,7 @@ def _pair(shared: Mapping[Gist, _Shared], rest: dict[Gist, dict[str, Instruction
 
 
 def _alike(body: str, others: list[str]) -> Iterator[tuple[float, int]]:
-    """Reworded, reordered, or with a sentence added or dropped."""
+    """Scores the others that are `body` reworded, reordered, or with a sentence added or dropped."""
     for scorer in (fuzz.ratio, fuzz.token_sort_ratio):
         for _, score, index in process.extract(body, others, scorer=scorer, score_cutoff=ALIKE, limit=None):
             yield score, index
@@ -140,7 +143,7 @@ def _position(holders: Mapping[str, Instruction]) -> float:
 
 
 def _instead(own: Instruction, project: str, shared: Rule) -> Rule:
-    """The project keeps its wording, and only that, until somebody retires it."""
+    """A project's own wording, as a rule that overrides the shared one until somebody retires it."""
     rule = rule_of(own, project)
     return rule if rule.title else replace(rule, overrides=(shared.name,))
 

@@ -15,7 +15,7 @@ Advance = Callable[[float], None]
 def from_folder(
     root: Path, org: str = "", line: str = "", copies: bool = False, advance: Advance = lambda _: None
 ) -> Draft:
-    """`org` and `line` are the keys to use in place of the folder's name."""
+    """Drafts a firm from a folder. `org` and `line` are the keys to use in place of the folder's name."""
     sources = Sources(root)
     pasted = not sources.files
     files = sources.pasted() if pasted else sources.files

@@ -1,4 +1,4 @@
-"""What Claude is asked about a page of a manual, and the draft made of replies that are not taken on trust."""
+"""Asks Claude for the rules in each part of a manual, and drafts those whose quotes are really in it."""
 
 import json
 import re
@@ -108,7 +108,10 @@ class Manual:
         }
 
     def draft(self, replies: Sequence[str], org: Org, home: Node, reaching: Iterable[Rule] = ()) -> Draft:
-        """`org` holds `home` and no rules. A setting that clashes with one of `reaching` is left off."""
+        """Makes the draft from Claude's replies.
+
+        `org` holds `home` and no rules. A setting that clashes with one of `reaching` is left off.
+        """
         draft, ids = Draft(org, "manual", self.left_out), Ids()
         draft.tokens_before = sum(tokens(passage.text) for part in self.parts for passage in part)
         settings = {rule.setting.key: (rule.name, rule.setting) for rule in reaching if rule.setting}
@@ -171,5 +174,5 @@ class Manual:
 
 
 def _bare(text: str) -> str:
-    """A quote may differ from the page in wrapping, hyphenation, emphasis and the shape of its quote marks."""
+    """The text without spaces, hyphenation, emphasis and quote marks, in which a quote may differ from its page."""
     return re.sub(r"[\s*_`\"'“”‘’\u00ad]|(?<=[^\W\d])-", "", text).casefold()

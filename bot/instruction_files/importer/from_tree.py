@@ -17,7 +17,7 @@ from tree.rules import Rule
 
 
 def from_tree(sources: Sources, sheets: Mapping[Folder, Sheet], org: str, line: str) -> Draft:
-    """With `line`, the root is that line. Otherwise it is the org, and its folders are lines."""
+    """Drafts a firm. With `line`, the root is that line. Otherwise it is the org, and its folders are lines."""
     shape = _Shape(sources.root.name, sheets, org, line)
     gathered = _Gathered(sources, sheets, shape.at)
     observed = {node.key for node in shape.at.values()}
@@ -112,7 +112,7 @@ class _Gathered:
                 claim.audience.add(at[folder].key)
 
     def stamped(self, sheet: Sheet, own: dict[object, Claim]) -> None:
-        """Mount may write one rule into many files."""
+        """Collects a folder's mounted rules, each once, since mount may write one rule into many files."""
         for file, (rule, line, _) in sheet.stamped:
             self.tokens += tokens(rule.text)
             if rule.title and rule.text == TOO_LONG:
@@ -137,7 +137,7 @@ class _Gathered:
                 self.claims.append(chain[-1][one.gist])
 
     def named(self) -> list[Claim]:
-        """A mounted rule keeps its id. Of two wordings under one id, the later version does."""
+        """Gives each rule an id. A mounted rule keeps its own; of two wordings under one id, the later does."""
         claims = [claim for claim in self.claims if claim.audience]
         keepers: dict[str, Claim] = {}
         for claim in sorted(claims, key=lambda claim: (-claim.rule.version, -len(claim.audience))):

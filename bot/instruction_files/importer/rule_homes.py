@@ -52,7 +52,7 @@ class Placer:
                 return org
 
     def move(self, claim: Claim) -> None:
-        """A project cannot hold a project, so what several of them share goes to an overlay."""
+        """Moves a rule to the home that covers exactly the nodes that loaded it, or else to a new overlay."""
         audience = frozenset(claim.audience)
         if audience not in self.homes:
             origin = claim.rule.home or min(audience)

@@ -46,7 +46,10 @@ class Sheet:
 
 
 def _decoded(data: bytes) -> str:
-    """Claude Code reads UTF-8 only, and a guess at anything else could change a unit or a sign."""
+    """Decodes UTF-8, and refuses anything else.
+
+    Claude Code reads UTF-8 only, and a guess at anything else could change a unit or a sign.
+    """
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -150,7 +153,7 @@ class Sources:
         return None
 
     def _text(self, real: Path, imported: bool) -> str | None:
-        """A draft without one of its files would look complete, so only an import may be left out."""
+        """A file's text. Only an import may be left out if unreadable: a draft without a file would look complete."""
         if real not in self._texts:
             try:
                 data = LocalBackend(str(self.root)).read(
@@ -171,7 +174,7 @@ class Sources:
     def _read(
         self, sheet: Sheet, real: Path, seen: set[Path], hops: int, fine: bool, scope: str = ""
     ) -> None:
-        """A file that a conditional one imports has that `scope` too."""
+        """Adds a file and its imports to the sheet. A file that a conditional one imports has that `scope` too."""
         if real in seen or (text := self._text(real, hops > 0)) is None:
             return
         seen.add(real)
@@ -200,7 +203,7 @@ class Sources:
                 self._read(sheet, target, seen, hops + 1, fine, scope)
 
     def _said(self, parsed: Parsed, name: str, paths: set[str]) -> list[Instruction]:
-        """A line that only imports says nothing itself."""
+        """A file's instructions, without the lines that only import."""
         for line in parsed.comments:
             self.omit(f"{name}:{line}", "It is an HTML comment.")
         said = in_file(parsed.instructions, name)
@@ -212,7 +215,7 @@ class Sources:
         return said
 
     def _targets(self, real: Path, parsed: Parsed) -> Iterator[tuple[str, str, Path | None]]:
-        """`@team` and `@scope/package` are words, unless there is such a file."""
+        """Yields each import and its file. `@team` and `@scope/package` are words, unless there is such a file."""
         for line, written in parsed.imports:
             source = f"{self.name(real)}:{line}"
             path = written.partition("#")[0].rstrip(".,;:!?)\"'”’")
@@ -224,7 +227,7 @@ class Sources:
 
 
 def _is_prose(path: Path) -> bool:
-    """With no suffix, README and .cursorrules are, and a Makefile or a script is not."""
+    """Whether a file is prose. With no suffix, README and .cursorrules are, and a Makefile is not."""
     if path.suffix:
         return path.suffix.lower() in _TEXTS
     return path.name.isupper() or path.name.lower().endswith(("rules", "readme"))
@@ -240,7 +243,7 @@ def _is_secret(name: str) -> bool:
 
 
 def _scope(front_matter: str) -> str:
-    """A file in .claude/rules may apply to some paths only, and its rules must not lose that condition."""
+    """The paths to which a file in .claude/rules is limited, so that its rules keep that condition."""
     try:
         data = yaml.load(front_matter, yaml.BaseLoader) if "paths" in front_matter else None
     except yaml.YAMLError:

@@ -16,7 +16,7 @@ from tree.times import Instant
 
 
 def merge(org: Org, draft: Draft, taken: Iterable[str], now: Instant) -> Change:
-    """Adds to the draft's notes, and renames its findings, to fit the org."""
+    """Returns the change. Also adds to the draft's notes, and renames its findings, to fit the org."""
     keys, nodes = _nodes(org, draft.org)
     shaped = org.put(*nodes.values())
     ids, names, rules = Ids(taken), dict[str, str](), list[Rule]()
@@ -64,7 +64,7 @@ def _line(org: Org, node: Node) -> str:
 
 
 def _wordings(org: Org, home: Node, now: Instant, known: dict[str, dict[str, Rule]]) -> dict[str, Rule]:
-    """Earlier wordings count, so that an old copy does not bring one back beside its successor."""
+    """A home's rules by each wording they have had, so that an old copy does not bring one back."""
     if home.key not in known:
         standing = org.standing(home.key, now)
         known[home.key] = {plain(old.text): rule for rule in standing for old in org.history(rule.name)}

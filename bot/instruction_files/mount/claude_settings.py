@@ -51,7 +51,7 @@ def translate(org: Org, project: Node) -> Translation:
 
 
 def org_of(text: str) -> str:
-    """Found in the text, so that a file is still known as ours when an edit has broken its JSON."""
+    """The org in the marker. It is found in the text, so that a file with broken JSON is still known as ours."""
     return match[1] if (match := re.search(rf'"{_MARKER}":\s*"org=(\S+) sum=', text)) else ""
 
 
@@ -94,7 +94,10 @@ def _built_in(org: Org, project: Node, lists: dict[str, list[str]]) -> list[str]
 
 
 def _connectors(org: Org, project: Node, lists: dict[str, list[str]]) -> list[str]:
-    """A connector is an MCP server of the same name. Nothing is allowed past a deny that cannot be said."""
+    """Adds the connectors' rules to `lists`, and returns the gaps.
+
+    A connector is an MCP server of the same name. Nothing is allowed past a deny that cannot be said.
+    """
     gaps, unsaid, usable = [], False, dict[str, bool]()
     policies = [node.policy for node in org.path(project)]
     own = {name.partition(".")[0] for name in catalogue.governed()}

@@ -47,7 +47,7 @@ def is_absorbed(survey: Survey, file: File, edits: list[Edit]) -> bool:
 
 
 def findings_of(org: Org, file: File, edits: list[Edit]) -> list[Finding]:
-    """A file can be both edited and stale."""
+    """What to report of a file that is not current. It can be both edited and stale."""
     if file.state in ("missing", "unmarked", "unreadable"):
         unmarked = "It has no marker of this org, so it is never overwritten. Import it, then move it away."
         return [_finding(file, file.state, [file.problem or (unmarked if file.data is not None else "")])]
@@ -80,7 +80,7 @@ def _staleness(org: Org, file: File) -> list[str]:
 
 
 def _mounted_as(survey: Survey, line: Node) -> Mode | None:
-    """As the first marked file in the line says."""
+    """The mode in which a line was mounted, going by its first marked file."""
     for node in survey.org.subtree(line):
         place = survey.places.of.get(node.key) if node is line or node.key in survey.scope else None
         if place and (marker := File.read(survey.org.key, place, RULES).marker):

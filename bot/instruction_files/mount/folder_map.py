@@ -47,7 +47,7 @@ class Place:
 
 
 class Places:
-    """Covers the lines given, and any other whose root overlaps theirs."""
+    """The folders of the lines given, and of any other line whose root overlaps theirs."""
 
     def __init__(self, org: Org, lines: Collection[Node], options: OptionsOf) -> None:
         self.org = org
@@ -71,7 +71,7 @@ class Places:
         return [self.at[address] for address in sorted(self.at, key=len)]
 
     def suits_the_org(self, place: Place) -> bool:
-        """Only a folder that holds the lines' roots and no other folder is the org's to write in."""
+        """Whether the org's file may go here: in a folder that holds the lines' roots and no other folder."""
         lines = [self.org.nodes[key] for key in self.roots]
         parents = {root[:-1] for root in self.roots.values()}
         if len(parents) > 1 or self.offline or len({line.remount for line in lines}) > 1:
@@ -136,7 +136,7 @@ def _address(line: Node) -> Address:
 def _folders(
     org: Org, line: Node, projects: list[Node], backend: Backend, options: Options | None
 ) -> dict[str, str]:
-    """What a scan found or would find. Failing that, the one folder that bears the key or the name."""
+    """Each project's folder: what a scan found or would find, or else the one with its key or name."""
     folders = {
         project.key: project.folder for project in projects if project.folder and not project.folder_line
     }

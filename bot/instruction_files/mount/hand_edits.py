@@ -19,7 +19,7 @@ EXCERPT = 120
 
 
 class Edit(NamedTuple):
-    """With no `old` a rule was added, and with no `new` one was removed."""
+    """One edit by hand. With no `old` a rule was added, and with no `new` one was removed."""
 
     node: Node
     old: Rule | None
@@ -34,7 +34,10 @@ class Edit(NamedTuple):
 
 
 def edits_of(org: Org, file: File) -> list[Edit]:
-    """Anyone can write in the file, so an id in it counts only if that rule's home is above the folder."""
+    """The edits that were made to a file.
+
+    Anyone can write in the file, so an id in it counts only if that rule's home is above the folder.
+    """
     node, content = file.place.node, file.content
     homes = {layer.key for layer in layers(org, node)}
 
@@ -68,7 +71,7 @@ def absorbed(edits: list[Edit], effective: Iterable[Rule]) -> bool:
 
 
 def change_for(org: Org, edits: Iterable[Edit], taken: Iterable[str]) -> tuple[Change, list[str]]:
-    """Also says which edits no rule can express. An edit reaches no further than its folder did."""
+    """The change that makes these edits, no wider than their folders, and notes on those that it cannot make."""
     ids, rules, notes = Ids(taken), list[Rule](), []
     for edit in edits:
         node, old, new = edit

@@ -38,12 +38,12 @@ class File:
 
     @cached_property
     def text(self) -> str:
-        """Leniently, so that the marker is still found in a file that was saved in another encoding."""
+        """The text, decoded leniently, so that the marker is still found after a save in another encoding."""
         return (self.data or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     @cached_property
     def marker(self) -> mounted_text.Marker | None:
-        """Another org's marker is as good as none."""
+        """The file's marker, if it is this org's."""
         marker = mounted_text.marker_of(self.text)
         return marker if marker and marker.org == self.org else None
 

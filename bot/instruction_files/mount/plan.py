@@ -24,7 +24,7 @@ Advance = Callable[[float], None]
 
 
 class Finding(NamedTuple):
-    """`details` and `file` are for those who may see `node`."""
+    """A problem with a mounted file. `details` and `file` are for those who may see `node`."""
 
     node: str
     file: str
@@ -44,7 +44,10 @@ class Job:
 
 
 class Survey:
-    """A shared file holds only what applies to everything below it. The rest goes further down."""
+    """Reads the folders, and works out what each file should hold.
+
+    A shared file holds only what applies to everything below it. The rest goes further down.
+    """
 
     def __init__(self, job: Job) -> None:
         self.job, self.org = job, job.org
@@ -72,7 +75,7 @@ class Survey:
         self._holding: set[Place] = set()
 
     def files(self, found_only: bool = False) -> Iterator[File]:
-        """From the top down. With `found_only`, the org has a file of its own only if it has one already."""
+        """Yields the files from the top down. With `found_only`, the org gets one only if it has one already."""
         mine = [place for place in self.places.in_order() if self._covers(place)]
         needed = {above for place in mine for above in upwards(place)}
         places = [place for place in self.places.in_order() if place in needed]
@@ -90,7 +93,7 @@ class Survey:
         self._report_strays()
 
     def settled(self, file: File) -> None:
-        """For the caller to say, before it takes the next file, that an edited one is being replaced."""
+        """Notes that an edited file is being replaced. Call it before taking the next file."""
         self._kept.pop(file.place, None)
 
     def _covers(self, place: Place) -> bool:

@@ -30,7 +30,7 @@ class Effective:
         return self._known[node.key]
 
     def _added_to(self, node: Node) -> InForce | None:
-        """Where a project's own rules contest nothing, they are simply one more layer."""
+        """A project's inherited rules with its own as one more layer, or None if they contest any."""
         if node.kind != "project" or self.org.exemptions.at(node.key):
             return None
         if (place := (node.parent, node.uses)) not in self._inherited:

@@ -29,7 +29,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass
 class Mounted:
-    """Each of `findings` is something that keeps Claude Code from being governed as the tree says."""
+    """What a mount did. Each of `findings` keeps Claude Code from being governed as the tree says."""
 
     counts: Counter[str] = field(default_factory=Counter)  # written, removed and unchanged
     findings: list[Finding] = field(default_factory=list)
@@ -41,7 +41,10 @@ class Mounted:
 def mount(
     job: Job, mode: Mode | None = None, discards: Callable[[Node], bool] = lambda _: False, dry: bool = False
 ) -> Mounted:
-    """With no `mode`, each line has its `remount` or else levels. `discards` picks whose hand edits to drop."""
+    """Writes the files.
+
+    With no `mode`, each line has its `remount` or else levels. `discards` picks whose hand edits to drop.
+    """
     with _ONE_AT_A_TIME, ThreadPoolExecutor(THREADS) as pool:
         survey, result = Survey(job), Mounted()
         survey.modes = {line.key: mode or line.remount or "levels" for line in survey.lines}
@@ -101,7 +104,7 @@ def _to_write(survey: Survey, result: Mounted, discards: Callable[[Node], bool])
 
 
 def _write(file: File) -> str:
-    """Returns what went wrong, if anything did."""
+    """Writes one file, keeping a copy if it was edited. Returns what went wrong, if anything did."""
     backend, folder = file.place.backend, file.place.parts
     try:
         if file.edited:
