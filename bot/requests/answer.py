@@ -205,43 +205,43 @@ class Answering:
         evaluation = await self.runtime.threads.run(
             partial(questioned, spec, evaluation, today, confirmed, more)
         )
-        order = RevisionPlan(
+        plan = RevisionPlan(
             org, org.nodes[request.node], task, spec, evaluation, request.asker, time.time(), None
         )
         answer = await self.runtime.threads.run(
-            lambda: self._read_back(order, evaluation, note, filed, drafts)
+            lambda: self._read_back(plan, evaluation, note, filed, drafts)
         )
         sources = [(id, audit.digest(request.salt, text)) for id, text in self.history.sources]
 
         ending = Ending(request, answer, self.sent, self.outcome.last_call)
-        saved = await save_deliverable(self.runtime, ending, order, sources, handed_in.document)
+        saved = await save_deliverable(self.runtime, ending, plan, sources, handed_in.document)
         self.runtime.wake()
         return saved
 
     def _read_back(
-        self, order: RevisionPlan, evaluation: Evaluation, note: str, filed: set[str], drafts: list[Draft]
+        self, plan: RevisionPlan, evaluation: Evaluation, note: str, filed: set[str], drafts: list[Draft]
     ) -> Answer:
         journal = self.executor.journal
         shown_pages = self.executor.workspace.pages_shown  # attachments have no step
         pages = [Step(ReadFile.name, "", text) for text in shown_pages]
         read = numbers_from([*pages, *journal.steps], journal.files, filed)
         read = read.union(*(one.numbers for one in self.unasked.edited))
-        fields = typed_for(order.spec, evaluation.fields).spec.fields
-        today = date.fromisoformat(day_of(time.time(), order.org.timezone))
+        fields = typed_for(plan.spec, evaluation.fields).spec.fields
+        today = date.fromisoformat(day_of(time.time(), plan.org.timezone))
         doubts = thread_warnings(fields, evaluation.fields, self.history.lines, drafts, read, today)
         whole, searched = file_texts([*pages, *journal.steps], journal.files, filed)
         files = searched | whole
         said = [by_people(line.text) for line in self.history.lines if line.kind in ("message", "review")]
-        doubts += left_out_numbers(order.spec, evaluation, self.brief.compiled, [*said, *files.values()])
+        doubts += left_out_numbers(plan.spec, evaluation, self.brief.compiled, [*said, *files.values()])
         doubts += [
             f"Check that no row is missing. Claude saw only some lines of {shown(name)[:200]}."
             for name in searched
             if name not in whole and any(one.columns for one in fields)
         ]
-        doubts += copied(order.spec, evaluation, said, files)
-        doubts += earlier_limits(order.org, order.node, order.task, evaluation, order.at)
+        doubts += copied(plan.spec, evaluation, said, files)
+        doubts += earlier_limits(plan.org, plan.node, plan.task, evaluation, plan.at)
         caveats = [*passed_over(evaluation), *doubts]
-        text = "\n\n".join(filter(None, (read_back(order.spec, evaluation), note.strip())))
+        text = "\n\n".join(filter(None, (read_back(plan.spec, evaluation), note.strip())))
         return self._answer(
             text or "No values were given.", f"{note} {evaluation.fields}", *caveats, evaluation=evaluation
         )

@@ -36,17 +36,17 @@ MAX_INTERRUPTIONS = 25
 
 @dataclass
 class ActiveCall:
-    """The grounds on which Claude is working, and the means to stop it when they no longer hold."""
+    """A running call to Claude: the org and readers that allowed it, and a timeout that `stop` fires."""
 
     org: Org
     audience: Audience | None  # none while the platform will not say
-    brake: asyncio.Timeout
+    timeout: asyncio.Timeout
     refusal: Refused | None = None
 
     def stop(self, refusal: Refused) -> None:
         if not self.refusal:
             self.refusal = refusal
-            self.brake.reschedule(0)
+            self.timeout.reschedule(0)
 
 
 @dataclass
@@ -176,7 +176,7 @@ class RequestPipeline:
         answering = Answering(self.runtime, org, request, self.draft)
         active = self.active = ActiveCall(org, audience, asyncio.timeout(None))
         try:
-            async with active.brake, self.runtime.fair_queue.place((org.key, request.node), self._queued):
+            async with active.timeout, self.runtime.fair_queue.place((org.key, request.node), self._queued):
                 self.progress.go_public(self.draft)
                 thread = await history(self.chat, self.db, org, request, turns)
                 forwarded = request.words != request.text.rstrip() and await self.db.read(

@@ -40,24 +40,24 @@ class Ending(NamedTuple):
 
 
 async def save_deliverable(
-    runtime: Runtime, ending: Ending, order: RevisionPlan, sources: list[tuple[str, str]], said: str
+    runtime: Runtime, ending: Ending, plan: RevisionPlan, sources: list[tuple[str, str]], said: str
 ) -> Saved:
     """Renders and stores a deliverable. `said` is whether Claude called it new or a correction."""
     request = ending.request
 
-    def kept(tx: Transaction, order: RevisionPlan, product: RenderedRevision) -> Saved | None:
-        if product.number and not order.stands(tx):
+    def kept(tx: Transaction, plan: RevisionPlan, rendered: RenderedRevision) -> Saved | None:
+        if rendered.number and not plan.stands(tx):
             return None
         ctx = gate.context(tx, Caller.system(request.org), time.time())
         stamped = ending._replace(answer=ending.answer._replace(at=ctx.now))
-        return save_answer(tx, stamped, lambda: keep(ctx, request.id, order, product, sources), ctx.now)
+        return save_answer(tx, stamped, lambda: keep(ctx, request.id, plan, rendered, sources), ctx.now)
 
     async def attempt() -> Saved | None:
-        placed = await runtime.db.read(lambda tx: new_or_revision.placed(tx, request, order, said))
-        product = await runtime.threads.run(lambda: produce(runtime.threads, placed))
-        return await runtime.db.write(lambda tx: kept(tx, placed, product))
+        placed = await runtime.db.read(lambda tx: new_or_revision.placed(tx, request, plan, said))
+        rendered = await runtime.threads.run(lambda: produce(runtime.threads, placed))
+        return await runtime.db.write(lambda tx: kept(tx, placed, rendered))
 
-    async with runtime.locks.of(order.turn):
+    async with runtime.locks.of(plan.turn):
         while not (saved := await attempt()):
             pass  # another process took its number first
     return saved
