@@ -34,11 +34,8 @@ class Slot(NamedTuple):
 
     @property
     def words(self) -> set[str]:
-        return set(re.findall(r"[^\W\d_]+", fold(f"{self.field.label} {self.field.key}"))) - {
-            "of",
-            "at",
-            "in",
-        }
+        name = fold(f"{self.field.label} {self.field.key}")
+        return set(re.findall(r"[^\W\d_]+", name)) - {"of", "at", "in"}
 
 
 class Written(NamedTuple):

@@ -93,8 +93,7 @@ class Sheet:
     def __init__(self, types: Typed, fields: Fields, rules: Compiled, rounding: bool = True) -> None:
         """Computes the formulas in the order written. Whatever uses a computed value gets it as it is shown."""
         self.kinds, self.rules, self.rounding = types.kinds, rules, rounding
-        self.fields = {one.key: one for one in types.spec.fields}
-        self.fields |= {f"{one.key}.{c.key}": c for one in types.spec.fields for c in one.columns}
+        self.fields = types.spec.by_name()
         self.values: Fields = {k: v if isinstance(v, str) else list(map(dict, v)) for k, v in fields.items()}
         self.faults: list[str] = []
         self.stopped: dict[str, None] = {}
@@ -208,10 +207,8 @@ class Sheet:
             return work_out(part, lambda name: self._value(name, table, row, use), setting)
 
         result = worked(expression, use)
-        stopped, self.stopped = (
-            self.stopped,
-            dict(self.stopped),
-        )  # a side that was never reached stops nothing
+        # A side that was never reached stops nothing, so the sides are worked out against a copy.
+        stopped, self.stopped = self.stopped, dict(self.stopped)
         for sides in compared_in(expression) if self.rounding and use.rounded_to < math.inf else ():
             found = []
             for side in sides:

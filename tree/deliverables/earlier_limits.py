@@ -52,8 +52,7 @@ def _setters(compiled: Compiled) -> list[Rule]:
 def _dates(spec: Spec, found: Evaluation, today: date) -> Iterator[tuple[date, str]]:
     """The days of the document's tests, with their labels. An earlier date such as a calibration is left out."""
     types = typed_for(spec, found.fields)
-    fields = {one.key: one for one in types.spec.fields}
-    fields |= {f"{top.key}.{one.key}": one for top in types.spec.fields for one in top.columns}
+    fields = types.spec.by_name()
     names = frozenset(name for name, one in fields.items() if one.type == "date" and one.supplied)
     cells = [(name, date.fromisoformat(text)) for name, text in cells_of(types.spec, found.fields, names)]
     past = {name for name, day in cells if day <= today}

@@ -279,7 +279,10 @@ class Typing:
         times, over = isinstance(node.op, ast.Mult), isinstance(node.op, ast.Div)
         if left.bare and right.bare:
             return Type("number", bare=True)
-        for scaled, factor, written in ((left, right, node.right), (right, left, node.left))[: 1 + times]:
+        scalings = [(left, right, node.right)]
+        if times:
+            scalings.append((right, left, node.left))
+        for scaled, factor, written in scalings:
             if (times or over) and factor.bare and scaled.origin == "setting":
                 return scaled
             if (times or over) and _is_margin(written) and measure_of(scaled.unit) != "temperature":

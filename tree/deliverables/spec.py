@@ -53,8 +53,8 @@ class Field:
             "|".join(self.choices),
             self.min and f"from {self.min}",
             self.max and f"up to {self.max}",
-            "optional" * self.optional,
-            "for the reviewer only" * self.reviewer,
+            "optional" if self.optional else "",
+            "for the reviewer only" if self.reviewer else "",
         ]
         return f"{self.key}: {self.heading}; {', '.join(filter(None, terms))}"
 
@@ -94,6 +94,11 @@ class Spec:
     naming: str = NAMING
     docx: Template | None = None
     review_minutes: int | None = None
+
+    def by_name(self) -> dict[str, Field]:
+        """The fields by key, and then the columns by `table.column`."""
+        columns = {f"{table.key}.{one.key}": one for table in self.fields for one in table.columns}
+        return {one.key: one for one in self.fields} | columns
 
     def outline(self) -> Iterator[str]:
         """The part that Claude reads."""

@@ -31,9 +31,8 @@ class Typed(NamedTuple):
     words: Mapping[str, set[str]]  # the texts in quotes with which each field is compared
     ordered: frozenset[str] = frozenset()  # numbers only for being ordered or subtracted, so perhaps dates
     pairs: frozenset[tuple[str, str]] = frozenset()  # fields that are compared with each other as text
-    picks: tuple[
-        tuple[str, frozenset[str]], ...
-    ] = ()  # texts that pick a limit, and the names of the last one
+    # The texts that pick a limit, each with the words that name the limit which holds otherwise.
+    picks: tuple[tuple[str, frozenset[str]], ...] = ()
     ages: frozenset[tuple[str, str]] = frozenset()  # the later and the earlier date of each limited age
     asked_for: frozenset[str] = frozenset()  # free texts that `given` tests
 
@@ -155,8 +154,7 @@ class _Reading:
     settings: set[str] = field(default_factory=set)
 
     def read(self) -> None:
-        fields = {one.key: one for one in self.spec.fields}
-        self.fields = fields | {f"{t.key}.{c.key}": c for t in self.spec.fields for c in t.columns}
+        self.fields = self.spec.by_name()
         self.known = {name: Type("number", bare=True) for name in CONSTANTS if name not in self.fields}
         self.known |= {name: self.input(name, one) for name, one in self.fields.items() if one.supplied}
         self.faults: list[tuple[Place, str]] = []

@@ -35,9 +35,8 @@ class _Shared:
         headings = tuple(
             h for h in first.headings if negates(h) or sum(h in o.headings for o in found) * 2 > len(found)
         )
-        return replace(
-            first, headings=headings, title=first.title * all(o.title == first.title for o in found)
-        )
+        title = first.title if all(other.title == first.title for other in found) else ""
+        return replace(first, headings=headings, title=title)
 
 
 def are_copies(sheets: Mapping[Folder, Sheet]) -> bool:

@@ -150,7 +150,8 @@ class Manual:
                 draft.notes.append(f"{place}: the rule has {', '.join(strange)}, and its quote does not.")
             key, value = one.setting_key.strip(), " ".join(one.setting_value.split()).strip("“”‘’„")
             setting = Setting(key, value) if KEY.fullmatch(key) and 0 < len(value) <= 200 else None
-            yield Rule("", 1, "", text, setting, source=f"{place}: “{quote[:600]}{'…' * (len(quote) > 600)}”")
+            excerpt = f"{quote[:600]}…" if len(quote) > 600 else quote
+            yield Rule("", 1, "", text, setting, source=f"{place}: “{excerpt}”")
 
     def _passages(self, number: int) -> list[Passage]:
         last = self.parts[number - 1][-1] if number else Passage("", "")

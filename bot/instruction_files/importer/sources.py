@@ -210,7 +210,7 @@ class Sources:
         if paths:
             said = [one for one in said if not set(one.body.split()) <= {f"@{path}" for path in paths}]
         if parsed.front_matter:
-            kept = " Its paths are kept in the rules." * bool(_scope(parsed.front_matter))
+            kept = " Its paths are kept in the rules." if _scope(parsed.front_matter) else ""
             self.omit(f"{name}:1", f"It is front matter.{kept}")
         return said
 

@@ -29,7 +29,7 @@ class Edit(NamedTuple):
         if self.new is None:
             return f"{self.old and self.old.name} removed"
         text = " ".join(self.new.text.split()) + (f" ({self.new.setting})" if self.new.setting else "")
-        said = f"“{text[:EXCERPT]}{'…' * (len(text) > EXCERPT)}”"
+        said = f"“{text[:EXCERPT]}…”" if len(text) > EXCERPT else f"“{text}”"
         return f"{self.old.name} changed to {said}" if self.old else f"added {said}"
 
 

@@ -171,11 +171,9 @@ class Survey:
         for place, ids in self._strays.items():
             if ids:
                 why = f"It still holds {', '.join(sorted(ids, key=natural))}, which a project below must not load."
-                how = f"Mount {place.node.key} to put that right." * (not self._covers(place))
-                finding = Finding(
-                    place.node.key, self._kept[place].name, "leaking", (f"{why} {how}".strip(),)
-                )
-                self.findings.append(finding)
+                if not self._covers(place):
+                    why += f" Mount {place.node.key} to put that right."
+                self.findings.append(Finding(place.node.key, self._kept[place].name, "leaking", (why,)))
 
     def _permissions(self, file: File) -> Iterator[File]:
         project, *others = file.place.projects
