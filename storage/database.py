@@ -86,7 +86,7 @@ class Database:
         return self.home / FILE_NAME
 
     def _migrate(self, schema: str) -> None:
-        """Of processes that start together, the first to get the lock migrates, and the rest find it done."""
+        """Migrates the schema. Of processes that start together, the first to get the lock does it."""
         with self.transaction(writes=False) as tx:
             if migrations.schema_of(tx.connection) >= schema:
                 return
@@ -113,7 +113,10 @@ class Database:
 
     @contextmanager
     def transaction(self, writes: bool = True, idle_seconds: int = IDLE_SECONDS) -> Iterator[Transaction]:
-        """PostgreSQL takes the write lock back from a process that says nothing for `idle_seconds`."""
+        """Opens a transaction.
+
+        PostgreSQL takes the write lock back from a process that says nothing for `idle_seconds`.
+        """
         try:
             with self.engine.begin() as connection:
                 connection.exec_driver_sql(self._begin(writes, idle_seconds))
@@ -134,7 +137,10 @@ class Database:
 
     @contextmanager
     def sole_server(self) -> Iterator[None]:
-        """Two servers on one file would both answer. The system drops this lock when its holder dies."""
+        """Holds the lock that allows one server on a SQLite file.
+
+        Two servers on one file would both answer. The system drops this lock when its holder dies.
+        """
         if self.shared:
             yield
             return

@@ -31,9 +31,7 @@ class Body:
     previous: str = ""
     sources: tuple[tuple[str, str], ...] = ()  # the messages that Claude read: id and digest
     problem: str = ""  # why sound values still made no document
-    choices: tuple[
-        tuple[str, str], ...
-    ] = ()  # ways to finish it: a label, and the document to revise or none
+    choices: tuple[tuple[str, str], ...] = ()  # ways to finish it: a label, and any document to revise
     begun: str = ""  # the try, which made no document, whose values it started from
 
 
@@ -86,9 +84,8 @@ class Filing(NamedTuple):
 
 
 SPECS_KEPT = 32
-_SPECS: dict[
-    str, Spec
-] = {}  # by hash. Each holds a template, and every waiting document's is read each minute
+# Cached by hash, since each holds a template, and every waiting document's is read each minute.
+_SPECS: dict[str, Spec] = {}
 _DUE = select(filings.c.org, filings.c.deliverable).where(filings.c.due <= bindparam("now")).distinct()
 
 

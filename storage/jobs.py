@@ -46,7 +46,10 @@ _ABANDONED = text(
 
 
 class Job(NamedTuple):
-    """Jobs with one `lock` run one at a time, in order. `args` holds ids, never anyone's words."""
+    """A queued job.
+
+    Jobs with one `lock` run one at a time, in order. `args` holds ids, never anyone's words.
+    """
 
     task: str
     lock: str
@@ -96,7 +99,7 @@ def is_held(tx: Transaction, id: int) -> bool:
 
 
 def take_abandoned(tx: Transaction, silent_seconds: float, ended: Collection[int]) -> list[Job]:
-    """Removes those whose worker is silent or gave them up, and those in `ended`, which it failed to remove.
+    """Removes and returns the jobs that a worker gave up or fell silent on, and those in `ended`.
 
     Procrastinate's own retry keeps a job's id, so a worker that woke could finish its successor's job.
     """

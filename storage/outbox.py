@@ -16,7 +16,7 @@ WITHHELD = "withheld"
 
 
 class Notice(NamedTuple):
-    """To a channel, to one `reader` in it, or, with no channel, to that reader's direct messages.
+    """A message to a channel, to one `reader` in it, or, with no channel, to that reader directly.
 
     With `posted` it replaces that message. A `subject` keeps the row, so that the card can be rewritten.
     """
@@ -46,7 +46,7 @@ class Notice(NamedTuple):
         return Envelope(self.org, about, self.channel, self.reader)
 
     @property
-    def is_whisper(self) -> bool:
+    def is_private(self) -> bool:
         """Whether it is a new message in a channel that only its reader sees."""
         return bool(
             self.channel and self.reader and not (self.direct or self.posted or self.blob or self.subject)
@@ -160,7 +160,7 @@ def send_directly(tx: Transaction, notice: Notice) -> None:
 
 
 def failing(tx: Transaction, org: str, tries: int) -> list[Notice]:
-    """Those that are waiting after at least this many tries."""
+    """The notices that are still unsent after at least this many tries."""
     waiting = notices.c.due.is_not(None), notices.c.problem.not_in(("", WITHHELD)), notices.c.tries >= tries
     return list(map(Notice._make, tx.execute(select(notices).where(notices.c.org == org, *waiting))))
 
@@ -174,12 +174,12 @@ def sent(tx: Transaction, notice: Notice, channel: str, posted: str, now: Instan
 
 
 def withhold(tx: Transaction, notice: Notice, now: Instant) -> None:
-    """Drops the text. A card is checked afresh when it is next rewritten."""
+    """Gives up a notice and drops its text. A card is checked afresh when it is next rewritten."""
     _settle(tx, notice, now, problem=WITHHELD)
 
 
 def _settle(tx: Transaction, notice: Notice, now: Instant, **outcome: object) -> None:
-    """A card that was rewritten while it was on its way is due again."""
+    """Deletes a finished notice, or keeps a card's row. A card rewritten on its way is due again."""
     if not notice.subject:
         tx.execute(delete(notices).where(*_is(notice)))
         return
@@ -192,7 +192,7 @@ def _settle(tx: Transaction, notice: Notice, now: Instant, **outcome: object) ->
 
 
 def _is(notice: Notice) -> tuple[ColumnElement[bool], ...]:
-    """SQLite may give a deleted row's id to the next one, so the key must match too."""
+    """Matches the notice's row by id and key, since SQLite may give a deleted row's id to the next one."""
     return notices.c.id == notice.id, notices.c.key == notice.key
 
 

@@ -1,4 +1,4 @@
-"""Makes PostgreSQL keep the promises that the rest of storage has from SQLite: one writer, and any text."""
+"""Sets PostgreSQL up to behave as the rest of storage expects of SQLite: one writer, and any text."""
 
 import re
 from typing import Any
@@ -50,7 +50,10 @@ def engine(address: str, lock_wait_seconds: int) -> Engine:
 
 
 def begin(writes: bool, idle_seconds: int) -> str:
-    """Writers take turns from their first statement, so whatever one reads still holds when it commits."""
+    """The SQL that opens a transaction.
+
+    Writers take turns from their first statement, so whatever one reads still holds when it commits.
+    """
     if not writes:
         return "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     return (
@@ -61,12 +64,12 @@ def begin(writes: bool, idle_seconds: int) -> str:
 
 
 def name_of(url: URL) -> str:
-    """Without the user and the options, since a password can stand in either."""
+    """The database's name for messages, without the user and the options, where a password can stand."""
     return f"{url.database or 'PostgreSQL'} at {url.host or url.query.get('host') or 'the local socket'}"
 
 
 def connection_arguments(made: Engine) -> dict[str, Any]:
-    """For the job queue, which has connections of its own."""
+    """The engine's connection settings, for the job queue, which has connections of its own."""
     arguments = dict(made.dialect.create_connect_args(made.url)[1])
     arguments.pop("context", None)
     return CONNECTION | arguments

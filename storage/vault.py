@@ -24,7 +24,7 @@ _GET = select(secrets.c.sealed, secrets.c.reference).where(secrets.c.id == bindp
 
 
 class Unreadable(Refused):
-    """Only the operator is told which variable or file it is."""
+    """A secret outside Loadpath cannot be read. Only the operator is told which variable or file it is."""
 
     def __init__(self, reference: str) -> None:
         super().__init__(
@@ -34,13 +34,19 @@ class Unreadable(Refused):
 
 
 class Vault:
-    """The newest key encrypts, and any of them decrypts. `keys`, if given, stands in for the file."""
+    """Encrypts and decrypts accounts' secrets.
+
+    The newest key encrypts, and any of them decrypts. `keys`, if given, stands in for the file.
+    """
 
     def __init__(self, home: Path, keys: str = "", shared: bool = False) -> None:
         self.path, self.given, self.shared = home / KEYS_FILE, keys, shared
 
     def store(self, tx: "Transaction", org: str, identity: Identity, secret: str, reference: str = "") -> str:
-        """The ciphertext names what it is for, so that it opens for no other account or address."""
+        """Stores a secret, and returns its id.
+
+        The ciphertext names what it is for, so that it opens for no other account or address.
+        """
         id = new_id("S")
         content = json.dumps([_purpose(org, identity), secret, reference])
         sealed = self._cipher(create=not self._holds_any(tx)).encrypt(content.encode()).decode()
@@ -79,7 +85,7 @@ class Vault:
         return len(rows)
 
     def drop_old_keys(self) -> None:
-        """Only after the transaction that resealed everything has committed."""
+        """Keeps only the newest key. Call it only after the transaction that resealed all has committed."""
         if not self.given:
             self._write(self._keys()[:1])
 
@@ -125,7 +131,7 @@ _RESTORE = "The operator can restore the file `keys` in LOADPATH_HOME, or LOADPA
 
 
 def resolve(reference: str) -> str:
-    """Read at each use, so that a secret which is rotated elsewhere needs nothing here."""
+    """Reads a secret from its variable or file. It is read at each use, so rotating it needs nothing here."""
     kind, _, name = reference.partition(":")
     try:
         if kind == "env":

@@ -70,7 +70,7 @@ def _failed(tx: Transaction, notice: Notice, error: Exception) -> None:
     problem = error.code if isinstance(error, ChatError) else type(error).__name__
     log.warning("Could not send notice %s: %s", notice.key, problem)
     if isinstance(error, ChatError) and not error.retryable:
-        if notice.is_whisper:
+        if notice.is_private:
             outbox.send_directly(tx, notice)
             return
         if error.gone:

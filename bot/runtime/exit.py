@@ -83,7 +83,7 @@ class Exit:
                 await sender.attach(to, notice.thread, notice.message, data, notice.key, envelope)
             elif notice.posted:
                 await sender.edit(to, notice.posted, Message.restored(notice.message))
-            elif notice.is_whisper:
+            elif notice.is_private:
                 message = Message.restored(notice.message)
                 await sender.post_private(to, notice.thread, notice.reader, message, notice.key)
             else:

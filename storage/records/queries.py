@@ -52,7 +52,7 @@ class Search(NamedTuple):
     since: Instant | None = None
     until: Instant | None = None
     before: int = 0
-    walled: Collection[str] = ()  # further nodes, of which only the entries about access are wanted
+    restricted: Collection[str] = ()  # further nodes, of which only the entries about access are wanted
 
 
 def search(tx: Transaction, org: str, wanted: Search, most: int) -> list[Entry]:
@@ -62,8 +62,8 @@ def search(tx: Transaction, org: str, wanted: Search, most: int) -> list[Entry]:
         where.append(log.c.seq < wanted.before)
     places = [] if wanted.nodes is None else [_at(wanted.nodes)]
     pages = [select(log.c.seq).where(*where, *places)]
-    if wanted.walled:
-        pages.append(select(log.c.seq).where(*where, among(log.c.node, wanted.walled), _about_access()))
+    if wanted.restricted:
+        pages.append(select(log.c.seq).where(*where, among(log.c.node, wanted.restricted), _about_access()))
     found = [
         entry
         for page in pages
@@ -75,8 +75,8 @@ def search(tx: Transaction, org: str, wanted: Search, most: int) -> list[Entry]:
 def count_hidden(tx: Transaction, org: str, wanted: Search, hidden: Collection[str]) -> int:
     """How many entries of the `hidden` nodes would match, less those that `search` gives."""
     query = select(func.count()).where(*_narrowing(tx, org, wanted), among(log.c.node, hidden))
-    if wanted.walled:
-        query = query.where(not_(and_(among(log.c.node + "", wanted.walled), _about_access())))
+    if wanted.restricted:
+        query = query.where(not_(and_(among(log.c.node + "", wanted.restricted), _about_access())))
     return tx.execute(query).scalar_one()
 
 

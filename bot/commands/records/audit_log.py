@@ -135,7 +135,7 @@ class AuditSearch(Command):
         below = list(ctx.org.subtree(top))
         hidden = {node.key for node in below if not ctx.may("audit", node)}
         wanted = self.wanted(ctx, top, {node.key for node in below} - hidden)
-        wanted = wanted._replace(walled=hidden if oversees else ())
+        wanted = wanted._replace(restricted=hidden if oversees else ())
         found = queries.search(ctx.tx, ctx.org.key, wanted, self.limit + 1)
         if not found:
             _check_action(ctx, wanted.action)
