@@ -87,8 +87,9 @@ class BreakGlass(Command):
         grant = Grant(ctx.me.id, self.role, node.key, ends, ctx.me.id, break_glass=True)
         if (held := ctx.org.grants.get(grant.id)) and held.live(ctx.now) and not held.break_glass:
             raise Refused(f"You are already {holding(held, ctx.org.timezone)}.")
-        unit = "hour" if self.hours == 1 else "hours"
-        break_glass(ctx, node, f"took the {self.role} role for {self.hours:g} {unit}", self.reason)
+        hours = round((ends - ctx.now) / 3_600, 2)
+        unit = "hour" if hours == 1 else "hours"
+        break_glass(ctx, node, f"took the {self.role} role for {hours:g} {unit}", self.reason)
         ctx.org = ctx.org.put(grant)
         ctx.details["role_ends"] = ends
         until = minute_of(ends, ctx.org.timezone)

@@ -104,6 +104,13 @@ def test_a_break_glass_role_ends_with_the_owners(acme):
     assert not roles(acme, "geo", "chemist")
 
 
+def test_break_glass_announces_the_time_that_the_role_really_lasts(acme, clock):
+    acme.ok("--as", "owner", "grant", "chemist", "owner", "acme", "--until", in_days(0))
+    clock((DAY - time.time() % DAY - 2 * 3_600) / DAY)
+    acme.ok("--as", "chemist", "break-glass", "lead", "geo", "Cover", "--hours", "8")
+    assert "for 2 hours" in acme("--as", "owner", "break-glass", "list").out
+
+
 @pytest.mark.parametrize(("word", "day"), [("Friday", 8), ("sat", 2), ("TOMORROW", 3), ("today", 2)])
 def test_a_days_name_is_the_next_such_day(word, day):
     assert coming_day(word, date(2027, 1, 2)) == date(2027, 1, day)
