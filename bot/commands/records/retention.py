@@ -149,7 +149,7 @@ class SetRetention(Confirming, OnRecords):
     ]
 
     def number(self) -> int | None:
-        if self.days in ("forever", "inherit"):
+        if self.days.lower() in ("forever", "inherit"):
             return None
         if not self.days.isdecimal() or not 1 <= int(self.days) <= MAX_DAYS:
             raise BadUsage(
@@ -163,7 +163,7 @@ class SetRetention(Confirming, OnRecords):
         periods = retention.of_kind(ctx.tx, org.key, Retention)
         own = Retention(node.key, self.number())
         periods.pop(node.key, None)
-        if self.days != "inherit":
+        if self.days.lower() != "inherit":
             periods[node.key] = own
         days = _days(org, periods, node)
         if days or not ctx.caller.surface.scripted:

@@ -138,7 +138,7 @@ def test_restoring_brings_a_project_back_as_it_was(acme):
     assert states(acme) == before
 
 
-@pytest.mark.parametrize(("old", "new"), [(3650, 30), ("inherit", 30), (30, "forever")])
+@pytest.mark.parametrize(("old", "new"), [(3650, 30), ("inherit", 30), (30, "Forever")])
 def test_a_moved_project_keeps_its_retention_period(acme, old, new):
     for line, days in (("geo", old), ("env", new)):
         acme.ok("--as", "owner", "retention", "set", line, days, "--yes")
