@@ -15,6 +15,11 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip().casefold()
 
 
+def letters_and_digits(text: str) -> str:
+    """The folded text without spaces and punctuation, so that 26-GT-301 equals 26gt301."""
+    return re.sub(r"[\W_]+", "", fold(text))
+
+
 def closest(word: str, known: Iterable[str], slips: int | None = None) -> str | None:
     from rapidfuzz import process
     from rapidfuzz.distance import OSA

@@ -16,7 +16,7 @@ from bot.commands.parser import Token
 from bot.messages import BUTTON_CHARACTERS, Message, Reply
 from tree.collection import Collection
 from tree.errors import BadUsage
-from tree.keys import fold
+from tree.keys import fold, letters_and_digits
 from tree.nodes import Node
 from tree.project_mentions import JOB_NUMBER
 
@@ -75,7 +75,7 @@ class WhichNode(Command):
         fits = len(self.command.model_dump_json()) < BUTTON_CHARACTERS
         doubt = f"“{_readable(self.opening)}” may name a project. Which do you mean?"
         if JOB_NUMBER.fullmatch(self.opening) and not any(
-            _bare(choice.node) == _bare(self.opening) for choice in self.choices
+            letters_and_digits(choice.node) == letters_and_digits(self.opening) for choice in self.choices
         ):
             doubt = (
                 f"There is no project {self.opening} that you can see. Which do you mean, if any of these?"
@@ -247,7 +247,7 @@ def _spelt(
     index = ctx.org.nodes.view(_spellings)
     spellings = list(index)
     for end in range(start + 1, min(start + LONGEST_NAME, len(words)) + 1):
-        typed = _bare("".join(word.text for word in words[start:end]))
+        typed = letters_and_digits("".join(word.text for word in words[start:end]))
         most = _slips_allowed(typed, words[start:])
         near = process.extract(typed, spellings, scorer=OSA.distance, score_cutoff=most, limit=None)
         for spelling, slips, _ in near:
@@ -276,18 +276,14 @@ def _spellings(nodes: Collection[Node]) -> dict[str, list[tuple[Node, str]]]:
         names = [parts, parts[1:]] if parts and fold(parts[0]) in _ARTICLES else [parts]
         pieces = [(parts[start:end], "later") for start, end in combinations(range(1, len(parts) + 1), 2)]
         pieces += [(name[:length], "opening") for name in names for length in range(1, len(name))]
-        kinds = {bare: kind for piece, kind in pieces if len(bare := _bare("".join(piece))) > 3}
+        kinds = {bare: kind for piece, kind in pieces if len(bare := letters_and_digits("".join(piece))) > 3}
         if node.kind == "project" and (number := _LAST_NUMBER.search(node.key)):
             # 27EN012 is also 012, 12 and 27012. A lone digit is far likelier to be a count.
             forms = number[1], number[1].lstrip("0"), re.sub(r"\D", "", node.key)
             kinds |= {form: "number" for form in forms if len(form) > 1}
-        kinds |= {_bare("".join(name)): "name" for name in (*names, [full_name])}
-        kinds |= {_bare(node.short_key): "key", _bare(node.key): "key"}
+        kinds |= {letters_and_digits("".join(name)): "name" for name in (*names, [full_name])}
+        kinds |= {letters_and_digits(node.short_key): "key", letters_and_digits(node.key): "key"}
         for spelling, kind in kinds.items():
             if spelling:
                 index.setdefault(spelling, []).append((node, kind))
     return index
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"[\W_]+", "", fold(text))

@@ -18,7 +18,7 @@ from storage.folders.restricted.paths import walls_of
 from storage.folders.restricted.scan_check import sift, with_marks
 from storage.folders.scan import Listing, Skipped
 from tree.errors import Refused
-from tree.keys import fold
+from tree.keys import letters_and_digits
 from tree.nodes import Node
 from tree.org import Org
 
@@ -168,17 +168,17 @@ def _watch_over(ctx: Context, line: Node, plan: scan_plan.Plan) -> None:
 def _unseen(ctx: Context) -> dict[str, str]:
     """The keys of the projects that the reader cannot see, by how a folder's name might hold them."""
     projects = (node for node in ctx.org.nodes if node.kind == "project" and not ctx.sees(node))
-    return {_bare(node.key): node.key for node in projects}
-
-
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]+", "", fold(name))
+    return {letters_and_digits(node.key): node.key for node in projects}
 
 
 def _skipped(ctx: Context, unseen: Mapping[str, str], line: str, skipped: Skipped) -> dict[str, str]:
     """Describes a skipped folder. Its name is withheld if it gives away a project that the reader cannot see."""
-    bare = _bare(f"{skipped.key} {skipped.path}")
-    named = (key for key in sorted(walls_of(ctx.org).by_any_word(skipped.path)) if _bare(key) in unseen)
+    bare = letters_and_digits(f"{skipped.key} {skipped.path}")
+    named = (
+        key
+        for key in sorted(walls_of(ctx.org).by_any_word(skipped.path))
+        if letters_and_digits(key) in unseen
+    )
     if key := next((key for word, key in unseen.items() if word in bare), None) or next(named, None):
         return {"line": line, "folder": f"(a folder of {key})", "why": "You cannot see that project."}
     return {"line": line, "folder": skipped.path, "why": skipped.reason}
