@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
+from storage import whole_files
 from storage.ids import new_id
 from storage.tables import secrets
 from tree.errors import Refused
@@ -119,12 +120,10 @@ class Vault:
             raise Refused("The encryption key does not open the stored secrets.", _RESTORE) from None
 
     def _write(self, keys: list[str]) -> None:
-        draft = self.path.with_suffix(".new")
-        with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write("".join(f"{key}\n" for key in keys))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path)
+        """Makes the keys durable, name included, before any secret that they seal is committed."""
+        with whole_files.drafting(self.path, replace=True) as draft:
+            draft.touch(mode=0o600)
+            draft.write_text("".join(f"{key}\n" for key in keys))
 
 
 _RESTORE = "The operator can restore the file `keys` in LOADPATH_HOME, or LOADPATH_KEYS."
