@@ -14,7 +14,9 @@ def begin(tx: Transaction, org: str, subject: str) -> bool:
 
 def begun(tx: Transaction, org: str, prefix: str) -> list[str]:
     """The subjects with this prefix that have not ended."""
-    found = select(alerts.c.subject).where(alerts.c.org == org, alerts.c.subject.startswith(prefix))
+    found = select(alerts.c.subject).where(
+        alerts.c.org == org, alerts.c.subject.startswith(prefix, autoescape=True)
+    )
     return list(tx.execute(found.order_by(alerts.c.subject)).scalars())
 
 
