@@ -140,7 +140,11 @@ class Manual:
         for one in found:
             text, quote = one.text.strip(), " ".join(one.quote.split())
             where = self._find(number, quote)
-            if where is None or not 0 < len(text) <= MAX_RULE_LENGTH:
+            if not 0 < len(text) <= MAX_RULE_LENGTH:
+                why = f"Claude's rule for “{quote[:200]}” is empty or too long."
+                draft.left_out.append(Omission(self.name, why))
+                continue
+            if where is None:
                 draft.left_out.append(Omission(self.name, f"Claude's quote for “{text[:200]}” is not in it."))
                 continue
             place = ", ".join(filter(None, (where, " ".join(one.clause.split())[:100])))
