@@ -158,9 +158,13 @@ async def test_an_answer_follows_its_channel_to_a_new_id(office, brisk):
 
 async def test_retry_works_on_a_request_that_was_given_up(office, monkeypatch):
     monkeypatch.setattr("bot.requests.pipeline.MAX_INTERRUPTIONS", -1)
-    failure = await office.ask(TECH, HARBOR, "Well?")
+    first = await office.ask(TECH, HARBOR, "Well?")
+    await office.slack.click(TECH, first, "Retry")
+    failure = await office.reply(HARBOR, first.thread, {first.ts})
     assert "There is no answer" in failure.shown and not office.claude.requests
-    monkeypatch.setattr("bot.requests.pipeline.MAX_INTERRUPTIONS", 0)
+    # It has now started more often than this. PostgreSQL's queue counts the Retry itself as one.
+    monkeypatch.setattr("bot.requests.pipeline.MAX_INTERRUPTIONS", 1)
     office.claude.script("The whole answer.")
     await office.slack.click(TECH, failure, "Retry")
-    assert (await office.reply(HARBOR, failure.thread, {failure.ts})).markdown == "The whole answer."
+    answer = await office.reply(HARBOR, failure.thread, {first.ts, failure.ts})
+    assert answer.markdown == "The whole answer."
