@@ -15,7 +15,8 @@ from typing import NamedTuple
 from bot.chat import markup
 from storage.documents.parsers import colours, symbols
 from storage.documents.parsers.html_styles import BLOCKS, UNSEEN, Styles, css_colour, look_within
-from storage.documents.parsers.text_marks import PLAIN, Look, cased, shifted
+from storage.documents.parsers.text_looks import PLAIN, Look
+from storage.documents.parsers.text_marks import cased, shifted
 from storage.quotes import not_read, unmarked
 
 MAX_DEPTH = 60

@@ -11,7 +11,7 @@ from storage import file_limits
 
 
 class Cache:
-    """A cache that is full, damaged or unwritable only makes reading slower."""
+    """Stores parsed files. Being full, damaged or unwritable only makes reading slower."""
 
     def __init__(self, directory: Path, most: int = file_limits.CACHE_BYTES) -> None:
         self._directory, self._most = directory / "parsed", most

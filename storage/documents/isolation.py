@@ -34,7 +34,7 @@ class _Parent:
         self._process: subprocess.Popen[bytes] | None = None
 
     def run(self, modules: Sequence[str], job: bytes, seconds: float) -> tuple[int, bytes]:
-        """The worker's exit status and output. Raises `TimeoutError` past `seconds`."""
+        """Returns the worker's exit status and output. Raises `TimeoutError` past `seconds`."""
         deadline = time.monotonic() + seconds
         if self._process is None or self._process.poll() is not None:
             self._start()
@@ -80,7 +80,7 @@ for _parent in _parents:
 
 
 def call(function: str, data: bytes, *arguments: object, imports: Sequence[str] = ()) -> bytes:
-    """`function`, named as `module:name`, takes `data` and the arguments, which travel as JSON.
+    """Calls `function` (`module:name`) in a worker, with `data` and arguments that travel as JSON.
 
     Its module and `imports` are loaded once, and not for each job.
     """
@@ -112,7 +112,7 @@ def call(function: str, data: bytes, *arguments: object, imports: Sequence[str] 
 
 
 class Interrupted(Refused):
-    """Through no fault of the file."""
+    """The job was stopped for a reason that has nothing to do with the file."""
 
 
 @atexit.register

@@ -56,7 +56,7 @@ def collect(pages: Iterable[Page], notes: list[str]) -> Document:
 
 
 def paginate(where: str, lines: Iterable[str], headed: bool = False) -> Iterator[Page]:
-    """Breaks between lines. If `headed`, the first lines go above each later page as its context."""
+    """Splits lines into pages. If `headed`, the first lines are repeated above each later page."""
     page: list[str] = []
     context = head = ""
     size = 0
@@ -73,7 +73,7 @@ def paginate(where: str, lines: Iterable[str], headed: bool = False) -> Iterator
 
 
 def _pieces(line: str) -> Iterator[str]:
-    """Cut at spaces where there are any, so that a value stays whole."""
+    """Cuts a long line into pieces, at spaces where there are any, so that a value stays whole."""
     start = 0
     while len(line) - start > file_limits.PAGE_CHARS:
         end = start + file_limits.PAGE_CHARS

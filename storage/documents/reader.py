@@ -52,7 +52,7 @@ class Parsed(NamedTuple):
 
 
 class Reader:
-    """Share one between threads. It checks no rights: whoever has the bytes may have their text."""
+    """Reads files, and can be shared between threads. It checks no rights: its callers do."""
 
     def __init__(self, cache_directory: Path, cache_bytes: int = file_limits.CACHE_BYTES) -> None:
         self._cache = Cache(cache_directory, cache_bytes)
@@ -61,7 +61,7 @@ class Reader:
     def read(
         self, name: str, data: bytes, page: int = 1, look: bool = False, room: Room | None = None
     ) -> Reading:
-        """As many pages from `page` on as fit. `look` attaches all that can be looked at, needed or not."""
+        """Reads as many pages from `page` on as fit. `look` attaches every picture, needed or not."""
         parsed = self.parse(name, data)
         every, notes = parsed.document
         if not 1 <= page <= len(every):
@@ -130,7 +130,7 @@ class Reader:
         return pages, [], None
 
     def _work(self, name: str, data: bytes, kind: str, digest: str, sights: list[Sight]) -> bytes:
-        """The packed document or, given `sights`, those as media.
+        """Runs the worker, and returns the packed document or, given `sights`, those as media.
 
         Failures are remembered for a while, or one slow file would hold up every search of its folder.
         """
@@ -197,7 +197,7 @@ def _block(page: Page, number: int, pages: int, attached: list[Sight]) -> Iterat
 
 
 def _notes(numbered: list[tuple[int, Page]]) -> Iterator[str]:
-    """They come after the last page, so one that is not about every page names its own."""
+    """Returns the notes that follow the last page. One that is not about every page names its pages."""
     for note in dict.fromkeys(note for _, one in numbered for note in one.notes):
         numbers = [str(number) for number, one in numbered if note in one.notes]
         yield note if len(numbers) == len(numbered) else f"On page {', '.join(numbers)}: {note}"

@@ -57,7 +57,7 @@ def _work(channel: socket.socket) -> tuple[int, bytes]:
 
 
 def _confine(seconds: int, memory: int) -> None:
-    """The CPU limit ends a worker whose bot was killed. macOS refuses the limit on memory."""
+    """Limits the worker. The CPU limit ends one whose bot was killed. macOS refuses a memory limit."""
     for limit, most in (
         (resource.RLIMIT_CORE, 0),
         (resource.RLIMIT_CPU, seconds),

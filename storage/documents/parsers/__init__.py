@@ -35,7 +35,7 @@ _HOLD_ANY_KIND = ("eml", "msg", "zipped")
 
 
 def kind_of(name: str) -> str:
-    """Instruments write text under any extension, so an unknown one is read as text."""
+    """Returns the kind of file by its extension. An unknown one is text, as instruments use any."""
     extension = name.rpartition(".")[2].strip().lower() if "." in name else ""
     for remedy, extensions in _UNREAD.items():
         if extension in extensions.split():
@@ -44,13 +44,13 @@ def kind_of(name: str) -> str:
 
 
 def modules(kind: str) -> list[str]:
-    """Those that reading a file of this kind is likely to need."""
+    """Lists the modules that reading a file of this kind is likely to need."""
     return [f"{__name__}.{one}" for one in (_KINDS if kind in _HOLD_ANY_KIND else [kind])]
 
 
 @cache
 def version() -> str:
-    """Part of the cache's keys. It is a digest of the readers, so no change to one can be forgotten."""
+    """Returns a digest of the parsers' source for the cache's keys, so any change empties the cache."""
     here = Path(__file__).parent
     sources = [*sorted(here.rglob("*.py")), here.with_name("pages.py"), here.parents[1] / "file_limits.py"]
     return sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()

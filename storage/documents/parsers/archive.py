@@ -25,7 +25,7 @@ class Link(NamedTuple):
 
 
 class Archive:
-    """Parts are named without regard to case. One that lies about its size meets the worker's limits."""
+    """An Office file's zip. Names ignore case. The worker's limits stop a part with a false size."""
 
     def __init__(self, data: bytes) -> None:
         self.zip = ZipFile(io.BytesIO(data))
@@ -51,7 +51,7 @@ class Archive:
         return next(iter(self.linked("", "officeDocument")), "")
 
     def links(self, part: str) -> dict[str, Link]:
-        """By their ids."""
+        """Returns a part's links, by their ids."""
         folder, name = posixpath.split(part)
         listing, found = posixpath.join(folder, "_rels", f"{name}.rels"), {}
         for link in self.xml(listing) if listing in self else ():
@@ -67,7 +67,7 @@ class Archive:
 
 
 def picture(data: bytes, part: str) -> tuple[str, bytes]:
-    """The `member` of every format that is a zip of XML."""
+    """Returns a picture from the zip. It is the `member` function of every zipped XML format."""
     return "photo", Archive(data).read(part)
 
 
@@ -77,7 +77,7 @@ def parse_xml(data: bytes) -> Element:
 
 
 def tag(element: Element) -> str:
-    """Without its namespace, which differs between ordinary and Strict files."""
+    """Returns the element's name without its namespace, which differs in Strict files."""
     return _local(element.tag)
 
 
@@ -89,7 +89,7 @@ def attribute(element: Element | None, name: str, default: str = "") -> str:
 
 
 def link_id(element: Element, name: str = "id") -> str:
-    """The attribute that names a link, where there may be another of the same name."""
+    """Returns the id of the element's link, ignoring any plain attribute of the same name."""
     return next((value for key, value in element.items() if key.endswith(f"relationships}}{name}")), "")
 
 
@@ -98,7 +98,7 @@ def children(element: Element | None, name: str) -> Iterator[Element]:
 
 
 def child(element: Element | None, *path: str) -> Element:
-    """The first at that path, or None."""
+    """Returns the first element at that path, or None."""
     for name in path:
         element = next(children(element, name), None)
     return element

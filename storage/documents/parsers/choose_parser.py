@@ -9,7 +9,7 @@ from typing import Any
 from olefile import OleFileIO
 
 from storage.documents.pages import Document
-from storage.documents.parsers import text_marks
+from storage.documents.parsers import text_looks
 from storage.documents.parsers.archive import LOCKED, Archive
 from tree.errors import Refused
 
@@ -43,7 +43,7 @@ def packed(data: bytes, kind: str) -> bytes:
 
 
 def parse(data: bytes, kind: str) -> Document:
-    """A file that speaks of italics or bold is read once more, with them marked."""
+    """Parses a file. One that mentions italics or bold is parsed again, with them marked."""
     reader = reader_of(data, kind)
     document: Document = reader.parse(data)
     if kind in ("text", "delimited", "zipped"):
@@ -52,11 +52,11 @@ def parse(data: bytes, kind: str) -> Document:
     text = "\n".join(page.text for page in own).lower()
     meant = tuple(name for name, mention in _MENTIONS.items() if name in text and mention.search(text))
     if meant and kind in _OFFICE:
-        before = text_marks.MEANT.set(meant)
+        before = text_looks.MEANT.set(meant)
         try:
             document = reader.parse(data)
         finally:
-            text_marks.MEANT.reset(before)
+            text_looks.MEANT.reset(before)
     unmarked = [name for name in meant if not any(f"[{name}: " in page.text for page in document.pages)]
     return document._replace(notes=[*document.notes, *map(_UNMARKED.format, unmarked)])
 

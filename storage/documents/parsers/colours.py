@@ -18,18 +18,18 @@ _ALIKE = 16  # of 255, in every channel
 
 
 def read(text: str) -> str:
-    """From RRGGBB, #RRGGBB or AARRGGBB."""
+    """Parses a colour from RRGGBB, #RRGGBB or AARRGGBB."""
     return text[-6:].upper() if re.fullmatch(r"(#|\w\w)?[0-9a-fA-F]{6}", text) else ""
 
 
 def mixed(colour: str, other: str, share: float) -> str:
-    """`share` is how much of the other there is."""
+    """Mixes two colours. `share` is how much of the second there is."""
     pairs = zip(bytes.fromhex(colour), bytes.fromhex(other), strict=True)
     return bytes(round(one + (two - one) * min(share, 1)) for one, two in pairs).hex().upper()
 
 
 def patterned(back: str, fore: str, share: float) -> str:
-    """How a pattern of dots or lines looks from a distance."""
+    """Returns the colour that a pattern of dots or lines has from a distance."""
     return mixed(back or WHITE, fore or BLACK, share) if share else back
 
 
@@ -40,7 +40,7 @@ def alike(colour: str, other: str) -> bool:
 
 @cache
 def of_shading(colour: str) -> str:
-    """Nothing if it is as good as white."""
+    """Names a background colour, or returns nothing if it is nearly white."""
     if colour in ("", UNKNOWN) or min(channels := bytes.fromhex(colour)) >= 0xF0:
         return ""
     name = _hue(channels) or ("black" if max(channels) < 0x30 else "grey")
@@ -48,7 +48,7 @@ def of_shading(colour: str) -> str:
 
 
 def of_text(colour: str) -> str:
-    """Nothing for black, dark grey, navy and white, in which ordinary text is set."""
+    """Names a text colour, or returns nothing for the ordinary black, dark grey, navy and white."""
     channels = bytes.fromhex(colour or BLACK)
     if not (name := _hue(channels)) or max(channels) - min(channels) < 0x30:
         return "grey" if 0x99 <= min(channels) < 0xE0 else ""

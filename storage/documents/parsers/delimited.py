@@ -36,7 +36,7 @@ def parse(data: bytes) -> Document:
 
 
 def _delimiter(sample: str) -> tuple[str, list[str]]:
-    """With what a reader should know if that is in doubt."""
+    """Chooses the delimiter, with a note for the reader if it is in doubt."""
     dialect = Detector().detect(sample, delimiters=list(_DELIMITERS))
     delimiter = dialect.delimiter if dialect and dialect.delimiter in _DELIMITERS else _WHOLE
     lines = [line.strip() for line in sample.splitlines()[: -1 if len(sample) == _SAMPLE_CHARS else None]]

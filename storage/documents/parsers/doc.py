@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from storage.documents.pages import Document, collect
-from storage.documents.parsers import colours, text_marks
+from storage.documents.parsers import colours, text_looks, text_marks
 from storage.documents.parsers.doc_file import (
     BY_PLACE,
     FONT,
@@ -27,7 +27,9 @@ from storage.documents.parsers.doc_file import (
 from storage.documents.parsers.flat_text import Slot, Story
 from storage.documents.parsers.grid import Paint
 from storage.documents.parsers.numbering import Counters, Nesting
-from storage.documents.parsers.text_marks import LOWERED, PLAIN, RAISED, SPECK, Look, Pictures, not_read
+from storage.documents.parsers.picture_pages import Pictures
+from storage.documents.parsers.text_looks import LOWERED, PLAIN, RAISED, SPECK, Look
+from storage.documents.parsers.text_marks import not_read
 from storage.documents.parsers.word_styles import shift_of
 
 # The codes of properties.
@@ -136,7 +138,7 @@ class _Reader:
                     yield text.strip()
 
     def margins(self) -> Iterator[str]:
-        """After six separators of notes, each section has six: which are headers is fixed."""
+        """Yields headers and footers. After six separators of notes, each section has six in a fixed order."""
         start, length, seen = sum(self.file.lengths[:2]), self.file.lengths[2], []
         spans = list(pairwise(positions(self.file.table(_HEADERS), 0)[0]))
         for index, (first, last) in enumerate(spans[6:]):
@@ -145,7 +147,7 @@ class _Reader:
                 yield from ("[Header]" if index % 6 in (0, 1, 4) else "[Footer]", *lines)
 
     def changes_text(self, table_style: int) -> bool:
-        """In any part of the table, so a later part's property must not undo an earlier one's."""
+        """Tells whether a table's style hides, strikes out or raises text in any part of the table."""
         layers = self.file.style(table_style)[1]
         found = [
             *(pair for one in layers for pair in one.items()),
@@ -172,7 +174,7 @@ class _Reader:
                 look = look._replace(shift={1: RAISED, 2: LOWERED}.get(number(one[_SCRIPT]), 0))
             struck = _on(one, _STRUCK, look.struck) or _on(one, _STRUCK_TWICE)
             look = look._replace(struck=struck, hidden=_on(one, _HIDDEN, look.hidden))
-            look = _dressed(look, one)
+            look = _with_formatting(look, one)
         return look
 
     def _add(self, story: Story, token: str, at: int, own: Properties, look: Look) -> None:
@@ -267,15 +269,15 @@ class _Reader:
 
 
 def _on(properties: Properties, code: int, inherited: bool = False) -> bool:
-    """0x80 means as inherited, and 0x81 the opposite of that."""
+    """Reads a switch, where 0x80 means as inherited, and 0x81 the opposite of that."""
     operand = properties.get(code, b"\x80")
     return {b"\x80": inherited, b"\x81": not inherited}.get(operand, operand != b"\0")
 
 
-def _dressed(look: Look, own: Properties) -> Look:
-    """With the colours, lines, size and capitals that these properties give."""
+def _with_formatting(look: Look, own: Properties) -> Look:
+    """Adds to a look the colours, lines, size and capitals that these properties give."""
     changes: dict[str, Any] = {"capitals": _on(own, _CAPITALS, look.capitals)}
-    for name in text_marks.MEANT.get():
+    for name in text_looks.MEANT.get():
         changes[name] = _on(own, _EMPHASES[name], getattr(look, name))
     if _HIGHLIGHT in own:
         changes["highlight"] = _NUMBERED_COLOURS.get(number(own[_HIGHLIGHT]), "")
@@ -333,7 +335,7 @@ def _pairs(data: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _form_value(form: bytes) -> str | None:
-    """Of a tick box or a drop-down. A text field's value is its result."""
+    """Returns the value of a tick box or a drop-down. A text field's value is its result instead."""
     kind, chosen = number(form, 4) & 3, number(form, 4) >> 2 & 0x1F
     if not form.startswith(b"\xff" * 4) or kind not in (1, 2):
         return None

@@ -49,13 +49,13 @@ def number(data: bytes, at: int = 0, size: int = 2, signed: bool = False) -> int
 
 
 def string(data: bytes, at: int) -> tuple[str, int]:
-    """One that starts with its length, and where it ends."""
+    """Reads a string that starts with its length, and returns it with where it ends."""
     end = at + 2 + 2 * number(data, at)
     return data[at + 2 : end].decode("utf-16-le", "replace"), end
 
 
 def positions(table: bytes, size: int) -> tuple[tuple[int, ...], list[bytes]]:
-    """A "PLC": n + 1 positions, and then n entries of `size` bytes."""
+    """Reads a "PLC": n + 1 positions, and then n entries of `size` bytes."""
     if not table:
         return (), []
     count = (len(table) - 4) // (4 + size)
@@ -79,7 +79,7 @@ def each_property(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def properties(data: bytes) -> Properties:
-    """A later one replaces an earlier, but for those that come once for each merge or part of a table."""
+    """Reads properties by code. The last wins, except for those given once per merge or table part."""
     found: Properties = {}
     for code, operand in each_property(data):
         if code == BY_PLACE:
@@ -175,7 +175,7 @@ class DocFile:
 
     @cached_property
     def fonts(self) -> dict[int, str]:
-        """As `symbol_font` gives them."""
+        """Returns the fonts by number, as `symbol_font` names them."""
         table, fonts, at = self.table(_FONTS), dict[int, str](), 4
         while at < len(table):
             entry, at = table[at + 1 : at + 1 + table[at]], at + 1 + table[at]
@@ -184,7 +184,7 @@ class DocFile:
 
     @cached_property
     def _styles(self) -> list[tuple[int, int, Properties]]:
-        """Each one's built-in number, the style that it is based on, and its properties."""
+        """Returns each style's built-in number, the style that it is based on, and its properties."""
         table = self.table(_STYLES)
         styles, at = [], 2 + number(table)
         for _ in range(number(table, 2)):
@@ -200,7 +200,7 @@ class DocFile:
         return styles
 
     def style(self, index: int) -> tuple[int, list[Properties]]:
-        """Its built-in number, and its properties after those of the styles that it is based on."""
+        """Returns a style's built-in number, and its properties after those that it inherits."""
         chain: list[int] = []
         while index < len(self._styles) and index not in chain:
             chain.append(index)
@@ -209,7 +209,7 @@ class DocFile:
 
     @cached_property
     def lists(self) -> dict[int, tuple[int, dict[int, Level], dict[int, int]]]:
-        """By the number that paragraphs use: the list's id, its levels, and where this use restarts them."""
+        """Returns each list's id, levels and restarts, by the number that paragraphs use."""
         table, overrides, defined = self.table(_LISTS), self.table(_LIST_OVERRIDES), {}
         at = number(self._main, 0x9A + 8 * _LISTS, 4) + 2 + 28 * number(table)
         for start in range(2, 2 + 28 * number(table), 28):
@@ -243,7 +243,7 @@ class DocFile:
 
 
 def left_indent(paragraph: Properties, default: int = 0) -> int:
-    """In twips, from the newer property or else the older."""
+    """Returns the left indent in twips, from the newer property or else the older."""
     found = paragraph.get(0x845E) or paragraph.get(0x840F)
     return number(found, signed=True) if found else default
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from storage.documents.parsers import colours, extents, symbols, text_marks
+from storage.documents.parsers import colours, extents, indents, symbols, text_marks
 from storage.documents.parsers.archive import (
     Archive,
     Element,
@@ -21,7 +21,9 @@ from storage.documents.parsers.equations import equation
 from storage.documents.parsers.grid import Cell, Paint, table_lines
 from storage.documents.parsers.number_formats import formatted
 from storage.documents.parsers.numbering import Counters, Level
-from storage.documents.parsers.text_marks import PLAIN, SPECK, Look, Pictures, Run, not_read, written
+from storage.documents.parsers.picture_pages import Pictures
+from storage.documents.parsers.text_looks import PLAIN, SPECK, Look, Run
+from storage.documents.parsers.text_marks import not_read, written
 
 _GROUPS = re.compile(
     r"drawing|inline|anchor|graphic(Data|Frame)?|w[gp][pc]|grpSp|spTree|lockedCanvas|wsDr|\w+Anchor|userShapes"
@@ -44,7 +46,7 @@ Palette = Mapping[str, str]  # a theme's colours, by names such as "accent1"
 
 
 class Drawings:
-    """Those of one part. `blocks` reads the Word paragraphs that a document's text boxes hold."""
+    """Reads one part's drawings. `blocks` reads the Word paragraphs in a document's text boxes."""
 
     def __init__(
         self,
@@ -94,7 +96,7 @@ class Drawings:
         return [] if _PLACEMENT_AND_STYLE.fullmatch(name) else [text_marks.unknown(name)]
 
     def shape(self, shape: Element, styles: Sequence[Element] = ()) -> list[str]:
-        """`styles` are as `paragraphs` takes them."""
+        """Writes a shape's text and pictures. `styles` are as `paragraphs` takes them."""
         body = child(shape, "txBody")
         found = paragraphs(body, styles, self._palette)
         if any(tag(one) == "wsDr" for one in shape.iterancestors()):  # it floats over a sheet
@@ -106,7 +108,7 @@ class Drawings:
         return with_hiding(shape, found or ([] if blank else [SHAPE]))
 
     def fill(self, lineage: Sequence[Element]) -> str:
-        """Of the first of these shapes that says, or else the one that the first takes from its theme."""
+        """Returns the fill of the first of these shapes that sets one, or else the theme's."""
         for shape in lineage:
             if (fill := _fill(child(shape, "spPr"))) is not None:
                 return colour_of(fill, self._theme)
@@ -115,7 +117,7 @@ class Drawings:
 
     @cached_property
     def _theme(self) -> Palette:
-        """A slide's own, or else that of the document or the workbook."""
+        """Returns the slide's palette, or else that of the document or the workbook."""
         if self._palette:
             return self._palette
         themes = map(self._archive.xml, self._archive.linked(self._archive.main(), "theme")[:1])
@@ -210,7 +212,7 @@ def _printed_with(series: Element) -> Iterator[str]:
 def paragraphs(
     body: Element | None, styles: Sequence[Element] = (), palette: Palette | None = None
 ) -> list[str]:
-    """`styles` are the lists of levels that a slide's layout and master give it, nearest first."""
+    """Writes a text body. `styles` are the levels from a slide's layout and master, nearest first."""
     counters, lines = Counters(), []
     levels: dict[int, Level] = {}
     for paragraph in children(body, "p"):
@@ -224,8 +226,8 @@ def paragraphs(
             if levels.get(depth) != level:
                 counters.restart(0, depth, level.start)
             levels[depth] = level
-            start = sum(text_marks.points(attribute(own, name), 1 / 12_700) for name in ("marL", "indent"))
-            margin = max("  " * depth, text_marks.margin(start), key=len) + text_marks.margin(0, typed)
+            start = sum(indents.points(attribute(own, name), 1 / 12_700) for name in ("marL", "indent"))
+            margin = max("  " * depth, indents.margin(start), key=len) + indents.margin(0, typed)
             lines.append(margin + f"{counters.next(0, levels, depth)} {text}".lstrip())
     return lines
 
@@ -243,7 +245,7 @@ def _level(number: Element | None, depth: int) -> Level:
 
 
 def _runs(paragraph: Element, defaults: list[Element], palette: Palette) -> Iterator[Run]:
-    """The first of `defaults` is the shape's own. A colour from further off is the deck's design."""
+    """Yields a paragraph's runs. Only colours from the run or its shape count: the rest are design."""
     for part in paragraph:
         name = tag(part)
         if name in ("r", "fld"):
@@ -276,7 +278,7 @@ def _runs(paragraph: Element, defaults: list[Element], palette: Palette) -> Iter
 
 
 def _merged(layers: list[Element]) -> tuple[dict[str, str], dict[str, Element]]:
-    """Their attributes and their children, each from the first that has it."""
+    """Merges the layers' attributes and children, each from the first that has it."""
     found = [one for one in reversed(layers) if one is not None]
     return (
         {name: text for one in found for name, text in one.items()},
@@ -285,13 +287,13 @@ def _merged(layers: list[Element]) -> tuple[dict[str, str], dict[str, Element]]:
 
 
 def _ink(layers: list[Element], palette: Palette) -> str:
-    """Nothing for white and near white, the ordinary text of a dark slide."""
+    """Returns the text's colour, or nothing for near white, the ordinary text of a dark slide."""
     colour = colour_of(next((one for one in map(_fill, layers) if one is not None), None), palette)
     return "" if colour and colours.alike(colour, colours.WHITE) else colour
 
 
 def colour_of(fill: Element | None, palette: Palette) -> str:
-    """Picked by hand or from the theme, and then made lighter or darker."""
+    """Returns a fill's colour, given directly or by the theme, after any lightening or darkening."""
     chosen = None if fill is None else next(iter(fill), None)
     name = attribute(chosen, "lastClr") or attribute(chosen, "val")
     if chosen is None or not (colour := palette.get(name) or colours.read(name)):

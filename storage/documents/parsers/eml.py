@@ -76,7 +76,7 @@ def _message(data: bytes) -> EmailMessage:
 
 
 def _parts(part: EmailMessage) -> Iterator[EmailMessage]:
-    """Of several versions of a body, only the richest. An invitation beside them is an attachment."""
+    """Finds a mail's parts, with only the richest version of a body. An invitation is an attachment."""
     if part.get_content_maintype() != "multipart" or not part.is_multipart():
         if not _SIGNATURE.fullmatch(part.get_content_type()):
             yield part
@@ -119,7 +119,7 @@ def _name(part: EmailMessage) -> str:
 
 
 def _unflowed(part: EmailMessage, text: str) -> str:
-    """In flowed text, a line that ends in a space goes on in the next."""
+    """Joins the lines of flowed text, where one that ends in a space goes on in the next."""
     if str(part.get_param("format", "")).lower() != "flowed":
         return text
     return re.sub(r" \r?\n(?!>)", "" if str(part.get_param("delsp", "")).lower() == "yes" else " ", text)

@@ -32,7 +32,7 @@ _ONE_TERM = re.compile(r"[\d.]+|[^\W\d]+|.?|\([^()]*\)")
 
 
 def equation(element: Element) -> str:
-    """The spaces around it keep 3 and ½ from reading as 31/2."""
+    """Writes an equation, with spaces around it so that 3 and ½ do not read as 31/2."""
     return f" {' '.join(_inside(element).split())} "
 
 

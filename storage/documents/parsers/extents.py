@@ -15,7 +15,7 @@ def size(extent: Element | None) -> str:
 
 
 def of_shape(shape: Element) -> str:
-    """In its group, and on a document's page. Nothing if that is not known."""
+    """Describes where a shape lies in its group and on the page, or returns nothing if unknown."""
     if tag(group := shape.getparent()) in ("grpSp", "wgp"):
         inside = _in_group(shape, group)
         return inside and ", which is ".join(filter(None, [inside, _on_page(group)]))

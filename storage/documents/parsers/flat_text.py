@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from storage.documents.parsers import colours, text_marks
 from storage.documents.parsers.grid import Cell, Paint, table_lines
-from storage.documents.parsers.text_marks import PLAIN, Look, Run, written
+from storage.documents.parsers.text_looks import PLAIN, Look, Run
+from storage.documents.parsers.text_marks import written
 from storage.documents.parsers.word_fields import Fields
 
 _SLACK = 60  # twips, about a millimetre
@@ -23,7 +24,7 @@ class Slot(NamedTuple):
 
 
 class _Paragraph(NamedTuple):
-    """It is written only once its cell's colour is known, which a DOC gives at the end of the row."""
+    """A paragraph that waits for its cell's colour, which a DOC gives at the end of the row."""
 
     runs: list[Run]
     label: str = ""
@@ -59,7 +60,7 @@ class Story:
 
     @property
     def has_text(self) -> bool:
-        """In the paragraph that is under way."""
+        """Tells whether the current paragraph has text."""
         return any(text.strip() for text, _ in self._runs)
 
     @property
@@ -96,7 +97,7 @@ class Story:
         table.lines = []
 
     def end_row(self, depth: int, slots: Sequence[Slot], height: int = 0, floats: bool = False) -> None:
-        """`height` is in twips, and negative if it is fixed."""
+        """Ends a table's row. `height` is in twips, and negative if it is fixed."""
         table, row = self._reach(depth), list[Cell]()
         for at, lines in enumerate(table.cells):
             left = row[-1].right if row else 0

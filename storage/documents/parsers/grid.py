@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 from math import ceil
 from typing import NamedTuple
 
-from storage.documents.parsers import colours, text_marks
-from storage.documents.parsers.text_marks import joined, margin
+from storage.documents.parsers import colours, text_looks, text_marks
+from storage.documents.parsers.indents import joined, margin
 
 Place = tuple[int, int]  # row and column, from 0
 
@@ -26,7 +26,7 @@ class Paint(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """Of a table in a document. Its edges are in columns, or in any unit of length."""
+    """A cell of a document's table. Its edges are in columns, or in any unit of length."""
 
     lines: list[str]
     left: int
@@ -48,21 +48,21 @@ def _columns(count: int) -> list[str]:
 
 
 def tidy(cell: str) -> str:
-    """On one line. A cell's two lines "1" and "200" must not read as "1 200"."""
+    """Puts a cell's text on one line, marking breaks so that "1" over "200" is not "1 200"."""
     if "\n" in cell:
         cell = joined(" ¶ ", (margin(0, line) + line.lstrip() for line in cell.split("\n")))
     return " ".join(cell.split()).replace("|", r"\|")
 
 
 def row_line(number: int, cells: Sequence[str], merged: Mapping[int, str]) -> str:
-    """Empty if the row is. `merged` gives the address, such as A1:C1, to use for a column's cell."""
+    """Writes a row, or nothing if it is empty. `merged` gives a column's address, such as A1:C1."""
     names = [merged.get(at) or letters(at) for at in range(len(cells))] if merged else _columns(len(cells))
     shown = [f"{name}={cell}" for name, cell in zip(names, cells, strict=True) if cell]
     return f"{number}: {' | '.join(shown)}" if shown else ""
 
 
 def full_row_line(number: int, values: Sequence[object]) -> str:
-    """`row_line` in one step, for a row of only numbers and tidy texts, as most are. For any other, nothing."""
+    """Is a faster `row_line` for a row of only numbers and tidy texts. Returns nothing for any other."""
     if "" in values or not (template := _row_template(tuple(map(type, values)))):
         return ""
     line = template % (number, *values)
@@ -79,7 +79,7 @@ def _row_template(kinds: tuple[type, ...]) -> str:
 
 
 def table_lines(rows: Sequence[Sequence[Cell]], slack: int = 0, floats: bool = False) -> list[str]:
-    """Edges within `slack` of each other count as one.
+    """Writes a table. Edges within `slack` of each other count as one.
 
     A merged cell is on each row that it covers, under an address such as B2:B3 that shows it to be one cell.
     """
@@ -102,7 +102,7 @@ def table_lines(rows: Sequence[Sequence[Cell]], slack: int = 0, floats: bool = F
 
 
 def _joined(row: Sequence[Cell]) -> list[Cell]:
-    """An old-style merge across a row keeps the cells that it covers, whose text is not shown."""
+    """Joins the cells of an old-style merge across a row, marking the covered text as hidden."""
     cells: list[Cell] = []
     for cell in row:
         if cell.joins and cells:
@@ -115,7 +115,7 @@ def _joined(row: Sequence[Cell]) -> list[Cell]:
 
 
 def painted(paints: Mapping[Place, Paint]) -> list[str]:
-    """Such as "Shaded green: B2:D2, F3". Ranges cost far fewer tokens than a mark in every cell."""
+    """Lists painted cells, as in "Shaded green: B2:D2, F3". Ranges cost fewer tokens than marks."""
     places: dict[str, list[Place]] = {}
     names = _shade_names(paint.shade for paint in paints.values())
     for place, paint in paints.items():
@@ -127,7 +127,7 @@ def painted(paints: Mapping[Place, Paint]) -> list[str]:
 
 
 def _shade_names(shades: Iterable[str]) -> dict[str, str]:
-    """Fills that a person can tell apart get different names, since a key may give each its own meaning."""
+    """Names each fill. Those that look different get different names, since a key may rely on them."""
     names, firsts = {}, dict[str, list[str]]()
     for shade in dict.fromkeys(shades):
         if name := colours.of_shading(shade):
@@ -161,7 +161,7 @@ def _cell_text(cell: Cell) -> str:
     text, (width, height) = tidy(joined(" ¶ ", "\n".join(cell.lines).split("\n"))), cell.room
     if cell.paint.diagonals > 1:
         text = text_marks.marked("struck out", text)
-    if 0 < height <= text_marks.SPECK:
+    if 0 < height <= text_looks.SPECK:
         return text_marks.marked("hidden", text)
     if height and width > 0:
         needed = sum(ceil(len(text_marks.unmarked(line)) * _LETTER / width) for line in cell.lines)

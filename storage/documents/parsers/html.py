@@ -7,13 +7,15 @@ from typing import Any
 from lxml import etree
 
 from storage.documents.pages import Document, Page, collect
-from storage.documents.parsers import colours, text_marks
+from storage.documents.parsers import colours, indents, text_marks
 from storage.documents.parsers.archive import Element
 from storage.documents.parsers.grid import Cell, Paint, table_lines
 from storage.documents.parsers.html_styles import BLOCKS, UNSEEN, Styles, css_colour, look_within
 from storage.documents.parsers.numbering import numeral
+from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.text import decode_with_notes
-from storage.documents.parsers.text_marks import PLAIN, Look, Pictures, Run, written
+from storage.documents.parsers.text_looks import PLAIN, Look, Run
+from storage.documents.parsers.text_marks import written
 
 _NOT_TEXT = ("svg", "canvas", "iframe", "frame", "object", "embed", "video", "audio", "math")
 _INDENT = "\0"  # stands in until spaces have been collapsed. The parser lets none through
@@ -31,7 +33,7 @@ def decoded(data: bytes) -> tuple[str, list[str]]:
 
 
 def pages(text: str, before: list[str], images: Mapping[str, str]) -> list[Page]:
-    """`images` has the keys of the pictures that came with the page, by their addresses."""
+    """Reads HTML into pages. `images` has the keys of the pictures that came with it, by address."""
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # The parser would drop what follows the end, and mail often has its attachments' names or a footer there.
     root = etree.fromstring(
@@ -44,10 +46,10 @@ def pages(text: str, before: list[str], images: Mapping[str, str]) -> list[Page]
 
 
 def _line(text: str) -> str:
-    """Ordinary spaces collapse. Tabs and fixed spaces at its start are an indent."""
+    """Collapses a line's ordinary spaces, and keeps leading tabs and fixed spaces as an indent."""
     text, depth = text.replace(_INDENT, ""), text.count(_INDENT)
     words = re.sub(" +", " ", text.strip())
-    return words and " " * depth + text_marks.margin(0, text.replace(" ", "")) + words
+    return words and " " * depth + indents.margin(0, text.replace(" ", "")) + words
 
 
 class _Reader:
@@ -58,7 +60,7 @@ class _Reader:
         self._styles = Styles(sheets)
 
     def lines(self, parent: Element, look: Look) -> list[str]:
-        """Line by line, so that a mark never runs over a page's end."""
+        """Writes an element line by line, so that a mark never runs over a page's end."""
         lines, runs = [], list[Run]()
         for text, seen in (*self._inside(parent, look), ("\n", PLAIN)):
             first, *others = text.split("\n")
@@ -97,7 +99,7 @@ class _Reader:
                 element.getprevious() is None and _bare_item(element.getparent())
             )
             yield "" if first_in_item and name != "br" else edge, PLAIN
-            indent = _INDENT * len(text_marks.margin(self._indent(element))) if edge else ""
+            indent = _INDENT * len(indents.margin(self._indent(element))) if edge else ""
             if indent and not first_in_item:
                 yield indent, PLAIN
             for text, seen in self._inside(element, look, exact):
@@ -108,15 +110,15 @@ class _Reader:
             yield edge, PLAIN
 
     def _indent(self, block: Element) -> float:
-        """In points. A list's items are indented by their depth instead."""
+        """Returns a block's indent in points. A list's items are indented by their depth instead."""
         if block.tag in ("ul", "ol", "li"):
             return 0
         settings, total = self._styles.settings(block.attrib), 0.0
         for name, usual in (("margin", "30pt" if block.tag in ("blockquote", "dd") else ""), ("padding", "")):
             sides = settings.get(name, usual).split()
             left = sides[{1: 0, 4: 3}.get(len(sides), 1)] if sides else ""
-            total += text_marks.points(settings.get(f"{name}-left", left))
-        return total + text_marks.points(settings.get("text-indent", ""))
+            total += indents.points(settings.get(f"{name}-left", left))
+        return total + indents.points(settings.get("text-indent", ""))
 
     def _mark(self, element: Element) -> str | None:
         name = element.tag
@@ -135,10 +137,12 @@ class _Reader:
 
     def _look(self, element: Element, look: Look) -> Look:
         settings = self._styles.settings(element.attrib)
-        return _dressed(look_within(str(element.tag), element.attrib, settings, look), element, settings)
+        return _with_formatting(
+            look_within(str(element.tag), element.attrib, settings, look), element, settings
+        )
 
     def _table(self, table: Element, look: Look) -> list[str]:
-        """One that only lays out the page, with one column or with tables inside, is read as paragraphs."""
+        """Writes a table. One with a single column or inner tables is layout, and is read as paragraphs."""
         rows: list[list[Cell]] = []
         spans: dict[
             int, tuple[int, int]
@@ -171,8 +175,8 @@ class _Reader:
         return [*(line for one in strays for line in self.lines(one, look)), *table_lines(rows)]
 
 
-def _dressed(look: Look, element: Element, settings: Mapping[str, str]) -> Look:
-    """With the colours and boxes that the element gives. A link's are only decoration."""
+def _with_formatting(look: Look, element: Element, settings: Mapping[str, str]) -> Look:
+    """Adds the element's colours and boxes to a look. A link's are only decoration."""
     name, changes = str(element.tag), dict[str, Any]()
     inline = not BLOCKS.fullmatch(name) and name not in ("body", "table", "thead", "tbody", "tfoot", "a")
     if colour := settings.get("color") or element.get("color"):

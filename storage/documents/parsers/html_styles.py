@@ -6,7 +6,7 @@ from typing import Any
 
 from storage.documents.parsers import colours
 from storage.documents.parsers.symbols import symbol_font
-from storage.documents.parsers.text_marks import LOWERED, RAISED, SPECK, Look
+from storage.documents.parsers.text_looks import LOWERED, RAISED, SPECK, Look
 
 BLOCKS = re.compile(
     r"p|div|h[1-6r]|li|[ou]l|d[ldt]|pre|blockquote|section|article|header|footer|address|center|form|fieldset|t[rdh]"
@@ -20,7 +20,7 @@ _LIST_STYLE = re.compile(r"(lower|upper)-(alpha|latin|roman)")
 
 
 class Styles:
-    """`sheets` is the text of a page's style elements."""
+    """A page's style rules. `sheets` is the text of its style elements."""
 
     def __init__(self, sheets: str = "") -> None:
         rules = (

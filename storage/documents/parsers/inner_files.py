@@ -21,7 +21,7 @@ class Member(NamedTuple):
 
 
 def pages(members: Iterable[Member]) -> Iterator[Page]:
-    """One that cannot be read gets a page that says why, and the others are read all the same."""
+    """Reads each inner file. One that cannot be read gets a page that says why."""
     global _open_bundles
     _open_bundles += 1
     try:

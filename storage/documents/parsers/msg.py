@@ -74,7 +74,7 @@ class _Item:
         return self.ole.openstream(name).read() if self.ole.exists(name) else b""
 
     def text(self, *ids: int) -> str:
-        """The first of these that it has."""
+        """Returns the text of the first of these properties that the item has."""
         for id in ids:
             if found := self.binary(id, "001F").decode("utf-16-le", "replace").rstrip("\0"):
                 return found
@@ -91,7 +91,7 @@ class _Item:
         return self.text(_FILE_NAME, _SHORT_NAME, _NAME) or "attachment"
 
     def parts(self, kind: str) -> "list[_Item]":
-        """Its attachments, "attach", or its recipients, "recip"."""
+        """Returns the item's attachments, for "attach", or its recipients, for "recip"."""
         paths = ("/".join(path) for path in self.ole.listdir(streams=False, storages=True))
         inside = (
             path

@@ -110,7 +110,7 @@ class _Section:
         return "" if float(shown) == float(digits) else shown + plain[len(digits) :]
 
     def _fill(self, parts: list[str], size: Decimal) -> None:
-        """Deals the digits out to their slots, between which there may be other signs, as in 13+50."""
+        """Puts the digits into the format's slots, between which there may be other signs, as in 13+50."""
         rounded = size.quantize(self._step, ROUND_HALF_UP, _EXACT)
         digits, _, decimals = format(rounded, ",f" if self._grouped else "f").partition(".")
         digits = digits.lstrip("0").zfill(self._least_digits)
@@ -128,7 +128,7 @@ class _Section:
 
 @cache
 def adds_meaning(code: str) -> bool:
-    """Unless it is known to show the bare value, a whole date or a whole duration."""
+    """Tells whether a format may show more than the bare value, a whole date or a whole duration."""
     first, *others = _sections(code)
     if first.is_time:
         letters = {token.lower() for token in first.tokens}
@@ -163,7 +163,7 @@ def formatter(code: str) -> Callable[[float], str]:
 
 
 def formatted(value: float, code: str, with_rounding: bool = True) -> str:
-    """Every stored digit is kept, and what the format rounds it to is added."""
+    """Writes a number with every stored digit, and adds what the format rounds it to."""
     plain, (section, signed) = f"{value:.15g}", _section(code, value)
     if section.is_time and {"y", "d"} & set(section.tokens) and 60 < value < 2_958_465:
         return (date(1899, 12, 30) + timedelta(value)).isoformat()
@@ -192,7 +192,7 @@ def with_display(plain: str, shown: str) -> str:
 
 
 def _reads_as(shown: str, value: float) -> bool:
-    """With a decimal point or a decimal comma, since an ODS holds the text as its writer's country has it."""
+    """Tells whether the text is that number, with a decimal point or comma, as an ODS may use either."""
     digits = shown.strip("+-−() ")
     if not digits:
         return value == 0
@@ -223,7 +223,7 @@ def formatted_time(value: date | time | timedelta, plain: str, code: str) -> str
 
 
 def _is_whole_date(tokens: list[str]) -> bool:
-    """A day, a month and a year, with only punctuation between them."""
+    """Tells whether a format shows a day, a month and a year, with only punctuation between them."""
     parts = sorted(token.lower() for token in tokens if re.search(r"[^\W_]", token))
     return bool(re.fullmatch(r"dd? (d{3,4} )?m{1,4} y{2,4}", " ".join(parts)))
 

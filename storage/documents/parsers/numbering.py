@@ -52,13 +52,13 @@ class Counters:
 
 
 class Nesting:
-    """A bullet that is set further in than the one above it is under it, though it is of another list."""
+    """Nests bullets by their indents, even where they belong to different lists."""
 
     def __init__(self) -> None:
         self._indents: list[int] = []
 
     def placed(self, label: str, indent: int) -> str:
-        """`label` is a bullet, which may be indented already for its level."""
+        """Indents a bullet for its nesting, unless it is indented already for its level."""
         self._indents = [one for one in self._indents if one <= indent - _STEP] + [indent]
         return label if label.startswith(" ") else "  " * (len(self._indents) - 1) + label
 

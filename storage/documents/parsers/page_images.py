@@ -10,7 +10,7 @@ from storage.documents.parsers import choose_parser, pdf, photo
 
 
 def render(data: bytes, kind: str, sights: list[tuple[str, list[str], int]]) -> bytes:
-    """The copy has no encryption, scripts or attachments."""
+    """Renders what Claude is to look at. The copy has no encryption, scripts or attachments."""
 
     @cache
     def reach(members: tuple[str, ...]) -> tuple[str, bytes]:

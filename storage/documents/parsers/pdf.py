@@ -13,7 +13,7 @@ from pypdfium2 import raw
 
 from storage import file_limits
 from storage.documents.pages import Document, Page, Sight, collect, paginate
-from storage.documents.parsers import text_marks
+from storage.documents.parsers import indents, text_looks, text_marks
 from storage.documents.parsers.archive import LOCKED
 from storage.documents.parsers.pdf_colours import looks
 from storage.documents.parsers.pdf_plain_prose import BULLET, Box, Parts, doubt_of
@@ -43,7 +43,7 @@ def parse(data: bytes) -> Document:
 
 
 def copy_pages(data: bytes, indexes: list[int], copy: Any) -> None:
-    """What is typed into a form or a markup is flattened into the page, so that any viewer shows it."""
+    """Copies pages, flattening form values and markups into them so that any viewer shows them."""
     source = _open(data)
     for index in indexes:
         _flattened(source, index).close()
@@ -119,11 +119,11 @@ def _margins(layer: Any, text: str) -> dict[int, str]:
     starts = (line.start(1) for line in re.finditer(r"(?m)^ *(\S)", text))
     lefts = {at: layer.get_charbox(at, loose=True)[0] for at in starts}
     edge = min(lefts.values(), default=0)
-    return {at: spaces for at, left in lefts.items() if (spaces := text_marks.margin(left - edge))}
+    return {at: spaces for at, left in lefts.items() if (spaces := indents.margin(left - edge))}
 
 
-def _written(layer: Any, text: str, seen: Mapping[int, text_marks.Look], margins: Mapping[int, str]) -> str:
-    """With its marks, each within one line. `seen` has the looks of characters by their places."""
+def _written(layer: Any, text: str, seen: Mapping[int, text_looks.Look], margins: Mapping[int, str]) -> str:
+    """Writes a page's text with marks, each within a line. `seen` has characters' looks by place."""
     joins = list(_false_line_ends(layer, text))
     if not joins and not seen and not margins:
         return text
@@ -143,16 +143,16 @@ def _written(layer: Any, text: str, seen: Mapping[int, text_marks.Look], margins
     return "".join(lines)
 
 
-def _runs(line: list[str], start: int, seen: Mapping[int, text_marks.Look]) -> Iterator[text_marks.Run]:
-    look = text_marks.PLAIN
+def _runs(line: list[str], start: int, seen: Mapping[int, text_looks.Look]) -> Iterator[text_looks.Run]:
+    look = text_looks.PLAIN
     for at, letter in enumerate(line, start):
         if letter not in ("\x02", "\ufffe"):
-            look = seen.get(at, text_marks.PLAIN)
+            look = seen.get(at, text_looks.PLAIN)
         yield BULLET.sub(r"\1•", f"{letter} ")[:-1] if at == start and letter else letter, look
 
 
 def _false_line_ends(layer: Any, text: str) -> Iterator[tuple[int, int, str]]:
-    """PDFium can take letters that are set one by one for vertical writing, and end a line after each."""
+    """Finds the line ends that PDFium adds when it mistakes single letters for vertical writing."""
     if not _SCRAP.search(text) or layer.count_chars() != len(text):
         return
     for found in re.finditer(r"(?<=\S) ?\r\n(?=\S)", text):
@@ -200,7 +200,7 @@ def _annotation(pdf: Any, layer: Any, mark: Any) -> Iterator[str]:
 
 
 def _field(form: Any, layer: Any, mark: Any, area: Any) -> str:
-    """Names such as Text1 say nothing, so the words beside the field are given too."""
+    """Writes a form's field with the words beside it, since names such as Text1 say nothing."""
     kind = raw.FPDFAnnot_GetFormFieldType(form, mark)
     name = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, mark) or _string(
         raw.FPDFAnnot_GetFormFieldName, form, mark

@@ -9,13 +9,13 @@ from pypdfium2 import raw
 
 from storage.documents.parsers import colours
 from storage.documents.parsers.pdf_plain_prose import Box, Parts, colour_of
-from storage.documents.parsers.text_marks import PLAIN, Look
+from storage.documents.parsers.text_looks import PLAIN, Look
 
 _LINE = re.compile("[^\r\n\x02\ufffe]+")
 
 
 def looks(layer: Any, text: str, parts: Parts, links: list[Box]) -> Iterator[tuple[int, Look]]:
-    """By each character's place. Only the lines that are near a colour or a rule are gone through."""
+    """Returns looks by each character's place. It checks only lines near a colour or a rule."""
     near = [*parts.coloured, *parts.rules]
     for line in _LINE.finditer(text) if near else ():
         _, bottom, _, top = layer.get_charbox(line.start(), loose=True)

@@ -12,7 +12,7 @@ from typing import Any
 from pypdfium2 import raw
 
 from storage.documents.parsers import colours
-from storage.documents.parsers.text_marks import SPECK
+from storage.documents.parsers.text_looks import SPECK
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top
 
@@ -62,13 +62,13 @@ _clip_paths, _blends = _unchecked(raw.FPDFClipPath_CountPaths), _unchecked(raw.F
 
 @cache
 def colour_of(rgba: tuple[int, ...]) -> str:
-    """As it looks on white paper."""
+    """Returns a colour as it looks on white paper."""
     return colours.mixed(colours.WHITE, bytes(rgba[:3]).hex(), rgba[3] / 255)
 
 
 @cache
 def _is_of_prose(letter: str) -> bool:
-    """Writing from right to left is not, since the text layer does not keep its order."""
+    """Tells whether the text suits prose. The text layer loses the order of right-to-left writing."""
     if letter == "\ufffd" or unicodedata.bidirectional(letter) in ("R", "AL"):
         return False
     return letter in _ALSO_IN_PROSE or bool(_KINDS_IN_PROSE.fullmatch(unicodedata.category(letter)))
@@ -156,7 +156,7 @@ class Parts:
         return self._placed(part, box, baseline, size, font)
 
     def _is_in_plain_sight(self, part: Any, box: Box, size: float) -> bool:
-        """All of it is on the page, uncut, in solid ink that shows on white, and is what the text layer says."""
+        """Tells whether a text is on the page, uncut, in solid visible ink, and matches the text layer."""
         area, slack = self.area, size / 4
         left, bottom, right, top = box[0] + slack, box[1] + slack, box[2] - slack, box[3] - slack
         if not (area[0] <= left and area[1] <= bottom and right <= area[2] and top <= area[3]):
@@ -172,7 +172,7 @@ class Parts:
         return not colours.alike(colour, colours.WHITE)
 
     def _has_plain_marks(self, part: Any) -> bool:
-        """A layer can be switched off, and "actual text" stands in the text layer for whatever is drawn."""
+        """Tells whether it is free of optional layers and "actual text", which may differ from the page."""
         name, length = (c_ushort * 3)(), c_ulong()
         for mark in (raw.FPDFPageObj_GetMark(part, at) for at in range(_marks(part))):
             raw.FPDFPageObjMark_GetName(mark, name, 6, length)
@@ -184,7 +184,7 @@ class Parts:
         return True
 
     def _is_legible(self, part: Any, box: Box, font: int) -> bool:
-        """Of a text whose font is not yet known to be one of letters. The rest of the page may show that it is."""
+        """Judges a text whose font is not yet known to have letters. The rest of the page may settle that."""
         if font not in self.fonts:
             name = create_string_buffer(200)
             raw.FPDFFont_GetBaseFontName(cast(font, raw.FPDF_FONT), name, len(name))
@@ -228,7 +228,7 @@ class Parts:
         return self._words(self._previous)[-1:] + self._words(part)[:1]
 
     def _reads_flat(self, part: Any, raised: bool, font: int) -> bool:
-        """The rd of 43rd, or an apostrophe that TeX took from a font with no name."""
+        """Tells whether raised text reads the same flat, as the rd of 43rd or TeX's apostrophe does."""
         if raised:
             ending = self._words(self._previous)[-1:] + self._words(part)
             return not self.fonts[font] and bool(_ORDINAL.fullmatch(ending))
@@ -254,7 +254,7 @@ class Parts:
         return ""
 
     def _says_something(self, rule: Box) -> bool:
-        """A short line may be a minus sign or a fraction's bar. An underline is marked in the text."""
+        """Tells whether a line may carry meaning, as a minus sign or a fraction's bar does."""
         start, end, height = rule[0], rule[2], (rule[1] + rule[3]) / 2
         return end - start < 15 or any(
             left < end and start < right and bottom + 0.3 * (top - bottom) < height < top + 1
@@ -265,7 +265,7 @@ class Parts:
         return min(bytes.fromhex(self._colour(part) or colours.BLACK)) > 250
 
     def _colour(self, part: Any) -> str:
-        """Nothing for black."""
+        """Returns the colour, or nothing for black."""
         if not _colour(part, *self._to_rgba) or bytes(self._rgba) == _BLACK:
             return ""
         return colour_of(tuple(self._rgba))
@@ -296,7 +296,7 @@ def _covers(shape: Box, text: Box) -> bool:
 
 
 def _has_columns(layer: Any, text: str, page: Box) -> bool:
-    """Wide gaps inside lines, or a line that stands above the one before it. The text layer keeps neither."""
+    """Looks for wide gaps in lines, or a line above the one before it. The text layer keeps neither."""
     margin, previous, gapped = _MARGIN * (page[3] - page[1]), None, 0
     box = (c_float * 4)()  # left, top, right, bottom
 

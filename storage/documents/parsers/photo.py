@@ -17,7 +17,7 @@ register_heif_opener(decode_threads=1)
 
 
 def parse(data: bytes) -> Document:
-    """A scanner's TIFF has pages. Other formats' further frames are previews or animation."""
+    """Gives a page for each frame of a TIFF. Other formats' further frames are previews or animation."""
     image = _open(data)
     count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
     return Document(

@@ -16,7 +16,7 @@ class Group:
     items: "list[Group | Word | bytes]" = field(default_factory=list)
 
     def groups(self, name: str) -> "Iterator[Group]":
-        """At any depth, but not inside one that is found."""
+        """Yields the groups of this name at any depth, but none inside another of them."""
         for item in self.items:
             if isinstance(item, Group):
                 yield from [item] if item.name == name else item.groups(name)

@@ -10,7 +10,7 @@ TITLE, TEXT, OBJECT, MARGIN = "title", "text", "object", "margin"
 
 
 class Box(NamedTuple):
-    """In shares of the slide's width and height."""
+    """A rectangle, in shares of the slide's width and height."""
 
     left: float
     top: float
@@ -30,7 +30,7 @@ class Placed(NamedTuple):
 
 
 def slide_lines(things: Iterable[Placed]) -> list[str]:
-    """The title comes first. If more than one thing is under it, each says where it is."""
+    """Writes a slide, title first. If more than one thing is under it, each says where it is."""
     found = sorted((one for one in things if one.lines), key=lambda one: one.kind != TITLE)
     body = [one for one in found if one.kind in (TEXT, OBJECT) and one.lines != [SHAPE]]
     several, lines = len(body) > 1 and any(one.kind == TEXT for one in body), list[str]()

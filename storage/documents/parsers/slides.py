@@ -16,8 +16,8 @@ from storage.documents.parsers.archive import (
 )
 from storage.documents.parsers.archive import picture as member
 from storage.documents.parsers.drawings import Drawings, Palette, colour_of, paragraphs, with_hiding
+from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.slide_places import Box, Placed
-from storage.documents.parsers.text_marks import Pictures
 
 __all__ = ["member", "parse"]
 
@@ -47,7 +47,7 @@ class _Deck:
             palette = self._palette(part, slide)
             lines = [
                 *self._shapes(part, slide, palette),
-                *self._standing(part, slide, palette),
+                *self._master_text(part, slide, palette),
                 *self._asides(part, palette),
             ]
             yield from self._pictures.pages(f"{hidden}slide {number}", lines or [""])
@@ -79,7 +79,9 @@ class _Deck:
         designs, size = self._layouts(part), child(self._design(self._main), "sldSz")
         width, height = (float(attribute(size, name, "0")) for name in ("cx", "cy"))
         unit = Box(0, 0, 1 / width, 1 / height) if width and height else None
-        yield from slide_places.slide_lines(_things(child(slide, "cSld", "spTree"), unit, designs, drawings))
+        yield from slide_places.slide_lines(
+            _placed_shapes(child(slide, "cSld", "spTree"), unit, designs, drawings)
+        )
         links = self._archive.links(part)
         for fill in below(child(slide, "cSld", "bg"), "blip"):
             link = links.get(link_id(fill, "embed"))
@@ -95,7 +97,7 @@ class _Deck:
         ]
         return [self._design(one) for one in parts]
 
-    def _standing(self, part: str, slide: Element, palette: Palette) -> Iterator[str]:
+    def _master_text(self, part: str, slide: Element, palette: Palette) -> Iterator[str]:
         """Words that the layout or the master puts on the slide, such as "Draft"."""
         shown = slide
         for design in self._layouts(part):
@@ -121,21 +123,23 @@ class _Deck:
                 yield text_marks.comment(self._authors.get(one.get("authorId"), ""), lines).strip()
 
 
-def _things(group: Element, unit: Box | None, designs: list[Element], drawings: Drawings) -> Iterator[Placed]:
-    """`unit` is where the square from (0, 0) to (1, 1) of the group's own measure lies on the slide."""
+def _placed_shapes(
+    group: Element, unit: Box | None, designs: list[Element], drawings: Drawings
+) -> Iterator[Placed]:
+    """Yields a group's shapes. `unit` is where the group's own unit square lies on the slide."""
     for shape in group:
         if tag(shape) == "AlternateContent":
-            yield from _things(next(iter(shape), ()), unit, designs, drawings)
+            yield from _placed_shapes(next(iter(shape), ()), unit, designs, drawings)
         elif tag(shape) == "grpSp":
             inner = _inner_unit(child(shape, "grpSpPr", "xfrm"), unit)
-            for one in _things(shape, inner, designs, drawings):
+            for one in _placed_shapes(shape, inner, designs, drawings):
                 yield one._replace(lines=with_hiding(shape, one.lines))
         else:
-            yield _thing(shape, unit, designs, drawings)
+            yield _placed_shape(shape, unit, designs, drawings)
 
 
-def _thing(shape: Element, unit: Box | None, designs: list[Element], drawings: Drawings) -> Placed:
-    """Whatever a placeholder does not say itself, its layout says, and then the master."""
+def _placed_shape(shape: Element, unit: Box | None, designs: list[Element], drawings: Drawings) -> Placed:
+    """Reads a shape. A placeholder inherits from its layout, and then from the master."""
     lineage = _lineage(shape, designs)
     frames = (one for owner in lineage for one in (child(owner, "spPr", "xfrm"), child(owner, "xfrm")))
     box = _box(next((one for one in frames if child(one, "off") is not None), None), unit)
@@ -169,7 +173,7 @@ def _placeholder(shape: Element) -> Element | None:
 
 
 def _role(shape: Element) -> str:
-    """As a master names it."""
+    """Returns a placeholder's role, as a master names it."""
     kind = attribute(_placeholder(shape), "type").replace("ctrTitle", "title")
     return kind if kind in _KINDS else "body"
 
@@ -188,7 +192,7 @@ def _box(frame: Element | None, unit: Box | None, start: str = "off", size: str 
 
 
 def _inner_unit(frame: Element | None, unit: Box | None) -> Box | None:
-    """A group has a measure of its own. In one that is turned or mirrored, places are not worked out."""
+    """Returns a group's unit square on the slide, or None if the group is turned or mirrored."""
     outer, inner = _box(frame, unit), _box(frame, Box(0, 0, 1, 1), "chOff", "chExt")
     turned = any(attribute(frame, name, "0") not in ("0", "false") for name in ("rot", "flipH", "flipV"))
     if turned or outer is None or inner is None or not (inner.width and inner.height):

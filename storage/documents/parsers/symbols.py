@@ -44,13 +44,13 @@ _GREEK = re.compile("[\u0391-\u03d6]")
 
 @cache
 def symbol_font(name: str) -> str:
-    """The font's name if its letters are not letters, or else nothing."""
+    """Returns the font's name if it shows symbols in place of letters, or else nothing."""
     name = name.strip("'\" ").lower()
     return name if name in _FONTS or _OTHER_SYMBOL_FONTS.search(name) else ""
 
 
 def shown(text: str, font: str) -> str:
-    """`font` is as `symbol_font` gives it. A symbol that is not known is marked."""
+    """Returns what the text shows in `font`, as `symbol_font` names it. Unknown symbols are marked."""
     if font:
         return "".join(_sign(letter, font) for letter in text)
     if text.isascii():
@@ -65,7 +65,7 @@ def bullet(text: str, font: str) -> str:
 
 
 def _sign(letter: str, font: str) -> str:
-    """A true sign, such as ≤, shows as itself in any font."""
+    """Returns what one character shows. A true sign, such as ≤, shows as itself in any font."""
     if sign := _table(font).get(ord(letter)):
         return sign
     is_greek = _FONTS.get(font) is _SYMBOL and _GREEK.match(letter)

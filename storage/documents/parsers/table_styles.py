@@ -33,7 +33,7 @@ class TableStyle:
         }
 
     def parts(self, row: int, rows: int, column: int, columns: int) -> tuple[Element, ...]:
-        """Each overrides those before it."""
+        """Returns the parts of the style that apply to a cell. Each overrides those before it."""
         return tuple(
             part for name in self._names(row, rows, column, columns) for part in self._parts.get(name, ())
         )

@@ -24,7 +24,7 @@ def decode(data: bytes) -> str:
 
 
 def decode_with_notes(data: bytes, declared: str = "") -> tuple[str, list[str]]:
-    """With a note if the encoding was assumed. `declared` is the one that a mail or a web page names."""
+    """Decodes text, with a note if the encoding was assumed. A mail or a page may give `declared`."""
     with suppress(LookupError):
         # ASCII is what a careless program declares, and Latin-1 is everywhere shown as Windows-1252.
         if (name := codecs.lookup(declared).name) != "ascii":

@@ -23,8 +23,10 @@ from storage.documents.parsers.archive import picture as member
 from storage.documents.parsers.drawings import Drawings
 from storage.documents.parsers.equations import equation
 from storage.documents.parsers.grid import Cell, Paint, table_lines
+from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.table_styles import TableStyle
-from storage.documents.parsers.text_marks import PLAIN, Look, Pictures, Run, not_read, written
+from storage.documents.parsers.text_looks import PLAIN, Look, Run
+from storage.documents.parsers.text_marks import not_read, written
 from storage.documents.parsers.word_fields import Fields
 from storage.documents.parsers.word_styles import InTable, Styles, is_drawn, shaded, shading
 
@@ -125,7 +127,7 @@ class _Part:
         return lines
 
     def _unwrapped(self, parent: Element) -> Iterator[Element]:
-        """Its children that can show something, from inside content controls and other wrappers too."""
+        """Yields the children that can show something, from inside content controls and wrappers too."""
         for one in parent:
             name = tag(one)
             if name in _CHANGES:
@@ -261,7 +263,7 @@ class _Part:
     def _cells(
         self, row: Element, table: Element | None, parts: Callable[[int, int], tuple[Element, ...]]
     ) -> list[Cell]:
-        """A style's shading is not given, and all but the plainest style may have some."""
+        """Reads a row's cells. A styled table's background is unknown, as most styles shade some cells."""
         styled = value(table, "tblStyle") not in ("", "TableGrid", "TableNormal")
         behind = shading(child(table, "shd")) or (colours.UNKNOWN if styled else "")
         height = child(row, "trPr", "trHeight")
@@ -289,7 +291,7 @@ def _continues(merge: Element | None) -> bool:
 
 
 def _change(element: Element) -> str:
-    """The tracked change that it is part of. Text can be both inserted and then deleted."""
+    """Names the tracked change that an element is in. Text can be inserted and then deleted."""
     around = [child(one, "trPr", "del") if tag(one) == "tr" else one for one in element.iterancestors()]
     found = [one for one in around if one is not None and tag(one) in _CHANGES]
     authors = {_CHANGES[tag(one)]: attribute(one, "author") for one in reversed(found)}
@@ -301,7 +303,7 @@ def _points(twips: str) -> float:
 
 
 def _branch(alternatives: Element) -> Element:
-    """A fallback repeats its choice in older terms, which for all but drawings are the ones known here."""
+    """Picks the choice for a drawing, and otherwise the fallback, whose older terms are known here."""
     fallback = child(alternatives, "Fallback")
     drawn = child(alternatives, "Choice", "drawing") is not None
     return next(iter(alternatives), ()) if drawn or fallback is None else fallback

@@ -30,7 +30,7 @@ class Field:
 
 
 class Fields:
-    """They nest, and can run over several paragraphs."""
+    """Tracks the open fields, which nest and can run over several paragraphs."""
 
     def __init__(self) -> None:
         self.open: list[Field] = []
@@ -60,7 +60,7 @@ class Fields:
         return "" if self.hiding else _shown(field)
 
     def unended(self) -> str:
-        """A field that never ends would otherwise swallow the rest of the text."""
+        """Closes any field that never ends, which would otherwise swallow the rest of the text."""
         swallowed = " ".join(field.instruction.strip() for field in self.open if not field.has_result)
         return f" [in a field that has no end: {swallowed}]" if swallowed.strip() else ""
 

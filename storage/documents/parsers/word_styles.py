@@ -18,9 +18,10 @@ from storage.documents.parsers.archive import (
     tag,
     value,
 )
+from storage.documents.parsers.indents import points
 from storage.documents.parsers.numbering import Counters, Level
 from storage.documents.parsers.symbols import symbol_font
-from storage.documents.parsers.text_marks import LOWERED, PLAIN, RAISED, SPECK, Look, is_meant, points
+from storage.documents.parsers.text_looks import LOWERED, PLAIN, RAISED, SPECK, Look, is_meant
 
 _SHIFTS = {"superscript": RAISED, "subscript": LOWERED}
 _HEADING = re.compile(r"(?i)heading ?(\d)")
@@ -49,7 +50,7 @@ class Styles:
 
     @cached_property
     def _roots(self) -> list[Element]:
-        """Without the styles of tables, which can be most of a small file."""
+        """Parses the styles, without those of tables, which can be most of a small file."""
         return [parse_xml(_without_table_styles(part)) for part in self._parts]
 
     @cached_property
@@ -57,7 +58,7 @@ class Styles:
         return [self._archive.read(part) for part in self._archive.linked(self._main, "styles")]
 
     def of_table(self, style: str) -> list[Element]:
-        """The style, and those that it is based on."""
+        """Returns a table's style, and those that it is based on."""
         return self._chain(style, self._table_style)
 
     def _table_style(self, name: str) -> Element | None:
@@ -84,7 +85,7 @@ class Styles:
         return value(settings, "pStyle") or self._default
 
     def paragraph_look(self, style: str, ground: Look, table: InTable) -> Look:
-        """The document's defaults, over them the table's style, and over that the paragraph's."""
+        """Applies the document's defaults, then the table's style, then the paragraph's."""
         if (style, ground, table) not in self._looks:
             look = ground
             for root in self._roots:
@@ -101,7 +102,7 @@ class Styles:
         return self._looks[style, ground, table]
 
     def run_look(self, settings: Element | None, paragraph: Look) -> Look:
-        """What both the paragraph's style and the run's style switch on is off."""
+        """Returns a run's look. What both the paragraph's style and the run's style switch on is off."""
         if not (style := value(settings, "rStyle")):
             return changed(paragraph, settings)
         if (style, paragraph) not in self._run_looks:
@@ -133,7 +134,7 @@ class Styles:
         return left, first
 
     def is_framed(self, settings: Element | None) -> bool:
-        """A dropped capital has a frame too, but stands where it is read."""
+        """Tells whether a paragraph floats in a frame. A dropped capital's frame does not count."""
         givers = [settings, *(child(one, "pPr") for one in self._chain(self.of_paragraph(settings)))]
         frame = next((found for one in givers if (found := child(one, "framePr")) is not None), None)
         return frame is not None and attribute(frame, "dropCap", "none") == "none"
@@ -178,7 +179,7 @@ class Styles:
         return self._definitions.get(("abstractNum", id))
 
     def _list(self, number: str) -> tuple[str, dict[int, Level], dict[str, int]]:
-        """Lists that share a definition share their count, unless one overrides where it starts."""
+        """Reads a list. Those that share a definition share their count, unless one overrides its start."""
         abstract = self._abstract(number)
         if linked := value(abstract, "numStyleLink"):
             abstract = self._abstract(value(self._styles.get(linked), "pPr", "numPr", "numId"))
@@ -196,7 +197,7 @@ class Styles:
 
 
 def changed(look: Look, settings: Element | None) -> Look:
-    """By a run's properties."""
+    """Applies a run's properties to a look."""
     if settings is None:
         return look
     changes: dict[str, Any] = {}
@@ -230,7 +231,7 @@ def changed(look: Look, settings: Element | None) -> Look:
 
 
 def _in_table(look: Look, table: InTable) -> Look:
-    """The style's colours are decoration, unless they make its text the colour of the cell."""
+    """Applies a table's style to a look. Its text colour counts only where it hides the text."""
     styled, shade = look, ""
     for part in table.parts:
         styled = changed(styled, child(part, "rPr"))
@@ -260,7 +261,7 @@ def shading(element: Element | None) -> str:
 
 
 def shaded(look: Look, settings: Element | None) -> Look:
-    """By a paragraph's properties."""
+    """Applies a paragraph's shading to a look."""
     own = child(settings, "shd")
     return look if own is None else look._replace(shade=shading(own))
 

@@ -16,11 +16,12 @@ from python_calamine import (
 )
 
 from storage.documents.pages import Document, Page, collect
-from storage.documents.parsers import colours, symbols, text_marks
+from storage.documents.parsers import colours, symbols, text_looks, text_marks
 from storage.documents.parsers.archive import Archive
 from storage.documents.parsers.archive import picture as member
 from storage.documents.parsers.grid import Paint, Place, full_row_line, letters, painted, row_line, tidy
 from storage.documents.parsers.number_formats import formatted_text, formatted_time, formatter
+from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.sheets import (
     CONDITIONAL,
     Layout,
@@ -33,7 +34,7 @@ from storage.documents.parsers.sheets import (
     xlsb,
     xlsx,
 )
-from storage.documents.parsers.text_marks import PLAIN, Pictures
+from storage.documents.parsers.text_looks import PLAIN
 
 __all__ = ["member", "parse"]
 
@@ -62,14 +63,14 @@ def parse(data: bytes) -> Document:
 
 
 def _with_mimetype(data: bytes) -> bytes:
-    """OpenDocument lets a file go without one, and calamine does not."""
+    """Adds the `mimetype` part, which OpenDocument may leave out and calamine needs."""
     with ZipFile(file := io.BytesIO(data), "a") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
     return file.getvalue()
 
 
 def _has_odd_dimension(archive: Archive) -> bool:
-    """A sheet may give its size as whole rows, such as 1:39. It is only a hint, but calamine stops at it."""
+    """Tells whether a sheet gives its size as whole rows, such as 1:39, which stops calamine."""
     for name in archive.zip.namelist():
         if "worksheets/" in name and name.endswith(".xml"):
             with archive.zip.open(name) as sheet:
@@ -133,7 +134,7 @@ def _paints_by_page(pages: list[Page], layout: Layout) -> list[dict[Place, Paint
 
 
 def _rows(rows: list[list[Any]], merges: Sequence[Range], layout: Layout) -> Iterator[str]:
-    """A merged cell's value is repeated on each row that it covers, so a row can be read alone."""
+    """Writes the rows. A merged cell's value is repeated on each, so that a row can be read alone."""
     special = {*layout.texts, *layout.comments}
     for place in special:
         _overlay(rows, place, layout)
@@ -188,9 +189,9 @@ def _styled(value: Any, style: Style, layout: Layout) -> str:
         text = formatted_time(value, _shown(value), code)
     else:
         text = _shown(value)
-    if look == PLAIN or not (look.font or look.shift or text_marks.labels(look)):
+    if look == PLAIN or not (look.font or look.shift or text_looks.labels(look)):
         return text
-    pale = is_white(look) and "hidden" in text_marks.labels(look)
+    pale = is_white(look) and "hidden" in text_looks.labels(look)
     if (pale or not look.behind) and (layout.has_tables or CONDITIONAL in layout.notes):
         look = look.over(colours.UNKNOWN)
     if not isinstance(value, str) and symbols.shown("1", look.font) != "1":

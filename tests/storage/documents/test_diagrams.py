@@ -7,7 +7,7 @@ import pytest
 
 from storage.documents import reader
 from storage.documents.pages import Page
-from storage.documents.parsers import symbols, text_marks
+from storage.documents.parsers import picture_pages, symbols, text_looks
 from storage.documents.parsers.archive import Archive, parse_xml
 from storage.documents.parsers.drawings import Drawings, _printed_with
 from storage.documents.parsers.grid import Paint
@@ -47,7 +47,7 @@ def test_a_sheets_boxes_give_their_whole_extent_and_fill():
         f'<oneCellAnchor>{start}<ext cx="127000" cy="254000"/>{box("Pour")}</oneCellAnchor>'
         f"<twoCellAnchor>{start}{end}<grpSp>{frame}{box('Cure', half)}</grpSp></twoCellAnchor>"
     )
-    assert floating(package(drawing), "sheet.xml", text_marks.Pictures()) == [
+    assert floating(package(drawing), "sheet.xml", picture_pages.Pictures()) == [
         "Over B3:B4: [text box, shaded orange: Dig]",
         "From a top left corner in B3, 10 pt wide and 20 pt high: [text box: Pour]",
         "Over B3:B4: [text box, 50% to 100% across and 0% to 20% down its group: Cure]",
@@ -60,7 +60,7 @@ def test_a_documents_box_gives_its_extent_and_fill():
         '<positionV relativeFrom="margin"><align>top</align></positionV><extent cx="254000" cy="127000"/>'
         f"<wsp><spPr>{ORANGE}</spPr><txbx><txbxContent/></txbx></wsp></anchor>"
     )
-    drawings = Drawings(package(), "main.xml", text_marks.Pictures(), lambda _: ["Dig"])
+    drawings = Drawings(package(), "main.xml", picture_pages.Pictures(), lambda _: ["Dig"])
     assert drawings.lines(parse_xml(anchor.encode())) == [
         "[text box, shaded orange, 20 pt wide and 10 pt high, 10 pt across from the page, top of the margin: Dig]"
     ]
@@ -75,7 +75,7 @@ def test_a_documents_box_gives_its_extent_and_fill():
     ],
 )
 def test_several_shapes_say_that_their_layout_is_not_shown(lines, noted):
-    (page,) = text_marks.Pictures().pages("", lines)
+    (page,) = picture_pages.Pictures().pages("", lines)
     assert ("layout, lines and arrows" in page.text) == noted
 
 
@@ -104,8 +104,8 @@ def test_an_opendocuments_box_gives_its_extent_and_fill():
 
 
 def test_a_formats_colour_may_show_what_the_fonts_would_hide():
-    style = style_of("0;[Red](0)", text_marks.Look(colour="F2F2F2"), Paint("F2F2F2"))
-    assert text_marks.labels(style.look) == ("white, perhaps hidden",)
+    style = style_of("0;[Red](0)", text_looks.Look(colour="F2F2F2"), Paint("F2F2F2"))
+    assert text_looks.labels(style.look) == ("white, perhaps hidden",)
 
 
 def test_a_note_on_some_pages_names_them():

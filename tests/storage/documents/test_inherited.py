@@ -8,7 +8,7 @@ import pytest
 
 from storage.documents.parsers import doc
 from storage.documents.parsers.doc_file import DocFile, properties
-from storage.documents.parsers.text_marks import DIAGRAM
+from storage.documents.parsers.picture_pages import DIAGRAM
 from tests.support import sample_files
 from tests.support.feature_files import NUMBERING, OFFICE, bare_docx, links, run, sample
 from tests.support.marked_files import opendocument, read

@@ -9,7 +9,8 @@ import pytest
 from storage.documents.parsers import choose_parser, doc
 from storage.documents.parsers.grid import Paint, painted
 from storage.documents.parsers.number_formats import formatted, with_display
-from storage.documents.parsers.text_marks import PLAIN, written
+from storage.documents.parsers.text_looks import PLAIN
+from storage.documents.parsers.text_marks import written
 from storage.folders.search import search_file
 from tests.support import feature_files, sample_files
 from tests.support.feature_files import bare_docx, run
@@ -74,7 +75,7 @@ def test_a_look_reads_the_same_in_every_document(look, text, wanted):
         read("a.rtf", rf"{{\rtf1{COLOURS}{{{rtf} {text}}} 5}}".encode()),
         read("a.html", f'<span style="{css}">{text}</span> 5'.encode()),
         read("a.odt", opendocument(span_style(odt), span)),
-        written([(text, doc._dressed(PLAIN, binary)), (" 5", PLAIN)]),
+        written([(text, doc._with_formatting(PLAIN, binary)), (" 5", PLAIN)]),
     ] == [f"{wanted} 5"] * 5
 
 

@@ -14,7 +14,8 @@ from storage.documents.parsers.doc_file import TABLE_ROW, DocFile, properties
 from storage.documents.parsers.drawings import _cells
 from storage.documents.parsers.flat_text import Story
 from storage.documents.parsers.grid import Cell, table_lines
-from storage.documents.parsers.text_marks import Look, written
+from storage.documents.parsers.text_looks import Look
+from storage.documents.parsers.text_marks import written
 from tests.support import sample_files
 from tests.support.feature_files import bare_docx, run, saved_as
 from tests.support.marked_files import read

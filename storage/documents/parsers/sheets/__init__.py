@@ -7,10 +7,10 @@ from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from storage.documents.parsers import colours, text_marks
+from storage.documents.parsers import colours, text_looks, text_marks
 from storage.documents.parsers.grid import Paint, Place
 from storage.documents.parsers.number_formats import adds_meaning
-from storage.documents.parsers.text_marks import PLAIN, Look, Run
+from storage.documents.parsers.text_looks import PLAIN, Look, Run
 
 Range = tuple[Place, Place]
 
@@ -41,14 +41,14 @@ def is_white(look: Look) -> bool:
 
 
 def style_of(code: str, font: Look, paint: Paint) -> Style:
-    """Equal to `Style()` if nothing about it is worth telling, which lets readers skip most cells."""
+    """Builds a style. It equals `Style()` if nothing is worth telling, so most cells can be skipped."""
     look = font.over(paint.shade)._replace(struck=font.struck or paint.diagonals > 1)
     # A format's colour overrides the font's, for some values.
     if is_white(look) and _COLOURING.search(code):
         look = look.over(colours.UNKNOWN)
     if not colours.of_shading(paint.shade):
         paint = paint._replace(shade="")
-        if not text_marks.labels(look):
+        if not text_looks.labels(look):
             look = Look(look.font, look.shift)
     return Style(code if adds_meaning(code) else "", look, paint)
 
@@ -75,7 +75,7 @@ class Layout:
 
 
 def in_fonts(text: str, first: Look, changes: Sequence[tuple[int, Look]]) -> list[Run]:
-    """`changes` has where each later font starts."""
+    """Splits text into runs. `changes` has where each later font starts."""
     starts = [(0, first), *changes, (len(text), PLAIN)]
     return [(text[start:end], look.over(first.behind)) for (start, look), (end, _) in pairwise(starts)]
 

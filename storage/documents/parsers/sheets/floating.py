@@ -8,7 +8,8 @@ from storage.documents.parsers import extents, text_marks
 from storage.documents.parsers.archive import Archive, Element, below, child
 from storage.documents.parsers.drawings import Drawings
 from storage.documents.parsers.grid import letters
-from storage.documents.parsers.text_marks import Pictures, not_read
+from storage.documents.parsers.picture_pages import Pictures
+from storage.documents.parsers.text_marks import not_read
 
 # Their content is in the cells, is read elsewhere, or shows nothing. Any other part is reported.
 _ACCOUNTED_FOR = re.compile(
@@ -53,7 +54,7 @@ def _corner(corner: Element) -> list[int]:
 
 
 def _controls(markup: str) -> Iterator[str]:
-    """Excel's old drawings are often not well-formed XML."""
+    """Finds controls by searching the text, since Excel's old drawings are often not well-formed."""
     for shape in re.split(r"<\w+:shape\b", markup)[1:]:
         kind = re.search(r'ObjectType="(\w+)"', shape)
         if kind and kind[1] != "Note":
@@ -68,7 +69,7 @@ def _controls(markup: str) -> Iterator[str]:
 
 
 def _over(corners: list[int]) -> str:
-    """Each corner is a column, an offset, a row and an offset. A box that ends on a cell's edge is not over it."""
+    """Names the cells under a box. Each corner is a column, an offset, a row and an offset."""
     left, _, top, _, right, across, bottom, down = corners
     right, bottom = max(left, right if across else right - 1), max(top, bottom if down else bottom - 1)
     cells = dict.fromkeys([f"{letters(left)}{top + 1}", f"{letters(right)}{bottom + 1}"])

@@ -7,9 +7,11 @@ from functools import cache
 from storage.documents.parsers.archive import Archive, Element, attribute, below, child, children, tag
 from storage.documents.parsers.grid import Place, letters
 from storage.documents.parsers.number_formats import PERCENT, formatted, with_display
-from storage.documents.parsers.opendocument import Text, repeats, rows_of
+from storage.documents.parsers.opendocument_text import Text, repeats, rows_of
+from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.sheets import CONDITIONAL, UNCALCULATED, Layout, Style, style_of
-from storage.documents.parsers.text_marks import SPECK, Look, Pictures, not_read, written
+from storage.documents.parsers.text_looks import SPECK, Look
+from storage.documents.parsers.text_marks import not_read, written
 
 _HIDDEN = ("collapse", "filter")
 _DURATION = re.compile(r"(-?)PT(\d+)H(\d\d)M([\d.]+)S")
@@ -33,7 +35,7 @@ def _sheet(text: Text, table: Element) -> Layout:
 
     @cache
     def style(name: str) -> Style:
-        return style_of("", text.look("table-cell", name), text.paint("table-cell", name))
+        return style_of("", text.styles.look("table-cell", name), text.styles.paint("table-cell", name))
 
     for row, cell, rows, columns in _cells(table):
         top, left = rows.start, columns.start
@@ -51,7 +53,7 @@ def _sheet(text: Text, table: Element) -> Layout:
                     layout.styles[at, column] = found
                 _cell(text, cell, (at, column), found.look, layout)
     layout.lines += [line for shapes in children(table, "shapes") for line in text.blocks(shapes)]
-    master = text.setting("table", attribute(table, "style-name"), "master-page-name") or "Default"
+    master = text.styles.setting("table", attribute(table, "style-name"), "master-page-name") or "Default"
     # Unless they are changed, these are only the sheet's name and the page's number.
     layout.margins(line for line in text.margins(master) if not re.fullmatch(r"\[\w+\]|\?+|\w+ 1", line))
     if child(table, "conditional-formats") is not None:
@@ -60,7 +62,7 @@ def _sheet(text: Text, table: Element) -> Layout:
 
 
 def _is_hidden(text: Text, line: Element, size: str) -> bool:
-    points = text.points(tag(line), attribute(line, "style-name"), size)
+    points = text.styles.points(tag(line), attribute(line, "style-name"), size)
     return attribute(line, "visibility") in _HIDDEN or (points is not None and points <= SPECK)
 
 
@@ -108,7 +110,7 @@ def _cell(text: Text, cell: Element, place: Place, look: Look, layout: Layout) -
 
 
 def _cells(table: Element) -> Iterator[tuple[Element, Element, range, range]]:
-    """Those that hold something or may be shaded, with their row and the rows and columns that each fills."""
+    """Yields the cells that are filled or may be shaded, with their row and the ranges that they fill."""
     rows = range(0)
     for row in rows_of(table):
         rows, columns = range(rows.stop, rows.stop + repeats(row, "rows-repeated")), range(0)

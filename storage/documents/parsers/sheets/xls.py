@@ -9,13 +9,14 @@ from typing import Any
 
 import xlrd
 
-from storage.documents.parsers import colours, text_marks
+from storage.documents.parsers import colours, text_looks, text_marks
 from storage.documents.parsers.archive import LOCKED
 from storage.documents.parsers.grid import Paint
 from storage.documents.parsers.number_formats import BUILT_IN
 from storage.documents.parsers.sheets import CONDITIONAL, NARROW, Layout, Sheet, Style, in_fonts, style_of
 from storage.documents.parsers.symbols import symbol_font
-from storage.documents.parsers.text_marks import LOWERED, RAISED, SPECK, Look, not_read, written
+from storage.documents.parsers.text_looks import LOWERED, RAISED, SPECK, Look
+from storage.documents.parsers.text_marks import not_read, written
 from tree.errors import Refused
 
 _END, _HEADER, _FOOTER, _CONTINUED, _OBJECT, _CONDITION, _TEXT, _START = (
@@ -52,7 +53,7 @@ def opened(data: bytes) -> Any:
 
 
 def sheets(book: Any) -> Iterator[Sheet]:
-    """xlrd lists only worksheets, so the names of the others are taken from the records."""
+    """Yields every sheet. xlrd lists only worksheets, so the others come from the records."""
     keys = {key for key, one in book.format_map.items() if _ELAPSED.search(one.format_str or "")}
     elapsed = {at for at, style in enumerate(book.xf_list) if style.format_key in keys}
     for index in range(book.nsheets):
@@ -90,8 +91,8 @@ def layouts(book: Any) -> dict[str, Layout]:
             underlined=bool(font.underline_type),
             tiny=0 < font.height <= 20 * SPECK,
             colour=_colour(book, font.colour_index),
-            italic=text_marks.is_meant("italic") and bool(font.italic),
-            bold=text_marks.is_meant("bold") and font.weight >= 600,
+            italic=text_looks.is_meant("italic") and bool(font.italic),
+            bold=text_looks.is_meant("bold") and font.weight >= 600,
         )
         for font in book.font_list
     ]
@@ -167,7 +168,7 @@ def _floating(records: Iterator[tuple[int, bytes]], layout: Layout, unicode: boo
 
 
 def _records(data: bytes, at: int) -> Iterator[tuple[int, bytes]]:
-    """A sheet's own, without those of the charts inside it."""
+    """Yields a sheet's own records, without those of the charts inside it."""
     depth = 0
     while at + 4 <= len(data):
         record, size = struct.unpack_from("<HH", data, at)

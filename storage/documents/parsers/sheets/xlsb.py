@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from storage.documents.parsers.archive import Archive
 from storage.documents.parsers.grid import Paint
 from storage.documents.parsers.number_formats import BUILT_IN
+from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.sheets import CONDITIONAL, NARROW, Layout, Style, in_fonts, style_of
 from storage.documents.parsers.sheets.floating import floating
 from storage.documents.parsers.symbols import symbol_font
-from storage.documents.parsers.text_marks import LOWERED, PLAIN, RAISED, SPECK, Look, Pictures, written
+from storage.documents.parsers.text_looks import LOWERED, PLAIN, RAISED, SPECK, Look
+from storage.documents.parsers.text_marks import written
 
 _ROW, _SHARED_CELL, _STRING, _FONT, _FORMAT, _STYLE, _COLUMNS, _SHEET, _MERGE = (
     0,
@@ -105,7 +107,7 @@ def _styles(records: Iterable[tuple[int, bytes]]) -> tuple[list[Look], dict[int,
 
 
 def _colour(body: bytes) -> str:
-    """The first bit says that its red, green and blue are given."""
+    """Reads a colour. The first bit says that its red, green and blue are given."""
     return body[4:7].hex().upper() if body[0] & 1 and body[0] >> 1 else ""
 
 
@@ -136,7 +138,7 @@ def _records(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _number(data: bytes, at: int) -> tuple[int, int]:
-    """Seven bits to a byte, and the eighth says that another follows."""
+    """Reads a number of seven bits to a byte, where the eighth says that another follows."""
     found = shift = 0
     while data[at] & 0x80:
         found, shift, at = found | (data[at] & 0x7F) << shift, shift + 7, at + 1

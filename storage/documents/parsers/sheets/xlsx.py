@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from xlrd.formatting import excel_default_palette_b8
 
-from storage.documents.parsers import colours, text_marks
+from storage.documents.parsers import colours, text_looks, text_marks
 from storage.documents.parsers.archive import (
     Archive,
     Element,
@@ -22,6 +22,7 @@ from storage.documents.parsers.archive import (
 )
 from storage.documents.parsers.grid import Paint, Place, letters
 from storage.documents.parsers.number_formats import BUILT_IN
+from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.sheets import (
     CONDITIONAL,
     NARROW,
@@ -34,16 +35,8 @@ from storage.documents.parsers.sheets import (
 )
 from storage.documents.parsers.sheets.floating import floating
 from storage.documents.parsers.symbols import symbol_font
-from storage.documents.parsers.text_marks import (
-    LOWERED,
-    PLAIN,
-    RAISED,
-    SPECK,
-    Look,
-    Pictures,
-    not_read,
-    written,
-)
+from storage.documents.parsers.text_looks import LOWERED, PLAIN, RAISED, SPECK, Look
+from storage.documents.parsers.text_marks import not_read, written
 
 _ACCOUNTED_FOR = re.compile(
     r"sheet\w+|dimension|cols|protectedRanges|scenarios|autoFilter|sortState|dataConsolidate|custom\w+|mergeCells"
@@ -171,7 +164,7 @@ class _Book:
         ]
 
     def _comments(self, part: str, layout: Layout) -> None:
-        """A threaded comment is stored a second time as an old one."""
+        """Reads a sheet's comments, skipping the old-style copy of each threaded one."""
         threaded = set()
         for thread in map(self._archive.xml, self._archive.linked(part, "threadedComment")):
             for one in children(thread, "threadedComment"):
@@ -190,7 +183,7 @@ class _Book:
 
 
 def _addressed(cells: bytes) -> bytes:
-    """A row or a cell may leave out its address, and then follows the one before."""
+    """Gives each row and cell that has no address the one after its predecessor's."""
     row = column = -1
 
     def address(found: re.Match[bytes]) -> bytes:
@@ -237,7 +230,7 @@ class _Palette:
 
 
 def _tables_change_text(styles: Element | None) -> bool:
-    """Excel's built-in styles of tables never do."""
+    """Tells whether the workbook's own table styles strike out or raise text."""
     used = {one.get("dxfId") for one in below(styles, "tableStyleElement")}
     fonts = (
         child(one, "font") for at, one in enumerate(_each(child(styles, "dxfs"), "dxf")) if str(at) in used
@@ -267,7 +260,7 @@ def _styles(styles: Element | None, palette: _Palette) -> Iterator[Style]:
 
 
 def _each(listing: Element | None, name: str) -> list[Element]:
-    """Cells name these by their places in the list, where one that is given in two versions counts once."""
+    """Lists the entries that cells name by place. One that is given in two versions counts once."""
     return [] if listing is None else [next(below(one, name), one) for one in listing]
 
 
@@ -280,13 +273,13 @@ def _look(font: Element, palette: _Palette) -> Look:
         underlined=child(font, "u") is not None and value(font, "u") != "none",
         tiny=0 < float(value(font, "sz") or 0) <= SPECK,
         colour=palette.colour(child(font, "color")),
-        italic=text_marks.is_meant("italic") and is_on(child(font, "i")),
-        bold=text_marks.is_meant("bold") and is_on(child(font, "b")),
+        italic=text_looks.is_meant("italic") and is_on(child(font, "i")),
+        bold=text_looks.is_meant("bold") and is_on(child(font, "b")),
     )
 
 
 def _rich_text(item: Element, look: Look, palette: _Palette) -> str:
-    """A run with no font of its own has the cell's."""
+    """Writes a rich text. A run with no font of its own has the cell's."""
     runs = [(one.text or "", look) for one in children(item, "t")]
     for run in children(item, "r"):
         font = child(run, "rPr")
