@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from storage.documents.parsers import colours, extents, indents, symbols, text_marks
+from storage.documents.parsers import colours, extents, indents, smartart, symbols, text_marks
 from storage.documents.parsers.archive import (
     Archive,
     Element,
@@ -86,10 +86,7 @@ class Drawings:
         if name == "chart" and (part := self._part(element, "id")):
             return list(self._chart(part))
         if name == "relIds" and (part := self._part(element, "dm")):
-            texts = [
-                " ".join(paragraphs(child(point, "t"))) for point in below(self._archive.xml(part), "pt")
-            ]
-            return [text_marks.aside("diagram, its words without their layout", texts).strip() or SHAPE]
+            return [smartart.outline(self._archive.xml(part), paragraphs) or SHAPE]
         if name in ("oleObj", "OLEObject"):
             program = attribute(element, "progId") or attribute(element, "ProgID")
             return [not_read(f"an embedded object ({program})")]
@@ -323,7 +320,9 @@ def _cells(row: Element, palette: Palette) -> Iterator[Cell]:
                 child(settings, name, "solidFill") is not None for name in ("lnTlToBr", "lnBlToTr")
             )
             paint = Paint(colour_of(_fill(settings), palette), diagonals)
-            yield Cell(paragraphs(child(cell, "txBody"), palette=palette), at, right, continues, paint)
+            inset = indents.points(attribute(settings, "marL"), 1 / 12_700)
+            lines = indents.moved_in(paragraphs(child(cell, "txBody"), palette=palette), inset)
+            yield Cell(lines, at, right, continues, paint)
 
 
 def _points(data: Element | None) -> dict[int, str]:

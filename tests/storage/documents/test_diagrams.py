@@ -142,3 +142,33 @@ def test_a_conditional_format_may_show_white_text():
         )
 
     assert "A=[white, perhaps hidden: 7]" in read("a.xlsx", sample_files.xlsx(fill))
+
+
+def smartart(points, links):
+    def point(name, lines):
+        text = "".join(f"<p><r><t>{line}</t></r></p>" for line in lines)
+        return f'<pt modelId="{name}"><t>{text}</t></pt>'
+
+    data = '<pt modelId="top" type="doc"/>' + "".join(point(*one) for one in points.items())
+    data += "".join(f'<cxn srcId="{a}" destId="{b}" srcOrd="{n}" {more}/>' for a, b, n, more in links)
+    parts = {
+        "_rels/sheet.xml.rels": '<a><Relationship Id="a" Type="x/diagramData" Target="data.xml"/></a>',
+        "data.xml": f"<dataModel>{data}</dataModel>",
+    }
+    drawings = Drawings(Archive(sample_files.zipped(parts)), "sheet.xml", picture_pages.Pictures())
+    (line,) = drawings.lines(parse_xml(b'<relIds xmlns:r="urn:relationships" r:dm="a"/>'))
+    return line.partition(": ")[2].removesuffix("]")
+
+
+def test_smartart_follows_its_links_and_not_the_order_of_storage():
+    points = {"b": ["Gold"], "a": ["Basic"], "d": ["5 printers"], "c": ["10", "200 users"], "e": ["then"]}
+    links = [("top", "b", 10, ""), ("top", "a", 9, 'sibTransId="e"'), ("a", "d", 1, ""), ("a", "c", 0, "")]
+    assert smartart(points, [*links, ("b", "d", 0, 'type="presOf"')]) == (
+        "Basic [on the link to the next: then] / [indent 1] 10 ¶ 200 users / [indent 1] 5 printers / Gold"
+    )
+
+
+def test_smartart_keeps_blank_parents_and_unlinked_items_apart():
+    points = {"a": ["Basic"], "b": [], "c": ["Crane"], "d": ["Stray"]}
+    links = [("top", "a", 0, ""), ("top", "b", 1, ""), ("b", "c", 0, ""), ("c", "b", 0, "")]
+    assert smartart(points, links) == "Basic / [no text] / [indent 1] Crane / [place unknown: Stray]"
