@@ -221,7 +221,7 @@ class _Reader:
             label, built_in = text_marks.hidden_label(label, story.has_text), 0
         placed = any(number(paragraph.get(code, b"")) for code in _FRAME)
         framed = placed and not number(paragraph.get(_DROPPED_CAPITAL, b""))
-        indent = left_indent(paragraph), first_indent(paragraph)
+        indent = left_indent(paragraph, self._list_indent(paragraph)), first_indent(paragraph)
         story.end_paragraph(
             depth,
             label,
@@ -233,6 +233,14 @@ class _Reader:
         if token == "\x07" or _on(paragraph, _INNER_CELL_END):
             self._nesting.end()
             story.end_cell(depth)
+
+    def _list_indent(self, paragraph: Properties) -> int:
+        """Returns the indent that the paragraph's list defines for its depth, in twips."""
+        found = (
+            self.file.lists.get(abs(number(paragraph[_LIST], signed=True))) if _LIST in paragraph else None
+        )
+        level = found[1].get(number(paragraph.get(_LIST_DEPTH, b""))) if found else None
+        return level.indent if level else 0
 
     def _label(self, paragraph: Properties) -> str:
         index = abs(number(paragraph.get(_LIST, b""), signed=True))

@@ -7,7 +7,7 @@ from math import ceil
 from typing import NamedTuple
 
 from storage.documents.parsers import colours, text_looks, text_marks
-from storage.documents.parsers.indents import joined, margin
+from storage.documents.parsers.indents import joined, margin, ranked, widths
 
 Place = tuple[int, int]  # row and column, from 0
 
@@ -157,8 +157,21 @@ def _ranges(places: list[Place]) -> str:
     return ", ".join(names[:_MOST_RANGES] + more)
 
 
-def _cell_text(cell: Cell) -> str:
-    text, (width, height) = tidy(joined(" ¶ ", "\n".join(cell.lines).split("\n"))), cell.room
+def _lines(cell: Cell) -> list[str]:
+    return "\n".join(cell.lines).split("\n")
+
+
+def _indent_ranks(rows: Sequence[Sequence[Cell]], columns: dict[int, int]) -> dict[int, dict[int, int]]:
+    """Ranks the indents in each column. A sub-item that read as a peer would be counted twice in a total."""
+    found: dict[int, list[int]] = {}
+    for row in rows:
+        for cell in row:
+            found.setdefault(columns[cell.left], []).extend(widths(_lines(cell)))
+    return {column: ranked(sizes) for column, sizes in found.items()}
+
+
+def _cell_text(cell: Cell, ranks: Mapping[int, int]) -> str:
+    text, (width, height) = tidy(joined(" ¶ ", _lines(cell), ranks)), cell.room
     if cell.paint.diagonals > 1:
         text = text_marks.marked("struck out", text)
     if 0 < height <= text_looks.SPECK:
@@ -190,6 +203,7 @@ class _Block:
 
 def _table_rows(rows: Sequence[Sequence[Cell]], columns: dict[int, int]) -> Iterator[str]:
     placed: list[list[_Block]] = []
+    ranks = _indent_ranks(rows, columns)
     for number, row in enumerate(rows, 1):
         above = {block.left: block for block in placed[-1]} if placed else {}
         blocks: list[_Block] = []
@@ -202,7 +216,8 @@ def _table_rows(rows: Sequence[Sequence[Cell]], columns: dict[int, int]) -> Iter
                 above[at].bottom = number
                 blocks.append(above[at])
             else:
-                blocks.append(_Block(_cell_text(cell), at, max(at, last), number, number))
+                text = _cell_text(cell, ranks[columns[cell.left]])
+                blocks.append(_Block(text, at, max(at, last), number, number))
         placed.append(blocks)
     for number, blocks in enumerate(placed, 1):
         addresses = {at: block.address for at, block in enumerate(blocks)}

@@ -169,7 +169,8 @@ class _Reader:
                 )
                 seen = self._look(cell, row_look)
                 paint = Paint(seen.behind if seen.behind != look.behind else "")
-                cells.append(Cell(self.lines(cell, seen), at, spans[at][0], paint=paint))
+                lines = indents.moved_in(self.lines(cell, seen), self._indent(cell))
+                cells.append(Cell(lines, at, spans[at][0], paint=paint))
                 at = spans[at][0]
             rows.append(sorted(cells, key=lambda cell: cell.left))
         return [*(line for one in strays for line in self.lines(one, look)), *table_lines(rows)]

@@ -76,6 +76,10 @@ class Styles:
             if style:
                 self.setting(family, parent := given.get("parent-style-name", ""), name)
                 outdone = {_OUTDOES.get(one) for one in given}
+                if (
+                    given.get("list-style-name", NO_LIST) != NO_LIST
+                ):  # the list's indent overrides the parent's
+                    outdone.add("margin-left")
                 found |= {
                     one: text for one, text in self._settings[family, parent].items() if one not in outdone
                 }
@@ -150,7 +154,9 @@ class Styles:
             depth = int(attribute(one, "level", "1")) - 1
             if tag(one).endswith(("bullet", "image")):
                 font = symbol_font(attribute(child(one, "text-properties"), "font-name"))
-                levels[depth] = Level("bullet", attribute(one, "bullet-char", "•"), font=font)
+                levels[depth] = Level(
+                    "bullet", attribute(one, "bullet-char", "•"), font=font, indent=_indent(one)
+                )
                 continue
             numeral, shown = attribute(one, "num-format"), int(attribute(one, "display-levels", "1"))
             slots = (
@@ -161,5 +167,15 @@ class Styles:
             pattern = attribute(one, "num-prefix") + slots + attribute(one, "num-suffix")
             pattern = re.sub(r"(%\d)%", r"\1", attribute(one, "num-list-format")) or pattern
             numeral = "decimalZero" if numeral.startswith("01") else _NUMERALS.get(numeral, numeral)
-            levels[depth] = Level(numeral, pattern, int(attribute(one, "start-value", "1")))
+            levels[depth] = Level(
+                numeral, pattern, int(attribute(one, "start-value", "1")), indent=_indent(one)
+            )
         return levels
+
+
+def _indent(level: Element) -> int:
+    """Returns where a list level's text starts, in twips. Older files give it as two lengths."""
+    settings = child(level, "list-level-properties")
+    newer = length_of(attribute(child(settings, "list-level-label-alignment"), "margin-left"))
+    older = sum(length_of(attribute(settings, name)) or 0 for name in ("space-before", "min-label-width"))
+    return round(20 * (newer or older))

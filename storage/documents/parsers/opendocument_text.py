@@ -96,7 +96,9 @@ class Text:
                 lines.append(written(self._piece(block, look)).strip())
         return list(filter(None, lines))
 
-    def _paragraph(self, paragraph: Element, look: Look, label: str | None = None) -> str:
+    def _paragraph(
+        self, paragraph: Element, look: Look, label: str | None = None, list_indent: float = 0
+    ) -> str:
         style = attribute(paragraph, "style-name")
         look = self.styles.look("paragraph", style, look)
         typed = written(self._runs(paragraph, look))
@@ -112,7 +114,7 @@ class Text:
         left, first = (
             self.styles.points("paragraph", style, name) or 0 for name in ("margin-left", "text-indent")
         )
-        return text_marks.paragraph(typed, label or "", level, left, first)
+        return text_marks.paragraph(typed, label or "", level, left or list_indent, first)
 
     def _list(
         self, element: Element, look: Look, style: str = "", depth: int = 0, key: object = None
@@ -135,11 +137,9 @@ class Text:
                     lines += self._list(block, look, style, depth + 1, key)
                     numbered = False
                 elif tag(block) in ("p", "h"):
-                    lines.append(
-                        self._paragraph(
-                            block, look, self._counters.next(key, levels, depth) if numbered else ""
-                        )
-                    )
+                    label = self._counters.next(key, levels, depth) if numbered else ""
+                    indent = levels[depth].indent / 20 if depth in levels else 0
+                    lines.append(self._paragraph(block, look, label, indent))
                     numbered = False
                 else:
                     lines += self.blocks([block], look)

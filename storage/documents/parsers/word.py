@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from storage.documents.pages import Document, collect
-from storage.documents.parsers import colours, symbols, text_marks
+from storage.documents.parsers import colours, indents, symbols, text_marks
 from storage.documents.parsers.archive import (
     Archive,
     Element,
@@ -281,6 +281,10 @@ class _Part:
             lines = self._blocks_over(paint.shade or behind, cell if tag(cell) == "tc" else [cell], given)
             across = _points(attribute(width, "w")) if attribute(width, "type") == "dxa" else 0
             room = across, fixed if merge is None else 0
+            inset = child(settings, "tcMar", "left")
+            if inset is not None:  # counted from the table's margin, which the other cells have
+                usual = attribute(child(table, "tblCellMar", "left"), "w", "108")
+                lines = indents.moved_in(lines, _points(attribute(inset, "w")) - _points(usual))
             cells.append(Cell(lines, left, right, continues, paint, room, joins))
             left = right
         return cells

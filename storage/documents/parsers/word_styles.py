@@ -47,6 +47,7 @@ class Styles:
         self._counters = Counters()
         self._levels: dict[str, tuple[str, dict[int, Level], dict[str, int]]] = {}
         self._restarts: dict[tuple[str, int], int] = {}
+        self._list_settings: dict[tuple[str, int], Element | None] = {}  # by list and depth
 
     @cached_property
     def _roots(self) -> list[Element]:
@@ -121,10 +122,17 @@ class Styles:
         return int(named[1]) if named else 0
 
     def indent(self, settings: Element | None) -> tuple[float, float]:
-        """In points: the left one, and the first line's from there. Each is from the nearest that sets it."""
-        styles = (child(one, "pPr") for one in self._chain(self.of_paragraph(settings)))
+        """Returns the left indent, and the first line's from there, in points.
+
+        Each is from the nearest that sets it. A list's definition comes just after whatever names the list.
+        """
+        givers = [settings, *(child(one, "pPr") for one in self._chain(self.of_paragraph(settings)))]
+        number, depth = self._place_in_list(settings)
+        if number != "0":
+            listing = next(at for at, one in enumerate(givers) if value(one, "numPr", "numId"))
+            givers.insert(listing + 1, self._list_settings.get((number, depth)))
         left = first = 0.0
-        for one in reversed([child(giver, "ind") for giver in (settings, *styles)]):
+        for one in reversed([child(giver, "ind") for giver in givers]):
             if length := attribute(one, "left") or attribute(one, "start"):
                 left = points(length, 1 / 20)
             if length := attribute(one, "hanging"):
@@ -139,21 +147,27 @@ class Styles:
         frame = next((found for one in givers if (found := child(one, "framePr")) is not None), None)
         return frame is not None and attribute(frame, "dropCap", "none") == "none"
 
-    def number(self, settings: Element | None) -> str:
-        """Counts the paragraph that has these properties, and gives its label."""
-        style = self.of_paragraph(settings)
-        chain = self._chain(style)
+    def _place_in_list(self, settings: Element | None) -> tuple[str, int]:
+        """Returns the number of the paragraph's list, which is "0" for none, and its depth there."""
+        chain = self._chain(self.of_paragraph(settings))
         givers = [child(settings, "numPr"), *(child(one, "pPr", "numPr") for one in chain)]
         number = next(filter(None, (value(one, "numId") for one in givers)), "0")
         if number == "0":
-            return ""
+            return number, 0
         if number not in self._levels:
             self._levels[number] = self._list(number)
-        list, levels, by_style = self._levels[number]
+        by_style = self._levels[number][2]
         depths = [value(givers[0], "ilvl")]
         for one, giver in zip(chain, givers[1:], strict=True):
             depths += [str(by_style.get(attribute(one, "styleId"), "")), value(giver, "ilvl")]
-        depth = int(next(filter(None, depths), 0))
+        return number, int(next(filter(None, depths), 0))
+
+    def number(self, settings: Element | None) -> str:
+        """Counts the paragraph that has these properties, and gives its label."""
+        number, depth = self._place_in_list(settings)
+        if number == "0":
+            return ""
+        style, (list, levels, _) = self.of_paragraph(settings), self._levels[number]
         if (start := self._restarts.pop((number, depth), None)) is not None:
             self._counters.restart(list, depth, start)
         label = self._counters.next(list, levels, depth)
@@ -192,6 +206,7 @@ class Styles:
             if start := value(override, "startOverride"):
                 self._restarts[number, depth] = starts[depth] = int(start)
         levels = {depth: _level(one, starts.get(depth)) for depth, one in elements.items()}
+        self._list_settings |= {(number, depth): child(one, "pPr") for depth, one in elements.items()}
         by_style = {value(one, "pStyle"): depth for depth, one in elements.items()}
         return attribute(abstract, "abstractNumId"), levels, by_style
 

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
+from textwrap import indent
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -16,7 +17,7 @@ from python_calamine import (
 )
 
 from storage.documents.pages import Document, Page, collect
-from storage.documents.parsers import colours, symbols, text_looks, text_marks
+from storage.documents.parsers import colours, indents, symbols, text_looks, text_marks
 from storage.documents.parsers.archive import Archive
 from storage.documents.parsers.archive import picture as member
 from storage.documents.parsers.grid import Paint, Place, full_row_line, letters, painted, row_line, tidy
@@ -43,7 +44,7 @@ _ONLY_VALUES = (
     "and raised, struck or hidden values are not marked. Save a fresh copy as XLSX."
 )
 _ODD_DIMENSION = re.compile(rb"""<(?:\w+:)?dimension\b(?! ref=["'][A-Z]+\d+(?::[A-Z]+\d+)?["'])[^>]*/>""")
-_UNPAINTED = Paint()
+_UNPAINTED, _UNSTYLED = Paint(), Style()
 _HIDDEN = "Some rows, columns or cells are hidden in the workbook. Their values are given, and marked."
 
 
@@ -145,6 +146,7 @@ def _rows(rows: list[list[Any]], merges: Sequence[Range], layout: Layout) -> Ite
                 row[column] = formatter(style.code)(row[column])
             else:
                 row[column] = _styled(row[column], style, layout)
+    _indent_cells(rows, layout)
     covered = _covered(rows, merges)
     for at, row in enumerate(rows):
         plain = not (layout.hidden_columns or at in covered or at in layout.hidden_rows)
@@ -168,6 +170,25 @@ def _rows(rows: list[list[Any]], merges: Sequence[Range], layout: Layout) -> Ite
             yield row_line(at + 1, cells, merged) + (" [hidden row]" if at in layout.hidden_rows else "")
 
 
+def _indent_cells(rows: list[list[Any]], layout: Layout) -> None:
+    """Puts two spaces a level before cells that are further in than others in their column, as if typed."""
+    for column in {column for (_, column), style in layout.styles.items() if style.indent}:
+        filled = (at for at, row in enumerate(rows) if column < len(row) and row[column] != "")
+        sizes = {at: layout.styles.get((at, column), _UNSTYLED).indent for at in filled}
+        ranks = indents.ranked(sizes.values())
+        for at, size in sizes.items():
+            if ranks[size]:
+                value = rows[at][column]
+                rows[at][column] = indent(
+                    value if isinstance(value, str) else _shown(value), "  " * ranks[size]
+                )
+
+
+def _with_indent(text: str) -> str:
+    """Tidies a cell's text, marking the indent that all its lines share, at two spaces a level."""
+    return indents.labelled(min(indents.widths(text.split("\n")), default=0) // 2, tidy(text))
+
+
 def _overlay(rows: list[list[Any]], place: Place, layout: Layout) -> None:
     at, column = place
     if at >= len(rows) or column >= len(rows[at]):
@@ -180,7 +201,7 @@ def _overlay(rows: list[list[Any]], place: Place, layout: Layout) -> None:
 
 
 def _styled(value: Any, style: Style, layout: Layout) -> str:
-    code, look, _ = style
+    code, look = style.code, style.look
     if code and type(value) in (int, float):
         text = formatter(code)(value)
     elif isinstance(value, str):
@@ -214,7 +235,7 @@ def _covered(rows: list[list[Any]], merges: Sequence[Range]) -> dict[int, dict[i
 
 def _shown(value: object) -> str:
     if isinstance(value, str):
-        return tidy(value)
+        return _with_indent(value) if value[:1].isspace() else tidy(value)
     if isinstance(value, float):
         return f"{value:.15g}"  # the digits that Excel keeps
     if isinstance(value, bool):

@@ -13,7 +13,7 @@ def test_a_break_in_a_doc_is_no_clause(reader, mark):
 
 def test_a_column_break_after_text_in_a_doc_says_that_later_numbers_are_in_doubt(reader):
     data = sample("doc").replace("Scope".encode("utf-16-le"), "On\x0eto".encode("utf-16-le"))
-    assert "later numbers are one too low]\nto" in reader.read("a.doc", data).text
+    assert "later numbers are one too low]\n to" in reader.read("a.doc", data).text
 
 
 @pytest.mark.parametrize(

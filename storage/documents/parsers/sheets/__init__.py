@@ -18,6 +18,7 @@ UNCALCULATED = "Some formulas have no saved result and are left out. Open and sa
 CONDITIONAL = (
     "The sheet has conditional formats, which are not applied: they may colour, strike out or hide cells."
 )
+FROM_LEFT = (0, 1, 7)  # general, left and distributed, as XLS and XLSB number alignments
 NARROW = 0.5  # characters: a column that is narrower shows nothing
 _COLOURING = re.compile(r"(?i)\[(?:black|blue|cyan|green|magenta|red|yellow|color ?\d+)\]")
 _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|[^&])')
@@ -34,13 +35,14 @@ class Style(NamedTuple):
     code: str = ""  # a number format that adds meaning
     look: Look = PLAIN
     paint: Paint = Paint()
+    indent: int = 0  # from the left, in the format's own unit. One from the right is only padding
 
 
 def is_white(look: Look) -> bool:
     return bool(look.colour) and colours.alike(look.colour, colours.WHITE)
 
 
-def style_of(code: str, font: Look, paint: Paint) -> Style:
+def style_of(code: str, font: Look, paint: Paint, indent: int = 0) -> Style:
     """Builds a style. It equals `Style()` if nothing is worth telling, so most cells can be skipped."""
     look = font.over(paint.shade)._replace(struck=font.struck or paint.diagonals > 1)
     # A format's colour overrides the font's, for some values.
@@ -50,7 +52,7 @@ def style_of(code: str, font: Look, paint: Paint) -> Style:
         paint = paint._replace(shade="")
         if not text_looks.labels(look):
             look = Look(look.font, look.shift)
-    return Style(code if adds_meaning(code) else "", look, paint)
+    return Style(code if adds_meaning(code) else "", look, paint, indent)
 
 
 @dataclass

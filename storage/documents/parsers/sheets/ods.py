@@ -35,7 +35,11 @@ def _sheet(text: Text, table: Element) -> Layout:
 
     @cache
     def style(name: str) -> Style:
-        return style_of("", text.styles.look("table-cell", name), text.styles.paint("table-cell", name))
+        from_left = text.styles.setting("table-cell", name, "text-align") not in ("end", "right", "center")
+        indent = round(text.styles.points("table-cell", name, "margin-left") or 0) if from_left else 0
+        return style_of(
+            "", text.styles.look("table-cell", name), text.styles.paint("table-cell", name), indent
+        )
 
     for row, cell, rows, columns in _cells(table):
         top, left = rows.start, columns.start
@@ -76,6 +80,8 @@ def _cell(text: Text, cell: Element, place: Place, look: Look, layout: Layout) -
     figures = look._replace(font="")
     if kind in ("", "string") and paragraphs:
         shown, held = "\n".join(text.blocks(paragraphs, look)), attribute(cell, "string-value").strip()
+        # Paragraphs come with one space for two typed ones. Other workbooks' cells come as typed.
+        shown = re.sub(r"(?m)^ +", r"\g<0>\g<0>", shown)
         layout.texts[place] = shown or (held and f"{held} (shown as blank)")
     elif kind == "time" and (time := _DURATION.fullmatch(attribute(cell, "time-value"))):
         sign, hours, minutes, seconds = time.groups()

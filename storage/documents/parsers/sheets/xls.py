@@ -13,7 +13,16 @@ from storage.documents.parsers import colours, text_looks, text_marks
 from storage.documents.parsers.archive import LOCKED
 from storage.documents.parsers.grid import Paint
 from storage.documents.parsers.number_formats import BUILT_IN
-from storage.documents.parsers.sheets import CONDITIONAL, NARROW, Layout, Sheet, Style, in_fonts, style_of
+from storage.documents.parsers.sheets import (
+    CONDITIONAL,
+    FROM_LEFT,
+    NARROW,
+    Layout,
+    Sheet,
+    Style,
+    in_fonts,
+    style_of,
+)
 from storage.documents.parsers.symbols import symbol_font
 from storage.documents.parsers.text_looks import LOWERED, RAISED, SPECK, Look
 from storage.documents.parsers.text_marks import not_read, written
@@ -98,7 +107,9 @@ def layouts(book: Any) -> dict[str, Layout]:
     ]
     codes = BUILT_IN | {key: one.format_str for key, one in book.format_map.items() if one.format_str}
     styles = [
-        style_of(codes.get(one.format_key, ""), fonts[one.font_index], _paint(book, one))
+        style_of(
+            codes.get(one.format_key, ""), fonts[one.font_index], _paint(book, one), _indent(one.alignment)
+        )
         for one in book.xf_list
     ]
     found = {}
@@ -111,6 +122,10 @@ def layouts(book: Any) -> dict[str, Layout]:
 
 def _colour(book: Any, index: int) -> str:
     return bytes(book.colour_map.get(index) or ()).hex().upper()
+
+
+def _indent(alignment: Any) -> int:
+    return int(alignment.indent_level) if alignment.hor_align in FROM_LEFT else 0
 
 
 def _paint(book: Any, style: Any) -> Paint:

@@ -7,7 +7,7 @@ from storage.documents.parsers.archive import Archive
 from storage.documents.parsers.grid import Paint
 from storage.documents.parsers.number_formats import BUILT_IN
 from storage.documents.parsers.picture_pages import Pictures
-from storage.documents.parsers.sheets import CONDITIONAL, NARROW, Layout, Style, in_fonts, style_of
+from storage.documents.parsers.sheets import CONDITIONAL, FROM_LEFT, NARROW, Layout, Style, in_fonts, style_of
 from storage.documents.parsers.sheets.floating import floating
 from storage.documents.parsers.symbols import symbol_font
 from storage.documents.parsers.text_looks import LOWERED, PLAIN, RAISED, SPECK, Look
@@ -102,7 +102,8 @@ def _styles(records: Iterable[tuple[int, bytes]]) -> tuple[list[Look], dict[int,
         elif kind == _STYLE:
             number, font, fill, border = struct.unpack_from("<4H", body, 2)
             paint = Paint(fills.get(fill, ""), diagonals.get(border, 0))
-            styles.append(style_of(codes.get(number, ""), fonts[font], paint))
+            indent = body[11] if body[12] & 7 in FROM_LEFT else 0
+            styles.append(style_of(codes.get(number, ""), fonts[font], paint, indent))
     return fonts, {at: style for at, style in enumerate(styles) if style != Style()}
 
 

@@ -256,7 +256,10 @@ def _styles(styles: Element | None, palette: _Palette) -> Iterator[Style]:
             int(style.get(f"{name}Id", 0)) for name in ("numFmt", "font", "fill", "border")
         )
         paint = Paint(fills.get(fill, ""), borders.get(border, 0))
-        yield style_of(own.get(number, BUILT_IN.get(number, "")), fonts.get(font, PLAIN), paint)
+        alignment = child(style, "alignment")
+        from_left = attribute(alignment, "horizontal", "left") in ("left", "general", "distributed")
+        indent = int(attribute(alignment, "indent", "0")) if from_left else 0
+        yield style_of(own.get(number, BUILT_IN.get(number, "")), fonts.get(font, PLAIN), paint, indent)
 
 
 def _each(listing: Element | None, name: str) -> list[Element]:
