@@ -257,6 +257,7 @@ async def test_a_fail_that_claude_undoes_stays_in_sight_and_holds_acceptance(off
         form = await office.form(CHECKER, card, "Return")
         await office.slack.submit(CHECKER, form, {"What should change?": "Look again."})
     last = (await cards(office, HARBOR, draft.thread, 3))[-1]
+    await office.settled()  # or the reviewer's own card may be taken for the reply
     held = await accept(office, CHECKER, last)
     for words in ("Revision 1 (by tech with Claude) was FAIL", "112.3 → 113.9", "NG-2 → NG-3"):
         assert words in last.shown and words in held.shown
