@@ -62,7 +62,7 @@ class Changes(NamedTuple):
             values = f"Revision {self.edited_from}'s values, which this file may have changed,"
             return f"{unchecked} {values} would now be {after.verdict.upper()}."
         how = disagreement(self.spec, self.before, after, details=not self.said)
-        return f"{said}{_OUTCOME}{how}." if how else said
+        return f"{said}{_OUTCOME}{how}." if how else f"{said}{_OUTCOME}is not affected."
 
 
 def overruled(warning: str) -> str:
@@ -126,7 +126,13 @@ def _bearing(
     tests = " ".join(test for spec in specs for test in _tests(spec).values())
     keys = set(map(fold, re.findall(r"""(?<=["'])[^"']+(?=["'])""", tests)))
     either = (*(rules[id] for id in basis.record.supplied), *now.rules)
-    written = found.claudes.record.supplied if found.claudes else ()
+    record = found.claudes.record if found.claudes else None
+    # A limit that no check reads and that Claude did not cite is about other work.
+    written = (
+        [id for id in record.supplied if not rules[id].setting or rules[id].name in record.cited]
+        if record
+        else []
+    )
     names = {rules[id].name for id in (*written, *basis.record.verified)}
     return names | {rule.name for rule in either if rule.setting and fold(rule.setting.key) in keys}
 

@@ -97,6 +97,8 @@ class Why(OnAnswer):
         supplied = [org.rules[id] for id in record.supplied]
         verified = len(record.verified) or "none"
         text = f"{counted(len(supplied), 'rule')} supplied, {len(record.cited)} cited, {verified} verified by code."
+        if record.by_hand:
+            text += " A person made this revision, so there was no prompt: these are the rules that it stands under."
         life = reviews.life(ctx.tx, answer.id)
         review = standing(life).get(answer.id, Review())
         warnings = [*record.caveats, *warnings_of(ctx.tx, org, answer, review), *changed_rules(ctx, answer)]
