@@ -206,7 +206,15 @@ class Answering:
             partial(questioned, spec, evaluation, today, confirmed, more)
         )
         plan = RevisionPlan(
-            org, org.nodes[request.node], task, spec, evaluation, request.asker, time.time(), None
+            org,
+            org.nodes[request.node],
+            task,
+            spec,
+            evaluation,
+            request.asker,
+            time.time(),
+            None,
+            by_claude=True,
         )
         answer = await self.runtime.threads.run(
             lambda: self._read_back(plan, evaluation, note, filed, drafts)
@@ -238,7 +246,7 @@ class Answering:
             for name in searched
             if name not in whole and any(one.columns for one in fields)
         ]
-        doubts += copied(plan.spec, evaluation, said, files)
+        doubts += copied(plan.spec, evaluation, said, files, doubts)
         doubts += earlier_limits(plan.org, plan.node, plan.task, evaluation, plan.at)
         caveats = [*passed_over(evaluation), *doubts]
         text = "\n\n".join(filter(None, (read_back(plan.spec, evaluation), note.strip())))

@@ -6,10 +6,11 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from bot.messages import listed
-from bot.source_checks.value_sources import figures, readings_in, without_summaries
+from bot.source_checks.flagged_values import lacks_source
+from bot.source_checks.value_sources import figures, numbers_in, readings_in, without_summaries
 from storage.file_paths import shown
 from tree.compiler import Compiled
-from tree.deliverables.evaluation import LEFT_OUT, Evaluation, evaluate
+from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, Evaluation, evaluate
 from tree.deliverables.spec import Field, Spec
 from tree.deliverables.spec_types import typed_for
 from tree.deliverables.values import number_of
@@ -47,6 +48,7 @@ class Written(NamedTuple):
     unit: str
     column: str  # its letter, in a file's table
     bound: str  # < or >, if it has one
+    touched: bool  # by a word, as in B-210 or J2
 
 
 def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Iterable[str]) -> list[str]:
@@ -115,8 +117,8 @@ def _lines(text: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
 def _written(text: str, labels: set[str]) -> Iterator[Written]:
     for line, cells in _lines(text):
         for column, cell in cells:
-            for number, label, unit, bound in readings_in(cell, labels):
-                yield Written(number, line, label, unit, column, bound)
+            for number, label, unit, bound, touched in readings_in(cell, labels):
+                yield Written(number, line, label, unit, column, bound, touched)
 
 
 def _numbers(slot: Slot) -> set[Decimal]:
@@ -153,7 +155,8 @@ def _of_its_kind(slot: Slot, unused: Sequence[Written], written: Sequence[Writte
     copied = [one for one in written if one.number in own]
     measures = {measure_of(one) for one in (unit, *(one.unit for one in copied)) if measure_of(one)}
     columns = {one.column for one in copied} - {""}
-    bare = any(not (one.label or one.unit or one.column) for one in copied)
+    bare = any(not (one.label or one.column) for one in copied)
+    lines, touched = {one.line for one in copied}, any(one.touched for one in copied)
     least, most = min(map(abs, own), default=0), max(map(abs, own), default=0)
     for one in unused:
         if one.label:
@@ -162,9 +165,12 @@ def _of_its_kind(slot: Slot, unused: Sequence[Written], written: Sequence[Writte
             alike = measure_of(one.unit) in measures
         elif one.column in columns:
             alike = True
-        else:  # where readings are written bare, a bad one can be any number of times too high
-            size = abs(one.number)
-            alike = bool(own) and size * NEAR >= least and (size <= most * NEAR or (bare and not one.column))
+        elif one.touched and not touched and re.fullmatch("[1-9]", str(one.number)):
+            alike = False  # a name such as J2, where no reading is written so
+        elif not one.column and (bare or one.line in lines):
+            alike = True  # a bad reading can be of any size
+        else:
+            alike = bool(own) and least <= abs(one.number) * NEAR and abs(one.number) <= most * NEAR
         if alike:
             yield one
 
@@ -187,16 +193,35 @@ def _would_fail(spec: Spec, found: Evaluation, rules: Compiled, slot: Slot, numb
     return False
 
 
-def copied(spec: Spec, found: Evaluation, said: Sequence[str], files: Mapping[str, str]) -> list[str]:
-    """Says that Claude copied the checked values, and sets people's words beside each checked choice."""
+def copied(
+    spec: Spec, found: Evaluation, said: Sequence[str], files: Mapping[str, str], warned: Sequence[str] = ()
+) -> list[str]:
+    """Says which checked values Claude copied and which have no source, going by `warned`.
+
+    It also sets people's words beside each checked choice.
+    """
     slots = [slot for slot in _checked(spec, _slots(spec, found)) if any(slot.cells)]
     if not (found.results and slots):
         return []
-    labels = listed(list(dict.fromkeys(slot.field.label for slot in slots)))
+    texts = (*files.values(), *said)
+    seen = numbers_in(texts) if warned else set()
+    given = dict.fromkeys((slot.field, cell) for slot in slots for cell in slot.cells if cell)
+    lacking = [
+        (one, cell) for one, cell in given if not one.choices and lacks_source(one, cell, warned, seen)
+    ]
+    doubted = {one for one, _ in lacking}
+    labels = listed(list(dict.fromkeys(slot.field.label for slot in slots if slot.field not in doubted)))
+    unsourced = [f"{UNSOURCED}{one.label} = {cell}." for one, cell in lacking[:QUOTES_SHOWN]]
+    if len(lacking) > QUOTES_SHOWN:
+        unsourced.append(f"{UNSOURCED}{len(lacking) - QUOTES_SHOWN:,} more.")
     sources = listed(["the thread", *(shown(name)[:200] for name in files)])
-    lines = [line for text in (*files.values(), *said) for line, _ in _lines(text) if line]
+    lines = [line for text in texts for line, _ in _lines(text) if line]
+    compare = (
+        f"Claude copied {labels} from {sources}. Compare them: code cannot tell that each is in its place."
+    )
     return [
-        f"Claude copied {labels} from {sources}. Compare them: code cannot tell that each is in its place.",
+        *unsourced,
+        *([compare] if labels else []),
         *(_beside(slot, lines, said) for slot in slots if slot.field.choices),
     ]
 

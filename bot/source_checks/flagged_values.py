@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 
 from bot.messages import listed
 from bot.prompt.builder import Line
-from bot.source_checks.value_sources import Sighting, numbers_in, supplied_numbers, value_of, warnings
+from bot.source_checks.value_sources import (
+    Sighting,
+    numbers_in,
+    supplied_numbers,
+    unsourced,
+    value_of,
+    warnings,
+)
 from storage import answers, deliverables, requests
 from storage.database import Transaction
 from storage.requests import Request
@@ -81,6 +88,16 @@ def thread_warnings(
     if quoted:
         found.append(f"Check these, which were flagged earlier, and no file or form gives: {listed(quoted)}.")
     return found
+
+
+def lacks_source(one: Field, value: str, warned: Iterable[str], seen: set[Sighting]) -> bool:
+    """Whether `warned` says that nothing gives the value. If it could not name them all, `seen` decides."""
+    lines = [line for line in warned if re.match("Check these, which (are not in|were flagged)", line)]
+    if _named(one, value, lines):
+        return True
+    if not any(line.endswith(" more.") for line in lines):
+        return False
+    return bool(unsourced([one], {one.key: value}, seen))
 
 
 def _unnamed(draft: Draft) -> bool:

@@ -36,9 +36,15 @@ _WHEN = re.compile(rf"{DATE}|\b[0-9]{{1,2}}:[0-9]{{2}}\b|^>+ ", re.MULTILINE)
 _DATE = re.compile(rf"(?<![\w.,])\d\d?([-.])(?:\d\d?|[a-z]{{3}})\1\d\d(?!\d)|{DATE}", re.IGNORECASE)
 _SHORT_YEAR = re.compile(r"^(\d\d?([-/.])\w+\2)(\d\d)$")
 _DAYS_AWAY = {"today": 0, "this morning": 0, "this afternoon": 0, "yesterday": -1, "tomorrow": 1}
-_NAME = re.compile(r"\b[0-9]*[A-Za-z]+-?[0-9][\w-]*|[0-9]+\+[0-9]+|\S+://\S+|^ *[0-9]+[.)] ", re.MULTILINE)
-_JOINED = re.compile(r"\b[^\W\d]{2,}(?=[0-9])")
-_BEFORE = re.compile(r"([^\W\d_]+)(?: is| was| of)?[ :=]*$")
+# Job numbers, ids with leading zeros, stations, links, and the numbers of a list's items.
+_NAME = re.compile(
+    r"\b[0-9]{2}[A-Z]{2,}[0-9]{3,}\b|\b[A-Z]{2,}-0[0-9]+\b|[0-9]+\+[0-9]{2}\b|\S+://\S+|^ *[0-9]{1,2}[.)] ",
+    re.MULTILINE,
+)
+_TOUCHING = re.compile(r"[^\W\d][-−–]?$")
+_BEFORE = re.compile(r"([^\W\d_]+)(?: is| was| of)?[ :=−–-]*$")
+# Only things that are numbered and never measured: "pile 210" may well be a reading.
+_NUMBERED = re.compile(r"\b(?:batch|lot|grid|job|serial|ticket|drawing|page|revision|rev)(?: no\.?)? #?$")
 _SUMMARY = re.compile(
     r"\b(?:average|avg|mean|total|sum)\b[^\w-]{1,12}(-?[0-9]{1,20}(?:\.[0-9]{1,20})?)", re.IGNORECASE
 )
@@ -95,18 +101,22 @@ def figures(text: str) -> list[Decimal]:
     return [Decimal(number + found[3]) for found in _FIGURE.findall(bare) for number in _readings(found[2])]
 
 
-def readings_in(line: str, labels: Collection[str]) -> Iterator[tuple[Decimal, str, str, str]]:
-    """Each number, which of `labels` it follows, its unit and its bound. Names and dates hold none."""
-    line = _MINUS.sub("-", _WHEN.sub(" ", _LABELS.sub(" ", line)))
-    line = _JOINED.sub(lambda word: f"{word[0]} " if fold(word[0]) in labels else word[0], line)
-    line = _NAME.sub(" # ", line)
+def readings_in(line: str, labels: Collection[str]) -> Iterator[tuple[Decimal, str, str, str, bool]]:
+    """Each number, which of `labels` it follows, its unit, its bound, and whether another word touches it."""
+    line = _NAME.sub(" ¤ ", _MINUS.sub("-", _WHEN.sub(" ", _LABELS.sub(" ", line))))
     for found in _FIGURE.finditer(line):
         bound, sign, figure, exponent, after = found.groups("")
-        before = _BEFORE.search(fold(line[max(0, found.start() - 40) : found.start()]))
+        lead = line[max(0, found.start() - 40) : found.start()].casefold()
+        before = _BEFORE.search(fold(lead))
         label = before[1] if before and before[1] in labels else ""
         unit = after.strip() if units_named(after) or after.strip() in ("g", "m") else ""
+        if re.match(r" [A-Za-z][ :=−–-]*[0-9]", line[found.end() : found.end() + 8]):
+            unit = ""  # the C of "B 210 C 290" names the next reading
+        if figure.isdigit() and not (label or unit) and _NUMBERED.search(lead):
+            continue
+        touched = not label and bool(_TOUCHING.search(lead))
         for number in _readings(figure):
-            yield Decimal(f"{'-' if sign else ''}{number}{exponent}"), label, unit, bound.strip()
+            yield Decimal(f"{'-' if sign else ''}{number}{exponent}"), label, unit, bound.strip(), touched
 
 
 def file_texts(

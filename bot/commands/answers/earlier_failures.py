@@ -1,6 +1,7 @@
-"""Warns when a revision no longer fails, so that a FAIL cannot disappear unseen in a later revision."""
+"""Warns when a revision replaces one that was not a known pass, so that no failure can disappear unseen."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -17,8 +18,8 @@ CHARACTERS_SHOWN = 200
 
 
 def lost_failure(tx: Transaction, deliverable: Deliverable) -> tuple[str, ...]:
-    """The warning for a revision that does not fail, if one did from the last accepted revision on."""
-    if not deliverable.number or not deliverable.body.previous or _fails(deliverable):
+    """The warning about what this revision may hide, from the last accepted revision on."""
+    if not deliverable.number or not deliverable.body.previous:
         return ()
     life = [deliverable]
     for one in islice(deliverables.lineage(tx, deliverable), 1, None):
@@ -26,16 +27,35 @@ def lost_failure(tx: Transaction, deliverable: Deliverable) -> tuple[str, ...]:
             life.insert(0, one)
             if reviews.of(tx, one.id).state == "accepted":
                 break
-    if not (failed := list(filter(_fails, life))):
+    if not (failed := [one for at, one in enumerate(life[:-1]) if _hidden(tx, one, life[at + 1 :])]):
         return ()
     values = deliverable.body.evaluation
     now = f"This one is {values.verdict.upper() or 'not judged'}." if values else "This file is unchecked."
-    sentences = [*(_failure(tx, one) for one in failed), now, *_steps(tx, life[life.index(failed[0]) :])]
+    sentences = [
+        *(_failure(tx, one) for one in failed),
+        now,
+        *_steps(tx, life[life.index(failed[0]) :], failed),
+    ]
     return (" ".join(" ".join(sentences).split()),)  # the log keeps a warning to a line
 
 
-def _fails(one: Deliverable) -> bool:
-    return one.body.evaluation is not None and one.body.evaluation.verdict == "fail"
+def _hidden(tx: Transaction, one: Deliverable, later: list[Deliverable]) -> bool:
+    """Code cannot tell what a person's file says, so only that person may replace it without a warning."""
+    if one.body.evaluation:
+        return _ends(one, later[-1])
+    made = [answers.get(tx, each.org, each.id) for each in (one, *later)]
+    return len({(each.asker, each.record.by_hand) for each in made if each}) > 1
+
+
+def _ends(one: Deliverable, later: Deliverable) -> bool:
+    """Whether `one` did not pass, and `later` is not known to have the same verdict and failures."""
+    before, after = one.body.evaluation, later.body.evaluation
+    if not before or before.verdict in ("", "pass"):
+        return False
+    if not after or after.verdict != before.verdict:
+        return True
+    then, now = (Counter(r.check for r in each.results if r.outcome == "fail") for each in (before, after))
+    return bool(then - now)
 
 
 def _revision(tx: Transaction, one: Deliverable) -> str:
@@ -48,26 +68,35 @@ def _revision(tx: Transaction, one: Deliverable) -> str:
 
 def _failure(tx: Transaction, one: Deliverable) -> str:
     values, spec = one.body.evaluation, deliverables.spec_of(tx, one)
-    assert values
+    if not values:
+        changes = _some(list(one.body.cover.changes))
+        return (
+            f"{_revision(tx, one)} was a file that code did not check, and may report a failure ({changes})."
+        )
     fields = {field.key: field for field in spec.fields}
-    failed = {result.check for result in values.results if result.outcome == "fail"}
+    failed = {result.check for result in values.results if result.outcome != "pass"}
     checks = [
         f"{check.name}: {summary(check.name, values, fields.get(check.each))['result']}"
         for check in spec.checks
         if check.name in failed
     ]
-    return f"{_revision(tx, one)} was FAIL ({_some(checks)})."
+    return f"{_revision(tx, one)} was {values.verdict.upper()} ({_some(checks)})."
 
 
-def _steps(tx: Transaction, life: list[Deliverable]) -> Iterator[str]:
+def _steps(tx: Transaction, life: list[Deliverable], told: list[Deliverable]) -> Iterator[str]:
     """What each revision after the first did to the checked values."""
     basis = life[0]
     for one in life[1:]:
         before, after = basis.body.evaluation, one.body.evaluation
-        if not (before and after):
-            yield f"{_revision(tx, one)} is a submitted file: {_some(list(one.body.cover.changes))}."
+        if not after:
+            if one not in told:
+                yield f"{_revision(tx, one)} is a submitted file: {_some(list(one.body.cover.changes))}."
             continue
-        ends = _fails(basis) and not _fails(one)
+        if not before:
+            yield f"{_revision(tx, one)} was made from values."
+            basis = one
+            continue
+        ends = _ends(basis, one)
         then, now = (_fields_to_compare(deliverables.spec_of(tx, each), ends) for each in (basis, one))
         changes = differences_across(then, now, before.values, after.values)
         if changes := [change for change in changes if not change.startswith("Verdict")]:

@@ -23,6 +23,7 @@ from bot.commands.deliverables.revisions import (
     read_back,
 )
 from bot.commands.deliverables.task_menu import OnTask, new_form_request
+from bot.commands.deliverables.typed_edits import cells_of
 from bot.commands.deliverables.which_project import form_heading
 from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import BUTTON_CHARACTERS, Field, FollowUp, Form, Message, Reply
@@ -33,7 +34,7 @@ from tree.access import as_open
 from tree.compiler import Compiled, compile_rules
 from tree.deliverables.carried_values import CHANGED, carried, questions, shape_of
 from tree.deliverables.earlier_limits import EARLIER_LIMIT, earlier_limits
-from tree.deliverables.evaluation import LEFT_OUT, Evaluation, evaluate, questioned
+from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, Evaluation, evaluate, questioned
 from tree.deliverables.pasted_tables import left_out
 from tree.deliverables.spec import Spec
 from tree.deliverables.spec_types import typed
@@ -75,11 +76,15 @@ def _put_in(caveat: str, evaluation: Evaluation | None) -> bool:
     number = caveat.partition(LEFT_OUT)[2].partition(",")[0]
     if not (number and evaluation and evaluation.verdict == "fail"):
         return False
-    return any(
-        number == cell.partition(" ")[0]
-        for value in evaluation.fields.values()
-        for cell in ([value] if isinstance(value, str) else (cell for row in value for cell in row.values()))
-    )
+    return any(number == cell.partition(" ")[0] for _, cell in cells_of(evaluation.fields))
+
+
+def _taken_out(caveat: str, evaluation: Evaluation | None) -> bool:
+    """Whether it names a value that had no source, and that a person has now replaced or removed."""
+    _, named, value = caveat.partition(UNSOURCED)[2].rpartition(" = ")
+    if not (named and evaluation):
+        return False
+    return all(f"{cell}." != value for _, cell in cells_of(evaluation.fields))
 
 
 def inherited(record: Record) -> tuple[str, ...]:
@@ -188,7 +193,9 @@ class Fill(OnTask, Filling, SlowCommand[Judged | Drafted]):
         earlier = answers.get(ctx.tx, ctx.org.key, self.revises)
         anew = (CONFIRMED, INHERITED + EARLIER_LIMIT)
         kept = (one for one in inherited(earlier.record) if not one.startswith(anew)) if earlier else ()
-        kept = (one for one in kept if not _put_in(one, order.evaluation))
+        kept = (
+            one for one in kept if not (_put_in(one, order.evaluation) or _taken_out(one, order.evaluation))
+        )
         return by_hand(ctx, result.made, result.text, (*kept, *result.caveats))
 
     def next_work(self, ctx: Context, judged: Judged | None) -> Reply | Slow[Judged | Drafted]:

@@ -9,6 +9,7 @@ from bot.commands.answers.outdated import changes_under, refresh_warnings
 from bot.commands.answers.review_events import add_event, refresh_cards
 from bot.commands.context import Context
 from bot.commands.deliverables.file_edits import Edits, edits_of
+from bot.commands.deliverables.typed_edits import Typed, typed_and_dropped, typed_in
 from bot.commands.slow import SlowContext
 from storage import audit, blobs, deliverables, requests, reviews
 from storage.database import Transaction
@@ -48,6 +49,8 @@ class RevisionPlan(NamedTuple):
     basis: Deliverable | None = None  # the last revision before it that has values
     basis_spec: Spec | None = None
     edits: Edits = Edits()
+    by_claude: bool = False
+    typed: tuple[Typed, ...] = ()  # people's edits of values, unless it starts from a form that showed them
 
     @property
     def series(self) -> str:
@@ -66,8 +69,9 @@ class RevisionPlan(NamedTuple):
             previous = deliverables.newest(tx, self.previous)
             basis = deliverables.basis(tx, previous)
             then = deliverables.spec_of(tx, basis)
+            typed = typed_in(tx, previous) if self.by_claude or self.begun else ()
             return self._replace(
-                previous=previous, basis=basis, basis_spec=then, edits=edits_of(tx, previous)
+                previous=previous, basis=basis, basis_spec=then, edits=edits_of(tx, previous), typed=typed
             )
         return self._replace(highest=deliverables.highest(tx, self.org.key, self.node.key, self.series))
 
@@ -130,6 +134,7 @@ def produce(slow_ctx: SlowContext, order: RevisionPlan) -> RenderedRevision:
     except Refused as refusal:
         return _unmade(order, str(refusal))
     dropped = (*order.edits.unsettled, *order.edits.dropped(slow_ctx, order.org, order.node, data))
+    dropped += tuple(typed_and_dropped(order.typed, order.spec, evaluation.fields, body.cover.revision))
     return RenderedRevision(body, number, data, "docx" if order.spec.docx else "md", dropped=dropped)
 
 

@@ -18,7 +18,7 @@ from storage.deliverables import Deliverable
 from storage.documents.writers.content import ACCEPTED
 from storage.folders.for_node import SecretOf, folder_of
 from storage.requests import Request
-from tree.deliverables.evaluation import LEFT_OUT
+from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED
 from tree.deliverables.spec import Spec
 from tree.deliverables.values import Fields
 from tree.errors import Refused
@@ -29,6 +29,8 @@ UNCOMPARED = (
     "The draft in the project's folder could not be read, so I could not check that nobody changed it."
 )
 NUMBER_LEFT_OUT = "Claude left out a number that could fail a check."
+NUMBER_UNSOURCED = "A check rests on a value for which code found no source."
+UNCHECKED_FILE = "Submitted as a file: code did not check its values or any verdict in it."
 
 
 class Inspection(NamedTuple):
@@ -65,7 +67,8 @@ def inspection_of(
         uncompared = _check_unchanged(org, found, slow_ctx.secret_of)
         differs, reworded = laid_out_otherwise(file, spec, values, found.cover(org)) if values else (True, ())
         warning = changes.warning()
-        copies = accepted_copies(slow_ctx, differs, overruled(warning))
+        notes = "" if values else UNCHECKED_FILE, overruled(warning)
+        copies = accepted_copies(slow_ctx, differs, " ".join(filter(None, notes)))
         heard = slow_ctx.said(anchor.channel, anchor.thread) if anchor else None
         edited = bool(sources and heard and _source_edited(heard, *sources))
         return Inspection(copies, edited, warning, (*uncompared, *reworded), heard)
@@ -80,10 +83,12 @@ def warnings_of(
     later = later_than(ctx, found, seen.heard.remarks if seen.heard else ())
     unread = (UNREAD,) if seen.heard and not seen.heard.whole else ()
     warnings = (*refresh_warnings(ctx, found, seen.warning).warnings, *seen.of_file, *unread, *later.warnings)
-    left_out = tuple(one for one in found.answer.record.caveats if LEFT_OUT in one)
-    if left_out:  # the lines are quoted, but not logged: erasing a message would miss that copy
-        warnings += (NUMBER_LEFT_OUT,)
-    return warnings, (*left_out, *later.quotes)
+    quotes: list[str] = []  # not logged: erasing a message would miss that copy
+    for mark, warning in ((LEFT_OUT, NUMBER_LEFT_OUT), (UNSOURCED, NUMBER_UNSOURCED)):
+        if lines := [one for one in found.answer.record.caveats if mark in one]:
+            warnings += (warning,)
+            quotes += lines
+    return warnings, (*quotes, *later.quotes)
 
 
 def _check_unchanged(org: Org, found: DeliverableView, secret_of: SecretOf) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.commands.deliverables.fill import _put_in
+from bot.commands.deliverables.fill import _put_in, _taken_out
 from bot.source_checks.copied_values import copied, left_out_numbers
 from tests.support.deliverable_firm import ASKING, accept, cards, deliver
 from tests.support.specs import setting, spec
@@ -81,3 +81,46 @@ def test_the_warning_goes_once_the_number_is_entered_and_fails():
     (warning,) = left_out_numbers(RELEASE, release(), RULES, [SAID, "J2 pH 4.9"])
     assert _put_in(warning, release(jars=[*JARS, {"jar": "J2", "ph": "4.9", "core": "87"}]))
     assert not _put_in(warning, release(remarks="4.9"))
+
+
+FILM = spec("""
+fields: [{key: spots, columns: [spot, {key: dft, unit: um}]}]
+checks: [{name: Film, each: spots, test: dft >= 250}]
+""")
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("A-280, B-210, C-290", "210"),
+        ("North-280um South-210um East-290um", "210"),
+        ("A280 B5 C290", "5"),
+        ("A 280 B 210 C 290", "210"),
+        ("A 280, B-40, C 290", "40"),
+        ("in um:\nA 280\nB 50\nC 290", "50"),
+        ("A 280 um\nB 0\nC 290 um", "0"),
+        ("dft 280, B 4, dft 290", "4"),
+        ("26GT301 DR-004, gauge NG-2, grid 60, batch 204, A 280 C 290", ""),
+    ],
+)
+def test_a_reading_counts_whatever_touches_it_and_however_low(text, named):
+    film = evaluate(FILM, {"spots": [{"spot": "A", "dft": "280"}, {"spot": "C", "dft": "290"}]}, RULES)
+    found = left_out_numbers(FILM, film, RULES, [text])
+    assert [one.removeprefix(LEFT_OUT).partition(",")[0] for one in found] == named.split()
+
+
+async def test_a_checked_value_with_no_source_holds_accept_and_is_not_called_copied(office):
+    office.claude.script(deliver(dry_density="113.9"))
+    sent = await office.slack.mention(TECH, HARBOR, f"density-report: {ASKING.replace('112.3 and ', '')}")
+    card = (await cards(office, HARBOR, sent.ts))[0]
+    assert "Dry density" not in card.shown.partition("Claude copied")[2].partition(" from ")[0]
+    await office.settled()
+    held = (await accept(office, CHECKER, card)).shown
+    assert "Not accepted yet" in held and "no source: Dry density = 113.9" in held
+
+
+def test_the_hold_for_a_value_with_no_source_goes_once_a_person_replaces_it():
+    flagged = ["Check these, which are not in the messages or files that Claude was given: Core 88."]
+    warning = copied(RELEASE, release(), [SAID], {}, flagged)[0]
+    assert not _taken_out(warning, release(remarks="Edited"))
+    assert _taken_out(warning, release(jars=JARS[1:]))

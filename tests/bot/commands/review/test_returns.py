@@ -230,3 +230,35 @@ def test_an_edit_that_the_next_revision_has_is_not_called_left_out(scanned, shar
     second = scanned.ok(*NOTE, "{weather: Wet}", "--revises", first["answer"])["answer"]
     [(warnings,)] = scanned.sql(f"SELECT warnings FROM deliverables WHERE id = '{second}'")
     assert "Crack seen" in warnings and "Wet" not in warnings and "Dry" not in warnings
+
+
+@pytest.mark.parametrize("kept", [True, False])
+async def test_typed_words_that_claude_drops_are_quoted_and_held(office, kept):
+    thread, _ = await asked(office, deliver())
+    [(id,)] = office.cli.sql("SELECT id FROM deliverables WHERE waiting")
+    words = "Soft ground at the culvert, monitor."
+    fill = ("--as", "tech", "fill", "density-report", "26GT301", json.dumps({"remarks": words}))
+    await asyncio.to_thread(office.cli.ok, *fill, "--revises", id)
+    await cards(office, HARBOR, thread, 2)
+    values = FIELDS | ({"remarks": f"Roll again. {words}"} if kept else {})
+    office.claude.script(Use("tasks_deliver", {"fields": values, "document": "correction"}))
+    await office.slack.mention(TECH, HARBOR, "Check the gauge's name", thread)
+    card = (await cards(office, HARBOR, thread, 3))[-1]
+    assert (
+        ("Edits left out" in card.shown)
+        == (f"Added: Remarks and retests: {words}" in card.shown)
+        == (not kept)
+    )
+
+
+def test_a_file_in_place_of_an_incomplete_draft_is_held_and_its_copy_says_it_is_unchecked(scanned, share):
+    task = "{fields: [{key: rh, optional: true}, weather], checks: [{name: Humidity, test: rh <= 85}]}"
+    scanned.land("tech", "geo-lead", "task", "define", "geo", "climate", task)
+    first = scanned.ok("--as", "tech", "fill", "climate", "26GT301", "{weather: Dry}")
+    draft = share.harbor / first["files"][0]["path"]
+    draft.write_text(draft.read_text().replace("INCOMPLETE", "PASS"))
+    accept = ("--as", "checker", "accept", scanned.ok("--as", "tech", "submit", first["answer"])["answer"])
+    held = scanned(*accept)
+    assert "was INCOMPLETE (Humidity" in " ".join((held.out + held.err).split())
+    scanned.ok(*accept, "--anyway")
+    assert "code did not check" in next(share.harbor.rglob("*_accepted.md")).read_text()

@@ -18,6 +18,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, run_state_mach
 
 from bot import gate
 from bot.commands.context import Caller
+from bot.commands.identities import OPERATOR
 from bot.commands.records.evidence_contents import gather
 from bot.commands.review.queue import waiting_deliverables
 from bot.commands.review.unfinished import waiting_for_author
@@ -102,7 +103,7 @@ class Office(RuleBasedStateMachine):
 
         def through_gate(phase):
             with self.database.transaction(phase.writes) as tx:
-                return gate.run_phase(tx, phase, Caller(who, COMMAND_LINE, "acme"), self.now)
+                return gate.run_phase(tx, phase, Caller(who or OPERATOR, COMMAND_LINE, "acme"), self.now)
 
         now = run_phases_blocking(
             gate.CATALOGUE[words].build(args),
@@ -156,15 +157,19 @@ class Office(RuleBasedStateMachine):
         return (*carried, *(words for words, due in warnings.items() if due))
 
     def lost(self, document, one):
-        """The law: words that it owes if it does not fail, and one did from the last accepted revision on."""
+        """The law: words that it owes for each revision that was no known pass, from the last accepted on."""
 
         def fails(each):
-            return not each.submitted and self.verdict(each, each.version, each.most_slump) == "FAIL"
+            checks = {"c": each.compaction < self.limits[each.version], "s": each.slump > each.most_slump}
+            return {name for name, failed in checks.items() if failed and not each.submitted}
 
         place, owed = document.index(one), []
-        for number in range(place if not fails(one) else 0, 0, -1):
+        for number in range(place, 0, -1):
             earlier, later = document[number - 1], document[number]
-            if fails(earlier):
+            if earlier.submitted and {each.maker for each in document[number : place + 1]} != {earlier.maker}:
+                owed.append(f"Revision {number} (by {earlier.maker}) was a file that code did not check")
+                self.tally["replaced another's file"] += 1
+            if fails(earlier) - fails(one):
                 owed += [f"Revision {number} (by {earlier.maker}) was FAIL"]
                 owed += [f"Revision {number + 1} (by {later.maker})"] if not fails(later) else []
                 if earlier.compaction != later.compaction:
@@ -423,6 +428,7 @@ class Office(RuleBasedStateMachine):
             for copy, text in self.filed(one.id).items():
                 assert f"Verdict: {self.verdict(one, rule['version'], one.most_slump)}" in text
                 assert set(re.findall(r"R-01 v(\d+)", text)) == {str(rule["version"])}
+                assert ("code did not check" in text) == (one.submitted and copy != "draft")
                 assert len(set(re.findall(r"DR-\d+", text))) == 1
                 assert ("DRAFT" in text) == (copy == "draft") == ("Accepted by cy" not in text)
                 assert copy == "draft" or f"revision {document.index(one) + 1}\n" in text.partition("**")[0]
@@ -479,7 +485,7 @@ class Office(RuleBasedStateMachine):
     def a_fail_never_disappears_unseen(self):
         for document, one in self.revisions("open"):
             owed, card = self.lost(document, one), self.card(one)
-            assert ("was FAIL" in card.text) == bool(owed)
+            assert ("was FAIL" in card.text or "was a file that" in card.text) == bool(owed)
             if owed:
                 with self.database.transaction(writes=False) as tx:
                     ctx = gate.context(tx, Caller("bo", COMMAND_LINE, "acme"), self.now)
@@ -523,5 +529,5 @@ def test_the_record_never_misleads_whatever_people_do(tmp_path, cli, monkeypatch
         ),
     )
     print(tally)
-    assert tally["lost a FAIL"]
+    assert tally["lost a FAIL"] and tally["replaced another's file"]
     assert len(+tally) >= (12 if RUNS else 10), f"Too few of the hard cases were reached: {tally}"
