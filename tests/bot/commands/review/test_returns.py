@@ -210,6 +210,7 @@ async def test_what_was_said_later_in_the_thread_holds_the_acceptance(office, me
         assert tried in held.out + held.err and "It was 101.5" in held.out + held.err
     else:
         await office.slack.say(TECH, HARBOR, "Wrong sheet! It was 101.5", thread)
+    await office.settled()  # or the reviewer's own card may be taken for the reply
     held = await accept(office, CHECKER, card)
     assert "Not accepted yet" in held.shown and "It was 101.5" in held.shown
     await office.slack.click(CHECKER, held, "Accept anyway")
