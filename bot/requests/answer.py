@@ -63,7 +63,7 @@ class Answering:
 
     def __init__(self, runtime: Runtime, org: Org, request: Request, draft: CheckedDraft) -> None:
         self.runtime, self.db, self.org, self.request = runtime, runtime.db, org, request
-        self.show, self.budget = draft.show, RequestBudget(runtime.db, org)
+        self.show, self.budget = draft.show, RequestBudget(runtime.db, org, runtime.recent_questions)
         self.results: list[prompts.Result] = []
 
     async def ask(self, history: History, ask: Ask | None) -> None:

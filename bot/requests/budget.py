@@ -14,7 +14,7 @@ from bot.commands.costs.show import Costs
 from bot.json_object import Json
 from bot.messages import Message, counted
 from bot.prices import MILLION, rates
-from bot.requests import question_limit
+from bot.runtime.recent_questions import RecentQuestions
 from storage import budgets, open_calls, orgs, outbox
 from storage.database import Transaction
 from storage.open_calls import OpenCall
@@ -95,8 +95,8 @@ async def begin_call(db: AsyncDatabase, payer: Payer, subject: str, task: str, b
 class RequestBudget:
     """Applies the budgets and the question limits to one request's calls."""
 
-    def __init__(self, db: AsyncDatabase, org: Org) -> None:
-        self.db, self.org, self.lowered = db, org, False
+    def __init__(self, db: AsyncDatabase, org: Org, recent: RecentQuestions) -> None:
+        self.db, self.org, self.recent, self.lowered = db, org, recent, False
 
     async def reserve(self, request: Request, body: Json) -> int:
         allowed: int = body["max_tokens"]
@@ -112,7 +112,7 @@ class RequestBudget:
 
     def _pace(self, request: Request) -> None:
         org, now = self.org, time.time()
-        asked = question_limit.recent(self.db, org.key, org.actor(request.asker).id, now)
+        asked = self.recent.of(org.key, org.actor(request.asker).id, now)
         if request.id not in asked:
             _check_limit(org.root, DEFAULT_QUESTIONS_AN_HOUR, list(asked.values()), now)
             asked[request.id] = now

@@ -12,6 +12,7 @@ from bot.runtime.command_runner import CommandRunner
 from bot.runtime.exit import Exit
 from bot.runtime.fair_queue import DEFAULT_PLACES, FairQueue
 from bot.runtime.locks import KeyedLocks
+from bot.runtime.recent_questions import RecentQuestions
 from bot.runtime.threads import ThreadPool
 from storage import orgs
 from storage.writer import AsyncDatabase
@@ -32,6 +33,7 @@ class Runtime:
     locks: KeyedLocks
     connections: Connections  # to MCP servers
     fair_queue: FairQueue
+    recent_questions: RecentQuestions
     work_waiting: asyncio.Event  # set when the database has gained work for the background jobs
 
     @classmethod
@@ -59,6 +61,7 @@ class Runtime:
             locks=locks,
             connections=Connections(),
             fair_queue=FairQueue(concurrency),
+            recent_questions=RecentQuestions(),
             work_waiting=work_waiting,
         )
 
