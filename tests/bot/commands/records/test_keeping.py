@@ -107,7 +107,7 @@ async def test_a_thread_goes_on_after_its_waiting_deliverable_is_erased(office):
     secret, plain = (Use("tasks_deliver", {"fields": FIELDS | more}) for more in ({"remarks": MARKER}, {}))
     first = await answered(office, "A report, please", start, secret)
     cli.ok("--as", "owner", "erase", "--answer", first, "--yes")
-    second = await answered(office, "Again, please", plain, thread=thread_of(cli, first), accept="checker")
+    second = await answered(office, "98.4 and 99.6", plain, thread=thread_of(cli, first), accept="checker")
     assert second != first and not holding(cli)
     assert cli.ok("evidence", second)["mismatches"] == 0
     cli.ok("audit", "verify")
