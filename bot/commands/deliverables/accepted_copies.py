@@ -49,7 +49,7 @@ def check_unmarked(slow_ctx: SlowContext, name: str, file: Copy) -> None:
 def laid_out_otherwise(
     draft: Copy, spec: Spec, values: Evaluation, cover: Cover
 ) -> tuple[bool, tuple[str, ...]]:
-    """Whether its values no longer give the stored draft, and a warning of what they would add. It blocks.
+    """Whether its values no longer give the stored draft, and a warning of what would differ. It blocks.
 
     Loadpath's own Markdown always shows every value and chooses no sentence, so it needs no warning.
     """
@@ -64,15 +64,22 @@ def laid_out_otherwise(
     if _parts(today) == _parts(draft.data):
         return False, ()
     found = isolation.call(
-        "storage.documents.writers.stamp_word:lacking", draft.data + today, len(draft.data)
+        "storage.documents.writers.stamp_word:differences", draft.data + today, len(draft.data)
     )
-    if not (lines := [f"“{line}”" for line in json.loads(found) if line not in cover.credits]):
+    added, dropped = ([line for line in lines if line not in cover.credits] for lines in json.loads(found))
+    ways = [
+        f"would {verb} {_quoted(lines)}." for verb, lines in (("add", added), ("not say", dropped)) if lines
+    ]
+    if not ways:
         return True, ()
-    quoted = shorten(" ".join(lines), MAX_QUOTED, placeholder=" …")
     return True, (
-        f"Made today, this draft would say: {quoted} The file does not, and accepting it keeps its words. "
+        f"Made today, this draft {' It '.join(ways)} Accepting it keeps the words that it has. "
         "To have it made again, use Edit values or Return.",
     )
+
+
+def _quoted(lines: list[str]) -> str:
+    return shorten(" ".join(f"“{line}”" for line in lines), MAX_QUOTED, placeholder=" …")
 
 
 def _parts(document: bytes) -> dict[str, bytes]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections import Counter
 from typing import Any
 
 import docx
@@ -29,10 +30,10 @@ def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
     return saved.getvalue()
 
 
-def lacking(files: bytes, split: int) -> bytes:
-    """As JSON, the paragraphs of the file from `split` on that the file before it does not have."""
-    had = set(_texts(files[:split]))
-    return json.dumps([text for text in _texts(files[split:]) if text.strip() and text not in had]).encode()
+def differences(files: bytes, split: int) -> bytes:
+    """As JSON, the paragraphs that the file from `split` on adds to the file before it, and those it drops."""
+    old, new = (Counter(filter(str.strip, _texts(data))) for data in (files[:split], files[split:]))
+    return json.dumps([list(new - old), list(old - new)]).encode()
 
 
 def _texts(data: bytes) -> list[str]:

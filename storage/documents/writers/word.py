@@ -174,9 +174,13 @@ class _Environment(SandboxedEnvironment):
 
 
 def _has_line(document: Any, words: str) -> bool:
-    """Whether the words are a visible paragraph of their own. A row or a legend can hold them too."""
+    """Whether the words are a visible paragraph of their own, with or without a colon.
+
+    A row or a legend can hold them too.
+    """
+    wanted = fold(words), fold(words.replace(":", ""))
     return any(
-        fold("".join(text.text or "" for text in paragraph.iter(qn("w:t")))) == fold(words)
+        fold("".join(text.text or "" for text in paragraph.iter(qn("w:t")))) in wanted
         for paragraph in document.element.body.iter(qn("w:p"))
         if next(paragraph.iter(qn("w:vanish")), None) is None
     )
