@@ -10,7 +10,7 @@ from bot.commands.access.derived_roles import end_derived_roles
 from bot.commands.access.lead_requests import RequestAccess
 from bot.commands.base import Command
 from bot.commands.catalogue import CATALOGUE
-from bot.commands.confirmation import Unconfirmed
+from bot.commands.confirmation import Unconfirmed, UnseenCard
 from bot.commands.context import Caller, Context, RefusedWithButtons
 from bot.commands.folders.guarded import record_guards
 from bot.commands.folders.scan_and_read import Scan
@@ -116,7 +116,8 @@ def refused(refusal: Refused) -> Reply:
     buttons = refusal.buttons if isinstance(refusal, RefusedWithButtons) else ()
     if isinstance(refusal, NoAccess):
         buttons = (RequestAccess.button("Request access", node=refusal.key[:200], role=refusal.role),)
-    return Reply(Message(text=str(refusal), buttons=buttons), {"error": str(refusal)}, refusal=refusal)
+    card = refusal.card if isinstance(refusal, UnseenCard) else Message()
+    return Reply(replace(card, text=str(refusal), buttons=buttons), {"error": str(refusal)}, refusal=refusal)
 
 
 def clicked(words: str, args: Mapping[str, Any]) -> Command:

@@ -126,6 +126,10 @@ class Command(BaseModel):
         """Whether a mention that parses as this command is one, and not a sentence that looks like it."""
         return True
 
+    def pressed(self) -> Self:
+        """The command as a button or form may run it. Unlike a typed line, it may have waited on screen."""
+        return self
+
     def having(self, **found: Any) -> Self:
         """A copy with these private attributes set, to carry the result of slow work back through the gate."""
         copy = self.model_copy()

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import sha256
 from itertools import islice
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from bot.commands.base import Command, Flag, Shown, help_text
 from bot.commands.context import Context, RefusedWithButtons
-from bot.messages import Reply, counted
+from bot.messages import Message, Reply, counted
 from storage.records import queries
 from tree.nodes import Node
 from tree.times import NEVER, Instant
@@ -23,6 +23,14 @@ class WaysOut(RefusedWithButtons):
 
 class Unconfirmed(WaysOut):
     """A question put before acting. Nothing was refused, so the log has no entry for it."""
+
+
+class UnseenCard(Unconfirmed):
+    """Answers a press with the card that its presser has yet to read."""
+
+    def __init__(self, cause: str, card: Message) -> None:
+        super().__init__(cause, "", *card.buttons)
+        self.card = card
 
 
 def is_question(reply: Reply) -> bool:
@@ -44,6 +52,10 @@ class Confirming(Command):
     shown_at: Annotated[Instant, Shown, help_text("When the confirmation card was made.", exclude=True)] = (
         NEVER
     )
+
+    def pressed(self) -> Self:
+        """A button confirms only by its digest. Those of release 0.1 said `yes`, to whatever is there by now."""
+        return self.model_copy(update={"yes": False}) if self.yes else self
 
     def confirm(
         self, ctx: Context, what: str, label: str, reached: Iterable[Node], *terms: object, **fixed: Any

@@ -53,7 +53,7 @@ class CommandRunner:
         """Typed text or, with `args`, a button or form. Whatever goes wrong, the caller gets a reply."""
         try:
             if args is not None:
-                return await self.run(gate.clicked(words, args), caller)
+                return await self.run(gate.clicked(words, args).pressed(), caller)
             command = await self.db.read(lambda tx: command_text.parse(tx, words, caller, time.time()))
             return await self.run(command, caller)
         except Refused as refusal:

@@ -180,7 +180,8 @@ def _outcome(ctx: Context, proposal: Proposal) -> str:
 
 
 def _buttons(ctx: Context, case: Case) -> tuple[Button, ...]:
-    id, shown = case.proposal.id, {"id": case.proposal.id, "edition": case.proposal.edition}
+    id = case.proposal.id
+    shown = {"id": id, "edition": case.proposal.edition, "informed": True}
     if case.written_by(ctx):
         alone = (
             [Button("Approve alone…", OPEN_FORM, {"command": "approve", "args": shown})]

@@ -1,18 +1,18 @@
 """Deciding a proposal. The exact check runs again here, under the write lock."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from bot.commands.access.break_glass import break_glass
 from bot.commands.base import Flag, Needs, Option, Prose, Shown, help_text
-from bot.commands.confirmation import Unconfirmed
+from bot.commands.confirmation import Unconfirmed, UnseenCard
 from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.proposals.cards import CARD_ITEMS, applies, card, report, send
 from bot.commands.proposals.case import Case, dismissal_duties, hears_reasons
 from bot.commands.proposals.change_facts import idle_lifts
 from bot.commands.proposals.create import check_exactly, log_under_restricted, named, nobody_can
 from bot.commands.proposals.queue import OnProposal, close, may_dismiss, recheck
-from bot.messages import FollowUp, Message, Reply, counted, listed, said
+from bot.messages import BUTTON_CHARACTERS, Button, FollowUp, Message, Reply, counted, listed, said
 from storage import orgs, proposals
 from tree import access, grant_limits
 from tree.approvals import Duty
@@ -98,6 +98,17 @@ class Approve(Deciding):
     edition: Annotated[
         int, Shown, help_text("The edition that the card showed, so that a later one is not approved unseen.")
     ] = 0
+    informed: Annotated[
+        Flag, Shown, help_text("Its card showed the questions on the proposal.", exclude=True)
+    ] = False
+    _unseen: bool = False
+
+    def pressed(self) -> Self:
+        """The cards of release 0.1 showed no questions, such as a text and a setting that differ."""
+        return self.having(_unseen=not self.informed)
+
+    def again(self, label: str, **changes: Any) -> Button:
+        return super().again(label, informed=True, **changes)
 
     def waits_for(self) -> tuple[FollowUp, ...]:
         return () if self.unchecked else (FollowUp("check", self.id),)
@@ -127,6 +138,8 @@ class Approve(Deciding):
         case = self.open_case(ctx)
         if self.edition not in (0, case.proposal.edition):
             raise Refused(f"{self.id} has changed since that card was shown.", "Read it again first.")
+        if self._unseen:
+            raise self.todays_card(ctx, case)
         check_exactly(ctx, case.change)
         self.check_types(case)
         self.check_keys(ctx, case)
@@ -139,6 +152,15 @@ class Approve(Deciding):
         if not self.alone and (left := case.approvals.outstanding(signers)):
             return self.sign(ctx, case, signers, left)
         return self.land(ctx, case, signers)
+
+    def todays_card(self, ctx: Context, case: Case) -> UnseenCard:
+        """A reason for approving alone is kept on the button, or given back if it is too long for one."""
+        today = card(ctx, case)
+        if len(self.model_dump_json()) > BUTTON_CHARACTERS:
+            today = replace(today, code=self.alone)
+        elif self.alone:
+            today = replace(today, buttons=(self.again("Approve alone", edition=case.proposal.edition),))
+        return UnseenCard(f"{self.id} is not approved yet. Read it as it stands today, then decide.", today)
 
     def land(self, ctx: Context, case: Case, signers: tuple[str, ...]) -> Reply:
         unchecked = case.uncompared

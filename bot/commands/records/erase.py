@@ -19,7 +19,7 @@ from storage.records.erasure import Erasure, Kept, Worded
 from storage.records.unrouted_text import Attribution
 from tree.errors import BadUsage, Refused
 from tree.nodes import Node
-from tree.times import minute_of
+from tree.times import NEVER, minute_of
 
 HELD_LISTED = 5
 STAYS = "Rules stay, as do reasons for proposing, exceptions, dismissed conflicts, pauses and break-glass."
@@ -58,8 +58,10 @@ class Erase(Confirming, OnRecords):
         top = self.place(ctx)
         only_an_owner(ctx, top, "erase")
         scope = {node.key for node in ctx.org.subtree(top)} | ({""} if top.kind == "org" else set())
-        asked, worded = self.found(ctx, scope)
+        asked, worded, newer = self.found(ctx, scope)
         if not asked and not worded:
+            if newer:
+                raise Refused(f"Nothing changed: what that card listed is gone already.{newer}")
             self.check_filters(ctx, scope)
         on_hold = held(ctx)
         free_asked = [kept for kept in asked if on_hold.isdisjoint(kept.nodes)]
@@ -104,7 +106,8 @@ class Erase(Confirming, OnRecords):
             records_erasure.drop_unsent(
                 ctx.tx, ctx.org.key, dict.fromkeys(scope - on_hold, self.listed_at(ctx))
             )
-        return said(f"Erased {what}", requests=len(ids), entries=len(entries), nodes=[n.key for n in nodes])
+        keys = [node.key for node in nodes]
+        return said(f"Erased {what}{newer}", requests=len(ids), entries=len(entries), nodes=keys)
 
     def check_filters(self, ctx: Context, scope: set[str]) -> None:
         """Refuses an unknown id or account, so that a typo does not read as text that is already gone."""
@@ -116,17 +119,23 @@ class Erase(Confirming, OnRecords):
                 "Check its id, which starts with A-.",
             )
 
-    def found(self, ctx: Context, scope: set[str]) -> tuple[list[Kept], list[Worded]]:
-        """The requests and log entries in scope. A button leaves out those that came after its card."""
-        about, until = Attribution(ctx.tx, ctx.org), self.listed_at(ctx)
+    def found(self, ctx: Context, scope: set[str]) -> tuple[list[Kept], list[Worded], str]:
+        """The requests and log entries in scope. A button leaves out any after its card, and says how many."""
+        about = Attribution(ctx.tx, ctx.org)
         who = names_of(ctx, self.person) if self.person else []
         asked = [
             kept
             for kept in self.requests(ctx, about, who)
-            if kept.nodes & scope and (kept.at <= until or not self.shown) and not _is_this_command(ctx, kept)
+            if kept.nodes & scope and not _is_this_command(ctx, kept)
         ]
-        worded = () if self.answer else records_erasure.worded(about, until, who)
-        return asked, [entry for entry in worded if entry.nodes & scope]
+        entries = () if self.answer else records_erasure.worded(about, ctx.now, who)
+        worded = [entry for entry in entries if entry.nodes & scope]
+        until = self.listed_at(ctx) if self.shown else NEVER
+        return (
+            [kept for kept in asked if kept.at <= until],
+            [entry for entry in worded if entry.at <= until],
+            _newer(sum(kept.at > until for kept in asked), sum(entry.at > until for entry in worded)),
+        )
 
     def requests(self, ctx: Context, about: Attribution, who: list[str]) -> Iterable[Kept]:
         if self.answer:
@@ -153,6 +162,13 @@ def _erase_rejections(ctx: Context, worded: list[Worded]) -> None:
         if proposal := proposals.get(ctx.tx, ctx.org.key, id):
             course = replace(proposal.course, verdict="")
             send(ctx, Case(ctx, proposals.change(ctx.tx, proposal, course=course)))
+
+
+def _newer(asked: int, entries: int) -> str:
+    left = [counted(asked, "request")] if asked else []
+    if entries:
+        left.append(f"the words of {counted(entries, 'log entry', 'log entries')}")
+    return f" Newer text was not erased: {listed(left)}. Send the command again to erase it." if left else ""
 
 
 def _nodes_of(asked: list[Kept], worded: list[Worded]) -> set[str]:

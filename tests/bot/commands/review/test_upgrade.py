@@ -1,15 +1,26 @@
 """Work that release 0.1 left: what it judged rightly goes on, and what it judged wrongly is caught."""
 
+import io
+from base64 import b64encode
+from dataclasses import replace
 from datetime import date
 
+import docx
 import pytest
 
+from bot.commands.deliverables.accepted_copies import Copy, laid_out_otherwise
+from bot.commands.proposals import cards
+from bot.commands.records.erase import Erase
+from bot.commands.records.retention import SetRetention
+from storage.documents.writers.content import DRAFT, Cover
 from tests.support.drafts import SIGNED, filled
 from tests.support.drafts import firm_file as firm_file
 from tests.support.misjudged import misjudged as misjudged
 from tests.support.sample_files import pdf
 from tests.support.specs import checking, setting
+from tests.support.world import CEDAR, LEAD, OWNER, TECH
 from tree.deliverables.evaluation import evaluate, questioned
+from tree.deliverables.spec import Template
 from tree.errors import Refused
 
 GRADE = "{key: c, choices: [Good, Poor, Failed]}"
@@ -88,3 +99,70 @@ def test_untyped_dates_make_a_document_that_is_revised_and_accepted(scanned):
     id = scanned.ok(*filling, "{tested: 30 Nov 2026}", "--revises", id)["answer"]
     assert scanned.ok("--as", "checker", "answer", id)["verdict"] == "fail"
     scanned.ok("--as", "checker", "accept", id)
+
+
+def word_file(*lines):
+    document, saved = docx.Document(), io.BytesIO()
+    for line in lines:
+        document.add_paragraph(line)
+    document.save(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("had", "quoted"),
+    [
+        (["Fat 2", "Screen done", "Verdict FAIL"], "would not say “Screen done”."),
+        (["Fat 2", "Fat 2", "Verdict FAIL"], "would not say “Fat 2”."),
+        (["Fat 3", "Verdict FAIL"], "would add “Fat 2”. It would not say “Fat 3”."),
+        (["Fat 2", "Verdict FAIL"], ""),
+    ],
+)
+def test_an_old_draft_is_compared_with_todays_both_ways(had, quoted):
+    template = word_file("Fat {{ a }}", "{% if b %}Screen done{% endif %}", "Verdict {{ verdict }}")
+    made = replace(checking("a, b", "a > 3"), docx=Template("c.docx", "", b64encode(template).decode()))
+    values = evaluate(made, {"a": "2", "b": "no"}, setting("1"))
+    _, warnings = laid_out_otherwise(Copy("docx", word_file(DRAFT, *had)), made, values, Cover())
+    assert quoted in warnings[0] if quoted else not warnings
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "label", "done"),
+    [
+        (Erase, "erase 26GT301", "Erase", "Erased 1 request"),
+        (SetRetention, "retention set 26GT301 30", "Set retention", "is now kept"),
+    ],
+)
+async def test_an_old_button_that_said_yes_asks_again(
+    left_waiting, office, monkeypatch, command, text, label, done
+):
+    again = command.again
+    with monkeypatch.context() as patch:
+        patch.setattr(command, "again", lambda self, label, **_: again(self, label, yes=True))
+        old = await office.command(OWNER, CEDAR, text)
+    fresh = await office.click(OWNER, old, label)
+    assert "would" in fresh.shown and not office.cli.log(command.words)
+    assert done in (await office.click(OWNER, fresh, label)).shown
+
+
+async def test_an_old_approve_button_shows_todays_card_first(office, monkeypatch):
+    rule = '"Cell count at most 350." --sets cells.max=300 --keep-both'
+    await office.command(TECH, CEDAR, f"rule propose 26GT301 {rule}")
+    await office.card(LEAD, "Prose checked")
+    with monkeypatch.context() as patch:
+        button = cards.Button("Approve", "approve", {"id": "P-1", "edition": 1})
+        patch.setattr(cards, "_buttons", lambda *_: (button,))
+        old = await office.command(LEAD, CEDAR, "proposal P-1")
+    fresh = await office.click(LEAD, old, "Approve")
+    assert "The text says 350" in fresh.shown and not office.cli.log("approve")
+    await office.slack.click(LEAD, fresh, "Approve")
+    await office.card(LEAD, "Approved P-1")
+
+
+async def test_an_erase_button_says_that_newer_text_remains(left_waiting, office):
+    card = await office.command(OWNER, CEDAR, "erase 26GT301")
+    stale = card.snapshot()
+    filled(office.cli)
+    for message, outcome in ((card, "Erased 1 request"), (stale, "Nothing changed")):
+        told = (await office.click(OWNER, message, "Erase")).shown
+        assert outcome in told and "Newer text was not erased: 1 request" in told
