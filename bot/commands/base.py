@@ -130,13 +130,6 @@ class Command(BaseModel):
         """The command as a button or form may run it. Unlike a typed line, it may have waited on screen."""
         return self
 
-    def having(self, **found: Any) -> Self:
-        """A copy with these private attributes set, to carry the result of slow work back through the gate."""
-        copy = self.model_copy()
-        for name, value in found.items():
-            setattr(copy, name, value)
-        return copy
-
     @classmethod
     def build(cls, args: Mapping[str, Any]) -> Self:
         try:

@@ -105,7 +105,9 @@ class Approve(Deciding):
 
     def pressed(self) -> Self:
         """The cards of release 0.1 showed no questions, such as a text and a setting that differ."""
-        return self.having(_unseen=not self.informed)
+        copy = self.model_copy()
+        copy._unseen = not self.informed
+        return copy
 
     def again(self, label: str, **changes: Any) -> Button:
         return super().again(label, informed=True, **changes)
