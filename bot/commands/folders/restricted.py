@@ -89,7 +89,8 @@ def tell_leads(ctx: Context, before: Org) -> None:
             subject = _subject(project, place)
             told = [] if new else [notice.reader for notice in outbox.about(ctx.tx, ctx.org.key, subject)]
             untold = [who for who in leads if not any(ctx.org.same_person(who, reader) for reader in told)]
-            ctx.notify(untold, _card(ctx.org, project, place), subject, about=about)
+            for who in untold:
+                _send_card(ctx, who, project, place)
         if len(new) > CARDS_AT_ONCE:
             text = f"{len(new) - CARDS_AT_ONCE:,} more are shut. `folder list {project.key}` shows them all."
             ctx.notify(leads, Message(text=text), about=about)
@@ -108,6 +109,23 @@ def tell_leads(ctx: Context, before: Org) -> None:
             alert(ctx, project, f"shut {project.key}", Message(text=text))
 
 
+def _send_card(ctx: Context, lead: str, project: Node, place: str) -> None:
+    name = _name_for(ctx.seen_by(lead), project, place)
+    keepers = _keepers(ctx.org, project, place) if name else []
+    about: About = [("read", one.key) for one in (project, *keepers)]
+    card = _card(ctx.org, project, place, name)
+    ctx.notify([lead], card, _subject(project, place), about=about)
+
+
+def withdraw_names(ctx: Context, restricted: Node) -> None:
+    """Takes the names in a project that has just been restricted off other projects' cards, sent or not."""
+    for project in walls_of(ctx.org).projects.values():
+        for place in project.watch.asked:
+            if any(one.key == restricted.key for one in _keepers(ctx.org, project, place)):
+                card = _card(ctx.org, project, place, "")
+                ctx.rewrite(_subject(project, place), card, about=[("read", project.key)])
+
+
 def tell_new_leads(ctx: Context) -> None:
     tell_leads(ctx, ctx.org)
 
@@ -116,7 +134,8 @@ def waiting_folders(ctx: Context) -> Iterator[Message]:
     for project in walls_of(ctx.org).projects.values():
         if project.watch.asked and _is_lead(ctx, project):
             ctx.shown.add(("read", project.key))
-            yield from (_card(ctx.org, project, place) for place in project.watch.asked)
+            for place in project.watch.asked:
+                yield _card(ctx.org, project, place, _name_for(ctx, project, place))
 
 
 def contents_at(org: Org, places: Iterable[str], secret_of: SecretOf) -> dict[str, str]:
@@ -152,8 +171,28 @@ def _subject(project: Node, place: str) -> str:
     return f"shut {project.key} {reference(place)}"
 
 
-def _card(org: Org, project: Node, place: str) -> Message:
-    """It gives the last name only, since the way there is another project's."""
+def _keepers(org: Org, project: Node, place: str) -> list[Node]:
+    """The other restricted projects whose text a place's name is: it lies in their folder, or in what may be."""
+    line, _, path = place.partition(":")
+    holder = holder_of(org, line, path)
+    return [
+        other
+        for other in walls_of(org).projects.values()
+        if other.restricted and other.key != project.key
+        if (holder and holder.key == other.key)
+        or any(f"{place}/".startswith(f"{doubted}/") for doubted in other.watch.asked)
+    ]
+
+
+def _name_for(ctx: Context, project: Node, place: str) -> str:
+    """The last name only, since the way there is another project's. Nothing, if the caller may not read it."""
+    if all(ctx.may("read", keeper) for keeper in _keepers(ctx.org, project, place)):
+        return shown(place.partition(":")[2].rpartition("/")[2])
+    return ""
+
+
+def _card(org: Org, project: Node, place: str, name: str) -> Message:
+    """Asks a lead about a place. `name` is empty if it is withheld from them."""
     line, _, path = place.partition(":")
     holder = holder_of(org, line, path)
     where = f"in the folder of {holder.key}" if holder else f"among the job folders of {line}"
@@ -167,6 +206,11 @@ def _card(org: Org, project: Node, place: str) -> Message:
             )
     if project.watch.lost:
         cause += f"The folder of {project.key} is missing, and may be this one or lie inside it. "
+    if not name:
+        cause += (
+            "Its name may be a restricted project's, so I leave it out. Ask that project's lead what it is. "
+        )
+    what = f"“{name}”" if name else "A file or folder"
     loss = f"no deny, tool policy, pause, hold or retention period of {project.key} covers it"
     if project.restricted:
         loss = f"people outside {project.key} can read it"
@@ -175,7 +219,7 @@ def _card(org: Org, project: Node, place: str) -> Message:
     if _can_claim(org, project, place):
         buttons.insert(0, FolderClaim.button("It is ours", "primary", **args))
     return Message(
-        text=f"“{shown(path.rpartition('/')[2])}”, {where}, may belong to {project.key}, so I keep it shut. "
+        text=f"{what}, {where}, may belong to {project.key}, so I keep it shut. "
         f"{cause}If it is yours, it can stay shut or be moved back. "
         f"If you open it, {loss}.",
         note=reference(place),
@@ -289,9 +333,10 @@ class FolderList(AsLead):
     def apply(self, ctx: Context) -> Reply:
         project = self.project(ctx)
         asked = project.watch.asked
-        shut = [{"folder": reference(place), "name": shown(place.rpartition("/")[2])} for place in asked]
+        names = {place: _name_for(ctx, project, place) for place in asked}
+        shut = [{"folder": reference(place), "name": name} for place, name in names.items()]
         text = f"Shut for the sake of {project.key}: {counted(len(asked), 'item')}."
-        more = tuple(_card(ctx.org, project, place) for place in asked)
+        more = tuple(_card(ctx.org, project, place, name) for place, name in names.items())
         return Reply(Message(text=text), {"shut": shut, "lost": project.watch.lost}, more)
 
 

@@ -407,3 +407,23 @@ async def test_a_deny_in_chat_marks_the_folder_and_its_lead_is_asked_when_it_mov
     await office.slack.until(lambda: list(share.harbor.glob("Lab/.loadpath-restricted-*")))
     share.harbor.rename(share.harbor.with_name("26GT310_Harbor Road"))
     assert "no deny" in (await office.card(LEAD, "may belong to 26GT301")).shown
+
+
+@pytest.mark.parametrize("restricted", ["before", "after"])
+def test_a_name_in_a_restricted_folder_is_kept_from_another_projects_lead(scanned, share, restricted):
+    (share.harbor / "26GT399 IBEX pays 44M.txt").write_text("")
+    steps = [("restrict", "26GT301"), ("folder", "check", "26GT301")]
+    for step in steps if restricted == "before" else reversed(steps):
+        scanned.ok("--as", "geo-lead", *step)
+    listing = ("--as", "insider", "folder", "list", "26GT399")
+    seen = [
+        scanned.sql("SELECT message FROM notices"),
+        scanned(*listing).out,
+        scanned.ok(*listing),
+        scanned("--as", "insider", "waiting").out,
+        scanned.ok("--as", "it", "scan"),
+        scanned.ok("audit", "search"),
+    ]
+    assert len(waiting(scanned)) == 1 and "IBEX" not in str(seen)
+    scanned.ok("--as", "geo-lead", "grant", "insider", "member", "26GT301")
+    assert "IBEX" in scanned(*listing).out
