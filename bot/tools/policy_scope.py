@@ -11,6 +11,8 @@ from tree.policy import decide_tool, domains_of, tool_policy
 from tree.service_accounts import CLAUDE
 from tree.times import Instant
 
+NO_DOMAIN = "The domain lists on the path have no domain in common."
+
 
 class PolicyScope:
     """Who asks, where and when: all that a tool's policy depends on."""
@@ -22,11 +24,16 @@ class PolicyScope:
         self.returners: list[Actor] = []  # of a revision: its reviewers, whose rights bound it too
 
     def decide(self, tool: str) -> Decision:
-        if server := SERVER_TOOLS.get(tool):
+        """Rights and policy come first, so that someone with no role learns nothing of the account or domains."""
+        decision = self._by_policy(tool)
+        if decision.verdict != "deny" and (server := SERVER_TOOLS.get(tool)):
             if not server.version_for(self.account) or tool in self.refused:
                 return Decision("deny", f"The Claude account of {self.node.key} does not offer {tool}.")
             if server.is_web and domains_of(self.org, self.node, self.task) == []:
-                return Decision("deny", "The domain lists on the path have no domain in common.")
+                return Decision("deny", NO_DOMAIN)
+        return decision
+
+    def _by_policy(self, tool: str) -> Decision:
         if self.actor is None:
             return tool_policy(self.org, tool, self.node, self.task, self.now)
         decision = self._for(self.actor, tool)

@@ -13,7 +13,7 @@ from bot.commands.base import Coming, Command, Flag, Needs, NodeKey, Option, Tak
 from bot.commands.confirmation import Confirming, Unconfirmed, place_named, projects_named
 from bot.commands.context import Context
 from bot.commands.identities import OPERATOR
-from bot.commands.rules.policy_effects import unmatched
+from bot.commands.rules.policy_effects import unmatched, verdict_for
 from bot.messages import Message, Reply, counted, listed, said
 from bot.tools import catalogue
 from tree import grant_limits
@@ -22,7 +22,7 @@ from tree.errors import BadUsage, Refused
 from tree.keys import closest
 from tree.nodes import Node
 from tree.people import RESERVED_HANDLES, Grant, Person, Role, is_group
-from tree.policy import PATTERN, confirmer_of, decide_tool
+from tree.policy import PATTERN, confirmer_of
 from tree.times import Instant, date_of, end_of, end_text
 from tree.validated_types import Day
 
@@ -79,8 +79,7 @@ class Can(Command):
             if ctx.sees(node):
                 note = "".join(f" {note}" for note in unmatched(ctx.org, {action}))
             what = f"have Claude use {action} in {node.key}"
-            needs = catalogue.right_for(action)
-            decision = decide_tool(ctx.org, actor, action, needs, node, ctx.now, ctx.task(node, self.task))
+            decision = verdict_for(ctx.org, actor, action, node, ctx.task(node, self.task), ctx.now)
         name = ctx.org.name_of(actor.id)
         verdict = {"allow": "may", "ask": "must confirm each time to", "deny": "may not"}[decision.verdict]
         if decision.verdict == "ask":

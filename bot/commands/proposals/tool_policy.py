@@ -11,7 +11,7 @@ from bot.commands.context import Context
 from bot.commands.proposals.create import Proposing
 from bot.commands.proposals.exceptions import ExceptionRequest
 from bot.commands.proposals.node_changes import INHERIT, OnNode, node_change
-from bot.commands.rules.policy_effects import WORDS, by_verdict, tools_of, unmatched, verdicts
+from bot.commands.rules.policy_effects import WORDS, by_verdict, tools_of, unmatched, verdicts, web_notes
 from bot.commands.rules.wording import effect
 from bot.messages import Button, Message, Reply, section
 from bot.tools import catalogue
@@ -53,6 +53,7 @@ class ShowPolicy(Command):
             *((above.label, str(above.policy)) for above in path),
             *section("Exceptions", lifts),
             *section("So here", by_verdict(found)),
+            *web_notes(found),
             *(("Note", note) for note in unmatched(org, patterns)),
         )
         data = {

@@ -7,12 +7,13 @@ from fnmatch import fnmatchcase
 from bot.messages import Fact, counted, listed
 from bot.tools import catalogue
 from bot.tools.files import ReadFile
-from bot.tools.outside import OpenWeb
+from bot.tools.policy_scope import NO_DOMAIN, PolicyScope
 from tree.access import Decision
 from tree.keys import closest
 from tree.nodes import Node, Policy
 from tree.org import Org
-from tree.policy import Traits, askers, domains_of, guarded, modes_of, tool_policy
+from tree.people import Actor
+from tree.policy import Traits, askers, guarded, modes_of
 from tree.rules import Exemption
 from tree.times import DAY, Instant
 from tree.tool_names import MOUNTED_ONLY
@@ -26,13 +27,25 @@ PEOPLE_STILL_READ = "This stops Claude. People with a role there can still `read
 def verdicts(org: Org, node: Node, tools: dict[str, Traits], now: Instant) -> dict[str, Decision]:
     """Decides each tool for a member at this node or task type, in a thread that holds no project data yet."""
     place, task = (org.nodes[node.parent], node) if node.kind == "task" else (node, None)
-    modes, found = modes_of(org, place, task), {}
-    for tool, traits in tools.items():
-        decision = tool_policy(org, tool, place, task, now)
-        if tool in OpenWeb.opens and decision.verdict != "deny" and domains_of(org, place, task) == []:
-            decision = Decision("deny", "The domain lists on the path have no domain in common.")
-        found[tool] = guarded(decision, traits, modes, exposed=False).decision
-    return found
+    at = PolicyScope(org, None, place, task, now)
+    return {tool: _verdict(at, tool, traits) for tool, traits in tools.items()}
+
+
+def verdict_for(org: Org, actor: Actor, tool: str, node: Node, task: Node | None, now: Instant) -> Decision:
+    """Decides one tool as `verdicts` does, but with this person's rights."""
+    if node.kind == "task":
+        node, task = org.nodes[node.parent], node
+    return _verdict(PolicyScope(org, actor, node, task, now), tool, tools_of(org).get(tool, Traits()))
+
+
+def _verdict(at: PolicyScope, tool: str, traits: Traits) -> Decision:
+    return guarded(at.decide(tool), traits, modes_of(at.org, at.node, at.task), exposed=False).decision
+
+
+def web_notes(found: dict[str, Decision]) -> list[Fact]:
+    """Says why the web is off where no single policy seems to turn it off."""
+    off = [tool for tool, decision in found.items() if decision.reason == NO_DOMAIN]
+    return [("Note", f"Off: {listed(off)}. {NO_DOMAIN}")] if off else []
 
 
 def tools_of(org: Org, *policies: Policy) -> dict[str, Traits]:
@@ -72,6 +85,7 @@ def effects(before: Org, after: Org, key: str, now: Instant, reads: Callable[[st
         ),
         *below,
         *by_verdict(same, "still {}"),
+        *web_notes(will),
         *([("Note", PEOPLE_STILL_READ)] if changed.get(ReadFile.name, "").endswith("off") else []),
         *(("Note", note) for note in _held_back(after, new, old.policy, will)),
         *(

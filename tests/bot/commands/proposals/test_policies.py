@@ -138,3 +138,15 @@ def test_a_card_shows_the_exception_below_that_it_would_undo(asking):
     card = asking("--as", "tech", "policy", "add", "ask", "calculate", "geo").out
     assert "Tools in 26GT302" in card and "calculate: allowed → asks first" in card
     assert "No tool changes" not in card
+
+
+@pytest.mark.parametrize(
+    ("change", "tool", "why"),
+    [(("--domains", "none"), "web.fetch", "domain"), (("--mode", "plan"), "rules.propose", "Plan mode")],
+)
+def test_can_gives_the_verdict_that_policy_does(acme, change, tool, why):
+    assert acme.ok("can", "quality", tool, "acme")["decision"] == "allow"
+    acme.land("quality", "owner", "policy", "propose", "acme", *change)
+    for name, shown in acme.ok("policy", "acme")["tools"].items():
+        assert acme.ok("can", "quality", name, "acme")["decision"] == shown
+    assert why in acme("can", "quality", tool, "acme").out
