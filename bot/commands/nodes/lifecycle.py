@@ -10,16 +10,18 @@ from bot.commands.access.lead_requests import asked_to_share
 from bot.commands.base import Command, Needs, NodeKey, Prose, Takes, help_text
 from bot.commands.confirmation import Confirming, projects_named
 from bot.commands.context import Context, RefusedWithButtons
-from bot.commands.folders.restricted import gaps_in, mark_now
+from bot.commands.folders.restricted import gaps_in, mark_now, withdraw_names
 from bot.commands.nodes.waiting_work import Stranded
 from bot.commands.proposals.create import Resolving, check_exactly, propose
+from bot.commands.records.retention import keep_periods
 from bot.commands.slow import Slow, SlowCommand
-from bot.messages import Reply, counted, listed, said
+from bot.messages import Message, Reply, counted, listed, said
 from storage import orgs
 from storage.folders.restricted.marks import Marked
 from storage.folders.restricted.scan_check import with_marks
 from storage.records import node_history
 from tree import grant_limits
+from tree.access import holders
 from tree.approvals import Approvals
 from tree.changes import Change
 from tree.errors import NoAccess, Refused
@@ -44,6 +46,18 @@ def keeping_folders(before: Org, after: Org, moved: Iterable[Node]) -> Iterator[
             away = "" if after.within(project, storage.key) else storage.key
             if away != project.folder_line:
                 yield replace(project, folder_line=away)
+
+
+def tell_of_moves(ctx: Context, moved: Iterable[Node]) -> None:
+    """Tells a restricted project's leads that it has moved, since people with no role on it can move it."""
+    for project in (one for one in moved if one.restricted):
+        leads = (who for ring in holders(ctx.org, "approve", project, ctx.now) for who in ring)
+        text = (
+            f"{ctx.org.name_of(ctx.name)} moved {project.key} to {project.parent}. It is still restricted. "
+            f"`rules {project.key}` shows the rules that it has there."
+        )
+        others = (who for who in leads if not ctx.is_me(who))
+        ctx.notify(others, Message(text=text), about=[("rules", project.key)])
 
 
 def _done(verb: str, changed: list[Node], left_out: int = 0) -> Reply:
@@ -90,14 +104,23 @@ class Close(OnProjects):
     ]
 
 
-class Reopen(OnProjects):
-    """Opens a closed project, or all in a group, again."""
+class Reopen(Confirming, OnProjects):
+    """Opens a closed project, or all in a group, again. For a group, in chat, it asks first."""
 
     words, starts, ends, verb = "reopen", ("closed",), "open", "Reopened"
 
     node: Annotated[
         NodeKey, help_text("The project to reopen, or a group or line to reopen all of its projects.")
     ]
+
+    def agreed(self, ctx: Context, projects: list[Node], left_out: int) -> list[Node]:
+        if projects and ctx.node(self.node).kind != "project":
+            what = (
+                f"Reopen {projects_named(ctx, projects)}? That is every closed one that you manage there, "
+                "whenever it was closed. To reopen only one, give its key."
+            )
+            self.confirm(ctx, what, f"Reopen {counted(len(projects), 'project')}", projects)
+        return projects
 
 
 class Archive(Confirming, OnProjects):
@@ -142,12 +165,14 @@ class Rearranging(Resolving):
             ctx.org = check_exactly(ctx, change)
         changed = [new for _, new in change.nodes]
         reply = _done(f"{self.words.capitalize()}d", changed)
-        if closed := [
-            node.key for node in changed if node.state == "closed" != ctx.stored.nodes[node.key].state
-        ]:
-            note = f"Closed as before: {listed(closed)}. `reopen` opens a project."
+        if note := self.note(ctx, changed):
             return replace(reply, message=replace(reply.message, note=note))
         return reply
+
+    def note(self, ctx: Context, changed: list[Node]) -> str:
+        """What the caller may not expect of a change that has been made."""
+        closed = [node.key for node in changed if node.state == "closed" != ctx.stored.nodes[node.key].state]
+        return f"Closed as before: {listed(closed)}. `reopen` opens a project." if closed else ""
 
 
 class Unarchive(Rearranging):
@@ -204,6 +229,15 @@ class Move(Rearranging):
             (p, replace(p, parent=to.key)) for p in movable if ctx.may("manage", ctx.org.nodes[p.parent])
         ]
         return Change(nodes=tuple(pairs), managed=True)
+
+    def note(self, ctx: Context, changed: list[Node]) -> str:
+        keep_periods(ctx, changed)
+        if not (kept := list(ctx.details.get("retention_kept", ()))):
+            return ""
+        return (
+            f"The old retention period is now set on {listed(kept)}, so one that is set above does not apply. "
+            f"An owner can undo that with `retention set {kept[0] if len(kept) == 1 else 'KEY'} inherit`."
+        )
 
 
 class OnNode(Command):
@@ -267,12 +301,19 @@ class Restrict(OnRestriction, SlowCommand[Mapping[str, Marked]]):
 
     def finish(self, ctx: Context, result: Mapping[str, Marked]) -> Reply:
         node = self.project(ctx)
-        ctx.org = with_marks(grant_limits.restricted(ctx.org, ctx.me, node, ctx.now), result)
+        after = with_marks(grant_limits.restricted(ctx.org, ctx.me, node, ctx.now), result)
+        stranded = Stranded(ctx, [node])
+        waiting, shut_out = stranded.warning(), stranded.tell_shut_out(node, after)
+        ctx.org = after
+        withdraw_names(ctx, node)
         inside = grant_limits.inside(ctx.org, node.key, ctx.now)
         who = listed(sorted(map(ctx.org.name_of, inside))) or "nobody, until an owner grants a lead"
         text = (
             f"{node.key} is restricted. People with access: {who}. I answer only in its own private channels."
         )
+        if shut_out:
+            text += f" I am telling {listed(sorted(map(ctx.org.name_of, shut_out)))} that they are shut out."
+        text += waiting
         gaps = gaps_in(result)
         reply = said("\n".join([text, *_still_reading(ctx, node), *gaps]), warnings=gaps)
         if (here := ctx.org.bindings.get(ctx.caller.channel)) and here.home == node.key:
@@ -285,12 +326,15 @@ def _still_reading(ctx: Context, node: Node) -> Iterator[str]:
     """Warns that members of bound channels still read the answers, since restricting does not unbind them."""
     project = ctx.org.nodes[node.key]
     channels = [binding.id for binding in channels_of(ctx, project)]
+    here = ctx.caller.audience
+    if here and not here.private and here.channel in channels:
+        channels.remove(here.channel)
+        yield f"#{here.name} is public, so I no longer answer there. `bind` a private channel."
     if channels:
         yield (
-            "Whoever is in one of those still reads the answers there, with or without a role "
-            f"({counted(len(channels), 'channel is', 'channels are')} bound). Remove them, or `unbind` it."
+            f"{counted(len(channels), 'channel is', 'channels are')} bound. I no longer answer in a public one. "
+            "Whoever is in a private one still reads the answers, with or without a role: remove them, or `unbind` it."
         )
-    here = ctx.caller.audience
     if not (here and here.private and here.channel in channels):
         return
     if outside := without_grant(ctx.org, project, here.members, ctx.now):

@@ -1,4 +1,4 @@
-"""The work that waits for a decision in projects that are about to be archived."""
+"""The work that waits for a decision in projects that are about to be archived or restricted."""
 
 from bot.commands.context import Context
 from bot.commands.deliverables.revisions import reviewers
@@ -6,7 +6,9 @@ from bot.commands.proposals.case import visible
 from bot.commands.proposals.queue import open_cases
 from bot.messages import Message, counted
 from storage import deliverables
+from tree.access import decide, holders
 from tree.nodes import Node
+from tree.org import Org
 
 
 class Stranded:
@@ -35,6 +37,25 @@ class Stranded:
             self._tell([*one.body.authors, *reviewers(ctx, one, 1)], one.node, f"Deliverable {one.id}")
         for case, key in self.proposals:
             self._tell(list(case.proposal.authors), key, f"Proposal {case.proposal.id}")
+
+    def tell_shut_out(self, project: Node, after: Org) -> list[str]:
+        """Tells the leads, authors and reviewers whom restricting shuts out, and returns them. Call it before."""
+        ctx = self.ctx
+        waiting = [who for one in self.documents for who in (*one.body.authors, *reviewers(ctx, one, 1))]
+        waiting += [who for case, _ in self.proposals for who in case.proposal.authors]
+        leads = [who for ring in holders(ctx.org, "approve", project, ctx.now) for who in ring]
+
+        def reads(org: Org, who: str) -> bool:
+            return bool(decide(org, org.actor(who), "read", org.nodes[project.key], ctx.now))
+
+        people = dict.fromkeys(ctx.org.actor(who).id for who in (*waiting, *leads))
+        shut_out = [who for who in people if reads(ctx.org, who) and not reads(after, who)]
+        text = (
+            f"{ctx.org.name_of(ctx.name)} restricted {project.key}. You have no role on it, so you can no longer "
+            "read it, and any work there has left your `waiting`. Its lead or an owner can give you a role."
+        )
+        ctx.notify(shut_out, Message(text=text), about=[("know", project.key)])
+        return shut_out
 
     def _tell(self, people: list[str], key: str, what: str) -> None:
         text = f"{what} was waiting when {key} was archived, and cannot be decided now. An owner can `unarchive {key}`."

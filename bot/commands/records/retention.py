@@ -188,4 +188,11 @@ class SetRetention(Confirming, OnRecords):
             )
         if node.kind != "project":
             what += f" It applies to {projects_named(ctx, nodes)}."
+        others = [
+            one
+            for one in org.subtree(node)
+            if one.kind == "project" and _period(org, periods, one) is not period
+        ]
+        if others:
+            what += f" It passes over {projects_named(ctx, others)}, where a nearer period is set."
         self.confirm(ctx, what, "Set retention", nodes, days, node.key, node=node.key)

@@ -233,3 +233,30 @@ def test_a_hold_that_blocks_an_erasure_says_which_text_it_covers(chat, acme):
     assert f"About 26GT301 as well as 26GT302: log entry {seq} (" in refusal
     assert "zanzibar" not in refusal and id not in refusal
     assert f"In 26GT301: request {id} (" in acme.refused("--as", "owner", "erase", "geo", "--yes")
+
+
+def told(acme, words):
+    return {reader for reader, text in acme.sql("SELECT reader, message FROM notices") if words in text}
+
+
+def test_reopening_many_projects_asks_first(acme, chat):
+    acme.ok("--as", "it", "close", "26GT302")
+    card = chat.type(LEAD, "reopen geo")
+    assert (
+        "25GT100" in card.text and acme("--as", "geo-lead", "can", "me", "ask", "25GT100").out[:4] == "Deny"
+    )
+    assert chat.press(LEAD, card).text.startswith("Reopened")
+
+
+def test_restricting_tells_the_leads_whom_it_shuts_out(acme):
+    out = acme("--as", "quality", "restrict", "26GT302").out
+    assert "no longer answer" in out
+    assert told(acme, "restricted 26GT302") == {f"slack:{LEAD}"}
+
+
+def test_a_move_tells_a_restricted_projects_lead_and_says_that_the_period_is_kept(acme):
+    acme.ok("--as", "it", "node", "add", "group", "short", "--under", "geo")
+    acme.ok("--as", "owner", "retention", "set", "geo/short", "1", "--yes")
+    assert "retention set 26GT399 inherit" in acme("--as", "geo-lead", "move", "26GT399", "geo/short").out
+    assert told(acme, "moved 26GT399") == {"slack:U0INSIDER"}
+    assert "passes over 1 project: 26GT399" in acme.refused("--as", "owner", "retention", "set", "geo", "30")
