@@ -13,10 +13,11 @@ from bot.commands.catalogue import CATALOGUE
 from bot.commands.confirmation import Unconfirmed, UnseenCard
 from bot.commands.context import Caller, Context, RefusedWithButtons
 from bot.commands.folders.guarded import record_guards
+from bot.commands.folders.restricted import withdraw_names
 from bot.commands.folders.scan_and_read import Scan
 from bot.commands.identities import SYSTEM
 from bot.commands.misplaced_word import misplaced
-from bot.commands.nodes.lifecycle import keeping_folders
+from bot.commands.nodes.lifecycle import keeping_folders, tell_of_moves
 from bot.commands.parser import instead_of
 from bot.commands.proposals.queue import reconsider
 from bot.commands.records.audit_log import restrictions_changed
@@ -186,7 +187,11 @@ def _carry_along(ctx: Context) -> None:
     changed = ctx.org.nodes.since(before)[0]
     if moved := [node for node in changed if node.key in before and node.parent != before[node.key].parent]:
         keep_periods(ctx, moved)
+        tell_of_moves(ctx, moved)
         ctx.org = ctx.org.put(*keeping_folders(ctx.stored, ctx.org, moved))
+    for node in changed:
+        if node.restricted and node.key in before and not before[node.key].restricted:
+            withdraw_names(ctx, node)
     if renamed := [node for node in changed if node.key in before and node.name != before[node.key].name]:
         ctx.org = ctx.org.put(
             *(_keeping_names(before[node.key], ctx.org.nodes[node.key]) for node in renamed)

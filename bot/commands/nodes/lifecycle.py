@@ -10,7 +10,7 @@ from bot.commands.access.lead_requests import asked_to_share
 from bot.commands.base import Command, Needs, NodeKey, Prose, Takes, help_text
 from bot.commands.confirmation import Confirming, projects_named
 from bot.commands.context import Context, RefusedWithButtons
-from bot.commands.folders.restricted import gaps_in, mark_now, withdraw_names
+from bot.commands.folders.restricted import gaps_in, mark_now
 from bot.commands.nodes.waiting_work import Stranded
 from bot.commands.proposals.create import Resolving, check_exactly, propose
 from bot.commands.records.retention import keep_periods
@@ -305,7 +305,6 @@ class Restrict(OnRestriction, SlowCommand[Mapping[str, Marked]]):
         stranded = Stranded(ctx, [node])
         waiting, shut_out = stranded.warning(), stranded.tell_shut_out(node, after)
         ctx.org = after
-        withdraw_names(ctx, node)
         inside = grant_limits.inside(ctx.org, node.key, ctx.now)
         who = listed(sorted(map(ctx.org.name_of, inside))) or "nobody, until an owner grants a lead"
         text = (
