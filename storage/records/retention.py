@@ -1,5 +1,6 @@
 """How an org keeps its records: retention periods, legal holds, and where the log's head is published."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -8,6 +9,8 @@ from sqlalchemy import delete, insert, select
 from storage.database import Transaction
 from storage.serialization import adapter, dump
 from storage.tables import safeguards
+from tree.nodes import Node
+from tree.org import Org
 from tree.times import Instant
 
 
@@ -59,3 +62,22 @@ def put(tx: Transaction, org: str, one: S) -> None:
 def drop(tx: Transaction, org: str, one: S) -> None:
     place = (safeguards.c.org == org, safeguards.c.kind == type(one).__name__, safeguards.c.node == _key(one))
     tx.execute(delete(safeguards).where(*place))
+
+
+Periods = Mapping[str, Retention]
+
+
+def period_of(org: Org, periods: Periods, node: Node) -> Retention | None:
+    return next((periods[above.key] for above in org.path(node)[::-1] if above.key in periods), None)
+
+
+def days_of(org: Org, periods: Periods, node: Node) -> int | None:
+    period = period_of(org, periods, node)
+    return period.days if period else None
+
+
+def left_behind(tx: Transaction, before: Org, after: Org, moved: Iterable[Node]) -> dict[str, int | None]:
+    """The old period in days of each moved project whose new place has another."""
+    periods = of_kind(tx, after.key, Retention)
+    old = {project.key: days_of(before, periods, before.nodes[project.key]) for project in moved}
+    return {key: days for key, days in old.items() if days != days_of(after, periods, after.nodes[key])}

@@ -13,13 +13,12 @@ from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.folders.restricted import gaps_in, mark_now
 from bot.commands.nodes.waiting_work import Stranded
 from bot.commands.proposals.create import Resolving, check_exactly, propose
-from bot.commands.records.retention import keep_periods
 from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Message, Reply, counted, listed, said
 from storage import orgs
 from storage.folders.restricted.marks import Marked
 from storage.folders.restricted.scan_check import with_marks
-from storage.records import node_history
+from storage.records import node_history, retention
 from tree import grant_limits
 from tree.access import holders
 from tree.approvals import Approvals
@@ -231,8 +230,7 @@ class Move(Rearranging):
         return Change(nodes=tuple(pairs), managed=True)
 
     def note(self, ctx: Context, changed: list[Node]) -> str:
-        keep_periods(ctx, changed)
-        if not (kept := list(ctx.details.get("retention_kept", ()))):
+        if not (kept := list(retention.left_behind(ctx.tx, ctx.stored, ctx.org, changed))):
             return ""
         return (
             f"The old retention period is now set on {listed(kept)}, so one that is set above does not apply. "

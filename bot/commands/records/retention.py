@@ -1,6 +1,6 @@
 """How long text is kept: retention periods, and the daily sweep that erases what is older."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from typing import Annotated
@@ -21,25 +21,13 @@ from bot.commands.records.holds import (
 from bot.messages import Message, Reply, counted, said, section
 from storage.records import erasure, retention
 from storage.records.erasure import Kept, Worded
-from storage.records.retention import HeadChannel, Retention
+from storage.records.retention import HeadChannel, Periods, Retention, days_of, period_of
 from storage.records.unrouted_text import Attribution
 from tree.errors import BadUsage
 from tree.nodes import Node
-from tree.org import Org
 from tree.times import DAY, Instant, day_of
 
 MAX_DAYS = 36_500
-
-Periods = Mapping[str, Retention]
-
-
-def _period(org: Org, periods: Periods, node: Node) -> Retention | None:
-    return next((periods[above.key] for above in org.path(node)[::-1] if above.key in periods), None)
-
-
-def _days(org: Org, periods: Periods, node: Node) -> int | None:
-    period = _period(org, periods, node)
-    return period.days if period else None
 
 
 def _for(days: int | None) -> str:
@@ -53,7 +41,7 @@ class _Due:
         self.about, self.spared = Attribution(ctx.tx, ctx.org), held(ctx)
         self.cutoffs: dict[str, Instant] = {}
         for node in nodes:
-            if days := _days(ctx.org, periods, node):
+            if days := days_of(ctx.org, periods, node):
                 keys = {node.key, ""} if node.kind == "org" else {node.key}
                 self.cutoffs |= dict.fromkeys(keys - self.spared, ctx.now - days * DAY)
         self.latest = max(self.cutoffs.values(), default=0.0)
@@ -90,12 +78,9 @@ def keep_periods(ctx: Context, moved: Iterable[Node]) -> None:
 
     Only an owner may change how long text is kept, and others can move a project.
     """
-    periods = retention.of_kind(ctx.tx, ctx.org.key, Retention)
-    for project in moved:
-        days = _days(ctx.stored, periods, ctx.stored.nodes[project.key])
-        if days != _days(ctx.org, periods, project):
-            retention.put(ctx.tx, ctx.org.key, Retention(project.key, days))
-            ctx.details.setdefault("retention_kept", {})[project.key] = days
+    for key, days in retention.left_behind(ctx.tx, ctx.stored, ctx.org, moved).items():
+        retention.put(ctx.tx, ctx.org.key, Retention(key, days))
+        ctx.details.setdefault("retention_kept", {})[key] = days
 
 
 class ShowRetention(OnRecords):
@@ -106,7 +91,7 @@ class ShowRetention(OnRecords):
     def apply(self, ctx: Context) -> Reply:
         org, node = ctx.org, self.place(ctx)
         periods = retention.of_kind(ctx.tx, org.key, Retention)
-        period, days = _period(org, periods, node), _days(org, periods, node)
+        period, days = period_of(org, periods, node), days_of(org, periods, node)
 
         def is_below(key: str) -> bool:
             return org.within(org.nodes[key], node.key) and ctx.knows(org.nodes[key])
@@ -165,7 +150,7 @@ class SetRetention(Confirming, OnRecords):
         periods.pop(node.key, None)
         if self.days.lower() != "inherit":
             periods[node.key] = own
-        days = _days(org, periods, node)
+        days = days_of(org, periods, node)
         if days or not ctx.caller.surface.scripted:
             self.ask(ctx, node, periods)
         retention.drop(ctx.tx, org.key, own)
@@ -176,9 +161,9 @@ class SetRetention(Confirming, OnRecords):
     def ask(self, ctx: Context, node: Node, periods: Periods) -> None:
         if self.yes:
             return
-        org, period = ctx.org, _period(ctx.org, periods, node)
-        days = _days(org, periods, node)
-        nodes = [below for below in org.subtree(node) if _period(org, periods, below) is period]
+        org, period = ctx.org, period_of(ctx.org, periods, node)
+        days = days_of(org, periods, node)
+        nodes = [below for below in org.subtree(node) if period_of(org, periods, below) is period]
         what = f"Text in {place_named(ctx, node)} would be kept for ever."
         if days:
             due = sum(1 for _ in _Due(ctx, periods, nodes).requests())
@@ -191,7 +176,7 @@ class SetRetention(Confirming, OnRecords):
         others = [
             one
             for one in org.subtree(node)
-            if one.kind == "project" and _period(org, periods, one) is not period
+            if one.kind == "project" and period_of(org, periods, one) is not period
         ]
         if others:
             what += f" It passes over {projects_named(ctx, others)}, where a nearer period is set."
