@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from bot.chat import markup
 from storage.documents.parsers import colours, symbols
+from storage.documents.parsers.grid import letters
 from storage.documents.parsers.html_styles import BLOCKS, UNSEEN, Styles, css_colour, look_within
 from storage.documents.parsers.text_looks import PLAIN, Look
 from storage.documents.parsers.text_marks import cased, shifted
@@ -21,6 +22,7 @@ from storage.quotes import not_read, unmarked
 
 MAX_DEPTH = 60
 MAX_SPAN = 100  # of a merged cell, in rows or columns
+MAX_REPEATED = 200_000  # characters that merged cells add to a table
 
 _BREAK = "\0"  # the edge of a block. However many meet, they make one new line
 _BREAKS = re.compile(r"(?<![ \t])[ \t]*\0[\s\0]*")
@@ -194,21 +196,31 @@ class HtmlReader:
         return markup.lines(items)
 
     def _table(self, element: Element) -> str:
-        """Reads a table. The cells that a merged one covers stay empty, so that later ones keep their columns."""
+        """Reads a table. As in a file, a merged cell is in each place that it covers: `B2:B3=44`."""
         rows: list[list[str]] = []
         around: list[str] = []
-        covered = dict[int, int]()  # by column, the last row that a merged cell reaches
-        for cells in self._rows(element, around):
-            row: list[str] = []
+        found, repeated = self._rows(element, around), 0
+        covered = dict[int, tuple[int, str]]()  # by column, the last row that a cell reaches, and its text
+        for at, cells in enumerate(found):
+            row = {column: text for column, (last, text) in covered.items() if last >= at}
+            left = 0
             for cell, text in cells:
-                while covered.get(len(row), -1) >= len(rows):
-                    row.append("")
-                across, down = _number(cell.get("colspan")), _number(cell.get("rowspan"))
-                covered |= dict.fromkeys(range(len(row), len(row) + across), len(rows) + down - 1)
-                row += [text, *[""] * (across - 1)]
-            rows.append(row)
+                while left in row:
+                    left += 1
+                across, down = (
+                    _number(cell.get("colspan")),
+                    min(_number(cell.get("rowspan")), len(found) - at),
+                )
+                if text and across * down > 1:
+                    text = f"{letters(left)}{at + 1}:{letters(left + across - 1)}{at + down}={text}"
+                    repeated += len(text) * (across * down - 1)
+                for column in range(left, left + across):
+                    row[column], covered[column] = text, (at + down - 1, text)
+            rows.append([row.get(column, "") for column in range(max(row, default=-1) + 1)])
             if len(covered) * len(rows) > markup.MAX_CELLS:
                 return markup.HUGE_TABLE
+        if repeated > MAX_REPEATED:
+            return markup.lines([*around, not_read("a table with too much text in merged cells")])
         return markup.lines([*around, markup.table(rows)])
 
     def _rows(self, parent: Element, around: list[str]) -> list[list[tuple[Element, str]]]:

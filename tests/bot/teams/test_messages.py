@@ -66,7 +66,11 @@ def seen(office):
         ("<pre>a\n\n  b<br>c</pre>", "```\na\n\n  b\nc\n```"),
         (
             '<table><tbody><tr><td rowspan="2">A<td colspan="2">B<tr><td><p>1</p><p>2</p><td>3</table>',
-            "| A | B |  |\n| --- | --- | --- |\n|  | 1<br>2 | 3 |",
+            "| A1:A2=A | B1:C1=B | B1:C1=B |\n| --- | --- | --- |\n| A1:A2=A | 1<br>2 | 3 |",
+        ),
+        (
+            '<table><tr><td>MW-1<td rowspan="9">44<tr><td>MW-2</table>',
+            "| MW-1 | B1:B2=44 |\n| --- | --- |\n| MW-2 | B1:B2=44 |",
         ),
         (f"{REPLY}<p>Pass?</p>", "Pass?\n\n> [Quoted: a message from Kim]\n> Lift 3 gave 112.3"),
     ],
