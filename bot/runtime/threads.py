@@ -16,6 +16,7 @@ from tree.errors import Refused
 T = TypeVar("T")
 THREADS = 64  # several times as many as one folder that hangs can hold
 CHAT_SECONDS = 150
+NOT_PERMITTED = ("no access", "no consent", "missing_scope")  # how the codes of such failures begin
 
 
 class ThreadPool(SlowContext):
@@ -41,7 +42,13 @@ class ThreadPool(SlowContext):
                 raise Refused(
                     f"{attachment.name} is over the limit of {most / 1e6:g} MB.", "Split it up."
                 ) from None
-            raise Refused(f"{attachment.name} could not be fetched ({error}).", "Attach it again.") from None
+            cause = f"{attachment.name} could not be fetched ({error})"
+            if error.code.startswith(NOT_PERMITTED):
+                raise Refused(
+                    f"{cause}: ask an admin to check my permission to read files, with `loadpath doctor`.",
+                    "Until then, paste its text.",
+                ) from None
+            raise Refused(f"{cause}.", "Attach it again.") from None
 
     def said(self, channel: str, thread: str) -> Heard | None:
         try:

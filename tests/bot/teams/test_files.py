@@ -31,6 +31,7 @@ async def test_without_consent_a_channels_file_is_named_as_unread(office, teams)
     teams.consents.remove("Files.Read.All")
     answer = await office.ask(TECH, HARBOR, "Does it pass?", files=READINGS)
     assert "field readings.txt" in answer.shown and "no consent" in answer.shown
+    assert "an admin" in answer.shown and "Attach it again" not in str(office.claude.requests[-1])
 
 
 @pytest.mark.parametrize("path", ["/../falcon/secret.txt", "/%2E%2E/falcon/secret.txt", "-old/secret.txt"])
