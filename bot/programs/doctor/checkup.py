@@ -157,9 +157,12 @@ class Checkup:
         if "Slack token" in passed:
             slack = await sign_in(self.settings, self.session, db)
             self.findings += await groups.check_slack_groups(slack.api, self._orgs(slack.workspace))
+            channels = self._bound(slack.workspace)
             if "Slack channels" in passed:
-                channels = self._bound(slack.workspace)
                 self.findings += await check_questions(slack, "Slack questions", channels, first)
+            elif any(found.check == "Slack channels" for found in self.findings):
+                why = 'No channel is tried until "Slack channels" passes. Run `doctor` again then.'
+                self.findings.append(Finding("Slack questions", why, skipped=True, shareable=True))
         if "Teams sign-in" in passed:
             from bot.teams.app import connect  # it needs the `teams` extra
 

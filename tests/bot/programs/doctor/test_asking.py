@@ -40,6 +40,12 @@ async def test_a_channel_where_nobody_is_answered_fails(
     assert said in failed and HARBOR in failed
 
 
+async def test_questions_that_were_not_tried_say_so(acme, on_slack, doctor, chat_only, workspace):
+    workspace.channels[HARBOR].bot_in = False
+    checked = await doctor()
+    assert "Slack channels" in checked.failed and "Slack questions" in checked.skipped
+
+
 async def test_a_sample_says_so(acme, on_slack, doctor, chat_only, monkeypatch):
     monkeypatch.setattr("bot.programs.doctor.bound_channels.SAMPLE", 1)
     checked = await doctor()
