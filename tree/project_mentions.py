@@ -27,6 +27,11 @@ _WORD = re.compile(rf"{_LETTER}+|(?:(?=\w)[{_PREFIXING}])+|[^\W_]")
 JOB_NUMBER = re.compile(
     rf"(?<!{_LETTER}|_)(?:\d{{2,4}}[A-Za-z]{{1,4}}\d{{2,}}|[A-Za-z]{{1,4}}-?\d{{4,}})(?!{_LETTER}|_)"
 )
+_KEY_LIKE = re.compile(
+    rf"(?<!{_LETTER})(?:\d{{2,4}}(?!x\d)[a-z]{{1,4}}\d{{2,}}|[a-z]{{1,4}}-?\d{{3,}})(?!{_LETTER})",
+    re.IGNORECASE,
+)
+_STOP = re.compile(r"[.,;:!?…\n|()—。、]|\s[-–]")
 _TAIL = re.compile(r"(?<=\D)\d{3,}\Z")
 # Any punctuation may touch a number, and so may a whole word. Only what shows it to be something else counts.
 _NUMBER = re.compile(
@@ -53,7 +58,8 @@ class By(IntEnum):
 
     KEY = 0
     NAME = 1
-    HINT = 2  # grounds to ask or to leave a message out, but never to choose the project
+    LOOSE = 2  # a whole name that may be ordinary words, or the start of another. It stops, but never chooses
+    HINT = 3  # grounds to ask or to leave a message out, but never to choose the project
 
 
 class Found(NamedTuple):
@@ -63,6 +69,10 @@ class Found(NamedTuple):
     @property
     def sure(self) -> bool:
         return self.by != By.HINT
+
+    @property
+    def chooses(self) -> bool:
+        return self.by <= By.NAME
 
 
 class _Entry(NamedTuple):
@@ -75,6 +85,8 @@ class _Entry(NamedTuple):
 class _Piece(NamedTuple):
     text: str
     opens: bool  # a word
+    capital: bool
+    after_stop: bool  # punctuation that parts sentences or clauses comes before it, or the text's start
 
 
 class _Index(NamedTuple):
@@ -127,7 +139,11 @@ def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | 
             # Of overlapping names the longer wins, and of two spellings the one that was typed.
             beaten = end <= covered or (exact and entry.words != typed)
             if entry.by == By.HINT or not beaten or entry.node.key in found:
-                note(entry.node, by)
+                doubted = by == By.NAME and (
+                    not _is_written_as_name(entry, pieces[start:end], text.isupper())
+                    or _begun_by(org, actor, entry.node, entry.words, now)
+                )
+                note(entry.node, By.LOOSE if doubted else by)
         if any(by != By.HINT for _, by in fits):
             covered = max(covered, end)
     for entry in _affixed(index, {*_words(pieces), *(piece.text for piece in pieces)} - own):
@@ -147,6 +163,55 @@ def named(org: Org, actor: Actor, text: str, now: Instant, by_name: bool = True)
     """Those of `projects_in` that are sure enough to choose a project."""
     least = By.NAME if by_name else By.KEY
     return [node for node, by in projects_in(org, actor, text, now) if by <= least]
+
+
+def loosely_named(org: Org, actor: Actor, text: str, now: Instant) -> list[Node]:
+    """The projects to ask about: those named in doubt, and those whose names begin with such a name."""
+    found: dict[str, Node] = {}
+    for node, by in projects_in(org, actor, text, now):
+        if by == By.LOOSE:
+            longer = _begun_by(org, actor, node, tuple(words_of(node.name)), now)
+            found |= {one.key: one for one in (node, *longer)}
+    return list(found.values())
+
+
+def has_unknown_key(org: Org, actor: Actor, text: str, now: Instant) -> bool:
+    """Whether a word has the form of the firm's keys, and is none that the actor can know."""
+    return any(
+        _form(word) in org.nodes.view(_forms) and not named(org, actor, word, now, by_name=False)
+        for word in set(_KEY_LIKE.findall(_plain(text)))
+    )
+
+
+def _form(key: str) -> str:
+    """What keys of one series share. Opening letters must match, or the standard D1557 would be a job."""
+    form = re.sub(r"\d+", "9", "".join(words_of(key)))
+    return re.sub(r"(?<=9)\D+", "a", form)
+
+
+def _forms(nodes: Collection[Node]) -> set[str]:
+    return {_form(node.key) for node in nodes if node.kind == "project"}
+
+
+def _begun_by(org: Org, actor: Actor, node: Node, words: tuple[str, ...], now: Instant) -> list[Node]:
+    """The other projects whose names go on from these words, of those whose names the actor can know."""
+    holders = ((one, tuple(words_of(one.name))) for one in partly_named(org, actor, set(words), now))
+    return [one for one, name in holders if one.key != node.key and name[: len(words)] == words != name]
+
+
+def _is_written_as_name(entry: _Entry, pieces: list[_Piece], all_capitals: bool) -> bool:
+    """Whether it is in one clause, and has capitals if it is a single word or only everyday ones."""
+    own = _pieces(_plain(entry.node.name))
+    if sum(one.after_stop for one in pieces[1:]) > sum(one.after_stop for one in own[1:]):
+        return False
+    everyday = all(word in EVERYDAY or word.isdigit() or len(word) < MIN_DISTINCTIVE for word in entry.words)
+    if len(entry.words) > 1 and not everyday:
+        return True
+    cased = [one for one in pieces if one.text.islower()]
+    if everyday and cased and (all_capitals or (len(pieces) == 1 and pieces[0].after_stop)):
+        return False  # its capitals show nothing
+    small = {one.text for one in own[1:] if not one.capital}
+    return all(one.capital or one.text in small for one in cased)
 
 
 def partly_named(org: Org, actor: Actor, words: set[str], now: Instant) -> list[Node]:
@@ -184,20 +249,22 @@ def _plain(text: str) -> str:
 
 def _pieces(text: str) -> list[_Piece]:
     """Words, split again where digits begin or end and where the case changes."""
-    pieces = []
-    for word in _WORD.findall(text):
+    pieces, last = [], 0
+    for found in _WORD.finditer(text):
+        word, stop = found[0], not last or bool(_STOP.search(text, last, found.start()))
+        last = found.end()
         if word.isdigit() or (word.isalpha() and word[1:].islower()):
-            pieces.append(_Piece(word.casefold(), True))
+            pieces.append(_Piece(word.casefold(), True, word[0].isupper(), stop))
             continue
         shape = "".join("9" if letter.isdigit() else "A" if letter.isupper() else "a" for letter in word)
-        pieces += [
-            _Piece(word[m.start() : m.end()].casefold(), not m.start()) for m in _PIECE.finditer(shape)
-        ]
+        for part in _PIECE.finditer(shape):
+            letters, opens = word[part.start() : part.end()], not part.start()
+            pieces.append(_Piece(letters.casefold(), opens, letters[0].isupper(), stop and opens))
     return pieces
 
 
 def _words(pieces: list[_Piece]) -> tuple[str, ...]:
-    return tuple("".join(f" {text}" if opens else text for text, opens in pieces).split())
+    return tuple("".join(f" {text}" if opens else text for text, opens, _, _ in pieces).split())
 
 
 def _joined(before: str, after: str) -> str:

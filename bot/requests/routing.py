@@ -18,12 +18,13 @@ from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
 from tree.people import Actor
-from tree.project_mentions import has_job_number, named
+from tree.project_mentions import has_job_number, has_unknown_key, loosely_named, named
 from tree.readers import About
 from tree.times import Instant
 
 MENU_SIZE = 8
 MAY_MEAN = "A word, number or file name that you sent may mean another project."
+UNKNOWN_KEY = "You sent what looks like a job number, but I know of no such project for you."
 
 
 class AmbiguousProject(Exception):
@@ -68,13 +69,15 @@ def route(
         )
     if request.node or request.revises:
         return node
-    maybe = hints_in(org, request, node)
+    maybe, unknown = hints_in(org, request, node), False
     if pin and scope.kind != "project":
         found = pointed_at(org, request.asker, request.words, (), now, node)
         short = [one for one, _ in found if one != node and not one.restricted]
-        in_full = [one.node for one in found if one.sure]
+        in_full = [one.node for one in found if one.chooses]
         if node.restricted or not in_full:  # a full name gets a caveat
-            maybe += short
+            loose = loosely_named(org, actor, request.words, now)
+            maybe += short + [one for one in loose if one not in (node, *short, *maybe)]
+        unknown = _has_only_unknown_key(org, actor, request.words, now)
         if request.starts:  # but not on Retry, when it may have been edited to correct the project
             maybe += [one for one in in_full if one != node and one not in maybe]
         chosen = (
@@ -84,10 +87,11 @@ def route(
         )
         if chosen and chosen != node and chosen not in maybe:
             maybe.append(chosen)
-    if maybe:
+    if maybe or unknown:
         free = scope.kind != "project" and (not pin or (binding is None and request.movable))
         offered = [one for one in maybe if free and org.within(one, scope.key)]
-        raise _menu(org, actor, request, [node, *offered], now, other=bool(offered), note=MAY_MEAN)
+        other_too, note = bool(offered) or (free and unknown), UNKNOWN_KEY if unknown else MAY_MEAN
+        raise _menu(org, actor, request, [node, *offered], now, other=other_too, note=note)
     if pin and scope.kind != "project" and _follows_a_slip(org, request, earlier, node):
         raise _menu(org, actor, request, [node], now, other=False, note=MAY_MEAN)
     return node
@@ -113,6 +117,11 @@ def ask_about_waiting(org: Org, request: Request, turns: list[Turn], node: Node,
     )
 
 
+def _has_only_unknown_key(org: Org, actor: Actor, words: str, now: Instant) -> bool:
+    words = named_projects.unstruck(words)
+    return has_unknown_key(org, actor, words, now) and not named(org, actor, words, now, by_name=False)
+
+
 def _follows_a_slip(org: Org, request: Request, earlier: list[Turn], node: Node) -> bool:
     """Whether it names no project, and may go on from an unanswered message about a restricted one."""
     for before in (turn.request for turn in reversed(earlier)):
@@ -134,7 +143,7 @@ def about_another(org: Org, request: Request, now: Instant, forwarded: bool) -> 
 
     def others(text: str, files: Sequence[Attachment] = ()) -> list[bool]:
         found = pointed_at(org, request.asker, text, files, now, org.nodes[request.node])
-        return [one.sure for one in found if one.node.key != request.node]
+        return [one.chooses for one in found if one.node.key != request.node]
 
     if request.revises or not (in_all := others(request.text, request.attachments)):
         return [f"A forward or quote comes from another project, {only}"] if forwarded else []
@@ -183,6 +192,7 @@ def _choose(
 ) -> Node:
     words = named_projects.unstruck(request.words)
     found, replying = named(org, actor, words, now), waiting_questions.waiting(org, request, earlier)
+    unknown, loose = _has_only_unknown_key(org, actor, words, now), list[Node]()
     if replying and (
         chosen := waiting_questions.choice(org, request)
         or waiting_questions.task_choice(org, request, replying[-1], earlier)
@@ -191,14 +201,17 @@ def _choose(
     elif replying and not found:  # one word is enough where the asker is about to be asked to confirm it
         likely = [node for node, _ in pointed_at(org, request.asker, words, (), now)]
         found = [node for node in likely if waiting_questions.undecided(org, request, earlier, node)]
+    elif not named(org, actor, words, now, by_name=False):
+        loose = [node for node in loosely_named(org, actor, words, now) if node not in found]
     meant = [node for node in found if org.within(node, scope.key)]
-    if len(meant) == 1:
+    if len(meant) == 1 and not unknown and not any(org.within(node, scope.key) for node in loose):
         return meant[0]
     askable = [node for node in access.places(org, actor, "ask", now) if org.within(node, scope.key)]
     if not meant and (likely := [node for node in askable if node.key in brought]):
         raise _menu(org, actor, request, likely, now)
     choices = meant or _offer(node for node in askable if node.kind in ("line", "project"))
-    if len(choices) == 1 and (choices[0].kind == "line" or not has_job_number(request.words)):
+    numbered = unknown or has_job_number(request.words)
+    if not meant and len(choices) == 1 and (choices[0].kind == "line" or not numbered):
         return choices[0]
     if not choices and scope.kind == "org":
         cause, asking = "You have no role that lets you ask in an open project.", "Request access"
@@ -208,10 +221,11 @@ def _choose(
     if not choices:
         return scope
     note = "I still have your question. Press a button, or type one project's key." if replying else ""
+    hinted = {node.key for node in loose}
     if not meant:
-        hinted = {node.key for node, _ in pointed_at(org, request.asker, words, (), now)}
-        choices = [node for node in askable if node.key in hinted] or choices
-    raise _menu(org, actor, request, choices, now, note=note)
+        hinted |= {node.key for node, _ in pointed_at(org, request.asker, words, (), now)}
+    choices = [*meant, *(node for node in askable if node.key in hinted)] or choices
+    raise _menu(org, actor, request, choices, now, note=UNKNOWN_KEY if unknown else note)
 
 
 def _menu(

@@ -110,3 +110,31 @@ def test_what_is_found_between_spaces_is_found_by_any_punctuation_in_a_file_name
 @pytest.mark.parametrize("text", ["IMG_2703.jpg", "0.2703, 2703.5", "2703 mg/L", "12703", "pond is 14 mg/L"])
 def test_a_photo_a_figure_or_an_everyday_noun_names_no_project(text):
     assert not pointed(text) and not pointed("", "IMG_2703.jpg")
+
+
+NAMES = ["Mill Creek", "Mill Creek Phase 2", "Spring", "Well Field", "Oak Landfill", "St. Anne"]
+PLAIN = ORG.put(*(Node(f"27W10{n}", "project", name, "geo") for n, name in enumerate(NAMES)))
+
+
+@pytest.mark.parametrize(
+    ("text", "chosen"),
+    [
+        ("Did MW-3 as well. Field pH was 7", []),
+        ("At the Well, Field pH was 7", []),
+        ("Under the oak. Landfill gas?", []),
+        ("Well field blanks?", []),
+        ("it was 9 last spring", []),
+        ("Spring samples are in", []),
+        ("IT WAS 9 LAST SPRING", []),
+        ("Mill Creek phase II lead?", []),
+        ("Mill Creek Phase 2 lead?", ["Mill Creek Phase 2"]),
+        ("27W100 Mill Creek lead?", ["Mill Creek"]),
+        ("Well Field pH?", ["Well Field"]),
+        ("Lead at Spring?", ["Spring"]),
+        ("oak landfill lead?", ["Oak Landfill"]),
+        ("St. Anne lead?", ["St. Anne"]),
+    ],
+)
+def test_only_a_name_that_is_plainly_one_chooses(text, chosen):
+    assert [node.name for node in named(PLAIN, PLAIN.actor("ana"), text, NOW)] == chosen
+    assert projects_in(PLAIN, PLAIN.actor("ana"), text, NOW)
