@@ -14,12 +14,9 @@ from tree.org import Org
 def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn]) -> Iterator[Said]:
     """Yields the earlier messages that cannot be taken to be about the request's project.
 
-    A project's own channel says what its messages are about, unless they point to a restricted one. Anywhere
-    else a waiting question stays out, a refused one must name the project, and talk follows the one last
-    named.
+    In every channel a waiting question stays out, a refused one must name the project, and talk follows the
+    one last named.
     """
-    binding = org.bindings.get(request.channel)
-    at_home = bool(binding and binding.home == request.node and org.nodes[request.node].kind == "project")
     asked = {turn.request.message: turn.request for turn in earlier}
     elsewhere = False
 
@@ -29,8 +26,8 @@ def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn
         )
         for who in {one.speaker, request.asker}:
             for each in pointed_at(org, who, text, one.files, request.at, org.nodes[request.node]):
-                # A hint is not enough to bring a refused question into this project.
-                if each.sure or each.node.key != request.node or one.id not in asked:
+                # Only what could choose this project brings a refused question, or the talk, back to it.
+                if each.chooses or each.node.key != request.node:
                     found.append(each.node)
         return {node.key for node in found}
 
@@ -40,7 +37,6 @@ def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn
             added = set[str]()
             if one.text != question.text:  # an edit is not routed
                 added = meant - projects(one, question.text)
-            added = {key for key in added if not at_home or org.nodes[key].restricted}
             if (added | {question.node}) - {request.node}:
                 elsewhere = True
             else:
@@ -48,10 +44,6 @@ def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn
                 continue
         elif question and question.salt and question.words != question.text.rstrip():
             elsewhere = True  # it may have been refused for where its quote came from
-        elif at_home:
-            if any(question or org.nodes[key].restricted for key in meant - {request.node}):
-                yield one
-            continue
         elif question and question.state == "waiting":
             elsewhere = True
         elif meant:

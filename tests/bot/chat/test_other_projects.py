@@ -148,3 +148,30 @@ async def test_adding_the_app_again_ends_a_remembered_refusal(office, teams):
     teams.consents.add("ChannelMessage.Read.Group")
     await teams.install(LEAD, HARBOR)
     assert "did not let me read" not in (await office.ask(TECH, HARBOR, "Is 95 % enough?")).shown
+
+
+@pytest.mark.parametrize("other", ["26GT399", "26GT302"])
+async def test_talk_after_another_project_is_left_behind_in_a_projects_own_channel(either, other):
+    root = await either.chat.say(LEAD, HARBOR, f"Quick aside on {other}:")
+    await either.chat.say(LEAD, HARBOR, "Their benzene is zq1", root.ts)
+    answer = await either.ask(TECH, HARBOR, "Summarise", root.ts)
+    assert "did not see 2 earlier messages" in answer.shown and "zq" not in heard(either)
+
+
+@pytest.mark.parametrize(
+    ("text", "asks"),
+    [
+        ("Did MW-3 as well. Field pH was 7", True),
+        ("Different job, 26GT320: the limit?", True),
+        ("Well Field ph 2?", True),
+        ("Is ASTM D1557 right for a 100x200 mould?", False),
+    ],
+)
+async def test_doubt_brings_the_menu_and_changes_no_project(either, text, asks):
+    for key, name in (("26GT306", "Well Field"), ("26GT307", "Well Field Phase 2")):
+        either.cli.ok("--as", "owner", "node", "add", "project", key, name, "--under", "geo")
+    room = either.chat.dm(LEAD)
+    first = await send(either, LEAD, room, "26GT301 status?")
+    await send(either, LEAD, room, text, thread=None if isinstance(either.chat, FakeTeams) else first.ts)
+    assert len(either.claude.requests) == (1 if asks else 2)
+    assert either.cli.sql("SELECT count(*) FROM requests WHERE state = 'waiting'")[0][0] == int(asks)
