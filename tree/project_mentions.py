@@ -306,7 +306,7 @@ def _fit(entry: _Entry, pieces: list[_Piece], start: int, end: int) -> By | None
 
 def _affixed(index: _Index, words: set[str]) -> Iterator[_Entry]:
     """What begins or ends a longer word where nothing shows the break, as in kestrelresults.csv."""
-    for word in sorted(words - index.entries.keys()):
+    for word in sorted(word for word in words if word not in index.entries):
         for length in range(MIN_RESPELLED, min(len(word), MAX_AFFIX)):
             for part, edge in ((word[:length], word[length - 1]), (word[-length:], word[-length])):
                 if edge.isalpha():
