@@ -14,9 +14,11 @@ from tree.org import Org
 def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn]) -> Iterator[Said]:
     """Yields the earlier messages that cannot be taken to be about the request's project.
 
-    In every channel a waiting question stays out, a refused one must name the project, and talk follows the
-    one last named.
+    Talk follows the project last named. Outside a project's own channel a waiting question also stays out, and
+    a refused one must name the project. Inside it, a mere hint counts only if it is of a restricted project.
     """
+    binding = org.bindings.get(request.channel)
+    at_home = bool(binding and binding.home == request.node and org.nodes[request.node].kind == "project")
     asked = {turn.request.message: turn.request for turn in earlier}
     elsewhere = False
 
@@ -26,8 +28,12 @@ def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn
         )
         for who in {one.speaker, request.asker}:
             for each in pointed_at(org, who, text, one.files, request.at, org.nodes[request.node]):
-                # Only what could choose this project brings a refused question, or the talk, back to it.
-                if each.chooses or each.node.key != request.node:
+                if each.node.key == request.node:
+                    # Only what could choose this project brings a refused question, or the talk, back to it.
+                    counts = each.chooses
+                else:
+                    counts = each.sure or each.node.restricted or not at_home
+                if counts:
                     found.append(each.node)
         return {node.key for node in found}
 
@@ -44,14 +50,14 @@ def left_behind(org: Org, request: Request, said: list[Said], earlier: list[Turn
                 continue
         elif question and question.salt and question.words != question.text.rstrip():
             elsewhere = True  # it may have been refused for where its quote came from
-        elif question and question.state == "waiting":
+        elif question and question.state == "waiting" and not at_home:
             elsewhere = True
         elif meant:
             elsewhere = meant != {request.node}
         elif question and not question.salt:  # a command, which does not change the subject
             yield one
             continue
-        elif question:
+        elif question and not at_home:
             elsewhere = True
         if elsewhere:
             yield one

@@ -16,7 +16,7 @@ def small_limits(monkeypatch):
 async def thread_with(slack, count):
     root = await slack.say(TECH, HARBOR, "The subject")
     for number in range(count):
-        slack.store(slack.draft(slack.channels[HARBOR], root.ts, LEAD, text=f"note-{number:04}."))
+        slack.store(slack.draft(slack.channels[HARBOR], root.ts, LEAD, text=f"note-{number}."))
         await asyncio.sleep(0.002)
     return root.ts
 
@@ -24,7 +24,7 @@ async def thread_with(slack, count):
 def notes_seen(office, count):
     sent = str(office.claude.requests[-1]["messages"])
     assert "The subject" in sent
-    return [number for number in range(count) if f"note-{number:04}." in sent]
+    return [number for number in range(count) if f"note-{number}." in sent]
 
 
 async def test_a_thread_of_several_pages_is_read_whole(office):
