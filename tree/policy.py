@@ -14,6 +14,8 @@ from tree.service_accounts import ConnectorTool
 from tree.times import NEVER, Instant
 
 PATTERN = re.compile(r"[a-z0-9_.\-*]{1,128}")
+# Any other file tool counts as reading, so a new one is covered without being listed.
+_GIVE_NO_TEXT = ("files.list", "files.write")
 
 
 def tool_policy(org: Org, tool: str, node: Node, task: Node | None = None, now: Instant = NEVER) -> Decision:
@@ -65,8 +67,9 @@ def _match(tool: str, patterns: tuple[str, ...]) -> str:
 
 
 def _stopping(tool: str, patterns: tuple[str, ...]) -> str:
-    """For `deny` and `ask`. A search returns the files' text, so what stops reading them stops it too."""
-    return _match(tool, patterns) or (_match("files.read", patterns) if tool == "files.search" else "")
+    """The `deny` or `ask` pattern that stops a tool. What stops `files.read` stops all that give files' text."""
+    gives_text = tool.startswith("files.") and tool not in _GIVE_NO_TEXT
+    return _match(tool, patterns) or (_match("files.read", patterns) if gives_text else "")
 
 
 def keeps_files_back(policy: Policy) -> bool:

@@ -1,5 +1,7 @@
 """Tool policy: deny, then ask, then allow, each with the statement that decided."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support.small_firm import FIRM, NOW, edit
@@ -74,3 +76,8 @@ def test_what_stops_reading_files_stops_searching_them(verdict):
         verdict,
         "allow",
     ]
+
+
+def test_what_stops_reading_stops_a_file_tool_that_no_list_names():
+    org = FIRM.put(replace(FIRM.root, policy=Policy(("files.*",), deny=("files.read",))))
+    assert tool_policy(org, "files.query", org.root).verdict == "deny"
