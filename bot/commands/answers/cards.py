@@ -21,6 +21,8 @@ from tree.review import MAKING, Event, Review
 from tree.times import Instant, day_of
 
 EDITED = "A message that this rests on was edited or deleted afterwards."
+NO_CHAT = "The command line could not read its thread, so replies and edits there were not looked at."
+UNAFFECTED = "The verdict is not affected."
 MAX_ITEMS = 12
 RETURNS_SHOWN = 3
 UNREVIEWED = Review()
@@ -266,13 +268,18 @@ def review_warnings(org: Org, review: Review, warnings: tuple[str, ...] = ()) ->
         passed = (
             (review.waived.words or "Its text has been erased.").split("\n") if review.waived else warnings
         )
-        lines += [f"Accepted over this warning: {warning}" for warning in passed]
+        lines += [one if one == NO_CHAT else f"Accepted over this warning: {one}" for one in passed]
     return lines
 
 
 def warned(warnings: tuple[str, ...]) -> str:
     """A digest of the warnings that a card showed, for its button to carry."""
     return sha256("".join(warnings).encode()).hexdigest()[:12] if warnings else ""
+
+
+def seen_on_card(warnings: tuple[str, ...]) -> str:
+    """The digest for a document's own Accept. What may bear on the verdict takes a press of its own."""
+    return warned(warnings) if all(one.endswith(UNAFFECTED) for one in warnings) else ""
 
 
 def _caveats(answer: Answer) -> list[str]:
@@ -361,8 +368,7 @@ def _choices(found: DeliverableView) -> tuple[Button, ...]:
         return *ways, Button("Why?", "why", id)
     correctable = state in ("open", "returned")
     again = {"task": deliverable.task, "node": deliverable.node, "revises": answer.id}
-    # Losing a person's edits or a FAIL takes a press of its own, even though the card shows it.
-    seen = "" if deliverable.dropped or found.lost else warned(found.warnings)
+    seen = seen_on_card(found.warnings)
     offers = [
         (
             deliverable.waiting,

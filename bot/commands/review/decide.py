@@ -8,7 +8,17 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from bot.commands.access.break_glass import break_glass
-from bot.commands.answers.cards import EDITED, DeliverableView, attach, queue_card, review_of, view, warned
+from bot.commands.answers.cards import (
+    EDITED,
+    NO_CHAT,
+    DeliverableView,
+    attach,
+    queue_card,
+    review_of,
+    seen_on_card,
+    view,
+    warned,
+)
 from bot.commands.answers.outdated import changed_rules, changes_under
 from bot.commands.answers.review_events import settle, waive
 from bot.commands.answers.show import OnAnswer, ShowAnswer, revise
@@ -101,10 +111,12 @@ class Accept(Reviewing, Filling, SlowCommand[Inspection]):
         if answer.record.deliverable:
             return self.inspect(ctx, view(ctx.tx, ctx.org.key, self.id))
         changed = changed_rules(ctx, answer)
-        if changed and (held := self.hold(ctx, changed)):
-            return held
         request = requests.get(ctx.tx, self.id)
-        self.sign(ctx, answer, (EDITED, *changed) if request and request.edited else changed)
+        edited = (EDITED,) if request and request.edited else ()
+        warnings = (*edited, *changed)
+        if warnings and (held := self.hold(ctx, warnings, (), "" if edited else warned(changed))):
+            return held
+        self.sign(ctx, answer, warnings)
         return said("Accepted.", answer=answer.id)
 
     def finish(self, ctx: Context, result: Inspection) -> Reply | Slow[Inspection]:
@@ -114,11 +126,12 @@ class Accept(Reviewing, Filling, SlowCommand[Inspection]):
         if result.edited:
             found = found._replace(request=requests.change(ctx.tx, found.request, edited=True))
         warnings, quotes = warnings_of(ctx, found, result)
-        if held := self.hold(ctx, warnings, quotes):
+        unread = (NO_CHAT,) if result.no_chat else ()
+        if held := self.hold(ctx, warnings, (*quotes, *unread), seen_on_card(warnings)):
             return held
         finalize(ctx, found, result.copies)
-        self.sign(ctx, answer, warnings)
-        accepted = said("Accepted.", answer=answer.id, to_file=answer.id)
+        self.sign(ctx, answer, (*warnings, *unread))
+        accepted = said(" ".join(("Accepted.", *unread)), answer=answer.id, to_file=answer.id)
         return replace(accepted, follow_ups=(FollowUp("file", answer.id),))
 
     def check(self, ctx: Context) -> Answer:
@@ -184,11 +197,16 @@ class Accept(Reviewing, Filling, SlowCommand[Inspection]):
             Button("Accept…", self.words, args | self.so_far() | {"ask": True}),
         )
 
-    def hold(self, ctx: Context, warnings: tuple[str, ...], quotes: tuple[str, ...] = ()) -> Reply | None:
-        """Returns the reply that shows the warnings, unless they were seen. Nobody accepts over others."""
+    def hold(
+        self, ctx: Context, warnings: tuple[str, ...], quotes: tuple[str, ...], on_card: str
+    ) -> Reply | None:
+        """Returns the reply that shows the warnings, unless they were seen. Nobody accepts over others.
+
+        `on_card` is the digest by which a card's own Accept confirms them, if it may.
+        """
         ctx.details["warnings"] = len(warnings)
-        shown = warned((*warnings, *quotes))
-        if not warnings or self.anyway or shown == self.warned:
+        shown = warned(("held", *warnings, *quotes))
+        if not warnings or self.anyway or (self.warned and self.warned in (shown, on_card)):
             return None
         ctx.details["held"] = True
         text = "\n".join([" ".join(["Not accepted yet.", *warnings]), *quotes])

@@ -10,14 +10,13 @@ from bot.commands.answers.outdated import changes_under, overruled, refresh_warn
 from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.deliverables.accepted_copies import Copy, Submission, check_unmarked, laid_out_otherwise
 from bot.commands.deliverables.revisions import laid_out
+from bot.commands.review.changed_sources import sources_of
 from bot.commands.review.later_messages import UNREAD, anchor_of, later_than
 from bot.commands.slow import Heard, SlowContext
 from bot.messages import Button
-from storage import audit, blobs, deliverables, requests
-from storage.deliverables import Deliverable
+from storage import blobs, deliverables
 from storage.documents.writers.content import ACCEPTED
 from storage.folders.for_node import SecretOf, folder_of
-from storage.requests import Request
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED
 from tree.deliverables.spec import Spec
 from tree.deliverables.values import Fields
@@ -35,10 +34,11 @@ UNCHECKED_FILE = "Submitted as a file: code did not check its values or any verd
 
 class Inspection(NamedTuple):
     copies: dict[str, Copy]  # the accepted files, by the name of the copy
-    edited: bool  # whether a message that it rests on was edited
+    edited: frozenset[str]  # the messages that it rests on, and that were edited or deleted
     warning: str  # about the rules and checks that have changed
-    of_file: tuple[str, ...]  # warnings that the draft was out of reach, or would now read otherwise
+    of_file: tuple[str, ...]  # warnings that the draft or a source is out of reach, or now reads otherwise
     heard: Heard | None
+    no_chat: bool  # it has a thread, which cannot be read from here
 
 
 def inspection_of(
@@ -54,7 +54,7 @@ def inspection_of(
         accepted=day_of(ctx.now, org.timezone),
     )
     changes, basis = changes_under(ctx, found), deliverables.basis(ctx.tx, found.deliverable).body
-    sources, anchor = _sources(ctx, found.deliverable), anchor_of(ctx, found.deliverable)
+    sources, anchor = sources_of(ctx, found.deliverable), anchor_of(ctx, found.deliverable)
 
     def accepted_copies(slow_ctx: SlowContext, differs: bool, note: str) -> dict[str, Copy]:
         if differs or not values:  # the reviewer read this file, so it is signed as it stands
@@ -70,8 +70,9 @@ def inspection_of(
         notes = "" if values else UNCHECKED_FILE, overruled(warning)
         copies = accepted_copies(slow_ctx, differs, " ".join(filter(None, notes)))
         heard = slow_ctx.said(anchor.channel, anchor.thread) if anchor else None
-        edited = bool(sources and heard and _source_edited(heard, *sources))
-        return Inspection(copies, edited, warning, (*uncompared, *reworded), heard)
+        changed = sources.changed_files(org, org.nodes[found.answer.node], slow_ctx.secret_of)
+        of_file = (*uncompared, *reworded, *changed)
+        return Inspection(copies, sources.edited(heard), warning, of_file, heard, bool(anchor and not heard))
 
     return inspect
 
@@ -80,7 +81,7 @@ def warnings_of(
     ctx: Context, found: DeliverableView, seen: Inspection
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Returns the warnings for the reviewer and the lines to quote under them, and updates the card's."""
-    later = later_than(ctx, found, seen.heard.remarks if seen.heard else ())
+    later = later_than(ctx, found, seen.heard.remarks if seen.heard else (), seen.edited)
     unread = (UNREAD,) if seen.heard and not seen.heard.whole else ()
     warnings = (*refresh_warnings(ctx, found, seen.warning).warnings, *seen.of_file, *unread, *later.warnings)
     quotes: list[str] = []  # not logged: erasing a message would miss that copy
@@ -107,18 +108,3 @@ def _check_unchanged(org: Org, found: DeliverableView, secret_of: SecretOf) -> t
             Button("Submit the changed file", "submit", {"id": found.answer.id}),
         )
     return ()
-
-
-def _sources(ctx: Context, deliverable: Deliverable) -> tuple[Request, tuple[tuple[str, str], ...]] | None:
-    """The messages that Claude last read for it. A person's edit of one value leaves the rest resting on them."""
-    read = next((one for one in deliverables.lineage(ctx.tx, deliverable) if one.body.sources), None)
-    request = read and requests.get(ctx.tx, read.id)
-    return (request, read.body.sources) if read and request else None
-
-
-def _source_edited(heard: Heard, request: Request, sources: tuple[tuple[str, str], ...]) -> bool:
-    """A platform reports no edit of a message that does not mention the bot, and an event can be lost."""
-    now = {one.id: one.words for one in heard.remarks}
-    return heard.whole and any(
-        id not in now or audit.digest(request.salt, now[id]) != digest for id, digest in sources
-    )

@@ -1,7 +1,7 @@
 """What was said or handed in later in a document's thread. It may be a correction, so Accept shows it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bot.commands.answers.cards import DeliverableView
@@ -39,8 +39,13 @@ def anchor_of(ctx: Context, deliverable: Deliverable) -> Request | None:
     return first
 
 
-def later_than(ctx: Context, found: DeliverableView, heard: Iterable[Remark]) -> Later:
-    """Warns of what came later in the thread. `heard` is the platform's copy; without it only mentions are known."""
+def later_than(
+    ctx: Context, found: DeliverableView, heard: Sequence[Remark], edited: frozenset[str]
+) -> Later:
+    """Warns of what came later in the thread. `heard` is the platform's copy; without it only mentions are known.
+
+    It also quotes the `edited` messages as they now read.
+    """
     if not (anchor := anchor_of(ctx, found.deliverable)):
         return Later()
     turns = requests.thread(ctx.tx, anchor.channel, anchor.thread)
@@ -67,11 +72,23 @@ def later_than(ctx: Context, found: DeliverableView, heard: Iterable[Remark]) ->
         ),
         key=lambda one: one.at,
     )
+    rewritten = edited | {
+        turn.request.message
+        for turn in turns
+        if found.request.edited and turn.now_reads is not None and turn.request.at <= anchor.at
+    }
+    gone = edited - {one.id for one in heard}
+    reread = [
+        one for one in remarks if one.id in rewritten - gone and not ended.covers(one.id, one.at, one.speaker)
+    ]
+    quotes = _quotes(ctx, anchor, reread, " now says") if reread else ()
+    if gone:
+        quotes += (f"Deleted since Claude read the thread: {counted(len(gone), 'message')}.",)
     if not later:
-        return Later(tuple(warnings))
+        return Later(tuple(warnings), quotes)
     names = listed(list(dict.fromkeys(ctx.org.name_of(one.speaker) for one in later)))
     warnings.append(f"Its thread has {counted(len(later), 'later message')}, from {names}, that it may lack.")
-    return Later(tuple(warnings), _quotes(ctx, anchor, later))
+    return Later(tuple(warnings), tuple(dict.fromkeys((*quotes, *_quotes(ctx, anchor, later)))))
 
 
 def only_courtesy(text: str) -> bool:
@@ -94,13 +111,13 @@ def _stored(turns: Iterable[Turn]) -> list[Remark]:
     ]
 
 
-def _quotes(ctx: Context, anchor: Request, later: list[Remark]) -> tuple[str, ...]:
+def _quotes(ctx: Context, anchor: Request, later: list[Remark], verb: str = "") -> tuple[str, ...]:
     """Quotes the later messages, but only from the project's own channel, since talk elsewhere may be private."""
     binding = ctx.org.bindings.get(anchor.channel)
     if anchor.direct or not binding or binding.home != anchor.node:
         return ("Read the thread, or ask them.",)
     quotes = [
-        f"{ctx.org.name_of(one.speaker)}: “{one.shown[:QUOTE_CHARACTERS]}"
+        f"{ctx.org.name_of(one.speaker)}{verb}: “{one.shown[:QUOTE_CHARACTERS]}"
         + ("…”" if one.shown[QUOTE_CHARACTERS:] else "”")
         for one in later[-QUOTES_SHOWN:]
     ]

@@ -7,6 +7,7 @@ import docx
 import pytest
 
 from bot.commands.review.later_messages import only_courtesy
+from tests.fakes.claude import Use
 from tests.support.deliverable_firm import (
     ASKING,
     DRAFT,
@@ -116,9 +117,30 @@ async def test_the_card_says_when_its_mention_is_edited(office, draft):
     assert EDITED not in draft.shown
     await office.slack.edit(HARBOR, draft.thread, ASKING.replace("112.3", "121.3"))
     await office.slack.until(lambda: EDITED in draft.shown)
-    await accept(office, CHECKER, draft)
+    held = await accept(office, CHECKER, draft)
+    assert "Not accepted yet" in held.shown and "tech now says" in held.shown and "121.3" in held.shown
+    await office.slack.click(CHECKER, held, "Accept anyway")
     await office.slack.until(lambda: "Accepted by checker" in draft.shown)
     assert len(office.claude.requests) == 1
+
+
+async def test_a_source_file_that_has_changed_or_gone_holds_acceptance(office, share):
+    log = share.harbor / "log.txt"
+    log.write_text("112.3")
+    office.claude.script(Use("files_read", {"path": "log.txt"}), deliver())
+    sent = await office.slack.mention(TECH, HARBOR, ASKING)
+    [card] = await cards(office, HARBOR, sent.ts)
+    await office.settled()
+    [(id,)] = office.cli.sql("SELECT id FROM answers")
+    log.write_text("101.3")
+    assert "log.txt has changed since Claude read it" in (await accept(office, CHECKER, card)).shown
+    log.unlink()
+    held = office.cli("--as", "checker", "accept", id)
+    assert held.status == 1 and "log.txt, which Claude read, is gone" in held.out
+    log.write_text("112.3")
+    for command in ("accept", "why"):
+        ran = office.cli("--as", "checker", command, id)
+        assert ran.status == 0 and "could not read its thread" in " ".join(ran.out.split())
 
 
 async def test_an_edited_direct_message_shows_on_a_plain_answer_too(office):
@@ -127,6 +149,8 @@ async def test_an_edited_direct_message_shows_on_a_plain_answer_too(office):
     answer = await office.reply(direct, sent.ts)
     await office.slack.edit(direct, sent.ts, "26GT301: does 121.3 pass?")
     assert await office.slack.until(lambda: EDITED in answer.shown)
+    [(id,)] = office.cli.sql("SELECT id FROM answers")
+    assert office.cli("--as", "checker", "accept", id).status == 1
 
 
 async def test_editing_the_first_question_marks_the_later_answers_too(office):
@@ -161,6 +185,8 @@ async def test_the_card_says_when_a_rule_changes_and_what_the_verdict_would_be(o
     )
     await office.run("--as", "quality", "approve", json.loads(proposed.out)["proposal"])
     await office.slack.until(lambda: "R-30 v1 is now v2. The verdict would now be PASS." in draft.shown)
+    await office.settled()
+    assert "Not accepted yet" in (await accept(office, CHECKER, draft)).shown
     [(id,)] = office.cli.sql("SELECT id FROM answers")
     assert office.cli("--as", "checker", "accept", id).status == 1
     assert office.cli.ok("--as", "checker", "accept", id, "--anyway")["files"][1]["filed"]
