@@ -64,7 +64,7 @@ def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Iter
     unused = _unused(written, slots, found)
     trials = [(one, slot) for slot in _checked(spec, slots) for one in _of_its_kind(slot, unused, written)]
     named: dict[Decimal, str] = {}
-    outcomes: dict[tuple[str, str, Decimal], bool] = {}
+    outcomes: dict[tuple[str, str, Decimal], str] = {}
     cost = 2 * (10 + max(len(slot.cells) for slot in slots))
     for one, slot in trials:
         number = one.number + _BEYOND.get(one.bound, 0)
@@ -74,9 +74,10 @@ def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Iter
                 return [*_first(named), f"{LEFT_OUT}more numbers than code could try."]
             outcomes[key] = _would_fail(spec, found, rules, slot, number)
         if outcomes[key] or (one.unit and unit and not same_unit(one.unit, unit)):
+            quote = _quoted(one.line, one.line.find(str(one.number)))
+            why = f"would fail “{outcomes[key]}”" if outcomes[key] else f"is not in {unit}"
             named.setdefault(
-                one.number,
-                f"{LEFT_OUT}{one.number:f}, in {_quoted(one.line, one.line.find(str(one.number)))}.",
+                one.number, f"{LEFT_OUT}{one.number:f}, in {quote}. As {slot.field.label}, it {why}."
             )
     return _first(named)
 
@@ -175,8 +176,8 @@ def _of_its_kind(slot: Slot, unused: Sequence[Written], written: Sequence[Writte
             yield one
 
 
-def _would_fail(spec: Spec, found: Evaluation, rules: Compiled, slot: Slot, number: Decimal) -> bool:
-    """Whether the number, in place of the lowest or the highest value, fails a check that now does not."""
+def _would_fail(spec: Spec, found: Evaluation, rules: Compiled, slot: Slot, number: Decimal) -> str:
+    """The check, if any, that newly fails with the number in place of the lowest or the highest value."""
     failing = {(one.check, one.row) for one in found.results if one.outcome == "fail"}
     order = sorted((number_of(cell), at) for at, cell in enumerate(slot.cells) if cell)
     text = f"{number:f} {slot.field.written_in}".strip()
@@ -187,10 +188,10 @@ def _would_fail(spec: Spec, found: Evaluation, rules: Compiled, slot: Slot, numb
             rows[at] = rows[at] | {slot.field.key: text}
         else:
             values[slot.field.key] = text
-        results = evaluate(spec, values, rules).results
-        if any(one.outcome == "fail" and (one.check, one.row) not in failing for one in results):
-            return True
-    return False
+        for one in evaluate(spec, values, rules).results:
+            if one.outcome == "fail" and (one.check, one.row) not in failing:
+                return one.check
+    return ""
 
 
 def copied(

@@ -72,6 +72,7 @@ async def test_a_failing_row_that_is_left_out_holds_accept(office):
     sent = await office.slack.mention(TECH, HARBOR, f"density-report: {ASKING}\nAlso T6 at 101.5 pcf")
     card = (await cards(office, HARBOR, sent.ts))[0]
     assert "Claude copied" in card.shown and "101.5, in “Also T6" in card.shown
+    assert "it would fail “" in card.shown
     await office.settled()  # or the reviewer's own card may be taken for the reply
     held = (await accept(office, CHECKER, card)).shown
     assert "Not accepted yet" in held and "T6 at 101.5 pcf" in held
