@@ -43,5 +43,5 @@ def _judged_again(tx: Transaction, org: Org, one: Deliverable) -> Finding | None
     if node.state != "open":  # it takes no revision, so failing would never end
         return Finding(CHECK, f"{said} Its project is {node.state}.", of=node.key, skipped=True)
     revise = f"fill {one.task} {node.key} --revises {deliverables.newest(tx, one).id}"
-    remedy = f"Have it corrected with `{revise}`, and accepted. Tell anyone who was sent the old one."
+    remedy = f"`{revise}` in chat opens the form to correct it. Tell anyone who was sent the old one."
     return Finding(CHECK, said, remedy, of=node.key)
