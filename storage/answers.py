@@ -97,6 +97,7 @@ class Record:
     deliverable: bool = False
     by_hand: bool = False  # a person filled it in or submitted it, with no model
     links: tuple[str, ...] = ()  # the addresses in the answer that a person, a rule or a source supplied
+    sources: tuple[tuple[str, str], ...] = ()  # the messages that a plain answer rests on: id and digest
 
     @classmethod
     def of(cls, compiled: Compiled, model: str, revision: int, prompt: str, **more: Any) -> "Record":

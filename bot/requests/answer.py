@@ -171,8 +171,12 @@ class Answering:
             files=tuple(journal.files),
             deliverable=bool(evaluation),
             links=supplied(text, self._link_sources()),
+            sources=() if evaluation else tuple(self._messages_read()),
         )
         return Answer(request.id, self.org.key, request.node, request.asker, time.time(), text, record)
+
+    def _messages_read(self) -> list[tuple[str, str]]:
+        return [(id, audit.digest(self.request.salt, text)) for id, text in self.history.sources]
 
     def _link_sources(self) -> Iterator[str]:
         """The texts whose addresses the answer may link to.
@@ -219,7 +223,7 @@ class Answering:
         answer = await self.runtime.threads.run(
             lambda: self._read_back(plan, evaluation, note, filed, drafts)
         )
-        sources = [(id, audit.digest(request.salt, text)) for id, text in self.history.sources]
+        sources = self._messages_read()
 
         ending = Ending(request, answer, self.sent, self.outcome.last_call)
         saved = await save_deliverable(self.runtime, ending, plan, sources, handed_in.document)

@@ -183,6 +183,7 @@ def _erase_answer(tx: Transaction, erasure: Erasure, id: str) -> None:
         tools=tuple(replace(call, arguments="", result="") for call in answer.record.tools),
         files=tuple(replace(file, name="(erased)") for file in answer.record.files),
         links=(),
+        sources=(),
         caveats=("The text of this answer has been erased.",),
     )
     values = {"text": BLANKS[record.dry_run], "record": dump(Record, record)}

@@ -1,4 +1,4 @@
-"""Looks again at the messages and files that Claude copied a document's values from."""
+"""Looks again at the messages and files that an answer or a document rests on."""
 
 from hashlib import sha256
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from bot.commands.context import Context
 from bot.commands.slow import Heard
 from bot.tools.file_access import ATTACHED
 from storage import answers, audit, deliverables, requests
+from storage.answers import Answer
 from storage.deliverables import Deliverable
 from storage.file_paths import shown
 from storage.folders.for_node import SecretOf, folder_of
@@ -51,12 +52,16 @@ class Sources(NamedTuple):
         return tuple(warnings)
 
 
+def files_read(answer: Answer) -> dict[str, str]:
+    return {one.name: one.sha256 for one in answer.record.files if not one.name.startswith(ATTACHED)}
+
+
 def sources_of(ctx: Context, deliverable: Deliverable) -> Sources:
     """Each source as Claude last read it. A revision that reads nothing still rests on the earlier ones' sources."""
     lineage = list(deliverables.lineage(ctx.tx, deliverable))
     files: dict[str, str] = {}
     for answer in filter(None, (answers.get(ctx.tx, one.org, one.id) for one in reversed(lineage))):
-        files |= {one.name: one.sha256 for one in answer.record.files if not one.name.startswith(ATTACHED)}
+        files |= files_read(answer)
     read = next((one for one in lineage if one.body.sources), None)
     request = read and requests.get(ctx.tx, read.id)
     return (

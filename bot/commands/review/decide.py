@@ -14,6 +14,7 @@ from bot.commands.answers.cards import (
     DeliverableView,
     attach,
     queue_card,
+    refresh_card,
     review_of,
     seen_on_card,
     view,
@@ -27,7 +28,8 @@ from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.deliverables.accepted_copies import Copy
 from bot.commands.deliverables.field_forms import Filling, form_fields
 from bot.commands.deliverables.revisions import is_author, path_of
-from bot.commands.review.inspection import Inspection, inspection_of, warnings_of
+from bot.commands.review.inspection import Inspection, SecondLook, inspection_of, second_look_at, warnings_of
+from bot.commands.review.later_messages import as_they_stand
 from bot.commands.slow import Slow, SlowCommand
 from bot.messages import BUTTON_CHARACTERS, Button, FollowUp, Form, Message, Reply, said
 from storage import blobs, deliverables, key_values, requests, reviews
@@ -42,6 +44,7 @@ from tree.readers import may_hear
 from tree.review import Kind
 
 KEPT_SECONDS = 7 * 86_400
+Seen = Inspection | SecondLook
 Minutes = Annotated[int | None, Field(ge=0, le=6_000, title="Minutes spent on the review"), Option]
 
 
@@ -76,7 +79,7 @@ class Reviewing(OnAnswer):
         settle(ctx, answer, kind, self.minutes if timed else usual, timed)
 
 
-class Accept(Reviewing, Filling, SlowCommand[Inspection]):
+class Accept(Reviewing, Filling, SlowCommand[Seen]):
     """Accepts an answer or a deliverable as its reviewer. Nobody accepts their own work.
 
     An owner who holds `review` may accept `--alone "REASON"`, which is labelled, announced and listed.
@@ -103,23 +106,35 @@ class Accept(Reviewing, Filling, SlowCommand[Inspection]):
     warned: Annotated[str, Shown, help_text("A digest of the warnings that the reviewer was shown.")] = ""
     kept: Annotated[str, Shown, help_text("The key of stored text that was too long for a button.")] = ""
 
-    def start(self, ctx: Context) -> Reply | Slow[Inspection]:
-        """Accepts a plain answer at once. A deliverable's file and thread are inspected first."""
+    def start(self, ctx: Context) -> Reply | Slow[Seen]:
+        """Begins to look again at the messages and files that the answer rests on."""
         if self.kept:
             return self.with_kept_text(ctx).start(ctx)
         answer = self.check(ctx)
         if answer.record.deliverable:
             return self.inspect(ctx, view(ctx.tx, ctx.org.key, self.id))
-        changed = changed_rules(ctx, answer)
-        request = requests.get(ctx.tx, self.id)
-        edited = (EDITED,) if request and request.edited else ()
-        warnings = (*edited, *changed)
-        if warnings and (held := self.hold(ctx, warnings, (), "" if edited else warned(changed))):
-            return held
-        self.sign(ctx, answer, warnings)
-        return said("Accepted.", answer=answer.id)
+        look = second_look_at(ctx, answer)
+        return Slow(self, look) if look else self.accept_plain(ctx, answer, SecondLook())
 
-    def finish(self, ctx: Context, result: Inspection) -> Reply | Slow[Inspection]:
+    def accept_plain(self, ctx: Context, answer: Answer, seen: SecondLook) -> Reply:
+        request = requests.get(ctx.tx, self.id)
+        if request and (seen.edited or seen.gone) and not request.edited:
+            request = requests.change(ctx.tx, request, edited=True)
+            refresh_card(ctx.tx, ctx.org, request, answer, ctx.now)
+        edited = (EDITED,) if request and request.edited else ()
+        changed = changed_rules(ctx, answer)
+        warnings = (*edited, *seen.warnings, *changed)
+        quotes = as_they_stand(ctx, request, seen.edited, seen.gone) if request else ()
+        unread = (NO_CHAT,) if seen.no_chat else ()
+        on_card = warned(changed) if warnings == changed else ""
+        if warnings and (held := self.hold(ctx, warnings, (*quotes, *unread), on_card)):
+            return held
+        self.sign(ctx, answer, (*warnings, *unread))
+        return said(" ".join(("Accepted.", *unread)), answer=answer.id)
+
+    def finish(self, ctx: Context, result: Seen) -> Reply | Slow[Seen]:
+        if isinstance(result, SecondLook):
+            return self.accept_plain(ctx, self.check(ctx), result)
         answer, found = self.check(ctx), view(ctx.tx, ctx.org.key, self.id)
         if not changes_under(ctx, found).told_by(result.warning):  # the rules changed meanwhile
             return self.inspect(ctx, found)
@@ -152,7 +167,7 @@ class Accept(Reviewing, Filling, SlowCommand[Inspection]):
             ctx.on_break_glass = True
         self.settle(ctx, answer, "signed")
 
-    def inspect(self, ctx: Context, found: DeliverableView) -> Reply | Slow[Inspection]:
+    def inspect(self, ctx: Context, found: DeliverableView) -> Reply | Slow[Seen]:
         """Asks for the reviewer's fields if they are wanting, and otherwise begins the inspection."""
         if not found.deliverable.waiting:
             raise Refused(

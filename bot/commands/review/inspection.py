@@ -1,4 +1,4 @@
-"""Looks at a deliverable's file and thread before it is accepted, and says what its reviewer must be warned of."""
+"""Looks at an answer's files and thread before it is accepted, and says what its reviewer must be warned of."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,11 +10,12 @@ from bot.commands.answers.outdated import changes_under, overruled, refresh_warn
 from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.deliverables.accepted_copies import Copy, Submission, check_unmarked, laid_out_otherwise
 from bot.commands.deliverables.revisions import laid_out
-from bot.commands.review.changed_sources import sources_of
+from bot.commands.review.changed_sources import Sources, files_read, sources_of
 from bot.commands.review.later_messages import UNREAD, anchor_of, later_than
-from bot.commands.slow import Heard, SlowContext
+from bot.commands.slow import Heard, Remark, SlowContext
 from bot.messages import Button
-from storage import blobs, deliverables
+from storage import blobs, deliverables, requests
+from storage.answers import Answer
 from storage.documents.writers.content import ACCEPTED
 from storage.folders.for_node import SecretOf, folder_of
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED
@@ -39,6 +40,41 @@ class Inspection(NamedTuple):
     of_file: tuple[str, ...]  # warnings that the draft or a source is out of reach, or now reads otherwise
     heard: Heard | None
     no_chat: bool  # it has a thread, which cannot be read from here
+
+
+class SecondLook(NamedTuple):
+    """What has become of a plain answer's sources. Later talk is no concern of it."""
+
+    edited: tuple[Remark, ...] = ()
+    gone: frozenset[str] = frozenset()
+    warnings: tuple[str, ...] = ()
+    no_chat: bool = False  # it rests on messages that cannot be read from here
+
+
+def second_look_at(ctx: Context, answer: Answer) -> Callable[[SlowContext], SecondLook] | None:
+    """Returns the slow work for a plain answer, or None if it rests on no message or file."""
+    org, request = ctx.org, requests.get(ctx.tx, answer.id)
+    if not request or not (answer.record.sources or answer.record.files):
+        return None
+    sources = Sources(request.salt, dict(answer.record.sources), files_read(answer))
+    # The platform reports changes to these, so they need no warning if the thread is out of reach.
+    to_bot = {turn.request.message for turn in requests.thread(ctx.tx, request.channel, request.thread)}
+
+    def look(slow_ctx: SlowContext) -> SecondLook:
+        heard = slow_ctx.said(request.channel, request.thread) if sources.messages else None
+        remarks = heard.remarks if heard else ()
+        edited, missing = sources.edited(heard), sources.messages.keys() - {one.id for one in remarks}
+        gone = edited & missing
+        if request.direct:  # what is typed in the main box is not in the platform's thread
+            gone -= to_bot
+        unchecked = bool(missing - gone - to_bot)
+        warnings = sources.changed_files(org, org.nodes[answer.node], slow_ctx.secret_of)
+        if unchecked and heard:
+            warnings += (UNREAD,)
+        reread = tuple(one for one in remarks if one.id in edited)
+        return SecondLook(reread, gone, warnings, unchecked and not heard)
+
+    return look
 
 
 def inspection_of(

@@ -77,18 +77,28 @@ def later_than(
         for turn in turns
         if found.request.edited and turn.now_reads is not None and turn.request.at <= anchor.at
     }
-    gone = edited - {one.id for one in heard}
-    reread = [
-        one for one in remarks if one.id in rewritten - gone and not ended.covers(one.id, one.at, one.speaker)
-    ]
-    quotes = _quotes(ctx, anchor, reread, " now says") if reread else ()
-    if gone:
-        quotes += (f"Deleted since Claude read the thread: {counted(len(gone), 'message')}.",)
+    reread = [one for one in remarks if one.id in rewritten]
+    quotes = as_they_stand(ctx, anchor, reread, edited - {one.id for one in heard})
     if not later:
         return Later(tuple(warnings), quotes)
     names = listed(list(dict.fromkeys(ctx.org.name_of(one.speaker) for one in later)))
     warnings.append(f"Its thread has {counted(len(later), 'later message')}, from {names}, that it may lack.")
     return Later(tuple(warnings), tuple(dict.fromkeys((*quotes, *_quotes(ctx, anchor, later)))))
+
+
+def as_they_stand(
+    ctx: Context, anchor: Request, edited: Sequence[Remark], gone: frozenset[str]
+) -> tuple[str, ...]:
+    """Quotes the edited messages as they now read, and counts the deleted ones."""
+    quotes: tuple[str, ...] = ()
+    if edited := [one for one in edited if one.id not in gone]:
+        turns = requests.thread(ctx.tx, anchor.channel, anchor.thread)
+        ended = erased.load(ctx.tx, ctx.org, anchor, turns, {one.speaker for one in edited}, ctx.now)
+        if reread := [one for one in edited if not ended.covers(one.id, one.at, one.speaker)]:
+            quotes = _quotes(ctx, anchor, reread, " now says")
+    if gone:
+        quotes += (f"Deleted since Claude read the thread: {counted(len(gone), 'message')}.",)
+    return quotes
 
 
 def only_courtesy(text: str) -> bool:

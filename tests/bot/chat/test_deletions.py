@@ -160,3 +160,38 @@ async def test_a_question_deleted_at_a_channels_menu_never_reaches_claude(either
     await delete(either, GEO, sent)
     told = await pressed(either, menu, "26GT301 Harbor Road")
     assert not either.claude.requests and any("was deleted" in text for text in told)
+
+
+@pytest.mark.parametrize("change", ["edit", "delete", "delete the question", "talk"])
+async def test_accepting_a_plain_answer_looks_again_at_the_messages_that_it_rests_on(either, change):
+    chat = either.chat
+    root = await chat.say(TECH, HARBOR, "Readings of today")
+    reading = await chat.say(TECH, HARBOR, "loss is 15 percent", root.ts)
+    question = await chat.mention(TECH, HARBOR, "does that pass?", root.ts)
+    answer = await either.reply(HARBOR, root.ts)
+    await either.settled()
+    if change == "edit":
+        where = (reading,) if isinstance(chat, FakeTeams) else (HARBOR, reading.ts)
+        await chat.edit(*where, "loss is 51 percent")
+    elif change != "talk":
+        await delete(either, HARBOR, reading if change == "delete" else question)
+    await chat.say(TECH, HARBOR, "on to plate 8", root.ts)
+    await either.settled()
+    await chat.click(LEAD, answer, "Accept")
+    if change != "talk":
+        held = await either.card(LEAD, "Not accepted yet")
+        assert ("51 percent" if change == "edit" else "Deleted since") in held.shown
+        assert "plate 8" not in held.shown
+        await chat.until(lambda: "edited or deleted" in answer.shown)
+        await chat.click(LEAD, held, "Accept anyway")
+    await chat.until(lambda: "Accepted by" in answer.shown)
+
+
+async def test_an_answer_whose_project_was_typed_at_a_menu_is_not_held(either):
+    room = either.chat.dm(TECH)
+    for text in ("what is the limit?", "26GT301"):
+        await send(either, TECH, room, text)
+    await either.settled()
+    [(id,)] = either.cli.sql("SELECT id FROM answers")
+    await either.command(LEAD, either.chat.dm(LEAD), f"accept {id}")
+    assert either.cli.sql("SELECT review FROM answers") == [("accepted",)]

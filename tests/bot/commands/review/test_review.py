@@ -7,7 +7,7 @@ import docx
 import pytest
 
 from bot.commands.review.later_messages import only_courtesy
-from tests.fakes.claude import Use
+from tests.fakes.claude import Say, Use
 from tests.support.deliverable_firm import (
     ASKING,
     DRAFT,
@@ -304,3 +304,15 @@ def test_only_a_bare_thanks_or_emoji_is_passed_over():
     assert all(map(only_courtesy, ["thanks :+1:", "👍", "OK, thank you @bob!", ":+1::skin-tone-2:"]))
     said = ["thanks, P2 was 409", "not ok", "4.9", "ok (attached: a.csv)", "seals:no:", "不对", "@4.9"]
     assert not any(map(only_courtesy, said))
+
+
+async def test_a_plain_answer_is_held_if_a_file_that_it_read_has_changed(office, share):
+    (share.harbor / "log.txt").write_text("15")
+    office.claude.script(Use("files_read", {"path": "log.txt"}), Say("It passes."))
+    await office.ask(TECH, HARBOR, "Does the log pass?")
+    await office.settled()
+    [(id,)] = office.cli.sql("SELECT id FROM answers")
+    (share.harbor / "log.txt").write_text("51")
+    assert "log.txt has changed" in office.cli("--as", "checker", "accept", id).out
+    (share.harbor / "log.txt").write_text("15")
+    assert office.cli("--as", "checker", "accept", id).status == 0
