@@ -91,7 +91,7 @@ class Session:
 
     def through_gate(self, command: Command) -> Reply:
         """Runs the command, with any slow work that it calls for between transactions."""
-        slow_ctx = SlowContext(self.settings.loadpath_home, self.database.secret_of, self._replay)
+        slow_ctx = SlowContext(self.database, self._replay)
         return _written(run_phases_blocking(command, self._transact, slow_ctx))
 
     def _run_job(self, follow_up: FollowUp, reply: Reply) -> Reply:

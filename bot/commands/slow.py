@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import Field, InstanceOf
@@ -12,10 +11,16 @@ from bot.commands.base import Command, Needs
 from bot.commands.context import Context
 from bot.commands.replay import Replay
 from bot.messages import Reply
-from storage.folders.for_node import SecretOf
+from storage.database import Database
+from storage.folders.for_node import SecretOf, folder_of
+from storage.folders.project import ProjectFolder
+from storage.folders.restricted.paths import walls_of
 from storage.quotes import own_words
 from storage.requests import Attachment
+from storage.restricted_documents import RestrictedDocuments
 from tree.errors import Refused
+from tree.nodes import Node
+from tree.org import Org
 from tree.readers import Envelope, Topic, check_envelope
 
 if TYPE_CHECKING:
@@ -47,9 +52,9 @@ class Heard(NamedTuple):
 class SlowContext:
     """What slow work can use. Every call may block. This one has no chat, as on the command line."""
 
-    def __init__(self, home: Path, secret_of: SecretOf, replay: Replay | None = None) -> None:
-        self.home = home
-        self.secret_of = secret_of  # for the credentials of remote folders
+    def __init__(self, database: Database, replay: Replay | None = None) -> None:
+        self._database, self.home = database, database.home
+        self.secret_of: SecretOf = database.secret_of  # for the credentials of remote folders
         self.replay = replay  # none where there is no Claude key
 
     @cached_property
@@ -57,6 +62,12 @@ class SlowContext:
         from storage.documents.reader import Reader
 
         return Reader(self.home / "cache")
+
+    def folder(self, org: Org, node: Node) -> ProjectFolder:
+        """The project's folder, which gives out no document of another project that is restricted."""
+        keys = [key for key in walls_of(org).restricted if key != node.key]
+        check = RestrictedDocuments(self._database, self.reader, org.key, keys).check if keys else None
+        return folder_of(org, node, self.secret_of, check)
 
     def download(self, channel: str, attachment: Attachment, most: int) -> bytes:
         raise Refused(f"{attachment.name} can be fetched only in chat.")

@@ -23,7 +23,7 @@ class ThreadPool(SlowContext):
     """Its threads are its own, so that a share that hangs cannot hold up reads of the database."""
 
     def __init__(self, database: Database, chats: Chats, replay: Replay | None) -> None:
-        super().__init__(database.home, database.secret_of, replay)
+        super().__init__(database, replay)
         self.chats = chats
         self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="slow")
 

@@ -10,7 +10,6 @@ from storage import blobs, deliverables, reviews
 from storage.database import Transaction
 from storage.deliverables import Filing
 from storage.documents.writers.content import Cover
-from storage.folders.for_node import folder_of
 from storage.requests import Request
 from tree.errors import Refused
 from tree.org import Org
@@ -70,7 +69,7 @@ def edits_in(slow_ctx: SlowContext, org: Org, node: str, versions: list[Version]
         if not one.filing.filed:
             continue
         try:
-            folder = folder_of(org, org.nodes[node], slow_ctx.secret_of)
+            folder = slow_ctx.folder(org, org.nodes[node])
             now = folder.read(one.filing.path, MAX_SUBMITTED_BYTES).data
         except Refused:
             continue  # the next revision's card says that it could not be read

@@ -19,7 +19,6 @@ from storage import file_limits, outbox, requests
 from storage.answers import FileRead
 from storage.database import Transaction
 from storage.documents.parsers import kind_of
-from storage.folders.for_node import folder_of
 from storage.folders.project import ProjectFolder
 from storage.requests import Attachment, Request
 from tree.compiler import compile_rules
@@ -69,7 +68,7 @@ class Workspace:
         return self.files.gaps.warnings() if self.used_files else []
 
     def _folder(self) -> ProjectFolder:
-        return folder_of(self._org, self._org.nodes[self.request.node], self.threads.secret_of)
+        return self.threads.folder(self._org, self._org.nodes[self.request.node])
 
     def _download(self, attachment: Attachment) -> bytes:
         kind_of(attachment.name)  # refuses a video before it is fetched

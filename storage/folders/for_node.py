@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from storage.folders.backends.base import Backend, Options
 from storage.folders.backends.kinds import is_local, kind_of
-from storage.folders.project import ProjectFolder
+from storage.folders.project import Check, ProjectFolder
 from storage.folders.restricted.paths import walls_of
 from storage.folders.scan import Listing, list_line
 from storage.vault import json_object
@@ -46,11 +46,12 @@ def storage_secret(secret: str, kind: type[Backend]) -> dict[str, str]:
     return given
 
 
-def folder_of(org: Org, node: Node, secret_of: SecretOf) -> ProjectFolder:
+def folder_of(org: Org, node: Node, secret_of: SecretOf, check: Check | None = None) -> ProjectFolder:
+    """For filing and comparing. What a file holds is shown only from `SlowContext.folder`, which gives `check`."""
     line = org.folder_line(node)
     if line is None or node.kind != "project":
         raise Refused(f"Only a project has files, and {node.key} is not one.")
-    return ProjectFolder(line, node, walls_of(org), storage_options(org, node, secret_of))
+    return ProjectFolder(line, node, walls_of(org), storage_options(org, node, secret_of), check)
 
 
 def listing_of(org: Org, line: Node, secret_of: SecretOf) -> Listing:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,6 +21,7 @@ from tree.nodes import Node
 _CLUTTER = ("~$", "._", ".DS_Store", "Thumbs.db", "desktop.ini")
 
 Listed = list[Entry]  # inside the class, `list` is a method
+Check = Callable[[str, bytes], None]  # given a file's path and bytes, it may refuse them
 
 
 class Exists(Refused):
@@ -64,7 +65,15 @@ class Found:
 class ProjectFolder:
     """Only a name that came from a listing is ever opened, and errors name nothing above the folder."""
 
-    def __init__(self, line: Node, project: Node, walls: Walls, options: Options | None = None) -> None:
+    def __init__(
+        self,
+        line: Node,
+        project: Node,
+        walls: Walls,
+        options: Options | None = None,
+        check: Check | None = None,
+    ) -> None:
+        self._check = check
         self._line, self._project, self._walls = line, project, walls
         self._base = tuple(project.folder.split("/"))
         backend = open_backend(line.storage_root, options) if line.storage_root and project.folder else None
@@ -110,6 +119,8 @@ class ProjectFolder:
                 data = self._in_time(read, found.entry.size)
         if max(found.entry.size, len(data)) > most:
             raise Refused(f"{found.path} is over the limit of {most / file_limits.MB:g} MB.", "Split it up.")
+        if self._check:
+            self._check(found.path, data)
         return File(found.path, data)
 
     def create(self, path: str, data: bytes) -> str:

@@ -12,7 +12,6 @@ from storage import blobs, deliverables, reviews
 from storage.database import Transaction
 from storage.deliverables import DROPPED, Deliverable
 from storage.documents.parsers.text import decode
-from storage.folders.for_node import folder_of
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
@@ -54,7 +53,7 @@ class Edits(NamedTuple):
         if not self.path:
             return []
         try:
-            now = folder_of(org, node, slow_ctx.secret_of).read(self.path, MAX_SUBMITTED_BYTES).data
+            now = slow_ctx.folder(org, node).read(self.path, MAX_SUBMITTED_BYTES).data
         except Refused:
             return [f"{DROPPED}any made by hand in {self.path}, which could not be read."]
         if now == self.draft:

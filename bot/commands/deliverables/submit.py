@@ -20,7 +20,6 @@ from storage.answers import Record
 from storage.deliverables import Deliverable, Filing
 from storage.documents.writers.content import ACCEPTED, Cover
 from storage.documents.writers.stamp import STAMPED
-from storage.folders.for_node import folder_of
 from tree.access import as_open
 from tree.errors import Refused
 from tree.keys import fold
@@ -106,9 +105,7 @@ class Submit(SlowCommand[Made]):
                     slow_ctx.download(caller.channel, caller.attachments[0], MAX_SUBMITTED_BYTES),
                 )
             else:
-                name, data = folder_of(org, node, slow_ctx.secret_of).read(
-                    self.path or draft.path, MAX_SUBMITTED_BYTES
-                )
+                name, data = slow_ctx.folder(org, node).read(self.path or draft.path, MAX_SUBMITTED_BYTES)
             if (extension := name.rpartition(".")[2].lower()) not in SUBMITTED:
                 raise Refused(f"{name} cannot be a deliverable.", f"Submit one of: {', '.join(SUBMITTED)}.")
             if data == before:

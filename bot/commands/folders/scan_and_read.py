@@ -12,7 +12,7 @@ from bot.commands.logged_read import Disclosure, LoggedRead
 from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply, counted, listed, section
 from storage.folders import scan_plan
-from storage.folders.for_node import SecretOf, folder_of, listing_of, scannable
+from storage.folders.for_node import SecretOf, listing_of, scannable
 from storage.folders.restricted.marks import Marked, mark_restricted, signs_of_unlinked, vanished
 from storage.folders.restricted.paths import walls_of
 from storage.folders.restricted.scan_check import sift, with_marks
@@ -229,7 +229,7 @@ class Read(LoggedRead):
         org, node = ctx.org, ctx.node(self.node)
 
         def work(slow_ctx: SlowContext) -> Disclosure:
-            reply = self.look(slow_ctx, folder_of(org, node, slow_ctx.secret_of), org.timezone)
+            reply = self.look(slow_ctx, slow_ctx.folder(org, node), org.timezone)
             details = {name: reply.data[name] for name in ("sha256",) if name in reply.data}
             return Disclosure(reply, details)
 

@@ -21,6 +21,7 @@ from tree.org import Org
 DISTINCT_KEY_LENGTH = 5
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
+_TWO_WORDS = re.compile(r"[^\W_][\W_]+[^\W_]")
 
 Words = tuple[str, ...]
 
@@ -79,6 +80,8 @@ class Walls:
         self._signs: dict[str, set[str]] = {}
         self._asked: dict[str, set[str]] = {}
         self._distinct_keys, self._plain_keys, self._names = _Phrases(), _Phrases(), _Phrases()
+        self._secret_names = _Phrases()
+        self.restricted = [key for key, node in self.projects.items() if node.restricted]
         self._opened = {key: set(node.watch.opened) for key, node in self.projects.items()}
         for key, project in self.projects.items():
             for sign in filter(None, (mark_of(org, key), doubt_of(org, key), project.watch.sign)):
@@ -86,8 +89,10 @@ class Walls:
             for place in project.watch.asked:
                 self._asked.setdefault(place, set()).add(key)
             (self._distinct_keys if _is_distinct(key) else self._plain_keys).add(_words(key), key)
-            for name in (project.name, *self._job_names(project.folder.rpartition("/")[2])):
+            for name in (*project.names, *self._job_names(project.folder.rpartition("/")[2])):
                 self._names.add(_words(name), key)
+                if project.restricted and _TWO_WORDS.search(name) and _words(name) != _words(key):
+                    self._secret_names.add(_words(name), key)
 
     @property
     def has_ids(self) -> bool:
@@ -96,12 +101,12 @@ class Walls:
     def by_entry(self, line: Node, path: str, entry: Entry, owner: str) -> set[str]:
         """For a file or folder inside the folder of the project `owner`, by what a listing says of it."""
         words = _words(entry.name)
-        keys = self._distinct_keys.within(words)
+        keys = self._distinct_keys.within(words) | self._secret_names.within(words)
         if entry.kind == "folder":
             keys |= self._plain_keys.starting(words) | self._signs.get(id_sign(line, entry), set())
             keys |= self.by_job_name(entry.name)
-            # A name such as Site Survey is in every job, so it counts only where no mark can be relied on.
-            keys |= {key for key in self._names.within(words, 2) if self._goes_by_name(key)}
+            # A name such as Site Survey is in every job, so an unrestricted one counts only once it is lost.
+            keys |= {key for key in self._names.within(words, 2) if self.projects[key].watch.lost}
         if keys and self.by_key(owner):
             # The files of a project such as 26GT399-2 bear its own key, and with it that of 26GT399.
             own = _Phrases()
@@ -165,10 +170,6 @@ class Walls:
     def is_safe_in(self, key: str, line: Node) -> bool:
         project = self.projects[key]
         return not project.restricted and project.watch.guards == (line.key,)
-
-    def _goes_by_name(self, key: str) -> bool:
-        project = self.projects[key]
-        return project.watch.lost or (project.restricted and not project.watch.sign.startswith(MARK))
 
     def _job_names(self, folder: str) -> list[str]:
         return [job.name for pattern in self._patterns if (job := pattern.match(folder))]

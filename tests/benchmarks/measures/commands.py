@@ -82,7 +82,7 @@ class Office:
     """A running bot's database, with 4,000 answers given and 20 proposals open."""
 
     def __init__(self, database):
-        self.database, self.slow_ctx = database, SlowContext(database.home, database.secret_of)
+        self.database, self.slow_ctx = database, SlowContext(database)
         grow(database, BATCH, [])
         with database.transaction() as tx:
             self.org = orgs.load(tx, "bench")

@@ -5,6 +5,7 @@ from dataclasses import replace
 import fsspec
 import pytest
 
+from storage.file_paths import MARK
 from storage.folders.backends.base import Entry
 from storage.folders.backends.kinds import open_backend
 from storage.folders.project import ProjectFolder
@@ -13,7 +14,7 @@ from storage.folders.restricted.paths import Shut, walls_of
 from storage.folders.restricted.scan_check import sift
 from storage.folders.scan import list_line
 from tests.support.shares import HARBOR
-from tree.nodes import Node
+from tree.nodes import Node, Watch
 from tree.org import Org
 
 FALCON = Node("26GT399", "project", "Falcon Takeover", "geo", restricted=True, folder="2026/26GT399_Falcon")
@@ -68,3 +69,12 @@ def test_a_copy_under_any_name_bears_the_mark(share, monkeypatch):
     sifted = sift(org, share.line, listing, signs_of_unlinked(org, share.line, listing, None))
     assert sifted.listing.jobs == (HARBOR, FALCON.folder)
     assert sifted.watched[0].watch.asked == ("geo:2026/27GT001_Quarry",)
+
+
+@pytest.mark.parametrize("kind", ["file", "folder"])
+def test_every_name_of_two_words_shuts_though_its_folder_is_marked(disk, kind):
+    former = ("Osprey Merger", "Kite", "B2")
+    walls = walls_of(firm(disk.line, replace(FALCON, former_names=former, watch=Watch(sign=MARK))))
+    names = ("Falcon Takeover", "osprey-merger (2)", "Kite", "Boring B2", "Osprey nests")
+    shut = [name for name in names if walls.by_entry(disk.line, name, Entry(name, kind), OPEN.key)]
+    assert shut == ["Falcon Takeover", "osprey-merger (2)"]

@@ -1,10 +1,13 @@
 """A folder that may be a restricted project's stays shut, before and after a scan, until its lead decides."""
 
+import json
 import shutil
 
+import docx
 import pytest
 
 from storage.folders.backends.local import LocalBackend
+from tests.support.deliverable_firm import DRAFT, fields
 from tests.support.world import CEDAR, INSIDER, LEAD, TECH
 
 SECRET = "The bid is 41M."
@@ -110,7 +113,7 @@ def test_when_it_goes_without_a_trace_only_the_folders_that_turn_up_then_are_dou
 def test_ordinary_changes_ask_nobody(falcon, scanned, share):
     falcon.rename(falcon.with_name("26GT399 Falcon"))
     falcon.with_name("26GT400_Quarry").mkdir()
-    (share.cedar / "Falcon Takeover notes").mkdir()
+    (share.cedar / "Falcon nests").mkdir()
     assert scanned.ok("scan")["created"] == ["26GT400"] and waiting(scanned) == []
     assert "shut" not in scanned("--as", "tech", "read", "26GT302").out
     assert SECRET in scanned("--as", "insider", "read", "26GT399", "Bids/bid.txt").out
@@ -427,3 +430,31 @@ def test_a_name_in_a_restricted_folder_is_kept_from_another_projects_lead(scanne
     assert len(waiting(scanned)) == 1 and "IBEX" not in str(seen)
     scanned.ok("--as", "geo-lead", "grant", "insider", "member", "26GT301")
     assert "IBEX" in scanned(*listing).out
+
+
+def test_a_file_or_folder_with_its_name_is_shut_while_its_own_is_in_place(falcon, scanned, share):
+    (share.cedar / "Falcon Takeover - Copy").mkdir()
+    for path in ("Falcon Takeover - Copy/bid.txt", "falcon_takeover bid.txt"):
+        (share.cedar / path).write_text(SECRET)
+        assert "shut" in scanned.refused("--as", "tech", "read", "26GT302", path)
+    assert "41M" not in seen_by_tech(scanned, "26GT302")
+    assert scanned.ok("--as", "tech", "folder", "check", "26GT302")["shut"] == 2
+
+
+def test_its_documents_are_shut_under_any_name(scanned, share):
+    scanned.ok("--as", "tech", "fill", "density-report", "26GT301", json.dumps(fields(remarks="galah")))
+    shutil.copy(share.reports / DRAFT, share.cedar / "copy.docx")
+    shutil.copy(share.reports / DRAFT, share.cedar / "bytes.txt")
+    edited = docx.Document(share.reports / DRAFT)
+    edited.add_paragraph("Use as a template")
+    edited.save(share.cedar / "edited.docx")
+    (share.cedar / "typed.txt").write_text("26gt301–dr–001: galah", encoding="utf-16")
+    (share.cedar / "other.txt").write_text("26GT301-DR-0012 and 26GT302-DR-001: galah")
+    scanned.ok("read", "26GT302", "copy.docx")
+    scanned.ok("--as", "geo-lead", "restrict", "26GT301")
+    for name in ("copy.docx", "bytes.txt", "edited.docx", "typed.txt"):
+        refusal = scanned.refused("--as", "tech", "read", "26GT302", name)
+        assert f"{name} is shut." in refusal and "26GT301" not in refusal
+    hits = scanned.ok("--as", "tech", "read", "26GT302", "--find", "galah")["hits"]
+    assert [hit["path"] for hit in hits] == ["other.txt"]
+    scanned.ok("--as", "geo-lead", "read", "26GT301", f"Reports/{DRAFT}")

@@ -108,7 +108,7 @@ class Office(RuleBasedStateMachine):
         now = run_phases_blocking(
             gate.CATALOGUE[words].build(args),
             through_gate,
-            SlowContext(self.root / "home", self.database.secret_of),
+            SlowContext(self.database),
         )
         if id := now.data.get("to_file"):
             self.run("", "refile", id=id)
