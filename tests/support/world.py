@@ -131,18 +131,21 @@ class Office:
 
         return await self.slack.until(finished, timeout)
 
-    async def told(self, user, action):
+    async def told(self, user, action, wanted=lambda message: True):
         """Does something, and returns the next thing that the user alone is shown."""
         before = len(self.slack.private(user))
         await action
 
         def news():
-            return [m for m in self.slack.private(user)[before:] if "Working on it" not in m.shown]
+            shown = self.slack.private(user)[before:]
+            return [m for m in shown if "Working on it" not in m.shown and wanted(m)]
 
         return (await self.slack.until(news))[0]
 
     async def command(self, user, channel, text):
-        return await self.told(user, self.slack.command(user, channel, text))
+        """In Slack the reply is ephemeral, which tells it from a card that arrives at the same moment."""
+        sent = self.slack.command(user, channel, text)
+        return await self.told(user, sent, lambda message: getattr(message, "ephemeral", True))
 
     async def click(self, user, message, label):
         return await self.told(user, self.slack.click(user, message, label))
