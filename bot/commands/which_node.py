@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, takewhile
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -111,6 +111,13 @@ def name_for_key(command: type[Command] | None, tokens: Sequence[Token], ctx: Co
         if best := min(named, key=lambda match: (match.partial, match.slips, -match.words), default=None):
             name = parser.prose(words[start : best.words])[:TEXT_SHOWN]
             return BadUsage(f"{name} is not a key. Did you mean {ctx.title(best.node)}?", "Use its key.")
+    typed = list(takewhile(lambda token: not token.text.startswith("-"), words))
+    only_node = sum(not argument.option for argument in command.arguments().values()) == 1
+    if only_node and len(typed) > 1 and not ctx.find(typed[0].text):
+        return BadUsage(
+            f"There is nothing called {_readable(parser.prose(typed))[:TEXT_SHOWN]} that you can see.",
+            "`tree` lists the keys to use. If it is a new project, a lead can add it from `home`.",
+        )
     return None
 
 

@@ -160,7 +160,7 @@ def test_a_name_in_place_of_a_key_gets_the_key(typed):
     for line in ("erase {}", "archive {}", "deny tech {}", "retention set {} 30"):
         with pytest.raises(BadUsage, match="Did you mean 26GT301 Harbor Road"):
             typed(line.format("Harbor Road"))
-    with pytest.raises(BadUsage, match="did not expect"):
+    with pytest.raises(BadUsage, match="nothing called Falcon Takeover that you can see"):
         typed("erase Falcon Takeover", LEAD)
 
 
@@ -185,3 +185,10 @@ def test_a_later_word_of_another_projects_name_is_asked_about(acme, request):
     assert asked.buttons[0].args["node"] == "26GT301"
     assert typed("rule propose Bridge decks are cored").node == ""  # the channel's project has that word too
     assert typed("rule propose Takeover talk is secret", LEAD).node == ""
+
+
+def test_an_unknown_name_in_place_of_a_key_is_called_unknown(typed):
+    with pytest.raises(BadUsage, match="nothing called Kestrel Ferry"):
+        typed("bind Kestrel Ferry")
+    with pytest.raises(BadUsage, match="did not expect"):
+        typed("bind 26GT302 now")
