@@ -12,11 +12,12 @@ from tree.times import Instant
 
 _FIGURE_MARKS = re.compile(r"[ .,%°|]")
 _STRUCK = re.compile(r"(?<!\w)~[^~\s][^~\n]*(?<!\s)~(?!\w)")
+_BLOCK_QUOTE = re.compile(r"^>.*", re.MULTILINE)
 
 
-def unstruck(words: str) -> str:
-    """Drops what was crossed out, which chooses no project. It can still stop a question: Claude reads it."""
-    return _STRUCK.sub(" ", words)
+def asserted(words: str) -> str:
+    """Drops what was crossed out or quoted, which chooses no project. It can still stop a question."""
+    return _STRUCK.sub(" ", _BLOCK_QUOTE.sub("", words))
 
 
 def pointed_at(

@@ -5,7 +5,7 @@ A waiting message goes to a project only if its asker chose that project for tha
 
 from itertools import takewhile
 
-from bot.chat.named_projects import in_request, projects_bound_to, unstruck
+from bot.chat.named_projects import asserted, in_request, projects_bound_to
 from storage import orgs, requests
 from storage.database import Transaction
 from storage.requests import DELETED, Request, Turn
@@ -37,8 +37,8 @@ def waiting(org: Org, request: Request, turns: list[Turn]) -> list[Request]:
 
 def choice(org: Org, reply: Request) -> Node | None:
     """What a message chooses, if it holds nothing but a menu's label, a key, a name or a part of one."""
-    actor, words = org.actor(reply.asker), words_of(unstruck(reply.words))
-    found = named(org, actor, unstruck(reply.words), reply.at)
+    actor, words = org.actor(reply.asker), words_of(asserted(reply.words))
+    found = named(org, actor, asserted(reply.words), reply.at)
     found = found or partly_named(org, actor, set(words), reply.at)
     if len(found) == 1 and all(word in "".join(words_of(found[0].title)) for word in words):
         return found[0]

@@ -118,7 +118,7 @@ def ask_about_waiting(org: Org, request: Request, turns: list[Turn], node: Node,
 
 
 def _has_only_unknown_key(org: Org, actor: Actor, words: str, now: Instant) -> bool:
-    words = named_projects.unstruck(words)
+    words = named_projects.asserted(words)
     return has_unknown_key(org, actor, words, now) and not named(org, actor, words, now, by_name=False)
 
 
@@ -190,7 +190,7 @@ def _choose(
     brought: Set[str],
     now: Instant,
 ) -> Node:
-    words = named_projects.unstruck(request.words)
+    words = named_projects.asserted(request.words)
     found, replying = named(org, actor, words, now), waiting_questions.waiting(org, request, earlier)
     unknown, loose = _has_only_unknown_key(org, actor, words, now), list[Node]()
     if replying and (

@@ -191,3 +191,16 @@ async def test_a_title_that_names_a_restricted_project_stops_the_question(either
     await either.settled()
     assert not either.claude.requests
     await either.card(TECH, "point to 26GT399")
+
+
+async def test_a_block_quote_chooses_nothing(either):
+    room, question = either.chat.dm(TECH), "what is the limit there?"
+    if isinstance(either.chat, FakeTeams):
+        html = f"<blockquote>26GT301 is done</blockquote><p>{question}</p>"
+        attachments = [{"contentType": "text/html", "content": html}]
+        await either.chat.say(TECH, room, f"26GT301 is done\n{question}", attachments=attachments)
+    else:
+        await either.chat.say(TECH, room, f"&gt; 26GT301 is done\n{question}")
+    await either.settled()
+    assert not either.claude.requests
+    await either.card(TECH, "Which project")
