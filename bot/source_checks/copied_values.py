@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 
 from bot.messages import listed
 from bot.source_checks.flagged_values import lacks_source
-from bot.source_checks.value_sources import figures, numbers_in, readings_in, without_summaries
+from bot.source_checks.value_sources import (
+    figures,
+    numbers_in,
+    readings_in,
+    supplied_numbers,
+    without_summaries,
+)
 from storage.file_paths import shown
 from tree.compiler import Compiled
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, Evaluation, evaluate
@@ -15,7 +21,7 @@ from tree.deliverables.spec import Field, Spec
 from tree.deliverables.spec_types import typed_for
 from tree.deliverables.values import number_of
 from tree.keys import fold
-from tree.units import measure_of, same_unit
+from tree.units import measure_of, same_unit, usual_spelling
 
 QUOTES_SHOWN = 3
 QUOTE_CHARACTERS = 120
@@ -56,19 +62,24 @@ def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Iter
     slots = [one for one in _slots(spec, found) if one.field.type == "number"]
     if not (found.results and slots):
         return []
-    tables = [one for one in typed_for(spec, found.fields).spec.fields if one.columns]
+    fields = typed_for(spec, found.fields).spec.fields
+    tables = [one for one in fields if one.columns]
+    measures = {measure_of(_unit(slot.field)) for slot in slots} - {""}
     labels = {word for slot in slots for word in slot.words}
     written = [
-        one for text in texts for one in _written(without_summaries(text, tables, found.fields), labels)
+        one
+        for text in texts
+        for one in _written(without_summaries(text, tables, found.fields), labels, measures)
     ]
-    unused = _unused(written, slots, found)
+    left = {*_unused(written, slots, found), *_in_no_field_of_its_unit(written, fields, found, measures)}
+    unused = [one for one in written if one in left]
     trials = [(one, slot) for slot in _checked(spec, slots) for one in _of_its_kind(slot, unused, written)]
     named: dict[Decimal, str] = {}
     outcomes: dict[tuple[str, str, Decimal], str] = {}
     cost = 2 * (10 + max(len(slot.cells) for slot in slots))
     for one, slot in trials:
         number = one.number + _BEYOND.get(one.bound, 0)
-        key, unit = (slot.table, slot.field.key, number), slot.field.unit or slot.field.written_in
+        key, unit = (slot.table, slot.field.key, number), _unit(slot.field)
         if key not in outcomes:
             if len(outcomes) * cost > MAX_ROWS_TRIED:
                 return [*_first(named), f"{LEFT_OUT}more numbers than code could try."]
@@ -80,6 +91,10 @@ def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Iter
                 one.number, f"{LEFT_OUT}{one.number:f}, in {quote}. As {slot.field.label}, it {why}."
             )
     return _first(named)
+
+
+def _unit(field: Field) -> str:
+    return field.unit or field.written_in
 
 
 def _first(named: Mapping[Decimal, str]) -> list[str]:
@@ -115,10 +130,10 @@ def _lines(text: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         yield " | ".join(cell for _, cell in cells), cells
 
 
-def _written(text: str, labels: set[str]) -> Iterator[Written]:
+def _written(text: str, labels: set[str], measures: set[str]) -> Iterator[Written]:
     for line, cells in _lines(text):
         for column, cell in cells:
-            for number, label, unit, bound, touched in readings_in(cell, labels):
+            for number, label, unit, bound, touched in readings_in(cell, labels, measures):
                 yield Written(number, line, label, unit, column, bound, touched)
 
 
@@ -143,6 +158,24 @@ def _unused(written: Sequence[Written], slots: Sequence[Slot], found: Evaluation
     return [one for one in written if held[one.label].isdisjoint(_either_way(one))]
 
 
+def _in_no_field_of_its_unit(
+    written: Sequence[Written], fields: Sequence[Field], found: Evaluation, measures: set[str]
+) -> list[Written]:
+    """The numbers of a field's measure that no field has in their unit: 76 min does not use up 76 °C."""
+    held = {
+        (number_of(value), usual_spelling(_unit(one)))
+        for values in (found.fields, found.values)
+        for one, value in supplied_numbers(fields, values)
+        if one.type == "number"
+    }
+    return [
+        one
+        for one in written
+        if measure_of(one.unit) in measures
+        and held.isdisjoint((number, usual_spelling(one.unit)) for number in _either_way(one))
+    ]
+
+
 def _either_way(one: Written) -> tuple[Decimal, ...]:
     """The numbers that it may be, as 4,210 may be two. Whichever was taken, the other was not left out."""
     if re.search(r"[0-9],[0-9]{3}", one.line):
@@ -152,7 +185,7 @@ def _either_way(one: Written) -> tuple[Decimal, ...]:
 
 def _of_its_kind(slot: Slot, unused: Sequence[Written], written: Sequence[Written]) -> Iterator[Written]:
     """The unused numbers that could belong in the slot: by label, unit or column, or else by size."""
-    own, unit, words = _numbers(slot), slot.field.unit or slot.field.written_in, slot.words
+    own, unit, words = _numbers(slot), _unit(slot.field), slot.words
     copied = [one for one in written if one.number in own]
     measures = {measure_of(one) for one in (unit, *(one.unit for one in copied)) if measure_of(one)}
     columns = {one.column for one in copied} - {""}
@@ -160,7 +193,9 @@ def _of_its_kind(slot: Slot, unused: Sequence[Written], written: Sequence[Writte
     lines, touched = {one.line for one in copied}, any(one.touched for one in copied)
     least, most = min(map(abs, own), default=0), max(map(abs, own), default=0)
     for one in unused:
-        if one.label:
+        if measure_of(unit) and measure_of(one.unit) not in ("", measure_of(unit)):
+            alike = False
+        elif one.label:
             alike = one.label in words
         elif measure_of(one.unit):
             alike = measure_of(one.unit) in measures
@@ -207,8 +242,12 @@ def copied(
     texts = (*files.values(), *said)
     seen = numbers_in(texts) if warned else set()
     given = dict.fromkeys((slot.field, cell) for slot in slots for cell in slot.cells if cell)
+    lines = [line for text in texts for line, _ in _lines(text) if line]
+    quotes = {slot.field: _words_about(slot, lines) for slot in slots if slot.field.choices}
     lacking = [
-        (one, cell) for one, cell in given if not one.choices and lacks_source(one, cell, warned, seen)
+        (one, cell)
+        for one, cell in given
+        if (not quotes[one] if one.choices else lacks_source(one, cell, warned, seen))
     ]
     doubted = {one for one, _ in lacking}
     labels = listed(list(dict.fromkeys(slot.field.label for slot in slots if slot.field not in doubted)))
@@ -216,25 +255,29 @@ def copied(
     if len(lacking) > QUOTES_SHOWN:
         unsourced.append(f"{UNSOURCED}{len(lacking) - QUOTES_SHOWN:,} more.")
     sources = listed(["the thread", *(shown(name)[:200] for name in files)])
-    lines = [line for text in texts for line, _ in _lines(text) if line]
     compare = (
         f"Claude copied {labels} from {sources}. Compare them: code cannot tell that each is in its place."
     )
     return [
         *unsourced,
         *([compare] if labels else []),
-        *(_beside(slot, lines, said) for slot in slots if slot.field.choices),
+        *(_beside(slot, quotes[slot.field], said) for slot in slots if slot.field.choices),
     ]
 
 
-def _beside(slot: Slot, lines: Sequence[str], said: Sequence[str]) -> str:
-    """Quotes, beside Claude's choice, the latest lines that name the field or a choice, or the last message."""
-    chosen = f"{slot.field.label}: Claude put {listed(list(dict.fromkeys(filter(None, slot.cells))))}."
+def _words_about(slot: Slot, lines: Sequence[str]) -> list[str]:
+    """Quotes of the lines that name the field or one of its choices, the latest first."""
     names = [word[:4] for word in slot.words if len(word) > 2] or sorted(slot.words)
     either = [*map(re.escape, names), *(rf"{re.escape(fold(one))}\b" for one in slot.field.choices)]
     pattern = re.compile(rf"\b(?:{'|'.join(either)})", re.IGNORECASE)
     quotes = [_quoted(line, match.start()) for line in lines if (match := pattern.search(line))]
-    if quotes := list(dict.fromkeys(reversed(quotes))):
+    return list(dict.fromkeys(reversed(quotes)))
+
+
+def _beside(slot: Slot, quotes: list[str], said: Sequence[str]) -> str:
+    """Sets people's words about it beside Claude's choice or, failing those, the last message."""
+    chosen = f"{slot.field.label}: Claude put {listed(list(dict.fromkeys(filter(None, slot.cells))))}."
+    if quotes:
         return f"{chosen} People wrote: {listed(quotes, QUOTES_SHOWN)}."
     last = f" The last message reads {_quoted(' / '.join(said[-1].splitlines()))}." if said else ""
     return f"{chosen} Nobody used that word.{last}"

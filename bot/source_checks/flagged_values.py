@@ -10,6 +10,7 @@ from bot.messages import listed
 from bot.prompt.builder import Line
 from bot.source_checks.value_sources import (
     Sighting,
+    in_other_unit,
     numbers_in,
     supplied_numbers,
     unsourced,
@@ -90,8 +91,17 @@ def thread_warnings(
     return found
 
 
-def lacks_source(one: Field, value: str, warned: Iterable[str], seen: set[Sighting]) -> bool:
-    """Whether `warned` says that nothing gives the value. If it could not name them all, `seen` decides."""
+def lacks_source(one: Field, value: str, warned: Sequence[str], seen: set[Sighting]) -> bool:
+    """Whether `warned` says that nothing gives the value in its field's unit.
+
+    If it could not name them all, `seen` decides.
+    """
+    reworded = [line for line in warned if line.startswith("Check these, which were written otherwise")]
+    if reworded and one.type == "number":
+        number = value_of(one, value)
+        ways = (in_other_unit(one, sighting) for sighting in seen if sighting.number == number)
+        if (reworded[0].endswith(" more.") or _named(one, value, reworded)) and all(ways):
+            return True
     lines = [line for line in warned if re.match("Check these, which (are not in|were flagged)", line)]
     if _named(one, value, lines):
         return True

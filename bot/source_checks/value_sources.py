@@ -101,15 +101,22 @@ def figures(text: str) -> list[Decimal]:
     return [Decimal(number + found[3]) for found in _FIGURE.findall(bare) for number in _readings(found[2])]
 
 
-def readings_in(line: str, labels: Collection[str]) -> Iterator[tuple[Decimal, str, str, str, bool]]:
-    """Each number, which of `labels` it follows, its unit, its bound, and whether another word touches it."""
+def readings_in(
+    line: str, labels: Collection[str], measures: Collection[str]
+) -> Iterator[tuple[Decimal, str, str, str, bool]]:
+    """Each number, which of `labels` it follows, its unit, its bound, and whether another word touches it.
+
+    A word that need not be a unit, such as C or min, is one if it is of one of the fields' `measures`.
+    """
     line = _NAME.sub(" ¤ ", _MINUS.sub("-", _WHEN.sub(" ", _LABELS.sub(" ", line))))
     for found in _FIGURE.finditer(line):
         bound, sign, figure, exponent, after = found.groups("")
         lead = line[max(0, found.start() - 40) : found.start()].casefold()
         before = _BEFORE.search(fold(lead))
         label = before[1] if before and before[1] in labels else ""
-        unit = after.strip() if units_named(after) or after.strip() in ("g", "m") else ""
+        word = after.strip()
+        expected = word != "a" and measure_of(word) in measures
+        unit = word if expected or units_named(after) or word in ("g", "m") else ""
         if re.match(r" [A-Za-z][ :=−–-]*[0-9]", line[found.end() : found.end() + 8]):
             unit = ""  # the C of "B 210 C 290" names the next reading
         if figure.isdigit() and not (label or unit) and _NUMBERED.search(lead):
@@ -225,13 +232,18 @@ def _reworded(fields: Iterable[Field], values: dict[str, Any], seen: Collection[
 
 def _unlike(one: Field, sighting: Sighting) -> str:
     """How it was written, if that does not plainly give this field's value."""
+    return in_other_unit(one, sighting) or (sighting.written if sighting.unclear else "")
+
+
+def in_other_unit(one: Field, sighting: Sighting) -> str:
+    """How it was written, if that was in a unit other than this field's."""
     unit = one.unit or one.written_in
     others = [other for other in sighting.units if measure_of(unit) and measure_of(other) == measure_of(unit)]
     if unit and _is_unit(sighting.after, unit):
         others = [sighting.after]
     if others and not any(same_unit(other, unit) for other in others):
         return f"{sighting.written.removesuffix(others[0]).strip()} {others[0]}"
-    return sighting.written if sighting.unclear else ""
+    return ""
 
 
 def _is_unit(word: str, wanted: str) -> bool:

@@ -4,10 +4,11 @@ import pytest
 
 from bot.commands.deliverables.fill import _put_in, _taken_out
 from bot.source_checks.copied_values import copied, left_out_numbers
+from bot.source_checks.value_sources import warnings
 from tests.support.deliverable_firm import ASKING, accept, cards, deliver
 from tests.support.specs import setting, spec
 from tests.support.world import CHECKER, HARBOR, TECH
-from tree.deliverables.evaluation import LEFT_OUT, evaluate
+from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, evaluate
 
 RELEASE = spec("""
 fields:
@@ -62,8 +63,9 @@ def test_numbers_that_were_not_tried_are_not_taken_to_pass(monkeypatch):
 
 @pytest.mark.parametrize("words", ["Seals: NO", "all lids tight"])
 def test_peoples_words_stand_beside_a_deciding_yes(words):
-    line, seals = copied(RELEASE, release(), [f"{words}\n{SAID}"], {"log.csv": SHEET})
-    assert line.startswith("Claude copied Seals, pH, Core from the thread, log.csv.")
+    *held, line, seals = copied(RELEASE, release(), [f"{words}\n{SAID}"], {"log.csv": SHEET})
+    assert held == ([] if "Seals" in words else [f"{UNSOURCED}Seals = yes."])
+    assert line.startswith(f"Claude copied {'' if held else 'Seals, '}pH, Core from the thread, log.csv.")
     assert seals.startswith("Seals: Claude put yes.") and f"“{words}" in seals
 
 
@@ -122,6 +124,50 @@ async def test_a_checked_value_with_no_source_holds_accept_and_is_not_called_cop
 
 def test_the_hold_for_a_value_with_no_source_goes_once_a_person_replaces_it():
     flagged = ["Check these, which are not in the messages or files that Claude was given: Core 88."]
-    warning = copied(RELEASE, release(), [SAID], {}, flagged)[0]
+    warning = copied(RELEASE, release(), [SAID, "Seals: yes"], {}, flagged)[0]
     assert not _taken_out(warning, release(remarks="Edited"))
     assert _taken_out(warning, release(jars=JARS[1:]))
+
+
+COOK = spec("""
+fields:
+  - {key: trays, columns: [tray, {key: core, unit: °C, type: number}, {key: chill, unit: min, type: number}]}
+checks:
+  - {name: Heat, each: trays, test: core >= 82}
+  - {name: Chill, each: trays, test: chill <= 90}
+""")
+
+
+def cooked(core, chill):
+    return evaluate(COOK, {"trays": [{"tray": "A", "core": core, "chill": chill}]}, RULES)
+
+
+@pytest.mark.parametrize(
+    ("text", "core", "chill", "held"),
+    [
+        ("A 88C 3 hours", "88", "3", ["Chill = 3."]),
+        ("A 88C 2h", "88", "2", ["Chill = 2."]),
+        ("A 150F 80min", "150", "80", ["Core = 150."]),
+        ("A 88C 80min", "88", "80", []),
+        ("A 88C 1,250 min", "88", "1250", []),
+    ],
+)
+def test_a_checked_value_written_in_another_unit_has_no_source(text, core, chill, held):
+    found = cooked(core, chill)
+    lines = copied(COOK, found, [text], {}, list(warnings(COOK.fields, found.fields, [text], set())))
+    assert [one.removeprefix(UNSOURCED) for one in lines if UNSOURCED in one] == held
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("A 88C 76min, C 76C 88min", "76"),
+        ("A 88 °C 76 min\nC 76 °C 85 min", "76"),
+        ("A 88C 76min, chiller 3C, and 76 hours for B", "3 76"),
+        ("A 88C 76min, oven 200C, rested 35min", ""),
+        ("A 88C 76min, chill room 200C", ""),
+    ],
+)
+def test_a_number_with_a_unit_is_used_and_tried_only_in_fields_of_its_own(text, named):
+    found = left_out_numbers(COOK, cooked("88", "76"), RULES, [text])
+    assert [one.removeprefix(LEFT_OUT).partition(",")[0] for one in found] == named.split()
