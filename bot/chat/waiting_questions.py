@@ -95,6 +95,14 @@ def chosen_for(org: Org, reply: Request, turns: list[Turn]) -> list[Request]:
     return latest if chosen and reply.node in ("", chosen.key) else []
 
 
+def holding_back(org: Org, request: Request, turns: list[Turn], node: Node) -> list[Request]:
+    """The waiting messages that it may go on from, unless it chooses or plainly names the thread's project."""
+    before = waiting(org, request, turns)
+    if not before or choice(org, request) or chosen_for(org, request, turns):
+        return []
+    return [] if node in named(org, org.actor(request.asker), asserted(request.words), request.at) else before
+
+
 def undecided(org: Org, request: Request, turns: list[Turn], node: Node) -> list[Request]:
     """The waiting messages to ask its sender about: those before any that points to another project."""
 

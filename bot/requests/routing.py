@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence, Set
 from itertools import islice
 
 from bot.chat import named_projects, waiting_questions
-from bot.chat.named_projects import hints_in, pointed_at
+from bot.chat.named_projects import hints_in, in_request, pointed_at
 from bot.commands.access.lead_requests import RequestAccess
 from bot.commands.answers.show import Choose, preview
 from bot.commands.context import OR_LINK, RefusedWithButtons, no_role_here
@@ -25,6 +25,8 @@ from tree.times import Instant
 MENU_SIZE = 8
 MAY_MEAN = "A word, number or file name that you sent may mean another project."
 UNKNOWN_KEY = "You sent what looks like a job number, but I know of no such project for you."
+
+STILL_WAITS = "Your earlier message still waits for a choice, so this one may be for another project."
 
 
 class AmbiguousProject(Exception):
@@ -69,7 +71,7 @@ def route(
         )
     if request.node or request.revises:
         return node
-    maybe, unknown = hints_in(org, request, node), False
+    maybe, unknown, held = hints_in(org, request, node), False, list[Request]()
     if pin and scope.kind != "project":
         found = pointed_at(org, request.asker, request.words, (), now, node)
         short = [one for one, _ in found if one != node and not one.restricted]
@@ -87,10 +89,14 @@ def route(
         )
         if chosen and chosen != node and chosen not in maybe:
             maybe.append(chosen)
-    if maybe or unknown:
+        held = waiting_questions.holding_back(org, request, earlier, node)
+        for before in held:
+            maybe += [one for one, _ in in_request(org, before, node) if one not in (node, *maybe)]
+    if maybe or unknown or held:
         free = scope.kind != "project" and (not pin or (binding is None and request.movable))
         offered = [one for one in maybe if free and org.within(one, scope.key)]
-        other_too, note = bool(offered) or (free and unknown), UNKNOWN_KEY if unknown else MAY_MEAN
+        other_too = bool(offered) or (free and (unknown or bool(held)))
+        note = UNKNOWN_KEY if unknown else STILL_WAITS if held else MAY_MEAN
         raise _menu(org, actor, request, [node, *offered], now, other=other_too, note=note)
     if pin and scope.kind != "project" and _follows_a_slip(org, request, earlier, node):
         raise _menu(org, actor, request, [node], now, other=False, note=MAY_MEAN)

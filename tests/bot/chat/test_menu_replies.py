@@ -204,3 +204,23 @@ async def test_a_block_quote_chooses_nothing(either):
     await either.settled()
     assert not either.claude.requests
     await either.card(TECH, "Which project")
+
+
+@pytest.mark.parametrize("switch", ["now switching to Harbor", "Different job, 26GT320"])
+async def test_what_follows_a_waiting_message_waits_too(either, switch):
+    room, teams = either.chat.dm(TECH), isinstance(either.chat, FakeTeams)
+    first = await send(either, TECH, room, "26GT302 got zq1")
+    thread = None if teams else first.ts
+    await send(either, TECH, room, switch, thread=thread)
+    await send(either, TECH, room, "does zq2 clear?", thread=thread, files=attached(either, "lab.txt"))
+    assert len(either.claude.requests) == 1
+    menu = await either.card(TECH, "earlier message")
+    if teams and "Harbor" in switch:
+        await either.chat.click(TECH, menu, "26GT301 Harbor Road")
+        await either.chat.until(lambda: len(either.claude.requests) == 2)
+        await either.settled()
+        assert "zq2" in heard(either) and "lab.txt" in heard(either) and "zq1" not in heard(either)
+    elif "Harbor" in switch:
+        for text in ("26GT302 next?", "And then?"):
+            await send(either, TECH, room, text, thread=thread)
+            assert text in heard(either) and "zq2" not in heard(either)
