@@ -23,7 +23,14 @@ from bot.commands.proposals.queue import reconsider
 from bot.commands.records.audit_log import restrictions_changed
 from bot.commands.records.holds import OnRecords
 from bot.commands.records.retention import keep_periods
-from bot.commands.restricted_text import check_proposal, check_target, restricted_source, typed_in
+from bot.commands.restricted_text import (
+    check_named,
+    check_proposal,
+    check_target,
+    restricted_named,
+    restricted_source,
+    typed_in,
+)
 from bot.commands.rules.links import with_rule_links
 from bot.commands.slow import Finishing, Phase, Slow, SlowCommand, command_of
 from bot.messages import Message, Reply
@@ -158,6 +165,7 @@ def _authorize(command: Command, ctx: Context) -> list[Node]:
             ctx.shown.add((action, node.key))
             ctx.details.setdefault("authority", []).append(decision.reason)
             ctx.on_break_glass |= bool(decision.grant and decision.grant.break_glass)
+    check_named(command, ctx, needs)
     return [node for _, node in needs]
 
 
@@ -212,6 +220,8 @@ def _log(command: Command, ctx: Context, outcome: Mapping[str, Any], refusal: st
         details["operator"] = ctx.caller.operator
     if refusal:
         words["refusal"] = refusal
+        if restricted_named(command, ctx, [ctx.subject]):
+            words = {}  # this log's readers may have no role on that project
     proposal = None if "refused" in outcome else log_arguments.proposal_of(ctx, audit.subject_of(details))
     if proposal:
         details["rules"] = list(

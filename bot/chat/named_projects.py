@@ -40,7 +40,11 @@ def in_request(org: Org, request: Request, beside: Node | None = None) -> list[F
 
 def restricted_in(org: Org, request: Request) -> set[str]:
     """The restricted projects that it surely names. One that the asker cannot know of is only words."""
-    return {one.node.key for one in in_request(org, request) if one.sure and one.node.restricted}
+    return surely_restricted(in_request(org, request))
+
+
+def surely_restricted(found: Iterable[Found]) -> set[str]:
+    return {one.node.key for one in found if one.sure and one.node.restricted}
 
 
 def hints_in(org: Org, request: Request, beside: Node) -> list[Node]:

@@ -1,15 +1,19 @@
-"""Asks before text that was typed in a restricted project is shown outside it."""
+"""Keeps text that was typed in a restricted project, or that names one, from being shown outside it."""
 
 import json
 from collections.abc import Iterable
 
+from bot.chat.named_projects import pointed_at, surely_restricted
 from bot.commands.base import Command
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context
+from bot.commands.deliverables.field_forms import Filling
 from bot.commands.proposals.case import Case
 from bot.messages import BUTTON_CHARACTERS, listed
 from storage import channel_history, proposals
+from tree.errors import Refused
 from tree.nodes import Node
+from tree.people import Action
 
 REWORD = "Reword it, and send it from outside {key}."
 
@@ -30,6 +34,33 @@ def restricted_source(command: Command, ctx: Context) -> Node | None:
         return None
     source = typed_in(ctx)
     return source if source and source.restricted and ctx.knows(source) else None
+
+
+def restricted_named(command: Command, ctx: Context, besides: Iterable[str]) -> Node | None:
+    """A restricted project, other than these, that the command's free text or its form surely names."""
+    texts = [getattr(command, a.name) for a in command.arguments().values() if a.kind == "prose"]
+    texts += command.filled.values() if isinstance(command, Filling) else ()
+    if not (command.writes and ctx.actor and any(texts)):
+        return None
+    found = pointed_at(ctx.org, ctx.caller.who, "\n".join(filter(None, texts)), (), ctx.now)
+    others = surely_restricted(found).difference(besides)
+    return ctx.org.nodes[min(others)] if others else None
+
+
+def check_named(command: Command, ctx: Context, needs: list[tuple[Action, Node]]) -> None:
+    """Refuses work, a review or a project's proposal that names another restricted project, as for a mention."""
+    places = [
+        node.key
+        for action, node in needs
+        if action in ("ask", "review") or (action == "propose" and node.kind == "project")
+    ]
+    if places and (other := restricted_named(command, ctx, places)):
+        which = other.key if ctx.knows(other) else "another project"
+        raise Refused(
+            f"Nothing was posted or saved: this would go into the record of {places[0]}, "
+            f"but its words point to {which}, which is restricted.",
+            f"Do it under {which} instead, or send it again without that part.",
+        )
 
 
 def check_target(command: Command, ctx: Context, source: Node, needed: Iterable[Node]) -> None:
