@@ -23,6 +23,16 @@ _MARKS = rf"(?:\]|\[(?!deleted|inserted)[a-z ,]+: |{_CHANGE}(?:[^\[\]]*\])??)*"
 _HYPHENATION = r"(?:[-‐\xad]\s*)?"
 
 
+class Phrase(NamedTuple):
+    """Two patterns for one query. Passing over marks takes twice as long, and most pages have none."""
+
+    plain: re.Pattern[str]
+    across_marks: re.Pattern[str]
+
+    def pattern_for(self, text: str) -> re.Pattern[str]:
+        return self.across_marks if "[" in text or "]" in text else self.plain
+
+
 class Hit(NamedTuple):
     path: str
     page: int  # to pass to `Reader.read`; 0 if it is the name that matched
@@ -62,7 +72,7 @@ def search_folder(reader: Reader, folder: ProjectFolder, query: str, path: str =
         if isinstance(found, Refused):
             findings.missed.append(("", found.cause))
             continue
-        if count and phrase.search(unicodedata.normalize("NFC", found.entry.name)):
+        if count and phrase.across_marks.search(unicodedata.normalize("NFC", found.entry.name)):
             findings.hits.append(Hit(found.path, 0, "name", found.path))
         if found.entry.kind == "file":
             room = file_limits.MAX_HITS - len(findings.hits)
@@ -90,7 +100,7 @@ def _visit(
     reader: Reader,
     folder: ProjectFolder,
     found: Found,
-    phrase: re.Pattern[str],
+    phrase: Phrase,
     most: int,
 ) -> None:
     try:
@@ -101,9 +111,7 @@ def _visit(
         findings.missed.append((found.path, refusal.cause))
 
 
-def _search(
-    findings: Findings, reader: Reader, name: str, data: bytes, phrase: re.Pattern[str], most: int
-) -> None:
+def _search(findings: Findings, reader: Reader, name: str, data: bytes, phrase: Phrase, most: int) -> None:
     parsed = reader.parse(name, data)
     pages = parsed.document.pages
     hits = list(islice(_hits(name, pages, phrase), most + 1))
@@ -131,11 +139,11 @@ def _cautions(document: Document, hits: list[Hit]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _hits(name: str, pages: list[Page], phrase: re.Pattern[str]) -> Iterator[Hit]:
+def _hits(name: str, pages: list[Page], phrase: Phrase) -> Iterator[Hit]:
     """One for each line, with as much of the line as is near, and its row or line number."""
     for number, page in enumerate(pages, 1):
-        text, end = page.text, 0
-        while match := phrase.search(text, end):
+        text, end, pattern = page.text, 0, phrase.pattern_for(page.text)
+        while match := pattern.search(text, end):
             line_start = text.rfind("\n", 0, match.start()) + 1
             line_end = text.find("\n", match.end()) % (len(text) + 1)
             start, end = max(line_start, match.start() - _AROUND), min(line_end, match.end() + _AROUND)
@@ -145,18 +153,22 @@ def _hits(name: str, pages: list[Page], phrase: re.Pattern[str]) -> Iterator[Hit
             yield Hit(name, number, page.where, lead + text[start:end] + tail)
 
 
-def _phrase(query: str) -> re.Pattern[str]:
+def _phrase(query: str) -> Phrase:
     """Literal, but for case, spacing, hyphenation, marks, the style of quotes and dashes, and the decimal mark."""
     query = " ".join(unicodedata.normalize("NFC", query).split())
     if not 0 < len(query) <= file_limits.MAX_QUERY_CHARS:
         raise Refused(f"A search needs a phrase of 1 to {file_limits.MAX_QUERY_CHARS} characters.")
+    return Phrase(_pattern(query, marks=""), _pattern(query, marks=_MARKS))
+
+
+def _pattern(query: str, marks: str) -> re.Pattern[str]:
     parts = []
     for at, char in enumerate(query):
         decimal = re.fullmatch(r"\d[.,]\d", query[max(at - 1, 0) : at + 2])
         alike = ".," if decimal else next((chars for chars in _ALIKE if char in chars), char)
         pair = query[at - 1 : at + 1] if at else ""
         if pair and not pair.isdigit():
-            parts.append(_MARKS + _HYPHENATION if pair.isalpha() else _MARKS)
+            parts.append(marks + _HYPHENATION if pair.isalpha() else marks)
         parts.append(rf"\s+(?:{_CHANGE}[^\[\]]*\]\s+)?" if char == " " else f"[{re.escape(alike)}]")
         if char == "-":
             parts.append(r"\n?")
