@@ -28,6 +28,7 @@ class Phrase(NamedTuple):
 
     plain: re.Pattern[str]
     across_marks: re.Pattern[str]
+    digits: str  # its longest run of digits, which a matching page must hold as it is
 
     def pattern_for(self, text: str) -> re.Pattern[str]:
         return self.across_marks if "[" in text or "]" in text else self.plain
@@ -142,6 +143,8 @@ def _cautions(document: Document, hits: list[Hit]) -> list[str]:
 def _hits(name: str, pages: list[Page], phrase: Phrase) -> Iterator[Hit]:
     """One for each line, with as much of the line as is near, and its row or line number."""
     for number, page in enumerate(pages, 1):
+        if phrase.digits not in page.text:
+            continue
         text, end, pattern = page.text, 0, phrase.pattern_for(page.text)
         while match := pattern.search(text, end):
             line_start = text.rfind("\n", 0, match.start()) + 1
@@ -158,7 +161,8 @@ def _phrase(query: str) -> Phrase:
     query = " ".join(unicodedata.normalize("NFC", query).split())
     if not 0 < len(query) <= file_limits.MAX_QUERY_CHARS:
         raise Refused(f"A search needs a phrase of 1 to {file_limits.MAX_QUERY_CHARS} characters.")
-    return Phrase(_pattern(query, marks=""), _pattern(query, marks=_MARKS))
+    digits = max(re.findall(r"[0-9]+", query), key=len, default="")
+    return Phrase(_pattern(query, marks=""), _pattern(query, marks=_MARKS), digits)
 
 
 def _pattern(query: str, marks: str) -> re.Pattern[str]:
