@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from bot.messages import listed
 from bot.source_checks.flagged_values import lacks_source
 from bot.source_checks.value_sources import (
+    dates_written,
     figures,
     numbers_in,
     readings_in,
@@ -16,6 +18,7 @@ from bot.source_checks.value_sources import (
 )
 from storage.file_paths import shown
 from tree.compiler import Compiled
+from tree.deliverables.cells import dates_in
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, Evaluation, evaluate
 from tree.deliverables.spec import Field, Spec
 from tree.deliverables.spec_types import typed_for
@@ -57,8 +60,50 @@ class Written(NamedTuple):
     touched: bool  # by a word, as in B-210 or J2
 
 
-def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Iterable[str]) -> list[str]:
-    """Tries each number that the document lacks in each checked field of its kind. One warning for each."""
+def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Sequence[str]) -> list[str]:
+    """Tries each number or date that the document lacks in each checked field of its kind. A warning for each."""
+    return [*_left_out_readings(spec, found, rules, texts), *_left_out_dates(spec, found, rules, texts)]
+
+
+def _left_out_dates(spec: Spec, found: Evaluation, rules: Compiled, texts: Sequence[str]) -> list[str]:
+    slots = [one for one in _checked(spec, _slots(spec, found)) if one.field.type == "date"]
+    if not (found.results and slots):
+        return []
+    named: dict[Decimal | date, str] = {}
+    cost = 2 * len(slots) * (10 + max(len(slot.cells) for slot in slots))
+    for tried, (day, quote) in enumerate(_unused_dates(texts, slots, found).items()):
+        if tried * cost > MAX_ROWS_TRIED:
+            return [*_first(named), f"{LEFT_OUT}more dates than code could try."]
+        failing = (
+            f"As {slot.field.label}, it would fail “{check}”."
+            for slot in slots
+            if (check := _would_fail(spec, found, rules, slot, str(day)))
+        )
+        if why := " ".join(failing):
+            named[day] = f"{LEFT_OUT}{day}, in {quote}. {why}"
+    return _first(named)
+
+
+def _unused_dates(
+    texts: Sequence[str], slots: Sequence[Slot], found: Evaluation
+) -> dict[Decimal | date, str]:
+    """The written dates that the document lacks, each with a quote. One with no year is near the checked ones."""
+    held = {one.number for text in _short_texts(found) for one in dates_written(text)}
+    checked = [day for slot in slots for cell in slot.cells for day in dates_in(cell)]
+    held.update(checked)
+    unused: dict[Decimal | date, str] = {}
+    for line in (line for text in texts for line, _ in _lines(text)):
+        seen = sorted(dates_written(line, min(checked, default=None)))
+        taken = {
+            one.written for one in seen if one.number in held
+        }  # 3/4/27 is used, whichever way it was read
+        for one in seen:
+            if one.written not in taken and re.search("[0-9]", one.written):
+                unused.setdefault(one.number, _quoted(line, line.find(one.written)))
+    return unused
+
+
+def _left_out_readings(spec: Spec, found: Evaluation, rules: Compiled, texts: Sequence[str]) -> list[str]:
     slots = [one for one in _slots(spec, found) if one.field.type == "number"]
     if not (found.results and slots):
         return []
@@ -74,7 +119,7 @@ def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Iter
     left = {*_unused(written, slots, found), *_in_no_field_of_its_unit(written, fields, found, measures)}
     unused = [one for one in written if one in left]
     trials = [(one, slot) for slot in _checked(spec, slots) for one in _of_its_kind(slot, unused, written)]
-    named: dict[Decimal, str] = {}
+    named: dict[Decimal | date, str] = {}
     outcomes: dict[tuple[str, str, Decimal], str] = {}
     cost = 2 * (10 + max(len(slot.cells) for slot in slots))
     for one, slot in trials:
@@ -83,7 +128,9 @@ def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Iter
         if key not in outcomes:
             if len(outcomes) * cost > MAX_ROWS_TRIED:
                 return [*_first(named), f"{LEFT_OUT}more numbers than code could try."]
-            outcomes[key] = _would_fail(spec, found, rules, slot, number)
+            outcomes[key] = _would_fail(
+                spec, found, rules, slot, f"{number:f} {slot.field.written_in}".strip()
+            )
         if outcomes[key] or (one.unit and unit and not same_unit(one.unit, unit)):
             quote = _quoted(one.line, one.line.find(str(one.number)))
             why = f"would fail “{outcomes[key]}”" if outcomes[key] else f"is not in {unit}"
@@ -97,7 +144,7 @@ def _unit(field: Field) -> str:
     return field.unit or field.written_in
 
 
-def _first(named: Mapping[Decimal, str]) -> list[str]:
+def _first(named: Mapping[Decimal | date, str]) -> list[str]:
     more = [f"{LEFT_OUT}{len(named) - QUOTES_SHOWN:,} more."] if len(named) > QUOTES_SHOWN else []
     return [*list(named.values())[:QUOTES_SHOWN], *more]
 
@@ -141,17 +188,22 @@ def _numbers(slot: Slot) -> set[Decimal]:
     return {number_of(cell) for cell in slot.cells if cell}
 
 
+def _short_texts(found: Evaluation) -> list[str]:
+    """The document's values, apart from prose."""
+    return [
+        text
+        for value in found.values.values()
+        for text in ([value] if isinstance(value, str) else (cell for row in value for cell in row.values()))
+        if len(text.split()) < 5
+    ]
+
+
 def _unused(written: Sequence[Written], slots: Sequence[Slot], found: Evaluation) -> list[Written]:
     """The written numbers that the document lacks.
 
     A number written after a field's name has to be in that field. Prose holds no number: nothing checks it.
     """
-    texts = [
-        text
-        for value in found.values.values()
-        for text in ([value] if isinstance(value, str) else (cell for row in value for cell in row.values()))
-    ]
-    held = {"": {number for text in texts if len(text.split()) < 5 for number in figures(text)}}
+    held = {"": {number for text in _short_texts(found) for number in figures(text)}}
     for slot in slots:
         for word in ("", *slot.words):
             held.setdefault(word, set()).update(_numbers(slot))
@@ -211,11 +263,11 @@ def _of_its_kind(slot: Slot, unused: Sequence[Written], written: Sequence[Writte
             yield one
 
 
-def _would_fail(spec: Spec, found: Evaluation, rules: Compiled, slot: Slot, number: Decimal) -> str:
-    """The check, if any, that newly fails with the number in place of the lowest or the highest value."""
+def _would_fail(spec: Spec, found: Evaluation, rules: Compiled, slot: Slot, text: str) -> str:
+    """The check, if any, that newly fails with the text in place of the lowest or the highest value."""
     failing = {(one.check, one.row) for one in found.results if one.outcome == "fail"}
-    order = sorted((number_of(cell), at) for at, cell in enumerate(slot.cells) if cell)
-    text = f"{number:f} {slot.field.written_in}".strip()
+    size = dates_in if slot.field.type == "date" else number_of
+    order = sorted((size(cell), at) for at, cell in enumerate(slot.cells) if cell)
     for at in {order[0][1], order[-1][1]} if order else {0}:
         values: dict[str, Any] = dict(found.fields)
         if slot.table:

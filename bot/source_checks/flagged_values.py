@@ -10,8 +10,8 @@ from bot.messages import listed
 from bot.prompt.builder import Line
 from bot.source_checks.value_sources import (
     Sighting,
-    in_other_unit,
     numbers_in,
+    reworded,
     supplied_numbers,
     unsourced,
     value_of,
@@ -92,20 +92,19 @@ def thread_warnings(
 
 
 def lacks_source(one: Field, value: str, warned: Sequence[str], seen: set[Sighting]) -> bool:
-    """Whether `warned` says that nothing gives the value in its field's unit.
+    """Whether `warned` says that nothing plainly gives the value: a bound or another unit does not.
 
     If it could not name them all, `seen` decides.
     """
-    reworded = [line for line in warned if line.startswith("Check these, which were written otherwise")]
-    if reworded and one.type == "number":
-        number = value_of(one, value)
-        ways = (in_other_unit(one, sighting) for sighting in seen if sighting.number == number)
-        if (reworded[0].endswith(" more.") or _named(one, value, reworded)) and all(ways):
-            return True
+    otherwise = [line for line in warned if line.startswith("Check these, which were written otherwise")]
+    if _named(one, value, otherwise):
+        return True
+    if any(line.endswith(" more.") for line in otherwise) and reworded([one], {one.key: value}, seen):
+        return True
     lines = [line for line in warned if re.match("Check these, which (are not in|were flagged)", line)]
     if _named(one, value, lines):
         return True
-    if not any(line.endswith(" more.") for line in lines):
+    if not any(line.endswith(" more.") for line in (*lines, *otherwise)):
         return False
     return bool(unsourced([one], {one.key: value}, seen))
 

@@ -69,7 +69,7 @@ def numbers_in(texts: Iterable[str]) -> set[Sighting]:
     """The numbers and dates in these texts, with their sign and decimal mark as written."""
     found: set[Sighting] = set()
     for text in texts:
-        found.update(_dates(text))
+        found.update(dates_written(text))
         bare = _MINUS.sub("-", _WHEN.sub(" ", _LABELS.sub(" ", text)))
         named = tuple(units_named(bare))
         for bound, sign, figure, exponent, after in set(_FIGURE.findall(bare)):
@@ -82,7 +82,7 @@ def numbers_in(texts: Iterable[str]) -> set[Sighting]:
     return found
 
 
-def _dates(text: str, today: date | None = None) -> Iterator[Sighting]:
+def dates_written(text: str, today: date | None = None) -> Iterator[Sighting]:
     """The text's dates. With `today`, also "yesterday", and a day with no year, taken as the nearest."""
     for written in {match[0] for match in _DATE.finditer(text)}:
         days = dates_in(_SHORT_YEAR.sub(r"\g<1>20\3", written))
@@ -184,10 +184,10 @@ def warnings(
 
     `said` are people's messages, oldest first, and `read` is what tools showed.
     """
-    seen = numbers_in(said) | read | {one for text in said for one in _dates(text, today)}
+    seen = numbers_in(said) | read | {one for text in said for one in dates_written(text, today)}
     if found := unsourced(fields, values, seen):
         yield f"Check these, which are not in the messages or files that Claude was given: {listed(found)}."
-    if found := _reworded(fields, values, seen):
+    if found := reworded(fields, values, seen):
         yield f"Check these, which were written otherwise: {listed(found)}."
     if found := _reused(fields, values, said, read):
         yield f"Check these, which are used more often than the messages give them: {listed(found)}."
@@ -217,7 +217,7 @@ def _reused(
     ]
 
 
-def _reworded(fields: Iterable[Field], values: dict[str, Any], seen: Collection[Sighting]) -> list[str]:
+def reworded(fields: Iterable[Field], values: dict[str, Any], seen: Collection[Sighting]) -> list[str]:
     """The values whose source `fill` would have asked about: written as >10, as 1,250, or in another unit."""
     sightings: dict[Decimal | date, list[Sighting]] = {}
     for sighting in sorted(seen, key=lambda one: one[1:]):
@@ -232,10 +232,10 @@ def _reworded(fields: Iterable[Field], values: dict[str, Any], seen: Collection[
 
 def _unlike(one: Field, sighting: Sighting) -> str:
     """How it was written, if that does not plainly give this field's value."""
-    return in_other_unit(one, sighting) or (sighting.written if sighting.unclear else "")
+    return _in_other_unit(one, sighting) or (sighting.written if sighting.unclear else "")
 
 
-def in_other_unit(one: Field, sighting: Sighting) -> str:
+def _in_other_unit(one: Field, sighting: Sighting) -> str:
     """How it was written, if that was in a unit other than this field's."""
     unit = one.unit or one.written_in
     others = [other for other in sighting.units if measure_of(unit) and measure_of(other) == measure_of(unit)]

@@ -149,10 +149,13 @@ def cooked(core, chill):
         ("A 88C 2h", "88", "2", ["Chill = 2."]),
         ("A 150F 80min", "150", "80", ["Core = 150."]),
         ("A 88C 80min", "88", "80", []),
-        ("A 88C 1,250 min", "88", "1250", []),
+        ("A 88C 1,250 min", "88", "1250", ["Chill = 1250."]),
+        ("A 88C chill over 90 min", "88", "90", ["Chill = 90."]),
+        ("A <82 chill >90 min", "82", "90", ["Core = 82.", "Chill = 90."]),
+        ("A below 82, 80min", "82", "80", ["Core = 82."]),
     ],
 )
-def test_a_checked_value_written_in_another_unit_has_no_source(text, core, chill, held):
+def test_a_checked_value_written_otherwise_has_no_source(text, core, chill, held):
     found = cooked(core, chill)
     lines = copied(COOK, found, [text], {}, list(warnings(COOK.fields, found.fields, [text], set())))
     assert [one.removeprefix(UNSOURCED) for one in lines if UNSOURCED in one] == held
@@ -170,4 +173,26 @@ def test_a_checked_value_written_in_another_unit_has_no_source(text, core, chill
 )
 def test_a_number_with_a_unit_is_used_and_tried_only_in_fields_of_its_own(text, named):
     found = left_out_numbers(COOK, cooked("88", "76"), RULES, [text])
+    assert [one.removeprefix(LEFT_OUT).partition(",")[0] for one in found] == named.split()
+
+
+SHELF = spec("""
+fields: [{key: made, type: date}, {key: use_by, type: date}, {key: shipped, type: date, optional: true}]
+checks: [{name: Shelf life, test: use_by - made <= 7}]
+""")
+
+
+@pytest.mark.parametrize(
+    ("text", "more", "named"),
+    [
+        ("use by 12 Jan 2027 (delivery 8 Jan 2027)", {}, "2027-01-12"),
+        ("use by 12 Jan, delivery 8 Jan", {}, "2027-01-12"),
+        ("use by 8 Jan 2027, delivery 5 Jan 2027", {}, ""),
+        ("use by 8/1/27, says today's label", {}, ""),
+        ("use by 8 Jan 2027, shipped 12 Jan 2027", {"shipped": "2027-01-12"}, ""),
+    ],
+)
+def test_a_left_out_date_that_would_fail_is_named(text, more, named):
+    note = evaluate(SHELF, {"made": "2027-01-02", "use_by": "2027-01-08", **more}, RULES)
+    found = left_out_numbers(SHELF, note, RULES, [f"made 2 Jan 2027, {text}"])
     assert [one.removeprefix(LEFT_OUT).partition(",")[0] for one in found] == named.split()
