@@ -14,6 +14,7 @@ from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply
 from bot.progress_bar import progress_bar
 from tree.access import require_for_good
+from tree.errors import BadUsage
 from tree.nodes import Node
 
 if TYPE_CHECKING:
@@ -53,8 +54,8 @@ class OnFolders(Command):
 class Mount(OnFolders, SlowCommand["Mounted"]):
     """Writes the rules into the folders as CLAUDE.md files, and the policy as .claude/settings.json.
 
-    There is one CLAUDE.md for each level or, with `--compiled`, one for each project. A file without the
-    marker is never overwritten. A hand-edited one is kept, unless `--discard-edits` sets it aside.
+    There is one CLAUDE.md for each level or, with `--compiled`, one for each project until `--levels`. A file
+    without the marker is never overwritten. A hand-edited one is kept, unless `--discard-edits` sets it aside.
     """
 
     words = "mount"
@@ -63,10 +64,13 @@ class Mount(OnFolders, SlowCommand["Mounted"]):
         Flag,
         help_text("Writes one file with all the rules for each project, in place of one for each level."),
     ] = False
+    levels: Annotated[Flag, help_text("Goes back to one file for each level, after `--compiled`.")] = False
     discard_edits: Annotated[Flag, help_text("Sets hand-edited files aside, and writes new ones.")] = False
     dry_run: Annotated[Flag, help_text("Shows what would be written, and changes nothing.")] = False
 
     def start(self, ctx: Context) -> Slow["Mounted"]:
+        if self.compiled and self.levels:
+            raise BadUsage("Give either `--compiled` or `--levels`.")
         if not self.dry_run:  # whoever can open the folders can read the files, for good
             require_for_good(ctx.org, ctx.actor, "manage", ctx.node_or_org(self.node), ctx.now)
         job = self.job(ctx)
@@ -78,7 +82,7 @@ class Mount(OnFolders, SlowCommand["Mounted"]):
             from bot.instruction_files.mount.write import mount
 
             with progress_bar("Mounting") as advance:
-                mode: Mode | None = "compiled" if self.compiled else None
+                mode: Mode | None = "compiled" if self.compiled else "levels" if self.levels else None
                 return mount(replace(job(slow_ctx), advance=advance), mode, discards, self.dry_run)
 
         return Slow(self, work)

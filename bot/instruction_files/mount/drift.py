@@ -6,7 +6,6 @@ from bot.instruction_files.mount import claude_settings
 from bot.instruction_files.mount.hand_edits import Edit, absorbed, edits_of
 from bot.instruction_files.mount.mounted_file import RULES, SETTINGS, File
 from bot.instruction_files.mount.plan import Finding, Job, Survey
-from bot.instruction_files.mounted_text import Mode
 from tree.keys import natural
 from tree.nodes import Node
 from tree.org import Org
@@ -24,11 +23,11 @@ class Drift:
 def drift(job: Job) -> Drift:
     survey, found = Survey(job), Drift()
     for line in (line for line in survey.lines if line.key in survey.places.of):
-        if mode := _mounted_as(survey, line) or line.remount:
+        if mode := survey.mounted_as(line) or line.remount:
             survey.modes[line.key] = mode
         else:
             found.unmounted.append(line)
-            survey.scope -= {node.key for node in job.org.subtree(line)}
+            survey.scope -= {node.key for node in (line, *job.org.stored_in(line))}
     for file in survey.files(found_only=True):
         found.compared += file.wanted is not None or file.data is not None
         edits = edits_of(job.org, file) if file.state == "edited" and file.parts == RULES else []
@@ -79,12 +78,3 @@ def _staleness(org: Org, file: File) -> list[str]:
         else:
             found.append(f"still has {id}")
     return found + [f"lacks {id}" for id in sorted(wanted.values(), key=natural)]
-
-
-def _mounted_as(survey: Survey, line: Node) -> Mode | None:
-    """The mode in which a line was mounted, going by its first marked file."""
-    for node in survey.org.subtree(line):
-        place = survey.places.of.get(node.key) if node is line or node.key in survey.scope else None
-        if place and (marker := File.read(survey.org.key, place, RULES).marker):
-            return "levels" if marker.mode == "levels" else "compiled"
-    return None

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bot.instruction_files.mount.parked import SEARCH_DEPTH, parked
 from storage import file_limits
 from storage.file_paths import shown
 from storage.folders.backends.base import Backend, Options, trouble
@@ -19,8 +20,6 @@ from tree.errors import Refused
 from tree.keys import fold
 from tree.nodes import Node
 from tree.org import Org
-
-SEARCH_DEPTH = 4
 
 Address = tuple[str, ...]
 OptionsOf = Callable[[Node], Options | None]
@@ -54,6 +53,7 @@ class Places:
         self.at: dict[Address, Place] = {}
         self.of: dict[str, Place] = {}
         self.unplaced: list[Node] = []
+        self.parked: set[str] = set()  # projects whose folder is not where the tree has it
         self.offline: dict[str, str] = {}
         self.roots = {
             line.key: _address(line) for line in org.children(org.root, "line") if line.storage_root
@@ -62,6 +62,7 @@ class Places:
         for key, root in self.roots.items():
             if any(root[: len(other)] == other[: len(root)] for other in wanted):
                 self._line(org.nodes[key], options)
+        self.unplaced = [project for project in self.unplaced if project.key not in self.of]
         for root in (root for root in wanted if root[0] == "/" and len(root) > 1 and root in self.at):
             if root[:-1] not in self.at:
                 self._put(root[:-1], LocalBackend(str(Path(*root[:-1]))), (), "", org.root)
@@ -84,24 +85,30 @@ class Places:
         return False
 
     def _line(self, line: Node, options: OptionsOf) -> None:
-        projects = [node for node in self.org.subtree(line) if node.kind == "project"]
+        """A project that has changed lines is looked for in both, since its folder may or may not have followed."""
+        stored = self.org.stored_in(line)
+        joined = [node for node in self.org.subtree(line) if node.folder_line not in ("", line.key)]
         root = self.roots[line.key]
         try:
             backend = open_backend(line.storage_root, given := options(line))
             # A file proves nothing: an earlier mount may have left it on the bare mount point.
             if not any(entry.kind != "file" and entry.name[0] != "." for entry in backend.entries(())):
                 raise Refused("It holds no folders, so its share may not be connected.")
-            folders = _folders(self.org, line, projects, backend, given)
+            folders = _folders(self.org, line, [*stored, *joined], backend, given)
+            if gone := [project for project in stored if project.key not in folders]:
+                found = parked(self.org, line, backend, gone, set(folders.values()))
+                self.parked |= found.keys()
+                folders |= found
         except (OSError, Refused) as error:
             why = f"It could not be listed: {trouble(error)}." if isinstance(error, OSError) else str(error)
             self.offline[line.key] = why
             return
         self._put(root, backend, (), root[-1], line)
-        for project in projects:
+        for project in (*stored, *joined):
             parts = tuple(folders.get(project.key, "").split("/"))
             if all(map(backend.addressable, parts)):
                 self._put((*root, *parts), backend, parts, "/".join((root[-1], *parts)), project)
-            else:
+            elif self.org.is_stored_in(project, line):
                 self.unplaced.append(project)
 
     def _put(self, address: Address, backend: Backend, parts: tuple[str, ...], name: str, node: Node) -> None:
@@ -117,7 +124,7 @@ class Places:
                 above.below += (node for node in place.nodes if node.kind != "org")
         # Its folder may appear at any time, and would then load the files above it.
         for project in self.unplaced:
-            for above in upwards(self.of[self.org.path(project)[1].key]):
+            for above in upwards(self.of[project.folder_line or self.org.path(project)[1].key]):
                 above.below.append(project)
 
 
@@ -137,19 +144,27 @@ def _folders(
     org: Org, line: Node, projects: list[Node], backend: Backend, options: Options | None
 ) -> dict[str, str]:
     """Each project's folder: what a scan found or would find, or else the one with its key or name."""
-    folders = {
-        project.key: project.folder for project in projects if project.folder and not project.folder_line
-    }
+    stored = [project for project in projects if org.is_stored_in(project, line)]
+    folders = {project.key: project.folder for project in stored if project.folder}
     if len(folders) < len(projects) and line.key_pattern:
         found = plan(org, line, list_line(line, options))
         folders |= {node.key: node.folder for node in found.updated if node.folder}
     if missing := [project for project in projects if project.key not in folders]:
         folders |= _by_name(backend, missing, set(folders.values()))
-    for project in [one for one in projects if one.key in folders and not one.folder_line]:
-        with suppress(OSError):  # one that has gone or will not open is reported later
-            if not is_in_place(backend, replace(project, folder=folders[project.key])):
-                del folders[project.key]
+    for project in [one for one in stored if one.key in folders]:
+        if _has_gone(backend, replace(project, folder=folders[project.key])):
+            del folders[project.key]
     return folders
+
+
+def _has_gone(backend: Backend, project: Node) -> bool:
+    """One that will not open is reported later. So is a remote one with no id, to save a call for each."""
+    try:
+        if not project.folder_id and (backend.is_local or project.folder_gone):
+            return not backend.has_folder(project.folder.split("/"))
+        return not is_in_place(backend, project)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
 
 
 def _by_name(backend: Backend, projects: list[Node], taken: set[str]) -> dict[str, str]:

@@ -57,6 +57,7 @@ class Survey:
         if not self.scope:
             raise Refused("An archived line is neither mounted nor compared.")
         keys = {path[1].key for key in self.scope if len(path := self.org.path(self.org.nodes[key])) > 1}
+        keys |= {self.org.nodes[key].folder_line for key in self.scope}
         self.lines = [line for line in self.org.children(self.org.root, "line") if line.key in keys]
         self.lines = [line for line in self.lines if line.storage_root]
         if not self.lines:
@@ -87,9 +88,11 @@ class Survey:
         for done, (rules, settings) in enumerate(self._read(places)):
             self.job.advance(done / len(places))
             place = rules.place
-            # An archived job gets no files, but Claude Code still obeys any that it has.
+            # An archived or parked job gets no files, but Claude Code still obeys any that it has.
             is_mounted = rules.ours or (settings and settings.ours)
-            if not self._covers(place) or (all(map(_is_archived, place.nodes)) and not is_mounted):
+            is_aside = all(_is_archived(node) or node.key in self.places.parked for node in place.nodes)
+            if not self._covers(place) or (is_aside and not is_mounted):
+                self.folderless += [n for n in place.nodes if self._covers(place) and not _is_archived(n)]
                 self._keep(rules, frozenset(one.rule.id for one in rules.content.rules))
             elif place.projects and rules.data is None and not place.backend.has_folder(place.parts):
                 self.folderless += place.projects
@@ -98,6 +101,15 @@ class Survey:
                 yield from self._rules(rules, found_only)
                 yield from self._permissions(settings) if settings else ()
         self._report_strays()
+        self._report_lost()
+
+    def mounted_as(self, line: Node) -> Mode | None:
+        """The mode in which a line was mounted, going by its first marked file."""
+        for node in (line, *self.org.stored_in(line)):
+            place = self.places.of.get(node.key) if node is line or node.key in self.scope else None
+            if place and (marker := File.read(self.org.key, place, RULES).marker):
+                return "levels" if marker.mode == "levels" else "compiled"
+        return None
 
     def settled(self, file: File) -> None:
         """Notes that an edited file is being replaced. Call it before taking the next file."""
@@ -153,7 +165,8 @@ class Survey:
         sections = [(home, [rule for rule in rules if rule.id in file.ids]) for home, rules in own.sections]
         line = self.org.line_of(place.node)
         named = len(place.nodes) == 1 and not (place.node.restricted and place.below)
-        levels = not place.projects or (line and self.places.of[line.key] in self._holding)
+        holders = (above for above in upwards(place.above) if above in self._holding)
+        levels = not place.projects or any(node.kind == "line" for above in holders for node in above.nodes)
         self._holding.add(place)
         file.wanted = mounted_text.render(
             self.org.key,
@@ -181,6 +194,18 @@ class Survey:
                 if not self._covers(place):
                     why += f" Mount {place.node.key} to put that right."
                 self.findings.append(Finding(place.node.key, self._kept[place].name, "leaking", (why,)))
+
+    def _report_lost(self) -> None:
+        """A closed job's folder is often put away for good, so only an open one's is a finding."""
+        why = (
+            "Its folder was not found, so any files mounted in it are out of reach, and go out of date. "
+            "Move it back and run `scan`, or close the project."
+        )
+        for project in self.folderless:
+            was_seen = project.folder_id or (project.folder and not project.named_folder)
+            is_unfound = was_seen and project.key not in self.places.parked
+            if is_unfound and project.state == "open" and project.key in self.scope:
+                self.findings.append(Finding(project.key, "", "lost", (why,)))
 
     def _permissions(self, file: File) -> Iterator[File]:
         project, *others = file.place.projects

@@ -24,7 +24,8 @@ class Subfolders(NamedTuple):
 def subfolders(org: Org, job: Place) -> Subfolders:
     """Nearest first. Hidden folders, links and whatever may be another project's are left out."""
     project, walls = job.projects[0], walls_of(org)
-    line = org.path(project)[1]
+    line = org.folder_line(project)
+    assert line  # a project has one
     others = {tuple(node.folder.split("/")) for node in job.below}
     found: list[Place] = []
     with_rules: list[Place] = []

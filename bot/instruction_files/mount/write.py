@@ -43,11 +43,16 @@ def mount(
 ) -> Mounted:
     """Writes the files.
 
-    With no `mode`, each line has its `remount` or else levels. `discards` picks whose hand edits to drop.
+    With no `mode`, each line has its `remount`, or else keeps the one that it has. `discards` picks whose hand
+    edits to drop.
     """
     with _ONE_AT_A_TIME, ThreadPoolExecutor(THREADS) as pool:
         survey, result = Survey(job), Mounted()
-        survey.modes = {line.key: mode or line.remount or "levels" for line in survey.lines}
+        for line in survey.lines:
+            was = survey.mounted_as(line)
+            survey.modes[line.key] = now = mode or line.remount or was or "levels"
+            if line.key in survey.scope and (note := _on_layout(line, was, now, asked=bool(mode))):
+                result.notes.append(Finding(line.key, "", "layout", (note,)))
         # In batches, because writers that run beside the survey mostly wait for the interpreter's lock.
         files = _to_write(survey, result, discards)
         while batch := list(islice(files, BATCH)):
@@ -63,6 +68,17 @@ def mount(
     return result
 
 
+def _on_layout(line: Node, was: Mode | None, now: Mode, asked: bool) -> str:
+    """What to say of a layout that was not asked for, or will not last."""
+    if line.remount and line.remount != now:
+        return f"It has `remount: {line.remount}`, so the next change puts that layout back."
+    if asked:
+        return ""
+    if was not in (None, now):
+        return f"Its layout changes from {was} to {now}, since it has `remount: {now}`."
+    return "It stays compiled. `--levels` changes that." if now == "compiled" and not line.remount else ""
+
+
 def remount(before: Org | None, after: Org, now: Instant, options: OptionsOf = lambda _: None) -> Mounted:
     """Mounts the lines that opted in and that the change touched: with no `before`, all that opted in.
 
@@ -74,7 +90,8 @@ def remount(before: Org | None, after: Org, now: Instant, options: OptionsOf = l
     if not (lines := [line for line in opted if line.key in touched]):
         return Mounted()
     # A change to one project can move a rule out of the file that all lines share.
-    return mount(Job(after, [after.root] if opted == rooted else lines, now, options))
+    tops = [*lines, *(node for line in lines for node in after.stored_in(line) if node.folder_line)]
+    return mount(Job(after, [after.root] if opted == rooted else tops, now, options))
 
 
 def _touched(before: Org, after: Org) -> set[str]:
@@ -84,7 +101,14 @@ def _touched(before: Org, after: Org) -> set[str]:
     keys |= {node.key for node in new}
     lines = {line.key for node in old if (line := before.line_of(node))}
     places = reached(after, [after.nodes[key] for key in keys if key in after.nodes])
-    return lines | {line.key for node in places if (line := after.line_of(node))}
+    lines |= {line.key for node in places if (line := after.line_of(node))}
+    return lines | {
+        node.folder_line for node in after.nodes if node.folder_line and _is_in(after, node, lines)
+    }
+
+
+def _is_in(org: Org, project: Node, lines: set[str]) -> bool:
+    return org.path(project)[1].key in lines
 
 
 def _to_write(survey: Survey, result: Mounted, discards: Callable[[Node], bool]) -> Iterator[File]:

@@ -61,8 +61,58 @@ def test_switching_to_compiled_and_back_doubles_nothing(acme, at, files):
     assert acme.ok("mount", "--compiled")["removed"] == 3
     assert all(loaded(folder, folder) == effective(acme, key) for key, folder in at.items())
     assert in_step(acme, at, files) and acme.ok("drift")["findings"] == []
-    acme.ok("mount")
+    again = acme.ok("mount")
+    assert again["written"] == 0 and "stays compiled" in str(again["notes"])
+    acme.ok("mount", "--levels")
     assert snapshot(files) == first
+
+
+def test_a_layout_that_remount_changes_is_told(org):
+    org = org.put(replace(org.nodes["geo"], remount="levels"))
+    assert "puts that layout back" in str(mounted(org, mode="compiled").notes)
+    assert "from compiled to levels" in str(mounted(org).notes)
+
+
+@pytest.mark.parametrize("top", ["acme", "env", "26GT302"])
+def test_a_project_that_changed_lines_is_kept_up_to_date_where_its_folder_is(org, at, files, top):
+    mounted(org, mode="compiled")
+    folder, policy = str(at["26GT302"].relative_to(files / "Geo")), Policy(deny=("files.read",))
+    org = org.put(
+        replace(org.nodes["26GT302"], parent="env", folder=folder, folder_line="geo", policy=policy)
+    )
+    job = Job(org, [org.nodes[top]], time.time())
+    assert [(f.node, f.kind) for f in drift(job).findings] == [("26GT302", "stale")] * 2
+    assert not mount(job).findings and not drift(job).findings
+    assert loaded(at["26GT302"], files) == ["R-01 v1", "R-02 v1"]
+    assert "Read" in json.loads((at["26GT302"] / ".claude/settings.json").read_text())["permissions"]["deny"]
+
+
+def test_the_old_lines_rules_leave_a_project_that_changed_lines(org, at, files):
+    before = org.put(replace(org.nodes["geo"], remount="levels"))
+    mounted(before)
+    folder = str(at["26GT302"].relative_to(files / "Geo"))
+    moved = before.put(replace(org.nodes["26GT302"], parent="env", folder=folder, folder_line="geo"))
+    found = mount(Job(moved, [moved.nodes["env"]], time.time())).findings
+    assert [(f.node, f.kind) for f in found] == [("geo", "leaking")]
+    assert not remount(moved, moved.put(Rule("R-90", 1, "env", "Theirs.")), time.time()).findings
+    assert loaded(at["26GT302"], files) == ["R-01 v1", "R-02 v1", "R-90 v1"]
+    assert "R-07 v1" in loaded(at["26GT301"], files)
+
+
+@pytest.mark.parametrize("scanned", [True, False])
+def test_a_parked_job_is_kept_up_to_date_or_else_reported(acme, run, at, files, tmp_path, scanned):
+    if scanned:
+        acme.ok("scan")
+    acme.ok("mount")
+    (files / "Geo/_Done").mkdir()
+    job = at["26GT302"].rename(files / "Geo/_Done" / at["26GT302"].name)
+    acme.land("tech", "geo-lead", "rule", "propose", "26GT302", "Wear a vest.")
+    assert run("drift").kinds == [("26GT302", "stale")]
+    assert run("mount").status == 0 and "Wear a vest." in (job / "CLAUDE.md").read_text()
+    if scanned:
+        job.rename(tmp_path / "Elsewhere")
+        for result in (run("mount"), run("drift")):
+            assert (result.status, result.kinds) == (1, [("26GT302", "lost")])
 
 
 def test_a_lifted_or_pinned_rule_is_not_loaded_from_above(acme, at, files):
