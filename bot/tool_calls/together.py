@@ -11,32 +11,12 @@ from typing import NamedTuple
 from bot.json_object import Json
 from bot.runtime.threads import ThreadPool
 from bot.tool_calls.workspace import Workspace
+from bot.tools import catalogue
 from bot.tools.base import Result, Tool
-from bot.tools.calculate import Calculate
-from bot.tools.documents import ReadDocument
-from bot.tools.files import ListFiles, ReadFile, SearchFiles
-from bot.tools.projects import ReadProject, SearchProjects
-from bot.tools.query import QueryProjects, QueryTables
 from tree.errors import Refused
 from tree.org import Org
 
 MAX_AT_ONCE = 5  # each holds a thread, and a whole file in memory
-
-# They change nothing, and call neither a connector nor, but for an attachment, the chat platform.
-_ONLY_READING: dict[str, type[Tool]] = {
-    tool.wire_name(): tool
-    for tool in (
-        Calculate,
-        ReadDocument,
-        ListFiles,
-        SearchFiles,
-        ReadFile,
-        QueryTables,
-        SearchProjects,
-        ReadProject,
-        QueryProjects,
-    )
-}
 
 
 class Call(NamedTuple):
@@ -50,9 +30,9 @@ class Ran(NamedTuple):
 
 
 def only_reading(wire_name: str, arguments: Json) -> Call | None:
-    """The call, if it may be made early or again. A query that posts a file may not."""
-    tool = _ONLY_READING.get(wire_name)
-    return Call(tool, arguments) if tool and not arguments.get("send") else None
+    """The call, if it may be made early or again."""
+    tool = catalogue.called(wire_name)
+    return Call(tool, arguments) if tool and tool.is_repeatable(arguments) else None
 
 
 async def run_call(threads: ThreadPool, workspace: Workspace, call: Call) -> Ran:

@@ -129,6 +129,8 @@ class Tool(BaseModel):
     # The defaults of these are the strict ones.
     governed: ClassVar[bool] = True  # a policy must allow it by name
     is_source: ClassVar[bool] = False  # a value in a deliverable counts as found if its results hold it
+    # It calls neither a connector nor, but for an attachment, the chat platform. So it may run early, or again.
+    only_reads: ClassVar[bool] = False
 
     def __init_subclass__(cls, abstract: bool = False, **rest: Any) -> None:
         super().__init_subclass__(**rest)
@@ -140,6 +142,9 @@ class Tool(BaseModel):
             raise TypeError(f"{cls.__name__}.rehearsal must be one of {', '.join(get_args(Rehearsal))}.")
         if not cls.governed and cls.needs != "ask":
             raise TypeError(f"{cls.__name__} needs a right, which is checked only for a governed tool.")
+        cls.only_reads = vars(cls).get("only_reads", False)  # never inherited
+        if cls.only_reads and (cls.changes or cls.sends_outside):
+            raise TypeError(f"{cls.__name__} changes or sends something, so it does not only read.")
         if cls.rehearsal == "run" and (cls.sends_outside or cls.run is Tool.run):
             raise TypeError(f"{cls.__name__} reaches beyond its request, so a rehearsal may not run it.")
 
@@ -151,6 +156,11 @@ class Tool(BaseModel):
     def is_offered_in(cls, org: Org) -> bool:
         """Whether this firm's requests start with the tool, where its policy allows it."""
         return True
+
+    @classmethod
+    def is_repeatable(cls, arguments: Json) -> bool:
+        """Whether this call may be made early or again. The arguments may be invalid."""
+        return cls.only_reads
 
     @classmethod
     def check(cls, task: Node | None, arguments: Json) -> None:

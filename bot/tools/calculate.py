@@ -24,6 +24,7 @@ class Calculate(Tool):
     reads_project_data = False
     sends_outside = False
     rehearsal = "run"
+    only_reads = True
 
     expression: Annotated[str, Field(description="For example: round(840 / 1250 * 100, 1)")]
 

@@ -25,6 +25,7 @@ class ReadDocument(Tool):
     reads_project_data = True
     sends_outside = False
     rehearsal = "run"
+    only_reads = True
 
     id: Annotated[str, Field(description="Such as D-01")]
     page: Page = 1

@@ -42,6 +42,7 @@ class ListFiles(Tool):
     reads_project_data = True
     sends_outside = False
     rehearsal = "recorded"
+    only_reads = True
 
     path: FilePath = ""
     page: Page = 1
@@ -86,6 +87,7 @@ class SearchFiles(SearchTool, ContentTool):
     reads_project_data = True
     sends_outside = False
     rehearsal = "recorded"
+    only_reads = True
 
     @classmethod
     def on_failure(cls, ctx: ToolContext, arguments: Json, why: str) -> None:
@@ -129,6 +131,7 @@ class ReadFile(ContentTool):
     reads_project_data = True
     sends_outside = False
     rehearsal = "recorded"
+    only_reads = True
 
     path: FilePath
     page: Page = 1

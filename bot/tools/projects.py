@@ -31,6 +31,7 @@ class SearchProjects(SearchTool):
     reads_project_data = True
     sends_outside = False
     rehearsal = "recorded"
+    only_reads = True
     is_source = True
 
     project: ProjectName = ""
@@ -79,6 +80,7 @@ class ReadProject(Tool):
     reads_project_data = True
     sends_outside = False
     rehearsal = "recorded"
+    only_reads = True
     is_source = True
 
     project: ProjectName

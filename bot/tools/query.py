@@ -35,6 +35,7 @@ class QueryTables(ContentTool):
     reads_project_data = True
     sends_outside = False
     rehearsal = "recorded"
+    only_reads = True
 
     paths: list[str] = Field(description="As for files_read")
     sql: str = ""
@@ -44,6 +45,10 @@ class QueryTables(ContentTool):
         "first column against the others",
     )
     chart: Literal["bar", "line"] = "bar"
+
+    @classmethod
+    def is_repeatable(cls, arguments: Json) -> bool:
+        return cls.only_reads and not arguments.get("send")
 
     @classmethod
     def on_failure(cls, ctx: ToolContext, arguments: Json, why: str) -> None:
@@ -123,6 +128,7 @@ class QueryProjects(QueryTables):
     reads_project_data = True
     sends_outside = False
     rehearsal = "recorded"
+    only_reads = True
 
     paths: list[str] = Field(description="Each as PROJECT KEY: PATH")
     send: str = ""

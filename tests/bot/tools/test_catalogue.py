@@ -76,7 +76,7 @@ def defined(base=Tool, doc="Does it.", **traits):
 @pytest.mark.parametrize("trait", TRAITS)
 @pytest.mark.parametrize("base", [Tool, ReadFile])
 def test_a_trait_can_be_neither_left_out_nor_inherited(base, trait):
-    assert defined(base, **TRAITS).name == "sample"
+    assert defined(base, **TRAITS).name == "sample" and not defined(base, **TRAITS).only_reads
     with pytest.raises(TypeError, match=f"must state: {trait}"):
         defined(base, **{name: value for name, value in TRAITS.items() if name != trait})
 
@@ -85,6 +85,7 @@ def test_a_trait_can_be_neither_left_out_nor_inherited(base, trait):
     ("base", "traits", "words"),
     [
         (Tool, {"doc": None}, "__doc__"),
+        (Tool, {"only_reads": True, "changes": True}, "does not only read"),
         (Tool, {"rehearsal": "live"}, "must be one of"),
         (ReadFile, {"rehearsal": "run", "sends_outside": True}, "may not run it"),
         (CommandTool, {"rehearsal": "run"}, "may not run it"),
