@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from bot.commands.answers.numbers import bearing
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.deliverables.fill import MAX_VALUES, Fill
 from bot.commands.deliverables.revisions import read_back
@@ -15,7 +16,7 @@ from bot.mcp_server.base import AppTool, Call, Key, TaskKey
 from bot.tools import propose_rule
 from bot.tools.base import Result
 from bot.tools.task_types import Deliver
-from storage import answers, drawn_projects, key_values
+from storage import answers, deliverables, drawn_projects, key_values
 from storage.app_connections import digest
 from storage.database import Transaction
 from tree import access
@@ -116,9 +117,7 @@ class HandIn(AppTool):
     text: Annotated[str, Field(max_length=MAX_SECTION, description="Markdown, with no rule ids")] = ""
     revises: Annotated[
         str,
-        Field(
-            pattern=r"^(A-[0-9A-Z]{1,12})?$", description="The id of an earlier hand-in that this corrects"
-        ),
+        Field(max_length=200, description="The id or the number of an earlier document that this corrects"),
     ] = ""
     confirmed: Annotated[
         bool,
@@ -137,8 +136,7 @@ class HandIn(AppTool):
 
     async def run(self, call: Call) -> Result:
         db = call.runtime.db
-        if await db.read(lambda tx: bool(drawn_projects.of(tx, self.revises))):
-            raise Refused("That cannot be revised from an outside app.", "Revise it in Slack or Teams.")
+        revises = await db.read(lambda tx: self._revised(tx, call)) if self.revises else ""
         task, fields = self._work(call)
         arguments = {
             "task": task.key,
@@ -146,7 +144,7 @@ class HandIn(AppTool):
             "values": _as_typed(fields),
             "anyway": self.confirmed,
         }
-        fill = Fill.build(arguments | ({"revises": self.revises} if self.revises else {}))
+        fill = Fill.build(arguments | ({"revises": revises} if revises else {}))
         rules = compile_rules(call.org, call.place, call.now, call.task(self.task)).rules
         versions = [rule.id for rule in rules]
         same = "handed in " + digest(f"{call.org.key} {call.actor.id} {versions} {fill.model_dump_json()}")
@@ -167,6 +165,22 @@ class HandIn(AppTool):
         is_cut = self.text and fields["text"] != self.text
         note = " Rule ids in brackets were taken out of the text: tell the person." if is_cut else ""
         return Result(reply.message.text + verdict + note)
+
+    def _revised(self, tx: Transaction, call: Call) -> str:
+        """The id of what `revises` names. It looks in this project alone, so that a refusal tells of no other."""
+        word, org = self.revises.strip(), call.org.key
+        by_id = deliverables.get(tx, org, word.upper())
+        found = [one for one in ([by_id] if by_id else bearing(tx, org, word)) if one.node == call.place.key]
+        if not found:
+            raise Refused(
+                f"{call.place.key} has no document {word}.",
+                "Give its number, or the id that hand_in gave, which starts with A-.",
+            )
+        if len({(one.series, one.number) for one in found}) > 1:
+            raise Refused(f"More than one document has the number {word}.", "Give its id.")
+        if drawn_projects.of(tx, found[-1].id):
+            raise Refused("That cannot be revised from an outside app.", "Revise it in Slack or Teams.")
+        return found[-1].id
 
     def _work(self, call: Call) -> tuple[Node, Json]:
         if self.task and self.fields and not (self.text or self.title):

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, StringConstraints
 from bot.commands.base import Command, Picks
 from bot.commands.context import Context
 from storage import deliverables, requests, reviews
+from storage.database import Transaction
 from storage.deliverables import Deliverable
 from tree.errors import BadUsage
 
@@ -61,12 +62,18 @@ def names_a_document(command: Command, ctx: Context) -> bool:
     return not word or bool(_ID.fullmatch(word))
 
 
-def _named(ctx: Context, word: str, verb: str) -> Deliverable | None:
+def bearing(tx: Transaction, org: str, word: str) -> list[Deliverable]:
+    """The revisions that a number or a file's name means, in any project, oldest first."""
     exact = _REVISION.fullmatch(word)
-    found = deliverables.numbered(ctx.tx, ctx.org.key, word)
+    found = deliverables.numbered(tx, org, word)
     if not found and exact:
-        every = deliverables.numbered(ctx.tx, ctx.org.key, exact[1])
+        every = deliverables.numbered(tx, org, exact[1])
         found = [one for one in every if one.body.cover.revision == int(exact[2])]
+    return found
+
+
+def _named(ctx: Context, word: str, verb: str) -> Deliverable | None:
+    found = bearing(ctx.tx, ctx.org.key, word)
     if verb in _REVIEWING:
         found = sorted(found, key=lambda one: one.waiting)
     latest = {(one.node, one.series, one.number): one for one in found}.values()
