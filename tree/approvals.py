@@ -15,7 +15,7 @@ from tree.lineage import exemptions_on, layers
 from tree.nodes import Node, Policy
 from tree.org import Org
 from tree.people import ROLES, Action, Actor, Grant
-from tree.policy import APP_DATA, lifts_on
+from tree.policy import APP_LEAVES, lifts_on
 from tree.rules import Exemption, Rule
 from tree.times import Instant
 
@@ -298,7 +298,8 @@ def _may_loosen(old: Node, new: Node) -> bool:
         if (
             before is None
         ):  # the org has no list above it to narrow, and a restricted project inherits no leave
-            return after is not None and (old.kind == "org" or (new.restricted and APP_DATA in after))
+            gives_leave = new.restricted and any(leave in (after or ()) for leave in APP_LEAVES)
+            return after is not None and (old.kind == "org" or gives_leave)
         return after is None or not set(after) <= set(before)
 
     return (

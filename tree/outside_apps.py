@@ -7,7 +7,7 @@ from tree.access import Decision
 from tree.compiler import compile_rules, layer_of
 from tree.nodes import Node
 from tree.org import Org
-from tree.policy import APP_DATA, policies, tool_policy
+from tree.policy import APP_DATA, APP_RULES, policies, tool_policy
 from tree.times import Instant
 
 KEPT_IN = "A reference document applies here, but the policy keeps it from outside apps. Do not guess at it."
@@ -24,17 +24,21 @@ def data_leave(org: Org, node: Node, task: Node | None = None, mounted: bool = F
 
     To mount a folder is to expect Claude Code in it, so there the leave stands until a policy takes it by name.
     """
-    stopping = (one for policy in policies(org, node, task) for one in (*policy.deny, *policy.ask))
-    if mounted and not any(_names_the_leave(org, pattern) for pattern in stopping):
+    if mounted and not any(_names_the_leave(org, pattern) for pattern in _stopping(org, node, task)):
         return Decision("allow", f"No policy stops {APP_DATA} by name.")
-    decision = tool_policy(org, APP_DATA, node, task)
-    if _FAMILY in org.connectors:
-        decision = Decision(
-            "deny", f"A connector is called {_FAMILY}, so {APP_DATA} would be one of its tools."
-        )
-    if decision:
+    if decision := _leave(org, APP_DATA, node, task):
         return decision
     return Decision("deny", f"The data of {node.key} may not go to an outside app. {decision.reason}")
+
+
+def _leave(org: Org, name: str, node: Node, task: Node | None) -> Decision:
+    if _FAMILY in org.connectors:
+        return Decision("deny", f"A connector is called {_FAMILY}, so {name} would be one of its tools.")
+    return tool_policy(org, name, node, task)
+
+
+def _stopping(org: Org, node: Node, task: Node | None) -> list[str]:
+    return [one for policy in policies(org, node, task) for one in (*policy.deny, *policy.ask)]
 
 
 def _names_the_leave(org: Org, pattern: str) -> bool:
@@ -43,11 +47,14 @@ def _names_the_leave(org: Org, pattern: str) -> bool:
     return is_named and _FAMILY not in org.connectors
 
 
-def rules_leave(org: Org, node: Node) -> Decision:
-    """Whether its name and rules may. Of a restricted project, those are data too."""
-    if any(above.restricted for above in org.path(node)):
-        return data_leave(org, node)
-    return Decision("allow", f"{node.key} is not restricted.")
+def rules_leave(org: Org, node: Node, task: Node | None = None) -> Decision:
+    """Whether its name and rules may. The leave for its data covers them, unless a policy stops them."""
+    decision = _leave(org, APP_RULES, node, task)
+    if not decision and not any(fnmatchcase(APP_RULES, one) for one in _stopping(org, node, task)):
+        decision = _leave(org, APP_DATA, node, task)
+    if decision:
+        return decision
+    return Decision("deny", f"The rules of {node.key} may not go to an outside app. {decision.reason}")
 
 
 def rules_to_send(org: Org, node: Node, now: Instant, task: Node | None = None) -> SentRules:

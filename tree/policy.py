@@ -19,9 +19,10 @@ PATTERN = re.compile(r"[a-z0-9_.\-*]{1,128}")
 _GIVE_NO_TEXT = ("files.list", "files.write")
 # These reach beyond the project. The org must name them or their family, so that a `*` from before gains none.
 _BY_NAME_ONLY = ("projects.search", "projects.read", "projects.query", "channel.read")
-# No tool, but the leave for project data to go to an outside app. The org must give it by its exact name, and
-# so must a restricted project.
-APP_DATA = "apps.data"
+# No tools, but the leave for a project's data to go to an outside app, and that for its name and rules alone.
+# The org must give each by its exact name, and so must a restricted project.
+APP_DATA, APP_RULES = "apps.data", "apps.rules"
+APP_LEAVES = (APP_DATA, APP_RULES)
 # For staff who ask the firm with no role on it. Any other tool might be one that their own line denies.
 _FOR_ALL_STAFF = ("calculate", "documents.", "projects.", "channel.")
 
@@ -35,7 +36,7 @@ def tool_policy(org: Org, tool: str, node: Node, task: Node | None = None, now: 
             return Decision("deny", f"{above.label} denies {pattern}.")
     allowed = ""
     for above in path:
-        if above.policy.allow is not None or above.kind == "org" or (tool == APP_DATA and above.restricted):
+        if above.policy.allow is not None or above.kind == "org" or (tool in APP_LEAVES and above.restricted):
             pattern = _match(tool, _allowing(org, tool, above))
             if not pattern:
                 return Decision("deny", f"{above.label} does not list {tool} under allow.")
@@ -52,7 +53,7 @@ def tool_policy(org: Org, tool: str, node: Node, task: Node | None = None, now: 
 def _allowing(org: Org, tool: str, node: Node) -> tuple[str, ...]:
     """The node's `allow` patterns that can count for this tool."""
     patterns, family = node.policy.allow or (), tool.partition(".")[0]
-    if tool == APP_DATA and (node.kind == "org" or node.restricted) and family not in org.connectors:
+    if tool in APP_LEAVES and (node.kind == "org" or node.restricted) and family not in org.connectors:
         return (tool,) if tool in patterns else ()
     if node.kind != "org" or tool not in _BY_NAME_ONLY:
         return patterns

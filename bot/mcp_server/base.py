@@ -12,9 +12,12 @@ from bot.commands.surfaces import OUTSIDE_APP
 from bot.json_object import Json
 from bot.messages import Reply
 from bot.runtime.runtime import Runtime
+from bot.tool_calls.context import CallContext
+from bot.tool_calls.permission import ResolvedCall, decide, resolve
 from bot.tools.base import Result, Tool
 from bot.tools.policy_scope import PolicyScope
 from storage.app_connections import AppConnection
+from storage.tool_journal import Journal
 from tree import access
 from tree.errors import Refused
 from tree.keys import fold
@@ -22,7 +25,7 @@ from tree.nodes import Node
 from tree.org import Org
 from tree.outside_apps import data_leave, rules_leave
 from tree.people import Actor
-from tree.policy import Traits, guarded, modes_of
+from tree.policy import modes_of
 from tree.times import Instant
 
 Key = Annotated[str, Field(max_length=200, description="The project's key, from projects_find")]
@@ -66,7 +69,8 @@ class Call:
 
     def task_types(self) -> list[Node]:
         line = self.org.line_of(self.place)
-        return self.org.task_types(line) if line else []
+        tasks = self.org.task_types(line) if line else []
+        return [task for task in tasks if rules_leave(self.org, self.place, task)]
 
     def task(self, key: str) -> Node | None:
         found = next(
@@ -80,15 +84,19 @@ class Call:
         if not (leave := data_leave(self.org, self.place, task)):
             raise Refused(leave.reason, "Ask Loadpath in Slack or Teams instead.")
 
-    def require(self, tool: type[Tool], task: Node | None = None) -> None:
-        """Decides one of Claude's own tools as a request in chat would, and then asks for the leave."""
+    def require(self, tool: type[Tool], task: Node | None = None, arguments: Json | None = None) -> None:
+        """Puts one of Claude's own tools through the executor's guards, and then asks for the leave.
+
+        Without `arguments` it decides the tool at large. An app counts as holding project data already.
+        """
+        if not tool.governed:  # in chat, the request itself has been authorized
+            access.require(self.org, self.actor, tool.needs, self.place, self.now)
         at = PolicyScope(self.org, self.actor, self.place, task, self.now)
-        if tool.governed:
-            decision = at.decide(tool.name)
-        else:
-            decision = access.decide(self.org, self.actor, tool.needs, self.place, self.now)
-        traits = Traits(changes=tool.changes)
-        decision = guarded(decision, traits, modes_of(self.org, self.place, task), exposed=False).decision
+        now, journal = CallContext(at, modes_of(self.org, self.place, task), True, set()), Journal()
+        intent = ResolvedCall(tool.name, {}, tool.traits())
+        if arguments is not None:
+            intent = resolve(now, journal, tool, arguments)
+        decision = decide(now, journal, tool, intent)
         if decision.verdict == "ask":
             raise Refused(
                 decision.reason, "Nobody can confirm it from here, so ask Loadpath in Slack or Teams."

@@ -23,6 +23,10 @@ from tree.org import Org
 from tree.outside_apps import rules_to_send
 
 MAX_PROJECTS = 50
+_NONE_FOUND = (
+    "None was found. A project is listed only if the firm's policy allows apps.rules or apps.data, "
+    "and a restricted one only if its own does too."
+)
 _HANDING_IN = "Deliverable: give its fields to tasks_check, and then to hand_in."
 
 
@@ -55,9 +59,7 @@ class FindProjects(AppTool):
         ]
         if len(found) > MAX_PROJECTS:
             lines.append("There are more. Narrow it with `words`.")
-        return (
-            "\n".join(lines) or "None was found. A restricted project is listed only if its policy says so."
-        )
+        return "\n".join(lines) or _NONE_FOUND
 
 
 def _in_listing_order(nodes: Collection[Node]) -> list[tuple[Node, str]]:

@@ -20,7 +20,7 @@ from tree.changes import Change
 from tree.errors import BadUsage, Refused
 from tree.keys import fold
 from tree.nodes import Node
-from tree.policy import APP_DATA, Traits, askers, lifts_on
+from tree.policy import APP_LEAVES, Traits, askers, lifts_on
 from tree.validated_types import Domain, Pattern
 
 Patterns = Annotated[Word, Option]
@@ -147,7 +147,7 @@ class PolicyAdd(OnEntry):
                 f"{node.key} has no list of domains, and a list of one would shut out all the others.",
                 f"If you mean that, use `policy propose {node.key} --domains {entry}`.",
             )
-        if entries is None and node.restricted and entry == APP_DATA:
+        if entries is None and node.restricted and entry in APP_LEAVES:
             return node_change(node, policy=replace(node.policy, allow=("*", entry)))  # it keeps its tools
         if entries is None and node.kind != "org":
             raise _inherits_allow(ctx, node, entry)

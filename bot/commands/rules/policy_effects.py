@@ -13,7 +13,7 @@ from tree.keys import closest
 from tree.nodes import Node, Policy
 from tree.org import Org
 from tree.people import Actor
-from tree.policy import APP_DATA, Traits, askers, guarded, modes_of
+from tree.policy import APP_LEAVES, Traits, askers, guarded, modes_of
 from tree.rules import Exemption
 from tree.times import DAY, Instant
 from tree.tool_names import MOUNTED_ONLY
@@ -51,8 +51,9 @@ def web_notes(found: dict[str, Decision]) -> list[Fact]:
 def tools_of(org: Org, *policies: Policy) -> dict[str, Traits]:
     """Every tool that there is, and each pattern of these policies that stands for one which may come."""
     tools, names = catalogue.governed(), catalogue.names()
-    if any(APP_DATA in _patterns(policy) for policy in (org.root.policy, *policies)):
-        tools[APP_DATA] = Traits()
+    for leave in APP_LEAVES:
+        if any(leave in _patterns(policy) for policy in (org.root.policy, *policies)):
+            tools[leave] = Traits()
     for connector in sorted(org.connectors, key=lambda connector: connector.id):
         for tool in connector.tools:
             tools[f"{connector.id}.{tool.name}".lower()] = Traits.of(tool)
@@ -76,7 +77,7 @@ def effects(before: Org, after: Org, key: str, now: Instant, reads: Callable[[st
     old, new = before.nodes[key], after.nodes[key]
     tools = tools_of(after, old.policy, new.policy)
     was, will = verdicts(before, old, tools, now), verdicts(after, new, tools, now)
-    real = tools_of(after) | ({APP_DATA: Traits()} if APP_DATA in tools else {})
+    real = tools_of(after) | {leave: Traits() for leave in APP_LEAVES if leave in tools}
     changed = _changes(was, will, real) | _in_claude_code(before, after, key, now)
     below = _effects_below(before, after, new, now, changed, reads)
     same = {tool: will[tool] for tool in real if will[tool].verdict == was[tool].verdict}
@@ -168,7 +169,7 @@ def _lines(changes: dict[str, str]) -> str:
 
 def unmatched(org: Org, patterns: set[str]) -> list[str]:
     """A note for each pattern that matches no tool, with the likely spelling."""
-    tools, names, notes = [*tools_of(org), *MOUNTED_ONLY, APP_DATA], catalogue.names(), []
+    tools, names, notes = [*tools_of(org), *MOUNTED_ONLY, *APP_LEAVES], catalogue.names(), []
     for pattern in sorted(one for one in patterns if not any(fnmatchcase(tool, one) for tool in tools)):
         meant = closest(pattern, tools) or names.likely_meant(pattern) or _same_family(pattern, tools)
         what = (

@@ -12,7 +12,7 @@ from bot.tools.outside import WEB_FETCH, WEB_SEARCH, OpenWeb
 from tree.nodes import Node, Policy
 from tree.org import Org
 from tree.outside_apps import data_leave
-from tree.policy import APP_DATA, confirmer_of, domains_of, modes_of, tool_policy
+from tree.policy import APP_DATA, APP_LEAVES, APP_RULES, confirmer_of, domains_of, modes_of, tool_policy
 
 # Claude Code's own tools, by their names in policy: the rules that allow each, and those that deny it or ask.
 # Without a path, Read would reach the whole disk.
@@ -109,8 +109,8 @@ def _built_in(org: Org, project: Node, lists: dict[str, list[str]]) -> list[str]
 
 
 def _is_the_leave(org: Org, pattern: str) -> bool:
-    """Whether it is the leave for data to go to outside apps, which is no connector's tool."""
-    return pattern == APP_DATA and APP_DATA.partition(".")[0] not in org.connectors
+    """Whether it is a leave for something to go to outside apps, which is no connector's tool."""
+    return pattern in APP_LEAVES and APP_DATA.partition(".")[0] not in org.connectors
 
 
 def _connectors(org: Org, project: Node, lists: dict[str, list[str]]) -> list[str]:
@@ -124,7 +124,9 @@ def _connectors(org: Org, project: Node, lists: dict[str, list[str]]) -> list[st
     for name in LISTS:
         for pattern in (pattern for policy in policies for pattern in getattr(policy, name) or ()):
             match = _CONNECTOR.fullmatch(pattern)
-            if _is_the_leave(org, pattern):
+            if _is_the_leave(org, pattern) and pattern == APP_RULES:
+                gaps.append(f"Whoever can open a folder reads its mounted rules, whatever {APP_RULES} says.")
+            elif _is_the_leave(org, pattern):
                 gaps.append(
                     f"Claude Code reads the share without {APP_DATA}. Only a deny or an ask stops its file tools."
                 )

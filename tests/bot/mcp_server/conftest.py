@@ -27,6 +27,7 @@ def firm_with_folders(tmp_path, share):
     path = write_firm(tmp_path, share)
     firm = yaml.load(path.read_text(), yaml.CSafeLoader)
     firm["lines"][0]["projects"][1]["grants"] = {"member": ["chemist"]}
+    firm["policy"]["allow"].append("apps.rules")
     path.write_text(yaml.dump(firm, Dumper=yaml.CSafeDumper, sort_keys=False))
     return path
 

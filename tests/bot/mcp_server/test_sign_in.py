@@ -189,7 +189,7 @@ async def test_codes_and_connections_run_out(office, app_of, origin, clock, monk
 
 async def test_the_code_is_confirmed_in_teams_too(teams_acme, serve, idle, origin):
     async with serve("teams"), App(origin, in_chat(idle, TECH)).session() as app:
-        assert "Harbor Road" in await app.ok("projects_find")
+        assert "apps.rules" in await app.ok("projects_find")
 
 
 def test_the_public_address_is_an_origin_that_is_safe_for_tokens(home):

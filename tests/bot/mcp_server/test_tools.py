@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +16,7 @@ from tests.support.world import CHECKER, CHEMIST, INSIDER, LEAD, LOBBY, TECH
 from tree.outside_apps import KEPT_IN
 
 HARBOR, CEDAR, FALCON = "26GT301", "26GT302", "26GT399"
+BODIES = "SELECT body FROM deliverables"
 RESULTS = {"project": HARBOR, "path": "Lab/results.csv"}
 
 
@@ -33,7 +35,7 @@ def policy(cli, *words):
     cli.land("quality", "owner", "policy", *words)
 
 
-async def test_rules_go_out_but_files_need_the_leave_and_the_tools_policy(office, app_of, share, monkeypatch):
+async def test_files_need_a_leave_of_their_own_and_the_tools_policy(office, app_of, share, monkeypatch):
     async with app_of(TECH).session() as app:
         assert [tool.name for tool in (await app.client.list_tools()).tools] == [
             *("projects_find", "rules_get", "files_list", "files_search", "files_read", "files_query"),
@@ -96,6 +98,14 @@ async def test_rules_go_out_but_files_need_the_leave_and_the_tools_policy(office
     ]
     assert len(read[1]["details"]["sent"]) == 1
     assert "shut" in office.cli.sql("SELECT words FROM log WHERE words LIKE '%Old stuff/a.txt%'")[0][0]
+
+
+async def test_no_name_or_rule_leaves_until_the_policy_says_so(office, app_of):
+    policy(office.cli, "remove", "allow", "apps.rules", "acme")
+    async with app_of(TECH).session() as app:
+        assert (await app.ok("projects_find")).startswith("None was found")
+        for tool in ("rules_get", "tasks_list"):
+            assert NO_PROJECT in await app.refused(tool, project=HARBOR)
 
 
 async def test_other_projects_are_out_of_reach_and_a_revoked_role_stops_a_call(
@@ -192,6 +202,10 @@ async def test_the_same_work_is_a_retry_only_while_the_first_stands(office, app_
         first = await handed_in()
         assert f"{first}, which is waiting for review" in await app.ok("hand_in", **work)
         await handed_in(revises=first, fields=fields("118.0"))
+        ((number,),) = {tuple(re.findall(r'"number":"(.+?)"', body)) for (body,) in cli.sql(BODIES)}
+        await handed_in(revises=number.lower(), fields=fields("119.0"))
+        assert [number in body for (body,) in cli.sql(BODIES)] == [True] * 3
+        assert "has no document the last" in await app.refused("hand_in", **work, revises="the last")
         cli.ok("--as", "checker", "return", await handed_in(), "Wrong gauge")
         await handed_in()
         await asyncio.to_thread(cli.land, "tech", "geo-lead", "rule", "propose", HARBOR, "Wear a vest.")
@@ -212,6 +226,8 @@ async def test_a_task_types_documents_go_by_its_own_policy_too(office, app_of):
         rules = await app.ok("rules_get", **work)
         assert KEPT_IN in rules and "40,000" not in rules
         assert "denies apps.data" in await app.refused("documents_read", **work, id="D-01")
+        policy(cli, "add", "deny", "apps.rules", task)
+        assert "no such task type" in await app.refused("rules_get", **work)
 
 
 async def test_a_numbered_job_that_is_dragged_into_another_is_left_out(office, app_of, share):

@@ -14,6 +14,7 @@ from storage.folders.restricted.paths import mark_of
 from tests.support.instruction_files import FOLDERS
 from tests.support.world import FIRM
 from tree.nodes import Policy, Watch
+from tree.policy import APP_LEAVES
 from tree.rules import Rule
 from tree.service_accounts import Connector, ConnectorTool
 
@@ -27,7 +28,7 @@ def org():
     tools = ConnectorTool("getDeal", "", "{}", "it", "read-only", True), ConnectorTool("mail", "", "{}", "it")
     return org.put(
         *jobs,
-        replace(org.root, policy=Policy(("files.*", "web.*", "crm.*", "code.execute", "apps.data"))),
+        replace(org.root, policy=Policy(("files.*", "web.*", "crm.*", "code.execute", *APP_LEAVES))),
         replace(org.nodes["geo"], storage_root="/jobs/Geo", policy=Policy()),
         Connector("crm", "https://crm.example", tools=tools),
     )
@@ -73,7 +74,7 @@ def rules(org, job=HARBOR, who="tech", part=0, has=""):
         (Policy(), "mcp__crm__mail", "ask"),
         (Policy(), "mcp__other__get", "deny"),
         (Policy(), "mcp__files__read", "deny"),
-        (Policy(allow=()), "TodoWrite", ""),
+        (Policy(allow=("apps.rules",)), "TodoWrite", ""),
     ],
 )
 def test_a_call_is_decided_by_the_policy(org, policy, tool, verdict):
@@ -159,6 +160,25 @@ def test_a_reference_document_needs_the_leave(org):
     kept = rules(changed(org, policy=Policy(deny=("apps.data",))))
     assert "[D-90 v1]" in kept.reply["text"] and "D-90 v1" not in kept.logged["versions"]
     assert "40,000" not in kept.reply["text"] and "Fees" not in kept.reply["text"]
+
+
+@pytest.mark.parametrize(
+    ("allow", "own", "sent"),
+    [
+        ("*", Policy(), False),
+        ("apps.*", Policy(), False),
+        ("apps.rules", Policy(), True),
+        ("apps.data", Policy(), True),
+        ("apps.data", Policy(deny=("apps.data",)), False),
+        ("apps.data", Policy(deny=("apps.rules",)), False),
+        ("apps.rules", Policy(ask=("apps.*",)), False),
+        ("apps.rules", Policy(("files.*",)), False),
+    ],
+)
+def test_rules_need_a_leave_too(org, allow, own, sent):
+    org = changed(changed(org, "acme", policy=Policy((allow,))), policy=own)
+    assert bool(rules(org).reply["text"]) == sent
+    assert not rules(org, FALCON, "insider").reply["text"]
 
 
 def test_a_restricted_project_needs_its_own_leave(org):
