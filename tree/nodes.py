@@ -59,6 +59,7 @@ class Watch:
     """What is known of where a guarded project's files are. A place is `LINE:PATH`."""
 
     sign: str = ""  # what its folder is known by, wherever it goes
+    former_signs: tuple[str, ...] = ()  # the ids that it was known by, until another folder took its place
     lost: bool = False  # the last scan did not find its folder
     asked: tuple[str, ...] = ()  # places that are shut until a lead decides
     shown: tuple[tuple[str, str], ...] = ()  # each of those, with what it held when the lead was asked

@@ -13,7 +13,7 @@ from storage import file_limits
 from storage.file_paths import check_new, is_protected, shown, split
 from storage.folders.backends.base import Backend, Entry, Options, trouble
 from storage.folders.backends.kinds import open_backend
-from storage.folders.restricted.paths import Shut, Walls, id_signs
+from storage.folders.restricted.paths import Shut, Walls
 from storage.folders.scan import is_in_place
 from storage.folders.time_limit import in_time
 from tree.errors import Refused
@@ -281,7 +281,9 @@ class ProjectFolder:
     def _claims_on_base(self) -> set[str]:
         walls, line, path = self._walls, self._line, self._project.folder
         beside = self._in_time(partial(self._backend.entries, self._base[:-1])) if walls.has_ids else []
-        ids = [sign for entry in beside if entry.name == self._base[-1] for sign in id_signs(line, entry)]
+        ids = [
+            sign for entry in beside if entry.name == self._base[-1] for sign in walls.id_signs(line, entry)
+        ]
         return walls.by_question(line, path) | walls.by_signs(line, path, ids)
 
     def _may_be_walled(self, parent: str, entry: Entry) -> bool:

@@ -17,7 +17,6 @@ from storage.folders.for_node import SecretOf, storage_options
 from storage.folders.restricted.paths import (
     doubt_of,
     id_sign,
-    id_signs,
     mark_of,
     place_of,
     state_of,
@@ -141,7 +140,7 @@ def mark_restricted(org: Org, *lines: Node, secret_of: SecretOf, only: str = "")
         }
         for key, path in sorted(asked):
             marked[key] = _mark_stray(org, line, key, path, marked[key], secret_of)
-        for key, path in _search(org, line, sought, secret_of) if sought else ():
+        for key, path in _search(org, line, sought, secret_of, since) if sought else ():
             marked[key] = _mark_stray(org, line, key, path, marked[key], secret_of)
             if not (org.is_stored_in(org.nodes[key], line) and path == org.nodes[key].folder):
                 marked[key] = marked[key]._replace(astray=marked[key].astray | {line.key})
@@ -224,11 +223,13 @@ def _mark(org: Org, line: Node, key: str, folders: _Folders, top: str, own: bool
     return Marked(mark, tuple(marked), "partly" if failed or waiting else "", was_bare=was_bare)
 
 
-def _search(org: Org, line: Node, sought: set[str], secret_of: SecretOf) -> Iterator[tuple[str, str]]:
+def _search(
+    org: Org, line: Node, sought: set[str], secret_of: SecretOf, since: float | None
+) -> Iterator[tuple[str, str]]:
     """Each of these projects with each outermost folder that bears its key or sign. A name alone is too common."""
     walls, owners = walls_of(org), {node.folder: node.key for node in org.stored_in(line) if node.folder}
     try:
-        folders = _Folders(org, line, line, secret_of)
+        folders = _Folders(org, line, line, secret_of, since)
     except (OSError, Refused):
         return
     waiting = deque([("", "", sought)])
@@ -276,7 +277,7 @@ def signs_of_unlinked(org: Org, line: Node, listing: Listing, secret_of: SecretO
     for parent in {path.rpartition("/")[0] for path in unlinked} if walls.has_ids else ():
         with suppress(OSError):
             for entry in folders.entries(parent):
-                signs.get(f"{parent}/{entry.name}".lstrip("/"), []).extend(id_signs(line, entry))
+                signs.get(f"{parent}/{entry.name}".lstrip("/"), []).extend(walls.id_signs(line, entry))
     return signs
 
 
@@ -335,7 +336,7 @@ def release(org: Org, line: Node, node: Node, top: str, project: str, secret_of:
     entry = find_asked(
         org, line, node, top, secret_of
     )  # only now, since taking a mark out changes a folder's state
-    states = [(top, state) for state in (state_of(entry), *id_signs(line, entry))]
+    states = [(top, state) for state in (state_of(entry), *walls_of(org).id_signs(line, entry))]
     left = (one for one in shut_below(org, line, node, top, True, secret_of) if project in one.keys)
     states += [(one.path, one.state) for one in left if not f"{one.path}/".startswith(inside)]
     return Released(
@@ -374,7 +375,7 @@ def shut_below(
         if path == top and walls.has_ids:
             with suppress(OSError):
                 if own := folders.entry(path):
-                    signs += id_signs(line, own)
+                    signs += walls.id_signs(line, own)
         asked = walls.by_question(line, path) if path == top else set()
         if keys := (walls.by_signs(line, path, signs) | asked) - {node.key}:
             yield Suspect(path, keys, state_of(*entries), by_content=True, signs=tuple(signs))

@@ -1,7 +1,8 @@
-"""Tells, with no I/O, whether a file or folder may be a guarded project's, wherever it now is.
+"""Tells whether a file or folder may be a guarded project's, wherever it now is.
 
 A path proves nothing, since anyone on the share can drag, rename or copy a folder. So a guarded project's
 folder is also known by its signs, which travel with it, and by the project's key and name.
+It goes by what a listing says. Only a folder in another line with a guarded one's inode costs a look at the disk.
 """
 
 import re
@@ -11,6 +12,7 @@ from hashlib import sha256
 from storage.file_paths import MARK
 from storage.folders.backends.base import Entry
 from storage.folders.backends.kinds import is_local
+from storage.folders.restricted.inodes import is_still_at
 from tree.collection import Collection
 from tree.common_words import EVERYDAY
 from tree.errors import Refused
@@ -60,9 +62,8 @@ def id_sign(line: Node, entry: Entry) -> str:
     return f"id {line.key} {entry.id}" if is_local(line.storage_root) else f"id {entry.id}"
 
 
-def id_signs(line: Node, entry: Entry) -> list[str]:
-    """The `id_sign`, and the lasting id by which a local folder is known in other lines too."""
-    return [sign for sign in (id_sign(line, entry), entry.lasting_id) if sign]
+def is_id(sign: str) -> bool:
+    return sign.startswith("id ")
 
 
 def place_of(line: Node, path: str) -> str:
@@ -100,15 +101,20 @@ class Walls:
             if node.folder_gone and _is_telling(name := node.folder.rpartition("/")[2]):
                 self.missing_names.setdefault(_words(name), []).append(node)
         self._signs: dict[str, set[str]] = {}
+        self._inodes: dict[
+            str, list[tuple[Node, Node]]
+        ] = {}  # with the line that it was seen in, and whose it is
         self._asked: dict[str, set[str]] = {}
         self._distinct_keys, self._plain_keys, self._names = _Phrases(), _Phrases(), _Phrases()
         self._secret_names = _Phrases()
         self.restricted = [key for key, node in self.projects.items() if node.restricted]
         self._opened = {key: set(node.watch.opened) for key, node in self.projects.items()}
         for key, project in self.projects.items():
-            recorded = project.folder_id if project.watch.sign.startswith("id ") else ""
-            for sign in filter(None, (mark_of(org, key), doubt_of(org, key), project.watch.sign, recorded)):
+            for sign in (mark_of(org, key), doubt_of(org, key), *_recorded_signs(project)):
                 self._signs.setdefault(sign, set()).add(key)
+                seen_in, _, inode = sign.removeprefix("id ").rpartition(" ")
+                if nodes and (home := nodes.get(seen_in)) and is_local(home.storage_root):
+                    self._inodes.setdefault(inode, []).append((home, project))
             for place in project.watch.asked:
                 self._asked.setdefault(place, set()).add(key)
             (self._distinct_keys if _is_distinct(key) else self._plain_keys).add(_words(key), key)
@@ -118,10 +124,24 @@ class Walls:
                     self._secret_names.add(_words(name), key)
         for key, words in self._telling_folders(nodes).items():
             self._secret_names.add(words, key)
+            if client := _words(self.projects[key].client):  # as in Rook - Hostile Takeover, with no year
+                self._secret_names.add(client + _without_numbers(" ".join(words)), key)
 
     @property
     def has_ids(self) -> bool:
         return any(not sign.startswith(MARK) for sign in self._signs)
+
+    def id_signs(self, line: Node, entry: Entry) -> list[str]:
+        """The signs that a folder bears by its id.
+
+        Where birth times do not settle it, an inode from another line counts unless that folder is still there.
+        """
+        signs = [sign for sign in (id_sign(line, entry), entry.lasting_id) if sign]
+        for home, project in self._inodes.get(entry.id, ()):
+            unsettled = home.key != line.key and not (project.folder_id and entry.lasting_id)
+            if unsettled and not is_still_at(home.storage_root, project.folder, entry.id):
+                signs.append(id_sign(home, entry))
+        return signs
 
     def is_stray(self, line: Node, host: str, name: str, id: str = "") -> bool:
         """Whether a folder inside the project `host` is another job's, by its id or its whole numbered name.
@@ -212,7 +232,7 @@ class Walls:
         return not project.restricted and project.watch.guards == (line.key,)
 
     def _by_id(self, line: Node, entry: Entry) -> set[str]:
-        return {key for sign in id_signs(line, entry) for key in self._signs.get(sign, ())}
+        return {key for sign in self.id_signs(line, entry) for key in self._signs.get(sign, ())}
 
     def _telling_folders(self, nodes: Iterable[Node]) -> dict[str, Words]:
         """The names that restricted projects' unnumbered folders have on the share, where they tell them apart.
@@ -262,6 +282,17 @@ class _Phrases:
             for start in range(len(words) - length + 1)
             for key in self._keys.get(words[start : start + length], ())
         }
+
+
+def _recorded_signs(project: Node) -> list[str]:
+    """The folder's recorded id counts where it has no mark, or may have had none before it was replaced."""
+    signs = [project.watch.sign, *project.watch.former_signs]
+    if project.folder_id and (is_id(project.watch.sign) or project.found_id):
+        signs += [
+            project.folder_id,
+            f"id {project.folder_id}",
+        ]  # as a local folder bears it, and a remote one
+    return [sign for sign in signs if sign]
 
 
 def _words(name: str) -> Words:

@@ -6,11 +6,13 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from storage.folders.restricted.marks import Marked
-from storage.folders.restricted.paths import place_of, walls_of
+from storage.folders.restricted.paths import is_id, place_of, walls_of
 from storage.folders.scan import Listing, Skipped
 from tree.folder_layouts import layout_of
 from tree.nodes import Node
 from tree.org import Org
+
+MAX_FORMER_SIGNS = 10  # a mount that does not keep its inodes has new ones after each remount
 
 
 class Sifted(NamedTuple):
@@ -50,11 +52,26 @@ def with_marks(org: Org, marked: Mapping[str, Marked]) -> Org:
         named = (org.find(job) for path in paths for job in walls_of(org).job_keys(path.rpartition("/")[2]))
         visitors = {*project.watch.visitors, *(node.key for node in named if node and node.key != key)}
         watch = replace(
-            project.watch, sign=sign, visitors=tuple(sorted(visitors)), astray=tuple(sorted(astray))
+            project.watch,
+            sign=sign,
+            former_signs=_former_signs(project, sign),
+            visitors=tuple(sorted(visitors)),
+            astray=tuple(sorted(astray)),
         )
         if watch != project.watch:
             changed.append(replace(project, watch=watch))
     return org.put(*changed) if changed else org
+
+
+def _former_signs(project: Node, sign: str) -> tuple[str, ...]:
+    """With no lasting id, nothing else remembers an unmarked folder once another has taken its place."""
+    watch = project.watch
+    known = (
+        (*watch.former_signs, watch.sign)
+        if is_id(watch.sign) and not project.folder_id
+        else watch.former_signs
+    )
+    return tuple(one for one in known if one != sign)[-MAX_FORMER_SIGNS:]
 
 
 def _reason(keys: set[str]) -> str:
