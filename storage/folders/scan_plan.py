@@ -1,6 +1,7 @@
 """Decides, with no I/O, which nodes a listing of job folders adds or changes. It never removes one."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -67,6 +68,7 @@ def renames(org: Org, line: Node, listing: Listing) -> Plan:
     for project in draft.projects():
         if taken.get(project.folder, project.key) != project.key:
             draft.put(replace(project, folder="", found_id=""))
+    draft.bring_archived_along()
     return draft.plan()
 
 
@@ -80,6 +82,7 @@ def plan(org: Org, line: Node, listing: Listing, now: Instant = 0.0) -> Plan:
             draft.settle(key, paths)
     else:
         questions = draft.settle_unnumbered()
+    draft.bring_archived_along()
     draft.give_clients(now)
     found = set(listing.jobs)
     missing = [node.key for node in draft.projects() if node.folder and node.folder not in found]
@@ -188,11 +191,16 @@ class _Draft:
             else:
                 unsure.append((path, owner == NEW))
         questions = []
+        namesakes = Counter(map(as_named, self.jobs))
+        keepers = {as_named(node.folder): node.key for node in self.projects() if node.folder in self.jobs}
         # Keys in the order of the names would show whose a restricted project is by its neighbours.
         for path, is_new in sorted(unsure, key=lambda one: reference(one[0])):
             asked = None if is_new else doubts.question(path)
             if asked and (left := tuple(key for key in asked.projects if fold(key) not in self.nodes)):
                 questions.append(replace(asked, projects=left))
+            elif (count := namesakes[as_named(path)]) > 1 and not is_new:
+                reason = f"{count} folders have this name. Merge them, or rename all but one."
+                self.skip([path], reason, keepers.get(as_named(path), ""))
             elif self.layout.job_at(path) and self.is_free(path, ""):
                 self.link(next(keys), path)
         return sorted(questions, key=lambda question: question.path)
@@ -280,6 +288,20 @@ class _Draft:
             return moved
         self.put(*chain)
         return replace(moved, parent=chain[-1].key)
+
+    def bring_archived_along(self) -> None:
+        """An archived project changes its client only together with a live one, as when their folder is renamed.
+
+        Moved by itself, it may only have been put away, in a folder such as Archive.
+        """
+        moved = [
+            (old, new) for new in self.nodes.values() if (old := self.org.nodes.get(new.key)) and old.client
+        ]
+        changes = {(old.client, new.client) for old, new in moved if old.client != new.client}
+        for old, new in moved:
+            was, client = self.job_at(old.folder).client, self.job_at(new.folder).client
+            if new.state == "archived" and old.client == was and (was, client) in changes:
+                self.put(replace(new, client=client))
 
     def give_clients(self, now: Instant) -> None:
         """Gives each project that has no client its folder's, with the overlays, unless those bring a conflict."""

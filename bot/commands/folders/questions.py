@@ -8,7 +8,7 @@ from bot.messages import Button, Message, listed
 from storage import outbox
 from storage.folders.renames import NEW
 from storage.folders.restricted.paths import place_of, reference
-from tree.access import decide, nearest_holders
+from tree.access import nearest_holders
 from tree.clients import client_key
 from tree.nodes import FolderQuestion, Node
 from tree.org import Org
@@ -87,33 +87,12 @@ def tell_of_new_clients(ctx: Context, changed: Sequence[tuple[str, Node]]) -> No
     for was, project in changed:
         for lead in nearest_holders(ctx.org, "approve", project, ctx.now):
             told.setdefault((lead, was, project.client), []).append(project.key)
-    archived = _archived_and_moved(ctx) if told else {}
     for (lead, was, client), keys in told.items():
         text = (
             f"A folder was moved or renamed, so the client of {listed(keys, 20)} is now {client}, and no longer "
             f"{was}. Costs and searches by client follow. If that is wrong, move it back or run `client set`."
         )
-        reader = ctx.org.actor(lead)
-        left = [
-            one.key
-            for one in archived.get(client_key(was), ())
-            if decide(ctx.org, reader, "rules", one, ctx.now)
-        ]
-        if left:
-            text += (
-                f" Archived projects keep their client, so the costs of {listed(left, 20)} stay with {was}. "
-                f'If the client has a new name, run `client rename "{was}" {client}`.'
-            )
-        ctx.notify([lead], Message(text=text), about=[("rules", key) for key in (*keys, *left)])
-
-
-def _archived_and_moved(ctx: Context) -> dict[str, list[Node]]:
-    """By client, the archived projects whose folders this command has followed."""
-    moved: dict[str, list[Node]] = {}
-    for old in ctx.stored.nodes:
-        if old.state == "archived" and ctx.org.nodes[old.key].folder != old.folder:
-            moved.setdefault(client_key(old.client), []).append(ctx.org.nodes[old.key])
-    return moved
+        ctx.notify([lead], Message(text=text), about=[("rules", key) for key in keys])
 
 
 def tell_of_kept_clients(ctx: Context, keys: Sequence[str]) -> None:

@@ -183,19 +183,16 @@ def test_a_change_of_client_by_a_drag_is_told(firm, cli):
     assert notice.reader == "slack:U0LEE"
 
 
-def test_a_renamed_folders_notice_names_the_archived_projects_that_its_reader_sees(firm, cli):
-    secret = {"key": "T1", "client": KESTREL, "folder": f"{KESTREL}/2024 Dispute", "restricted": True}
-    firm.tax["projects"] = [secret | {"grants": {"lead": "ada"}}]
-    firm.add(secret["folder"])
+def test_an_archived_project_follows_a_renamed_client_but_not_into_an_archive(firm, cli):
+    firm.add(old := f"{KESTREL}/2024 Dispute")
     firm.connected()
-    cli.ok("--as", "lee", "archive", key := firm.key(AUDIT))
-    cli.ok("--as", "ada", "archive", "T1")
+    cli.ok("--as", "lee", "archive", firm.key(AUDIT))
+    cli.ok("--as", "lee", "archive", firm.key(old))
+    firm.move(old, "Archive/2024 Dispute")
     firm.move(KESTREL, "Stork")
-    cli.ok("scan")
-    with closing(database_of(cli.home)) as database, database.transaction() as tx:
-        [notice] = [one for one in outbox.due(tx, time.time()) if "is now Stork" in one.message]
-    assert f"costs of {key} stay with {KESTREL}" in notice.message and "client rename" in notice.message
-    assert "T1" not in notice.message
+    assert len(cli.ok("scan")["new_client"]) == 2
+    clients = {folder: one["client"] for folder, one in firm.projects().items()}
+    assert (clients["Stork/2025 Audit"], clients["Archive/2024 Dispute"]) == ("Stork", KESTREL)
 
 
 def test_part_of_a_typed_key_is_no_hint_of_another_project():
