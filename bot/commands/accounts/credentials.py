@@ -3,6 +3,7 @@
 import getpass
 import re
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -18,7 +19,7 @@ from bot.settings import Settings, WorkspaceId
 from storage.folders.backends.base import Backend
 from storage.folders.backends.kinds import is_local, kind_of
 from storage.folders.for_node import storage_secret
-from storage.vault import MAX_SECRET_LENGTH, json_object
+from storage.vault import MAX_SECRET_LENGTH, Unreadable, json_object, resolve
 from tree.access import require_for_good
 from tree.account_lookup import address_of, identity_for, origin_of, passes_down
 from tree.errors import BadUsage, Refused
@@ -143,7 +144,7 @@ class CredentialSet(OnAccount):
         if self.kind and service != STORAGE:
             raise Refused("--kind is for a storage account.")
         identity = build(ctx, blank)
-        reference = f"env:{self.env}" if self.env else f"file:{self.file.resolve()}" if self.file else ""
+        reference = self.reference()
         if old := ctx.org.identities.get(identity.id):
             ctx.tx.vault.forget(ctx.tx, old)
             line_wide = old.line_wide and not identity.pin
@@ -162,6 +163,15 @@ class CredentialSet(OnAccount):
         if self.env:
             text += f" If `loadpath serve` was started without this {self.env}, restart it with that set."
         return said(text + (note if idle else ""), account=identity.label)
+
+    def reference(self) -> str:
+        return f"env:{self.env}" if self.env else f"file:{self.file.resolve()}" if self.file else ""
+
+    def secret_now(self) -> str:
+        """Empty if it is in a variable or a file that only the server will have."""
+        with suppress(Unreadable):
+            return self._secret or resolve(self.reference())
+        return ""
 
     def claude(self, ctx: Context, identity: Identity) -> Identity:
         needed = {"bedrock": ("region",), "vertex": ("region", "project"), "foundry": ("url",)}.get(
@@ -186,7 +196,7 @@ class CredentialSet(OnAccount):
         if self.kind:
             kinds = {kind for kind in kinds | places if _kind_name(kind) == self.kind}
         elif len(kinds := kinds or places) > 1:
-            kinds = {kind for kind in kinds if _is_secret_of(kind, self._secret)} or kinds
+            kinds = {kind for kind in kinds if _is_secret_of(kind, self.secret_now())} or kinds
         if not kinds:
             raise Refused(
                 f"{node.key} has no {self.kind or 'remote'} storage to have an account for.",

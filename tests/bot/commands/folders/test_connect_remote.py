@@ -51,6 +51,15 @@ def test_a_namesake_on_drive_changes_no_client_and_opens_no_root(connected, cli,
     assert cli.ok("--as", "ada", "folder", "connect", "advisory", f"{place}/Tax/{empty}")["folders"] == []
 
 
+def test_a_job_folders_namesake_on_drive_is_passed_over_until_it_is_renamed(connected, cli, drive):  # noqa: F811
+    firm, _ = connected(drive.fake)
+    key = firm.key(TAX)
+    drive.fake.add(f"Jobs/Geo/Tax/Clients/{TAX}/", again=True)
+    scan = cli.ok("scan")
+    assert scan["created"] == [] and "2 folders have this name" in scan["skipped"][0]["why"]
+    assert firm.notes(key).endswith("1: x")
+
+
 def test_a_line_with_no_root_gets_an_account_for_either_kind(cli, tmp_path, monkeypatch, library, drive):  # noqa: F811
     cli.ok("apply", Practice(cli, tmp_path).written())
     for share in library, drive:
@@ -59,6 +68,9 @@ def test_a_line_with_no_root_gets_an_account_for_either_kind(cli, tmp_path, monk
     for share, line, place in (library, "tax", "Geo"), (drive, "advisory", "Google Drive"):
         give_account(cli, monkeypatch, share.fake, line)
         assert cli.ok("folder", "connect", line, place)["folders"] == ["Free"]
+    (key := tmp_path / "key.json").write_text(drive.fake.secret())
+    cli.ok("credential", "set", "advisory", "storage", "--url", drive.fake.url, "--file", key)
+    assert cli.ok("folder", "connect", "advisory", "Google Drive")["folders"] == ["Free"]
     cli.ok("folder", "allow", "s3://firm/jobs")
     assert "--kind" in give_account(cli, monkeypatch, library.fake, "advisory").err
     give_account(cli, monkeypatch, library.fake, "advisory", "--kind", "sharepoint")
@@ -89,5 +101,11 @@ def test_a_job_dragged_into_another_line_stays_its_projects(
     assert cli.ok("scan")["created"] == []
     cli.refused(*ada, "Old/notes.txt")
     cli.ok(*ada, "notes.txt")
+    fake.calls.clear()
+    cli.ok("scan", "advisory")  # which is searched for the restricted folder, from the feed
+    assert len(fake.calls) <= 8
+    fake.add("Jobs/Tax/P103 Osprey/")
+    cli.ok("scan")
+    assert "shut" in cli.refused(*ada, "Misc/notes.txt")
     fake.move("Jobs/Advisory/Kite/Old", "Jobs/Tax/P101 Tern")
     assert firm.notes(tern).endswith("1: x")
