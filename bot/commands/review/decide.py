@@ -31,7 +31,15 @@ from bot.commands.deliverables.accepted_copies import Copy
 from bot.commands.deliverables.field_forms import Filling, form_fields
 from bot.commands.deliverables.revisions import is_author, path_of
 from bot.commands.review.assign import AskReview
-from bot.commands.review.inspection import Inspection, SecondLook, inspection_of, second_look_at, warnings_of
+from bot.commands.review.inspection import (
+    IF_UNCOMPARED,
+    UNCOMPARED,
+    Inspection,
+    SecondLook,
+    inspection_of,
+    second_look_at,
+    warnings_of,
+)
 from bot.commands.review.later_messages import as_they_stand
 from bot.commands.review.news import name_of, tell_in_thread, tell_of_acceptance
 from bot.commands.slow import Slow, SlowCommand
@@ -305,6 +313,8 @@ class Accept(Reviewing, Filling, SlowCommand[Seen]):
             return None
         ctx.details["held"] = True
         text = "Not accepted yet. " + "\n".join((*warnings, *quotes))
+        if UNCOMPARED in warnings:
+            text += "\n" + IF_UNCOMPARED.format(id=self.id)
         if not ctx.caller.surface.forms:
             again = self.again("Accept anyway", anyway=True)
         else:

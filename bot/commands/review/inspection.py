@@ -37,6 +37,10 @@ from tree.times import day_of
 UNCOMPARED = (
     "The draft in the project's folder could not be read, so I could not check that nobody changed it."
 )
+IF_UNCOMPARED = (
+    "If the draft or its folder was moved, have it put back, and accept again. Or read the draft as I made it, "
+    "with `download {id}`, and accept anyway."
+)
 NUMBER_LEFT_OUT = "Claude left out a number or date that could fail a check."
 NUMBER_UNSOURCED = "A check rests on a value for which code found no source."
 UNCHECKED_FILE = "Submitted as a file: code did not check its values or any verdict in it."
