@@ -1,6 +1,7 @@
 """Logs a notice that its readers may not have, and tells whoever can act on that, without its text."""
 
 import time
+from typing import Literal
 
 from bot import gate
 from bot.commands.alerts import admins
@@ -9,8 +10,9 @@ from bot.commands.context import Caller, Context
 from bot.commands.deliverables.files import Download
 from bot.commands.home import Waiting
 from bot.messages import Message
-from storage import audit, outbox, requests
+from storage import audit, deliverables, outbox, requests, reviews
 from storage.database import Transaction
+from storage.deliverables import Deliverable
 from storage.outbox import Notice
 from tree.access import holders
 from tree.readers import NOTHING, Withheld, may_hear
@@ -69,6 +71,10 @@ def _for_a_channel(ctx: Context, notice: Notice, node: str, cause: str) -> None:
     people = _leads(ctx, node)
     if request and may_hear(ctx.org, asker := ctx.org.actor(request.asker), ("read", node), ctx.now):
         people.append(asker.id)
+    document = deliverables.get(ctx.tx, ctx.org.key, notice.request)
+    if document and document.number:
+        _for_a_document(ctx, document, people, node, cause)
+        return
     what = "post a file" if notice.blob else "bring a card up to date"
     buttons = []
     if request:
@@ -78,11 +84,31 @@ def _for_a_channel(ctx: Context, notice: Notice, node: str, cause: str) -> None:
     _once(ctx, people, Message(text=text, buttons=tuple(buttons)), f"{notice.request} {notice.blob}", node)
 
 
-def _once(ctx: Context, people: list[str], message: Message, what: str, node: str) -> None:
+def _for_a_document(ctx: Context, document: Deliverable, people: list[str], node: str, cause: str) -> None:
+    """One message for its card and its file. Only those who may read the project are told which it is."""
+    state = reviews.of(ctx.tx, document.id).state
+    stands = "is accepted" if state == "accepted" else "has changed"
+    rest = f"on {node} {stands}, but I did not bring its thread up to date. {cause}"
+    buttons = Download.button("Send it to me", id=document.id), ShowAnswer.button("Show it", id=document.id)
+    readers = [who for who in people if may_hear(ctx.org, ctx.org.actor(who), ("read", node), ctx.now)]
+    message = Message(text=f"{document.body.cover.number} {rest}", buttons=buttons)
+    _once(ctx, readers, message, f"{document.id} {state}", node, "read")
+    others = [who for who in people if who not in readers]
+    _once(ctx, others, Message(text=f"A document {rest}"), f"{document.id} {state} unnamed", node)
+
+
+def _once(
+    ctx: Context,
+    people: list[str],
+    message: Message,
+    what: str,
+    node: str,
+    right: Literal["know", "read"] = "know",
+) -> None:
     """Once a day for each thing withheld from a channel, and for each person."""
     subject = f"withheld {node} {what} {int(ctx.now // DAY)}"
     if not outbox.about(ctx.tx, ctx.org.key, subject):
-        ctx.notify(people, message, subject, about=[("know", node)])
+        ctx.notify(people, message, subject, about=[(right, node)])
 
 
 def _leads(ctx: Context, node: str) -> list[str]:

@@ -52,11 +52,13 @@ async def test_an_accepted_copy_stays_out_of_a_channel_that_may_no_longer_have_i
         await office.slack.join(GUEST, HARBOR)
     shown = card.shown
     assert (await office.run("--as", "geo-lead", "accept", id, "--values", "{seal: S-1}")).status == 0
-    told = await office.card(LEAD, "I did not post a file")
+    told = await office.card(LEAD, "is accepted, but I did not")
     await office.settled()
     assert len(await attached(office, HARBOR, card.thread)) == 1 and card.shown == shown
     assert ("is restricted" if change == "restrict" else "has guests") in told.shown
-    assert any("did not post" in m.shown for m in office.slack.private(TECH)) == (change == "guest")
+    counts = [sum("I did not" in m.shown for m in office.slack.private(who)) for who in (LEAD, TECH)]
+    assert counts == [1, change == "guest"]
+    assert office.cli.sql("SELECT body FROM deliverables")[0][0].count(f'"{told.shown.split()[0]}"')
     assert {entry["details"]["file"] for entry in office.cli.log("withheld")} == {True, False}
     await office.slack.click(LEAD, told, "Send it to me")
     await office.slack.until(lambda: any(message.files for message in office.slack.private(LEAD)))
