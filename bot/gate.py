@@ -5,45 +5,30 @@ from dataclasses import replace
 from typing import Any
 
 from bot.chat.named_projects import NamesRestricted
-from bot.commands import log_arguments
 from bot.commands.access import break_glass_log
-from bot.commands.access.app_connections import end_leavers
-from bot.commands.access.derived_roles import end_derived_roles
 from bot.commands.access.lead_requests import RequestAccess
-from bot.commands.access.role_news import tell_of_roles
 from bot.commands.access.shown_binding import check_binding, with_bindings
 from bot.commands.answers.numbers import with_ids
 from bot.commands.base import Command
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.confirmation import Decided, Unconfirmed, UnseenCard
 from bot.commands.context import Caller, Context, RefusedWithButtons
-from bot.commands.folders.guarded import record_guards
-from bot.commands.folders.restricted import withdraw_names
-from bot.commands.folders.scan_and_read import Scan
 from bot.commands.identities import SYSTEM
 from bot.commands.misplaced_word import misplaced
 from bot.commands.names import with_keys, with_readings
-from bot.commands.nodes.lifecycle import keeping_folders, tell_of_moves
 from bot.commands.nodes.second_project import check_one_target
 from bot.commands.parser import instead_of
-from bot.commands.proposals.queue import reconsider
-from bot.commands.records.audit_log import restrictions_changed
-from bot.commands.records.holds import OnRecords
-from bot.commands.records.retention import keep_periods
 from bot.commands.restricted_text import (
     check_named,
     check_proposal,
     check_target,
-    elsewhere,
     restricted_named,
     restricted_source,
-    typed_in,
 )
-from bot.commands.routines.ownership import offer_to_resume, stop_barred
 from bot.commands.rules.links import with_rule_links
 from bot.commands.slow import Finishing, Phase, Slow, SlowCommand, command_of
 from bot.messages import Message, Reply
-from storage import audit, orgs
+from storage import orgs
 from storage.database import Transaction
 from tree import access
 from tree.errors import BadUsage, NoAccess, Refused
@@ -87,23 +72,19 @@ def run_phase(
                 return break_glass_log.with_use(replace(reply, about=_spoken_of(ctx)), ctx)
             commits = phase.writes and not reply.message.form
             if commits:
-                if ctx.org is not ctx.stored and (ended := end_derived_roles(ctx)):
+                from bot.gate_commit import commit  # a command that only reads starts sooner without it
+
+                if ended := commit(command, ctx, set() if command.writes else named):
                     reply = replace(reply, more=(*reply.more, Message(text=ended)))
-                _commit(command, ctx, set() if command.writes else named)
             reply = with_readings(reply, command)
             reply = replace(with_bindings(with_rule_links(reply, ctx.org), ctx), about=_spoken_of(ctx))
             return break_glass_log.log_use(command, ctx, reply, marked=commits and ctx.on_break_glass)
     except Refused as refusal:
         ctx.org = ctx.stored
         if phase.writes and ctx.stored.revision and not isinstance(refusal, BadUsage | Unconfirmed):
-            ctx.details = {}
-            if not ctx.subject:
-                _file_refusal(command, ctx)
-            if (wall := restricted_source(command, ctx)) and wall.key != ctx.subject:
-                ctx.subject, ctx.details["typed_in"] = wall.key, True  # the entry holds the words
-            if (source := typed_in(ctx)) and source.kind == "project" and source.key != ctx.subject:
-                ctx.details["channel_project"] = source.key  # so that its holds cover the words
-            _log(command, ctx, {"refused": True}, named, refusal.cause)
+            from bot.gate_commit import log_refusal
+
+            log_refusal(command, ctx, named, refusal.cause)
         else:
             break_glass_log.log_use(command, ctx, refused(refusal))
         return replace(with_bindings(with_readings(refused(refusal), command), ctx), about=_spoken_of(ctx))
@@ -113,17 +94,6 @@ def _apply(phase: Phase, ctx: Context) -> Reply | Slow[Any]:
     if isinstance(phase, Finishing):
         return phase.command.finish(ctx, phase.result)
     return phase.start(ctx) if isinstance(phase, SlowCommand) else phase.apply(ctx)
-
-
-def _file_refusal(command: Command, ctx: Context) -> None:
-    """Under the node that the command names, or else where it was typed, so that leads and erasure find it."""
-    key = getattr(command, "node", None)
-    if named := ctx.stored.find(key or ""):
-        ctx.subject = named.key
-    elif ctx.here:
-        ctx.subject = ctx.here.key
-        if key != "":  # to leave the node out is to aim at the channel's
-            ctx.details["typed_in"] = True
 
 
 def _spoken_of(ctx: Context) -> tuple[Topic, ...]:
@@ -185,87 +155,6 @@ def _authorize(command: Command, ctx: Context, named: set[str]) -> list[Node]:
             ctx.on_break_glass |= bool(decision.grant and decision.grant.break_glass)
     check_named(command, ctx, needs, named)
     return [node for _, node in needs]
-
-
-def _commit(command: Command, ctx: Context, unchecked: set[str]) -> None:
-    before = ctx.stored
-    if ctx.org is not before:
-        _carry_along(ctx)
-    if (
-        ctx.org.nodes is not before.nodes
-        or ctx.org.grants is not before.grants
-        or isinstance(command, OnRecords | Scan)
-    ):
-        record_guards(ctx)
-    saved = orgs.save(ctx.tx, before, ctx.org, ctx.now)
-    if saved and before.revision and (walls := restrictions_changed(before, ctx.org)):
-        ctx.details["walls"] = walls
-    if saved or ctx.details or ctx.built_in is not SYSTEM:
-        _log(command, ctx, saved, unchecked)
-    if before.revision and ctx.org.grants is not before.grants:
-        tell_of_roles(ctx)
-    changed, system = saved.get("changed", {}).keys(), Caller.system(before.key)
-    if before.revision and changed & {"rules", "nodes", "exemptions", "grants", "bindings", "people"}:
-        reconsider(context(ctx.tx, system, ctx.now), before)
-    if before.revision and changed & {"nodes", "grants", "bindings", "people", "rosters"}:
-        after = context(ctx.tx, system, ctx.now)
-        stop_barred(after)
-        offer_to_resume(after, before, ctx.org.nodes.since(before.nodes)[0])
-    if before.revision and "people" in changed:
-        end_leavers(ctx)
-
-
-def _carry_along(ctx: Context) -> None:
-    """A project keeps what is its own, whether `move`, a proposal, the firm file or a scan moved or renamed it."""
-    before = ctx.stored.nodes
-    changed = ctx.org.nodes.since(before)[0]
-    if moved := [node for node in changed if node.key in before and node.parent != before[node.key].parent]:
-        keep_periods(ctx, moved)
-        tell_of_moves(ctx, moved)
-        ctx.org = ctx.org.put(*keeping_folders(ctx.stored, ctx.org, moved))
-    for node in changed:
-        if node.restricted and node.key in before and not before[node.key].restricted:
-            withdraw_names(ctx, node)
-    if renamed := [node for node in changed if node.key in before and node.name != before[node.key].name]:
-        ctx.org = ctx.org.put(
-            *(_keeping_names(before[node.key], ctx.org.nodes[node.key]) for node in renamed)
-        )
-
-
-def _keeping_names(old: Node, new: Node) -> Node:
-    names = dict.fromkeys((*old.former_names, old.name)) if new.kind == "project" else {}
-    return replace(new, former_names=tuple(name for name in names if name != new.name))
-
-
-def _log(
-    command: Command, ctx: Context, outcome: Mapping[str, Any], unchecked: set[str], refusal: str = ""
-) -> None:
-    """`unchecked` are the restricted projects named by text that `check_named` has not let through."""
-    args, words = log_arguments.arguments(command, ctx, refused="refused" in outcome)
-    details = {"via": ctx.caller.surface.name, "args": args, **ctx.details, **outcome}
-    if ctx.on_break_glass:
-        details |= break_glass_log.MARK
-    if ctx.caller.operator:
-        details["operator"] = ctx.caller.operator
-    if refusal:
-        words["refusal"] = refusal
-    if elsewhere(ctx, unchecked, filter(None, [ctx.org.nodes.get(ctx.subject)])):
-        words = {}  # this log's readers may have no role on that project
-    proposal = None if "refused" in outcome else log_arguments.proposal_of(ctx, audit.subject_of(details))
-    if proposal:
-        details["rules"] = list(
-            dict.fromkeys([*details.get("rules", ()), *log_arguments.rules_touched(proposal.change)])
-        )
-    audit.append(ctx.tx, ctx.stored.key, ctx.now, ctx.name, command.words, ctx.subject, details, words)
-    if "refused" not in outcome:
-        for key, own in log_arguments.nodes_touched(ctx, proposal).items():
-            if key != ctx.subject or "moved" in own:
-                audit.append(
-                    ctx.tx, ctx.stored.key, ctx.now, ctx.name, command.words, key, {"args": {}, **own}
-                )
-            if "moved" in own and (left := own["moved"][0]) != ctx.subject:  # its old parent's log loses it
-                leaving = {"args": {"node": key}, **own}
-                audit.append(ctx.tx, ctx.stored.key, ctx.now, ctx.name, command.words, left, leaving)
 
 
 def not_set_up() -> Refused:

@@ -191,9 +191,6 @@ PROGRAMS: tuple[type[Program], ...] = (
     Import,
     Plugin,
 )
-ON_THE_COMMAND_LINE: Catalogue = {program.words: program for program in PROGRAMS} | dict(
-    typed(CATALOGUE, "cli")
-)
 
 
 class Invocation(NamedTuple):
@@ -239,20 +236,32 @@ def _run(invocation: Invocation) -> Reply:
 
         return said(version("loadpath"), version=version("loadpath"))
     if not tokens or {"--help", "-h"} & set(invocation.words):
-        topic = parser.lookup(tokens, ON_THE_COMMAND_LINE)
-        return help_on(topic.words if topic else "", ON_THE_COMMAND_LINE, INTRODUCTION)
+        commands = _on_the_command_line(CATALOGUE)
+        topic = parser.lookup(tokens, commands)
+        return help_on(topic.words if topic else "", commands, INTRODUCTION)
     command = parser.parse(
         tokens,
-        ON_THE_COMMAND_LINE,
+        _needed_for(tokens),
         lambda _: True,
         lambda: session.today(Settings.load(), invocation.who, invocation.org),
     )
     if isinstance(command, Help):
-        return help_on(command.command, ON_THE_COMMAND_LINE, INTRODUCTION)
+        return help_on(command.command, _on_the_command_line(CATALOGUE), INTRODUCTION)
     settings = Settings.load()
     if isinstance(command, Program):
         return command.invoked(invocation.who, invocation.org or settings.loadpath_org).run(settings)
     return session.run(command, settings, invocation.who, invocation.org or settings.loadpath_org)
+
+
+def _on_the_command_line(catalogue: Catalogue) -> Catalogue:
+    return {program.words: program for program in PROGRAMS} | dict(typed(catalogue, "cli"))
+
+
+def _needed_for(tokens: list[parser.Token]) -> Catalogue:
+    """Leaves out the commands that are not named, so that they are not imported. A typo needs them all."""
+    named = parser.lookup(tokens, CATALOGUE)
+    few = _on_the_command_line({named.words: named} if named else {})
+    return few if parser.lookup(tokens, few) else _on_the_command_line(CATALOGUE)
 
 
 def _invocation(argv: list[str]) -> Invocation:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bot import gate
+from bot.commands import catalogue
 from bot.commands.base import Command
 from bot.commands.context import Caller
 from bot.commands.identities import OPERATOR
@@ -123,6 +124,8 @@ class Session:
 
     def _transact(self, phase: Phase) -> Reply | Slow[Any]:
         who, settings, command = self.who, self.settings, command_of(phase)
+        if phase.writes:
+            catalogue.import_all()
         with self.database.transaction(phase.writes) as tx:
             orgless = command.orgless and not command.org_key()
             org = Org("") if orgless else _org(tx, command, settings, who, self.org_key)
