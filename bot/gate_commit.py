@@ -20,11 +20,7 @@ from bot.commands.proposals.queue import reconsider
 from bot.commands.records.audit_log import restrictions_changed
 from bot.commands.records.holds import OnRecords
 from bot.commands.records.retention import keep_periods
-from bot.commands.restricted_text import (
-    elsewhere,
-    restricted_source,
-    typed_in,
-)
+from bot.commands.restricted_text import elsewhere, restricted_source, typed_in
 from bot.commands.routines.ownership import offer_to_resume, stop_barred
 from storage import audit, orgs
 from tree.nodes import Node

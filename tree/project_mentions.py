@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 from tree import access
@@ -28,15 +29,11 @@ _WORD = re.compile(rf"{_LETTER}+|(?:(?=\w)[{_PREFIXING}])+|[^\W_]")
 JOB_NUMBER = re.compile(
     rf"(?<!{_LETTER}|_)(?:\d{{2,4}}[A-Za-z]{{1,4}}\d{{2,}}|[A-Za-z]{{1,4}}-?\d{{4,}})(?!{_LETTER}|_)"
 )
-_KEY_LIKE = re.compile(
-    rf"(?<!{_LETTER})(?:\d{{2,4}}(?!x\d)[a-z]{{1,4}}\d{{2,}}|[a-z]{{1,4}}-?\d{{3,}})(?!{_LETTER})",
-    re.IGNORECASE,
-)
+_KEY_LIKE = rf"(?i)(?<!{_LETTER})(?:\d{{2,4}}(?!x\d)[a-z]{{1,4}}\d{{2,}}|[a-z]{{1,4}}-?\d{{3,}})(?!{_LETTER})"
 _STOP = re.compile(r"[.,;:!?…\n|()—。、]|\s[-–]")
 _TAIL = re.compile(r"(?<=\D)\d{3,}\Z")
 # Any punctuation may touch a number, and so may a whole word. Only what shows it to be something else counts.
-_NUMBER = re.compile(
-    rf"""
+_NUMBER = rf"""(?ix)
     (?<=\|\ )\d+ | (?<!\d)\d+\ \|                   # a table's cell
     | (?<!\d)\d+\.\d+ | (?<![\w-])\d\d?(?:,\d{{3}})+(?!\d)  # a decimal, or thousands
     | (?<!\d)(?:19|20)\d\d-\d\d-\d\d                # a date
@@ -47,9 +44,8 @@ _NUMBER = re.compile(
         |[sl]f|c[cy]|m[23]|lbs?|pounds|ton(?:ne)?s?|grams?|degrees|min(?:ute)?s?|h(?:ou)?rs?|pp[bt]|[lr]pm)\b
     | \b(?:volume|flow|area|weight|depth|length|count|total|reading)(?:\ (?:is|was|of)|\ ?[:=])\ ?\d+
     | (?:(?<!{_LETTER})|(?<=[^\W\d_]{{4}})) (?P<bare>\d{{3,}}) (?:(?!{_LETTER})|(?=[^\W\d_]{{4}}))
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
+    """
+_compiled = cache(re.compile)  # for `_KEY_LIKE` and `_NUMBER`, which would slow the start of every command
 _PIECE = re.compile(r"9+|A+(?!a)|A?a+")  # of a word's shape: digits, capitals and other letters
 _MID_SENTENCE = re.compile(r"(?<=[^\n])(?<![.!?] )(?<![^\W_])[^\W\d_]+")
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
@@ -163,7 +159,7 @@ def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | 
         if known(entry):
             note(entry.node, By.HINT)
     keyed = {key for key, one in found.items() if one.by == By.KEY} | ({beside.key} if beside else set())
-    for number in dict.fromkeys(_NUMBER.findall(text)):
+    for number in dict.fromkeys(_compiled(_NUMBER).findall(text)):
         ending = org.nodes.view(_by_tail).get(number, [])
         if all(node.key not in keyed for node in ending):
             for node in ending:
@@ -192,7 +188,7 @@ def has_unknown_key(org: Org, actor: Actor, text: str, now: Instant) -> bool:
     """Whether a word has the form of the firm's keys, and is none that the actor can know."""
     return any(
         _form(word) in org.nodes.view(_forms) and not named(org, actor, word, now, by_name=False)
-        for word in set(_KEY_LIKE.findall(_plain(text)))
+        for word in set(_compiled(_KEY_LIKE).findall(_plain(text)))
     )
 
 

@@ -9,7 +9,6 @@ from cachetools import TTLCache
 from bot.chat.deletions import NOW_READS
 from bot.chat.markup import Origin
 from bot.messages import Message
-from bot.metrics import CHAT_ERRORS
 from storage.requests import Attachment, Request, Turn
 from tree.errors import Refused
 from tree.people import Roster
@@ -36,6 +35,8 @@ class ChatError(Exception):
     """
 
     def __init__(self, code: str, retryable: bool, gone: bool = False, needed: str = "") -> None:
+        from bot.metrics import CHAT_ERRORS  # the command line starts sooner without Prometheus' client
+
         super().__init__(code)
         self.code, self.retryable, self.gone, self.needed = code, retryable, gone, needed
         CHAT_ERRORS.labels(str(retryable).lower()).inc()

@@ -13,7 +13,6 @@ from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from cachetools import TTLCache
-from yarl import URL
 
 from storage.backoff import backoff
 from storage.folders.backends.base import NoRoot, Trouble
@@ -191,6 +190,8 @@ def missing_as(words: str) -> Iterator[None]:
 
 
 def is_loopback(address: str) -> bool:
+    from yarl import URL
+
     host = URL(address).host or ""
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -200,6 +201,8 @@ def is_loopback(address: str) -> bool:
 
 def is_web_link(address: str) -> bool:
     """Whether it is https, at a host with a public kind of name."""
+    from yarl import URL
+
     url = URL(address)
     return url.scheme == "https" and "." in (host := url.host or "") and host[-1].isalpha() and not url.user
 

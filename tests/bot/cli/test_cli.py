@@ -102,10 +102,16 @@ def test_text_cannot_drive_the_terminal(cli, tmp_path):
     assert "Red" in cli("rules", "a").out and "\x1b" not in cli("rules", "a").out
 
 
-def test_reading_commands_import_no_slow_library(acme):
+SLOW_TO_IMPORT = """
+    aiohttp alembic anthropic babel charset_normalizer docx duckdb fsspec genai_prices httpx2 jinja2 jsonschema lxml
+    markdown_it mcp PIL prometheus_client pypdfium2 rich slack_bolt slack_sdk xlsxwriter yaml yarl
+    bot.gate_commit bot.jobs bot.requests bot.commands.deliverables.fill bot.commands.oversight
+    bot.commands.records bot.commands.routines storage.documents.reader storage.firm_file.schema
+"""
+
+
+def test_reading_commands_import_no_slow_module(acme):
     script = "import sys, bot.main; bot.main.main(['rules', 'geo']); print(*sys.modules, file=sys.stderr)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "R-07" in loaded.stdout
-    assert not {"anthropic", "alembic", "slack_bolt", "aiohttp", "genai_prices", "yaml"} & set(
-        loaded.stderr.split()
-    )
+    assert not set(SLOW_TO_IMPORT.split()) & set(loaded.stderr.split())
