@@ -26,6 +26,7 @@ class Cells:
     decimal_mark: str = "."  # the likelier one, where the values do not tell
     typed: bool = True  # numbers come as numbers, so one that is text is worth a note
     marks: dict[int, str] = field(default_factory=dict)  # by row: hidden, or struck out
+    hidden_columns: set[int] = field(default_factory=set)
     sum_rows: set[int] = field(default_factory=set)  # with a formula that adds up its own column
     units: dict[int, dict[int, str]] = field(default_factory=dict)  # that formats show, by column and row
     column_notes: dict[int, list[Note]] = field(default_factory=dict)

@@ -53,7 +53,7 @@ def _workbook(data: bytes) -> Iterator[Cells]:
         if sheet.rows:
             cells = Cells(sheet.name, sheet.rows, sheet.hidden, notes=[Note(one, True) for one in notes])
             layout = layouts.get(sheet.name, Layout())
-            cells.sum_rows = layout.sum_rows
+            cells.sum_rows, cells.hidden_columns = layout.sum_rows, layout.hidden_columns
             _apply_texts(_squared(cells), layout)
             _apply_styles(cells, layout)
             _apply_sides(cells)

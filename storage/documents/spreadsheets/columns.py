@@ -24,6 +24,7 @@ _GROUPED_NUMBERS = {
     )
     for mark, group in (".,", ",.")
 }
+_DURATIONS = re.compile(r"(?:(?:-?+[0-9]++(?::[0-9]{2}){1,2}+)?+\n)*+")
 _SHORT_LINES = re.compile(r"(?:.{0,18}+\n)*+")
 _SURE_POINT = re.compile(r"\.(?![0-9]{3}\n)|(?<![0-9])0\.|[0-9]{4}\.")
 _UNTIDY = (" \n", "\n ", "\t", "\r", "\u00a0", "\u200b", "\ufeff")
@@ -132,6 +133,8 @@ class Column:
         if self._is_most(self._days):
             return self._dates(self.orders or orders)
         notes = self._spellings()
+        if _DURATIONS.fullmatch(self.joined):
+            notes.append(Note("has times as text, where 8:15 sorts after 26:00. Use epoch(…::INTERVAL)."))
         if code := next((text for text in sorted(self._distinct) if is_code(text)), ""):
             notes.append(Note(f"is text, to keep codes such as {code} whole."))
         if some := next((text for text in sorted(self._amounts) if "." in text or "," in text), ""):
@@ -231,6 +234,8 @@ class Column:
         }
         values, lost = self._converted(plain, "a date", notes)
         has_times = any(" " in day for day in plain.values())
+        if has_times:
+            notes.append(Note("has times of day. To compare, join or group whole days, add ::DATE."))
         return Typed("TIMESTAMP" if has_times else "DATE", values, notes, self.texts if lost else None)
 
     def _converted(self, plain: Mapping[str, str], kind: str, notes: list[Note]) -> tuple[list[str], bool]:

@@ -12,7 +12,7 @@ from typing import IO, Any
 import duckdb
 
 from storage import file_limits
-from storage.documents.spreadsheets import quoted
+from storage.documents.spreadsheets import quoted, whole_days
 from storage.documents.spreadsheets.lineage import UNKNOWN, Node, Traced, traced
 from tree.errors import Refused
 
@@ -110,6 +110,7 @@ def run(
                 "SET enable_external_access = false; SET TimeZone = 'UTC'; SET lock_configuration = true"
             )
             for sql, tree, some, (_, columns) in zip(statements, trees, used, named, strict=True):
+                whole_days.check(db, list(_nodes(tree)), [tables[at] for at in some])
                 heads, rows, count = _result(db, sql, file_limits.MAX_MADE_ROWS if make else most)
                 if make:
                     made = _made(heads, rows, count, *make)

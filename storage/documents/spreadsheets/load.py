@@ -3,6 +3,7 @@
 import gc
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise
 
@@ -90,6 +91,7 @@ def _typed(
     marks = {mark for column in read.values() for mark in column.marks}
     orders = {order for column in read.values() for order in column.orders}
     found, taken = {}, set(OWN_COLUMNS)
+    headed = Counter(name_for(heading, at).lower() for at in read)
     for at, column in read.items():
         name = unused(name_for(heading, at), taken)
         found[name] = typed = column.typed(marks, orders)
@@ -117,6 +119,8 @@ def _typed(
             own.append(Note(said, doubt=3 * gaps >= len(column.texts)))
         if name != name_for(heading, at):
             own.append(Note(f"is column {letters(at)}, whose heading is used twice."))
+        elif at in sheet.hidden_columns and headed[name.lower()] > 1:
+            own.append(Note(f"is the hidden column {letters(at)}. Another has the same heading.", True))
         if typed.written:
             found[written := unused(f"{name} as written", taken)] = Typed("VARCHAR", typed.written, [])
             own.append(Note(f"has its cells unchanged in “{written}”."))

@@ -392,3 +392,34 @@ def test_a_column_of_amounts_read_at_once_is_as_if_each_were_read_by_itself(monk
     assert read(["-1.234,50", "", "1.234"])[1][:2] == ("DECIMAL(38,2)", ["-1234.50", "", "1234"])
     monkeypatch.setattr(columns, "_GROUPED_NUMBERS", {})
     assert at_once == list(map(read, samples))
+
+
+def test_a_date_is_not_taken_for_a_whole_day_that_has_later_times(opened):
+    sheets = opened("Day,Amount\n2026-12-01 09:00,100\n2026-12-31 15:00,250\n2027-01-02,7\n")
+    total = "select sum(amount) from data where "
+    for wrong in (
+        "day between '2026-12-01' and '2026-12-31'",
+        "last_day(date '2026-12-01') >= data.day",
+        "day in ('2026-12-31')",
+    ):
+        with pytest.raises(Refused, match="2026-12-31 alone means its midnight"):
+            sheets.query(total + wrong)
+    for right in (
+        total + "day::date between '2026-12-01' and '2026-12-31'",
+        total + "day between '2026-12-01' and '2027-01-01' and day <= '2026-12-31 23:59' and day = day",
+        "select sum(amount) from (select day::date as day, amount from data) where day <= '2026-12-31'",
+    ):
+        rows, notes, doubts = asked(sheets, right)
+        assert rows == [[350]] and "has times of day" in notes and not doubts
+
+
+def test_durations_and_a_hidden_column_with_a_namesake_are_noted(opened):
+    def fill(made, sheet):
+        for at, row in enumerate([("Price", "Price", "Hours"), (1, 10, "8:15"), (10, 100, "26:00")]):
+            sheet.write_row(at, 0, row)
+        sheet.set_column(0, 0, options={"hidden": True})
+
+    sheets = opened(book(fill))
+    assert "hidden column A" in asked(sheets, "select sum(price) from data")[2]
+    rows, notes, doubts = asked(sheets, "select max(epoch(hours::interval)) / 3600, sum(price_2) from data")
+    assert rows == [[26, 110]] and "has times as text" in notes and not doubts
