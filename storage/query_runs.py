@@ -26,6 +26,12 @@ class QueryRun:
     briefs: tuple[str, ...] = ()  # for the card: the rows with numbers that were left out, and the like
     unused: tuple[TableRead, ...] = ()  # tables like those that it read
 
+    def replaced_by(self, later: "QueryRun") -> "QueryRun":
+        """Without its file, whose name a later query took. The card says so if anything is lost by that."""
+        lost = [f"an earlier {self.file} was replaced, and is not posted"]
+        briefs = (*self.briefs, *(lost if self.file_sha256 != later.file_sha256 else ()))
+        return replace(self, file="", file_sha256="", briefs=briefs)
+
     def erased(self) -> "QueryRun":
         """Keeps the counts and hashes, and no words."""
         tables = tuple(replace(one, name="", path="(erased)", sheet="") for one in self.tables)

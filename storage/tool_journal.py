@@ -1,7 +1,7 @@
 """The tool calls that a request has made, so that a second run repeats none that changed something."""
 
 from base64 import b64decode
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from sqlalchemy import delete, insert, select, update
@@ -49,7 +49,7 @@ class Journal:
         runs = [step.query for step in self.steps if step.query]
         last = {run.file: at for at, run in enumerate(runs)}
         return tuple(
-            run if last[run.file] == at else replace(run, file="", file_sha256="")
+            run if last[run.file] == at else run.replaced_by(runs[last[run.file]])
             for at, run in enumerate(runs)
         )
 

@@ -58,14 +58,14 @@ class QueryTables(ContentTool):
             ctx.files.gaps.skipped(meant, why.partition("\n")[0])
 
     def run(self, ctx: ToolContext) -> Result:
-        from storage.documents.spreadsheets.runner import Spreadsheets
+        from storage.documents.spreadsheets.runner import Spreadsheets, file_name
 
         files = ctx.files
         if not 0 < len(self.paths) <= file_limits.MAX_QUERY_FILES:
             raise Refused(f"Give 1 to {file_limits.MAX_QUERY_FILES} paths.")
         if self.send and not self.sql.strip():
             raise Refused("A file is made of a query's rows.", "Give `sql` too.")
-        if self.send and len(files.sent | {self.send}) > file_limits.MAX_MADE_FILES:
+        if self.send and len(files.sent | {file_name(self.send)}) > file_limits.MAX_MADE_FILES:
             raise Refused(f"An answer takes {file_limits.MAX_MADE_FILES} files.")
         sheets = Spreadsheets(files.reader, (self.read(ctx, path) for path in self.paths))
         return self._queried(ctx, sheets) if self.sql.strip() else _described(files, sheets)
@@ -86,7 +86,7 @@ class QueryTables(ContentTool):
             passages.append(Passage("", path, 0, f"Also read by {run.id}.", digest) if passages else first)
         said = [as_text.counts(rows), "" if passages else text, _TELL if run.doubts else ""]
         said += [f"{run.file} will be posted under your answer. Do not retype its rows."] if made else []
-        if made and self.send in files.sent:
+        if made and run.file in files.sent:
             said.append(
                 "It replaces your earlier file of that name. To post both, give them different names."
             )
@@ -96,7 +96,7 @@ class QueryTables(ContentTool):
         if passages:
             ctx.tasks.query_rows[title] = units_line(rows.units) + text
         if made:
-            files.sent.add(self.send)
+            files.sent.add(run.file)
         return result._replace(query=run, file=b64encode(made).decode())
 
     def _record(self, sheets: "Spreadsheets", rows: "Rows", made: bytes) -> QueryRun:
