@@ -36,6 +36,7 @@ class Body:
     begun: str = ""  # the try, which made no document, whose values it started from
     steps: tuple[Step, ...] = ()  # in which it is signed; with none, one reviewer accepts it
     sent_in: str = ""  # the request with which a submitted file came
+    pictures: tuple[tuple[str, str], ...] = ()  # each photo's path, and the SHA-256 of what the file shows
 
 
 class Deliverable(NamedTuple):

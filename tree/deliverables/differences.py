@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from textwrap import shorten
 from typing import Any
 
 from tree.deliverables.spec import Field
@@ -9,6 +10,7 @@ from tree.deliverables.spec import Field
 GAP = "…"
 QUOTED_CHARACTERS = 400
 STRETCHES_SHOWN = 5
+ROW_NAME_CHARACTERS = 60
 COMPARED_WORDS = 3_000  # a longer text is quoted from its first difference on
 Values = Mapping[str, Any]
 
@@ -21,11 +23,45 @@ def differences(fields: Sequence[Field], old: Values, new: Values, where: str = 
             continue
         if isinstance(before, list) or isinstance(after, list):
             found += _in_table(one, _rows(before), _rows(after))
+        elif one.type == "photo":
+            what = "another picture" if before and after else "picture added" if after else "picture removed"
+            found.append(f"{one.label}{where}{_row_name(fields, new) if where else ''}: {what}")
         elif one.type == "section":
             found.append(f"{one.label}{where}: {_rewording(before, after) if before else 'added'}")
         else:
             found.append(f"{one.label}{where}: {before or 'blank'} → {after or 'blank'}")
     return found
+
+
+def with_photos_named(fields: Sequence[Field], values: Values, names: Mapping[str, str]) -> dict[str, Any]:
+    """The values, with each photo's path replaced by what `names` has for it."""
+    found = dict(values)
+    for one in (one for one in fields if one.key in values):
+        if isinstance(value := values[one.key], list):
+            found[one.key] = [with_photos_named(one.columns, row, names) for row in value]
+        elif one.type == "photo":
+            found[one.key] = names.get(value, value)
+    return found
+
+
+def by_picture(
+    fields: Sequence[Field], values: Values, own: Mapping[str, str], latest: Mapping[str, str]
+) -> dict[str, Any]:
+    """The values with one name for each picture, so that photos compare by what they show.
+
+    `own` has the digest of each of their photos by its path, and `latest` those of the later revision.
+    """
+    paths = {digest: path for path, digest in latest.items()}
+    names = {
+        path: paths.get(digest, f"the earlier {path}" if path in latest else path)
+        for path, digest in own.items()
+    }
+    return with_photos_named(fields, values, names)
+
+
+def _row_name(columns: Sequence[Field], row: Values) -> str:
+    words = (row.get(one.key, "") for one in columns if one.supplied and one.type != "photo")
+    return next((f" ({shorten(text, ROW_NAME_CHARACTERS, placeholder=GAP)})" for text in words if text), "")
 
 
 def quoted(text: str) -> str:

@@ -7,6 +7,7 @@ from storage import deliverables, reviews
 from storage.database import Transaction
 from storage.deliverables import Deliverable
 from tree.deliverables.carried_values import differences_across
+from tree.deliverables.differences import by_picture
 from tree.org import Org
 from tree.review import SIGNING, Event, Review
 from tree.review_steps import Step
@@ -61,6 +62,9 @@ def _changes(tx: Transaction, span: Sequence[Deliverable]) -> tuple[str, ...]:
     new, old = span[0].body.evaluation, span[-1].body.evaluation
     if new and old:
         now, then = (deliverables.spec_of(tx, one).fields for one in (span[0], span[-1]))
-        return tuple(differences_across(then, now, old.values, new.values)) or ("No value changed",)
+        pictures = dict(span[0].body.pictures)
+        before = by_picture(then, old.values, dict(span[-1].body.pictures), pictures)
+        after = by_picture(now, new.values, pictures, pictures)
+        return tuple(differences_across(then, now, before, after)) or ("No value changed",)
     covers = (one.body.cover for one in reversed(span[:-1]))
     return tuple(f"Revision {cover.revision}: {change}" for cover in covers for change in cover.changes)
