@@ -10,7 +10,7 @@ from storage import audit, key_values
 from storage.database import Transaction
 from storage.ids import new_id
 from storage.quotes import own_words
-from storage.tables import answers, deliverables, notices, requests
+from storage.tables import answers, attachment_names, deliverables, notices, requests
 from storage.tables import memos as memo_rows
 from storage.upsert import insert_if_new
 from tree.times import DAY, Instant
@@ -303,5 +303,5 @@ def unfinished(tx: Transaction) -> list[Request]:
 
 
 def move_channel(tx: Transaction, old: str, new: str) -> None:
-    for table in (requests, notices):
+    for table in (requests, notices, attachment_names):
         tx.execute(update(table).where(table.c.channel == old).values(channel=new))

@@ -163,6 +163,21 @@ drawn_projects = Table(
     Column("project", Text, primary_key=True),
 )
 
+# The path that each file of a thread was given. An erased row keeps only its number, which is never used again.
+attachment_names = Table(
+    "attachment_names",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("thread", Text, primary_key=True),
+    Column("request", Text, ForeignKey("requests.id"), nullable=False),
+    _text("message"),
+    _text("sender"),
+    _text("path"),
+    _text("file"),
+    Column("number", Integer, primary_key=True),
+    Index("ix_attachment_names_request", "request"),
+)
+
 # Rows are only added. `document` is the answer that began the life, and `entry` the event's entry in the log.
 review_events = Table(
     "review_events",

@@ -60,7 +60,7 @@ class Borrowed(AppTool):
         if task := self.task_type(call):
             request = request._replace(task=task.key)
         tasks = TaskState(org, task, compile_rules(org, node, call.now, task))
-        workspace = Workspace(call.runtime.threads, request, (), tasks, _out_of_reach, _out_of_reach)
+        workspace = Workspace(call.runtime.threads, request, {}, tasks, _out_of_reach, _out_of_reach)
         result = await call.runtime.threads.run(lambda: self.tool.build(given).run(workspace))
         call.details["sent"] = sorted({passage.sha256 for passage in result.passages})
         return result

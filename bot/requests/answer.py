@@ -23,7 +23,7 @@ from bot.prompt.cache_breakpoints import TRAFFIC
 from bot.prompt.outside_tools import extended
 from bot.prompt.setting import may_show_folder, setting
 from bot.requests import activity
-from bot.requests.attachment_versions import attachments_read, version_warnings
+from bot.requests.attachment_versions import attachments_read, older_queried, version_warnings
 from bot.requests.budget import RequestBudget
 from bot.requests.channel_talk import ChannelTalk
 from bot.requests.claude_alerts import report_rejection
@@ -229,6 +229,7 @@ class Answering:
                 *self.history.caveats,
                 *self.executor.workspace.caveats,
                 *version_warnings(self.history.versions, journal.files),
+                *older_queried(self.history.attachments, journal.files),
                 *journal.doubts,
                 *(
                     f"{shown(name)[:200]} has changed since Claude read it, and was not read again for this answer."
@@ -297,7 +298,7 @@ class Answering:
             by_claude=True,
             photo_sources=PhotoSources(
                 request.channel,
-                tuple(self.history.attachments),
+                tuple(self.history.attachments.items()),
                 frozenset(fold(file.name) for file in self.executor.journal.files),
                 tuple(self.executor.journal.made_files.items()),
             ),

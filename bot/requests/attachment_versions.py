@@ -5,15 +5,15 @@ canvas can be edited. So a file belongs to the last message that attached it, an
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from bot.chat.platform import Said
 from bot.requests.thread_changes import BEFORE_MESSAGE, Gap
 from bot.tool_calls.attachments import Versions
-from bot.tools.file_access import by_path, keeps_its_path
 from storage import answers
 from storage.answers import FileRead
 from storage.database import Transaction
+from storage.documents.writers.pictures import is_photo
 from storage.requests import Attachment, Request, Turn
 from tree.keys import fold
 
@@ -23,7 +23,6 @@ def with_last_copies(
 ) -> tuple[list[Said], list[Gap]]:
     """Takes each file off all but the last message that has it, and marks those that nothing read when sent."""
     later, asked = {file.id for file in request.attachments}, {turn.request.message for turn in earlier}
-    later_names = {fold(file.name) for file in request.attachments}
     kept, gaps = [], []
     for one in reversed(said):
         own = tuple(file for file in one.files if file.id not in later)
@@ -33,20 +32,36 @@ def with_last_copies(
                 "read only the later one. If you need this one too, ask for it under another name."
             )
             gaps.append(Gap(one.at, BEFORE_MESSAGE, text))
-        renamed = (file for file in own if fold(file.name) in later_names and not keeps_its_path(file))
-        if moved := ", ".join(paths[file.id] for file in renamed):
-            text = (
-                f"The next message's {moved} had no number when it was sent. That name now means a later file, "
-                "so answers and documents from before that one came mean this one by it."
-            )
-            gaps.append(Gap(one.at, BEFORE_MESSAGE, text))
-        later_names.update(fold(file.name) for file in own)
         if own and one.id not in asked:
             text = "The next message's files are as they are now, and may have been edited since it was sent."
             gaps.append(Gap(one.at, BEFORE_MESSAGE, text))
         later.update(file.id for file in own)
         kept.append(one._replace(files=own))
     return kept[::-1], gaps
+
+
+def sent_again(said: list[Said], request: Request, paths: Mapping[str, str]) -> Iterator[Gap]:
+    """Marks each file that has an earlier one's name, and so may correct it. Photos share names by chance."""
+    last: dict[str, str] = {}
+    for at, files in (*((one.at, one.files) for one in said), (request.at, request.attachments)):
+        own = [file for file in files if not is_photo(file.name)]
+        for file in own:
+            if (path := paths[file.id]) != (before := last.get(fold(file.name), path)):
+                text = (
+                    f"The next message's {path} was sent under the same name as {before}, and may replace it. "
+                    "From here on, a person who gives that name most likely means the later one."
+                )
+                yield Gap(at, BEFORE_MESSAGE, text)
+        last.update((fold(file.name), paths[file.id]) for file in own)
+
+
+def older_queried(attachments: Mapping[str, Attachment], reads: Iterable[FileRead]) -> Iterator[str]:
+    """Warns of a query that ran on a file and not on the latest of its name."""
+    queried = {fold(read.name) for read in reads if read.queried}
+    latest = {fold(one.name): path for path, one in attachments.items()}
+    for path, one in attachments.items():
+        if fold(path) in queried and fold(later := latest[fold(one.name)]) not in queried:
+            yield f"The query ran on {path}, and not on {later}, which was sent later under the same name."
 
 
 def versions_of(
@@ -71,10 +86,10 @@ def versions_of(
 
 
 def attachments_read(
-    attachments: Sequence[Attachment], reads: Iterable[FileRead]
+    attachments: Mapping[str, Attachment], reads: Iterable[FileRead]
 ) -> tuple[tuple[str, str], ...]:
-    """The id and SHA-256 of each attachment that was read. A path would not do: it shifts as messages go."""
-    ids = {fold(path): one.id for path, one in by_path(attachments).items()}
+    """The id and SHA-256 of each attachment that was read."""
+    ids = {fold(path): one.id for path, one in attachments.items()}
     return tuple((ids[fold(read.name)], read.sha256) for read in reads if fold(read.name) in ids)
 
 

@@ -13,7 +13,6 @@ from bot.requests.thread_changes import is_shown
 from bot.tool_calls.attachments import MAX_ATTACHMENTS, Described
 from bot.tool_calls.executor import ToolExecutor
 from bot.tool_calls.together import MAX_AT_ONCE, Call, run_call
-from bot.tools.file_access import ATTACHED
 from bot.tools.files import ReadFile
 from storage import answers, orgs, requests
 from storage.database import Transaction
@@ -47,7 +46,7 @@ async def to_describe(executor: ToolExecutor, warm: SentThread | None, now: Inst
     )
     if not executor.by_policy(org, ReadFile):
         return {}
-    paths = [path for path in paths if path in seen and (warm or not _is_named(path, request))]
+    paths = [path for path in paths if path in seen and (warm or not _is_named(attached[path], request))]
     found: dict[str, Described] = {}
     for start in range(0, len(paths), MAX_AT_ONCE):
         some = paths[start : start + MAX_AT_ONCE]
@@ -70,8 +69,8 @@ def _seen_before(
     return {path: by_id[file.id] for path, file in attached.items() if file.id in by_id}
 
 
-def _is_named(path: str, request: Request) -> bool:
-    return fold(path.removeprefix(ATTACHED)) in fold(request.text)
+def _is_named(file: Attachment, request: Request) -> bool:
+    return fold(file.name) in fold(request.text)
 
 
 async def _described(executor: ToolExecutor, org: Org, path: str, sha256: str) -> dict[str, Described]:

@@ -13,13 +13,13 @@ from bot.messages import counted, listed
 from bot.prompt.builder import HANDED_IN, Line
 from bot.prompt.setting import roles_of
 from bot.requests import thread_changes
-from bot.requests.attachment_versions import versions_of, with_last_copies
+from bot.requests.attachment_versions import sent_again, versions_of, with_last_copies
 from bot.requests.earlier_values import with_values
 from bot.requests.other_projects import left_behind
 from bot.requests.thread_changes import BEFORE_MESSAGE, Gap
 from bot.tool_calls.attachments import Versions
-from bot.tools.file_access import ATTACHED, by_path
-from storage import channel_history
+from storage import attachment_names, channel_history
+from storage.attachment_names import ATTACHED, Sent
 from storage.database import Transaction
 from storage.quotes import in_zone, own_words, unread
 from storage.records import erased
@@ -40,7 +40,7 @@ LEFT_OUT = (
 class History(NamedTuple):
     lines: list[Line]
     caveats: list[str]
-    attachments: list[Attachment]
+    attachments: dict[str, Attachment]  # by path, oldest first
     sources: list[tuple[str, str]]  # the id and own words of each message that the platform holds
     speakers: set[str]
     versions: dict[str, Versions]  # of each attachment, by its path
@@ -66,15 +66,16 @@ async def history(
     gaps += thread_changes.pointing_elsewhere(org, request, said)
     unseen_by_bot = [] if request.unposted else chat.caveats(request)
     gaps += [Gap(request.at, BEFORE_MESSAGE, text, text) for text in unseen_by_bot]
-    attachments = [file for some in (*(one.files for one in said), request.attachments) for file in some]
+    attachments = await _by_path(db, request, said)
     if any(turn.handed_in for turn in earlier):
         earlier = await db.read(partial(with_values, org=org.key, turns=earlier))
-    by_id, paths = {turn.request.id: turn for turn in (*turns, *earlier)}, _paths(attachments)
+    by_id = {turn.request.id: turn for turn in (*turns, *earlier)}
+    paths = {file.id: path for path, file in attachments.items()}
     versions: dict[str, Versions] = {}
     if any(one.files for one in said):
         versions = await db.read(lambda tx: versions_of(tx, request, earlier, said, paths))
     placed, of_files = with_last_copies(said, request, earlier, paths)
-    lines = _weave(placed, earlier, [*gaps, *of_files], by_id, paths)
+    lines = _weave(placed, earlier, [*gaps, *of_files, *sent_again(placed, request, paths)], by_id, paths)
     lines, dropped = _fit([*lines, _line(request, by_id, paths)])
     caveats = [*dict.fromkeys(gap.caveat for gap in gaps if gap.caveat), *_unread(lines)]
     if unplaced:
@@ -101,6 +102,19 @@ async def history(
     lines = [line._replace(role=roles.get(line.speaker, "")) for line in lines]
     lines = await with_speakers_named(chat, org, lines)
     return History(lines, caveats, attachments, sources, speakers, versions)
+
+
+async def _by_path(db: AsyncDatabase, request: Request, said: list[Said]) -> dict[str, Attachment]:
+    """The files of these messages and of the request, in the order in which each was last attached."""
+    sent = [Sent(file, one.id, one.speaker, request.id) for one in said for file in one.files]
+    sent += attachment_names.sent_with(request)
+    if not sent:
+        return {}
+    place = request.channel, request.thread
+    named = await db.read(lambda tx: attachment_names.known(tx, *place, sent))
+    named = named or await db.write(lambda tx: attachment_names.give(tx, *place, sent))
+    last = {one.file.id: at for at, one in enumerate(sent)}
+    return {named[sent[at].file.id].path: sent[at].file for at in sorted(last.values())}
 
 
 async def _stored_gaps(
@@ -223,11 +237,6 @@ def _line(request: Request, by_id: dict[str, Turn], paths: dict[str, str]) -> Li
     if request.revises and (returned := by_id.get(request.revises)):
         return Line("review", request.text, returned.reviewer, request.at, (returned.answer or "")[:200])
     return _message(request.text, request.asker, request.at, request.attachments, paths)
-
-
-def _paths(attachments: list[Attachment]) -> dict[str, str]:
-    """By id, the path at which Claude can read each file. Two files may have been sent under one name."""
-    return {file.id: path for path, file in by_path(attachments).items()}
 
 
 def _message(text: str, speaker: str, at: float, files: Sequence[Attachment], paths: dict[str, str]) -> Line:

@@ -5,7 +5,7 @@ journal of its earlier steps. So nothing is held in memory while a person decide
 """
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -65,7 +65,7 @@ class ToolExecutor:
         journal: Journal,
         read_channel: ChannelReader,
         drawn: DrawnProjects,
-        attachments: Sequence[Attachment] = (),
+        attachments: Mapping[str, Attachment],
         speakers: Collection[str] = (),
     ) -> None:
         self.runtime, self.db, self.request, self.journal = runtime, runtime.db, request, journal

@@ -1,7 +1,7 @@
 """What the tools of a live request can reach: its files, its task type, its rules, and the gate."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +14,7 @@ from bot.commands.context import Caller
 from bot.commands.slow import SlowContext
 from bot.commands.surfaces import CLAUDE_TOOL
 from bot.json_object import Json
-from bot.tools.file_access import FileAccess, by_path
+from bot.tools.file_access import FileAccess
 from bot.tools.other_projects import OtherProjects
 from bot.tools.task_types import TaskState
 from storage import drawn_projects, file_limits, outbox, proposals, requests
@@ -40,7 +40,7 @@ class Workspace:
         self,
         threads: SlowContext,
         request: Request,
-        attachments: Sequence[Attachment],
+        attachments: Mapping[str, Attachment],
         tasks: TaskState,
         read_channel: ChannelReader,
         within_reach: Callable[[Org], OtherProjects],
@@ -111,7 +111,7 @@ class Workspace:
 
     @cached_property
     def files(self) -> FileAccess:
-        attached = by_path(self.attachments)
+        attached = dict(self.attachments)
         search = self._search if self._org.nodes[self.request.node].kind == "project" else None
         return FileAccess(
             self.threads.reader, self._folder, search, self._download, attached, self._org.timezone

@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING
 
 from bot.tools.base import Result
 from bot.tools.unread_pages import Gaps
-from storage import file_limits
-from storage.documents.parsers import kind_of
-from storage.file_paths import shown
+from storage import attachment_names, file_limits
 from storage.passages import Passage
 from storage.requests import Attachment
 from storage.search.values import HITS, Query, Results
@@ -22,38 +20,13 @@ if TYPE_CHECKING:
     from storage.documents.reader import Reader, Reading, Room
     from storage.folders.project import ProjectFolder
 
-ATTACHED = "attached/"
+ATTACHED = attachment_names.ATTACHED
 # Bedrock takes 20 MB in a request, and 100 PDF pages on the smallest models. Every call of a loop repeats all of it.
 MAX_MEDIA_BYTES = 13 * file_limits.MB  # a third more as base64
 MAX_PICTURES = 100
 # Past this many, a page that has text is attached only if Claude asks: each costs 2,000 tokens.
 MAX_UNASKED = 40
 MAX_CHARACTERS = 320_000
-
-
-def keeps_its_path(attachment: Attachment) -> bool:
-    """Whether it is a picture. Documents name those by their paths, so a later file must not take one."""
-    try:
-        return kind_of(attachment.name) == "photo"
-    except Refused:  # a format that cannot be read
-        return False
-
-
-def by_path(attachments: Sequence[Attachment]) -> dict[str, Attachment]:
-    """Gives each attachment a path of its own, since phones call every photo image.jpg.
-
-    A name means the first picture attached under it, or the last file of any other kind.
-    Its namesakes have their places in the thread before their names.
-    """
-    places = {id: at for at, id in enumerate(dict.fromkeys(one.id for one in attachments), 1)}
-    last = {one.id: at for at, one in enumerate(attachments)}
-    in_order = [attachments[at] for at in sorted(last.values())]
-    names = {one.id: shown(one.name)[-200:].replace("/", "-") for one in in_order}
-    owners = {fold(names[one.id]): one.id for one in in_order if not keeps_its_path(one)}
-    for id, place in places.items():
-        while owners.setdefault(fold(names[id]), id) != id:
-            names[id] = f"{place}-{names[id]}"
-    return {ATTACHED + names[one.id]: one for one in in_order}
 
 
 @dataclass

@@ -174,7 +174,8 @@ def _unopened(ctx: ToolContext, spec: Spec, found: Evaluation) -> list[str]:
         return []
     opened = {fold(name) for name in (*(file.name for file in files.gaps.read), *files.sent)}
     return [
-        f"{one.label}: open {path} with files_read first, and give the same path."
+        f"{one.label}: open {path} with files_read first, and give the same path. "
+        "If the last revision has it and it can no longer be opened, give it again as it is: the picture is kept."
         for one, path in named
         if opened.isdisjoint((fold(path), fold(ATTACHED + path)))
     ]

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from tree.errors import Refused
 
-HEAD = "0013"
+HEAD = "0014"
 
 
 def schema_of(connection: Connection) -> str:

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, and_, case, delete, or_, select, update
 from storage import (
     answer_files,
     answers,
+    attachment_names,
     audit,
     deliverables,
     file_offers,
@@ -98,7 +99,11 @@ def quoting(about: Attribution, who: Collection[str]) -> Iterator[Kept]:
     naming = select(loops.c.id).where(or_(*(loops.c.state.contains(one, autoescape=True) for one in who)))
     unanswered = about.tx.execute(naming).scalars().all()
     heard = requests.c.id.in_([id for id in unanswered if journal_of(about.tx, id).speakers & set(who)])
-    return _kept(about, or_(requests.c.asker.in_(who), requests.c.revises.in_(reviewed), quoted, heard))
+    files = tables.attachment_names.c
+    named = requests.c.id.in_(select(files.request).where(files.sender.in_(who)))
+    return _kept(
+        about, or_(requests.c.asker.in_(who), requests.c.revises.in_(reviewed), quoted, heard, named)
+    )
 
 
 def worded(about: Attribution, cutoff: Instant, actors: Collection[str] = ()) -> Iterator[Worded]:
@@ -185,6 +190,7 @@ def _erase_requests(tx: Transaction, org: str, ids: Sequence[str]) -> None:
     tx.execute(update(confirmations).where(asked, confirmations.c.state == "open").values(state="expired"))
     tx.execute(delete(tables.memos).where(tables.memos.c.id.in_([EDITED + id for id in ids])))
     forget(tx, ids)
+    attachment_names.erase(tx, ids)
     routine_runs.erase(tx, ids)
     routines.drop_drafts(tx, tables.routines.c.request.in_(ids))
     tx.execute(delete(loops).where(loops.c.id.in_(ids)))
@@ -230,7 +236,7 @@ def _erase_deliverables(tx: Transaction, org: str, ids: Sequence[str]) -> None:
         found = deliverables.get(tx, org, id)
         assert found
         body = replace(found.body, cover=replace(found.body.cover, changes=()), evaluation=None, sources=())
-        body = replace(body, problem="", choices=())
+        body = replace(body, problem="", choices=(), pictures=())
         blank = {"body": dump(deliverables.Body, body), "waiting": False, "warnings": "[]"}
         tx.execute(update(rows).where(rows.c.id == id).values(blank))
     gone = delete(filings).where(filings.c.deliverable.in_(ids)).returning(filings.c.sha256)

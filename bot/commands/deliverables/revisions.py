@@ -11,7 +11,7 @@ from bot.commands.answers.review_events import add_event, refresh_cards
 from bot.commands.answers.review_routing import piece_of, send, signer_named
 from bot.commands.context import Context
 from bot.commands.deliverables.file_edits import Edits, edits_of
-from bot.commands.deliverables.photos import PhotoSources, gathered, replaced
+from bot.commands.deliverables.photos import PhotoSources, digests, gathered
 from bot.commands.deliverables.typed_edits import Typed, typed_and_dropped, typed_in
 from bot.commands.slow import SlowContext
 from storage import audit, blobs, deliverables, document_numbers, requests, reviews
@@ -27,6 +27,7 @@ from storage.folders.numbered_files import paths_in
 from tree.compiler import compile_rules
 from tree.deliverables import numbering
 from tree.deliverables.carried_values import differences_across
+from tree.deliverables.differences import by_picture
 from tree.deliverables.evaluation import Evaluation
 from tree.deliverables.needed_steps import needed_steps
 from tree.deliverables.paper import on_letterhead
@@ -138,6 +139,9 @@ def produce(slow_ctx: SlowContext, order: RevisionPlan) -> RenderedRevision:
     assert evaluation
     if not evaluation.sound:
         return RenderedRevision(described(order, ""))
+    in_last = dict(order.basis.body.pictures) if order.basis else {}
+    evaluation = order.photo_sources.in_full(order.spec, evaluation, in_last)
+    order = order._replace(evaluation=evaluation)
     if order.rivals:
         ways = [(f"Correct {one.body.cover.number}", one.id) for one in order.rivals]
         question = "Is this a new document, or a correction of one above?"
@@ -153,8 +157,8 @@ def produce(slow_ctx: SlowContext, order: RevisionPlan) -> RenderedRevision:
     spec, kept = order.spec, photos_in(order.basis_draft)
     try:
         photos = gathered(slow_ctx, order.org, order.node, spec, evaluation.values, order.photo_sources, kept)
-        swapped = replaced(spec, evaluation.values, photos, kept)
-        body = described(order, stem, _changes(order, evaluation, swapped))
+        pictures = digests(spec, evaluation.values, photos)
+        body = replace(described(order, stem, _changes(order, evaluation, dict(pictures))), pictures=pictures)
         data = laid_out(spec, evaluation, body.cover, {}, photos)
     except Refused as refusal:
         return _unmade(order, str(refusal))
@@ -163,15 +167,16 @@ def produce(slow_ctx: SlowContext, order: RevisionPlan) -> RenderedRevision:
     return RenderedRevision(body, number, data, spec.extension, dropped=dropped)
 
 
-def _changes(order: RevisionPlan, evaluation: Evaluation, swapped: Iterable[str]) -> list[str]:
+def _changes(order: RevisionPlan, evaluation: Evaluation, pictures: dict[str, str]) -> list[str]:
     if not order.previous:
         return []
     basis, afresh = (order.basis or order.previous).body, "Made afresh, in place of a submitted file"
     if not basis.evaluation:
         return [afresh]
     then, now = (order.basis_spec or order.spec).fields, order.spec.fields
-    changes = [*differences_across(then, now, basis.evaluation.values, evaluation.values), *swapped]
-    changes = changes or ["No value changed"]
+    old = by_picture(then, basis.evaluation.values, dict(basis.pictures), pictures)
+    new = by_picture(now, evaluation.values, pictures, pictures)
+    changes = differences_across(then, now, old, new) or ["No value changed"]
     if order.previous.body.evaluation:
         return changes
     return [f"{afresh}. Its values are compared with revision {basis.cover.revision}'s", *changes]

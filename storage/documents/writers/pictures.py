@@ -17,6 +17,10 @@ Photos = dict[str, bytes]  # JPEGs, by `key_of` their paths
 _PART = re.compile(r"word/media/photo-([0-9a-f]+)\.jpg")
 
 
+def is_photo(name: str) -> bool:
+    return name.rpartition(".")[2].lower() in EXTENSIONS
+
+
 def key_of(path: str) -> str:
     """Names a photo inside a document, without giving a client its path."""
     return sha256(path.encode()).hexdigest()[:16]
@@ -33,7 +37,7 @@ def named_photos(spec: Spec, values: Fields) -> Iterator[tuple[Field, str]]:
 
 def fit_to_send(name: str, data: bytes) -> bytes:
     """The photo upright and shrunk, as pixels only: no position, camera or comment. It blocks."""
-    if name.rpartition(".")[2].lower() not in EXTENSIONS:
+    if not is_photo(name):
         raise Refused(f"{name} is not a photo.", "Give a JPG, PNG or HEIC file.")
     try:
         return isolation.call("storage.documents.parsers.photo:render", data, 0)

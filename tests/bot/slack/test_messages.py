@@ -71,7 +71,7 @@ async def test_files_of_every_kind_are_fetched(office, monkeypatch):
 
 async def test_files_of_one_name_are_listed_as_they_can_be_read(office):
     await ask(office, "Compare", files=[office.slack.file("image.txt", data) for data in (b"one", b"two")])
-    assert "(attached: 1-image.txt)" in seen(office) and "(attached: image.txt)" in seen(office)
+    assert "(attached: 2-image.txt)" in seen(office) and "(attached: image.txt)" in seen(office)
 
 
 async def test_the_caveat_says_that_it_is_the_forward_which_names_another_project(office):

@@ -123,19 +123,20 @@ async def test_a_search_names_a_tables_columns_and_a_bare_name_leads_to_the_atta
     assert "did not read" not in card.shown
 
 
-async def test_a_name_means_the_newest_file_and_each_answer_posts_its_own_of_one_name_and_size(office):
+async def test_a_later_file_gets_a_number_and_each_answer_posts_its_own_of_one_name_and_size(office):
     thread = None
-    for count, (name, amount) in enumerate([("v.csv", 1200), ("v.csv", 2100), ("1-v.csv", 2100)], 1):
-        query = {"paths": [f"attached/{name}"], "sql": "select * from data", "send": "T.csv"}
+    for count, (path, amount) in enumerate([("v.csv", 1200), ("2-v.csv", 2100), ("2-v.csv", 2100)], 1):
+        query = {"paths": [f"attached/{path}"], "sql": "select * from data", "send": "T.csv"}
         office.claude.script(Use("files_query", query), "Done.")
-        file = office.slack.file(name, f"Item,Amount\nA,{amount}\n".encode())
+        file = office.slack.file("v.csv", f"Item,Amount\nA,{amount}\n".encode())
         sent = await office.slack.mention(TECH, HARBOR, "Totals?", files=[file], thread=thread)
         thread = thread or sent.ts
-        await cards(office, HARBOR, thread, count)
+        card = (await cards(office, HARBOR, thread, count))[-1]
         await office.settled()
         files = await attached(office, HARBOR, thread)
         assert len(files) == count and f"A,{amount}".encode() in files[-1].data
-    assert "attached/1-1-v.csv had no number when it was sent" in str(office.claude.requests[-1]["messages"])
+        assert ("which was sent later" in card.shown) == (count == 3)
+    assert "3-v.csv was sent under the same name as attached/2-v.csv" in str(office.claude.requests[-1])
 
 
 async def test_claude_is_told_when_a_file_replaces_one_of_its_name(office):

@@ -1,29 +1,138 @@
-"""A photo's path means one picture for good, though phones give them all one name."""
+"""A file's path means one file for good, though phones give every photo one name."""
 
-from types import SimpleNamespace
+import io
+import json
+from contextlib import closing
 
 import pytest
+import yaml
+from PIL import Image
 
-from bot.commands.deliverables.photos import PhotoSources
-from tree.errors import Refused
+from storage import attachment_names, requests
+from storage.attachment_names import Sent
+from storage.database import Database
+from storage.documents.writers.pictures import key_of, photos_in
+from storage.requests import Attachment, Request
+from tests.fakes.claude import Use
+from tests.support.deliverable_firm import attached, cards, write_firm
+from tests.support.world import HARBOR, TECH
+from tree.deliverables.differences import by_picture, differences
+from tree.deliverables.spec import Field
+
+SURVEY = """
+naming: Reports/S-{NNN}
+fields:
+- {key: front, type: photo}
+- {key: parts, columns: [{key: part, type: text}, {key: pic, type: photo}]}
+review: [{name: Surveyor, by: reviewer}, {name: Director, by: lead}]
+"""
+COLOURS = {"red": (255, 0, 0), "lime": (0, 255, 0), "blue": (0, 0, 255), "black": (0, 0, 0)}
+FIRST, SECOND, THIRD = "attached/image.jpg", "attached/2-image.jpg", "attached/3-image.jpg"
 
 
-def photo_at(path, *names):
-    files = tuple(SimpleNamespace(id=f"F{at}", name=name) for at, name in enumerate(names, 1))
-    slow_ctx = SimpleNamespace(download=lambda channel, file, limit: file.id)
-    return PhotoSources("C1", files).read(slow_ctx, None, None, path)[1]
+@pytest.fixture
+def firm_file(tmp_path, share):
+    path = write_firm(tmp_path, share)
+    firm = yaml.load(path.read_text(), yaml.CSafeLoader)
+    firm["lines"][0]["tasks"] = [{"key": "survey", "deliverable": yaml.safe_load(SURVEY)}]
+    path.write_text(yaml.dump(firm, Dumper=yaml.CSafeDumper))
+    return path
 
 
-def test_a_later_photo_never_takes_an_earlier_ones_path():
-    names = ["image.jpg", "image.jpg", "2-image.jpg", "old.doc", "site.zip"]
-    for count in (1, 2, 5):
-        assert photo_at("attached/image.jpg", *names[:count]) == "F1"
-    for count in (2, 5):
-        assert photo_at("attached/2-image.jpg", *names[:count]) == "F2"
+def photo(colour):
+    Image.new("RGB", (8, 8), colour).save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()
 
 
-def test_a_person_who_types_a_name_that_photos_share_is_asked_which():
-    assert photo_at("image.jpg", "image.jpg") == "F1"
-    with pytest.raises(Refused) as refusal:
-        photo_at("image.jpg", "image.jpg", "image.jpg")
-    assert refusal.value.remedy == "Give attached/2-image.jpg for the newest, or attached/image.jpg."
+def colours(draft):
+    """By path, the colour of each picture in the file."""
+    found, photos = {}, photos_in(draft.data)
+    for path in (path for path in (FIRST, SECOND, THIRD) if key_of(path) in photos):
+        pixel = Image.open(io.BytesIO(photos[key_of(path)])).getpixel((0, 0))
+        rounded = tuple(255 * round(part / 255) for part in pixel)
+        found[path] = next(name for name, rgb in COLOURS.items() if rgb == rounded)
+    return found
+
+
+async def test_a_deletion_moves_no_name_for_claude_or_the_form_and_erasure_reaches_the_names(office):
+    slack, cli = office.slack, office.cli
+    fields = {"front": "image.jpg", "parts": [{"part": "Roof", "pic": SECOND}]}
+    again = Use("tasks_deliver", {"fields": fields | {"front": FIRST}, "document": "correction"})
+    office.claude.script(Use("tasks_deliver", {"fields": fields}), again, again)
+    root = await slack.say(TECH, HARBOR, "Photos coming")
+    red = await slack.say(TECH, HARBOR, "Front", root.ts, files=[slack.file("image.jpg", photo("red"))])
+    await slack.mention(TECH, HARBOR, "A survey", root.ts, files=[slack.file("image.jpg", photo("lime"))])
+    await attached(office, HARBOR, root.ts)
+    await office.settled()
+    await office.run("--as", "checker", "accept", "S-001", "--anyway")
+
+    await slack.delete(HARBOR, red.ts)
+    await slack.mention(TECH, HARBOR, "The van", root.ts, files=[slack.file("image.jpg", photo("blue"))])
+    card = (await cards(office, HARBOR, root.ts, 2))[-1]
+    await office.settled()
+    assert "(attached: 3-image.jpg)" in str(office.claude.requests[-1]["messages"])
+    assert colours((await attached(office, HARBOR, root.ts))[-1]) == {FIRST: "red", SECOND: "lime"}
+    assert "another picture" not in card.shown
+
+    [(id,)] = cli.sql("SELECT id FROM deliverables WHERE waiting")
+    revise = ("--as", "tech", "fill", "survey", "26GT301", "--revises", id)
+    assert f"Give {THIRD} for the newest" in cli.refused(*revise, "{front: image.jpg}")
+    form = await office.form(TECH, card, "Edit values…")
+    await slack.submit(TECH, form, dict(zip(form.inputs, (FIRST, "Roof | 3-image.jpg"), strict=True)))
+    card = (await cards(office, HARBOR, root.ts, 3))[-1]
+    await office.settled()
+    assert colours((await attached(office, HARBOR, root.ts))[-1]) == {FIRST: "red", THIRD: "blue"}
+    assert card.shown.count("Pic in row 1 (Roof): another picture") == 2 and "Changed since" in card.shown
+
+    cli.ok("--as", "owner", "erase", "--answer", id, "--yes")
+    left = [cli.sql(f"SELECT * FROM {table}") for table in ("attachment_names", "deliverables")]
+    assert len(left[0]) == 3 and "image.jpg" not in json.dumps(left)
+
+
+@pytest.fixture
+def give(home):
+    """Names files, each given as its id, its name and its message, and returns the thread's paths by id."""
+    request = Request.new(
+        workspace="T", channel="C", message="1", thread="1", direct=False, asker="U", text="", at=1
+    )
+    with closing(Database(home)) as database, database.transaction() as tx:
+        requests.add(tx, request)
+
+        def give(*files, after_erasure=False):
+            if after_erasure:
+                attachment_names.erase(tx, [request.id])
+            sent = [Sent(Attachment(id, name), message, "U", request.id) for id, name, message in files]
+            return {id: one.path for id, one in attachment_names.give(tx, "C", "1", sent).items()}
+
+        yield give
+
+
+def test_no_path_is_given_twice_even_after_an_erasure(give):
+    first = give(("a", "v.csv", "1"), ("b", "V.csv", "2"), ("c", "2-v.csv", "3"), ("d", "5-v.csv", "4"))
+    assert list(first.values()) == [f"attached/{name}.csv" for name in ("v", "2-V", "3-2-v", "5-v")]
+    assert give(("b", "renamed.csv", "2")) == first
+    assert give(("e", "v.csv", "5"), after_erasure=True) == {"e": "attached/6-v.csv"}
+
+
+def test_a_photo_that_replaces_another_in_teams_does_not_take_its_path(give):
+    assert give(("a", "image.jpg", "1")) == {"a": FIRST}
+    assert give(("a", "image.jpg", "1"), ("a", "image.jpg", "2")) == {"a": SECOND}
+    assert give(("a", "image.jpg", "1")) == {"a": SECOND}
+
+
+@pytest.mark.parametrize(
+    ("now", "said"),
+    [
+        ({"a": "1", "b": "3"}, ["Pic in row 2 (Gutter): another picture"]),
+        ({"c": "1", "a": "2"}, []),
+        ({"b": "2", "a": "1"}, [f"Pic in row {row}: another picture" for row in ("1 (Roof)", "2 (Gutter)")]),
+    ],
+)
+def test_pictures_are_compared_by_what_they_show(now, said):
+    fields = [Field("parts", "Parts", columns=(Field("part", "Part", "text"), Field("pic", "Pic", "photo")))]
+
+    def values(own):
+        rows = [{"part": part, "pic": path} for part, path in zip(("Roof", "Gutter"), own, strict=True)]
+        return by_picture(fields, {"parts": rows}, own, now)
+
+    assert differences(fields, values({"a": "1", "b": "2"}), values(now)) == said
