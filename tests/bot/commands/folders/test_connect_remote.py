@@ -98,6 +98,8 @@ def test_a_job_dragged_into_another_line_stays_its_projects(
     fake.move("Jobs/Tax/P103 Osprey", "Jobs/Advisory/Kite/Misc")
     cli.refused(*ada, "Old/notes.txt")
     assert "shut" in cli.refused(*ada, "Misc/notes.txt")
+    for number in range(10):
+        fake.add(f"Jobs/Advisory/Kite/{number}/")
     assert cli.ok("scan")["created"] == []
     cli.refused(*ada, "Old/notes.txt")
     cli.ok(*ada, "notes.txt")

@@ -399,6 +399,7 @@ class Office(RuleBasedStateMachine):
             f"{self.correction(document)}: revision {len(document)} ": one is not document[-1],
             "could not check that nobody changed it": self.away and self.filed_draft(one),
         }
+        assert ("have it put back" in reply.message.text) == bool(self.away and self.filed_draft(one))
         earlier = one.passed_over
         one.passed_over = (*self.changed_grounds(one), *(words for words, due in hazards.items() if due))
         one.passed_over += tuple(self.lost(document, one))
