@@ -288,10 +288,8 @@ def _recorded_signs(project: Node) -> list[str]:
     """The folder's recorded id counts where it has no mark, or may have had none before it was replaced."""
     signs = [project.watch.sign, *project.watch.former_signs]
     if project.folder_id and (is_id(project.watch.sign) or project.found_id):
-        signs += [
-            project.folder_id,
-            f"id {project.folder_id}",
-        ]  # as a local folder bears it, and a remote one
+        # As a local folder bears it, and as a remote one does.
+        signs += [project.folder_id, f"id {project.folder_id}"]
     return [sign for sign in signs if sign]
 
 

@@ -82,7 +82,7 @@ def test_a_job_dragged_into_another_line_stays_its_projects(
     cli, tmp_path, monkeypatch, request, kind, pattern
 ):
     fake, firm = request.getfixturevalue(kind).fake, Practice(cli, tmp_path)
-    for job in "Tax/P101 Tern", "Tax/P102 Smith", "Tax/P103 Osprey", "Advisory/Kite":
+    for job in "Tax/P101 Tern", "Tax/P102 Smith", "Tax/P103 Osprey", "Tax/P104 Rook", "Advisory/Kite":
         fake.add(f"Jobs/{job}/notes.txt")
     firm.tax |= {"storage_root": fake.root("Jobs/Tax"), "key_pattern": pattern}
     firm.advisory |= {"storage_root": fake.root("Jobs/Advisory"), "key_pattern": "{Name}"}
