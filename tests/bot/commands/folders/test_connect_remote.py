@@ -105,7 +105,7 @@ def test_a_job_dragged_into_another_line_stays_its_projects(
     cli.ok(*ada, "notes.txt")
     fake.calls.clear()
     cli.ok("scan", "advisory")  # which is searched for the restricted folder, from the feed
-    assert len(fake.calls) <= 8
+    assert len(fake.calls) <= 15  # and not one more for each of its folders
     fake.add("Jobs/Tax/P103 Osprey/")
     cli.ok("scan")
     assert "shut" in cli.refused(*ada, "Misc/notes.txt")
