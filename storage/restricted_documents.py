@@ -1,6 +1,7 @@
 """Knows a restricted project's documents by their bytes and their numbers, under any name."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING
@@ -30,22 +31,33 @@ class RestrictedDocuments:
         self._database, self._reader, self._org = database, reader, org
         self._released = {one.key: {state for _, state in one.watch.opened} for one in projects}
 
-    def check(self, path: str, data: bytes) -> None:
-        """Refuses a file that is one of them, or bears one's number. So too one whose text cannot be read."""
+    @property
+    def exist(self) -> bool:
+        return bool(self._known[0])
+
+    def check(self, path: str, data: bytes, as_text: bool = False) -> None:
+        """Refuses a file that is one of them, or bears one's number. So too one whose text cannot be read.
+
+        `as_text` takes the bytes for its text, as a search of plain files does, which needs no parser.
+        """
         owners, numbers = self._known
         digest = sha256(data).hexdigest()
         keys = {key for key, released in self._released.items() if digest not in released}
         copied = keys & owners.get(digest, set())
-        if data and (copied or (keys & numbers.keys() and self._bears_number(path, data, keys))):
+        if data and (copied or (keys & numbers.keys() and self._bears_number(path, data, keys, as_text))):
             raise ShutDocument(
                 f"{path} is shut.",
                 "If it copies or cites a restricted project's document, that project's lead can open it "
                 "with `folder release`.",
             )
 
-    def _bears_number(self, path: str, data: bytes, keys: set[str]) -> bool:
-        pages, notes = self._reader.parse(path, data).document
-        text = _plain("\n".join([*notes, *(part for page in pages for part in (page.text, *page.notes))]))
+    def _bears_number(self, path: str, data: bytes, keys: set[str], as_text: bool) -> bool:
+        if as_text:
+            is_wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+            text = _plain(data.decode("utf-16" if is_wide else "utf-8", "replace"))
+        else:
+            pages, notes = self._reader.parse(path, data).document
+            text = _plain("\n".join([*notes, *(part for page in pages for part in (page.text, *page.notes))]))
         return any(
             number in text and re.search(rf"(?<![^\W_]){re.escape(number)}(?![0-9])", text)
             for key, numbers in self._known[1].items()

@@ -69,9 +69,13 @@ class SlowContext:
 
     def folder(self, org: Org, node: Node) -> ProjectFolder:
         """The project's folder, which gives out no document of another project that is restricted."""
+        documents = self.restricted_documents(org, node)
+        return folder_of(org, node, self.secret_of, documents.check if documents else None)
+
+    def restricted_documents(self, org: Org, node: Node) -> RestrictedDocuments | None:
+        """Those of the other projects. None if no other is restricted."""
         others = [org.nodes[key] for key in walls_of(org).restricted if key != node.key]
-        check = RestrictedDocuments(self._database, self.reader, org.key, others).check if others else None
-        return folder_of(org, node, self.secret_of, check)
+        return RestrictedDocuments(self._database, self.reader, org.key, others) if others else None
 
     def sources(self, org: Org) -> "Sources":
         from storage.search.indexer import Sources

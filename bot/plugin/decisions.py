@@ -1,11 +1,13 @@
 """Decides one of Claude Code's tool calls by the person's rights and the project's policy."""
 
+import math
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from bot.plugin.client.hooks import OWN_TOOLS
 from bot.plugin.places import Place, Text
+from bot.plugin.share import Look
 from bot.tools import catalogue
 from storage.folders.restricted.paths import walls_of
 from tree.access import Decision
@@ -35,6 +37,7 @@ class Call(BaseModel):
     tool: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.\-]{1,200}$")]
     target: Place | None = None  # none if it reaches no job folder
     inside: dict[Text, list[Text]] | None = None  # the names below a searched target, once asked for
+    deep: bool = True  # a search goes into the folders in its target
     hosts: Annotated[list[Text], Field(max_length=200)] = []
     project: Text = ""  # that a call of Loadpath's own tools names
 
@@ -101,15 +104,33 @@ def _leaves_project(org: Org, project: Node, call: Call) -> str:
     if call.project:
         owner = org.find(call.project)
     if owner is None or owner.key != project.key:
-        return f"That is not part of {project.key}. For another job, start Claude Code in its folder."
+        return _not_part(project)
     if not (call.target and searches):
         return ""
     if call.target.holds_others(org, project) or call.target.holds_strays(org, project, call.inside or {}):
-        return (
-            f"That folder holds something that is not part of {project.key}. "
-            "Search a folder inside it, or use files_search."
-        )
+        return _holds_others(project)
     return ""
+
+
+def look_at_target(org: Org, project: Node, call: Call) -> Look | None:
+    """What to check on the share before a call goes ahead."""
+    if call.target is None:
+        return None
+    parts = call.target.inside(org, project)
+    if call.tool not in SEARCHES:
+        return Look(parts, _not_part(project), reads=True)
+    return Look(parts, _holds_others(project), math.inf if call.deep else 1, reads=call.tool == "Grep")
+
+
+def _not_part(project: Node) -> str:
+    return f"That is not part of {project.key}. For another job, start Claude Code in its folder."
+
+
+def _holds_others(project: Node) -> str:
+    return (
+        f"That folder holds something that is not part of {project.key}. "
+        "Search a folder inside it, or use files_search."
+    )
 
 
 def _outside_domains(org: Org, project: Node, call: Call) -> str:

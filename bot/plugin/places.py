@@ -1,4 +1,7 @@
-"""Which project a path on somebody's machine belongs to. It goes by the tree, and reads no storage."""
+"""Which project a path on somebody's machine belongs to, by the tree and by the names and marks on that machine.
+
+A synced copy may hold what the share does not yet. What the share holds is for `share` to check.
+"""
 
 from typing import Annotated
 
@@ -30,6 +33,14 @@ class Place(BaseModel):
         if not key or self._claims(org, line, key, is_file) - {key} or self._strayed(org, line, key, is_file):
             return None
         return org.nodes[key]
+
+    def inside(self, org: Org, project: Node) -> tuple[str, ...]:
+        """The names that lead here from the folder of the project that it belongs to."""
+        line = org.folder_line(project)
+        assert line  # it has a folder
+        names = self.path.split("/")
+        below = len(self._address(org)) - len(address(line.storage_root, project.folder))
+        return tuple(names[max(0, len(names) - below) :])
 
     def holds_others(self, org: Org, project: Node) -> bool:
         return bool(folders_of(org).below(self._address(org)) - {project.key})

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypeVar
 
 from aiohttp import web
@@ -11,6 +12,7 @@ from bot.mcp_server.rates import PerMinute
 from bot.mcp_server.standing import is_staff
 from bot.plugin.answers import Answer, RulesWanted, answer_call, answer_rules
 from bot.plugin.decisions import Call
+from bot.plugin.share import refusal_of
 from bot.runtime.runtime import Runtime
 from storage import app_connections, audit, orgs
 from storage.app_connections import AppConnection
@@ -35,37 +37,40 @@ def _handler(
     runtime: Runtime,
     resource: str,
     kind: type[Question],
-    answer: Callable[[Org, Actor, Question, Instant], Answer],
+    answer: Callable[[Org, Actor, Question, Instant, str], Answer],
 ) -> Callable[[web.Request], Awaitable[web.Response]]:
-    db, rate = runtime.db, PerMinute()
+    db, threads, rate = runtime.db, runtime.threads, PerMinute()
 
     async def handle(request: web.Request) -> web.Response:
         token, body = request.headers.get("Authorization", "").removeprefix("Bearer "), await request.read()
 
-        def decide(tx: Transaction) -> tuple[AppConnection, str, Answer]:
+        def decide(tx: Transaction) -> tuple[AppConnection, Org, Callable[[str], Answer], Answer]:
             now = time.time()
             if (connection := app_connections.bearer(tx, token, resource, now)) is None:
                 raise web.HTTPUnauthorized(headers={"WWW-Authenticate": "Bearer"})
             if rate.over(connection.id, MAX_A_MINUTE):
                 raise web.HTTPTooManyRequests
             org = orgs.load(tx, connection.org)
-            actor = org.actor(connection.account)
-            found = answer(org, actor, kind.model_validate_json(body), now)
-            logged = found.logged and {**found.logged, "connection": connection.id}
-            return connection, actor.id, found._replace(logged=logged)
+            ask = partial(answer, org, org.actor(connection.account), kind.model_validate_json(body), now)
+            return connection, org, ask, ask("")
 
         try:
-            connection, who, (reply, node, logged) = await db.read(decide)
+            connection, org, ask, found = await db.read(decide)
             if not await is_staff(runtime, connection):
                 raise web.HTTPUnauthorized(headers={"WWW-Authenticate": "Bearer"})
         except Refused as refusal:
             raise web.HTTPServiceUnavailable(text=str(refusal)) from None
         except ValidationError:
             raise web.HTTPBadRequest(text="That is not a question of this version's plugin.") from None
-        if logged:  # before the reply, so that nothing is allowed without a record
+        if found.looks:
+            look = partial(refusal_of, threads, org, org.nodes[found.node], found.looks)
+            if on_share := await threads.run(look):
+                found = ask(on_share)
+        if found.logged:  # before the reply, so that nothing is allowed without a record
+            who, logged = org.actor(connection.account).id, {**found.logged, "connection": connection.id}
             await db.write(
-                lambda tx: audit.append(tx, connection.org, time.time(), who, LOGGED_AS, node, logged)
+                lambda tx: audit.append(tx, org.key, time.time(), who, LOGGED_AS, found.node, logged)
             )
-        return web.json_response(reply)
+        return web.json_response(found.reply)
 
     return handle

@@ -35,6 +35,10 @@ class Exists(Refused):
     """The name is taken, and what holds it was left alone."""
 
 
+class Stray(Refused):
+    """Another job's folder is there, or a link, which could lead to one."""
+
+
 class Item(NamedTuple):
     path: str
     is_folder: bool
@@ -80,7 +84,7 @@ class ProjectFolder:
         options: Options | None = None,
         check: Check | None = None,
     ) -> None:
-        self._check, self._spelt_right = check, False
+        self._check, self._spelt_right, self._hides = check, False, True
         self._strays: dict[tuple[str, ...], set[str]] = {}  # other projects' folders, by where they are
         self._line, self._project, self._walls = line, project, walls
         self._base = tuple(project.folder.split("/"))
@@ -200,6 +204,31 @@ class ProjectFolder:
             else:
                 yield found
 
+    def unfiltered(self, parts: Sequence[str], levels: float = 0) -> Iterator[Found]:
+        """What is at `parts` and up to `levels` below, for a program that opens the storage itself.
+
+        That program leaves nothing out, so hidden files count, and what would be left out here raises `Shut`
+        or `Stray`. Links below `parts` are passed over, as a search does.
+        """
+        view = copy.copy(self)
+        view._hides = False
+        top = view._descend(parts)
+        if top.entry.kind == "other":
+            raise Stray(f"{top.path} is a link, and links are not followed.")
+        waiting = deque([top] if len(top.parts) == len(parts) else [])
+        while waiting:
+            found = waiting.popleft()
+            depth = len(found.parts) - len(parts)
+            if found.shut or (0 < depth == levels and view._is_shut(found)):
+                raise self._shut("Something in it is")
+            if found.entry.kind == "folder" and depth < levels:
+                waiting += view._children(found)
+                if view._strays[found.parts]:
+                    raise Stray(_STRAY)
+            elif found.entry.kind == "folder" and not depth:
+                view._entries(found)
+            yield found
+
     def find(self, path: str) -> Found:
         parts = split(path)
         reached = self._descend(parts)
@@ -228,7 +257,7 @@ class ProjectFolder:
                 names = " or ".join(child.path for child in alike)
                 raise Refused(f"{name} could be {names}.", "Give the exact name.")
             if not alike and wanted in self._strays.get(reached.parts, ()):
-                raise Refused(f"{'/'.join(parts)} {NOT_THERE}", _STRAY)
+                raise Stray(f"{'/'.join(parts)} {NOT_THERE}", _STRAY)
             if not alike:
                 break
             reached = alike[0]
@@ -240,7 +269,7 @@ class ProjectFolder:
         return tuple(
             Found((*folder.parts, entry.name), entry, self._may_be_walled(path, entry))
             for entry in entries
-            if entry.kind != "other" and not is_protected(entry.name) and not entry.name.startswith(_CLUTTER)
+            if not (self._hides and _is_hidden(entry))
         )
 
     def _entries(self, folder: Found) -> Listed:
@@ -303,6 +332,10 @@ class ProjectFolder:
 
     def _shut(self, what: str) -> Shut:
         return Shut(what, self._project.key)
+
+
+def _is_hidden(entry: Entry) -> bool:
+    return entry.kind == "other" or is_protected(entry.name) or entry.name.startswith(_CLUTTER)
 
 
 def strays_in(

@@ -227,6 +227,13 @@ async def test_a_mention_is_checked_whatever_is_typed_around_it(signed_in, code,
     assert "words of 26GT301" in (await code.run(signed_in, prompt="What is in @../notes.txt?")).sent
 
 
+async def test_a_job_that_was_dragged_in_and_renamed_is_out_of_reach(signed_in, code, at):
+    dragged = at["26GT302"].rename(signed_in / "Old stuff")
+    search = "Grep", {"pattern": "words", "output_mode": "content"}
+    run = await code.run(signed_in, read(dragged / "notes.txt"), search, options=("--allowedTools", "Grep"))
+    assert "words of 26GT302" not in run.sent and all("not part of 26GT301" in one for one in run.results)
+
+
 async def test_a_search_stops_at_what_has_just_been_copied_in(signed_in, code):
     (signed_in / "26GT399 summary.txt").write_text("Copied words.")
     search = "Grep", {"pattern": "words", "output_mode": "content"}

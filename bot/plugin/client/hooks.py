@@ -70,6 +70,7 @@ class Hook:
         call = {"job": self.job, "tool": tool, "target": target, "hosts": _hosts(tool, given)}
         if tool.startswith(OWN_TOOLS):
             call["project"] = str(given.get("project") or "")
+        call["deep"] = _searches_below(tool, given)
         answer = self._ask("tool", call)
         if answer["verdict"] == "list":
             if (inside := listing(path, _searches_below(tool, given))) is None:

@@ -20,12 +20,12 @@ from tests.fakes.loopback import HOST, free_port
 from tree.access import decide
 from tree.nodes import Policy
 
-CALLS, PEOPLE = 2_000, 50
+CALLS, PEOPLE, FILES = 2_000, 50, 20
 TOOLS = ("Read", "Grep", "Edit", "Bash", "WebFetch", "mcp__crm__getDeal")
 
 
 def prepare(home, jobs, url):
-    """Gives every project a folder, and returns some people's tokens, each with a job of theirs."""
+    """Gives every project a folder, and returns some people's tokens, each with a job of theirs on the share."""
     now, sessions = time.time(), []
     with closing(Database(home)) as database, database.transaction() as tx:
         org = orgs.load(tx, "bench")
@@ -39,6 +39,9 @@ def prepare(home, jobs, url):
                 account = org.person(actor.id).accounts[0]
                 about = project.key, org.key, account, "", "client", "Plugin", HOST, f"{url}/mcp", now, now
                 token = app_connections.add(tx, AppConnection(*about)).access
+                (field := jobs / org.line_of(project).key / project.folder / "Field").mkdir(parents=True)
+                for number in range(FILES):
+                    (field / f"{number}.txt").write_text("Notes")
                 sessions.append(
                     (token, {"line": org.line_of(project).key, "path": f"{project.folder}/Field"})
                 )
@@ -57,7 +60,9 @@ async def run(lab):
                 waits, verdicts, cpu = [], Counter(), server.cpu_seconds()
                 for number in range(CALLS):
                     token, job = sessions[number % len(sessions)]
-                    call = {"job": job, "tool": TOOLS[number % len(TOOLS)], "target": job, "inside": {}}
+                    tool, file = TOOLS[number % len(TOOLS)], job | {"path": f"{job['path']}/0.txt"}
+                    target = {"Read": file, "Edit": file, "Grep": job}.get(tool)
+                    call = {"job": job, "tool": tool, "target": target, "inside": {}}
                     headers, began = {"Authorization": f"Bearer {token}"}, time.perf_counter()
                     async with http.post(f"{url}/mcp/hooks/tool", json=call, headers=headers) as reply:
                         verdicts[(await reply.json())["verdict"]] += 1
