@@ -56,9 +56,11 @@ def revised(org: Org, rule: Rule, **edits: Any) -> Rule:
     return replace(rule, version=org.history(rule.name)[-1].version + 1, **unsigned | edits)
 
 
-def retired(org: Org, name: str, at: Instant = 0.0) -> Rule:
+def retired(org: Org, name: str, at: Instant = 0.0, replaced_by: str = "") -> Rule:
     """The version that ends a rule: on approval, or `at` a later date, until which the rule holds."""
-    return revised(org, org.history(name)[-1], retired=True, effective=at)
+    return revised(
+        org, org.history(name)[-1], retired=True, effective=at, replaced_by=replaced_by if at else ""
+    )
 
 
 def ended(exemption: Exemption, now: Instant) -> Exemption:
@@ -197,10 +199,13 @@ def _check_current(org: Org, change: Change, now: Instant) -> None:
         history = org.history(rule.name)
         if latest.get(rule.name, history[-1].version if history else 0) != rule.version - 1:
             raise Outdated(rule.name, rule.home)
-        if rule.follows:
-            if rule.name not in latest and org.in_force(rule.name, now) is not previous(org, rule):
-                raise Outdated(rule.name, rule.home)  # it edits a version that a scheduled one has replaced
-            latest[rule.name] = rule.version
+        if (
+            rule.follows
+            and rule.name not in latest
+            and org.in_force(rule.name, now) is not previous(org, rule)
+        ):
+            raise Outdated(rule.name, rule.home)  # it edits a version that a scheduled one has replaced
+        latest[rule.name] = rule.version
     for old, exemption in change.exemptions:
         if exemption.ends <= now and old is None:
             until = end_text(exemption.ends, org.timezone)

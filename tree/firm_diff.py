@@ -11,7 +11,7 @@ from tree.lineage import reaches
 from tree.nodes import Node
 from tree.org import Org
 from tree.people import Grant, Person
-from tree.rule_schedule import rescheduled
+from tree.rule_schedule import appended, rescheduled, restored
 from tree.rules import Exemption, Rule, fresh_names
 from tree.times import Instant
 
@@ -118,6 +118,8 @@ def _rules(org: Org, wanted: Org, listed: set[str], ids: dict[str, str], now: In
         if rule.home not in listed:
             continue
         named = rule.name
+        if rule.replaced_by:
+            rule = replace(rule, replaced_by=ids[rule.replaced_by])
         if rule.overrides or ids[rule.name] != rule.name:
             rule = replace(rule, name=ids[rule.name], overrides=tuple(ids[name] for name in rule.overrides))
         old = stored.pop(rule.name, None)
@@ -132,9 +134,9 @@ def _rules(org: Org, wanted: Org, listed: set[str], ids: dict[str, str], now: In
     coming = [rule for rule in wanted.rules if rule.starts > now and not rule.retired]
     for old in stored.values():
         if old.home in listed and org.last_wording(old.name, now):
-            at = _replaced_at(wanted, old, coming)
+            at, by = _replacement(wanted, old, coming)
             if not old.retired or at < old.starts:
-                found.append(retired(org, old.name, at))
+                found.append(retired(org, old.name, at, ids.get(by, by)))
     return found
 
 
@@ -148,18 +150,25 @@ def _reworded_today(org: Org, wanted: Rule | None, name: str, now: Instant) -> l
 
 
 def _ending(org: Org, end: Rule, now: Instant) -> list[Rule]:
-    """The new versions that make a rule stop when the file's `until` says."""
+    """The new versions that make a rule stop when the file's `until` or `replaced_by` says."""
     kept = org.last_wording(end.name, now)
     if end.starts <= now:
         return [retired(org, end.name)] if kept else []
-    if kept is None or _wording(kept) != _wording(end):
+    if kept is None or kept.wording != end.wording:
         raise Refused(
-            f"The file gives {end.name} both a new wording and an `until`.",
-            "Apply the wording first, and add `until` once that is approved.",
+            f"The file gives {end.name} both a new wording and an end.",
+            "Apply the wording first, and add `until` or `replaced_by` once that is approved.",
         )
     latest = org.history(end.name)[-1]
+    if end.replaced_by and end.replaced_by == latest.replaced_by:
+        return []  # its day follows the replacement's
     if not latest.retired or end.starts < latest.starts:
-        return [retired(org, end.name, end.starts)]
+        return [retired(org, end.name, end.starts, end.replaced_by)]
+    if end.starts == latest.starts and end.replaced_by != latest.replaced_by:
+        return [retired(org, end.name, end.starts, end.replaced_by)]
+    if end.replaced_by:
+        kept = restored(org, kept, now)
+        return list(appended(org, Change((kept,)), retired(org, end.name, end.starts, end.replaced_by)).rules)
     if end.starts > latest.starts:
         raise Refused(
             f"The file puts off the end of {end.name}.",
@@ -168,25 +177,21 @@ def _ending(org: Org, end: Rule, now: Instant) -> list[Rule]:
     return []
 
 
-def _replaced_at(wanted: Org, old: Rule, coming: list[Rule]) -> Instant:
-    """When a rule that the file drops should retire: as its replacement starts, or else on approval."""
+def _replacement(wanted: Org, old: Rule, coming: list[Rule]) -> tuple[Instant, str]:
+    """When a rule that the file drops should retire, and for which: as its replacement starts, or else on approval."""
     return min(
         (
-            new.starts
+            (new.starts, new.name)
             for new in coming
             if new.setting and old.setting and new.setting.key == old.setting.key
             if reaches(wanted, new.home, wanted.nodes[old.home])
         ),
-        default=0.0,
+        default=(0.0, ""),
     )
 
 
-def _wording(rule: Rule) -> tuple[Any, ...]:
-    return rule.home, rule.title, rule.text, rule.setting, rule.enforced, set(rule.overrides)
-
-
 def _content(rule: Rule, now: Instant) -> tuple[Any, ...]:
-    return *_wording(rule), rule.retired, max(rule.starts, now)
+    return *rule.wording, rule.retired, max(rule.starts, now)
 
 
 def _exemptions(

@@ -1,15 +1,25 @@
 """What a change does to a rule's versions over time. A wording is never taken from a retirement's copy of it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import product
 
-from tree.changes import Change, displaced, previous, revised
-from tree.conflicts import conflicts
-from tree.lineage import layers
+from tree.changes import Change, previous, retired, revised
 from tree.org import Org
 from tree.rules import Rule
 from tree.times import Instant
+
+
+def timeline(org: Org, name: str, now: Instant) -> list[Rule]:
+    """The version in force, if there is one, and then those that are to come."""
+    return [*filter(None, [org.in_force(name, now)]), *org.upcoming(name, now)]
+
+
+def appended(org: Org, change: Change, rule: Rule) -> Change:
+    """The change with one more version, after any that it already has of that rule."""
+    stored = org.history(rule.name)[-1].version
+    ours = sum(one.name == rule.name for one in change.rules)
+    rule = replace(rule, version=stored + ours + 1, follows=stored if ours else 0)
+    return replace(change, rules=(*change.rules, rule))
 
 
 def rescheduled(org: Org, rule: Rule, coming: Iterable[Rule]) -> list[Rule]:
@@ -28,89 +38,47 @@ def rescheduled(org: Org, rule: Rule, coming: Iterable[Rule]) -> list[Rule]:
 
 def restored(org: Org, rule: Rule, now: Instant) -> Rule:
     """An earlier version as the next one. It starts on approval, unless it is still waiting for its day."""
-    return revised(org, rule, effective=rule.starts if rule in org.upcoming(rule.name, now) else 0.0)
+    if rule in org.upcoming(rule.name, now):
+        return revised(org, rule)
+    return revised(org, rule, effective=0.0, replaced_by="")
 
 
-def kept_after_all(org: Org, name: str, now: Instant) -> list[Rule]:
-    """New versions of the rules that were to retire for a scheduled one, for when that is called off.
-
-    A rule retires for one that starts on that day and that the exact check would refuse beside it. Either may have
-    been edited since, so any of the old rule's wordings counts. It stays retired if another rule takes over too.
-    """
-    if all(rule.retired for rule in org.upcoming(name, now)):
-        return []
-    replacements = [rule for rule in displaced(org, name, now) if not rule.retired]
-    kept = []
-    for end in org.rules:
-        if end.retired and end.starts > now and end.name != name and end is org.history(end.name)[-1]:
-            same_day = (new for new in replacements if new.starts == end.starts)
-            wordings = (replace(old, home=end.home) for old in org.history(end.name) if not old.retired)
-            replaced = any(_exclusive(org, new, old, now) for new, old in product(same_day, wordings))
-            if replaced and (last := org.last_wording(end.name, now)):
-                again = restored(org, last, now)
-                if _in_the_way(org, again, end.starts, now) <= {name}:
-                    kept.append(again)
-    return kept
+def reissued(org: Org, name: str, text: str, now: Instant) -> list[Rule]:
+    """New versions to edit in place of the one with this text, and of those after it. Each keeps its day."""
+    versions = timeline(org, name, now)
+    while len(versions) > 1 and versions[0].text != text:
+        del versions[0]
+    first, *coming = versions
+    rule = revised(org, first, follows=first.version if coming and first.starts <= now else 0)
+    return [rule, *rescheduled(org, rule, coming)]
 
 
-def left_unreplaced(org: Org, change: Change, now: Instant) -> list[tuple[Rule, Rule]]:
-    """The scheduled retirements that a change leaves with no successor, each with the one that it had."""
-    names = {rule.name for rule in change.rules}
-    if not any(rule.starts > now for name in names for rule in org.history(name)):
-        return []
-    before = org.drop(*filter(None, (org.rules.get(rule.id) for rule in change.rules)))
-    after = before.put(*change.rules)
-    left = []
-    for end in before.rules:
-        if not end.retired or end not in before.upcoming(end.name, now):
-            continue
-        if after.in_force(end.name, end.starts) or not after.in_force(end.name, end.starts - 1):
-            continue  # it is kept after all, or it ends on another day
-        had = _successors(before, end)
-        lost = [rule for rule in had if rule.name in names]
-        if lost and not _successors(after, end, names):
-            left.append((end, lost[0]))
-    return left
+def put_off(org: Org, rule: Rule, now: Instant) -> Rule | None:
+    """The scheduled version that this one repeats with a later day, if that is all that it does."""
+    old = previous(org, rule)
+    if old is None or old.retired or rule.retired or not now < old.starts < rule.starts:
+        return None
+    return old if old.wording == rule.wording else None
 
 
-def _successors(org: Org, end: Rule, also: Collection[str] = ()) -> list[Rule]:
-    """The rules on a retiring rule's subject that reach its home on that day, and start then or are in `also`."""
-    place, old = org.nodes[end.home], org.in_force(end.name, end.starts - 1) or end
-    return [
-        new
-        for home in (place, *layers(org, place, []))
-        for new in org.rules_at(home.key, end.starts)
-        if (new.name in also or new.starts == end.starts) and _same_subject(new, old)
-    ]
-
-
-def _same_subject(new: Rule, old: Rule) -> bool:
-    """A setting can only be taken over by a setting. Code cannot tell what prose is about, so any counts."""
-    if old.setting:
-        return new.setting is not None and new.setting.key == old.setting.key
-    return new.setting is None or new.clashes(old)
-
-
-def _exclusive(org: Org, one: Rule, other: Rule, now: Instant) -> bool:
-    """Whether the exact check would refuse these two wordings side by side. Two projects' rules never meet."""
-    if not one.clashes(other):
-        return False
-    without = org.drop(*org.history(one.name), *org.history(other.name))
-    with_other = without.put(replace(other, effective=0.0))
-    return other.name in _in_the_way(with_other, one, one.starts, now)
-
-
-def _in_the_way(org: Org, rule: Rule, by: Instant, now: Instant) -> set[str]:
-    """The names of the rules that a new version would conflict with, on or before a day."""
-    found = (clash for clash in conflicts(org, org.put(rule), now) if (clash.starts or now) <= by)
-    return {placed.rule.name for clash in found for placed in (clash.rule, clash.rival)} - {rule.name}
+def with_postponements(org: Org, change: Change, now: Instant) -> Change:
+    """Calls off each version that the change puts off, by repeating what comes before it."""
+    rules: list[Rule] = []
+    for rule in change.rules:
+        if not rule.follows and (old := put_off(org, rule, now)):
+            until_then = org.in_force(rule.name, old.starts - 1)
+            rules.append(restored(org, until_then, now) if until_then else retired(org, rule.name))
+            rule = replace(rule, version=rule.version + 1, follows=old.version)
+        rules.append(rule)
+    return replace(change, rules=tuple(rules))
 
 
 def superseded(org: Org, change: Change, rule: Rule, now: Instant) -> tuple[Rule | None, list[Rule]]:
     """The wording that one version in a change takes over from, and the scheduled versions that it calls off."""
     if rule.follows:
         before = (one for one in change.rules if (one.name, one.version) == (rule.name, rule.version - 1))
-        return next(before, None) if rule.retired else previous(org, rule), []
+        old = previous(org, rule)
+        return next(before, None) if rule.retired or (old and old.retired) else old, []
     starts, was = max(rule.starts, now), None
     called_off: list[Rule] = []
     for one in org.history(rule.name)[: rule.version - 1]:

@@ -63,6 +63,7 @@ class Rule:
     break_glass: bool = False
     source: str = ""  # the file and line, or the clause, that it was imported from
     follows: int = 0  # the version that it was made from, where that is not the one before it
+    replaced_by: str = ""  # the rule that a scheduled retirement waits for. Without one it is unconditional
 
     @property
     def id(self) -> str:
@@ -72,6 +73,11 @@ class Rule:
     def starts(self) -> Instant:
         """The date that it waits for, or 0. One that applied on approval does not depend on the clock."""
         return self.effective if self.effective > self.approved else 0.0
+
+    @property
+    def wording(self) -> tuple[object, ...]:
+        """What it says and where, whatever its dates."""
+        return self.home, self.title, self.text, self.setting, self.enforced, set(self.overrides)
 
     def clashes(self, other: "Rule") -> bool:
         if self.setting and other.setting and self.setting.differs(other.setting):

@@ -10,7 +10,7 @@ from pydantic import PrivateAttr
 from bot.commands.base import Command, Needs, help_text
 from bot.commands.context import Context
 from bot.commands.proposals.change_facts import described
-from bot.commands.proposals.create import Reason, check_exactly, propose, taken_ids
+from bot.commands.proposals.create import Reason, check_exactly, propose, taken_ids, with_replaced_rules
 from bot.commands.rules.number_mismatch import (
     WritesRules,
     doubt_questions,
@@ -129,6 +129,7 @@ class PlanFile(OnFile):
         change, doubts = self.answered(ctx.org, found.change)
         if not change:
             return _unchanged(ctx, found, new=False, changes=[])
+        change = with_replaced_rules(ctx, change)
         after = check_exactly(ctx, change)
         facts, asked = described(ctx.looking_at(after), change, None), questions(doubts)
         note, units = _unlisted(found), _units(after, ctx.now)

@@ -140,13 +140,22 @@ def _exception(org: Org, exemption: Exemption, now: Instant) -> Entry:
 
 
 def _rule(org: Org, rule: Rule, now: Instant) -> Entry:
-    earlier = [_wording(org, org.rules[id], now) for id in _earlier(org, rule.name, now) if id != rule.id]
+    earlier = [
+        _wording(org, old, now) | ({"node": old.home} if _moves(org, old, rule, now) else {})
+        for old in (org.rules[id] for id in _earlier(org, rule.name, now) if id != rule.id)
+    ]
     latest = org.history(rule.name)[-1]
+    heir = latest.replaced_by if org.last_wording(latest.replaced_by, now) and not rule.title else ""
     return _without_blanks(
         {"id": rule.name, "title": rule.title, **_wording(org, rule, now)}
         | {"until": end_stamp(latest.starts, org.timezone) if latest.retired else ""}
+        | {"replaced_by": heir}
         | {"source": rule.source, "earlier": earlier}
     )
+
+
+def _moves(org: Org, old: Rule, rule: Rule, now: Instant) -> bool:
+    return old.home != rule.home and not rule.title and old in org.standing(old.home, now)
 
 
 def _wording(org: Org, rule: Rule, now: Instant) -> Entry:

@@ -23,6 +23,7 @@ from tree.keys import ACCOUNT, fold, suggest
 from tree.nodes import MAX_GROUP_DEPTH, TOKEN_BUDGET, Binding, Kind, Node, Policy, child_key
 from tree.org import Org
 from tree.people import RESERVED_HANDLES, Grant, Person, is_group
+from tree.replacements import in_step
 from tree.times import NEVER, UTC, Instant
 from tree.tool_names import ToolNames
 
@@ -72,8 +73,10 @@ class _Draft:
         self.people = self.read_people(firm)
         self.overlays = {fold(overlay.key): overlay.key for overlay in reversed(firm.overlays)}
         self.add(firm, "org", "", ())
-        org = Org(firm.key).put(*self.nodes, *self.people.people, *self.bindings, *self.rules.rules())
+        org = Org(firm.key).put(*self.nodes, *self.people.people, *self.bindings)
+        org = org.put(*self.rules.rules(org))
         org = clients.settled(org.put(*self.rules.exemptions(org)), self.nodes)
+        org = in_step(org, self.now)
         self.check_folders(org)
         for grant, path in self.grants:
             try:

@@ -65,7 +65,7 @@ class RuleReader:
         ):
             found += [(entry, home, (*path, name, index)) for index, entry in enumerate(fields.get(name, ()))]
 
-    def rules(self) -> Iterator[Rule]:
+    def rules(self, org: Org) -> Iterator[Rule]:
         self.named = {fold(entry.id): entry.id for entry, _, _ in reversed(self.entries) if entry.id}
         fresh = {series: fresh_names(series, self.named.values()) for series in "RD"}
         for entry, home, path in self.entries:
@@ -73,10 +73,28 @@ class RuleReader:
             self.unnamed.update(() if entry.id else [name])
             if self.unique("rule", name, path):
                 for version, wording in enumerate((*entry.earlier, entry), 1):
-                    rule = self.rule(name, version, home, vars(wording), getattr(entry, "title", ""), path)
+                    at = self.home(org, getattr(wording, "node", None) or home, path) or home
+                    rule = self.rule(name, version, at, vars(wording), getattr(entry, "title", ""), path)
                     yield rule
-                if entry.until:
-                    yield replace(rule, version=version + 1, retired=True, effective=self.end(entry.until))
+                heir = self.heir(name, getattr(entry, "replaced_by", None), path)
+                if entry.until or heir:
+                    ends = self.end(entry.until) if entry.until else 0.0
+                    yield replace(rule, version=version + 1, retired=True, effective=ends, replaced_by=heir)
+
+    def heir(self, name: str, other: str | None, path: Path) -> str:
+        if other and (fold(other) not in self.named or fold(other) == fold(name)):
+            self.report(
+                (*path, "replaced_by"), f"{name} is replaced by {other}, but no other rule has that id."
+            )
+            return ""
+        return self.named[fold(other)] if other else ""
+
+    def home(self, org: Org, key: str, path: Path) -> str:
+        node = org.nodes.get(key) or org.find(key)
+        if node is None or node.kind == "group":
+            self.report((*path, "earlier"), f"There is no project, line, overlay or task type {key}.")
+            return ""
+        return node.key
 
     def rule(
         self, name: str, version: int, home: str, wording: dict[str, Any], title: str, path: Path

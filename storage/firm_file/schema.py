@@ -68,6 +68,12 @@ class Wording(Entry):
     effective: Moment | None = Field(None, description="The first day on which it applies.")
 
 
+class EarlierWording(Wording):
+    """An older wording of a rule."""
+
+    node: str | None = Field(None, description="Where it applies, if the rule is due to move from there.")
+
+
 class RuleEntry(Wording):
     """A rule."""
 
@@ -76,7 +82,10 @@ class RuleEntry(Wording):
     id: RuleId | None = Field(None, description="Unique in the org. The next free R-number if left out.")
     source: str | None = Field(None, max_length=2_000, description="Where it was imported from.")
     until: Moment | None = Field(None, description=_UNTIL)
-    earlier: list[Wording] = Field(
+    replaced_by: RuleId | None = Field(
+        None, description="The rule that replaces it. It holds until that one does, whatever `until` says."
+    )
+    earlier: list[EarlierWording] = Field(
         [], description="Older wordings that are still in force or kept somewhere."
     )
 

@@ -15,7 +15,7 @@ from tree.deliverables.spec import Spec
 from tree.deliverables.spec_types import typed
 from tree.nodes import Node
 from tree.org import Org
-from tree.rule_schedule import left_unreplaced, superseded
+from tree.rule_schedule import put_off, superseded
 from tree.rules import Exemption, Rule
 from tree.times import Instant, end_text, start_text
 
@@ -34,22 +34,7 @@ def described(
     if more := len(items) - hidden - len(shown):
         facts.append(("And", f"{counted(more, 'more change')}; `proposal ID` lists them"))
     facts += [("And", f"{counted(hidden, 'change')} that you cannot see")] if hidden else []
-    return facts + _unreplaced(ctx, change)
-
-
-def _unreplaced(ctx: Context, change: Change) -> list[Fact]:
-    """A warning for each rule that will still retire, although the change takes its replacement away."""
-    facts = []
-    for end, lost in left_unreplaced(ctx.org, change, ctx.now):
-        if not ctx.reads(lost.home):
-            continue
-        retires = f"still retires after {end_text(end.starts, ctx.org.timezone)}"
-        text = f"A rule that you cannot see {retires}, and {lost.name} will no longer replace it."
-        if ctx.reads(end.home):
-            home = ctx.org.nodes[end.home].label
-            text = f"{end.name} ({home}) {retires}, and {lost.name} will no longer replace it there."
-        facts.append(("No successor", text))
-    return list(dict.fromkeys(facts))
+    return facts
 
 
 def idle_lifts(ctx: Context, change: Change) -> list[str]:
@@ -65,7 +50,10 @@ def idle_lifts(ctx: Context, change: Change) -> list[str]:
 
 def _items(ctx: Context, change: Change, whole: bool, org: Org, at: Instant) -> Iterator[list[Fact]]:
     """Yields the facts of each item in the change, or an empty list for one that the reader may not see."""
+    postponed = {rule.name for rule in change.rules if rule.follows and put_off(ctx.org, rule, 0.0)}
     for rule in change.rules:
+        if rule.name in postponed and not rule.follows:
+            continue  # it only repeats what holds until the later day
         was_here = previous(ctx.org, rule)
         if was_here and _kept_from(ctx, was_here.home, [rule.home]):
             yield []
@@ -180,27 +168,38 @@ def _rule(ctx: Context, change: Change, rule: Rule, whole: bool) -> list[Fact]:
     starts = f", from {start_text(rule.starts, zone)}" if scheduled else ""
     stored = ctx.org.rules.get(rule.id)
     was, called_off = superseded(ctx.org, change, rule, stored.approved if stored else ctx.now)
+    if rule.follows and (sooner := put_off(ctx.org, rule, 0.0)):
+        days = f"from {start_text(sooner.starts, zone)} to {start_text(rule.starts, zone)}"
+        return [(f"Put off {rule.name} ({home}) {days}", text(rule))]
+    # While a move is scheduled, the version that gives way may be at another home than the latest.
+    leaves = was.home if was and ctx.reads(was.home) else old.home if old else rule.home
     if was is None or not ctx.reads(was.home):
         was = rule
     if rule.retired or (text(was) == text(rule) and was.text == rule.text):
         body = text(was)
     else:
         body = f"Old: {text(was)}\nNew: {text(rule)}"
+    if heir := [
+        one for one in (*ctx.org.history(rule.replaced_by), *change.rules) if one.name == rule.replaced_by
+    ]:
+        name = heir[-1].name if ctx.reads(heir[-1].home) else "a rule that you cannot see"
+        body += f"\nIt holds until {name} replaces it."
     for one in called_off:
         if not one.retired and ctx.reads(one.home):
-            body += f"\nCalls off v{one.version}, due on {start_text(one.starts, zone)}: {text(one)}"
+            where = "" if one.home == leaves else f" in {one.home}"
+            body += f"\nCalls off v{one.version}, due on {start_text(one.starts, zone)}{where}: {text(one)}"
     if rule.retired:
         after = f", after {end_text(rule.starts, zone)}" if scheduled else ""
-        return [(f"Retire {rule.name} ({home}){after}", body)]
-    if old and old.retired and old.starts > ctx.now:
+        return [(f"Retire {rule.name} ({ctx.org.nodes[leaves].label}){after}", body)]
+    if old and old.retired and old.starts > ctx.now and (was is rule or leaves == rule.home):
         edit = f", as it is to be{starts[1:]}" if scheduled else ""
         return [(f"Keep {rule.name} ({home}), which was due to retire{edit}", body)]
-    if old is None or old.retired:
+    if old is None or (old.retired and was is rule):
         source = f"\nFrom {rule.source}" if rule.source else ""
         return [(f"Add {rule.name} to {home}{starts}", body + source)]
-    if old.home == rule.home:
+    if leaves == rule.home:
         return [(f"Edit {rule.name} ({home}){starts}", body)]
-    return [(f"Move {rule.name} from {old.home} to {home}{starts}", body)]
+    return [(f"Move {rule.name} from {leaves} to {home}{starts}", body)]
 
 
 def _fields(old: Node, new: Node) -> list[Fact]:

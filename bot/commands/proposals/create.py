@@ -21,6 +21,8 @@ from tree.deliverables.limit_units import new_doubts
 from tree.errors import Refused
 from tree.lineage import Placed
 from tree.org import Org
+from tree.replacements import completed
+from tree.rule_schedule import appended
 from tree.rules import Exemption, fresh_names, highest_names
 from tree.times import Instant, end_of, start_text
 from tree.validated_types import Day
@@ -79,10 +81,16 @@ class Resolving(Proposing):
         With both options, what cannot be retired gets an exception. Either starts only when the conflict
         would, so that the old rule holds until the new one takes over.
         """
+        asked, change = change, with_replaced_rules(ctx, change)
         if self.retire_conflicts:
-            dates = _earliest((_to_retire(clash, change), clash) for clash in conflicts_of(ctx, change))
-            ends = (retired(ctx.org, name, at) for name, at in sorted(dates.items()) if name)
-            change = replace(change, rules=(*change.rules, *ends))
+            ends: dict[str, tuple[Instant, str]] = {}
+            for clash in conflicts_of(ctx, change):
+                if name := _to_retire(clash, asked):
+                    other = clash.rival if clash.rule.rule.name == name else clash.rule
+                    end = clash.starts or 0.0, other.rule.name
+                    ends[name] = min(end, ends.get(name, end))
+            for name, (at, by) in sorted(ends.items()):
+                change = appended(ctx.org, change, retired(ctx.org, name, at, by))
         if self.except_until:
             lifts = self.exceptions(ctx, conflicts_of(ctx, change))
             change = replace(change, exemptions=(*change.exemptions, *lifts))
@@ -141,6 +149,7 @@ def propose(
     doubts: Iterable[tuple[str, str]] = (),
 ) -> Reply:
     """Checks the change, opens a proposal and sends its cards. Neither the caller nor `coauthors` may decide it."""
+    change = with_replaced_rules(ctx, change)
     new = duplicates.added_rule(change)
     check_exactly(ctx, change, yours=new.name if new else "")
     mine = proposals.waiting_by(ctx.tx, ctx.org.key, known_as(ctx))
@@ -272,6 +281,8 @@ def check_exactly(ctx: Context, change: Change, yours: str = "") -> Org:
     if not change:
         raise Refused("That would change nothing.")
     after = as_landed(ctx, change)
+    if with_replaced_rules(ctx, change) != change:
+        raise Outdated("A scheduled replacement that it bears on")
     if not change.offer:
         _check_homes(ctx, after, change)
     if (twin := duplicates.standing_twin(ctx.org, change, ctx.now)) and ctx.reads(twin.home):
@@ -302,8 +313,19 @@ def _check_units(ctx: Context, after: Org, change: Change) -> None:
 
 
 def as_landed(ctx: Context, change: Change) -> Org:
-    try:
+    with _naming_only_what_is_seen(ctx):
         return landed(ctx.org, change, ctx.now)
+
+
+def with_replaced_rules(ctx: Context, change: Change) -> Change:
+    with _naming_only_what_is_seen(ctx):
+        return completed(ctx.org, change, ctx.now)
+
+
+@contextmanager
+def _naming_only_what_is_seen(ctx: Context) -> Iterator[None]:
+    try:
+        yield
     except Outdated as cause:
         if cause.home in ctx.org.nodes and not ctx.reads(cause.home):
             raise Outdated("A rule that you cannot see") from None
@@ -387,14 +409,15 @@ def _comparable(change: Change) -> Change:
 
     An edit's text is left as it is, since those may be just what it corrects.
     """
+    new = {rule.name for rule in change.rules if rule.version == 1}
     rules = tuple(
         replace(rule, name="", text=rule.text if rule.title else duplicates.plain_text(rule))
         if rule.version == 1
-        else rule
+        else replace(rule, replaced_by="" if rule.replaced_by in new else rule.replaced_by)
         for rule in change.rules
     )
     return replace(
-        change, rules=rules, exemptions=tuple((old, replace(new, id="")) for old, new in change.exemptions)
+        change, rules=rules, exemptions=tuple((old, replace(one, id="")) for old, one in change.exemptions)
     )
 
 
@@ -413,7 +436,8 @@ def _to_retire(clash: Clash, change: Change) -> str:
     rule, rival = clash.rule, clash.rival
     if rule.rule.name in ours and rule.home.kind != "overlay" and rule.nearness > rival.nearness:
         return ""
-    theirs = [p for p in (rule, rival) if p.home.kind not in ("org", "overlay") and p.rule.name not in ours]
+    shared = () if rule.home == rival.home else ("org", "overlay")  # these give way only to one of their own
+    theirs = [p for p in (rule, rival) if p.home.kind not in shared and p.rule.name not in ours]
     return max(theirs, key=lambda placed: placed.nearness).rule.name if theirs else ""
 
 

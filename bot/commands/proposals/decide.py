@@ -10,13 +10,19 @@ from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.proposals.cards import CARD_ITEMS, applies, card, report, send
 from bot.commands.proposals.case import Case, dismissal_duties, hears_reasons
 from bot.commands.proposals.change_facts import idle_lifts
-from bot.commands.proposals.create import check_exactly, log_under_restricted, named, nobody_can
+from bot.commands.proposals.create import (
+    check_exactly,
+    log_under_restricted,
+    named,
+    nobody_can,
+    with_replaced_rules,
+)
 from bot.commands.proposals.queue import OnProposal, close, may_dismiss, recheck
 from bot.messages import BUTTON_CHARACTERS, Button, FollowUp, Message, Reply, counted, listed, said
 from storage import orgs, proposals
 from tree import access, grant_limits
 from tree.approvals import Duty
-from tree.changes import Signature, landed, revised
+from tree.changes import Signature, landed
 from tree.compiler import is_large
 from tree.deliverables.spec_types import typed
 from tree.duplicates import near_keys_since
@@ -24,6 +30,7 @@ from tree.errors import Refused
 from tree.lineage import NEARNESS
 from tree.people import Grant
 from tree.prose_check import Suspicion
+from tree.rule_schedule import reissued
 from tree.rules import Exemption, Rule
 
 LOGGED_RIGHTS = 5
@@ -369,15 +376,18 @@ class Settle(Deciding):
         }
         loser, winner = sorted((found.rival.name, found.subject.name), key=nearness.__getitem__)
         ours = {rule.name for rule in case.change.rules}
-        if (found.rival if winner == found.rival.name else found.subject).title:
+        quoted = found.rival if winner == found.rival.name else found.subject
+        if quoted.title:
             raise Refused(f"{winner} is a document, which overrides nothing.", "Dismiss this, or reject it.")
         stays = case.change.promotion and winner in ours  # a project's own rule needs its own approver
-        added = () if winner in ours else (revised(ctx.org, ctx.org.history(winner)[-1]),)
+        added = [] if winner in ours else reissued(ctx.org, winner, quoted.text, ctx.now)
         rules = tuple(
-            replace(rule, overrides=(*rule.overrides, loser)) if rule.name == winner else rule
+            replace(rule, overrides=(*rule.overrides, loser))
+            if (rule.name, rule.text) == (winner, quoted.text)
+            else rule
             for rule in (*case.change.rules, *added)
         )
-        change = replace(case.change, rules=rules, promotion=stays)
+        change = with_replaced_rules(ctx, replace(case.change, rules=rules, promotion=stays))
         check_exactly(ctx, change)
         course = replace(case.proposal.course, signers=())
         proposals.change(

@@ -16,7 +16,7 @@ from storage.quotes import LEFT_OUT
 from tree.changes import Change, carrying_exceptions, retired, revised
 from tree.errors import Refused
 from tree.nodes import Node
-from tree.rule_schedule import kept_after_all, rescheduled, restored
+from tree.rule_schedule import rescheduled, restored
 from tree.rules import Rule, fresh_names
 from tree.times import start_text
 from tree.validated_types import RuleId
@@ -112,6 +112,7 @@ class RuleEdit(FromBelow, Worded):
 
     `--sets none` and `--overrides none` clear those, and `--enforced=no` relaxes the rule. If a later version is
     scheduled, the edit is of that one. With `--current` it is of today's, and the later one still starts on its day.
+    `--effective` alone brings a scheduled version forward or puts it off.
     """
 
     words = "rule edit"
@@ -192,13 +193,6 @@ class RuleEdit(FromBelow, Worded):
             raise Refused("A rule cannot override itself.")
         if rule.title and any(edits.get(name) for name in ("setting", "enforced", "overrides")):
             raise Refused(f"{rule.name} is a document, which has only text.", "Propose a rule that cites it.")
-        differing = {name for name, value in edits.items() if getattr(rule, name) != value}
-        if differing == {"effective"} and ctx.now < rule.starts < edits["effective"]:
-            raise Refused(
-                f"{rule.id} is approved to start on {start_text(rule.starts, ctx.org.timezone)}, "
-                "and a later date would not put it off.",
-                "Call it off with `rule rollback` or `rule retire`, and propose it again for the later date.",
-            )
         if replace(rule, **edits) == rule:
             return Change()
         return Change((revised(ctx.org, rule, follows=rule.version if today else 0, **edits),))
@@ -235,7 +229,7 @@ class RuleRetire(FromBelow):
         rule = ctx.rule(self.rule)
         if not ctx.org.last_wording(rule.name, ctx.now):
             raise Refused(f"{rule.name} is already retired.")
-        return Change((retired(ctx.org, rule.name), *kept_after_all(ctx.org, rule.name, ctx.now)))
+        return Change((retired(ctx.org, rule.name),))
 
 
 class RuleRollback(FromBelow, Rewording):
@@ -253,10 +247,7 @@ class RuleRollback(FromBelow, Rewording):
         old = ctx.version(latest, self.version)
         if old is latest:
             return Change()
-        kept = kept_after_all(ctx.org, latest.name, ctx.now)
-        again = replace(restored(ctx.org, old, ctx.now), home=latest.home)
-        kept = [rule for rule in kept if ctx.org.history(rule.name)[-1].starts > again.starts]
-        return Change((again, *(rule for rule in kept if not (again.enforced and rule.clashes(again)))))
+        return Change((replace(restored(ctx.org, old, ctx.now), home=latest.home),))
 
 
 def rule_home(ctx: Context, key: str) -> Node:

@@ -20,6 +20,7 @@ from tree.deliverables.spec_types import typed
 from tree.errors import Refused
 from tree.prose_check import lookalike_in
 from tree.rule_numbers import Mismatch, unset_limit
+from tree.rule_schedule import put_off
 from tree.rules import Rule, Setting
 from tree.times import day_of, start_of, start_text
 from tree.validated_types import RuleText, SettingKey, SettingValue
@@ -198,7 +199,12 @@ class Worded(Rewording):
 def _scheduled(ctx: Context, change: Change) -> str:
     """Warns that an edit builds on a scheduled version, since its author probably has today's in mind."""
     coming = previous(ctx.org, change.rules[0]) if change.rules else None
-    if coming is None or coming.retired or coming.starts <= ctx.now:
+    if (
+        coming is None
+        or coming.retired
+        or coming.starts <= ctx.now
+        or put_off(ctx.org, change.rules[0], ctx.now)
+    ):
         return ""
     sets = f" with {coming.setting}" if coming.setting else ""
     starts = f"{coming.id} is approved to start on {start_text(coming.starts, ctx.org.timezone)}{sets}."

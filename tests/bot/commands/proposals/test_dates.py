@@ -1,6 +1,7 @@
 """When things start and end: whole days in the org's time zone, with no gap, whatever the clock does."""
 
 import json
+import re
 import time
 from datetime import UTC, date, datetime
 
@@ -107,7 +108,6 @@ def test_a_rule_holds_until_its_replacement_starts(acme, clock, tmp_path):
     assert coming == [("R-52", in_days(30), False), ("R-51", in_days(30), True)]
     assert f"Holds until {in_days(29)}" in acme("rules", "26GT302").out
     assert "Thick lifts." in acme.ok("export")["yaml"] and replans_to_nothing(acme, tmp_path)
-    assert "would not put it off" in acme.refused("rule", "edit", "R-52", "--effective", in_days(40))
     clock(29)
     assert limit(acme) == ["8"]
     clock(1)
@@ -160,14 +160,13 @@ def test_calling_off_a_lines_enforced_rule_keeps_what_only_it_replaced(acme, clo
     assert (limit(acme), limit(acme, "26GT301")) == (["6"], ["9"])
 
 
-def test_a_later_step_and_an_earlier_start_get_the_right_advice(acme):
+def test_a_later_step_says_that_the_first_still_starts(acme):
     acme.land("tech", "geo-lead", *LIMIT, "Thick lifts.", "--sets", "lift.max=8")
     later = ("--sets", "lift.max=6", "--effective", in_days(30), "--retire-conflicts")
     acme.land("tech", "geo-lead", *LIMIT, "Thin lifts.", *later)
     edit = ("rule", "edit", "R-52", "--sets", "lift.max=5", "--effective")
     told = acme("--as", "tech", *edit, in_days(60))
     assert "It still starts then" in told.out + told.err and "undo" not in told.out + told.err
-    assert "Add --retire-conflicts" in acme.refused(*edit, in_days(10))
 
 
 def test_an_edit_of_todays_version_is_outdated_once_the_next_has_started(acme, clock):
@@ -239,25 +238,57 @@ def test_a_firm_file_with_no_time_zone_keeps_the_ends_that_it_was_written_with(c
     ]
 
 
+def replaced(acme, *days):
+    """R-51 sets 8. R-52 replaces it with 6 on the first day, and R-53 replaces that with 4 on the second."""
+    acme.land("tech", "geo-lead", *LIMIT, "Thick lifts.", "--sets", "lift.max=8")
+    for text, value, day in zip(("Thin lifts.", "Fine lifts."), (6, 4), days, strict=False):
+        later = ("--effective", in_days(day), "--retire-conflicts")
+        acme.land("tech", "geo-lead", *LIMIT, text, "--sets", f"lift.max={value}", *later)
+
+
+def limits_on(acme, *days):
+    found = (acme.ok("rules", "26GT302", "--at", in_days(day))["rules"] for day in days)
+    return " ".join(
+        rule["sets"]["lift.max"] for rules in found for rule in rules if "lift.max" in rule["sets"]
+    )
+
+
 @pytest.mark.parametrize(
-    ("change", "warns"),
+    ("change", "limits"),
     [
-        (("move", "R-52", "26GT301"), True),
-        (("edit", "R-52", "To be agreed.", "--sets", "none"), True),
-        (("edit", "R-52", "--sets", "lift.min=6"), True),
-        (("edit", "R-52", "--sets", "lift.max=5"), False),
-        (("move", "R-52", "geo"), False),
-        (("retire", "R-52"), False),
+        (("move", "R-52", "26GT301"), "8 8 8"),
+        (("edit", "R-52", "To be agreed.", "--sets", "none"), "8 8 8"),
+        (("edit", "R-52", "--sets", "lift.min=6"), "8 8 8"),
+        (("move", "R-52", "geo"), "8 6 6"),
+        (("edit", "R-52", "--effective", 20), "8 8 6"),
+        (("edit", "R-52", "--effective", 5), "6 6 6"),
     ],
 )
-def test_a_card_says_when_a_retiring_rule_loses_its_successor(acme, change, warns):
-    acme.land("tech", "geo-lead", *LIMIT, "Thick lifts.", "--sets", "lift.max=8")
-    later = ("--effective", in_days(10), "--retire-conflicts")
-    acme.land("tech", "geo-lead", *LIMIT, "Thin lifts.", "--sets", "lift.max=6", *later)
-    card = acme("--as", "geo-lead", "rule", *change).out
-    assert "R-52" in card
-    assert ("No successor" in card) == warns
-    assert ("R-52 will no longer replace it" in card) == warns
+def test_a_rule_holds_just_until_its_replacement_replaces_it(acme, change, limits):
+    replaced(acme, 10)
+    acme.land("geo-lead", "quality", "rule", *(in_days(one) if one in (5, 20) else one for one in change))
+    assert limits_on(acme, 5, 10, 20) == limits
+
+
+def test_calling_off_the_middle_of_a_chain_joins_its_ends(acme, tmp_path):
+    replaced(acme, 10, 20)
+    acme.land("tech", "geo-lead", "rule", "retire", "R-52")
+    assert limits_on(acme, 19, 20) == "8 4" and replans_to_nothing(acme, tmp_path)
+    file = tmp_path / "export.yaml"
+    file.write_text(re.sub(r"effective: \S+", f"effective: {in_days(30)}", file.read_text()))
+    acme.ok("--as", "owner", "approve", acme.ok("apply", file)["proposal"], "--unchecked")
+    assert limits_on(acme, 29, 30) == "8 4" and acme.ok("plan", file)["changes"] == []
+
+
+def test_a_proposal_that_would_strand_a_rule_since_replaced_is_outdated(acme):
+    replaced(acme)
+    acme.land("tech", "quality", "rule", "propose", "geo", "Thin.", "--sets", "lift.max=6")
+    acme.land(
+        "tech", "quality", "rule", "edit", "R-52", "Thin lifts.", "--keep-both", "--effective", in_days(5)
+    )
+    id = acme.ok("--as", "quality", "move", "26GT302", "env", "--reason", "Theirs.")["proposal"]
+    acme.land("tech", "quality", "rule", "edit", "R-52", "--enforced", "--retire-conflicts")
+    assert "scheduled replacement" in acme.refused("--as", "env-lead", "approve", id, "--unchecked")
 
 
 def test_rules_are_listed_while_one_is_due_to_move_to_another_project(acme):
