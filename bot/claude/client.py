@@ -1,6 +1,5 @@
 """One streamed call to the Messages API, with every way it can fail turned into one exception."""
 
-import asyncio
 import re
 import time
 from collections.abc import AsyncGenerator, Callable, Mapping
@@ -12,6 +11,7 @@ import anthropic
 import httpx2
 from pydantic_core import from_json
 
+from bot.claude.batched_reads import let_gather
 from bot.claude.json_output import json_in, with_schema_in_words
 from bot.claude.providers import envelope, sdk_for, sign_in_errors
 from bot.claude.rejections import NO_KEY, Rejection, is_spent, rejection_of
@@ -158,7 +158,7 @@ class Client:
                 reads += 1
                 # Only a trickle waits. A full read has more behind it, and so has the end of a block.
                 if reads > EAGER_READS and len(chunk) < FULL_READ_BYTES and b"_stop" not in chunk:
-                    await asyncio.sleep(BATCH_SECONDS)
+                    await let_gather(response.http_response, BATCH_SECONDS)
 
     def _failure(self, body: Json, status: int, reply: object, headers: Mapping[str, str]) -> CallFailed:
         """Turns an API error into a `CallFailed`. `status` is 200 for an error in mid-stream."""

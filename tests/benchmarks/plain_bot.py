@@ -19,6 +19,8 @@ from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.web.async_client import AsyncWebClient
 
+from bot.claude.batched_reads import let_gather
+
 EDIT_SECONDS = 2.0
 EAGER_READS, BATCH_SECONDS = 20, 0.1
 TOOLS = [
@@ -143,7 +145,7 @@ class Tuned(Usual):
                         inputs[event["index"]] = inputs.get(event["index"], "") + delta["partial_json"]
                 reads += 1
                 if reads > EAGER_READS and b"_stop" not in chunk:
-                    await asyncio.sleep(BATCH_SECONDS)
+                    await let_gather(response.http_response, BATCH_SECONDS)
         for index, text in inputs.items():
             content[index]["input"] = from_json(text)
         return content
