@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, insert, select, update
 from storage import costs, drawn_projects
 from storage.database import Transaction
 from storage.passages import Quotation
+from storage.prepared import Prepared
 from storage.query_runs import QueryRun
 from storage.serialization import adapter, dump
 from storage.tables import answers, calls
@@ -148,24 +149,24 @@ class Answer(NamedTuple):
         return [("read", key) for key in (self.node, *self.record.drew_on)]
 
 
-_ADD = insert(answers)
-_GET = select(answers).where(answers.c.id == bindparam("answer"))
+_ADD = Prepared(insert(answers))
+_GET = Prepared(select(answers).where(answers.c.id == bindparam("answer"), answers.c.org == bindparam("org")))
 _SET = update(answers).where(answers.c.id == bindparam("answer"))
-_POSTED = _SET.returning(answers.c.review)
-_CHARGE = insert(calls)
+_POSTED = Prepared(_SET.returning(answers.c.review))
+_CHARGE = Prepared(insert(calls))
 
 
 def add(tx: Transaction, answer: Answer) -> str:
     """Stores an answer. Returns its record as stored, for the log to take a digest of."""
     record = dump(Record, answer.record)
-    tx.execute(_ADD, answer._asdict() | {"record": record})
+    _ADD.run(tx, answer._asdict() | {"record": record})
     drawn_projects.add(tx, answer.id, answer.record.drew_on)
     return record
 
 
 def get(tx: Transaction, org: str, id: str) -> Answer | None:
-    row = tx.execute(_GET, {"answer": id}).first()
-    return answer_from_row(row) if row and row.org == org else None
+    row = _GET.first(tx, answer=id, org=org)
+    return answer_from_row(row) if row else None
 
 
 def latest_costs(tx: Transaction, org: str, node: str, most: int = 20) -> list[float]:
@@ -177,7 +178,7 @@ def latest_costs(tx: Transaction, org: str, node: str, most: int = 20) -> list[f
 
 def mark_posted(tx: Transaction, id: str, posted: str) -> State:
     """Records the answer's message. Returns its review so far, since a reviewer may have been quicker."""
-    review: State = tx.execute(_POSTED, {"answer": id, "posted": posted}).scalar_one()
+    review: State = _POSTED.column(tx, answer=id, posted=posted)[0]
     return review
 
 
@@ -191,7 +192,7 @@ def charge(tx: Transaction, org: str, node: str, subject: str, call: Call, task:
     usage = {name: getattr(call.usage, name) for name in Usage.__slots__}
     row = {"org": org, "node": node, "subject": subject, "at": call.at, "model": call.model}
     row |= usage | {"outcome": call.outcome}
-    tx.execute(_CHARGE, row)
+    _CHARGE.run(tx, row)
     costs.add(tx, row, task)
 
 

@@ -11,9 +11,10 @@ from hashlib import sha256
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import Executable, bindparam, event, insert, select
+from sqlalchemy import Executable, bindparam, insert, select
 
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.tables import log
 from tree.errors import Refused
 from tree.times import Instant
@@ -23,8 +24,10 @@ BATCH, REMOTE_BATCH = 200, 1_000
 # The actions that store an answer, and vouch for it.
 ANSWERING = ("answer", "fill", "submit", "finish", "make document")
 
-_HEAD = select(log.c.seq, log.c.hash).where(log.c.org == bindparam("org")).order_by(log.c.seq.desc()).limit(1)
-_INSERT = insert(log)
+_HEAD = Prepared(
+    select(log.c.seq, log.c.hash).where(log.c.org == bindparam("org")).order_by(log.c.seq.desc()).limit(1)
+)
+_INSERT = Prepared(insert(log))
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -56,7 +59,7 @@ def digest(salt: str, text: str) -> str:
 
 
 def head(tx: Transaction, org: str) -> Head:
-    row = tx.execute(_HEAD, {"org": org}).first()
+    row = _HEAD.first(tx, org=org)
     return Head(*row) if row else Head(0, GENESIS)
 
 
@@ -82,7 +85,7 @@ def append(
     kept = _encode({"salt": new_salt(), "words": words}) if words else None
     entry = _encode(row | {"details": details} | ({"words": digest("", kept)} if kept else {}))
     row |= {"subject": subject_of(details), "entry": entry, "hash": digest(last.hash, entry), "words": kept}
-    tx.execute(_INSERT, row)
+    _INSERT.run(tx, row)
 
 
 def subject_of(details: Mapping[str, Any]) -> str:
@@ -100,9 +103,7 @@ def streamed(tx: Transaction, query: Executable) -> Iterator[Any]:
     """Yields a query's rows, fetched in batches so that memory stays constant. A reader may stop early."""
     remote = tx.connection.dialect.name != "sqlite"
     result = tx.execute(query, execution_options={"stream_results": remote})
-    # Left open, the cursor would hold its connection to an old snapshot.
-    for end in ("commit", "rollback", "rollback_savepoint"):
-        event.listen(tx.connection, end, lambda *_: result.close())
+    tx.streams.append(result)
     if remote:
         return chain.from_iterable(result.partitions(REMOTE_BATCH))
     return chain.from_iterable(iter(lambda: result.cursor.fetchmany(BATCH), []))  # the driver's own tuples

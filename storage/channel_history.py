@@ -2,15 +2,29 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import and_, select
+from sqlalchemy import and_, bindparam, select
 
 from storage import serialization
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.tables import revisions, shelves
 from tree.nodes import Binding
 from tree.times import Instant
 
 _IN_MILLISECONDS = 1e11
+
+_ROWS = shelves["bindings"].c
+_ALL = Prepared(
+    select(_ROWS.body, revisions.c.at)
+    .join_from(
+        shelves["bindings"],
+        revisions,
+        and_(revisions.c.org == _ROWS.org, revisions.c.revision == _ROWS.since),
+    )
+    .where(_ROWS.org == bindparam("org"))
+    .order_by(_ROWS.since)
+)
+_OF_CHANNEL = Prepared(_ALL.statement.where(_ROWS.id == bindparam("channel")))
 
 
 class ChannelHomes(NamedTuple):
@@ -36,13 +50,12 @@ class ChannelHomes(NamedTuple):
 
 
 def load(tx: Transaction, org: str, channels: set[str] | None = None) -> ChannelHomes:
-    rows = shelves["bindings"]
-    dated = rows.join(revisions, and_(revisions.c.org == rows.c.org, revisions.c.revision == rows.c.since))
-    query = select(rows.c.body, revisions.c.at).select_from(dated).where(rows.c.org == org)
-    if channels is not None:
-        query = query.where(rows.c.id.in_(channels))
+    if channels is None:
+        rows = _ALL.rows(tx, org=org)
+    else:
+        rows = [row for channel in channels for row in _OF_CHANNEL.rows(tx, org=org, channel=channel)]
     found: dict[str, list[tuple[Instant, str]]] = {}
-    for body, began in tx.execute(query.order_by(rows.c.since)):
+    for body, began in rows:
         binding = serialization.adapter(Binding).validate_json(body)
         found.setdefault(binding.id, []).append((began, binding.home))
     return ChannelHomes(found)

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Select, func, select, text
 
 from storage.audit import streamed
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.sql import among
 from storage.tables import answers, calls, deliverables, requests, review_events, spend
 from tree.costs import Figures, Period, month_of
@@ -19,11 +20,13 @@ _SUMS = (
     *("input", "cache_read", "cache_write", "output", "thinking", "estimated_calls"),
 )
 # As text, because SQLite and PostgreSQL share this syntax and SQLAlchemy has no construct for both.
-_ADD = text(
-    f"INSERT INTO spend (org, month, node, task, model, {', '.join(_SUMS)}) "
-    f"VALUES (:org, :month, :node, :task, :model, :{', :'.join(_SUMS)}) "
-    "ON CONFLICT (org, month, node, task, model) DO UPDATE SET "
-    + ", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMS)
+_ADD = Prepared(
+    text(
+        f"INSERT INTO spend (org, month, node, task, model, {', '.join(_SUMS)}) "
+        f"VALUES (:org, :month, :node, :task, :model, :{', :'.join(_SUMS)}) "
+        "ON CONFLICT (org, month, node, task, model) DO UPDATE SET "
+        + ", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMS)
+    )
 )
 
 
@@ -52,7 +55,7 @@ def add(tx: Transaction, call: dict[str, Any], task: str) -> None:
         "estimated_calls": int(call["outcome"] == ESTIMATED),
         "cache_write": call["cache_write_5m"] + call["cache_write_1h"],
     }
-    tx.execute(_ADD, call | sums)
+    _ADD.run(tx, call | sums)
 
 
 def spent(tx: Transaction, scope: Scope, by: str) -> list[tuple[str, str, Figures]]:

@@ -1,14 +1,15 @@
 """Opens the database, and hands out transactions that hold the write lock from their first statement."""
 
 import sqlite3
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Connection, CursorResult, Engine, NullPool, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from storage import migrations
@@ -20,6 +21,7 @@ from tree.service_accounts import Identity
 FILE_NAME = "loadpath.db"
 LOCK_WAIT_SECONDS = 30
 IDLE_SECONDS = 120
+KEPT_CONNECTIONS = 5
 
 
 class Unavailable(Exception):
@@ -41,6 +43,9 @@ class Transaction:
         self.vault = vault
         self.execute = connection.execute
         self.connection = connection
+        driver = connection.connection.driver_connection
+        self.sqlite = driver if isinstance(driver, sqlite3.Connection) else None
+        self.streams: list[CursorResult[Any]] = []  # results that may be left half read
         self.orgs = orgs
         self.writes = writes
         self.afterwards: set[Callable[[Database], None]] = set()  # run once it has committed
@@ -51,10 +56,19 @@ class Transaction:
         known = dict(self.orgs)
         try:
             with self.connection.begin_nested():
-                yield
+                try:
+                    yield
+                except BaseException:
+                    self.close_streams()
+                    raise
         except BaseException:
             self.orgs = known
             raise
+
+    def close_streams(self) -> None:
+        """Left open, a cursor would hold its connection to an old snapshot."""
+        while self.streams:
+            self.streams.pop().close()
 
 
 class Database:
@@ -66,6 +80,7 @@ class Database:
     def __init__(self, home: Path, url: str = "", keys: str = "", schema: str = migrations.HEAD) -> None:
         self.home, self.shared = home, bool(url)
         self._orgs: dict[str, Org] = {}
+        self._kept: deque[Connection] = deque()
         self.vault = Vault(home, keys, self.shared)
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         if url:
@@ -73,7 +88,7 @@ class Database:
             self.engine, self._begin = postgres.engine(url, LOCK_WAIT_SECONDS), postgres.begin
             self.name = postgres.name_of(self.engine.url)
         else:
-            self.engine, self._begin = _sqlite(home / FILE_NAME), _begin_sqlite
+            self.engine = _sqlite(home / FILE_NAME)
             self.name = str(home / FILE_NAME)
         try:
             self._migrate(schema)
@@ -118,17 +133,49 @@ class Database:
         PostgreSQL takes the write lock back from a process that says nothing for `idle_seconds`.
         """
         try:
-            with self.engine.begin() as connection:
-                connection.exec_driver_sql(self._begin(writes, idle_seconds))
+            with self._connection() as connection, connection.begin():
                 tx = Transaction(connection, dict(self._orgs), writes, self.vault)
-                yield tx
+                if tx.sqlite:
+                    tx.sqlite.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+                else:
+                    connection.exec_driver_sql(self._begin(writes, idle_seconds))
+                try:
+                    yield tx
+                finally:
+                    tx.close_streams()
+        except sqlite3.Error as error:
+            raise Unavailable(self._failure(error)) from None
         except DBAPIError as error:
             kind = Disconnected if error.connection_invalidated else Unavailable
-            cause = str(error.orig).partition("\n")[0]  # the lines after it can quote a row
-            raise kind(f"The database {self.name} failed: {cause.rstrip('.')}.") from None
+            raise kind(self._failure(error.orig)) from None
         self._orgs = tx.orgs
         for finish in tx.afterwards:
             finish(self)
+
+    def _connection(self) -> AbstractContextManager[Connection]:
+        return self.engine.connect() if self.shared else self._kept_connection()
+
+    @contextmanager
+    def _kept_connection(self) -> Iterator[Connection]:
+        """SQLite's connections are kept here, since SQLAlchemy's pool costs more than a short transaction."""
+        try:
+            connection = self._kept.pop()
+        except IndexError:
+            connection = self.engine.connect()
+        try:
+            yield connection
+        except BaseException:
+            connection.connection.rollback()  # a commit that failed can leave its transaction open
+            raise
+        finally:
+            if len(self._kept) < KEPT_CONNECTIONS:
+                self._kept.append(connection)
+            else:
+                connection.close()
+
+    def _failure(self, error: BaseException | None) -> str:
+        cause = str(error).partition("\n")[0]  # the lines after it can quote a row
+        return f"The database {self.name} failed: {cause.rstrip('.')}."
 
     def secret_of(self, org: str, identity: Identity) -> str:
         """Opens an account's secret in a transaction of its own, for threads that hold none."""
@@ -156,6 +203,8 @@ class Database:
             yield
 
     def close(self) -> None:
+        while self._kept:
+            self._kept.pop().close()
         self.engine.dispose()
 
 
@@ -175,15 +224,12 @@ def _sqlite(path: Path) -> Engine:
         path.touch(mode=0o600)
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": LOCK_WAIT_SECONDS},
+        connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False},
+        poolclass=NullPool,
         hide_parameters=True,
     )
     event.listen(engine, "connect", _configure)
     return engine
-
-
-def _begin_sqlite(writes: bool, _: int) -> str:
-    return "BEGIN IMMEDIATE" if writes else "BEGIN"
 
 
 def _configure(connection: sqlite3.Connection, _: Any) -> None:

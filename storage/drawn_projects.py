@@ -8,13 +8,14 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import bindparam, select
 
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.sql import among
 from storage.tables import answers, deliverables, drawn_projects, requests
 from storage.upsert import insert_if_new
 
 _ROWS = drawn_projects.c
-_OF = select(_ROWS.project).where(_ROWS.request == bindparam("request")).order_by(_ROWS.project)
-_IN_THREAD = (
+_OF = Prepared(select(_ROWS.project).where(_ROWS.request == bindparam("request")).order_by(_ROWS.project))
+_IN_THREAD = Prepared(
     select(_ROWS.project)
     .select_from(requests.join(answers).join(drawn_projects, _ROWS.request == requests.c.id))
     .where(requests.c.channel == bindparam("channel"), requests.c.thread == bindparam("thread"))
@@ -28,12 +29,12 @@ def add(tx: Transaction, request: str, projects: Iterable[str]) -> None:
 
 
 def of(tx: Transaction, request: str) -> tuple[str, ...]:
-    return tuple(tx.execute(_OF, {"request": request}).scalars())
+    return tuple(_OF.column(tx, request=request))
 
 
 def in_thread(tx: Transaction, channel: str, thread: str) -> set[str]:
     """Those behind a thread's answers, which each later prompt repeats until they are erased."""
-    return set(tx.execute(_IN_THREAD, {"channel": channel, "thread": thread}).scalars())
+    return set(_IN_THREAD.column(tx, channel=channel, thread=thread))
 
 
 def drawing_on(tx: Transaction, org: str, projects: Collection[str]) -> dict[str, bool]:

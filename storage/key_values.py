@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import bindparam, delete, or_, select
 
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.tables import memos
 from storage.upsert import upsert
 from tree.times import Instant
@@ -14,7 +15,7 @@ TYPED = "accept "  # what a reviewer typed, while it waits for a button: then th
 _LIVE = select(memos.c.id, memos.c.body).where(
     or_(memos.c.expires.is_(None), memos.c.expires > bindparam("now"))
 )
-_ONE = _LIVE.where(memos.c.id == bindparam("id"))
+_ONE = Prepared(_LIVE.where(memos.c.id == bindparam("id")))
 _MANY = _LIVE.where(memos.c.id.in_(bindparam("ids", expanding=True)))
 
 
@@ -23,8 +24,8 @@ def put(tx: Transaction, id: str, body: str, expires: Instant | None = None) -> 
 
 
 def get(tx: Transaction, id: str, now: Instant) -> str:
-    row = tx.execute(_ONE, {"id": id, "now": now}).first()
-    return str(row.body) if row else ""
+    row = _ONE.first(tx, id=id, now=now)
+    return str(row[1]) if row else ""
 
 
 def get_many(tx: Transaction, ids: list[str], now: Instant) -> dict[str, str]:

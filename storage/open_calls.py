@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, delete, select, update
 
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.tables import open_calls
 from storage.upsert import insert_if_new
 from tree.times import Instant
@@ -23,7 +24,7 @@ class OpenCall(NamedTuple):
     at: Instant
 
 
-_REMOVE = delete(open_calls).where(open_calls.c.id == bindparam("call"))
+_REMOVE = Prepared(delete(open_calls).where(open_calls.c.id == bindparam("call")))
 
 
 def add(tx: Transaction, call: OpenCall) -> bool:
@@ -40,7 +41,7 @@ def renew(tx: Transaction, id: str, now: Instant) -> None:
 
 
 def remove(tx: Transaction, id: str) -> None:
-    tx.execute(_REMOVE, {"call": id})
+    _REMOVE.run(tx, {"call": id})
 
 
 def begun_before(tx: Transaction, org: str, cutoff: Instant) -> list[OpenCall]:

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Integer, Select, bindparam, func, insert, or_, select, update
 
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.serialization import adapter, dump
 from storage.tables import orgs, revisions, shelves, workspaces
 from tree.collection import Collection, Item
@@ -19,17 +20,19 @@ from tree.org import COLLECTIONS, Org
 from tree.rules import Rule
 from tree.times import Instant
 
-_REVISION = select(orgs.c.revision).where(orgs.c.key == bindparam("key"))
-_LOCKED_REVISION = _REVISION.with_for_update()
-_OF_WORKSPACE = select(orgs).join(workspaces).where(workspaces.c.id == bindparam("id"))
+_KEYS = Prepared(select(orgs.c.key).order_by(orgs.c.key))
+_REVISION = Prepared(select(orgs.c.revision).where(orgs.c.key == bindparam("key")))
+_LOCKED_REVISION = Prepared(_REVISION.statement.with_for_update())
+_OF_WORKSPACE = Prepared(select(orgs).join(workspaces).where(workspaces.c.id == bindparam("id")))
 
 
 def keys(tx: Transaction) -> list[str]:
-    return list(tx.execute(select(orgs.c.key).order_by(orgs.c.key)).scalars())
+    return _KEYS.column(tx)
 
 
 def of_workspace(tx: Transaction, workspace: str) -> str:
-    return tx.execute(_OF_WORKSPACE, {"id": workspace}).scalar() or ""
+    row = _OF_WORKSPACE.first(tx, id=workspace)
+    return row[0] if row else ""
 
 
 def workspaces_of(tx: Transaction, key: str) -> list[str]:
@@ -55,14 +58,13 @@ def create(tx: Transaction, key: str) -> Org:
 
 def load(tx: Transaction, key: str) -> Org:
     """The org as it stands. One query when nothing has changed since this process last saw it."""
-    return _current(
-        tx, key, tx.execute(_LOCKED_REVISION if tx.writes else _REVISION, {"key": key}).scalar_one()
-    )
+    (revision,) = (_LOCKED_REVISION if tx.writes else _REVISION).column(tx, key=key)
+    return _current(tx, key, revision)
 
 
 def for_workspace(tx: Transaction, workspace: str) -> Org:
     """The workspace's org, or an org with no key if it has none."""
-    row = tx.execute(_OF_WORKSPACE, {"id": workspace}).first()
+    row = _OF_WORKSPACE.first(tx, id=workspace)
     return _current(tx, *row) if row else Org("")
 
 
@@ -78,7 +80,8 @@ def _current(tx: Transaction, key: str, revision: int) -> Org:
 
 def load_around(tx: Transaction, key: str, node: str) -> Org:
     """The org without any project but `node`: enough to read about that one, and quick for a new process."""
-    return _assemble(tx, key, tx.execute(_REVISION, {"key": key}).scalar_one(), fold(node))
+    (revision,) = _REVISION.column(tx, key=key)
+    return _assemble(tx, key, revision, fold(node))
 
 
 def load_revision(tx: Transaction, key: str, revision: int, around: str | None = None) -> Org:

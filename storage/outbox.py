@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, bindparam, case, delete, insert, select, u
 from storage import drawn_projects
 from storage.database import Transaction
 from storage.ids import new_id
+from storage.prepared import Prepared
 from storage.requests import BY_ROUTINE, Request
 from storage.tables import notices
 from tree.readers import About, Envelope, in_thread_about
@@ -58,7 +59,7 @@ class Notice(NamedTuple):
 _DUE = select(notices).where(notices.c.due <= bindparam("now")).order_by(notices.c.due, notices.c.id)
 _DESTINATION = case((notices.c.reader != "", notices.c.reader), else_=notices.c.channel)
 _DUE_TO = _DUE.where(bindparam("destination") == _DESTINATION)
-_DESTINATIONS_DUE = _DUE.with_only_columns(_DESTINATION)
+_DESTINATIONS_DUE = Prepared(_DUE.with_only_columns(_DESTINATION))
 
 
 def add(
@@ -148,7 +149,7 @@ def due(tx: Transaction, now: Instant, destination: str | None = None) -> list[N
 
 def destinations_due(tx: Transaction, now: Instant) -> list[str]:
     """Each reader or channel for which a notice is due, the longest waiting first."""
-    return list(dict.fromkeys(tx.execute(_DESTINATIONS_DUE, {"now": now}).scalars()))
+    return list(dict.fromkeys(_DESTINATIONS_DUE.column(tx, now=now)))
 
 
 def take(tx: Transaction, notice: Notice) -> Notice | None:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Row, Select, bindparam, func, insert, literal, or_, select, text, tuple_, update
 
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.serialization import adapter, dump
 from storage.tables import checks, proposals
 from tree.changes import Change
@@ -75,7 +76,7 @@ class ProseCheck(NamedTuple):
     findings: Findings = Findings()
 
 
-_DUE = select(checks.c.org, checks.c.id).where(checks.c.due <= bindparam("now"))
+_DUE = Prepared(select(checks.c.org, checks.c.id).where(checks.c.due <= bindparam("now")))
 _IN_ORDER = func.length(proposals.c.id), proposals.c.id  # P-9 before P-10, whatever the clock said
 _RULES_ALONE = '"nodes":[],"exemptions":[],"grants":[],"bindings":[],"people":[]'
 _RENAMES_A_CLIENT = '"renamed_clients":[['
@@ -186,7 +187,7 @@ def change_check(tx: Transaction, check: ProseCheck, **values: Any) -> ProseChec
 
 
 def due_checks(tx: Transaction, now: Instant) -> list[tuple[str, str]]:
-    return [(org, id) for org, id in tx.execute(_DUE, {"now": now})]
+    return [(org, id) for org, id in _DUE.rows(tx, now=now)]
 
 
 def _encoded(values: dict[str, Any]) -> dict[str, Any]:

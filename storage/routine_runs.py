@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import bindparam, exists, func, select, text, update
+from sqlalchemy import bindparam, exists, func, literal, select, text, update
 
 from storage.database import Transaction
 from storage.ids import new_id
+from storage.prepared import Prepared
 from storage.routines import BY_CLOCK, Routine
 from storage.tables import requests, routines
 from storage.tables import routine_runs as runs
@@ -46,13 +47,17 @@ class Run(NamedTuple):
 # Written out, because a partial index is used only when the query repeats its condition to the letter.
 _QUEUED, _RUNNING = text("routine_runs.state = 'queued'"), text("routine_runs.state = 'running'")
 _ITS_REQUEST = select(requests.c.state).where(requests.c.id == runs.c.id).scalar_subquery()
-_ENDED = select(runs).where(_RUNNING, _ITS_REQUEST.not_in(("pending", "ready")))
+_ENDED = select(runs).where(_RUNNING, _ITS_REQUEST.not_in([literal("pending"), literal("ready")]))
 _NO_REQUEST = ~exists().where(requests.c.id == runs.c.id)
-_TO_FIND = select(routines.c.org, routines.c.id).join_from(runs, routines).where(_RUNNING, _NO_REQUEST)
-_WORK = select(
-    exists(select(routines.c.id).where(*BY_CLOCK)) | exists(_ENDED),
-    exists(select(runs.c.id).where(_QUEUED)),
-    select(func.count()).select_from(runs).where(_RUNNING).scalar_subquery(),
+_TO_FIND = Prepared(
+    select(routines.c.org, routines.c.id).join_from(runs, routines).where(_RUNNING, _NO_REQUEST)
+)
+_WORK = Prepared(
+    select(
+        exists(select(routines.c.id).where(*BY_CLOCK)) | exists(_ENDED),
+        exists(select(runs.c.id).where(_QUEUED)),
+        select(func.count()).select_from(runs).where(_RUNNING).scalar_subquery(),
+    )
 )
 _SET = update(runs).where(runs.c.id == bindparam("run"))
 
@@ -74,7 +79,7 @@ def change(tx: Transaction, run: Run, **values: Any) -> Run:
 
 def has_work(tx: Transaction, now: Instant, places: int) -> bool:
     """Whether a time has come, a run has ended, or one can start. It reads only indexes of what is open."""
-    urgent, queued, running = tx.execute(_WORK, {"now": now}).one()
+    urgent, queued, running = _WORK.rows(tx, now=now)[0]
     return bool(urgent or (queued and running < places))
 
 
@@ -95,7 +100,7 @@ def starting(tx: Transaction, routine: str) -> list[Run]:
 
 def with_files_to_find(tx: Transaction) -> list[tuple[str, str]]:
     """The org and id of the routine of each run that is starting."""
-    return [(org, id) for org, id in tx.execute(_TO_FIND)]
+    return [(org, id) for org, id in _TO_FIND.rows(tx)]
 
 
 def next_queued(tx: Transaction, without: Collection[str]) -> Run | None:

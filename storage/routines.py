@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, text, update
 
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.sql import among
 from storage.tables import routine_files, routines
 from tree.times import Instant
@@ -56,7 +57,7 @@ class Routine(NamedTuple):
 BY_CLOCK = text("routines.due IS NOT NULL AND pattern = ''"), routines.c.due <= bindparam("now")
 _BY_FILE = text("routines.due IS NOT NULL AND pattern != ''"), routines.c.due <= bindparam("now")
 _DUE = select(routines).where(*BY_CLOCK).order_by(routines.c.due).limit(bindparam("most"))
-_TO_LOOK = (
+_TO_LOOK = Prepared(
     select(routines.c.org, routines.c.id).where(*_BY_FILE).order_by(routines.c.due).limit(bindparam("most"))
 )
 _GET = select(routines).where(routines.c.id == bindparam("routine"))
@@ -85,7 +86,7 @@ def due(tx: Transaction, now: Instant, most: int) -> list[Routine]:
 
 def due_for_a_look(tx: Transaction, now: Instant, most: int) -> list[tuple[str, str]]:
     """The org and id of the routines whose folders have waited longest."""
-    return [(org, id) for org, id in tx.execute(_TO_LOOK, {"now": now, "most": most})]
+    return [(org, id) for org, id in _TO_LOOK.rows(tx, now=now, most=most)]
 
 
 def owned_by(tx: Transaction, org: str, accounts: set[str]) -> list[Routine]:

@@ -8,20 +8,21 @@ from sqlalchemy import Table
 from sqlalchemy.dialects import sqlite
 
 from storage.database import Transaction
+from storage.prepared import Prepared
 
 
 def upsert(tx: Transaction, table: Table, row: Mapping[str, Any]) -> None:
     """Inserts the whole row, or puts it in place of the one with the same primary key."""
-    tx.execute(_statement(tx.connection.dialect.name, table, (), replace=True), row)
+    _statement(tx.connection.dialect.name, table, (), replace=True).run(tx, row)
 
 
 def insert_if_new(tx: Transaction, table: Table, row: Mapping[str, Any], key: tuple[str, ...] = ()) -> bool:
     """Returns False, and changes nothing, if a row has the same `key`: by default the primary key."""
-    return bool(tx.execute(_statement(tx.connection.dialect.name, table, key, replace=False), row).rowcount)
+    return bool(_statement(tx.connection.dialect.name, table, key, replace=False).run(tx, row))
 
 
 @cache
-def _statement(dialect: str, table: Table, key: tuple[str, ...], replace: bool) -> Any:
+def _statement(dialect: str, table: Table, key: tuple[str, ...], replace: bool) -> Prepared:
     """Builds each statement once, since every mention runs some. Only the dialect in use is loaded."""
     statement: Any
     if dialect == "postgresql":
@@ -32,6 +33,6 @@ def _statement(dialect: str, table: Table, key: tuple[str, ...], replace: bool) 
         statement = sqlite.insert(table)
     key = key or tuple(table.primary_key.columns.keys())
     if not replace:
-        return statement.on_conflict_do_nothing(index_elements=key)
+        return Prepared(statement.on_conflict_do_nothing(index_elements=key))
     values = {column.name: column for column in statement.excluded if column.name not in key}
-    return statement.on_conflict_do_update(index_elements=key, set_=values)
+    return Prepared(statement.on_conflict_do_update(index_elements=key, set_=values))

@@ -13,11 +13,16 @@ from sqlalchemy import Row, bindparam, delete, insert, select, text
 
 from storage import blobs
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.tables import prompt_parts, prompts
 
 WHOLE_BYTES = 2_000  # a prompt up to this size is not worth cutting
 
-_ADD = insert(prompts)
+_ADD = Prepared(insert(prompts))
+_ADD_PART = Prepared(insert(prompt_parts))
+_KNOWN = Prepared(
+    select(prompt_parts.c.sha256, prompt_parts.c.number).where(prompt_parts.c.thread == bindparam("thread"))
+)
 # Written out, because a partial index is used only when the query repeats its condition to the letter.
 _SHARING = text("thread != ''")
 
@@ -58,7 +63,7 @@ def keep(tx: Transaction, org: str, answer: str, prompt: Prompt, thread: str) ->
     else:
         numbers = _share(tx, thread, parts)
         row |= {"thread": thread, "messages": _runs(numbers[:count]), "results": _runs(numbers[count:])}
-    tx.execute(_ADD, row)
+    _ADD.run(tx, row)
 
 
 def body_of(tx: Transaction, org: str, answer: str) -> dict[str, Any] | None:
@@ -107,22 +112,19 @@ def _messages(parts: Iterable[bytes | str]) -> list[dict[str, Any]]:
 
 
 def _known(tx: Transaction, thread: str) -> dict[str, int]:
-    query = select(prompt_parts.c.sha256, prompt_parts.c.number).where(prompt_parts.c.thread == thread)
-    return {row.sha256: row.number for row in tx.execute(query)}
+    return dict(_KNOWN.rows(tx, thread=thread))
 
 
 def _share(tx: Transaction, thread: str, parts: Sequence[bytes]) -> list[int]:
     """Stores the parts that the thread lacks, and returns the number of each."""
-    known, numbers, new = _known(tx, thread), [], []
+    known, numbers = _known(tx, thread), []
     last = max(known.values(), default=0)
     for part in parts:
         digest = sha256(part).hexdigest()
         if digest not in known:
             known[digest] = last = last + 1
-            new.append({"thread": thread, "number": last, "sha256": digest, "body": part.decode()})
+            _ADD_PART.run(tx, {"thread": thread, "number": last, "sha256": digest, "body": part.decode()})
         numbers.append(known[digest])
-    if new:
-        tx.execute(insert(prompt_parts), new)
     return numbers
 
 

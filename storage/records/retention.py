@@ -4,14 +4,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import bindparam, delete, insert, select
 
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.serialization import adapter, dump
 from storage.tables import safeguards
 from tree.nodes import Node
 from tree.org import Org
 from tree.times import Instant
+
+_OF_KIND = Prepared(
+    select(safeguards.c.node, safeguards.c.body)
+    .where(safeguards.c.org == bindparam("org"), safeguards.c.kind == bindparam("kind"))
+    .order_by(safeguards.c.node)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +49,7 @@ S = TypeVar("S", Retention, Hold, HeadChannel)
 
 def of_kind(tx: Transaction, org: str, kind: type[S]) -> dict[str, S]:
     """The org's settings of one kind, by row key. That is the node's key, except for a node's later holds."""
-    query = select(safeguards.c.node, safeguards.c.body).order_by(safeguards.c.node)
-    rows = tx.execute(query.where(safeguards.c.org == org, safeguards.c.kind == kind.__name__))
+    rows = _OF_KIND.rows(tx, org=org, kind=kind.__name__)
     shape: Any = kind
     return {node: adapter(shape).validate_json(body) for node, body in rows}
 
