@@ -14,6 +14,7 @@ from tree.errors import Refused
 class Changes:
     changed: list[Found] = field(default_factory=list)  # the files that are new, too
     gone: list[str] = field(default_factory=list)  # or shut
+    seen: set[str] = field(default_factory=set)  # every file that was listed, and is not shut
     unlisted: list[str] = field(default_factory=list)  # why, for each folder that would not list
     shut: str = ""  # says so, if something was left out as another project's
     whole: bool = True  # False if it was stopped first
@@ -37,7 +38,7 @@ def changes_in(
     A storage's feed of changes is read once for all calls with one `since`, a `time.monotonic()`.
     """
     folder = folder.as_of(time.monotonic() if since is None else since)
-    changes, seen, dark, last = Changes(), set(), [], top
+    changes, dark, last = Changes(), [], top
     try:
         for found in folder.walk(top):
             if isinstance(found, Shut):
@@ -46,7 +47,7 @@ def changes_in(
                 changes.unlisted.append(found.cause)
                 dark.append(f"{last}/")
             elif found.entry.kind == "file":
-                seen.add(path := found.path)
+                changes.seen.add(path := found.path)
                 if known.get(path) != stamp_of(found.entry):
                     changes.changed.append(found)
             elif found.parts and stop():
@@ -59,6 +60,6 @@ def changes_in(
     except Refused as refusal:
         changes.unlisted.append(refusal.cause)
         return changes
-    inside = (path for path in known.keys() - seen if not top or f"{path}/".startswith(f"{top}/"))
+    inside = (path for path in known.keys() - changes.seen if not top or f"{path}/".startswith(f"{top}/"))
     changes.gone = [path for path in inside if not path.startswith(tuple(dark))]
     return changes

@@ -25,10 +25,14 @@ def in_detail(
     top = f"{fold(query.folder)}/" if query.folder else ""
     for key in keys:
         within = f"In {key}: " if len(keys) > 1 else ""
-        if changes := key in followed and followed[key].changes:
-            yield from (("", within + why) for why in (*changes.unlisted, changes.shut) if why)
+        if key not in followed:
+            continue
+        changes = followed[key].changes
+        yield from (("", within + why) for why in (*changes.unlisted, changes.shut) if why)
         for path, known in sorted(faulty[key].items()):
-            if f"{fold(path)}/".startswith(top) and query.kind in ("", known.kind):
+            # A file that could not be listed just now may have been shut since, so it is not named.
+            is_there = known.kind == "accepted" or path in changes.seen
+            if is_there and f"{fold(path)}/".startswith(top) and query.kind in ("", known.kind):
                 yield "" if within else path, within + known.problem
 
 

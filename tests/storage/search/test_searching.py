@@ -136,9 +136,12 @@ def test_what_changed_went_or_was_shut_is_never_quoted(firm, monkeypatch, listed
 
 def test_a_share_that_is_away_is_said_to_be_and_loses_nothing(firm):
     firm.write("a.txt", "clay")
+    firm.write("Moved in/bid.docx", "x")
     firm.index()
+    assert "bid.docx" in firm.gaps()
+    firm.write(f"Moved in/{mark_of('acme', FALCON)}", "")
     firm.root.rename(away := firm.root.with_name("away"))
-    assert firm.paths("clay") == [] and "could not be listed" in firm.gaps()
+    assert firm.paths("clay") == [] and "could not be listed" in firm.gaps() and "bid" not in firm.gaps()
     away.rename(firm.root)
     assert (firm.index().indexed, firm.paths("clay")) == (0, ["a.txt"])
 
