@@ -35,6 +35,8 @@ class Content:
     base: Spec | None = None  # of the task type that it changes, as that stood
     plan: str = ""  # as JSON
     spec: Spec | None = None  # none until a plan has passed every test
+    is_form: bool = False  # the example is a blank workbook
+    kept: tuple[str, ...] = ()  # what such a form holds that its cells do not show
 
 
 def put(tx: Transaction, draft: Draft, content: Content) -> None:

@@ -71,7 +71,15 @@ fields are laid out in order. For a letter, write its paragraphs in `wording`, w
 signatures. Promise nothing in the firm's name that the lead did not say. If `kind` is "template", the file \
 is the type's own, with its Jinja tags and no client in it. Keep their keys, give places only for what \
 changes, and leave `example` and `keep_pictures` empty: its pictures all stay. It cannot move to another \
-letterhead: if that is asked, say in `remark` to attach a letter on the new one."""
+letterhead: if that is asked, say in `remark` to attach a letter on the new one.
+
+If `kind` is "form", the file is the firm's blank Excel form, and `paragraphs` are its cells: those that hold \
+something, and the empty ones next to them. `where` has the address and any number format. A place's `first` \
+is the number of the cell that staff would type in. Leave `text` empty for an empty cell, or give the \
+placeholder or the line of underscores that the value replaces. Place each `table.column` once, in the \
+table's first empty row. What the form works out with its own formulas is no field. Every field needs a \
+place, and there is no `photo`, `.step` or `.words`. If the form is filled in for a client, list their words \
+in `client_words`, and do not take them out: the lead is asked for a blank one."""
 
 
 def request_body(given: Json, pictures: Sequence[tuple[int, str]], model: str) -> Json:

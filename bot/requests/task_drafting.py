@@ -37,13 +37,13 @@ async def drafting_command(runtime: Runtime, request: Request, turns: list[Turn]
             return (TaskDiscard if decided[1].lower() == "discard" else TaskSend).build({"draft": draft})
         if draft and (words or request.files):
             return TaskCorrect.build({"text": words, "draft": draft})
-    has_word_file = any(file.name.lower().endswith((".docx", ".dotx")) for file in request.attachments)
-    return TaskNew.build({"text": words}) if asks_for_a_task_type(words, has_word_file) else None
+    has_example = any(file.name.lower().endswith((".docx", ".dotx", ".xlsx")) for file in request.attachments)
+    return TaskNew.build({"text": words}) if asks_for_a_task_type(words, has_example) else None
 
 
-def asks_for_a_task_type(words: str, has_word_file: bool) -> bool:
+def asks_for_a_task_type(words: str, has_example: bool) -> bool:
     start = words[:300]
-    return bool(_TASK_TYPE.search(start) or (has_word_file and _TEMPLATE.search(start)))
+    return bool(_TASK_TYPE.search(start) or (has_example and _TEMPLATE.search(start)))
 
 
 def _draft_corrected(tx: Transaction, request: Request) -> str:

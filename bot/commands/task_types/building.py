@@ -32,7 +32,7 @@ from tree.times import Instant, day_of
 ATTEMPTS = 3
 BLANK_WORDS = 40  # a letterhead's page may hold an address, and a letter holds more
 TEMPLATE_CHARACTERS = 2_500
-Kind = Literal["example", "letterhead", "template", "none"]
+Kind = Literal["example", "letterhead", "template", "form", "none"]
 _GREETING = re.compile(r"\b(?:dear|sincerely|faithfully|regards)\b", re.IGNORECASE)
 
 
@@ -60,10 +60,12 @@ class Builder:
 
     @cached_property
     def lines(self) -> list[Line]:
-        return isolated.lines_in(self.file)
+        return isolated.cells_in(self.file) if self.content.is_form else isolated.lines_in(self.file)
 
     @cached_property
     def kind(self) -> Kind:
+        if self.content.is_form:
+            return "form"
         if not self.content.example:
             return "template" if self.file else "none"
         body = " ".join(one.text for one in self.lines if one.where.startswith("body"))
@@ -87,7 +89,9 @@ class Builder:
             "kind": self.kind,
             "firm": self.org.root.name,
             "settings": [str(rule.setting) for rule in rules if rule.setting][:200],
-            "paragraphs": [one for one in self.lines if one.text.strip() or one.pictures],
+            "paragraphs": [
+                one for one in self.lines if one.text.strip() or one.pictures or self.kind == "form"
+            ],
         }
         faults = ""
         for _ in range(ATTEMPTS):
@@ -103,13 +107,18 @@ class Builder:
 
         base = self.content.base
         is_worded = self.kind == "letterhead" or (self.kind == "none" and not (base and base.xlsx))
-        spec, private = spec_of(plan, base, is_worded), proof.private_words(plan, self.lines)
+        spec = spec_of(plan, base, is_worded)
+        # A form's fields go only where it is blank, so its places hold nothing of a client.
+        private = proof.private_words(plan, self.lines) if self.kind != "form" else []
         tagged = self.tagged(plan, spec, private)
         if tagged:
-            name = re.sub(r"\W+", "-", plan.name).strip("-").lower() + ".docx"
+            name = re.sub(r"\W+", "-", plan.name).strip("-").lower() + (
+                ".xlsx" if self.kind == "form" else ".docx"
+            )
             words = shorten(" / ".join(tagged.words), TEMPLATE_CHARACTERS, placeholder=" …")
             template = replace(template_of(name, b64decode(tagged.base64)), words=words)
-            spec = replace(spec, docx=template, xlsx=None, layout="", wording=())
+            docx, xlsx = (None, template) if self.kind == "form" else (template, None)
+            spec = replace(spec, docx=docx, xlsx=xlsx, layout="", wording=())
         if own := spec.docx or spec.xlsx:
             try_out(spec, own, in_bot=True)
         evaluation = self.evaluation(plan, spec, tagged.taken if tagged else {})
@@ -124,6 +133,10 @@ class Builder:
 
     def tagged(self, plan: Plan, spec: Spec, private: list[str]) -> Tagged | None:
         """The new template. There is none if the type stays on the letterhead of the day, or keeps its own."""
+        if self.kind == "form":
+            if pictures := [one.label for one in spec.by_name().values() if one.type in ("photo", "chart")]:
+                raise Refused(f"A workbook takes no picture, so {pictures[0]} cannot be a field.")
+            return isolated.tagged_form(self.file, plan)
         if self.kind == "example":
             return isolated.tagged(self.file, plan, False, private)
         if self.kind == "template" and plan.places:
@@ -163,9 +176,11 @@ class Builder:
         own += [" ".join([one.key, one.label, *one.choices]) for one in plan.by_name().values()]
         named = [word for word in (*plan.client_words, *known) if len(word.strip()) > 1]
         allowed = [self.org.root.name, *(one for one in plan.firm_phrases if one.strip() not in named)]
+        if self.kind == "form" and (filled := next(proof.leftovers(named, tagged.fixed, allowed), "")):
+            raise Refused(filled, "Attach the form with nothing of a client in it.")
         faults = [*proof.leftovers([*private, *known], tagged.fixed, allowed)]
         faults += proof.leftovers(named, own, allowed)
-        if not faults:
+        if not faults and self.kind != "form":
             pictured = proof.leftovers([*private, *known], isolated.pictured_words(tagged.base64), allowed)
             faults += [f"In a picture: {fault}" for fault in pictured]
         if faults:
@@ -181,7 +196,8 @@ class Builder:
             values[one.key] = rows if one.columns else whole if from_file else self.value(one, 0)
         found = evaluate(spec, values, compile_rules(self.org, self.line, self.now, None))
         if wrong := (*found.faults, *found.questions, *found.stopped):
-            if not self.content.example:  # the values are made up, or a project's own rules will settle it
+            if not self.content.example or self.kind == "form":
+                # The values are made up, or a project's own rules will settle it.
                 return found
             raise Refused(f"The example's values make no document. {' '.join(wrong[:10])}")
         return found

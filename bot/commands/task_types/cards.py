@@ -65,6 +65,7 @@ def _paper(built: Built, content: Content) -> list[Fact]:
         facts.append(("Taken out", ", ".join([*content.removed, *pictures]).capitalize()))
         kept = [f"“{phrase[:120]}”" for phrase in plan.firm_phrases[:10]]
         kept += [counted(tagged.pictures_kept, "picture")] if tagged.pictures_kept else []
+        kept += content.kept
         facts += [("Kept as the firm's own", ", ".join(kept))] if kept else []
     return facts
 

@@ -29,7 +29,7 @@ from tree.nodes import Node
 
 MAX_CORRECTIONS = 30
 DraftId = Annotated[Word, Option, help_text("The draft's id. If left out, your latest.")]
-WordFile = Annotated[str, Option, help_text("On the command line: the path of the Word file.")]
+WordFile = Annotated[str, Option, help_text("On the command line: the path of the Word file or workbook.")]
 
 
 class Outcome(NamedTuple):
@@ -96,15 +96,14 @@ class Drafting(SlowCommand[Outcome]):
         caller, org, now, node = ctx.caller, ctx.org, ctx.now, ctx.org.nodes[draft.node]
         line = line_of(ctx, node)
         if len(caller.attachments) > 1 or (path and not caller.surface.local_files):
-            raise Refused("Attach one Word file.")
+            raise Refused("Attach one Word file or workbook.")
         may_ask = ctx.may("ask", node)
         model = prompt_builder.brief(org, None, node, None, now, caller.model).model
 
         def work(slow_ctx: SlowContext) -> Outcome:
             held = content
             if attached := _attached(slow_ctx, ctx, path):
-                example, removed = isolated.cleaned(*attached)
-                held = replace(held, example=example, removed=tuple(removed))
+                held = _with_file(held, *attached)
             builder = Builder(org, line, held, now)
             if held.example and not node.restricted:
                 _refuse_restricted(ctx, " ".join(one.text for one in builder.lines))
@@ -173,6 +172,14 @@ def _changed_by_form(message: Message, draft: Draft) -> Message:
     )
 
 
+def _with_file(content: Content, name: str, data: bytes) -> Content:
+    if isolated.is_workbook(name):
+        form, kept = isolated.cleaned_form(name, data)
+        return replace(content, example=form, removed=("its properties",), is_form=True, kept=tuple(kept))
+    example, removed = isolated.cleaned(name, data)
+    return replace(content, example=example, removed=tuple(removed), is_form=False, kept=())
+
+
 def _attached(slow_ctx: SlowContext, ctx: Context, path: str) -> tuple[str, bytes] | None:
     for file in ctx.caller.attachments:
         return file.name, slow_ctx.download(ctx.caller.channel, file, isolated.MAX_EXAMPLE_BYTES)
@@ -198,8 +205,8 @@ def _has_date_rule(builder: Builder) -> bool:
 def _by_form(builder: Builder, plan: Plan) -> Built:
     has_placeholders = any(PLACEHOLDER.search(one.text) for one in builder.lines)
     is_claudes = any(not PLACEHOLDER.fullmatch(one.text) for one in plan.places)
-    if builder.kind == "example" and not is_claudes and (has_placeholders or not plan.places):
-        plan = simple.with_placeholders(plan, builder.lines, _has_date_rule(builder))
+    if builder.kind in ("example", "form") and not is_claudes and (has_placeholders or not plan.places):
+        plan = simple.with_placeholders(plan, builder.lines, _has_date_rule(builder), builder.kind == "form")
     elif builder.kind == "letterhead" and not plan.keep_pictures:
         plan = builder.with_every_picture(plan)
     return builder.built(plan)
@@ -209,8 +216,8 @@ def _without_claude(builder: Builder, draft: Draft, last: Plan | None, has_new_f
     """A file's placeholders are enough for a first draft. Anything else takes the form."""
     content = builder.content
     try:
-        if has_new_file and builder.kind == "example":
-            plan = last.model_copy(update={"places": []}) if last else Plan(name=_name_in(content.said))
+        if has_new_file and builder.kind in ("example", "form"):
+            plan = last.model_copy(update={"places": []}) if last else Plan(name=_name_in(content))
             return Outcome(draft, content, _by_form(builder, plan), by_form=True)
         problem = "There is no Claude key here, so press Change… and fill in the form."
     except Refused as refusal:
@@ -218,18 +225,19 @@ def _without_claude(builder: Builder, draft: Draft, last: Plan | None, has_new_f
     return Outcome(draft, content, problem=problem, by_form=True)
 
 
-def _name_in(said: Sequence[str]) -> str:
-    words = said[0].rpartition(":")[2].strip(" .") if said else ""
-    return words[0].upper() + words[1:] if 0 < len(words.split()) <= 4 else "Letter"
+def _name_in(content: Content) -> str:
+    words = content.said[0].rpartition(":")[2].strip(" .") if content.said else ""
+    plain = "Form" if content.is_form else "Letter"
+    return words[0].upper() + words[1:] if 0 < len(words.split()) <= 4 else plain
 
 
 def _with_upload(form: Form) -> Form:
-    upload = Field("upload", "A Word file: an example, or a letterhead", "file", optional=True)
+    upload = Field("upload", "A Word example or letterhead, or a blank Excel form", "file", optional=True)
     return replace(form, fields=(*form.fields, upload))
 
 
 class TaskNew(Drafting):
-    """Drafts a task type from a finished letter or report that you attach, a blank letterhead, or a sentence.
+    """Drafts a task type from an attached letter or report, a blank letterhead or Excel form, or a sentence.
 
     You get its fields in plain words and a sample, correct it by replying, and then propose it.
     """
@@ -322,7 +330,7 @@ class TaskCorrect(Drafting):
 
 
 class TaskForm(Drafting):
-    """Drafts a simple task type from a form, with no model. In a Word file, each [Field name] becomes a field."""
+    """Drafts a simple task type from a form, with no model. In an attached file, each [Field name] becomes a field."""
 
     words = "task form"
     form_title, form_submit = "Task type", "Draft it"

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from base64 import b64decode
 from dataclasses import replace
 from itertools import chain, count
 from typing import Annotated
@@ -99,14 +98,8 @@ class TaskSend(OnDraft, Proposing, SlowCommand[str]):
 
     def start(self, ctx: Context) -> Slow[str]:
         draft, _, spec = self.current(ctx)
-        data, pinned = (
-            b64decode(spec.docx.base64) if spec.docx else b"",
-            {"draft": draft.id, "version": draft.version},
-        )
-        return Slow(
-            self.model_copy(update=pinned),
-            lambda _: " ".join(one.text for one in isolated.lines_of(data)) if data else "",
-        )
+        pinned = {"draft": draft.id, "version": draft.version}
+        return Slow(self.model_copy(update=pinned), lambda _: _words_in(spec))
 
     def finish(self, ctx: Context, result: str) -> Reply:
         draft, content, spec = self.current(ctx)
@@ -130,6 +123,15 @@ class TaskSend(OnDraft, Proposing, SlowCommand[str]):
         reply = propose(ctx, change, self.reason)
         task_drafts.drop(ctx.tx, draft)
         return reply
+
+
+def _words_in(spec: Spec) -> str:
+    lines = (
+        isolated.cells_in(spec.xlsx.base64)
+        if spec.xlsx
+        else isolated.lines_in(spec.docx.base64 if spec.docx else "")
+    )
+    return " ".join(one.text for one in lines)
 
 
 def _free_key(ctx: Context, line: Node, name: str) -> str:

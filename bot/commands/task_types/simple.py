@@ -140,10 +140,31 @@ def signers_in_words(plan: Plan) -> str:
     )
 
 
-def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool) -> Plan:
+def _with_column(fields: list[PlannedField], label: str, kind: str, has_date_rule: bool) -> str:
+    """Adds what is lacking of `Table > Column` to the fields, and returns the column's name."""
+    title, _, label = (part.strip() for part in label.partition(">"))
+    if not label:
+        raise Refused(f"[{title} >] names no column.", "Write it as [Items > Hours: number].")
+    table = next((one for one in fields if fold(one.label) == fold(title)), None)
+    if table is None:
+        key = key_for(title, [one.key for one in fields])
+        fields.append(table := PlannedField(key=key, label=title, type="table"))
+    if table.type != "table":
+        raise Refused(f"{title} is both a field and a table.", "Give one of them another name.")
+    column = next((one for one in table.columns if fold(one.label) == fold(label)), None)
+    if column is None:
+        key = key_for(label, [one.key for one in table.columns])
+        made = _field(label, kind or "text", key, has_date_rule)
+        column = Value(**made.model_dump(exclude={"columns"}))
+        fields[fields.index(table)] = table.model_copy(update={"columns": [*table.columns, column]})
+    return f"{table.key}.{column.key}"
+
+
+def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool, is_form: bool) -> Plan:
     """Places each `[Field name]`, and adds the fields that the plan lacks. `[Fee: money in $]` gives a kind.
 
     Brackets whose field was taken out of the plan stay as the letter's own words, and so does `[sic]`.
+    In a workbook, `[Items > Hours]` is a column of a table.
     """
     known = {*plan.by_name(), *BUILT_IN}
     gone = (one for one in plan.places if one.field not in known and not SIGNATURE.fullmatch(one.field))
@@ -152,7 +173,7 @@ def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool) ->
     for at, step in enumerate([one.name for one in plan.review] or ["Reviewer"], 1):
         own |= {fold(step + end): f"signature.{at}.name" for end in ("", " name", " signature")}
         own[fold(f"{step} date")] = f"signature.{at}.date"
-    for line in lines:
+    for line in (one for one in lines if not (is_form and one.text.startswith("="))):
         for found in PLACEHOLDER.finditer(line.text):
             label, _, kind = (
                 part.strip() for part in (found[1] or found[2].replace("_", " ")).partition(":")
@@ -161,7 +182,9 @@ def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool) ->
             if not name and found[0] in wording:
                 places.append(Place(field=FIXED, first=line.number, text=found[0], instead=found[0]))
                 continue
-            if not name:
+            if is_form and ">" in label:
+                name = _with_column(fields, label, kind, has_date_rule)
+            elif not name:
                 name = key_for(label, [one.key for one in fields])
                 fields.append(
                     _field(label[0].upper() + label[1:], kind or _likely(label), name, has_date_rule)
@@ -169,14 +192,22 @@ def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool) ->
             places.append(Place(field=name, first=line.number, text=found[0]))
     if all(one.field == FIXED for one in places):
         raise Refused(
-            "That file has no placeholders, and without Claude I cannot tell which words are the client's.",
+            "That file has no placeholders, and without Claude I cannot tell where each value goes.",
             "Put the name of each value in its place, such as [Client name], and attach it again.",
         )
     placed = {one.field for one in places}
-    if unplaced := [one.label for one in fields if one.key not in placed or one.columns]:
+    columns = ((table, one) for table in fields for one in table.columns if is_form)
+    if lost := [
+        f"{table.label} > {one.label}" for table, one in columns if f"{table.key}.{one.key}" not in placed
+    ]:
+        raise Refused(
+            f"The form has no place for {', '.join(lost)}.", f"Put [{lost[0]}] in the table's first row."
+        )
+    if unplaced := [one.label for one in fields if (not is_form if one.columns else one.key not in placed)]:
         raise Refused(
             f"The file has no place for {', '.join(unplaced)}.",
-            f"Put [{unplaced[0]}] in it, or take that field out. For a table, make it paragraphs.",
+            f"Put [{unplaced[0]}] in it, or take that field out."
+            + ("" if is_form else " For a table, make it paragraphs."),
         )
     pictures = [line.number for line in lines if line.pictures]
     kept = ", ".join(dict.fromkeys(one.text for one in places if one.field == FIXED))

@@ -11,6 +11,7 @@ from tree.deliverables.spec import Spec
 from tree.errors import Refused
 
 MAX_EXAMPLE_BYTES = 10_000_000  # its photos go, so it may be larger than a template
+_FORMS = "storage.documents.examples.forms"
 
 
 def _call(job: str, data: bytes, *arguments: object) -> Any:
@@ -19,13 +20,10 @@ def _call(job: str, data: bytes, *arguments: object) -> Any:
 
 def cleaned(name: str, data: bytes) -> tuple[str, list[str]]:
     """The file in base64, with only what its pages show, and the kinds of thing that went."""
-    if name.lower().endswith((".xlsx", ".xlsm", ".xltx", ".xls")):
-        raise Refused(
-            f"{name} is a workbook, and I draft task types only from Word files.",
-            "To use it as a form, an admin names it under `xlsx` in the task type's YAML, and runs `task load`.",
-        )
     if not name.lower().endswith((".docx", ".dotx")):
-        raise Refused(f"{name} is not a Word file.", "Save it from Word as a .docx, and attach that.")
+        raise Refused(
+            f"{name} is not a Word or Excel file.", "Save it as a .docx or an .xlsx, and attach that."
+        )
     if len(data) > MAX_EXAMPLE_BYTES:
         raise Refused(f"{name} is over {MAX_EXAMPLE_BYTES // 1_000_000} MB.", "Take out its photos.")
     try:
@@ -33,6 +31,33 @@ def cleaned(name: str, data: bytes) -> tuple[str, list[str]]:
     except Refused as refusal:
         raise Refused(f"{name} cannot be an example: {refusal.cause}", refusal.remedy) from None
     return example, removed
+
+
+def is_workbook(name: str) -> bool:
+    return name.lower().endswith((".xlsx", ".xlsm", ".xltx", ".xls"))
+
+
+def cleaned_form(name: str, data: bytes) -> tuple[str, list[str]]:
+    """The workbook in base64, without its properties, and what it keeps that its cells do not show."""
+    from storage.documents.writers.word import template_of
+
+    if not name.lower().endswith(".xlsx"):
+        raise Refused(f"{name} is not an XLSX file.", "Save it from Excel as a workbook, and attach that.")
+    template_of(name, data)  # refuses one that is too large
+    try:
+        form, kept = json.loads(isolation.call(f"{_FORMS}:cleaned", data))
+    except Refused as refusal:
+        raise Refused(f"{name} cannot be a form: {refusal.cause}", refusal.remedy) from None
+    return form, kept
+
+
+def cells_in(base64: str) -> list[Line]:
+    return [Line(*one) for one in json.loads(isolation.call(f"{_FORMS}:lines", b64decode(base64)))]
+
+
+def tagged_form(base64: str, plan: Plan) -> Tagged:
+    job = json.dumps([base64, plan.model_dump()]).encode()
+    return Tagged(*json.loads(isolation.call(f"{_FORMS}:tagged", job)))
 
 
 def lines_of(data: bytes) -> list[Line]:

@@ -85,7 +85,7 @@ class Plan(_Part):
 
 
 class Line(NamedTuple):
-    """A paragraph of an example."""
+    """A paragraph of an example, or a cell of a form."""
 
     number: int
     where: str

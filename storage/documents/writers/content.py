@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import product
 from typing import Any
 
 from storage.documents.writers.formats import own_date, written
@@ -167,6 +168,10 @@ def for_template(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Field
         for name, one in typed_for(spec, evaluation.fields).spec.by_name().items()
     }
     values = read | {one.key: plain[one.key] for one in spec.fields}
+    if spec.xlsx:  # its cells cannot loop over the signatures
+        given = {one["step"]: one for one in values["doc"]["signatures"]}
+        for step, (tag, part) in product(spec.review, (("signer", "name"), ("signed", "date"))):
+            values["doc"][f"{tag}.{step.name}"] = given.get(step.name, {}).get(part, "")
     values |= {
         key: "chart" if any(v for row in one["rows"] for v, _ in row[1:]) else ""
         for key, one in plots.items()

@@ -132,6 +132,14 @@ class Book:
             text.text = re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value)  # or Excel would read an escape
             text.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
 
+    def blank_unused_strings(self) -> None:
+        """Empties the texts that the file still stores, though no cell has them any more."""
+        cells = (cell for sheet in self.sheets for cell in sheet.cells.values() if cell.get("t") == "s")
+        used = {cell.findtext(f"{MAIN}v") for cell in cells}
+        for at, string in enumerate(self._strings):
+            if str(at) not in used:
+                string[:] = [etree.Element(f"{MAIN}t")]
+
     def code(self, cell: Any) -> str:
         """The cell's number format."""
         id = self.styles.find(f"{MAIN}cellXfs")[int(cell.get("s", 0))].get("numFmtId", "0")

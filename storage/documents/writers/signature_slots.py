@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from base64 import b64decode
+from html import unescape
 
 from tree.deliverables.spec import Spec
 from tree.errors import Refused
@@ -11,6 +12,8 @@ from tree.errors import Refused
 SLOT = re.compile(
     r'\{% for one in doc.signatures %\}\{% if one.step == "([^"]*)" %\}\{\{ one.(\w+) .*?endfor %\}'
 )
+_WORDED = re.compile(r"(?:word|xl|xl/worksheets)/\w+\.xml")
+_CELL_SLOT = re.compile(r"\{\{\s*doc\.(?:signer|signed)\.(.*?)\s*\}\}")
 
 
 def check_slots(spec: Spec) -> None:
@@ -18,13 +21,14 @@ def check_slots(spec: Spec) -> None:
 
     A place is not handed to a renamed step, since the words around it may still give the old title.
     """
-    if not spec.docx:
+    if not (template := spec.docx or spec.xlsx):
         return
-    with zipfile.ZipFile(io.BytesIO(b64decode(spec.docx.base64))) as packed:
-        parts = [packed.read(name) for name in packed.namelist() if re.fullmatch(r"word/\w+\.xml", name)]
+    with zipfile.ZipFile(io.BytesIO(b64decode(template.base64))) as packed:
+        parts = [packed.read(name) for name in packed.namelist() if _WORDED.fullmatch(name)]
     text = re.sub(rb"<[^<>]*>", b"", b"\n".join(parts)).decode(errors="replace")
-    if blank := sorted({step for step, _ in SLOT.findall(text)} - {step.name for step in spec.review}):
+    placed = {step for step, _ in SLOT.findall(text)} | set(_CELL_SLOT.findall(unescape(text)))
+    if blank := sorted(placed - {step.name for step in spec.review}):
         raise Refused(
-            f"{spec.docx.name} has a place for the signature of {' and '.join(blank)}, which would stay blank.",
-            "Keep a step of that name, or attach a letter with the new signers to `task change`.",
+            f"{template.name} has a place for the signature of {' and '.join(blank)}, which would stay blank.",
+            "Keep a step of that name, or attach a file with the new signers to `task change`.",
         )

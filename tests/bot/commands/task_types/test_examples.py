@@ -147,7 +147,7 @@ def test_a_tables_rows_repeat_and_its_total_is_worked_out():
 
 @pytest.mark.parametrize(
     ("name", "fault"),
-    [("a.pdf", "not a Word file"), ("a.xlsx", "task load"), ("a.docx", "cannot be an example")],
+    [("a.pdf", "not a Word or Excel file"), ("a.docx", "cannot be an example")],
 )
 def test_another_kind_of_file_is_refused(name, fault):
     with pytest.raises(Refused, match=fault):
@@ -221,10 +221,12 @@ def test_brackets_whose_field_is_taken_out_stay_as_words():
     document = examples.headed()
     document.add_paragraph("Dear [Client], it is teh [sic] law [TCPA 1990].")
     builder = builder_for(examples.saved(document))
-    plan = with_placeholders(Plan(name="Consent"), builder.lines, False)
+    plan = with_placeholders(Plan(name="Consent"), builder.lines, False, False)
     assert [one.label for one in plan.fields] == ["Client", "TCPA 1990"]
     for _ in range(2):  # a later change does not bring it back
-        plan = with_placeholders(plan.model_copy(update={"fields": plan.fields[:1]}), builder.lines, False)
+        plan = with_placeholders(
+            plan.model_copy(update={"fields": plan.fields[:1]}), builder.lines, False, False
+        )
         assert len(plan.fields) == 1 and "[sic], [TCPA 1990]" in plan.remark
     made = laid_out(builder.built(plan).spec, Evaluation({}, {"client": "Ito"}), Cover(), {}, None)
     assert "Dear Ito, it is teh [sic] law [TCPA 1990]." in words_in(made)

@@ -126,7 +126,7 @@ def test_placeholders_and_a_form_need_no_key_and_a_type_can_be_retired(cli, tmp_
     ],
 )
 def test_words_that_ask_for_a_task_type(words, asks):
-    assert asks_for_a_task_type(words, has_word_file=True) == asks
+    assert asks_for_a_task_type(words, has_example=True) == asks
 
 
 def test_a_change_keeps_the_rest_and_erasure_reaches_a_draft(cli, tmp_path, share, monkeypatch):
