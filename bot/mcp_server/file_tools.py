@@ -6,6 +6,7 @@ from pydantic import ConfigDict
 
 from bot.json_object import Json
 from bot.mcp_server.base import AppTool, Call, Key, TaskKey
+from bot.tool_calls import together
 from bot.tool_calls.workspace import Workspace
 from bot.tools import documents, files, query
 from bot.tools.base import Result, Tool
@@ -44,7 +45,7 @@ class Borrowed(AppTool):
 
     def decide(self, call: Call) -> None:
         call.enter(self.project)
-        call.require(self.tool, self.task_type(call))
+        call.require(self.tool, self.task_type(call), self.model_extra)
 
     def task_type(self, call: Call) -> Node | None:
         return None
@@ -61,7 +62,11 @@ class Borrowed(AppTool):
             request = request._replace(task=task.key)
         tasks = TaskState(org, task, compile_rules(org, node, call.now, task))
         workspace = Workspace(call.runtime.threads, request, {}, tasks, _out_of_reach, _out_of_reach)
-        result = await call.runtime.threads.run(lambda: self.tool.build(given).run(workspace))
+        result, failed = await together.run_call(
+            call.runtime.threads, workspace, together.Call(self.tool, given)
+        )
+        if failed:
+            raise Refused(result.text)
         call.details["sent"] = sorted({passage.sha256 for passage in result.passages})
         return result
 
