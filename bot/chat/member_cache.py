@@ -16,6 +16,7 @@ from tree.readers import Audience
 # Events and head counts keep both fresh. The limits are for a change that showed in neither.
 MEMBERS_SECONDS = 300
 PROFILE_SECONDS = 3_600
+RECENT_SECONDS = 60  # for a person who acts from outside chat, where the platform does not stop a leaver
 # A list that was used this recently is read again shortly before it expires, at 30 lists a minute or fewer.
 WARM_SECONDS, RENEW_EARLY_SECONDS, RENEW_PAUSE_SECONDS = 3_600, 60, 2
 
@@ -57,9 +58,9 @@ class MemberCache:
         self._audience_lookups: dict[str, asyncio.Task[Audience]] = {}
         self._changes = 0
 
-    async def profile(self, account: str, look_up: LookUp[Profile]) -> Profile:
+    async def profile(self, account: str, look_up: LookUp[Profile], seconds: float | None = None) -> Profile:
         """Returns the cached profile, or else that of `look_up`, which passes it to `note`."""
-        return self.known(account) or await shared(self._profile_lookups, account, look_up)
+        return self.known(account, seconds) or await shared(self._profile_lookups, account, look_up)
 
     async def audience(self, channel: str, look_up: LookUp[Audience]) -> Audience:
         """Looks up a channel's readers. They are never cached, since a pending share sends no event."""
@@ -110,10 +111,10 @@ class MemberCache:
         else:
             del self._listings[place]
 
-    def known(self, account: str) -> Profile | None:
-        """Returns the cached profile, unless it has expired."""
-        profile = self._profiles.get(account)
-        return profile if profile and time.monotonic() < self._as_of[account] + PROFILE_SECONDS else None
+    def known(self, account: str, seconds: float | None = None) -> Profile | None:
+        """Returns the cached profile, unless it has expired or is older than `seconds`."""
+        profile, most = self._profiles.get(account), PROFILE_SECONDS if seconds is None else seconds
+        return profile if profile and time.monotonic() < self._as_of[account] + most else None
 
     def note(self, profile: Profile, asked_at: float) -> Profile:
         """Caches a profile, unless there has been news of the person since `asked_at` (monotonic)."""

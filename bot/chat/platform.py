@@ -120,6 +120,9 @@ class Directory(Protocol):
 
     async def profile(self, account: str) -> Profile: ...
 
+    async def recent_profile(self, account: str) -> Profile:
+        """One that shows within a minute that somebody has left or become a guest, though no event said so."""
+
     async def everyone(self) -> list[Profile]:
         """Lists the people whom the platform lets the bot see, to find one by name."""
 

@@ -45,6 +45,9 @@ class DemoDirectory:
             raise ChatError("user_not_found", retryable=False)
         return Profile(account, org.name_of(account))
 
+    async def recent_profile(self, account: str) -> Profile:
+        return await self.profile(account)
+
     async def everyone(self) -> list[Profile]:
         return []  # all of them are the firm's own people, whose names it has
 

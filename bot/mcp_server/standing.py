@@ -12,13 +12,13 @@ from tree.errors import Refused
 
 
 async def is_staff(runtime: Runtime, connection: AppConnection) -> bool:
-    """Goes by the profile that chat goes by, and ends the connections of a guest or a deactivated account.
+    """Goes by a recent profile, and ends the connections of a guest or a deactivated account.
 
     Raises `Refused` if the platform cannot say.
     """
     account = connection.account
     try:
-        profile = await runtime.chats.directory(account).profile(account)
+        profile = await runtime.chats.directory(account).recent_profile(account)
     except ChatError as error:
         raise Refused(f"I cannot check your chat account just now ({error}).", "Try again.") from error
     if profile.deactivated:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 from itertools import compress
 
-from bot.chat.member_cache import MemberCache, Members
+from bot.chat.member_cache import MEMBERS_SECONDS, RECENT_SECONDS, MemberCache, Members
 from bot.chat.platform import ChatError, Profile
 from bot.json_object import Json
 from bot.slack.api import Api, native
@@ -26,6 +26,11 @@ class SlackDirectory:
 
     async def profile(self, account: str) -> Profile:
         return await self._cache.profile(account, self._look_up_profile)
+
+    async def recent_profile(self, account: str) -> Profile:
+        """While Slack limits the look-ups, it may be as old as a channel's member list."""
+        seconds = MEMBERS_SECONDS if self.api.is_limited("users.info") else RECENT_SECONDS
+        return await self._cache.profile(account, self._look_up_profile, seconds)
 
     async def audience(self, channel: str) -> Audience:
         return await self._cache.audience(channel, self._look_up_audience)

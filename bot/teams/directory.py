@@ -1,9 +1,11 @@
 """The `Directory` of a Teams tenant: its people, and the members of its teams and Entra groups."""
 
+import time
 from collections.abc import Collection
 from contextlib import suppress
 
-from bot.chat.platform import ChatError
+from bot.chat.member_cache import RECENT_SECONDS, MemberCache
+from bot.chat.platform import ChatError, Profile
 from bot.teams.activity import native
 from bot.teams.addresses import Place
 from bot.teams.channels import Channels
@@ -20,6 +22,16 @@ class TeamsDirectory:
     def __init__(self, people: People, channels: Channels) -> None:
         self.people, self.channels, self.graph = people, channels, people.graph
         self.profile, self.everyone = people.profile, people.everyone
+        self._recent = MemberCache()  # apart, since a member list does not say who is disabled
+
+    async def recent_profile(self, account: str) -> Profile:
+        return await self._recent.profile(account, self._look_up_afresh, RECENT_SECONDS)
+
+    async def _look_up_afresh(self, account: str) -> Profile:
+        asked_at = time.monotonic()
+        if (await self.deactivated([account])).get(account):
+            return self._recent.note(Profile(account, account, deactivated=True), asked_at)
+        return self._recent.note(await self.people.profile(account, seconds=0), asked_at)
 
     async def roster(self, principal: str) -> Roster:
         try:

@@ -28,11 +28,12 @@ class People:
         self._users: dict[str, str] = {}
         self.zones: dict[str, str] = {}  # Teams tells a person's time zone only with what they send
 
-    async def profile(self, account: str) -> Profile:
-        return (await self._look_up(account))._replace(zone=self.zones.get(account, ""))
+    async def profile(self, account: str, seconds: float | None = None) -> Profile:
+        """`seconds` is how old it may be."""
+        return (await self._look_up(account, seconds))._replace(zone=self.zones.get(account, ""))
 
-    async def _look_up(self, account: str) -> Profile:
-        if known := self.cache.known(account):
+    async def _look_up(self, account: str, seconds: float | None) -> Profile:
+        if known := self.cache.known(account, seconds):
             return known
         contact = self.addresses.contacts.get(account)
         for place in self._likely_places(contact):

@@ -4,6 +4,8 @@ import base64
 import hashlib
 import subprocess
 import sys
+import time
+from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
@@ -155,15 +157,22 @@ async def test_a_deactivated_account_or_a_new_guest_is_cut_off(office, app_of):
         assert await guest.status() == 401
 
 
-async def test_a_guest_is_cut_off_though_no_event_came(office, app_of, origin, monkeypatch):
+def a_minute_later(monkeypatch):
+    monkeypatch.setattr(
+        "bot.chat.member_cache.time", SimpleNamespace(monotonic=lambda: time.monotonic() + 61)
+    )
+
+
+async def test_a_guest_or_a_leaver_is_cut_off_though_no_event_came(office, app_of, origin, monkeypatch):
     async with app_of(TECH).session() as app, app_of(LEAD).session() as hook, http() as web:
-        office.slack.users[TECH].guest = office.slack.users[LEAD].guest = True
-        monkeypatch.setattr("bot.chat.member_cache.PROFILE_SECONDS", 0)
+        await app.ok("projects_find")
+        office.slack.users[TECH].guest = office.slack.users[LEAD].deleted = True
+        a_minute_later(monkeypatch)
         assert "has ended" in await app.refused("projects_find")
         headers = {"Authorization": f"Bearer {hook.tokens.access_token}"}
         asked = {"job": {"line": "geo", "path": ""}, "part": 0}
         assert (await web.post(f"{origin}/mcp/hooks/rules", headers=headers, json=asked)).status_code == 401
-    assert [one["details"]["cause"] for one in office.cli.log("app disconnected")] == ["made a guest"] * 2
+    assert [one["details"]["cause"] for one in office.cli.log("app disconnected")] == ["made a guest", "left"]
 
 
 async def test_codes_and_connections_run_out(office, app_of, origin, clock, monkeypatch):
@@ -187,9 +196,12 @@ async def test_codes_and_connections_run_out(office, app_of, origin, clock, monk
     assert "error" in await busy.refresh(token)
 
 
-async def test_the_code_is_confirmed_in_teams_too(teams_acme, serve, idle, origin):
+async def test_the_code_is_confirmed_in_teams_too(teams_acme, teams, serve, idle, origin, monkeypatch):
     async with serve("teams"), App(origin, in_chat(idle, TECH)).session() as app:
         assert "apps.rules" in await app.ok("projects_find")
+        teams.users[TECH].enabled = False
+        a_minute_later(monkeypatch)
+        assert "has ended" in await app.refused("projects_find")
 
 
 def test_the_public_address_is_an_origin_that_is_safe_for_tokens(home):
