@@ -67,7 +67,7 @@ class Hook:
             return "", ""
         if path and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(os.path.expanduser(STATE))):
             return "deny", "That folder holds your sign-in to Loadpath."
-        call = {"job": self.job, "tool": tool, "target": target, "hosts": _hosts(tool, given)}
+        call: Json = {"job": self.job, "tool": tool, "target": target, "hosts": _hosts(tool, given)}
         if tool.startswith(OWN_TOOLS):
             call["project"] = str(given.get("project") or "")
         call["deep"] = _searches_below(tool, given)
