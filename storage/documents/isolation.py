@@ -24,7 +24,8 @@ from tree.errors import Refused
 
 _INHERITED = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH")
 # Or glibc hands memory back after each page of a PDF, and asks for it again for the next.
-_MEMORY = {"MALLOC_TOP_PAD_": str(32 * file_limits.MB)}
+# A second thread's own arena would take address space, which is what the memory limit counts.
+_MEMORY = {"MALLOC_TOP_PAD_": str(32 * file_limits.MB), "MALLOC_ARENA_MAX": "1"}
 
 
 class _Parent:

@@ -3,13 +3,16 @@
 import io
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from datetime import date, datetime, time, timedelta
 from textwrap import indent
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from python_calamine import (
+    CalamineSheet,
     CalamineWorkbook,
     CellError,
     SheetTypeEnum,
@@ -64,12 +67,27 @@ def opened(
         data = _with_mimetype(data)
     elif archive and _has_odd_dimension(archive):
         data = _without_dimensions(archive)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data)) if archive else xls.opened(data)
+    if not archive:
+        old = xls.opened(data)
+        layouts, notes = _or_only_values(lambda: xls.layouts(old))
+        return xls.sheets(old), layouts, notes
+    # calamine lets other threads run, so the two passes over a sheet take the time of one.
+    with ThreadPoolExecutor(1) as beside:
+        laid_out = beside.submit(
+            copy_context().run, _or_only_values, lambda: _layouts(archive, pictures, wanted)
+        )
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = [one.name for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+        loaded = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names[:1]}
+    layouts, notes = laid_out.result()
+    return _sheets(book, layouts, loaded), layouts, notes
+
+
+def _or_only_values(read: Callable[[], dict[str, Layout]]) -> tuple[dict[str, Layout], list[str]]:
     try:
-        layouts, notes = _layouts(archive, pictures, wanted) if archive else xls.layouts(book), []
+        return read(), []
     except Exception:  # the values are worth having, as long as the loss is told
-        layouts, notes = {}, [_ONLY_VALUES]
-    return _sheets(book, layouts) if archive else xls.sheets(book), layouts, notes
+        return {}, [_ONLY_VALUES]
 
 
 def _with_mimetype(data: bytes) -> bytes:
@@ -105,12 +123,18 @@ def _layouts(archive: Archive, pictures: Pictures, wanted: StyleChoice) -> dict[
     return xlsx.layouts(archive, pictures, wanted)
 
 
-def _sheets(book: CalamineWorkbook, layouts: dict[str, Layout]) -> Iterator[Sheet]:
+def _sheets(
+    book: CalamineWorkbook, layouts: dict[str, Layout], loaded: dict[str, CalamineSheet]
+) -> Iterator[Sheet]:
+    """`loaded` are those that were read ahead, without their merged cells."""
     for about in book.sheets_metadata:
         hidden = about.visible != SheetVisibleEnum.Visible
         if about.typ == SheetTypeEnum.WorkSheet:
             merges = layouts.get(about.name, Layout()).merges
-            sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges is None)
+            sheet = loaded.pop(about.name, None)
+            if sheet is None or merges is None:
+                del sheet  # so that two copies are never held
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges is None)
             rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             yield Sheet(about.name, hidden, rows, sheet.merged_cell_ranges if merges is None else merges)
         elif about.typ != SheetTypeEnum.Vba:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from storage import file_limits
-from storage.documents.parsers import choose_parser, delimited, symbols, text, text_marks, workbook
+from storage.documents.parsers import choose_parser, symbols, text, text_marks, workbook
 from storage.documents.parsers.grid import letters
 from storage.documents.parsers.number_formats import unit_and_scale, unit_in
 from storage.documents.parsers.picture_pages import Pictures
@@ -22,13 +22,15 @@ def sheets_of(data: bytes, kind: str) -> Iterator[Cells]:
     reader = choose_parser.reader_of(data, kind)
     if reader is workbook:
         yield from _workbook(data)
-    elif reader is delimited or (reader is text and kind == "text"):
+    elif reader.__name__.endswith(".delimited") or (reader is text and kind == "text"):
         yield _delimited(data)
     else:
         raise Refused("it is not a workbook or a CSV.", "Read it instead, or save it as XLSX.")
 
 
 def _delimited(data: bytes) -> Cells:
+    from storage.documents.parsers import delimited  # slow to import, and a workbook does not need it
+
     split = delimited.split(data)
     rows = list(split.rows)
     cells = Cells("", rows, decimal_mark="," if split.delimiter in (";", "\0") else ".", typed=False)

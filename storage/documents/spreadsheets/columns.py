@@ -52,7 +52,7 @@ class Column:
         self.texts: Sequence[str] = cells
         self._only_stored = False
         if kinds <= {float, int, str} and kinds != {str} and (str not in kinds or not _has_text(cells)):
-            self.texts, self._only_stored = [cell if cell == "" else f"{cell:.15g}" for cell in cells], True
+            self.texts, self._only_stored = _digits(cells, has_gaps=str in kinds), True
         elif kinds != {str}:
             keys = list(zip(map(type, cells), cells, strict=True)) if bool in kinds else None  # True == 1
             texts = {key: _text(key[1] if keys else key) for key in set(keys or cells)}
@@ -250,6 +250,13 @@ class Column:
                 notes.append(Note(said, doubt))
         convert: Callable[[str], str] = {**plain, **dict.fromkeys(unread | {""}, "")}.__getitem__
         return list(map(convert, self.texts)), bool(odd)
+
+
+def _digits(cells: Sequence[Any], has_gaps: bool) -> list[str]:
+    """Numbers with the digits that Excel keeps. Formatting them all at once is quicker."""
+    if has_gaps:
+        return [cell if cell == "" else f"{cell:.15g}" for cell in cells]
+    return ("%.15g\n" * len(cells) % tuple(cells)).splitlines()
 
 
 def _has_text(cells: Sequence[Any]) -> bool:

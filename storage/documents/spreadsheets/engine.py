@@ -58,10 +58,10 @@ def _path(file: IO[bytes]) -> str:
 
 def as_parquet(types: Sequence[str], columns: Sequence[Sequence[str]]) -> bytes:
     """Packs columns of clean values. They are named by place, so no heading is ever part of this SQL."""
-    lines = "\n".join(map("\x1f".join, zip(*map(_escaped, columns), strict=True))) + "\n"
-    read = ", ".join(
-        f"c{at}: '{_narrow(kind, some)}'" for at, (kind, some) in enumerate(zip(types, columns, strict=True))
-    )
+    given = {at: some for at, some in enumerate(columns) if any(some) or not some}  # the rest are all NULL
+    lines = "\n".join(map("\x1f".join, zip(*map(_escaped, given.values()), strict=True))) + "\n"
+    read = ", ".join(f"c{at}: '{_narrow(types[at], some)}'" for at, some in given.items())
+    every = ", ".join(f"c{at}" if at in given else f"NULL::{kind} AS c{at}" for at, kind in enumerate(types))
     with (
         duckdb.connect(config=_SETTINGS) as db,
         _holding(lines.encode(errors="replace")) as source,
@@ -69,8 +69,8 @@ def as_parquet(types: Sequence[str], columns: Sequence[Sequence[str]]) -> bytes:
     ):
         longest = 4 * file_limits.MB
         db.execute(
-            f"COPY (FROM read_csv('{_path(source)}', columns={{{read}}}, auto_detect=false, header=false, "
-            "parallel=false, "
+            f"COPY (SELECT {every} FROM read_csv('{_path(source)}', columns={{{read}}}, auto_detect=false, "
+            "header=false, parallel=false, "
             f"delim='\x1f', quote='\"', escape='\"', new_line='\\n', max_line_size={longest})) "
             f"TO '{_path(packed)}' (FORMAT parquet, USE_TMP_FILE false)"
         )

@@ -162,6 +162,11 @@ class _Book:
                 layout.hidden_columns.update(
                     range(int(column.get("min")) - 1, min(int(column.get("max")), 16_384))
                 )
+        corners = (
+            one.get("ref").replace("$", "").upper().split(":")
+            for one in children(child(sheet, "mergeCells"), "mergeCell")
+        )
+        layout.merges = [(place_of(ends[0]), place_of(ends[-1])) for ends in corners]
         layout.has_tables = child(sheet, "tableParts", "tablePart") is not None
         if layout.has_tables and self._tables_change_text:
             layout.notes.append(_STYLED_TABLE)
