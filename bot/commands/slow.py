@@ -11,7 +11,7 @@ from bot.commands.base import Command, Needs
 from bot.commands.context import Context
 from bot.commands.replay import AskEach, Replay
 from bot.messages import Reply
-from storage.database import Database
+from storage.database import Database, Transaction
 from storage.folders.for_node import SecretOf, folder_of
 from storage.folders.project import ProjectFolder
 from storage.folders.restricted.paths import walls_of
@@ -76,6 +76,10 @@ class SlowContext:
         """Those of the other projects. None if no other is restricted."""
         others = [org.nodes[key] for key in walls_of(org).restricted if key != node.key]
         return RestrictedDocuments(self._database, self.reader, org.key, others) if others else None
+
+    def from_database(self, read: Callable[[Transaction], T]) -> T:
+        with self._database.transaction(writes=False) as tx:
+            return read(tx)
 
     def sources(self, org: Org) -> "Sources":
         from storage.search.indexer import Sources

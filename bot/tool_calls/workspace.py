@@ -14,6 +14,7 @@ from bot.commands.context import Caller
 from bot.commands.slow import SlowContext
 from bot.commands.surfaces import CLAUDE_TOOL
 from bot.json_object import Json
+from bot.tool_calls.posted_files import read_posted
 from bot.tools.file_access import FileAccess
 from bot.tools.other_projects import OtherProjects
 from bot.tools.task_types import TaskState
@@ -114,7 +115,13 @@ class Workspace:
         attached = dict(self.attachments)
         search = self._search if self._org.nodes[self.request.node].kind == "project" else None
         return FileAccess(
-            self.threads.reader, self._folder, search, self._download, attached, self._org.timezone
+            self.threads.reader,
+            self._folder,
+            search,
+            self._download,
+            attached,
+            self._org.timezone,
+            self._read_posted,
         )
 
     @property
@@ -134,6 +141,9 @@ class Workspace:
 
     def _search(self, query: Query) -> Results:
         return self.threads.search(self._org, [self.request.node], query)
+
+    def _read_posted(self, path: str) -> tuple[str, bytes]:
+        return self.threads.from_database(lambda tx: read_posted(tx, self.request, path))
 
     def _download(self, attachment: Attachment) -> bytes:
         kind_of(attachment.name)  # refuses a video before it is fetched

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from storage.folders.project import ProjectFolder
 
 ATTACHED = attachment_names.ATTACHED
+POSTED = f"{ATTACHED}posted-"  # then a number, a slash and the name of a file that an answer came with
 # Bedrock takes 20 MB in a request, and 100 PDF pages on the smallest models. Every call of a loop repeats all of it.
 MAX_MEDIA_BYTES = 13 * file_limits.MB  # a third more as base64
 MAX_PICTURES = 100
@@ -37,6 +38,7 @@ class FileAccess:
     download: Callable[[Attachment], bytes]
     attached: dict[str, Attachment]
     timezone: str
+    read_posted: Callable[[str], tuple[str, bytes]]
     gaps: Gaps = field(default_factory=Gaps)
     sent: set[str] = field(default_factory=set)  # the names of the files made for the answer
     characters: int = 0
@@ -47,9 +49,11 @@ class FileAccess:
         return next((one for known, one in self.attached.items() if fold(known) == fold(path)), None)
 
     def read(self, path: str) -> tuple[str, bytes]:
-        """The name and bytes of an attachment, or of a file in the folder."""
+        """The name and bytes of an attachment, of a file that was posted with an answer, or of one in the folder."""
         if attachment := self.attachment(path):
             return path, self.download(attachment)
+        if fold(path).startswith(POSTED):
+            return self.read_posted(path)
         return self.folder().read(path)
 
     def search(self, query: Query) -> Results:
