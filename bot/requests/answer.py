@@ -28,6 +28,7 @@ from bot.requests.budget import RequestBudget
 from bot.requests.channel_talk import ChannelTalk
 from bot.requests.claude_alerts import report_rejection
 from bot.requests.earlier_attachments import to_describe
+from bot.requests.earlier_files import EarlierFiles, stale_warnings
 from bot.requests.save import Ending, Saved, charge, save_answer, save_deliverable, save_failure, save_pause
 from bot.requests.thread_history import History
 from bot.requests.thread_prompt import ThreadPrompt
@@ -81,7 +82,7 @@ class Answering:
         self.runtime, self.db, self.org, self.request = runtime, runtime.db, org, request
         self.show, self.budget = draft.show, RequestBudget(runtime.db, org, runtime.recent_questions)
         self.results: list[prompts.Result] = []
-        self.changed_files: set[str] = set()  # since an earlier answer of the thread read them
+        self.stale_files: dict[str, str] = {}  # since an earlier answer of the thread read them
         self.doing, self.drawn = draft.doing, DrawnProjects(runtime, request, draft)
         self.changing = (
             asyncio.Lock()
@@ -154,8 +155,9 @@ class Answering:
     async def _ask_in_thread(self, ask: Ask, prompt: ThreadPrompt) -> Outcome:
         """Asks with the thread laid out for the cache. If the API rejects that layout, a plain loop follows."""
         reads = EarlierReads(self.executor, self.unasked)
-        self.body = await prompt.arranged(self.brief, self.body, reads)
-        self.changed_files |= reads.changed
+        files = EarlierFiles(self.executor, self.org, self.history.lines)
+        self.body = await prompt.arranged(self.brief, self.body, reads, files)
+        self.stale_files = files.stale
         self.last_sent: tuple[list[Json], float] | None = None
         outcome = await ask(self.body, self)
         if outcome.rejection and outcome.rejection.cause.name in MAY_BE_THE_LAYOUT and prompt.rearranged:
@@ -231,10 +233,7 @@ class Answering:
                 *version_warnings(self.history.versions, journal.files),
                 *older_queried(self.history.attachments, journal.files),
                 *journal.doubts,
-                *(
-                    f"{shown(name)[:200]} has changed since Claude read it, and was not read again for this answer."
-                    for name in sorted(self.changed_files - {file.name for file in journal.files})
-                ),
+                *stale_warnings(self.stale_files, journal.files),
                 *query_warnings(queries),
                 *self.checked.warnings,
                 *caveats,

@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from bot.chat.named_projects import pointed_at, projects_bound_to
 from bot.chat.platform import Said
+from bot.tool_calls.posted_files import posted_before
 from bot.tools.file_access import ATTACHED
-from bot.tools.files import ReadFile
 from bot.tools.policy_scope import PolicyScope
-from bot.tools.projects import ReadProject
+from bot.tools.query import QueryTables
 from storage import answers, audit, requests
 from storage.answers import FileRead
 from storage.database import Transaction
@@ -30,6 +31,7 @@ class Gap(NamedTuple):
     place: int
     text: str  # for Claude
     caveat: str = ""  # for the answer's card
+    opened: tuple[FileRead, ...] = ()
 
 
 def changed_since(
@@ -63,10 +65,11 @@ def changed_since(
 
 
 def files_opened(tx: Transaction, org: Org, request: Request, earlier: list[Turn]) -> Iterator[Gap]:
-    """Lists after each answer the files that were first opened for it, if the asker may have them read."""
+    """Lists after each answer the files that were first opened or made for it, if the asker may have them read."""
     node, task = as_open(org.nodes[request.node]), org.nodes.get(request.task)
     at = PolicyScope(org, org.actor(request.asker), node, task, time.time())
-    listed: set[FileRead] = set()
+    listed: dict[str, FileRead] = {}
+    posted = cache(lambda: list(posted_before(tx, request)))
     for turn in filter(is_shown, earlier):
         if not (answer := answers.get(tx, org.key, turn.request.id)):
             continue
@@ -74,18 +77,24 @@ def files_opened(tx: Transaction, org: Org, request: Request, earlier: list[Turn
         new = [
             read
             for read in answer.record.files
-            if read not in listed
+            if read != listed.get(read.name)
             and not read.name.startswith(ATTACHED)
-            and at.possible(ReadProject.name if read.name.startswith(others) else ReadFile.name)
+            and at.possible(_tool_of(read, others))
         ]
-        listed.update(new)
+        listed |= {read.name: read for read in new}
         if new:
             names = "; ".join(map(_opened, sorted(new, key=lambda read: read.searched)[:MAX_LISTED]))
-            text = (
-                f"For that answer you opened: {names}. What you do not see above may have changed since: "
-                "open it again before you repeat or use its figures."
+            yield Gap(
+                turn.request.at, AFTER_ANSWER, f"For that answer you opened: {names}.", opened=tuple(new)
             )
-            yield Gap(turn.request.at, AFTER_ANSWER, text)
+        made = any(run.file for run in answer.record.queries) and at.possible(QueryTables.name)
+        if made and (paths := "; ".join(one.path for one in posted() if one.answer == answer.id)):
+            yield Gap(turn.request.at, AFTER_ANSWER, f"To open what you posted with that answer: {paths}")
+
+
+def _tool_of(read: FileRead, others: tuple[str, ...]) -> str:
+    family = "projects" if read.name.startswith(others) else "files"
+    return f"{family}.{'read' if read.pages else 'query' if read.queried else 'search'}"
 
 
 def _opened(read: FileRead) -> str:

@@ -225,7 +225,7 @@ def _weave(
         if turn.answer and thread_changes.is_shown(turn):
             text = f"{HANDED_IN}\n{turn.answer}" if turn.handed_in else turn.answer
             placed.append((turn.request.at, 2, Line("answer", text)))
-    placed += [(gap.at, gap.place, Line("gap", gap.text)) for gap in gaps]
+    placed += [(gap.at, gap.place, Line("gap", gap.text, opened=gap.opened)) for gap in gaps]
     lines: list[Line] = []
     for _, _, line in sorted(placed, key=lambda entry: entry[:2]):
         if line.kind != "gap" or lines[-1:] != [line]:

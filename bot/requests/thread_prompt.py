@@ -14,10 +14,9 @@ from bot.json_object import Json
 from bot.prompt import cache_breakpoints
 from bot.prompt.builder import Brief
 from bot.prompt.warm_threads import KeptStep, SentThread, WarmThreads
-from bot.tags import tagged
+from bot.requests.earlier_files import EarlierFiles
 from bot.tool_calls.earlier_reads import EarlierReads, kept_step
 from storage.answers import Usage
-from storage.file_paths import shown
 from storage.requests import Request
 from tree.compiler import tokens
 from tree.service_accounts import Identity
@@ -58,15 +57,17 @@ class ThreadPrompt:
         self.unlisted = not names or bool(self.before and self.before.unlisted)
         return () if self.unlisted else names
 
-    async def arranged(self, brief: Brief, body: Json, reads: EarlierReads) -> Json:
+    async def arranged(self, brief: Brief, body: Json, reads: EarlierReads, files: EarlierFiles) -> Json:
         self.tools = to_json(body.get("tools", ())).decode()
         system, late = self._split(brief)
         self.frame = self._frame(brief, system)
         self.frame_tokens = tokens(self.tools) + sum(tokens(block["text"]) for block in system)
         self.messages = body["messages"]
         if self.before and self.before.frame == self.frame and (late or self.before.steps):
-            self.messages = await self._as_before(self.before, late, reads)
+            self.messages = await self._as_before(self.before, late, reads, files)
             self.rearranged = len(self.messages) > len(body["messages"])
+        else:
+            self.messages = await files.all_settled(self.messages)
         laid_out = body | {"system": system, "messages": self.messages}
         return cache_breakpoints.for_thread(laid_out, self.lifetime)
 
@@ -111,12 +112,14 @@ class ThreadPrompt:
         texts = (block["text"] for block in system)
         return hash((self.account, brief.model, brief.effort, self.tools, *texts))
 
-    async def _as_before(self, before: SentThread, late: Json | None, reads: EarlierReads) -> list[Json]:
+    async def _as_before(
+        self, before: SentThread, late: Json | None, reads: EarlierReads, files: EarlierFiles
+    ) -> list[Json]:
         *earlier, last = self.messages
         found, place = [], _Place(self.frame)
         for message in earlier:
-            found.append(message)
-            here = place.after(message)
+            found.append(await files.settled(message))
+            here = place.after(found[-1])
             if late and here == before.task_at:
                 found.append(late)
                 here, late = place.after(late), None
@@ -124,13 +127,7 @@ class ThreadPrompt:
                 found += [step.message, results]
                 place.after(step.message)
                 here = place.after(results)
-        if reads.changed:
-            names = "; ".join(shown(name)[:200] for name in sorted(reads.changed))
-            said = (
-                f"Changed since you read it: {names}. Open it again: your answers above may be out of date."
-            )
-            last = last | {"content": [*last["content"], {"type": "text", "text": tagged("gap", said, {})}]}
-        return [*found, last, *([late] if late else [])]
+        return [*found, await files.settled(last), *([late] if late else [])]
 
 
 def _calls_tools(message: Json) -> bool:

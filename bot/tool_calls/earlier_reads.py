@@ -12,7 +12,6 @@ from pydantic_core import to_json
 
 from bot.json_object import Json
 from bot.prompt.warm_threads import KeptStep
-from bot.source_checks.answer_sources import read_earlier
 from bot.tool_calls.attachments import Unasked
 from bot.tool_calls.context import CallContext, call_context
 from bot.tool_calls.executor import ToolExecutor
@@ -52,7 +51,6 @@ class EarlierReads:
     def __init__(self, executor: ToolExecutor, unasked: Unasked) -> None:
         self.executor, self.unasked = executor, unasked
         self.calls, self.deadline = 0, time.monotonic() + MAX_SECONDS
-        self.changed: set[str] = set()  # the files that a repeat found to be other than the thread last read
 
     async def repeat(self, step: KeptStep) -> Json | None:
         """Returns the message of results, if it is what it was. If not, the calls leave no trace."""
@@ -75,7 +73,6 @@ class EarlierReads:
         message = {"role": "user", "content": placed(results, content)}
         if _digest(message) != step.results or not self._leaves_room():
             undo()
-            await self._note_changes(done)
             return None
         for call, decision, result, failed in done:
             self.unasked.calls.append(
@@ -85,12 +82,6 @@ class EarlierReads:
                 Step(call.tool, call.shown, result.text, passages=result.passages, query=result.query)
             )
         return message
-
-    async def _note_changes(self, done: list[_Repeated]) -> None:
-        earlier = await self.executor.db.read(lambda tx: read_earlier(tx, self.executor.request))
-        before = {one.name: one.sha256 for one in earlier}
-        now = (passage for one in done for passage in one.result.passages)
-        self.changed |= {one.name for one in now if before.get(one.name, one.sha256) != one.sha256}
 
     async def _run(self, now: CallContext, use: Json) -> _Repeated | None:
         """None if the call is not allowed outright, or if it reached a project that the thread had not."""

@@ -7,6 +7,7 @@ import pytest
 
 from bot.prompt.cache_breakpoints import LONG, SHORT
 from bot.prompt.warm_threads import SentThread, WarmThreads
+from bot.requests import earlier_files
 from bot.tool_calls.workspace import Workspace
 from tests.fakes.claude import Cite, Fail, Use
 from tests.support.deliverable_firm import attached, deliver, write_firm
@@ -53,6 +54,7 @@ async def test_attachments_and_what_was_read_stay_while_the_cache_is_warm(office
 
     await office.ask(TECH, HARBOR, "Sure?", thread)
     assert read_all_before(office) and CLAUSE in sent(office) and "203.2" in sent(office)
+    assert "<gap>" not in sent(office)
     await office.settled()
     id = office.cli.sql("SELECT id FROM answers ORDER BY at")[-1][0]
     assert "Lab/spec.txt" in json.dumps(office.cli.ok("why", id))
@@ -60,7 +62,35 @@ async def test_attachments_and_what_was_read_stay_while_the_cache_is_warm(office
     clock(301 / 86_400)
     await office.ask(TECH, HARBOR, "And later?", thread)
     assert CLAUSE not in sent(office)
-    assert sent(office).count("you opened: Lab/spec.txt (page 1 of 1)") == 1
+    assert sent(office).count("you opened: Lab/spec.txt (page 1 of 1).\\n</gap>") == 1
+
+
+async def test_after_a_pause_claude_and_the_card_are_told_what_has_changed_or_gone(office, share, clock):
+    for name in ("log", "same"):
+        (share.harbor / f"Lab/{name}.txt").write_text("Damp.")
+    reads = (Use("files_read", {"path": f"Lab/{name}.txt"}) for name in ("log", "same"))
+    thread = await opened(office, READ, *reads, "Eight inches.")
+    (share.harbor / "Lab/spec.txt").write_text("Lifts are at most 6 inches thick.")
+    (share.harbor / "Lab/log.txt").unlink()
+    clock(301 / 86_400)
+    office.claude.script("Eight inches.")
+    card = (await office.ask(TECH, HARBOR, "How thick again?", thread)).shown
+    assert "Changed since you read it: Lab/spec.txt." in sent(office) and "spec.txt has changed" in card
+    assert "not readable now: Lab/log.txt." in sent(office) and "log.txt is gone" in card
+    assert "same.txt" not in card and "6 inches" not in sent(office)
+
+    office.claude.script(READ, "Six inches.")
+    card = (await office.ask(TECH, HARBOR, "Look again.", thread)).shown
+    assert read_all_before(office, -2) and "spec.txt has changed" not in card
+
+    clock(301 / 86_400)
+    card = (await office.ask(TECH, HARBOR, "Sure?", thread)).shown
+    assert sent(office).count("Changed since") == 1 and "spec.txt has changed" not in card
+
+    clock(301 / 86_400)
+    with patch.object(earlier_files, "MAX_SECONDS", 0):
+        await office.ask(TECH, HARBOR, "On a slow share?", thread)
+    assert "Not checked for changes: Lab/spec.txt" in sent(office)
 
 
 async def files_of_last_answer(office):

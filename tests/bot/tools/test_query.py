@@ -139,13 +139,24 @@ async def test_a_later_file_gets_a_number_and_each_answer_posts_its_own_of_one_n
     assert "3-v.csv was sent under the same name as attached/2-v.csv" in str(office.claude.requests[-1])
 
 
-async def test_claude_is_told_when_a_file_replaces_one_of_its_name(office):
-    query = {"paths": ["attached/v.csv"], "sql": "select * from data", "send": "T.csv"}
-    office.claude.script(
-        Use("files_query", query), Use("files_query", {**query, "sql": "select Item from data"}), "Done."
+async def test_a_file_that_replaces_its_namesake_is_told_of_and_can_be_opened_later(office):
+    query = {"paths": ["attached/v.csv"], "sql": "select * from data", "send": "T.xlsx"}
+    second = {**query, "sql": "select Amount * 321 as Tripled from data", "send": "T.XLSX"}
+    office.claude.script(Use("files_query", query), Use("files_query", second), "Done.")
+    sent = await office.slack.mention(
+        TECH, HARBOR, "List", files=[office.slack.file("v.csv", b"Item,Amount\nA,2\n")]
     )
-    await office.slack.mention(
-        TECH, HARBOR, "List", files=[office.slack.file("v.csv", b"Item,Amount\nA,1\n")]
-    )
+    [card] = await cards(office, HARBOR, sent.ts)
     await office.settled()
+    assert "an earlier T.xlsx was replaced" in card.shown
     assert str(office.claude.requests[-1]["messages"]).count("It replaces your earlier file") == 1
+
+    def summed(path):
+        return Use("files_query", {"paths": [path], "sql": "select sum(Tripled) + 1000 from data"})
+
+    office.claude.script(summed("attached/posted-2/T.xlsx"), summed("attached/posted-1/T.xlsx"), "Done.")
+    await office.slack.mention(TECH, HARBOR, "Total the workbook that you sent.", sent.ts)
+    await cards(office, HARBOR, sent.ts, 2)
+    said = str(office.claude.requests[-1]["messages"])
+    assert "with that answer: attached/posted-1/T.xlsx" in said and "[1642]" in said
+    assert "posted-2/T.xlsx is not a file that you posted" in said
