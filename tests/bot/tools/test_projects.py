@@ -93,6 +93,18 @@ async def test_what_is_out_of_reach_looks_like_what_does_not_exist(office):
         assert not any(word in said for word in ("Mill", "Falcon", "closeout", "bid.txt"))
 
 
+async def test_a_follow_up_is_told_of_a_change_to_what_a_search_found_elsewhere(office, share, clock):
+    office.claude.script(SEARCH, MARKER)
+    thread = (await office.ask(TECH, BACKROOM, "How did we grout last year?")).thread
+    for text, changed in ((MARKER, False), ("Grout was pumped at 6 bar", True)):
+        (share.root / "2025/25GT100_Old Mill/closeout.txt").write_text(text)
+        clock(301 / 86_400)
+        office.claude.script("As I said.")
+        card = await office.ask(TECH, BACKROOM, "Again?", thread)
+        assert ("closeout.txt" in card.shown) == changed
+        assert ("Changed since you read it: 25GT100: closeout.txt" in results(office)) == changed
+
+
 async def test_one_query_joins_the_tables_of_two_projects(office, share):
     (share.cedar / "ledger.csv").write_text("Test,Fee\n4,10.10\n4,20.20\n")
     sql = 'SELECT sum("Fee") FROM data JOIN data2 USING ("Test")'
