@@ -16,6 +16,7 @@ from tree.quantities import (
     spelt_unit,
     unit_of,
 )
+from tree.rule_bounds import turned_bound
 from tree.rule_dates import MONTH
 from tree.rules import Rule, Setting
 from tree.units import measure_of, same_unit, units_named
@@ -65,8 +66,14 @@ class Mismatch(NamedTuple):
     compound: str = ""  # such as "4 hours 30 minutes", of which no one number is the limit
     worded: str = ""  # the unit that the earlier text gave a bare setting
     kept: Literal["", "setting", "text"] = ""  # by an edit that code cannot check
+    bound: str = ""  # the minimum or maximum that the text gives, where the setting is the other
 
     def __str__(self) -> str:
+        if self.bound:
+            return (
+                f"The text reads as a {self.bound}, but the setting is {self.setting}. "
+                "Checks go by the setting, and the words do not turn them round."
+            )
         if self.kept:
             edit = (
                 "text changes, and the setting stays"
@@ -181,6 +188,12 @@ def half_edited(rule: Rule, earlier: Rule | None) -> Mismatch | None:
     if setting_quantity(setting) and uncompared(earlier):  # the text never gave the number
         return None
     return Mismatch(rule, setting, (), kept="text")
+
+
+def turned(rule: Rule, earlier: Rule | None) -> Mismatch | None:
+    """A text that says "at most" beside a setting that is a minimum, or the reverse."""
+    bound = turned_bound(rule, earlier)
+    return Mismatch(rule, rule.setting, (), kept="setting", bound=bound) if bound and rule.setting else None
 
 
 def may_have_unit(text: str, figure: Quantity) -> bool:

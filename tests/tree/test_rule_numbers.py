@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tree.rule_numbers import mismatch
+from tree.rule_numbers import mismatch, turned
 from tree.rules import Rule, Setting
 
 OLD = "Subgrade must reach 98 % compaction."
@@ -134,3 +134,23 @@ def test_a_limit_that_an_edit_rewords_or_adds_to_is_questioned(old, text, sets, 
 def test_a_number_that_may_be_in_another_unit_is_not_given_the_old_one(text, sets):
     found = mismatch(rule(text, sets), rule("Reach 250 µm.", sets))
     assert found.said and found.choices == ()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "key", "bound"),
+    [
+        ("Be at least 98 %.", "Be at most 98 %.", "fill.min", "maximum"),
+        ("Be at most 98 %.", "Be 98 % or more.", "fill", "minimum"),
+        ("Reach 98 %.", "Never exceed 98 %.", "fill.min", "maximum"),
+        ("", "Be no more than 98 %.", "min_fill", "maximum"),
+        ("Be at least 98 %.", "Do not fall below 98 %.", "fill.min", None),
+        ("Be at most 98 %.", "Be at least 98 %.", "fill.min", None),
+        ("Be at most 98 %.", "Stay at most 98 %.", "fill.min", None),
+        ("", "Reject anything below 98 %.", "fill.min", None),
+        ("", "Reach 98 % maximum dry density.", "fill.min", None),
+        ("", "Be at least 98 %, in at most 3 passes.", "fill.min", None),
+    ],
+)
+def test_a_minimum_that_is_worded_as_a_maximum_is_questioned(old, new, key, bound):
+    found = turned(rule(new, f"{key}=98"), rule(old, f"{key}=98") if old else None)
+    assert (found and found.bound) == bound

@@ -16,7 +16,7 @@ from tree.deliverables.unit_clashes import UnitClash
 from tree.errors import BadUsage, Refused
 from tree.org import Org
 from tree.rule_dates import stated_starts
-from tree.rule_numbers import Mismatch, half_edited, mismatch
+from tree.rule_numbers import Mismatch, half_edited, mismatch, turned
 from tree.rules import Rule
 from tree.times import Instant, date_of
 
@@ -30,7 +30,7 @@ STILL_HOLDS = "Change the text and the setting together, or add --keep-both if t
 
 def mismatches(org: Org, rules: Iterable[Rule]) -> list[Mismatch]:
     edits = ((rule, previous(org, rule)) for rule in rules)
-    return [found for edit in edits if (found := mismatch(*edit) or half_edited(*edit))]
+    return [found for edit in edits if (found := mismatch(*edit) or half_edited(*edit) or turned(*edit))]
 
 
 def questions(found: list[Mismatch]) -> list[Fact]:
