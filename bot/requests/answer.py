@@ -36,7 +36,13 @@ from bot.runtime.exit import CheckedDraft
 from bot.runtime.runtime import Runtime
 from bot.source_checks.answer_sources import Sources, Written, checked_sources
 from bot.source_checks.copied_values import copied, left_out_numbers
-from bot.source_checks.flagged_values import Draft, carried_over, drafts_before, thread_warnings
+from bot.source_checks.flagged_values import (
+    Draft,
+    carried_over,
+    drafts_before,
+    reported_before,
+    thread_warnings,
+)
 from bot.source_checks.value_sources import file_texts, numbers_from
 from bot.tool_calls.attachments import read_unasked
 from bot.tool_calls.drawn_projects import DrawnProjects
@@ -325,7 +331,10 @@ class Answering:
         whole, searched = file_texts(steps, journal.files, filed)
         files = searched | whole
         said = [by_people(line.text) for line in self.history.lines if line.kind in ("message", "review")]
-        doubts += left_out_numbers(plan.spec, evaluation, self.brief.compiled, [*said, *files.values()])
+        reported = reported_before(fields, evaluation.fields, self.history.lines, drafts, files.values())
+        doubts += left_out_numbers(
+            plan.spec, evaluation, self.brief.compiled, [*said, *files.values()], reported
+        )
         doubts += [
             f"Check that no row is missing. Claude saw only some lines of {shown(name)[:200]}."
             for name in searched
@@ -333,7 +342,7 @@ class Answering:
         ]
         paths = {step.query.id: [one.path for one in step.query.tables] for step in steps if step.query}
         queried = {table: paths[id] for table, id in self.executor.workspace.tasks.queried.items()}
-        doubts += copied(plan.spec, evaluation, said, files, doubts, queried)
+        doubts += copied(plan.spec, evaluation, said, files, doubts, queried, reported)
         doubts += earlier_limits(plan.org, plan.node, plan.task, evaluation, plan.at)
         caveats = [*passed_over(evaluation), *doubts]
         text = "\n\n".join(filter(None, (read_back(plan.spec, evaluation), note.strip())))

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from decimal import Decimal
 from itertools import chain, product
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from bot.source_checks.value_sources import (
     dates_written,
     figures,
     numbers_in,
+    value_of,
     without_summaries,
 )
 from bot.source_checks.written_readings import ROW, Written, lines_in, written_in
@@ -39,6 +41,8 @@ JUST = Decimal("0.000001")  # >10 fails a limit of 10
 COMPARE = "Claude copied the values. Compare them with "
 COMPARE_OTHERS = "Claude copied the other values. Compare them with "
 NOT_CHECKED = "Not checked by code, though the verdict rests on them: Claude's entries for "
+
+Reported = Collection[Decimal | date]  # the values of the thread's other reports
 
 
 class Slot(NamedTuple):
@@ -64,7 +68,9 @@ class Trial(NamedTuple):
     unit: str = ""
 
 
-def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Sequence[str]) -> list[str]:
+def left_out_numbers(
+    spec: Spec, found: Evaluation, rules: Compiled, texts: Sequence[str], reported: Reported = ()
+) -> list[str]:
     """A warning for each number or date that is written as a checked value is, is left out, and would fail."""
     if not found.results:
         return []
@@ -76,6 +82,8 @@ def left_out_numbers(spec: Spec, found: Evaluation, rules: Compiled, texts: Sequ
     for slot, value, name, quote, unit in chain(
         _unused_readings(spec, found, every, texts), _unused_dates(texts, slots, found)
     ):
+        if value_of(slot.field, name) in reported:
+            continue
         key, own = (slot.field, value), _unit(slot.field)
         if key not in outcomes:
             if len(outcomes) * cost > MAX_ROWS_TRIED:
@@ -227,6 +235,7 @@ def copied(
     files: Mapping[str, str],
     warned: Sequence[str] = (),
     queried: Mapping[str, Sequence[str]] | None = None,
+    reported: Reported = (),
 ) -> list[str]:
     """Names the rows left out and the checked values with no source, and quotes the messages to compare with.
 
@@ -263,7 +272,7 @@ def copied(
         sources = [*_own_words(typed, said), *(shown(name)[:200] for name in files)] or ["the thread"]
         origins.append(f"{COMPARE_OTHERS if queried else COMPARE}{listed(sources)}.")
     return [
-        *_first(dict(_unused_items(spec, found, every, said, warned))),
+        *_first(dict(_unused_items(spec, found, every, said, warned, reported))),
         *unsourced,
         *_not_checked(slots),
         *origins,
@@ -291,7 +300,12 @@ def _own_words(slots: Sequence[Slot], said: Sequence[str]) -> list[str]:
 
 
 def _unused_items(
-    spec: Spec, found: Evaluation, every: Sequence[Slot], said: Sequence[str], warned: Sequence[str]
+    spec: Spec,
+    found: Evaluation,
+    every: Sequence[Slot],
+    said: Sequence[str],
+    warned: Sequence[str],
+    reported: Reported,
 ) -> Iterator[tuple[str, str]]:
     """A warning for each item of a list that became no row of a checked table, unless `warned` names it."""
     checked, held = {slot.table for slot in _checked(spec, every)}, set(_texts(found))
@@ -305,6 +319,8 @@ def _unused_items(
             if slot.table != table.key and slot.field.type != "section"
         ]
         for numbers, line, at in left_out_rows(rows_of(table, rows), said, others):
+            if all(Decimal(number.replace(",", ".")) in reported for number in numbers):
+                continue
             if not any(one.startswith(f"{LEFT_OUT}{number},") for number in numbers for one in warned):
                 number, quote = min(numbers, key=lambda one: one in held), _quoted(line, at)
                 why = f"It is written like the rows of {table.label}, and became none."

@@ -1,6 +1,7 @@
 """Keeps a value flagged through its thread. People who quote it, to question it or not, are no source for it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
@@ -10,6 +11,7 @@ from bot.messages import listed
 from bot.prompt.builder import Line
 from bot.source_checks.value_sources import (
     Sighting,
+    figures,
     numbers_in,
     reworded,
     supplied_numbers,
@@ -37,6 +39,7 @@ class Draft(NamedTuple):
     caveats: tuple[str, ...]
     start: Values | None  # what a person's form began with. None if Claude gave the values
     task: str = ""
+    numbered: bool = False  # it became a document
 
 
 def drafts_before(tx: Transaction, request: Request) -> list[Draft]:
@@ -51,7 +54,8 @@ def drafts_before(tx: Transaction, request: Request) -> list[Draft]:
             before = deliverables.get(tx, request.org, made.body.begun or made.body.previous)
             start = before.body.evaluation.fields if before and before.body.evaluation else {}
         spec, values = deliverables.spec_of(tx, made), made.body.evaluation.fields
-        found.append(Draft(turn.request.at, spec, values, answer.record.caveats, start, made.task))
+        caveats, numbered = answer.record.caveats, bool(made.number)
+        found.append(Draft(turn.request.at, spec, values, caveats, start, made.task, numbered))
     return found
 
 
@@ -59,6 +63,36 @@ def carried_over(drafts: Sequence[Draft], task: str, spec: Spec, values: Values)
     """Doubts about values from the thread's last draft under each earlier version of the task type."""
     last = {draft.spec: draft.values for draft in drafts if draft.task == task and draft.spec != spec}
     return [one for then, old in last.items() for one in questions(then.fields, spec.fields, old, values)]
+
+
+def reported_before(
+    fields: Sequence[Field],
+    values: Values,
+    lines: Sequence[Line],
+    drafts: Sequence[Draft],
+    files: Iterable[str],
+) -> set[Decimal | date]:
+    """The values that the thread's other reports account for, so that this one did not leave them out.
+
+    A document with the same dates and most of the same numbers is no other report, but what this one corrects.
+    A value that was written more often than it was reported, or written again since, may be a new reading.
+    """
+    if not (documents := [draft for draft in drafts if draft.numbered]):
+        return set()
+    messages = [line for line in lines if line.kind != "answer"]
+    written = Counter(
+        number for text in (*files, *(one.text for one in messages)) for number in figures(text)
+    )
+    ours, found = _held(fields, values), set()
+    for draft in documents:
+        supplied = supplied_numbers(typed_for(draft.spec, draft.values).spec.fields, draft.values)
+        theirs = Counter(value_of(one, value) for one, value in supplied)
+        gone = theirs.keys() - ours
+        if any(isinstance(one, date) for one in gone) or len(gone) * 2 > len(theirs):
+            since = numbers_in(line.text for line in messages if line.at > draft.at)
+            gone -= {one.number for one in since}
+            found |= {one for one in gone if isinstance(one, date) or written[abs(one)] <= theirs[one]}
+    return found
 
 
 def thread_warnings(

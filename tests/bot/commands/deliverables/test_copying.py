@@ -11,7 +11,7 @@ from bot.source_checks.value_sources import warnings
 from tests.fakes.claude import Use
 from tests.support.deliverable_firm import ASKING, accept, cards, deliver
 from tests.support.specs import setting, spec
-from tests.support.world import CHECKER, HARBOR, TECH
+from tests.support.world import CHECKER, HARBOR, TECH, in_days
 from tree.deliverables.differences import differences
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, evaluate, questioned
 from tree.deliverables.spec import Field
@@ -274,3 +274,14 @@ def test_a_rewritten_section_says_what_it_lost():
 def test_a_power_of_ten_is_part_of_its_number(text):
     flagged = [bool(list(warnings(LOG.fields, {"chill": one}, [text], set()))) for one in ("1.2", "1200")]
     assert flagged == [True, False]
+
+
+@pytest.mark.parametrize(("again", "held"), [("", False), (" Test 6 was 101.5 pcf.", True)])
+async def test_a_threads_first_report_is_not_left_out_of_its_second(office, again, held):
+    office.claude.script(deliver(dry_density="101.5"))
+    first = await office.ask(TECH, HARBOR, ASKING.replace("112.3", "101.5"))
+    await cards(office, HARBOR, first.thread)
+    office.claude.script(deliver(dry_density="114.1", tested=in_days(0)))
+    await office.ask(TECH, HARBOR, f"Today: 114.1 and 114.7 pcf, on {in_days(0)}.{again}", first.thread)
+    second = (await cards(office, HARBOR, first.thread, 2))[-1]
+    assert (f"{LEFT_OUT}101.5" in second.shown) == held
