@@ -126,6 +126,18 @@ async def test_a_suspicion_blocks_approval_until_it_is_settled_as_an_override(of
     assert office.cli.ok("rules", "26GT302")["set_aside"] == [{"id": "R-07", "by": "R-51"}]
 
 
+async def test_an_override_lands_on_the_version_that_was_quoted_and_the_next_keeps_its_day(office):
+    await office.command(TECH, CEDAR, f"rule edit R-07 Flag nothing. --effective {in_days(9)}")
+    await office.click(LEAD, await checked(office, LEAD), "Approve")
+    office.claude.default = lambda body: verdict(*[("R-51", "R-07 v1")] * ("one point" in json.dumps(body)))
+    await office.command(QUALITY, CEDAR, "rule propose acme Flag results five points under.")
+    await office.click(OWNER, await checked(office, OWNER, "P-2"), "Override 1")
+    office.cli.ok("--as", "owner", "approve", "P-2", "--unchecked")
+    assert office.cli.ok("rules", "geo")["set_aside"] == [{"id": "R-51", "by": "R-07"}]
+    later = office.cli.ok("rules", "geo", "--at", in_days(9))
+    assert later["set_aside"] == [] and "Flag nothing." in [rule["text"] for rule in later["rules"]]
+
+
 async def test_only_the_enforced_rules_home_dismisses_a_suspicion_against_it(office):
     office.claude.script(verdict(("R-51", "R-01")))
     await office.command(TECH, CEDAR, "rule propose Add metric in brackets.")
