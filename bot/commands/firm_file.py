@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import PrivateAttr
 
 from bot.commands.base import Command, Needs, help_text
+from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context
 from bot.commands.proposals.change_facts import described
 from bot.commands.proposals.create import Reason, check_exactly, propose, taken_ids, with_replaced_rules
@@ -96,7 +97,14 @@ class OnFile(WritesRules):
         """The file's org with its numbers as the flags have them, and the questions that are left."""
         org = self._firm.org
         change, doubts = self.answered(Org(org.key), Change(tuple(org.rules)))
-        return org.put(*change.rules) if self.use_text or self.use_setting else org, doubts
+        org = org.put(*change.rules) if self.use_text or self.use_setting else org
+        if self._firm.asks_units and (asked := doubt_questions(unit_doubts(org, time.time()))):
+            raise Unconfirmed(
+                "\n".join(["Nothing is loaded yet.", *(f"{label}: {text}" for label, text in asked)]),
+                "Give each limit in its check's unit: nothing is converted for you. "
+                "If they all are, add `units_checked: true` at the top of the file.",
+            )
+        return org, doubts
 
     def planned(self, ctx: Context) -> Plan:
         found = plan(ctx.org, self._firm.org, self._firm.unnamed, taken_ids(ctx), ctx.now)

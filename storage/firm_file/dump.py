@@ -6,6 +6,7 @@ import yaml
 
 from storage.firm_file.deliverables import entry_of, file_entry
 from tree.clients import own_uses
+from tree.deliverables.limit_units import unit_doubts
 from tree.folder_owners import is_tracked
 from tree.nodes import TOKEN_BUDGET, Node, Policy
 from tree.org import Org, in_order
@@ -41,7 +42,7 @@ def firm_text(org: Org, workspaces: list[str], now: Instant, tools: ToolNames) -
     }
     root = _node(org, org.root, now, tools)
     head: Entry = {"key": root.pop("key"), "name": root.pop("name", ""), "timezone": org.timezone}
-    head |= {"workspaces": workspaces, "people": people}
+    head |= {"units_checked": any(unit_doubts(org, now)), "workspaces": workspaces, "people": people}
     return to_yaml(_without_blanks(head) | root)
 
 

@@ -40,6 +40,7 @@ class FirmFile(NamedTuple):
     org: Org
     workspaces: tuple[str, ...]
     unnamed: frozenset[str] = frozenset()  # the ids that were made up for rules with none
+    asks_units: bool = False  # its first load stops at a limit whose unit is in doubt
 
 
 def load(
@@ -55,7 +56,8 @@ def load(
     org = firm and draft.build(firm)
     if document.problems or not firm or not org:
         raise BadFile(str(path), document.problems)
-    return FirmFile(org, tuple(dict.fromkeys(firm.workspaces)), frozenset(draft.rules.unnamed))
+    asks_units = bool(firm.timezone) and not firm.units_checked  # a file for release 0.1 has no time zone
+    return FirmFile(org, tuple(dict.fromkeys(firm.workspaces)), frozenset(draft.rules.unnamed), asks_units)
 
 
 class _Draft:

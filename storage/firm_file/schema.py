@@ -322,6 +322,9 @@ class Firm(Governed, Guarded):
 
     timezone: Zone | None = Field(None, description="Where its days begin and end. UTC if left out.")
     letterhead: TemplateEntry | None = Field(None, description="A Word file, for types with no template.")
+    units_checked: bool = Field(
+        False, description="Lets a first `apply` load limits whose words do not show their check's unit."
+    )
     workspaces: Several[Account] = []
     channels: Several[ChannelEntry] = Field([], description="For questions to the firm, about no project.")
     people: dict[Key, PersonEntry] = {}

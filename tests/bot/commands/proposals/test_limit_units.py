@@ -86,6 +86,18 @@ def test_a_task_type_that_comes_after_the_rule_is_asked_too(acme):
     assert QUESTION in acme.refused("task", "define", "geo", "pull", TASK)
 
 
+def test_a_first_load_asks_unless_the_file_is_an_export_or_has_no_time_zone(cli, tmp_path):
+    file = tmp_path / "firm.yaml"
+    firm = "key: lab\nrules: [{text: Hold 2 klb., sets: {load.min: 2}}]\n"
+    firm += f"lines: [{{key: geo, tasks: [{{key: pull, deliverable: {TASK}}}]}}]\n"
+    file.write_text(f"timezone: UTC\n{firm}")
+    assert QUESTION in cli.refused("apply", file)
+    file.write_text(firm)
+    assert QUESTION in cli("apply", file).out
+    file.write_text(cli.ok("export")["yaml"].replace("key: lab", "key: copy"))
+    assert cli.ok("apply", file)["org"] == "copy"
+
+
 async def test_a_button_writes_the_unit_into_the_setting(office):
     defined = await office.run("task", "define", "geo", "pull", TASK)
     assert defined.status == 0
