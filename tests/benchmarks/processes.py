@@ -42,7 +42,7 @@ def loadpath(home, *words):
 def finish(argv, home, values=()):
     env, cpu, started = environment(home, values), _children_cpu(), time.perf_counter()
     done = subprocess.run(argv, cwd=home, env=env, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
-    assert done.returncode == 0, done.stderr[-2000:]
+    assert done.returncode == 0, (done.stderr or done.stdout)[-2000:]
     return Finished(time.perf_counter() - started, _children_cpu() - cpu, done.stdout)
 
 

@@ -74,7 +74,8 @@ def words_in(file):
 
 async def cards(office, channel, thread, count=1):
     def found():
-        shown = [m for m in office.slack.replies(channel, thread) if m.buttons and not m.streaming]
+        replies = office.slack.replies(channel, thread)
+        shown = [m for m in replies if m.buttons not in ([], ["Stop"]) and not m.streaming]
         return len(shown) >= count and shown
 
     return await office.slack.until(found, 20)
