@@ -1,4 +1,4 @@
-"""Backups, moving between databases, and the database that this release saved."""
+"""Backups, and moving between databases."""
 
 import gzip
 import sqlite3
@@ -13,7 +13,7 @@ from storage import audit, outbox
 from storage.backup import back_up
 from storage.database import Database
 from storage.tables import metadata
-from tests.replicas.saved import FILE
+from tests.replicas.saved import file_of
 from tests.support.world import HARBOR, TECH, database_of
 
 
@@ -24,19 +24,8 @@ def contents(home):
 
 @pytest.fixture
 def saved(tmp_path):
-    (tmp_path / "saved.db").write_bytes(gzip.decompress(FILE.read_bytes()))
+    (tmp_path / "saved.db").write_bytes(gzip.decompress(file_of("0.1.0").read_bytes()))
     return tmp_path / "saved.db"
-
-
-def test_a_database_saved_by_release_0_1_opens(saved, cli, home, monkeypatch):
-    monkeypatch.delenv("LOADPATH_DATABASE_URL", raising=False)
-    home.mkdir()
-    saved.rename(home / "loadpath.db")
-    assert cli.ok("audit", "verify")["entries"] > 5
-    assert cli.rules("26GT301")["R-01"]["text"] == "Give densities in pcf."
-    reviews = [cli.ok("answer", id)["review"] for (id,) in cli.sql("SELECT id FROM answers ORDER BY at")]
-    assert reviews == ["open", "accepted"]
-    assert contents(home).keys() == metadata.tables.keys()
 
 
 def test_a_firm_moves_to_postgresql_and_back_unchanged(saved, cli, home, postgres, tmp_path, monkeypatch):
