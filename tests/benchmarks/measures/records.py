@@ -26,10 +26,11 @@ from tree.compiler import compile_rules
 from tree.review import Event
 
 ENTRIES, BATCH, PROJECTS = 1_000_000, 10_000, 250
-# Runs the command line, and then prints its peak memory in kB.
+# Runs the command line, and then prints the sum of its own peak memory and its second process's, in kB.
 PEAK = (
-    "import sys; from bot.main import main; assert not main(sys.argv[1:]);"
-    "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    "import resource, sys; from bot.main import main; assert not main(sys.argv[1:]);"
+    "own = int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]);"
+    "print(own + resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
 
 

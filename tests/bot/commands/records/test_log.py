@@ -11,6 +11,7 @@ from sqlalchemy import text
 
 from storage import audit
 from storage.database import Database
+from storage.records import answer_verification
 from tests.support.records import answered, filled
 from tests.support.world import AUDITOR, FALCON, HARBOR, INSIDER, LOBBY, in_days
 from tree.errors import Refused
@@ -47,6 +48,11 @@ TAMPERING = {
     "UPDATE deliverables SET waiting = 0": "the acceptance of",
     "UPDATE deliverables SET body = replace(body, '98.4', '99.4')": "the values of",
     "UPDATE deliverables SET number = 7": "the values of",
+    "UPDATE deliverables SET spec = 'other'": "the values of",
+    "INSERT INTO deliverables SELECT (SELECT min(id) FROM answers WHERE id != deliverables.id), org, node, task, "
+    "series, 0, spec, body, 0, 0, warnings FROM deliverables": "a deliverable is stored that no entry",
+    "INSERT INTO answers SELECT 'A-1', org, node, asker, at, text, record, '', 'open', '', NULL, 0 "
+    "FROM answers LIMIT 1": "an answer is stored that no entry",
     "DELETE FROM deliverables": "the values of",
     "UPDATE rules SET body = replace(body, '98 %', '90 %')": "revision 1 differ",
     "UPDATE rules SET project = 'elsewhere' WHERE id = 'R-01 v1'": "revision 1 differ",
@@ -78,6 +84,19 @@ async def test_verify_finds_every_edit_of_the_log_and_of_what_it_vouches_for(
             with db:
                 db.execute(statement)
         assert finding in cli.refused("audit", "verify"), statement
+
+
+@pytest.mark.sqlite
+async def test_a_long_logs_answers_are_checked_in_a_second_process(office, home, monkeypatch):
+    await answered(office, "Does it pass?", "It passes [R-30].", accept="checker")
+    monkeypatch.setattr(answer_verification, "LONG_LOG", 1)
+    monkeypatch.setattr(answer_verification, "_first_fault", None)  # so this process cannot do it
+    assert office.cli.ok("audit", "verify")["entries"] > 1
+    with closing(sqlite3.connect(home / "loadpath.db")) as db, db:
+        db.execute("UPDATE answers SET text = 'It fails.'")
+    assert "differs from entry" in office.cli.refused("audit", "verify")
+    monkeypatch.setenv("PYTHONHASHSEED", "bad")  # Python then stops as it starts
+    assert "The log was not verified" in office.cli.refused("audit", "verify")
 
 
 def test_an_export_verifies_alone_and_a_cut_is_found_against_a_head(acme, tmp_path, monkeypatch):
