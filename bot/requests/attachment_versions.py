@@ -28,8 +28,8 @@ def with_last_copies(
         own = tuple(file for file in one.files if file.id not in later)
         if again := ", ".join(paths[file.id] for file in one.files if file.id in later):
             text = (
-                f"The next message came with {again}, attached again later, which may have replaced it. You can "
-                "read only the later one. If you need this one too, ask for it under another name."
+                f"What came with the next message was attached again later as {again}, which may have replaced it. "
+                "You can read only the later one. If you need this one too, ask for it under another name."
             )
             gaps.append(Gap(one.at, BEFORE_MESSAGE, text))
         if own and one.id not in asked:

@@ -156,6 +156,14 @@ async def test_a_photo_that_came_with_fill_can_be_named_in_the_form(office, shar
     await office.settled()
     assert len(photos_in((share.reports / "V-001_r1_draft.docx").read_bytes())) == 1
 
+    [(thread,)] = office.cli.sql("SELECT thread FROM requests JOIN deliverables USING (id)")
+    office.claude.script("Noted.")
+    files = [office.slack.file("a.jpg", templates.photo("gray"))]
+    await office.slack.mention(TECH, HARBOR, "The van", thread, files=files)
+    await office.slack.until(lambda: office.claude.requests)
+    await office.settled()
+    assert "-a.jpg)" in str(office.claude.requests[-1]["messages"])  # the document's photo keeps its name
+
 
 def test_a_workbook_is_accepted_and_an_edited_one_is_stamped(scanned, share):
     def texts(name):
