@@ -8,11 +8,11 @@ from typing import NamedTuple
 from bot.chat.named_projects import pointed_at, projects_bound_to
 from bot.chat.platform import Said
 from bot.tool_calls.posted_files import posted_before
-from bot.tools.file_access import ATTACHED
 from bot.tools.policy_scope import PolicyScope
 from bot.tools.query import QueryTables
 from storage import answers, audit, requests
 from storage.answers import FileRead
+from storage.attachment_names import ATTACHED
 from storage.database import Transaction
 from storage.file_paths import shown
 from storage.quotes import own_words

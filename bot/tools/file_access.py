@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from bot.tools.base import Result
 from bot.tools.unread_pages import Gaps
-from storage import attachment_names, file_limits
+from storage import file_limits
+from storage.attachment_names import ATTACHED
 from storage.passages import Passage
 from storage.requests import Attachment
 from storage.search.values import HITS, Query, Results
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from storage.documents.reader import Reader, Reading, Room
     from storage.folders.project import ProjectFolder
 
-ATTACHED = attachment_names.ATTACHED
 POSTED = f"{ATTACHED}posted-"  # then a number, a slash and the name of a file that an answer came with
 # Bedrock takes 20 MB in a request, and 100 PDF pages on the smallest models. Every call of a loop repeats all of it.
 MAX_MEDIA_BYTES = 13 * file_limits.MB  # a third more as base64

@@ -9,10 +9,10 @@ from pydantic import Field
 from bot.json_object import Json
 from bot.messages import listed
 from bot.tools.base import Page, Result, Tool, ToolContext
-from bot.tools.file_access import ATTACHED
 from bot.tools.search import SearchTool
 from bot.tools.table_hits import tables_found
 from storage.answers import FileRead
+from storage.attachment_names import ATTACHED
 from storage.documents.parsers import kind_of
 from storage.file_paths import shown
 from tree.errors import Refused

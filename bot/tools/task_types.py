@@ -7,8 +7,8 @@ from pydantic import Field
 
 from bot.json_object import Json
 from bot.tools.base import Expected, Result, Tool, ToolContext
-from bot.tools.file_access import ATTACHED
 from bot.tools.query_rows import filled, queried
+from storage.attachment_names import ATTACHED
 from storage.documents.writers.pictures import named_photos
 from tree.citations import ids_in, uncited
 from tree.collection import Collection

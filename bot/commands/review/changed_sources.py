@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from bot.commands.context import Context
 from bot.commands.slow import Heard
-from bot.tools.file_access import ATTACHED
 from storage import answers, audit, deliverables, requests
 from storage.answers import Answer
+from storage.attachment_names import ATTACHED
 from storage.deliverables import Deliverable
 from storage.file_paths import shown
 from storage.folders.for_node import SecretOf, folder_of

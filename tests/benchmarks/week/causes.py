@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from bot.tools.file_access import ATTACHED
+from storage.attachment_names import ATTACHED
 from tests.benchmarks.month import MINIMUM, Bill
 from tests.fakes.claude.prompt import Prompt
 

@@ -12,7 +12,7 @@ from bot.main import main
 from bot.prompt.cache_breakpoints import Traffic
 from bot.server import running
 from bot.settings import Settings
-from bot.tools.file_access import ATTACHED
+from storage.attachment_names import ATTACHED
 from storage.database import Database
 from tests.benchmarks.month import MONDAY
 from tests.benchmarks.processes import environment
