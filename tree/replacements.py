@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from tree.changes import Change, landed, retired
@@ -66,7 +67,9 @@ def takeover(before: Org, after: Org, end: Rule, now: Instant) -> Takeover:
     last = after.last_wording(end.name, now)
     assert last
     kept, heirs = after.put(restored(after, last, now)), _heirs(before, end)
-    found = []
+    # An end that was approved before this one, whatever happens, still stands.
+    ends = takewhile(lambda rule: rule.retired, reversed(after.history(end.name)))
+    found = [Takeover(one.starts) for one in ends if not one.replaced_by and one.starts > end.starts]
     for name in heirs:
         # A rule that the old one already lives beside takes over only with the version that was meant to.
         beside = before.in_force(name, end.starts - 1)
@@ -136,7 +139,7 @@ def _retimed(org: Org, change: Change, end: Rule, found: Takeover, now: Instant)
     change = replace(change, rules=tuple(rule for rule in change.rules if rule != end))
     if found.at > end.starts and org.history(end.name)[-1].retired:
         change = appended(org, change, restored(landed(org, change, now), last, now))
-    if found.by:
+    if found.at < NEVER:
         at = found.at if found.at > now else 0.0
         change = appended(org, change, retired(landed(org, change, now), end.name, at, found.by))
     return change

@@ -280,6 +280,16 @@ def test_calling_off_the_middle_of_a_chain_joins_its_ends(acme, tmp_path):
     assert limits_on(acme, 29, 30) == "8 4" and acme.ok("plan", file)["changes"] == []
 
 
+def test_calling_a_replacement_off_keeps_the_old_rules_own_last_day(acme, tmp_path):
+    file = tmp_path / "firm.yaml"
+    file.write_text(FIRM.read_text().replace("{language: es}", f"{{language: es}}, until: {in_days(20)}"))
+    acme.ok("--as", "owner", "approve", acme.ok("apply", file)["proposal"], "--unchecked")
+    later = ("--sets", "language=fr", "--effective", in_days(10), "--retire-conflicts")
+    acme.land("tech", "geo-lead", "rule", "propose", "26GT301", "Write in French.", *later)
+    acme.land("tech", "geo-lead", "rule", "retire", "R-51")
+    assert acme.ok("plan", file)["changes"] == []
+
+
 def test_a_proposal_that_would_strand_a_rule_since_replaced_is_outdated(acme):
     replaced(acme)
     acme.land("tech", "quality", "rule", "propose", "geo", "Thin.", "--sets", "lift.max=6")
