@@ -1,7 +1,8 @@
 """The change that would make a stored org match a firm file."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import fields, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from tree.changes import Change, carrying_exceptions, ended, retired, revised
@@ -14,6 +15,9 @@ from tree.people import Grant, Person
 from tree.rule_schedule import appended, rescheduled, restored
 from tree.rules import Exemption, Rule, fresh_names
 from tree.times import Instant
+
+_NODE_FIELDS = [field.name for field in fields(Node)]
+_values_of = attrgetter(*_NODE_FIELDS)
 
 
 class Plan(NamedTuple):
@@ -53,36 +57,48 @@ def _node(org: Org, node: Node) -> tuple[Node | None, Node] | None:
         raise Refused(f"The file has {node.key}, but the key is spelt {old.key}.", "Keys do not change.")
     if old.kind != node.kind:
         raise Refused(f"The file makes {node.key} a {node.kind}, but it is a {old.kind}.", "Use another key.")
-    new = replace(node, paused=old.paused, folder=old.folder, watch=old.watch, source=old.source)
-    new = replace(new, folder_line=old.folder_line, former_names=old.former_names)
-    new = _with_client(old, _with_folder(old, node, new))
-    if old.folder and node.name == node.key:  # the file gives no name, so the one from its folder stays
-        new = replace(new, name=old.name)
-    if new == old or old.source:
+    # Compared as values, since nearly all are unchanged, and building a node takes several times as long.
+    values = dict(zip(_NODE_FIELDS, _values_of(node), strict=True))
+    values.update(_folder_fields(old, node), paused=old.paused, former_names=old.former_names)
+    values.update(_client_fields(old, node), source=old.source)
+    if tuple(values.values()) == _values_of(old) or old.source:
         return None
+    new = Node(**values)
     if old.state == new.state == "archived":
         raise Refused(f"The file changes {old.key}, which is archived.", "Have an owner unarchive it first.")
     return old, new
 
 
-def _with_folder(old: Node, listed: Node, new: Node) -> Node:
-    """Keeps what scans and the operator have recorded, unless the file names another folder."""
-    new = replace(new, questions=old.questions, places=old.places, folder_gone=old.folder_gone)
-    if new.storage_root == old.storage_root.replace("/./", "/"):  # a file loses the mark of a picked root
-        new = replace(new, storage_root=old.storage_root)
-    if new.storage_root == old.storage_root:
-        new = replace(new, root_id=old.root_id)
+def _folder_fields(old: Node, listed: Node) -> dict[str, Any]:
+    """Keeps what scans and the operator have recorded, unless the file names another root or folder."""
+    kept = {
+        "folder": old.folder,
+        "folder_line": old.folder_line,
+        "folder_gone": old.folder_gone,
+        "watch": old.watch,
+        "questions": old.questions,
+        "places": old.places,
+    }
+    # A file loses the mark of a picked root.
+    if listed.storage_root in (old.storage_root, old.storage_root.replace("/./", "/")):
+        kept |= {"storage_root": old.storage_root, "root_id": old.root_id}
+    if old.folder and listed.name == listed.key:  # the file gives no name, so the one from its folder stays
+        kept["name"] = old.name
     if listed.folder in ("", old.folder, old.named_folder):
-        return replace(new, named_folder=old.named_folder, folder_id=old.folder_id, found_id=old.found_id)
-    return replace(new, folder=listed.folder, folder_line="")
+        return kept | {
+            "named_folder": old.named_folder,
+            "folder_id": old.folder_id,
+            "found_id": old.found_id,
+        }
+    return kept | {"folder": listed.folder, "folder_line": ""}
 
 
-def _with_client(old: Node, new: Node) -> Node:
+def _client_fields(old: Node, listed: Node) -> dict[str, Any]:
     """Keeps a client that the project's folder may have given it. Its overlays change when the change lands."""
-    own = own_uses(new)
+    own = own_uses(listed)
     theirs = set(old.client_uses) - own
-    client = new.client or (old.client if old.folder else "")
-    return replace(new, client=client, uses=tuple(sorted(own | theirs)), client_uses=tuple(sorted(theirs)))
+    client = listed.client or (old.client if old.folder else "")
+    return {"client": client, "uses": tuple(sorted(own | theirs)), "client_uses": tuple(sorted(theirs))}
 
 
 def _ids(org: Org, wanted: Org, unnamed: Collection[str], taken: Collection[str]) -> dict[str, str]:
@@ -129,7 +145,7 @@ def _rules(org: Org, wanted: Org, listed: set[str], ids: dict[str, str], now: In
             found.append(replace(rule, version=1, approved=0.0))
         elif _content(old, now) != _content(rule, now):
             found.append(revised(org, rule))
-        else:
+        elif old.starts > now:
             found += _reworded_today(org, wanted.in_force(named, now), rule.name, now)
     coming = [rule for rule in wanted.rules if rule.starts > now and not rule.retired]
     for old in stored.values():
@@ -246,11 +262,14 @@ def _grants(
     org: Org, wanted: Org, handles: dict[str, str], now: Instant
 ) -> list[tuple[Grant | None, Grant | None]]:
     """The grants to give and to take. A file neither holds nor ends break-glass roles and deputies."""
+    renamed = {theirs: ours for theirs, ours in handles.items() if theirs != ours}
     grants = (
-        replace(grant, principal=handles.get(grant.principal, grant.principal)) for grant in wanted.grants
+        replace(grant, principal=renamed[grant.principal]) if grant.principal in renamed else grant
+        for grant in wanted.grants
     )
     new = {grant.id: grant for grant in grants if grant.live(now)}
-    lasting = {grant.id: grant for grant in org.grants if grant.in_file(now) and grant.home in wanted.nodes}
+    held, listed = org.grants.by_id.items(), wanted.nodes.by_id
+    lasting = {id: grant for id, grant in held if grant.in_file(now) and grant.home in listed}
     given = [grant for id, grant in new.items() if id not in lasting or lasting[id].ends != grant.ends]
     taken = [grant for id, grant in lasting.items() if id not in new]
     return [*((org.grants.get(grant.id), grant) for grant in given), *((grant, None) for grant in taken)]
