@@ -57,6 +57,9 @@ class Notice(NamedTuple):
 
 
 _DUE = select(notices).where(notices.c.due <= bindparam("now")).order_by(notices.c.due, notices.c.id)
+_ABOUT = Prepared(
+    select(notices).where(notices.c.org == bindparam("org"), notices.c.subject == bindparam("subject"))
+)
 _DESTINATION = case((notices.c.reader != "", notices.c.reader), else_=notices.c.channel)
 _DUE_TO = _DUE.where(bindparam("destination") == _DESTINATION)
 _DESTINATIONS_DUE = Prepared(_DUE.with_only_columns(_DESTINATION))
@@ -120,8 +123,7 @@ def add_to_thread(
 
 
 def about(tx: Transaction, org: str, subject: str) -> list[Notice]:
-    rows = tx.execute(select(notices).where(notices.c.org == org, notices.c.subject == subject))
-    return list(map(Notice._make, rows))
+    return list(map(Notice._make, _ABOUT.rows(tx, org=org, subject=subject)))
 
 
 def rewrite(tx: Transaction, notice: Notice, message: str, now: Instant, *, about: About) -> None:

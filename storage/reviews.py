@@ -11,6 +11,7 @@ from sqlalchemy import and_, bindparam, insert, or_, select, text, update
 
 from storage import audit
 from storage.database import Transaction
+from storage.prepared import Prepared
 from storage.tables import answers, deliverables, log, review_events
 from tree.review import MAKING, SIGNING, Event, Review, standing
 from tree.times import Instant
@@ -23,13 +24,18 @@ _DOCUMENT = select(review_events.c.document).where(review_events.c.answer == bin
 _ITS_ENTRY = and_(
     log.c.org == review_events.c.org,
     log.c.seq == review_events.c.entry,
-    review_events.c.kind.in_(("waived", "returned", "recalled")),
+    or_(*(review_events.c.kind == kind for kind in ("waived", "returned", "recalled"))),
 )
-_LIFE = (
+_LIFE = Prepared(
     select(*COLUMNS, log.c.words)
     .select_from(review_events.outerjoin(log, _ITS_ENTRY))
     .where(review_events.c.document == _DOCUMENT.scalar_subquery().correlate(None))
     .order_by(review_events.c.entry, review_events.c.answer)
+)
+_ADD = Prepared(insert(review_events))
+_SET_SUMMARY = Prepared(update(answers).where(answers.c.id == bindparam("answer")))
+_SET_WAITING = Prepared(
+    update(deliverables).where(deliverables.c.id == bindparam("answer"), deliverables.c.number > 0)
 )
 
 
@@ -45,13 +51,12 @@ def add(tx: Transaction, org: str, event: Event, follows: str = "") -> list[str]
     """
     earlier = life(tx, follows or event.answer)
     row = {column.name: getattr(event, column.name) for column in COLUMNS}
-    tx.execute(insert(review_events), row | {"org": org, "document": (earlier or [event])[0].answer})
+    _ADD.run(tx, row | {"org": org, "document": (earlier or [event])[0].answer})
     before, after = standing(earlier), standing([*earlier, event])
     changed = [id for id, review in after.items() if review != before.get(id)]
     for id in changed:
-        tx.execute(update(answers).where(answers.c.id == id).values(summary(after[id])))
-        numbered = deliverables.c.id == id, deliverables.c.number > 0
-        tx.execute(update(deliverables).where(*numbered).values(waiting=after[id].state == "open"))
+        _SET_SUMMARY.run(tx, {"answer": id, **summary(after[id])})
+        _SET_WAITING.run(tx, {"answer": id, "waiting": after[id].state == "open"})
     return changed
 
 
@@ -66,7 +71,7 @@ def summary(review: Review) -> dict[str, object]:
 
 def life(tx: Transaction, answer: str) -> list[Event]:
     """The events of the answer and of its document's other revisions, in order."""
-    return [Event._make((*row[:-1], _words(row[-1]))) for row in tx.execute(_LIFE, {"id": answer})]
+    return [Event._make((*row[:-1], _words(row[-1]))) for row in _LIFE.rows(tx, id=answer)]
 
 
 def of(tx: Transaction, answer: str) -> Review:
