@@ -8,11 +8,12 @@ from storage.records.retention import Hold, Retention
 from tree.nodes import Node, Policy
 from tree.org import Org
 from tree.policy import keeps_files_back
-from tree.times import Instant
 
 
-def guards_of(org: Org, project: Node, kept: set[str], now: Instant) -> tuple[str, ...]:
-    """The keys of the nodes whose guards a project's folder could shed. `kept` have a hold or a period.
+def guards_of(org: Org, project: Node, kept: set[str], denied: set[str]) -> tuple[str, ...]:
+    """The keys of the nodes whose guards a project's folder could shed.
+
+    `kept` have a hold or a period, and `denied` a live deny.
 
     Every guard on the project counts. Of a group's or a line's, only those that keep the files from somebody do,
     since the others would put marks in every folder of the firm. The org's cannot be shed.
@@ -21,9 +22,7 @@ def guards_of(org: Org, project: Node, kept: set[str], now: Instant) -> tuple[st
     return tuple(
         node.key
         for node in org.path(project)[1:]
-        if (own and node.key == project.key)
-        or keeps_files_back(node.policy)
-        or any(grant.role == "deny" and grant.live(now) for grant in org.grants.at(node.key))
+        if (own and node.key == project.key) or keeps_files_back(node.policy) or node.key in denied
     )
 
 
@@ -35,10 +34,11 @@ def record_guards(ctx: Context) -> None:
         return
     kept = {hold.node for hold in retention.of_kind(ctx.tx, org.key, Hold).values()}
     kept.update(retention.of_kind(ctx.tx, org.key, Retention))
+    denied = {grant.home for grant in org.grants if grant.role == "deny" and grant.live(ctx.now)}
     changed = [
         replace(project, watch=replace(project.watch, guards=guards))
         for project in projects
-        if (guards := guards_of(org, project, kept, ctx.now)) != project.watch.guards
+        if (guards := guards_of(org, project, kept, denied)) != project.watch.guards
     ]
     if changed:
         ctx.org = org.put(*changed)
