@@ -11,6 +11,7 @@ from sqlalchemy import Row, Select, and_, bindparam, func, insert, select, text,
 from storage import blobs
 from storage.database import Transaction
 from storage.documents.writers.content import Cover
+from storage.prepared import Prepared
 from storage.serialization import adapter, dump
 from storage.tables import answers, deliverables, filings, requests, review_events
 from tree.deliverables.evaluation import Evaluation, Standing
@@ -94,7 +95,9 @@ _SPECS: dict[str, Spec] = {}
 _GET = select(deliverables).where(
     deliverables.c.org == bindparam("org"), deliverables.c.id == bindparam("id")
 )
-_DUE = select(filings.c.org, filings.c.deliverable).where(filings.c.due <= bindparam("now")).distinct()
+_DUE = Prepared(
+    select(filings.c.org, filings.c.deliverable).where(filings.c.due <= bindparam("now")).distinct()
+)
 
 
 def add(tx: Transaction, deliverable: Deliverable) -> None:
@@ -252,7 +255,7 @@ def change_filing(tx: Transaction, filing: Filing, **values: Any) -> None:
 
 def due(tx: Transaction, now: Instant) -> list[tuple[str, str]]:
     """The org and id of each deliverable with a copy to file."""
-    return [(org, id) for org, id in tx.execute(_DUE, {"now": now})]
+    return [(org, id) for org, id in _DUE.rows(tx, now=now)]
 
 
 def _revisions() -> Select[*tuple[Any, ...]]:

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, func, or_, select, text, update
 from storage import audit, key_values
 from storage.database import Transaction
 from storage.ids import new_id
+from storage.prepared import Prepared
 from storage.quotes import own_words
 from storage.tables import answers, attachment_names, deliverables, notices, requests
 from storage.tables import memos as memo_rows
@@ -128,10 +129,10 @@ class Turn(NamedTuple):
     handed_in: bool = False  # its answer is code's reading of a deliverable's values
 
 
-_GET = select(requests).where(requests.c.id == bindparam("request"))
-_SET = update(requests).where(requests.c.id == bindparam("request"))
-_FINISH = _SET.returning(requests.c.edited)
-_THREAD = (
+_GET = Prepared(select(requests).where(requests.c.id == bindparam("request")))
+_SET = Prepared(update(requests).where(requests.c.id == bindparam("request")))
+_FINISH = Prepared(_SET.statement.returning(requests.c.edited))
+_THREAD = Prepared(
     select(requests, answers.c.text, answers.c.reviewer, memo_rows.c.body, deliverables.c.id)
     .select_from(requests.outerjoin(answers).outerjoin(deliverables))
     .outerjoin(memo_rows, memo_rows.c.id == EDITED + requests.c.id)
@@ -139,7 +140,7 @@ _THREAD = (
     .order_by(requests.c.at)
 )
 # Written out, because a partial index is used only when the query repeats its condition to the letter.
-_UNFINISHED = select(requests).where(text("state IN ('pending', 'ready')")).order_by(requests.c.at)
+_UNFINISHED = Prepared(select(requests).where(text("state IN ('pending', 'ready')")).order_by(requests.c.at))
 
 _BY_A_PERSON = ~requests.c.message.startswith(BY_ROUTINE)  # a routine's answer does not move a chat's topic
 
@@ -150,23 +151,23 @@ def add(tx: Transaction, request: Request) -> bool:
 
 
 def get(tx: Transaction, id: str) -> Request | None:
-    row = tx.execute(_GET, {"request": id}).first()
+    row = _GET.first(tx, request=id)
     return Request._make(row) if row else None
 
 
 def change(tx: Transaction, request: Request, **values: Any) -> Request:
-    tx.execute(_SET, {"request": request.id, **values})
+    _SET.run(tx, {"request": request.id, **values})
     return request._replace(**values)
 
 
 def finish(tx: Transaction, request: Request) -> Request:
     """Marks the request done, and returns it with whether its message was edited meanwhile."""
-    edited = tx.execute(_FINISH, {"request": request.id, "state": "done"}).scalar_one()
+    (edited,) = _FINISH.column(tx, request=request.id, state="done")
     return request._replace(state="done", edited=edited)
 
 
 def thread(tx: Transaction, channel: str, thread: str) -> list[Turn]:
-    rows = tx.execute(_THREAD, {"channel": channel, "thread": thread})
+    rows = _THREAD.rows(tx, channel=channel, thread=thread)
     return [
         Turn(Request._make(request), answer, reviewer or "", now_reads, bool(deliverable))
         for *request, answer, reviewer, now_reads, deliverable in rows
@@ -299,7 +300,7 @@ def take_along(tx: Transaction, request: Request, waiting: list[Request]) -> lis
 
 
 def unfinished(tx: Transaction) -> list[Request]:
-    return list(map(Request._make, tx.execute(_UNFINISHED)))
+    return list(map(Request._make, _UNFINISHED.rows(tx)))
 
 
 def move_channel(tx: Transaction, old: str, new: str) -> None:

@@ -4,14 +4,17 @@ from base64 import b64decode
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
 from storage.answers import FileRead, ToolCall, Usage
 from storage.database import Transaction
 from storage.passages import Passage
+from storage.prepared import Prepared
 from storage.query_runs import QueryRun
 from storage.serialization import adapter, dump
 from storage.tables import loops
+
+_DROP = Prepared(delete(loops).where(loops.c.id == bindparam("request")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,4 +93,4 @@ def journal_of(tx: Transaction, request: str) -> Journal:
 
 
 def drop_journal(tx: Transaction, request: str) -> None:
-    tx.execute(delete(loops).where(loops.c.id == request))
+    _DROP.run(tx, {"request": request})
