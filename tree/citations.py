@@ -1,7 +1,7 @@
 """Which of the supplied rules an answer names, which ids it makes up, and a text without them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tree.rules import Rule
@@ -24,20 +24,26 @@ def citations(text: str, supplied: Sequence[Rule]) -> Citations:
     An unknown id is invented only in brackets or with a version: R-30 is also an insulation value.
     """
     rules = {rule.name.lower(): rule for rule in supplied}
-    series = {"r-", *(match[1] for name in rules if (match := _NUMBERED.fullmatch(name)))}
     bracketed = {match[1] for span in _BRACKETS.findall(text) for match in _NAME.finditer(span)}
     cited: set[str] = set()
     invented: dict[str, None] = {}
     for name, version in dict.fromkeys(_NAME.findall(text)):
         rule = rules.get(name.lower())
-        numbered = _NUMBERED.fullmatch(name.lower())
         marked = bool(version) or name in bracketed
+        if not (rule or marked):
+            continue
+        numbered = _NUMBERED.fullmatch(name.lower())
         if rule and version in ("", str(rule.version)):
             if marked or numbered:
                 cited.add(rule.name)
-        elif rule or (marked and numbered and numbered[1] in series):
+        elif rule or (numbered and _is_series(numbered[1], rules)):
             invented[f"{name} v{version}" if version else name] = None
     return Citations(tuple(rule.name for rule in supplied if rule.name in cited), tuple(invented))
+
+
+def _is_series(start: str, names: Iterable[str]) -> bool:
+    """Whether rules are named by this start and a number."""
+    return start == "r-" or any(match[1] == start for match in map(_NUMBERED.fullmatch, names) if match)
 
 
 def ids_in(text: str, supplied: Sequence[Rule], bare: bool = False) -> list[str]:

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from tree import access
@@ -52,6 +52,7 @@ _ACCENTS = re.compile(r"[\u0300-\u036f]")
 _STROKED = str.maketrans("øØłŁđĐı", "oOlLdDi")
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "æ": "ae", "œ": "oe"})
 MIN_RESPELLED, MIN_DISTINCTIVE, MAX_AFFIX = 5, 3, 40
+KEPT_SCANS, MAX_KEPT_LENGTH = 64, 2_000
 MIN_RARE = 6  # letters. Shorter words are mostly everyday ones, and no list holds them all
 
 
@@ -97,6 +98,16 @@ class _Index(NamedTuple):
     ordered: list[str]
 
 
+class _Scan(NamedTuple):
+    """What a text holds that may name a project, whoever wrote it."""
+
+    pieces: list[_Piece]
+    spans: list[tuple[int, int, list[_Entry]]]
+    affixed: list[tuple[str, _Entry]]  # each with the word that it begins or ends
+    numbers: list[str]
+    proper: set[str]  # the words with a capital in mid-sentence
+
+
 def has_job_number(text: str) -> bool:
     return bool(JOB_NUMBER.search(unicodedata.normalize("NFKC", text)))
 
@@ -115,9 +126,9 @@ def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | 
     Nor is part of a key that is typed as it is written: "HULL" in HULL-J009.
     """
     index, text = org.nodes.view(_index), _plain(text)
-    pieces, found = _pieces(text), dict[str, Found]()
+    scan = org.nodes.view(_recent_scans)(text) if len(text) <= MAX_KEPT_LENGTH else _scan(index, text)
+    pieces, found = scan.pieces, dict[str, Found]()
     own, folded = set(words_of(beside.name)) if beside else set(), fold(text)
-    proper = {word.casefold() for word in _MID_SENTENCE.findall(text) if word[0].isupper()}
 
     def known(entry: _Entry) -> bool:
         if entry.by == By.KEY:
@@ -125,7 +136,7 @@ def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | 
         if entry.by == By.HINT:
             word = entry.words[0]
             guarded = entry.node.restricted and len(word) >= MIN_RARE
-            ordinary = entry.later and word not in proper and not guarded
+            ordinary = entry.later and word not in scan.proper and not guarded
             if ordinary or (word in own and len(index.entries[word]) > 1):
                 return False
         return bool(access.decide(org, actor, "rules", entry.node, now))
@@ -135,7 +146,7 @@ def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | 
             found[node.key] = Found(node, by)
 
     covered = key_end = 0
-    for start, end, entries in _spans(index, pieces):
+    for start, end, entries in scan.spans:
         fits = [(entry, by) for entry in entries if (by := _fit(entry, pieces, start, end)) is not None]
         fits = [(entry, by) for entry, by in fits if known(entry)]
         if end <= key_end:
@@ -155,11 +166,11 @@ def projects_in(org: Org, actor: Actor, text: str, now: Instant, beside: Node | 
                 note(entry.node, By.LOOSE if doubted else by)
         if any(by != By.HINT for _, by in fits):
             covered = max(covered, end)
-    for entry in _affixed(index, {*_words(pieces), *(piece.text for piece in pieces)} - own):
-        if known(entry):
+    for word, entry in scan.affixed:
+        if word not in own and known(entry):
             note(entry.node, By.HINT)
     keyed = {key for key, one in found.items() if one.by == By.KEY} | ({beside.key} if beside else set())
-    for number in dict.fromkeys(_compiled(_NUMBER).findall(text)):
+    for number in scan.numbers:
         ending = org.nodes.view(_by_tail).get(number, [])
         if all(node.key not in keyed for node in ending):
             for node in ending:
@@ -256,6 +267,22 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_STROKED)
 
 
+def _scan(index: _Index, text: str) -> _Scan:
+    pieces = _pieces(text)
+    return _Scan(
+        pieces,
+        list(_spans(index, pieces)),
+        list(_affixed(index, {*_words(pieces), *(piece.text for piece in pieces)})),
+        list(dict.fromkeys(_compiled(_NUMBER).findall(text))),
+        {word.casefold() for word in _MID_SENTENCE.findall(text) if word[0].isupper()},
+    )
+
+
+def _recent_scans(nodes: Collection[Node]) -> Callable[[str], _Scan]:
+    """Several checks of one request look at the same messages."""
+    return lru_cache(KEPT_SCANS)(partial(_scan, nodes.view(_index)))
+
+
 def _pieces(text: str) -> list[_Piece]:
     """Words, split again where digits begin or end and where the case changes."""
     pieces, last = [], 0
@@ -313,13 +340,13 @@ def _fit(entry: _Entry, pieces: list[_Piece], start: int, end: int) -> By | None
     return By.HINT if letters > MIN_DISTINCTIVE else None
 
 
-def _affixed(index: _Index, words: set[str]) -> Iterator[_Entry]:
+def _affixed(index: _Index, words: set[str]) -> Iterator[tuple[str, _Entry]]:
     """What begins or ends a longer word where nothing shows the break, as in kestrelresults.csv."""
     for word in sorted(word for word in words if word not in index.entries):
         for length in range(MIN_RESPELLED, min(len(word), MAX_AFFIX)):
             for part, edge in ((word[:length], word[length - 1]), (word[-length:], word[-length])):
                 if edge.isalpha():
-                    yield from (entry for entry in index.entries.get(part, ()) if not entry.later)
+                    yield from ((word, entry) for entry in index.entries.get(part, ()) if not entry.later)
 
 
 def _index(nodes: Collection[Node]) -> _Index:

@@ -31,6 +31,11 @@ If the next lift uses a different borrow source, run a new Proctor test first an
 DELTAS = re.findall(r"\S+\s*(?:\S+\s*)?", REPLY)
 
 
+def distinct(text):
+    """The text with an ending of its own, so that no bot gains by having seen it before."""
+    return f"{text} ({random.random():.6f})"
+
+
 class Mention(NamedTuple):
     ack_ms: float
     answer_ms: float
@@ -85,7 +90,7 @@ class Stage:
 
     async def ask(self, asker=None):
         started = time.perf_counter()
-        delivery = await self.slack.mention(*asker or next(self.askers), QUESTION)
+        delivery = await self.slack.mention(*asker or next(self.askers), distinct(QUESTION))
         assert delivery.acked, "a mention was not acknowledged"
         try:
             at, _ = await asyncio.wait_for(self.slack.answers[delivery.ts], self.patience)

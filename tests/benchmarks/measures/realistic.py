@@ -8,7 +8,7 @@ from itertools import islice
 from tests.benchmarks.bots import PLAIN_BOTS, plain, serving
 from tests.benchmarks.firms import CASES, SMALL, SUBJECTS, VERBS
 from tests.benchmarks.results import figure, row
-from tests.benchmarks.stage import DELTAS, QUESTION
+from tests.benchmarks.stage import DELTAS, QUESTION, distinct
 from tests.fakes.claude import Say, Use
 from tests.support.sample_files import pdf
 
@@ -64,17 +64,17 @@ async def opened(stage, user, channel, new):
     """Returns a thread with one answer and some talk after it, and the files that its next mention brings."""
     slack = stage.slack
     files = [slack.file("report.pdf", report(channel))]
-    thread = (await slack.mention(user, channel, QUESTION, files=[] if new else files)).ts
+    thread = (await slack.mention(user, channel, distinct(QUESTION), files=[] if new else files)).ts
     await stage.answer_to(thread)
     for number in range(REMARKS):
         text = f"The gauge was moved to station {number}, and the lift was rolled again before the next test."
-        slack.store(slack.draft(slack.channels[channel], thread, user, text=text))
+        slack.store(slack.draft(slack.channels[channel], thread, user, text=distinct(text)))
     return user, channel, thread, files if new else []
 
 
 async def follow_up(stage, user, channel, thread, files, after):
     await asyncio.sleep(after)
-    await stage.slack.mention(user, channel, FOLLOW_UP, thread, files=files)
+    await stage.slack.mention(user, channel, distinct(FOLLOW_UP), thread, files=files)
     await stage.answer_to(thread)
 
 
