@@ -47,13 +47,13 @@ class Serve(Program):
             raise Refused(
                 f"Not set: {', '.join(missing)}.", "Set them in the environment, or run `loadpath init`."
             )
-        import asyncio
+        import uvloop
 
         from bot.server import serve
 
         log_to_stderr()
         with closing(session.open_database(settings)) as database:
-            asyncio.run(serve(settings, database))
+            uvloop.run(serve(settings, database))
         return said("Stopped.")
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import aiohttp
 import pypdfium2
+import uvloop
 from anthropic import AsyncAnthropic, DefaultAioHttpClient
 from pydantic_core import from_json
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
@@ -169,4 +170,5 @@ async def main(kind, prompts):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1], json.loads(Path(sys.argv[2]).read_text())))
+    run = uvloop.run if sys.argv[1] == "tuned" else asyncio.run
+    run(main(sys.argv[1], json.loads(Path(sys.argv[2]).read_text())))
