@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from typing import Any
 
 import aiohttp
 from aiohttp import web
@@ -11,6 +12,8 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.errors import SlackApiError
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
 
 from bot.chat.platform import ChatError, Unreachable
 from bot.jobs.dispatcher import Dispatcher
@@ -68,6 +71,20 @@ async def socket_url(api: Api, settings: Settings) -> str:
     return str(opened["url"])
 
 
+class SocketHandler(AsyncSocketModeHandler):
+    """Acknowledges the events that need nothing, such as those of the bot's own posts, without Bolt's work."""
+
+    def __init__(self, app: AsyncApp, token: str, events: Events, **options: Any) -> None:
+        super().__init__(app, token, **options)
+        self._events = events
+
+    async def handle(self, client: SocketModeClient, req: SocketModeRequest) -> None:  # type: ignore[override]
+        if req.type == "events_api" and self._events.is_ignored(req.payload.get("event") or {}):
+            await client.send_socket_mode_response({"envelope_id": req.envelope_id})
+        else:
+            await super().handle(client, req)
+
+
 class SlackApp:
     def __init__(
         self, settings: Settings, chat: SlackChat, dispatcher: Dispatcher, session: aiohttp.ClientSession
@@ -115,7 +132,7 @@ class SlackApp:
     async def start(self) -> None:
         self._chores.append(asyncio.create_task(self.chat.directory.keep_warm()))
         if token := secret(self.settings.slack_app_token):
-            self.socket = AsyncSocketModeHandler(self.bolt, token)
+            self.socket = SocketHandler(self.bolt, token, self.events)
             self.socket.client.wss_uri = await socket_url(self.chat.api, self.settings)
             self._chores.append(asyncio.create_task(_drop_used_addresses(self.socket)))
             await self.socket.connect_async()  # type: ignore[no-untyped-call]

@@ -39,9 +39,9 @@ class Events:
 
     def listeners(self) -> dict[str, Callable[[Json], Awaitable[None]]]:
         return {
-            "app_home_opened": self.home_opened,
-            "app_mention": self.message,
+            "app_mention": self.message,  # Bolt tries them in this order
             "message": self.message,
+            "app_home_opened": self.home_opened,
             "channel_id_changed": self.channel_id_changed,
             "channel_left": self.members_changed,
             "group_left": self.members_changed,
@@ -52,14 +52,27 @@ class Events:
             "user_change": self.user_changed,
         }
 
+    def is_ignored(self, event: Json) -> bool:
+        """Whether the event alone shows that it needs nothing, as most of a channel's do."""
+        if event.get("type") not in ("message", "app_mention"):
+            return False
+        now = event["message"] if event.get("subtype") == "message_changed" else event
+        if now.get("bot_id") or (event.get("previous_message") or {}).get("bot_id"):
+            return True
+        if not _is_overheard(event) or event.get("subtype") not in _WRITTEN or event.get("edited"):
+            return False
+        # One that names the bot comes as a mention too. Any other can only be a follow-up, in a thread.
+        return self._names_me(event) or not event.get("thread_ts")
+
     async def message(self, event: Json) -> None:
+        if self.is_ignored(event):
+            return
         direct = event.get("channel_type") == "im" or event["channel"].startswith("D")
-        overheard = event["type"] == "message" and event.get("channel_type") in ("channel", "group")
+        overheard = _is_overheard(event)
         await self._note_change(event, overheard)
         # In a group DM a mention may come as an ordinary message alone. If it comes both ways, one is stored.
         mentions = event["type"] == "app_mention" or self._names_me(event)
-        from_a_bot = event.get("bot_id") or event.get("user") in (None, *SYSTEM_USERS)
-        if from_a_bot or event.get("subtype") not in _WRITTEN:
+        if event.get("user") in (None, *SYSTEM_USERS) or event.get("subtype") not in _WRITTEN:
             return
         if overheard and mentions:
             return  # it comes as a mention too
@@ -119,8 +132,6 @@ class Events:
         """Passes on an edit or a deletion. A deleted message that has replies arrives as an edit to a tombstone."""
         workspace, channel = self.chat.workspace, f"slack:{event['channel']}"
         now = event["message"] if event.get("subtype") == "message_changed" else event
-        if now.get("bot_id") or (event.get("previous_message") or {}).get("bot_id"):
-            return
         deleted = now.get("subtype") in ("message_deleted", "tombstone")
         if not (deleted or now is not event or event.get("edited")):
             return
@@ -173,6 +184,10 @@ class Events:
         else:
             promoted = {roster.id for roster in org.rosters if profile.account in roster.outsiders}
             await rosters.refresh_all(self.runtime, org, promoted)
+
+
+def _is_overheard(event: Json) -> bool:
+    return event["type"] == "message" and event.get("channel_type") in ("channel", "group")
 
 
 def _placed(tx: Transaction, request: Request) -> Request:

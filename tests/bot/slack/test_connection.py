@@ -1,8 +1,11 @@
 """The bot gets its socket back, and does without what Slack refuses."""
 
-import pytest
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from functools import partial
 
+import pytest
+from slack_bolt.async_app import AsyncApp
+
+from bot.slack.app import SocketHandler
 from tests.fakes.claude import Say
 from tests.support.world import HARBOR, TECH
 
@@ -10,10 +13,7 @@ from tests.support.world import HARBOR, TECH
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr("bot.slack.app.WATCH_SECONDS", 0.05)
-    monkeypatch.setattr(
-        "bot.slack.app.AsyncSocketModeHandler",
-        lambda *given: AsyncSocketModeHandler(*given, ping_interval=0.4),
-    )
+    monkeypatch.setattr("bot.slack.app.SocketHandler", partial(SocketHandler, ping_interval=0.4))
 
 
 async def test_a_handshake_that_fails_at_a_refresh_is_tried_again_at_a_new_address(
@@ -57,3 +57,23 @@ async def test_a_private_reply_comes_in_plain_text_where_markdown_is_refused(off
         await office.slack.until(lambda count=count: len(answers()) == count)
     assert not any(message.markdown for message in answers())
     assert sum(body["blocks"][0]["type"] == "markdown" for body in office.calls("response_url")) == 1
+
+
+async def test_events_that_need_nothing_are_acknowledged_without_bolt(office, monkeypatch):
+    dispatched, delivered = [], []
+    dispatch, carry = AsyncApp.async_dispatch, office.slack.courier.carry
+
+    async def noting_dispatch(app, request):
+        dispatched.append(request.body["event"]["type"])
+        return await dispatch(app, request)
+
+    async def noting_carry(delivery, *more):
+        await carry(delivery, *more)
+        delivered.append(delivery)
+
+    monkeypatch.setattr(AsyncApp, "async_dispatch", noting_dispatch)
+    monkeypatch.setattr(office.slack.courier, "carry", noting_carry)
+    await office.ask(TECH, HARBOR, "Does it pass?")
+    await office.slack.until(lambda: any(one.payload["event"].get("bot_id") for one in delivered))
+    assert dispatched == ["app_mention"]
+    assert all(one.acked for one in delivered)
