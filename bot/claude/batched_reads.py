@@ -12,13 +12,15 @@ WAKING_BYTES = 32_768
 
 
 async def let_gather(response: httpx2.Response, seconds: float) -> None:
-    """Waits, and meanwhile has Linux report data on the response's socket only if much has come, or it closes."""
-    connection = _socket_of(response) if sys.platform == "linux" else None
-    _wake_at(connection, WAKING_BYTES)
-    try:
+    """Holds back the response's next read for that long.
+
+    Linux does the holding, and ends it early if much has come or the socket closes. Elsewhere this only sleeps.
+    """
+    if sys.platform == "linux" and (connection := _socket_of(response)):
+        _wake_at(connection, WAKING_BYTES)
+        asyncio.get_running_loop().call_later(seconds, _wake_at, connection, 1)
+    else:
         await asyncio.sleep(seconds)
-    finally:
-        _wake_at(connection, 1)
 
 
 def _socket_of(response: Any) -> socket.socket | None:
@@ -30,7 +32,6 @@ def _socket_of(response: Any) -> socket.socket | None:
     return None
 
 
-def _wake_at(connection: socket.socket | None, size: int) -> None:
-    if connection:
-        with suppress(OSError):  # it has closed
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
+def _wake_at(connection: socket.socket, size: int) -> None:
+    with suppress(OSError):  # it has closed
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)

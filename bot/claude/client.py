@@ -2,14 +2,14 @@
 
 import re
 import time
-from collections.abc import AsyncGenerator, Callable, Mapping
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import anthropic
 import httpx2
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from bot.claude.batched_reads import let_gather
 from bot.claude.json_output import json_in, with_schema_in_words
@@ -141,24 +141,33 @@ class Client:
 
     async def _events(self, body: Json) -> AsyncGenerator[list[Json], None]:
         """Yields batches of events, raw where possible, since the SDK's checks and models are most of its CPU."""
-        given = {"model": body["model"], "max_tokens": body["max_tokens"], "messages": [], "extra_body": body}
         if self.provider == "bedrock":  # its events come in Amazon's own framing
             extra = envelope(body["model"])
             async with await self.sdk.messages.create(stream=True, extra_body=extra, **body) as stream:
                 async for event in stream:
                     yield [event.to_dict()]
             return
-        async with self.sdk.messages.with_streaming_response.create(
-            stream=True, **(body if self.provider else given)
-        ) as response:
+        async with self._response_to(body) as response:
             rest, reads = b"", 0
-            async for chunk in response.iter_bytes():
+            async for chunk in response.aiter_bytes():
                 *lines, rest = (rest + chunk).split(b"\n")
                 yield [from_json(line[5:]) for line in lines if line.startswith(b"data:")]
                 reads += 1
                 # Only a trickle waits. A full read has more behind it, and so has the end of a block.
                 if reads > EAGER_READS and len(chunk) < FULL_READ_BYTES and b"_stop" not in chunk:
-                    await let_gather(response.http_response, BATCH_SECONDS)
+                    await let_gather(response, BATCH_SECONDS)
+
+    @asynccontextmanager
+    async def _response_to(self, body: Json) -> AsyncIterator[httpx2.Response]:
+        """A cloud's client must rewrite the body. Anthropic's own gets bytes, so that it does not copy each part."""
+        if self.provider:
+            async with self.sdk.messages.with_streaming_response.create(stream=True, **body) as wrapped:
+                yield wrapped.http_response
+            return
+        content = to_json(body | {"stream": True})
+        response = await self.sdk.post("/v1/messages", cast_to=httpx2.Response, content=content, stream=True)
+        async with aclosing(response):
+            yield response
 
     def _failure(self, body: Json, status: int, reply: object, headers: Mapping[str, str]) -> CallFailed:
         """Turns an API error into a `CallFailed`. `status` is 200 for an error in mid-stream."""

@@ -146,11 +146,13 @@ def prompt_tokens(body: Json) -> int:
 
 
 def _bytes(value: Any) -> int:
+    if isinstance(value, str) and value.isascii():
+        return len(value)
     if isinstance(value, dict):
         if value.get("type") == "base64" and isinstance(data := value.get("data"), str):
             pages = len(data) // PDF_BYTES_A_TOKEN if value.get("media_type") == "application/pdf" else 0
             return max(PICTURE_TOKENS, pages) * BYTES_A_TOKEN
-        return sum(len(key) + _bytes(inner) for key, inner in value.items())
+        return sum(map(len, value)) + sum(map(_bytes, value.values()))
     if isinstance(value, list | tuple):
         return sum(map(_bytes, value))
     return len(str(value).encode(errors="replace"))

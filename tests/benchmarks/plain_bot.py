@@ -8,14 +8,16 @@ import asyncio
 import gc
 import json
 import sys
+from contextlib import aclosing
 from decimal import Decimal
 from pathlib import Path
 
 import aiohttp
+import httpx2
 import pypdfium2
 import uvloop
 from anthropic import AsyncAnthropic, DefaultAioHttpClient
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.web.async_client import AsyncWebClient
@@ -128,10 +130,10 @@ class Tuned(Usual):
 
     async def call(self, body, pieces):
         content, inputs, rest, reads = [], {}, b"", 0
-        async with self.claude.messages.with_streaming_response.create(
-            stream=True, model=body["model"], max_tokens=body["max_tokens"], messages=[], extra_body=body
-        ) as response:
-            async for chunk in response.iter_bytes():
+        sent = to_json(body | {"stream": True})
+        response = await self.claude.post("/v1/messages", cast_to=httpx2.Response, content=sent, stream=True)
+        async with aclosing(response):
+            async for chunk in response.aiter_bytes():
                 *lines, rest = (rest + chunk).split(b"\n")
                 for event in (from_json(line[5:]) for line in lines if line.startswith(b"data:")):
                     delta = event.get("delta", {})
@@ -146,7 +148,7 @@ class Tuned(Usual):
                         inputs[event["index"]] = inputs.get(event["index"], "") + delta["partial_json"]
                 reads += 1
                 if reads > EAGER_READS and b"_stop" not in chunk:
-                    await let_gather(response.http_response, BATCH_SECONDS)
+                    await let_gather(response, BATCH_SECONDS)
         for index, text in inputs.items():
             content[index]["input"] = from_json(text)
         return content

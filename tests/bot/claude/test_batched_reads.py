@@ -20,11 +20,12 @@ async def test_the_socket_is_found_through_the_sdk_and_is_quiet_only_during_a_wa
     marks = []
 
     async def watched(response, seconds):
+        if marks:
+            return
         connection = batched_reads._socket_of(response)
-        waiting = asyncio.create_task(batched_reads.let_gather(response, 0.01))
-        await asyncio.sleep(0)
+        await batched_reads.let_gather(response, 0.01)
         during = connection.getsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT)
-        await waiting
+        await asyncio.sleep(0.02)
         marks.append((during, connection.getsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT)))
 
     monkeypatch.setattr(client, "let_gather", watched)
@@ -36,4 +37,4 @@ async def test_the_socket_is_found_through_the_sdk_and_is_quiet_only_during_a_wa
         await asking.stream(BODY, reply, lambda _: None)
         await asking.close()
     assert reply.text == "".join(WORDS)
-    assert set(marks) == {(batched_reads.WAKING_BYTES, 1)}
+    assert marks == [(batched_reads.WAKING_BYTES, 1)]
