@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, func, select, text
+from sqlalchemy import ColumnElement, Select, func, or_, select, text
 
 from storage.audit import streamed
 from storage.database import Transaction
@@ -15,10 +15,9 @@ from tree.times import Instant
 
 ESTIMATED = "estimated"  # the outcome of a call that a crash cut off
 _ENDINGS = ("end_turn", "tool_use", "pause_turn", "stop_sequence", "max_tokens")
-_SUMS = (
-    *("model_usd", "calls", "failed_calls", "unpriced_calls"),
-    *("input", "cache_read", "cache_write", "output", "thinking", "estimated_calls"),
-)
+_USUAL = ("model_usd", "calls", "input", "cache_read", "cache_write", "output", "thinking")
+_UNUSUAL = ("failed_calls", "unpriced_calls", "estimated_calls")
+_SUMS = (*_USUAL, *_UNUSUAL)
 # As text, because SQLite and PostgreSQL share this syntax and SQLAlchemy has no construct for both.
 _ADD = Prepared(
     text(
@@ -59,9 +58,24 @@ def add(tx: Transaction, call: dict[str, Any], task: str) -> None:
 
 
 def spent(tx: Transaction, scope: Scope, by: str) -> list[tuple[str, str, Figures]]:
-    """The spending for each node or task, and model."""
-    rows = tx.execute(_sums(scope, (by, "model"), _SUMS)).all()
-    return [(key, model, Figures(float(usd), *map(int, sums))) for key, model, usd, *sums in rows]
+    """The spending for each node or task, and model, but for the counts that `unusual_calls` has."""
+    rows = streamed(tx, _sums(scope, (by, "model"), _USUAL))
+    return [
+        (key, model, Figures(float(usd), int(calls), 0, 0, *map(int, tokens)))
+        for key, model, usd, calls, *tokens in rows
+    ]
+
+
+def unusual_calls(tx: Transaction, scope: Scope) -> list[tuple[str, str, Figures]]:
+    """The counts of failed, unpriced and estimated calls for each node and task.
+
+    Few rows have any, and sorting all rows takes longer with each column.
+    """
+    query = _sums(scope, ("node", "task"), _UNUSUAL).where(or_(*(spend.c[name] > 0 for name in _UNUSUAL)))
+    return [
+        (node, task, Figures(**dict(zip(_UNUSUAL, map(int, counts), strict=True))))
+        for node, task, *counts in tx.execute(query)
+    ]
 
 
 def by_node(tx: Transaction, scope: Scope) -> dict[str, float]:

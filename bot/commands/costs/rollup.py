@@ -59,6 +59,7 @@ class Report:
         self.scope = costs.Scope(ctx.org.key, period, None if whole else [n.key for n in below])
         self.own: dict[str, CostRow] = defaultdict(CostRow)  # what was charged to each node itself
         self.deliveries = costs.delivered(ctx.tx, self.scope._replace(without=self.hidden))
+        self.unusual = costs.unusual_calls(ctx.tx, self.scope._replace(without=self.hidden))
         self.replaced = costs.replaced(ctx.tx, ctx.org.key)
         self._gather()
 
@@ -69,6 +70,8 @@ class Report:
                 own[known_key(ctx, key)].walled_usd += figures.model_usd
             else:
                 self._charge(own[key], model, figures)
+        for key, _, figures in self.unusual:
+            own[key].figures.add(figures)
         for key, figures in costs.answered(ctx.tx, self.scope):
             if key not in self.hidden:
                 figures.charge_review(figures.review_minutes, self._hourly(key))
@@ -92,6 +95,8 @@ class Report:
             self.ctx.tx, self.scope._replace(without=self.hidden), "task"
         ):
             self._charge(found[task], model, figures)
+        for _, task, figures in self.unusual:
+            found[task].figures.add(figures)
         hourly = {key: self._hourly(key) for key in self.own}
         for id, key, task, review, minutes, entered in self.deliveries:
             found[task].figures.count_deliverable(

@@ -29,6 +29,10 @@ async def test_every_call_is_charged_failed_and_checking_ones_too(office):
     assert (costs["calls"], costs["failed_calls"], costs["cache_read"]) == (calls, 1, read)
     assert (costs["answers"], costs["accepted"], costs["acceptance_rate"]) == (2, 1, 1)
     assert set(costs["tasks"]) == {"Checks", "Other questions"}
+    assert (costs["tasks"]["Other questions"]["failed_calls"], costs["nodes"]["geo"]["failed_calls"]) == (
+        1,
+        1,
+    )
     assert cli.ok("costs", "env")["model_usd"] == 0
     shown = (await office.command(LEAD, GEO, "costs")).shown
     assert "26GT301" in shown and "█" in shown and "Cache hit rate" in shown
