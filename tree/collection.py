@@ -19,13 +19,14 @@ _HOME = attrgetter("home")
 
 
 class Collection(Generic[T]):
-    __slots__ = ("_groups", "_origin", "_views", "by_id")
+    __slots__ = ("_compared", "_groups", "_origin", "_views", "by_id")
 
     def __init__(self, items: Iterable[T] = ()) -> None:
         self.by_id = {item.id: item for item in items}
         self._views: dict[object, Any] = {}
         self._groups: dict[Callable[[T], str], dict[str, list[T]]] = {}
         self._origin: tuple[dict[str, T], list[T]] | None = None  # what it grew from, and by what
+        self._compared: tuple[dict[str, T], list[T], list[T]] | None = None  # the last work of `since`
 
     def __iter__(self) -> Iterator[T]:
         return iter(self.by_id.values())
@@ -92,7 +93,10 @@ class Collection(Generic[T]):
             return [], []
         if self._origin and self._origin[0] is old.by_id:
             return list(self._origin[1]), []
-        return self._unlike(old), old._unlike(self)
+        compared = self._compared
+        if compared is None or compared[0] is not old.by_id:
+            compared = self._compared = old.by_id, self._unlike(old), old._unlike(self)
+        return list(compared[1]), list(compared[2])
 
     def _unlike(self, other: "Collection[T]") -> list[T]:
         theirs = other.by_id.get

@@ -53,8 +53,12 @@ def overlay_shifts(before: Org, after: Org) -> Shifts:
         found = layers(org, org.nodes[key]) if key in org.nodes else []
         return {layer.key for layer in found if layer.kind == "overlay"}
 
+    def may_shift(node: Node) -> bool:
+        old = before.nodes.get(node.key)
+        return old is None or (old.parent, old.uses) != (node.parent, node.uses)
+
     shifts = Shifts({}, {})
-    for node in reached(after, after.nodes.since(before.nodes)[0]):
+    for node in reached(after, filter(may_shift, after.nodes.since(before.nodes)[0])):
         if node.kind == "project" and node.state != "archived":
             had, has = reaching(before, node.key), reaching(after, node.key)
             for key in has - had:

@@ -36,5 +36,12 @@ def test_since_lists_what_came_and_what_went():
     assert old.put(Binding("a", "geo")).since(old) == old.since(old) == ([], [])
 
 
+def test_a_remembered_difference_is_that_of_the_same_two_collections():
+    first, second, new = Collection([A, B]), Collection([MOVED, C]), Collection([MOVED, B])
+    new.since(first)[0].clear()
+    found = [new.since(old) for old in (first, second, first)]
+    assert found == [([MOVED], [A]), ([B], [C]), ([MOVED], [A])]
+
+
 def test_equality_ignores_order():
     assert Collection([A, B]) == Collection([B, A]) != Collection([MOVED, B])

@@ -8,11 +8,12 @@ from tree.nodes import Binding, Node
 def channels_of(ctx: Context, node: Node) -> list[Binding]:
     """The channels that get answers about the node or anything below it, less hidden restricted projects'."""
     org = ctx.org
+    below, above = {one.key for one in org.subtree(node)}, {one.key for one in org.path(node)}
 
     def posts(home: Node) -> bool:
-        if org.within(home, node.key):
+        if home.key in below:
             return not home.restricted or ctx.sees(home)
-        return home.kind != "org" and not node.restricted and org.within(node, home.key)
+        return home.kind != "org" and not node.restricted and home.key in above
 
     return [binding for binding in org.bindings if posts(org.nodes[binding.home])]
 
