@@ -78,7 +78,10 @@ class Layout:
         client = parts.get("client", "")[:200]
         if job:
             return JobFolder(job.key, parts.get("name", client), client, groups)
-        name = " ".join(filter(None, (client, parts.get("year"), parts.get("name"))))
+        year, name = parts.get("year", ""), parts.get("name", "")
+        # A fiscal year, such as 2026-27, or a date keeps its dash.
+        dash = year and name[:1].isdigit() and re.search(rf"{year}([-–]){name[0]}", names[-1])
+        name = " ".join(filter(None, (client, f"{year}{dash[1]}{name}") if dash else (client, year, name)))
         return JobFolder("", name[:200], client, groups) if name else None
 
     def may_hold_jobs(self, path: str) -> bool:

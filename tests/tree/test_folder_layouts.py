@@ -14,6 +14,8 @@ from tree.folder_suggestion import suggestions
         ("{Name}", "Harbor Road/Lab", None),
         ("{Client}/{YYYY} {Name}", "Kestrel/2026_Tax", ("", "Kestrel 2026 Tax", "Kestrel")),
         ("{Client}/{YYYY} {Name}", "Cafe\u0301/2026 - Tax", ("", "Café 2026 Tax", "Café")),
+        ("{Client}/{YYYY} {Name}", "Pike/2026-27 Rates", ("", "Pike 2026-27 Rates", "Pike")),
+        ("{Client}/{YYYY} {Name}", "Pike/2026 - 27 High St", ("", "Pike 2026 27 High St", "Pike")),
         ("{Client}/{YYYY} {Name}", "Kestrel/20261 Tax", None),
         ("{Client}/{YYYY} {Name}", "Kestrel/Permanent file", None),
         (
