@@ -255,7 +255,10 @@ class ProjectFolder:
                 raise self._shut("That is")
             if len(alike) > 1:
                 names = " or ".join(child.path for child in alike)
-                raise Refused(f"{name} could be {names}.", "Give the exact name.")
+                remedy = "Give the exact name."
+                if all(child.entry.kind == "folder" for child in alike):
+                    remedy = "Merge those folders, or rename all but one. To read one, give its exact name."
+                raise Refused(f"{name} could be {names}.", remedy)
             if not alike and wanted in self._strays.get(reached.parts, ()):
                 raise Stray(f"{'/'.join(parts)} {NOT_THERE}", _STRAY)
             if not alike:

@@ -224,7 +224,10 @@ class _Draft:
         if id := self.listing.ids.get(path):
             rival = rival or self.ids.get(id, "") or self.numbered_elsewhere(id)
         if rival and rival != key:
-            self.skip([path], f"It is, holds or lies in the folder of {rival}.", rival)
+            reason = f"It is, holds or lies in the folder of {rival}."
+            if id and rival == self.numbered_elsewhere(id):
+                reason = f"It is the folder of {rival}, moved here from another line. Move it back there."
+            self.skip([path], reason, rival)
             return False
         here = address(self.line.storage_root, path)
         if not self.layout.numbered and any(holds(here, root) for root in self.other_roots):

@@ -60,6 +60,13 @@ def test_a_job_folders_namesake_on_drive_is_passed_over_until_it_is_renamed(conn
     assert firm.notes(key).endswith("1: x")
 
 
+def test_two_folders_of_one_name_on_drive_are_to_be_merged(connected, cli, drive):  # noqa: F811
+    firm, _ = connected(drive.fake)
+    for _ in range(2):
+        drive.fake.add(f"Jobs/Geo/Tax/Clients/{TAX}/Reports/", again=True)
+    assert "Merge those folders" in cli.refused("read", firm.key(TAX), "Reports")
+
+
 def test_a_line_with_no_root_gets_an_account_for_either_kind(cli, tmp_path, monkeypatch, library, drive):  # noqa: F811
     cli.ok("apply", Practice(cli, tmp_path).written())
     for share in library, drive:
@@ -111,3 +118,7 @@ def test_a_job_dragged_into_another_line_stays_its_projects(
     assert "shut" in cli.refused(*ada, "Misc/notes.txt")
     fake.move("Jobs/Advisory/Kite/Old", "Jobs/Tax/P101 Tern")
     assert firm.notes(tern).endswith("1: x")
+    [why] = [one["why"] for one in cli.ok("scan", "advisory")["skipped"] if one["folder"] == "Smith"]
+    assert "Move it back" in why
+    fake.move("Jobs/Advisory/Smith", "Jobs/Tax/P102 Smith")
+    assert "Smith" not in str(cli.ok("scan")["skipped"])
