@@ -102,6 +102,8 @@ def _is_also_its_name(key: str, ctx: Context) -> bool:
 def _whole(tokens: list[parser.Token], ctx: Context) -> Command | None:
     with suppress(BadUsage):
         command = _parse(tokens, ctx) if parser.lookup(tokens, IN_CHAT) else None
+        if command and command.words == "clients" and len(tokens) == 2 and tokens[1].quoted:
+            return command  # whether or not there is such a client, or the reply would tell
         if command and _is_intended(command, ctx) and not _reads_as_a_sentence(command, tokens, ctx):
             return command
     return None

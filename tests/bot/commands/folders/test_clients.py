@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from bot import command_text
+from bot.commands.context import Caller
 from storage import answers, outbox
 from storage.answers import Call, Usage
 from tests.support.layouts import AUDIT, OSPREY, TAX, Practice
@@ -41,6 +43,18 @@ def test_browsing_search_and_billing_leave_restricted_projects_out(firm, cli):
         assert hidden.replace("Falcon", "Merlin") == absent
     hits = cli.ok("--as", "max", "search", "wren", "About", "--client", KESTREL)["hits"]
     assert {hit["project"] for hit in hits} == theirs
+
+
+def test_a_quoted_client_is_asked_for_whether_it_is_hidden_or_absent(firm, cli):
+    firm.connected()
+    with closing(database_of(cli.home)) as database, database.transaction() as tx:
+
+        def meant(text):
+            return command_text.mentioned(tx, text, caller, time.time())[0]
+
+        caller = Caller("slack:U0OLGA", org="wren")
+        assert [meant(f'clients "{name}"').name for name in ("Falcon", "Merlin")] == ["Falcon", "Merlin"]
+        assert meant("clients Falcon") is meant("clients Merlin") is meant('clients "hate" delays') is None
 
 
 def test_a_bill_adds_up_the_projects_that_its_reader_sees(firm, cli, tmp_path, monkeypatch):
