@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from bot.commands.context import Context
 from bot.commands.folders import replaced
-from bot.messages import Button, Message, listed
+from bot.commands.identities import SYSTEM
+from bot.messages import Button, Message, counted, listed
 from storage import outbox
 from storage.folders.renames import NEW
 from storage.folders.restricted.paths import place_of, reference
@@ -15,6 +16,7 @@ from tree.org import Org
 from tree.readers import About
 
 CARDS_AT_ONCE = 10
+PROJECTS_NAMED = 20
 SETTLED = "That folder needs no answer any more."
 
 
@@ -73,6 +75,22 @@ def ask_leads(ctx: Context, line: Node) -> None:
     if len(new) > CARDS_AT_ONCE:
         text = f"{len(new) - CARDS_AT_ONCE:,} more folders of {line.key} wait for an answer. See `waiting`."
         ctx.notify(leads, Message(text=text), about=[("manage", line.key)])
+
+
+def tell_of_first_projects(ctx: Context, line: Node, added: Sequence[Node]) -> None:
+    """Tells a newly connected line's leads what its folders became, since nobody sees a background scan's report."""
+    projects = sorted((node for node in added if node.kind == "project"), key=lambda node: node.key)
+    if not projects or ctx.built_in is not SYSTEM or any(one.folder for one in ctx.stored.stored_in(line)):
+        return
+    named = projects[:PROJECTS_NAMED]
+    message = Message(
+        f"The job folders of {line.key} are connected",
+        text=f"They made {counted(len(projects), 'project')}.",
+        facts=tuple((one.key, one.name) for one in named),
+        note=f"`tree {line.key}` lists them all." if len(projects) > len(named) else "",
+    )
+    leads = nearest_holders(ctx.org, "manage", line, ctx.now)
+    ctx.notify(leads, message, about=[("manage", one.key) for one in (line, *named)])
 
 
 def with_new_client(before: Org, updated: Sequence[Node]) -> list[tuple[str, Node]]:

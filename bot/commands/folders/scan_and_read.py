@@ -133,6 +133,7 @@ class Scan(SlowCommand[Scanned]):
             for key, plan in found.plans.items():
                 _watch_over(ctx, org.nodes[key], plan)
                 questions.ask_leads(ctx, ctx.org.nodes[key])
+                questions.tell_of_first_projects(ctx, org.nodes[key], plan.added)
                 questions.tell_of_kept_clients(ctx, plan.kept_clients)
                 questions.tell_of_unlike_neighbours(ctx, plan.unlike)
                 questions.tell_of_new_clients(ctx, questions.with_new_client(org, plan.updated))

@@ -9,6 +9,7 @@ from aiohttp import web
 from tests.fakes.claude import Use
 from tests.fakes.loopback import serve
 from tests.support import sample_files
+from tests.support.doctor import chat_only, doctor  # noqa: F401
 from tests.support.world import CHEMIST, HARBOR, IT, LEAD, TECH, WELLS
 
 PHOTO = sample_files.saved(sample_files.noise().save, "PNG")
@@ -56,6 +57,26 @@ def test_read_lists_pages_finds_and_stays_inside(scanned, share):
         "read", "26GT301", "../26GT302_Cedar Bridge/secret.txt"
     )
     assert "may not read" in scanned.refused("--as", "it", "read", "26GT301", "Lab/results.csv")
+
+
+@pytest.fixture
+def unscanned(acme, share):
+    (share.root / "2026/26GT303_Ring Road").mkdir()
+
+
+async def test_a_lead_hears_once_what_a_lines_first_folders_became(acme, unscanned, bare_office, share):
+    told = await bare_office.card(LEAD, "The job folders of geo are connected")
+    assert "26GT303" in told.shown and "Ring Road" in told.shown and "Falcon" not in told.shown
+    (share.root / "2026/26GT305_Pier").mkdir()
+    await bare_office.slack.until(lambda: acme("rules", "26GT305").status == 0, 20)
+    await bare_office.settled()
+    assert sum("are connected" in one.shown for one in bare_office.slack.private(LEAD)) == 1
+
+
+async def test_the_live_test_files_on_a_disk_and_leaves_nothing(scanned, share, doctor, chat_only):  # noqa: F811
+    before = set(share.root.iterdir())
+    assert "not overwritten" in (await doctor("--live")).passed["storage filing of geo"]
+    assert set(share.root.iterdir()) == before
 
 
 async def test_a_new_folder_becomes_a_project_and_admins_hear_once_of_an_outage(office, share):
