@@ -12,6 +12,7 @@ from storage.folders.backends.base import Changed, Entry, NoRoot, Options, Parts
 from storage.folders.backends.drive_names import may_be_made_up, names_of, plain_name, untagged
 from storage.folders.backends.google_api import API, GoogleApi
 from storage.folders.backends.items import ItemBackend
+from storage.folders.backends.office_copies import without_export_marks
 from storage.folders.backends.remembered import Expired, Item, Page
 from storage.folders.backends.web_api import Json, Rejected, missing_as
 from tree.errors import Refused
@@ -170,7 +171,8 @@ class GoogleDriveBackend(ItemBackend):
 
     def _download(self, file: Item, most: int) -> bytes:
         if file.export:
-            return self._api.download(f"{_FILES}/{file.id}/export", most, mimeType=_TYPES[file.export])
+            data = self._api.download(f"{_FILES}/{file.id}/export", most, mimeType=_TYPES[file.export])
+            return without_export_marks(data)[:most] if len(data) < most else data
         return self._api.download(f"{_FILES}/{file.id}", most, alt="media", **_SHARED)
 
     def _add_file(self, folder: str, name: str, data: bytes) -> Item:

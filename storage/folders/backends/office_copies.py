@@ -1,4 +1,4 @@
-"""Tells an Office file that SharePoint has only put its own properties in from one that somebody has edited."""
+"""Tells an Office file that the storage has only stamped or packed anew from one that somebody has edited."""
 
 import io
 import re
@@ -12,6 +12,26 @@ _PROPERTIES = re.compile(
     r"(?i)customXml/.*|docProps/.*|docMetadata/.*|\[trash\]/.*|\[Content_Types\]\.xml|.*/"
 )
 _TO_PROPERTIES = re.compile(r"(?i)(\.\./|/)?(customXml|docProps|docMetadata)/.*")
+_DATES = re.compile(rb"<dcterms:(created|modified)\b[^<>]*>[^<]*</dcterms:\1>")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError)
+
+
+def without_export_marks(data: bytes) -> bytes:
+    """Google's export with its parts in order and no dates, so that an unchanged document keeps its hash.
+
+    Anything but a sound zip within the limits is left as it is, for its reader to judge.
+    """
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as package, zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+            if sum(part.file_size for part in package.infolist()) > file_limits.MAX_UNPACKED_BYTES:
+                return data
+            for name in sorted(package.namelist()):
+                part = package.read(name)
+                part = _DATES.sub(b"", part) if name == "docProps/core.xml" else part
+                copy.writestr(zipfile.ZipInfo(name), part, zipfile.ZIP_DEFLATED, compresslevel=1)
+    except _DAMAGE:
+        return data
+    return file.getvalue()
 
 
 def same_document(stored: bytes, data: bytes) -> bool:
@@ -19,7 +39,7 @@ def same_document(stored: bytes, data: bytes) -> bool:
 
     try:
         return _parts(stored) == _parts(data)
-    except (zipfile.BadZipFile, zlib.error, XMLSyntaxError, ValueError, RuntimeError, EOFError):
+    except (*_DAMAGE, XMLSyntaxError):
         return False
 
 

@@ -1,8 +1,11 @@
 """Google Drive's API v3, for service accounts that are members of shared drives."""
 
+import io
 import json
 import re
 import secrets
+import time
+import zipfile
 from functools import cache
 
 import jwt
@@ -31,10 +34,13 @@ def _key():
 
 
 class FakeDrive(FakeStorage):
-    """A `kind` of document, spreadsheet or presentation is Google's own, and its `data` is what it exports as."""
+    """A `kind` of document, spreadsheet or presentation is Google's own, and its `data` is what it exports as.
+
+    An export that is a zip has other bytes each time.
+    """
 
     def __enter__(self):
-        self.accounts, self.uploads = {}, {}
+        self.accounts, self.uploads, self.exports = {}, {}, 0
         self.members = True  # or else only the folders in a drive are shared with the accounts
         self.link_origin = super().__enter__().url
         return self
@@ -175,7 +181,8 @@ class FakeDrive(FakeStorage):
         self.require(request.query["mimeType"] == EXPORTS.get(node.kind), "fileNotExportable")
         if len(node.data) > MAX_EXPORT_BYTES:
             return self.error(403, "exportSizeLimitExceeded")
-        return Answer(200, node.data)
+        self.exports += 1
+        return Answer(200, _packed_anew(node.data, self.exports) if node.data[:2] == b"PK" else node.data)
 
     def _put(self, node, request, data):
         """A name that is taken is no obstacle."""
@@ -199,6 +206,20 @@ class FakeDrive(FakeStorage):
         if node.kind == "file":
             return found | {"mimeType": "application/octet-stream", "size": str(len(node.data))}
         return found | {"mimeType": GOOGLE + node.kind}
+
+
+def _packed_anew(data, count):
+    """The same parts in another order, with other dates on them and in the document's properties."""
+    now = 1_800_000_000 + 2 * count
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:
+        for name in sorted(old.namelist(), reverse=count % 2):
+            part = (
+                re.sub(rb"[^<>]*(?=</dcterms:)", stamp(now).encode(), old.read(name))
+                if "core" in name
+                else old.read(name)
+            )
+            new.writestr(zipfile.ZipInfo(name, time.gmtime(now)[:6]), part, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
 
 
 @cache

@@ -1,10 +1,14 @@
 """A line whose folders are on SharePoint or Google Drive: filing through the bot, the index, and the live test."""
 
+import asyncio
 import io
 
+import docx
 import pytest
 import yaml
 
+from storage.documents.writers.workbook import Sheet, as_xlsx
+from tests.fakes.claude import Use
 from tests.support.deliverable_firm import ASKING, DRAFT, accept, cards, deliver, write_firm
 from tests.support.doctor import chat_only, doctor  # noqa: F401
 from tests.support.folders import drive, library, web_share  # noqa: F401
@@ -40,6 +44,41 @@ async def test_a_card_links_to_the_filed_copy_which_can_be_accepted(office, fake
     assert [link for link in links if link.endswith(DRAFT) or filed.id in link]
     await accept(office, CHECKER, card)
     await office.slack.until(lambda: "accepted.docx (SHA" in card.shown, 20)
+
+
+def google_files(fake, density):
+    document = docx.Document()
+    document.add_paragraph(f"Peat at {density}")
+    document.save(file := io.BytesIO())
+    fake.add(f"Jobs/Geo/{FOLDER}/Log", file.getvalue(), "document")
+    fake.add(
+        f"Jobs/Geo/{FOLDER}/Tests", as_xlsx([Sheet("A", ["Soil"], [[f"Peat at {density}"]])]), "spreadsheet"
+    )
+
+
+@pytest.mark.parametrize("web_share", ["drive"], indirect=True)
+async def test_a_google_file_has_changed_only_when_it_is_edited(office, fake):
+    google_files(fake, 112.3)
+    await asyncio.to_thread(office.cli.ok, "index")
+    hits = (await asyncio.to_thread(office.cli.ok, "search", "26GT301", "peat"))["hits"]
+    assert {hit["path"] for hit in hits if "Peat at 112.3" in hit["text"]} == {"Log.docx", "Tests.xlsx"}
+
+    reads = (Use("files_read", {"path": path}) for path in ("Log.docx", "Tests.xlsx"))
+    office.claude.script(*reads, deliver(), "It is peat.")
+    sent = await office.slack.mention(TECH, HARBOR, ASKING)
+    [card] = await cards(office, HARBOR, sent.ts)
+    await office.slack.mention(TECH, HARBOR, "Which soil is it?", thread=sent.ts)
+    await office.slack.until(lambda: len(office.claude.requests) == 4, 20)
+    await office.settled()
+    told = str(office.claude.requests[-1])
+    assert "Log.docx" in told and "Changed since you read it" not in told
+
+    held = (await accept(office, CHECKER, card)).shown
+    assert "1 later message" in held and "has changed" not in held + card.shown
+
+    google_files(fake, 101.3)
+    held = (await accept(office, CHECKER, card)).shown
+    assert "Log.docx has changed since" in held and "Tests.xlsx has changed since" in held
 
 
 def test_the_scan_and_the_index_go_by_the_feed(scanned, fake):
