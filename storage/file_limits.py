@@ -38,7 +38,7 @@ HITS_PER_FILE = 10
 SEARCH_ENTRIES = 2_000
 SEARCH_SECONDS = 20.0
 
-MAX_TABLE_CELLS = 10_000_000  # on one sheet
+MAX_TABLE_CELLS = 5_000_000  # in one file, so that it loads within a worker's time and memory
 MAX_TABLE_COLUMNS = 1_000
 MAX_QUERY_FILES = 12
 MAX_SQL_CHARS = 10_000

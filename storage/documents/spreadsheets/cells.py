@@ -6,6 +6,7 @@ from datetime import date
 
 from storage import file_limits
 from storage.documents.parsers import choose_parser, symbols, text, text_marks, workbook
+from storage.documents.parsers.archive import Archive
 from storage.documents.parsers.grid import letters
 from storage.documents.parsers.number_formats import unit_and_scale, unit_in
 from storage.documents.parsers.picture_pages import Pictures
@@ -32,7 +33,11 @@ def _delimited(data: bytes) -> Cells:
     from storage.documents.parsers import delimited  # slow to import, and a workbook does not need it
 
     split = delimited.split(data)
-    rows = list(split.rows)
+    rows, count = [], 0
+    for row in split.rows:
+        rows.append(row)
+        if (count := count + (len(row) or 1)) > file_limits.MAX_TABLE_CELLS:
+            raise _too_many()
     cells = Cells("", rows, decimal_mark="," if split.delimiter in (";", "\0") else ".", typed=False)
     cells.notes = [Note(one) for one in split.assumed] + [Note(one, doubt=True) for one in split.doubts]
     if split.rows.line_num > len(rows):
@@ -50,8 +55,13 @@ def _holds_rows(row: list[str], delimiter: str, above: list[str]) -> bool:
 
 
 def _workbook(data: bytes) -> Iterator[Cells]:
+    if data.startswith(b"PK"):
+        _count_ahead(Archive(data))
     sheets, layouts, notes = workbook.opened(data, Pictures(), _telling)
+    count = 0
     for sheet in sheets:
+        if (count := count + sum(map(len, sheet.rows or ()))) > file_limits.MAX_TABLE_CELLS:
+            raise _too_many()
         if sheet.rows:
             cells = Cells(sheet.name, sheet.rows, sheet.hidden, notes=[Note(one, True) for one in notes])
             layout = layouts.get(sheet.name, Layout())
@@ -63,11 +73,29 @@ def _workbook(data: bytes) -> Iterator[Cells]:
             yield cells
 
 
+def _count_ahead(archive: Archive) -> None:
+    """Refuses an XLSX with too many filled cells before they are loaded, which could use up the memory."""
+    parts = [part for part in archive.zip.infolist() if "worksheets/" in part.filename]
+    if sum(part.file_size for part in parts) < file_limits.MAX_TABLE_CELLS * len("<c><v>1</v></c>"):
+        return
+    count = 0
+    for part in parts:
+        with archive.zip.open(part) as sheet:
+            while chunk := sheet.read(file_limits.MB):
+                count += chunk.count(b"</c>") or chunk.count(b"</x:c>")
+                if count > file_limits.MAX_TABLE_CELLS:
+                    raise _too_many()
+
+
+def _too_many() -> Refused:
+    return Refused(f"it has over {file_limits.MAX_TABLE_CELLS:,} cells.", "Split it up.")
+
+
 def _squared(cells: Cells) -> Cells:
     widths = set(map(len, cells.rows))
     width = max(widths, default=0)
     if width * len(cells.rows) > file_limits.MAX_TABLE_CELLS:
-        raise Refused(f"a sheet has over {file_limits.MAX_TABLE_CELLS:,} cells.", "Split it up.")
+        raise _too_many()
     if len(widths) > 1:
         for row in cells.rows:
             row += [""] * (width - len(row))

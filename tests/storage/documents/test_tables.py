@@ -334,6 +334,16 @@ def test_a_query_reaches_nothing_but_its_tables(isolated, tmp_path):
     assert not (tmp_path / "out.csv").exists()
 
 
+def test_too_many_cells_are_refused_before_they_are_loaded(monkeypatch):
+    monkeypatch.setattr(file_limits, "MAX_TABLE_CELLS", 20)
+    sheets = [workbook.Sheet(name, ["A", "B"], [[1, 2]] * 4) for name in "XYZ"]
+    assert len(list(load.sheets_of(workbook.as_xlsx(sheets[:2]), "workbook"))) == 2
+    monkeypatch.setattr("storage.documents.parsers.workbook.opened", lambda *_: pytest.fail("It was loaded"))
+    for data, kind in (workbook.as_xlsx(sheets), "workbook"), (b"a,b\n" * 11, "delimited"):
+        with pytest.raises(Refused, match="over 20 cells"):
+            next(load.sheets_of(data, kind))
+
+
 def test_limits_on_rows_and_time(isolated, monkeypatch):
     sheets = isolated(("a.csv", LEDGER.encode()))
     found = sheets.query("from data, range(100)")[0]
