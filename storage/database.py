@@ -3,7 +3,7 @@
 import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -132,13 +132,10 @@ class Database:
 
         PostgreSQL takes the write lock back from a process that says nothing for `idle_seconds`.
         """
+        begun = self._on_postgres(writes, idle_seconds) if self.shared else self._on_sqlite(writes)
         try:
-            with self._connection() as connection, connection.begin():
+            with begun as connection:
                 tx = Transaction(connection, dict(self._orgs), writes, self.vault)
-                if tx.sqlite:
-                    tx.sqlite.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
-                else:
-                    connection.exec_driver_sql(self._begin(writes, idle_seconds))
                 try:
                     yield tx
                 finally:
@@ -152,20 +149,32 @@ class Database:
         for finish in tx.afterwards:
             finish(self)
 
-    def _connection(self) -> AbstractContextManager[Connection]:
-        return self.engine.connect() if self.shared else self._kept_connection()
+    @contextmanager
+    def _on_postgres(self, writes: bool, idle_seconds: int) -> Iterator[Connection]:
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql(self._begin(writes, idle_seconds))
+            yield connection
 
     @contextmanager
-    def _kept_connection(self) -> Iterator[Connection]:
-        """SQLite's connections are kept here, since SQLAlchemy's pool costs more than a short transaction."""
+    def _on_sqlite(self, writes: bool) -> Iterator[Connection]:
+        """Uses a kept connection and its driver, since SQLAlchemy's pool costs more than a short transaction.
+
+        SQLAlchemy knows of the transaction only once it has run a statement in it, so both are told of its end.
+        """
         try:
             connection = self._kept.pop()
         except IndexError:
             connection = self.engine.connect()
+        driver: Any = connection.connection.driver_connection
         try:
+            driver.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield connection
+            connection.commit()
+            driver.commit()
         except BaseException:
-            connection.connection.rollback()  # a commit that failed can leave its transaction open
+            connection.rollback()
+            if not connection.invalidated:  # as by Ctrl-C in a statement, which closes the driver's
+                driver.rollback()
             raise
         finally:
             if len(self._kept) < KEPT_CONNECTIONS:

@@ -90,7 +90,7 @@ class Request(NamedTuple):
 
     @property
     def attachments(self) -> list[Attachment]:
-        return [Attachment(*file) for file in json.loads(self.files or "[]")]
+        return [Attachment(*file) for file in json.loads(self.files)] if self.files else []
 
     @property
     def words(self) -> str:

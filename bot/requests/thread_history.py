@@ -147,9 +147,10 @@ async def left_out(
     if not said:
         return set(), set()
     earlier = _before(request, turns)
-    gone = await db.read(lambda tx: erased_among(tx, org, request, turns, said))
     channels = {request.channel, *(channel for one in said for channel, _, _ in one.origins)}
-    homes = await db.read(lambda tx: channel_history.load(tx, org.key, channels))
+    gone, homes = await db.read(
+        lambda tx: (erased_among(tx, org, request, turns, said), channel_history.load(tx, org.key, channels))
+    )
     apart = {one.id for one in left_behind(org, request, said, earlier)}
     routed = {turn.request.message for turn in earlier if turn.request.node == request.node}
     apart |= {one.id for one in said if one.id not in routed and _is_anothers(org, request, homes, one)}

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 import pytest
-from sqlalchemy import bindparam, insert, select, text
+from sqlalchemy import bindparam, event, insert, select, text
 
 from storage import orgs, requests, tables
 from storage.database import Unavailable
@@ -56,3 +56,34 @@ def test_a_connection_whose_commit_failed_is_fit_for_the_next_transaction(databa
         orgs.claim(tx, "nobody", "slack:T1")
     with database.transaction() as tx:
         assert orgs.of_workspace(tx, "slack:T1") == ""
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("through_sqlalchemy", [False, True])
+def test_work_is_kept_or_undone_whole_whichever_way_its_statements_ran(database, through_sqlalchemy):
+    def work(tx):
+        requests.add(tx, ASKED)
+        if through_sqlalchemy:
+            orgs.create(tx, "acme")
+
+    with pytest.raises(ZeroDivisionError), database.transaction() as tx:
+        work(tx)
+        raise ZeroDivisionError
+    with database.transaction() as tx:
+        assert not requests.get(tx, ASKED.id) and not orgs.keys(tx)
+        work(tx)
+    with closing(database_of(database.home)) as other, other.transaction() as tx:
+        assert requests.get(tx, ASKED.id) == ASKED and bool(orgs.keys(tx)) == through_sqlalchemy
+
+
+@pytest.mark.sqlite
+def test_ctrl_c_in_a_statement_undoes_the_work_and_leaves_the_database_usable(database):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    event.listen(database.engine, "do_execute", interrupt, once=True)
+    with pytest.raises(KeyboardInterrupt), database.transaction() as tx:
+        requests.add(tx, ASKED)
+        tx.execute(select(tables.orgs).where(tables.orgs.c.key == "acme"))
+    with database.transaction() as tx:
+        assert requests.get(tx, ASKED.id) is None
