@@ -9,7 +9,7 @@ from bot.commands.base import Command
 from bot.commands.context import Caller
 from bot.commands.folders.restricted import gaps_in, mark_now
 from bot.commands.folders.scan_and_read import Scan
-from bot.commands.nodes.lifecycle import Restrict
+from bot.commands.nodes.restricting import Restrict
 from bot.jobs.base import PeriodicJob, Subject, Terminal
 from bot.messages import Message
 from storage.folders.backends.kinds import is_local

@@ -19,7 +19,7 @@ from bot.commands.context import Caller
 from bot.commands.form_refusals import without_flags
 from bot.commands.forms import as_sent, with_form_button
 from bot.commands.name_search import Found, fits, plain
-from bot.commands.nodes.lifecycle import Restrict
+from bot.commands.nodes.restricting import Restrict
 from bot.commands.pickers import offered
 from bot.commands.proposals.create import Proposing
 from bot.commands.proposals.rule_changes import ProposeFrom

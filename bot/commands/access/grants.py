@@ -1,4 +1,4 @@
-"""Explaining, giving and taking access."""
+"""Giving and taking access."""
 
 import re
 from collections.abc import Sequence
@@ -21,24 +21,19 @@ from bot.commands.base import (
     Shown,
     Takes,
     Who,
-    Word,
     help_text,
 )
 from bot.commands.confirmation import Confirming, Unconfirmed, place_named, projects_named
 from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.identities import OPERATOR
-from bot.commands.rules.policy_effects import unmatched, verdict_for
-from bot.messages import Form, Message, Reply, counted, listed, said
-from bot.tools import catalogue
+from bot.messages import Form, Reply, counted, listed, said
 from storage import orgs
 from tree import grant_limits
-from tree.access import ACTIONS, VERBS, decide, held
-from tree.errors import BadUsage, Refused
-from tree.keys import closest
+from tree.access import decide, held
+from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
 from tree.people import EVERYONE, RESERVED_HANDLES, Grant, Person, Role, everyone_on, is_everyone, is_group
-from tree.policy import PATTERN, confirmer_of
 from tree.times import Instant, date_of, end_of, end_text
 from tree.validated_types import Day
 
@@ -46,73 +41,6 @@ GUEST_DAYS = 90
 
 Until = Annotated[Day | None, Takes("date"), Coming, Option, Field(title="Last day")]
 Shorten = Annotated[Flag, help_text("Confirms an end date for something that has none now.")]
-
-
-class Can(Command):
-    """Explains whether someone may do something, and which grant or policy decides it.
-
-    ACTION is rules, read, ask, propose, review, approve, grant, manage, audit or costs, or the name of a
-    tool. PERSON may be `me`.
-    """
-
-    words = "can"
-    local = True
-
-    person: Annotated[Who, help_text("Whom to check: an @mention, a handle, or me.")]
-    action: Annotated[
-        Word, help_text("What they want to do, such as ask or approve, or a tool such as web.search.")
-    ]
-    node: Annotated[NodeKey, help_text("The project or line to check in. If left out, this channel's.")] = ""
-    task: Annotated[Word, Option, help_text("A task type whose own tool policy should count too.")] = ""
-
-    def is_intended(self, ctx: Context) -> bool:
-        action = self.action.lower()
-        named = action in ACTIONS or "." in action.strip(".") or action in catalogue.governed()
-        about_a_node = (
-            not self.node or ctx.find(self.node) is not None or not self.node.rstrip("?.").isalpha()
-        )
-        return named and about_a_node and ctx.principal(self.person) is not None
-
-    def needs(self, ctx: Context) -> Needs:
-        node = ctx.node(self.node)
-        # Whoever can grant roles may check them. Checking a tool reveals the policy, so that takes `rules`.
-        grants = self.action.lower() in ACTIONS and ctx.may("grant", node)
-        return [] if grants or ctx.is_me(ctx.principal(self.person) or "") else [("rules", node)]
-
-    def apply(self, ctx: Context) -> Reply:
-        node, action = ctx.node(self.node), self.action.lower()
-        actor = ctx.org.actor(ctx.somebody(self.person))
-        if is_group(actor.id) or not actor.principals:
-            actor = actor._replace(principals=(actor.id,))
-        note = ""
-        if action in ACTIONS:
-            what = f"{VERBS[action]} {node.key}"
-            decision = decide(ctx.org, actor, action, node, ctx.now)
-            if action == "read" and decision.ungranted:
-                note = read_in_channels(ctx, node)
-        else:
-            _check_tool_name(action)
-            if ctx.sees(node):
-                note = "".join(f" {note}" for note in unmatched(ctx.org, {action}))
-            what = f"have Claude use {action} in {node.key}"
-            decision = verdict_for(ctx.org, actor, action, node, ctx.task(node, self.task), ctx.now)
-        name = ctx.org.name_of(actor.id)
-        verdict = {"allow": "may", "ask": "must confirm each time to", "deny": "may not"}[decision.verdict]
-        if decision.verdict == "ask":
-            confirmer = confirmer_of(ctx.org, node, ctx.task(node, self.task))
-            if confirmer != "asker":
-                verdict = f"needs another person, a {confirmer}, to confirm each time to"
-        reason = decision.in_full if ctx.sees(node) else decision.reason
-        text = f"{decision.verdict.capitalize()}: {name} {verdict} {what}. {reason}{note}"
-        return said(text, decision=decision.verdict, reasons=[reason])
-
-
-def _check_tool_name(name: str) -> None:
-    tools = catalogue.names()
-    if not (PATTERN.fullmatch(name) and tools.could_name_a_tool(name)):
-        near = closest(name, ACTIONS) or tools.likely_meant(name)
-        hint = f"Did you mean {near}?" if near else f"The actions are {', '.join(ACTIONS)}."
-        raise BadUsage(f'"{name}" is neither an action nor a tool.', hint)
 
 
 class Granting(Command):
@@ -402,35 +330,6 @@ class Revoke(Granting):
         return said(f"{name} is no longer {role_on(grant)}.{also}", grant=grant.id)
 
 
-class Grants(Command):
-    """Lists who holds which role on a project or line, inherited grants included."""
-
-    words = "grants"
-    local = True
-
-    node: Annotated[
-        NodeKey, help_text("The project or line whose roles to list. If left out, this channel's.")
-    ] = ""
-
-    def needs(self, ctx: Context) -> Needs:
-        node = ctx.node(self.node)
-        return [("grant" if ctx.may("grant", node) else "rules", node)]
-
-    def apply(self, ctx: Context) -> Reply:
-        node = ctx.node(self.node)
-        grants = [
-            grant
-            for above in reversed(ctx.org.path(node))
-            for grant in sorted(ctx.org.grants.at(above.key), key=lambda grant: grant.id)
-            if grant.live(ctx.now) and (above is node or not node.restricted or grant.role == "deny")
-        ]
-        facts = tuple((_marked(ctx, grant.principal), holding(grant, ctx.org.timezone)) for grant in grants)
-        rows = [{"principal": g.principal, "role": g.role, "node": g.home, "ends": g.ends} for g in grants]
-        text, note = "" if facts else "Nobody holds one.", read_in_channels(ctx, node).strip()
-        message = Message(f"Roles on {ctx.title(node)}", text=text, facts=facts, note=note)
-        return Reply(message, {"grants": rows})
-
-
 def term(grant: Grant, zone: str) -> str:
     return "with no end" if grant.ends is None else f"until {end_text(grant.ends, zone)}"
 
@@ -465,11 +364,6 @@ def holder_name(ctx: Context, principal: str) -> str:
     binding = ctx.org.bindings.get(principal.removeprefix("channel:"))
     hidden = binding and (home := ctx.org.nodes[binding.home]).restricted and not ctx.sees(home)
     return "a private channel" if hidden else ctx.org.name_of(principal)
-
-
-def _marked(ctx: Context, principal: str) -> str:
-    mark, name = standing_of(ctx.org, principal), holder_name(ctx, principal)
-    return name if mark in ("", "guest") else f"{name} ({mark})"
 
 
 def enrol(ctx: Context, who: str) -> str:

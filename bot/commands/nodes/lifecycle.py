@@ -1,32 +1,23 @@
-"""Closing, archiving, unarchiving, moving, restricting and pausing. A group or a line stands for its projects."""
+"""Closing, archiving, unarchiving, moving and renaming. A group or a line stands for its projects."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Annotated, ClassVar
 
-from bot.commands.access.channel_readers import channels_of
-from bot.commands.access.channels import Unbind
-from bot.commands.access.lead_requests import asked_to_share
-from bot.commands.base import Command, Needs, NodeKey, Prose, Takes, help_text
+from bot.commands.base import Command, Needs, NodeKey, Takes, help_text
 from bot.commands.confirmation import Confirming, projects_named
-from bot.commands.context import Context, RefusedWithButtons
-from bot.commands.folders.restricted import gaps_in, mark_now
+from bot.commands.context import Context
 from bot.commands.nodes.waiting_work import Stranded
 from bot.commands.proposals.create import Resolving, check_exactly, propose
-from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Message, Reply, counted, listed, said
-from storage import orgs, proposals
-from storage.folders.restricted.marks import Marked
-from storage.folders.restricted.scan_check import with_marks
+from storage import orgs
 from storage.records import node_history, retention
-from tree import grant_limits
 from tree.access import holders
 from tree.approvals import Approvals
 from tree.changes import Change
-from tree.errors import NoAccess, Refused
+from tree.errors import Refused
 from tree.nodes import Node, State
 from tree.org import Org
-from tree.readers import without_grant
 from tree.validated_types import Name
 
 
@@ -270,172 +261,3 @@ class Rename(OnNode):
         node = replace(old, name=self.name)
         ctx.org = check_exactly(ctx, Change(nodes=((old, node),)))  # the name heads its layer
         return said(f"Renamed to {node.title}.")
-
-
-class OnRestriction(OnNode):
-    def needs(self, ctx: Context) -> Needs:
-        return [("manage", ctx.node(self.node)), ("grant", ctx.node(self.node))]
-
-    def check_no_deputy(self, ctx: Context, node: Node) -> None:
-        if not grant_limits.own_leads(ctx.org, ctx.me, node, ctx.now) and not ctx.is_owner(node):
-            raise Refused(f"A deputy cannot {self.words} a project.", "Ask a lead in their own right.")
-
-
-class Restrict(OnRestriction, SlowCommand[Mapping[str, Marked]]):
-    """Opens a project only to people with a role on it. It keeps its inherited rules, and you stay its lead."""
-
-    words = "restrict"
-
-    node: Annotated[NodeKey, help_text("The project to restrict.")]
-
-    def project(self, ctx: Context) -> Node:
-        node = ctx.node(self.node)
-        if node.kind != "project":
-            raise Refused(f"Only a project can be restricted, and {node.key} is not one.")
-        if node.restricted:
-            raise Refused(f"{node.key} is already restricted.")
-        self.check_no_deputy(ctx, node)
-        return node
-
-    def start(self, ctx: Context) -> Reply | Slow[Mapping[str, Marked]]:
-        """Marks the project's folder first, if it has storage, since the folder can be moved at any time."""
-        node = self.project(ctx)
-        line = ctx.org.folder_line(node)
-        if not (line and line.storage_root):
-            return self.finish(ctx, {})
-        restricted = grant_limits.restricted(ctx.org, ctx.me, node, ctx.now)
-        return Slow(self, lambda slow_ctx: mark_now(restricted, node.key, slow_ctx.secret_of))
-
-    def finish(self, ctx: Context, result: Mapping[str, Marked]) -> Reply:
-        node = self.project(ctx)
-        after = with_marks(grant_limits.restricted(ctx.org, ctx.me, node, ctx.now), result)
-        stranded = Stranded(ctx, [node])
-        waiting, shut_out = stranded.warning(), stranded.tell_shut_out(node, after)
-        ctx.org = after
-        inside = grant_limits.inside(ctx.org, node.key, ctx.now)
-        who = listed(sorted(map(ctx.org.name_of, inside))) or "nobody, until an owner grants a lead"
-        text = (
-            f"{node.key} is restricted. People with access: {who}. I answer only in its own private channels."
-        )
-        if shut_out:
-            text += f" I am telling {listed(sorted(map(ctx.org.name_of, shut_out)))} that they are shut out."
-        text += waiting
-        gaps = gaps_in(result)
-        reply = said("\n".join([text, *_still_reading(ctx, node), *gaps]), warnings=gaps)
-        if (here := ctx.org.bindings.get(ctx.caller.channel)) and here.home == node.key:
-            unbind = Unbind.button("Unbind this channel", channel=here.id)
-            return replace(reply, message=replace(reply.message, buttons=(unbind,)))
-        return reply
-
-
-def _still_reading(ctx: Context, node: Node) -> Iterator[str]:
-    """Warns that members of bound channels still read the answers, since restricting does not unbind them."""
-    project = ctx.org.nodes[node.key]
-    channels = [binding.id for binding in channels_of(ctx, project)]
-    here = ctx.caller.audience
-    if here and not here.private and here.channel in channels:
-        channels.remove(here.channel)
-        yield f"#{here.name} is public, so I no longer answer there. `bind` a private channel."
-    if channels:
-        yield (
-            f"{counted(len(channels), 'channel is', 'channels are')} bound. I no longer answer in a public one. "
-            "Whoever is in a private one still reads the answers, with or without a role: remove them, or `unbind` it."
-        )
-    if not (here and here.private and here.channel in channels):
-        return
-    if outside := without_grant(ctx.org, project, here.members, ctx.now):
-        yield f"#{here.name} has {counted(outside, 'member')} with no role, who will still read the answers."
-
-
-class Unrestrict(OnRestriction):
-    """Opens a restricted project to people with a role above it again. The role that `restrict` gave ends."""
-
-    words = "unrestrict"
-
-    node: Annotated[NodeKey, help_text("The restricted project to open up.")]
-
-    def apply(self, ctx: Context) -> Reply:
-        node = ctx.node(self.node)
-        if not node.restricted:
-            raise Refused(f"{node.key} is not restricted.")
-        self.check_no_deputy(ctx, node)
-        what = f"unrestrict {node.key}, so that all with a role above it can read it."
-        if asked := asked_to_share(ctx, Unrestrict(node=node.key), node, what):
-            return asked
-        ctx.org = grant_limits.unrestricted(ctx.org, node, ctx.now)
-        return said(" ".join([f"{node.key} inherits grants again.", *_waiting_moves(ctx, node)]))
-
-
-def _waiting_moves(ctx: Context, node: Node) -> Iterator[str]:
-    for proposal in proposals.waiting(ctx.tx, ctx.org.key):
-        for old, new in proposal.change.nodes:
-            if old and new.key == node.key and old.parent != new.parent:
-                to = ctx.find(new.parent)
-                yield (
-                    f"{proposal.id} proposes to move it{f' to {to.key}' if to else ''}. If that is approved, "
-                    f"people with a role there will read it, and roles on {old.parent} may stop reaching it."
-                )
-
-
-class Pause(OnNode):
-    """Stops all answers in a project or line at once, those under way included, until `resume`."""
-
-    words = "pause"
-    operator = True
-
-    node: Annotated[NodeKey, help_text("The project, group or line to pause, or the whole firm.")]
-    reason: Annotated[
-        Prose, help_text("Why it is paused. People with a role there see this when they ask.", max_length=200)
-    ] = ""
-
-    def needs(self, ctx: Context) -> Needs:
-        """A first word that names no node may begin the reason. With a digit, it was meant as a key."""
-        try:
-            return super().needs(ctx)
-        except NoAccess as unknown:
-            if any(map(str.isdigit, self.node)) or not (ctx.here and ctx.may("manage", ctx.here)):
-                raise
-            reason = f"{self.node} {self.reason}".strip()[:200]
-            raise RefusedWithButtons(
-                f"Nothing was paused. {unknown.cause}",
-                f"{unknown.remedy} The key goes before the reason.",
-                self.again(f"Pause {ctx.here.key}", node=ctx.here.key, reason=reason),
-            ) from None
-
-    def apply(self, ctx: Context) -> Reply:
-        node = ctx.node(self.node)
-        if node.kind in ("overlay", "task"):
-            raise Refused("Only the org, a line, a group or a project can be paused.")
-        ctx.org = ctx.org.put(replace(node, paused=self.reason or f"{ctx.name} gave no reason."))
-        return said(
-            f"{node.key} and all below it are paused from now on. Only `resume {node.key}` ends that."
-        )
-
-
-class Resume(OnNode):
-    """Ends a pause."""
-
-    words = "resume"
-    operator = True
-
-    node: Annotated[
-        NodeKey,
-        help_text(
-            "The project, group or line that was paused, or the whole firm. If left out, this channel's."
-        ),
-    ] = ""
-
-    def is_intended(self, ctx: Context) -> bool:
-        return bool(self.node or (ctx.here and any(node.paused for node in ctx.org.path(ctx.here))))
-
-    def apply(self, ctx: Context) -> Reply:
-        node = ctx.node(self.node)
-        above = next((other.key for other in ctx.org.path(node)[:-1] if other.paused), "")
-        still = f"It is still paused from above, on {above}." if above else ""
-        if not node.paused:
-            raise Refused(f"{node.key} itself is not paused.", still)
-        ctx.org = ctx.org.put(replace(node, paused=""))
-        below = [other for other in ctx.org.subtree(node) if other.paused and other.key != node.key]
-        if known := [other.key for other in below if ctx.sees(other)]:
-            still += f" Still paused: {listed(known)}. Each needs its own `resume`."
-        return said(f"Resumed {node.key}. {still.strip()}".strip())
