@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, Select, and_, bindparam, func, insert, select, text, update
+from sqlalchemy import Select, and_, bindparam, func, insert, select, text, update
 
 from storage import blobs
 from storage.database import Transaction
@@ -92,8 +92,8 @@ class Filing(NamedTuple):
 SPECS_KEPT = 32
 # Cached by hash, since each holds a template, and every waiting document's is read each minute.
 _SPECS: dict[str, Spec] = {}
-_GET = select(deliverables).where(
-    deliverables.c.org == bindparam("org"), deliverables.c.id == bindparam("id")
+_GET = Prepared(
+    select(deliverables).where(deliverables.c.org == bindparam("org"), deliverables.c.id == bindparam("id"))
 )
 _DUE = Prepared(
     select(filings.c.org, filings.c.deliverable).where(filings.c.due <= bindparam("now")).distinct()
@@ -106,7 +106,7 @@ def add(tx: Transaction, deliverable: Deliverable) -> None:
 
 
 def get(tx: Transaction, org: str, id: str) -> Deliverable | None:
-    row = tx.execute(_GET, {"org": org, "id": id}).first()
+    row = _GET.first(tx, org=org, id=id)
     return _deliverable(row) if row else None
 
 
@@ -268,6 +268,7 @@ def _of_series(org: str, node: str, series: str) -> tuple[Any, ...]:
     return deliverables.c.org == org, deliverables.c.node == node, deliverables.c.series == series
 
 
-def _deliverable(row: Row[Any]) -> Deliverable:
-    body = adapter(Body).validate_json(row.body)
-    return Deliverable._make(row)._replace(body=body, warnings=tuple(json.loads(row.warnings)))
+def _deliverable(row: Iterable[Any]) -> Deliverable:
+    *first, body, waiting, reminders, warnings = row
+    parsed = adapter(Body).validate_json(body)
+    return Deliverable._make((*first, parsed, waiting, reminders, tuple(json.loads(warnings))))
