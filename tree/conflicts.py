@@ -197,6 +197,7 @@ class _Meetings:
         self.org, self.suspects, self.date, self.now = org, suspects, at, now
         self._excepted = {exemption.home for exemption in org.exemptions}
         self._reach = {"": _Reach(set(), [], [])}
+        self._own: dict[str, list[Placed]] = {}
 
     def at(self, node: Node) -> list[Pair]:
         above = self.reach(node.parent)
@@ -231,17 +232,19 @@ class _Meetings:
         return self._reach[key]
 
     def own(self, home: Node) -> list[Placed]:
-        return self._by_home.get(home.key, [])
+        if home.key not in self._own:
+            self._own[home.key] = [Placed(rule, home) for rule in self._by_home.get(home.key, ())]
+        return self._own[home.key]
 
     @cached_property
-    def _by_home(self) -> dict[str, list[Placed]]:
+    def _by_home(self) -> dict[str, list[Rule]]:
         """The suspects in force. Asking the org would index all of its rules, for a change that may be refused."""
         begun = [rule for rule in self.suspects if rule.starts <= self.date]
         latest = {rule.name: rule for rule in sorted(begun, key=lambda rule: rule.version)}
-        found: dict[str, list[Placed]] = {}
+        found: dict[str, list[Rule]] = {}
         for rule in begun:
-            if latest[rule.name] is rule and not rule.retired and rule.home in self.org.nodes:
-                found.setdefault(rule.home, []).append(Placed(rule, self.org.nodes[rule.home]))
+            if latest[rule.name] is rule and not rule.retired:
+                found.setdefault(rule.home, []).append(rule)
         return found
 
 
