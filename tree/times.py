@@ -2,6 +2,7 @@
 
 import math
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from tree.keys import closest, fold
@@ -63,7 +64,7 @@ def zone_named(name: str) -> str:
     """The zone's name as it is spelt officially. Abbreviations such as EST are refused: they ignore summer time."""
     if fold(name) == fold(UTC):
         return UTC
-    zones = {fold(zone): zone for zone in sorted(available_timezones()) if "/" in zone}
+    zones = _zones()
     wanted = fold(name).replace(" ", "_")
     if wanted in zones:
         return zones[wanted]
@@ -72,6 +73,12 @@ def zone_named(name: str) -> str:
     near = closest(wanted.rpartition("/")[2], cities) if len(wanted) > 4 and not is_offset else None
     hint = f"did you mean {cities[near]}" if near else "write one such as America/Chicago or Europe/Paris"
     raise ValueError(f'"{name[:80]}" is not a time zone; {hint}')
+
+
+@cache
+def _zones() -> dict[str, str]:
+    """Listing them opens every zone's file."""
+    return {fold(zone): zone for zone in sorted(available_timezones()) if "/" in zone}
 
 
 def _is_midnight(instant: Instant, zone: str) -> bool:
