@@ -18,7 +18,7 @@ from tree.errors import Refused
 MAX_DOCUMENT_BYTES = 20 * file_limits.MB
 LETTERHEAD_CHARACTERS = 1_000
 _PLAIN = "The plain letterhead"
-_WORD = ("storage.documents.writers.word", "storage.documents.writers.letterhead")
+_WORD = ("storage.documents.writers.word", "storage.documents.writers.letterhead", "markdown_it")
 
 
 def fill(template: Template, values: dict[str, Any], needed: Sequence[str] = ()) -> bytes:
