@@ -3,12 +3,13 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bot.chat.markup import link
 from bot.markdown import JOINER, harmless, settled, split, supplied, unlinked
+from tests.support.effort import examples
 
 PARTS = [
     *(
@@ -44,11 +45,10 @@ PARTS = [
     *("<", ">", "word", "&lt;", "."),
 ]
 texts = st.lists(st.sampled_from(PARTS), max_size=14).map("".join)
-seeded = settings(derandomize=True, deadline=None, max_examples=1_500)
 reader = MarkdownIt("commonmark").enable("table")
 
 
-@seeded
+@examples(1_500)
 @given(texts)
 def test_nothing_pings_and_no_address_is_outside_code(text):
     safe = harmless(text)
@@ -60,7 +60,7 @@ def test_nothing_pings_and_no_address_is_outside_code(text):
         )
 
 
-@settings(seeded, max_examples=500)
+@examples(500)
 @given(
     st.lists(texts | st.sampled_from(["https://a.example/x", "!", "[", "]", "?q=1"]), max_size=5).map("".join)
 )
@@ -146,7 +146,7 @@ def test_ordinary_text_only_grows_as_it_streams():
         assert harmless(text).startswith(harmless(settled(text[:end])))
 
 
-@settings(seeded, max_examples=200)
+@examples(200)
 @given(st.lists(texts, max_size=40).map(" ".join))
 def test_splitting_keeps_every_word_within_the_limit(text):
     parts = split(text, len, 300)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
-from hypothesis import HealthCheck, assume, settings
+from hypothesis import assume
 from hypothesis import strategies as st
 
 from tests.support import naive_model
@@ -21,16 +21,6 @@ TOOLS = ("files.read", "files.write", "filesXread", "web.search", "crm.create_le
 ACCOUNTS = ("slack:U1", "teams:U1", "slack:U2", "slack:U3", "slack:U4")
 CROWDS = ("group:slack:S1", "channel:slack:C1")
 ASKERS = ("ana", "ben", "cy", "nobody", "teams:U1", "slack:U4")
-
-
-def examples(count):
-    return settings(
-        max_examples=count,
-        derandomize=True,
-        deadline=None,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-    )
 
 
 integers = cache(st.integers)  # making a strategy takes longer than drawing from it

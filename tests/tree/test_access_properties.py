@@ -5,7 +5,8 @@ from itertools import product
 from hypothesis import given
 
 from tests.support import naive_model
-from tests.support.generated_orgs import ASKERS, TOOLS, examples, staffed_orgs
+from tests.support.effort import examples
+from tests.support.generated_orgs import ASKERS, TOOLS, staffed_orgs
 from tests.support.small_firm import NOW
 from tree.access import decide
 from tree.policy import decide_tool, tool_policy

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import naive_model
-from tests.support.generated_orgs import examples, orgs, sound_orgs
+from tests.support.effort import examples
+from tests.support.generated_orgs import orgs, sound_orgs
 from tests.support.small_firm import LATER, NOW, SOON
 from tree.compiler import compile_rules
 from tree.org import Org

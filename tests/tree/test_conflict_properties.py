@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import naive_model
-from tests.support.generated_orgs import changes, examples, orgs, sound_orgs
+from tests.support.effort import examples
+from tests.support.generated_orgs import changes, orgs, sound_orgs
 from tests.support.small_firm import NOW
 from tree.conflicts import conflicts, explain
 from tree.org import Org

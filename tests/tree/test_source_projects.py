@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 
 from tests.support import naive_model
-from tests.support.generated_orgs import ACCOUNTS, examples, staffed_orgs
+from tests.support.effort import examples
+from tests.support.generated_orgs import ACCOUNTS, staffed_orgs
 from tests.support.small_firm import FIRM, NOW, edit
 from tree.nodes import Policy
 from tree.people import Grant, Person, Roster

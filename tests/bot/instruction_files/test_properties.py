@@ -18,7 +18,8 @@ from bot.instruction_files.mount.plan import Job
 from bot.instruction_files.mount.write import mount
 from bot.tools import catalogue
 from storage.firm_file.load import load
-from tests.support.generated_orgs import examples, sound_orgs
+from tests.support.effort import examples
+from tests.support.generated_orgs import sound_orgs
 from tests.support.instruction_folders import lay, loaded, texts
 from tests.support.small_firm import NOW
 from tree.compiler import compile_rules

@@ -9,6 +9,7 @@ from itertools import product
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
+from tests.support.effort import examples
 from tree.compiler import Compiled, layer_of
 from tree.deliverables.evaluation import evaluate
 from tree.deliverables.spec import Check, Field, Spec
@@ -205,7 +206,7 @@ def modelled(tree, values):
         return "incomplete"
 
 
-@settings(max_examples=max(settings().max_examples, 250), deadline=None, derandomize=True)
+@examples(max(settings().max_examples, 250))
 @given(expressions(), st.lists(VALUES, min_size=3, max_size=3))
 def test_an_expression_is_refused_or_judged_as_the_model_says(tree, documents):
     spec, sound = Spec(FIELDS, (Check("C", written(tree)),)), False

@@ -1,7 +1,7 @@
 """People draft, edit, submit, return, accept and recall at random, through the gate and onto a real folder.
 
 In some runs documents are signed in steps, and handed about. A naive model follows along,
-and what the record promises is checked after every step.
+and what the record promises is checked after every fourth step, or every step with CI=true or new seeds.
 For a longer run with new seeds: `MACHINE_RUNS=300 pytest -s tests/bot/commands/review/test_review_machine.py`.
 """
 
@@ -28,6 +28,7 @@ from bot.commands.surfaces import COMMAND_LINE
 from bot.runtime.phases import run_phases_blocking
 from storage import answers, deliverables, outbox, requests
 from storage.database import Database
+from tests.support.effort import THOROUGH
 from tree.times import DAY
 
 START = 1_800_000_000.0
@@ -88,6 +89,11 @@ class Revision:
     unanswered: bool = False  # it was returned, and no revision has been made or signed since
     signers: tuple = ()  # of the steps that are signed, since it was made or recalled
     ever_signed: tuple = ()
+
+
+def promise(check):
+    """Checking the promises takes three times as long as the step before it."""
+    return stateful.precondition(lambda office: THOROUGH or RUNS or office.steps % 4 == 0)(invariant()(check))
 
 
 class Office(RuleBasedStateMachine):
@@ -519,7 +525,7 @@ class Office(RuleBasedStateMachine):
             self.replies[words, one.id] = self.run("bo", words, id=one.id)
         return self.replies[words, one.id]
 
-    @invariant()
+    @promise
     def each_filed_verdict_is_the_one_that_its_recorded_rules_give(self):
         for document, one in self.revisions():
             why = self.look("why", one).data
@@ -539,7 +545,7 @@ class Office(RuleBasedStateMachine):
                 assert ("DRAFT" in text) == (copy == "draft") == ("Accepted by cy" not in text)
                 assert copy == "draft" or f"revision {document.index(one) + 1}\n" in text.partition("**")[0]
 
-    @invariant()
+    @promise
     def only_the_last_step_makes_it_final_and_its_copy_bears_every_signature(self):
         for _, one in self.revisions("open", "accepted") if self.chained else ():
             steps, copies = self.steps_of(one), self.filed(one.id)
@@ -553,7 +559,7 @@ class Office(RuleBasedStateMachine):
                     zip(one.signers, steps, strict=True)
                 )
 
-    @invariant()
+    @promise
     def recall_finds_every_document_made_under_a_version(self):
         for version in {one.version for _, one in self.revisions()}:
             found = self.run("bo", "rule used", rule="R-01", version=str(version)).data["answers"]
@@ -561,7 +567,7 @@ class Office(RuleBasedStateMachine):
             wanted = {one.id for _, one in self.revisions() if one.version == version}
             assert {row["id"] for row in found} & documents == wanted
 
-    @invariant()
+    @promise
     def no_number_is_used_twice(self):
         with self.database.transaction(writes=False) as tx:
             made = [[deliverables.get(tx, "acme", one.id) for one in document] for document in self.documents]
@@ -573,7 +579,7 @@ class Office(RuleBasedStateMachine):
         assert len(numbers) == len(set(numbers))
         assert not list((self.folder / "Reports").glob("*_draft (*"))
 
-    @invariant()
+    @promise
     def no_waiting_work_has_vanished(self):
         for who in ("bo", "cy", "di"):
             with self.database.transaction(writes=False) as tx:
@@ -596,7 +602,7 @@ class Office(RuleBasedStateMachine):
         with self.database.transaction(writes=False) as tx:
             return list(waiting_for_author(gate.context(tx, Caller(who, COMMAND_LINE, "acme"), self.now)))
 
-    @invariant()
+    @promise
     def each_card_tells_of_a_recall_and_of_a_correction(self):
         for document, one in self.revisions("open", "accepted", "returned"):
             place, text = document.index(one), self.look("answer", one).more[0].text
@@ -607,7 +613,7 @@ class Office(RuleBasedStateMachine):
                         f"{self.correction(document)}: revision {len(document)} "
                     )
 
-    @invariant()
+    @promise
     def a_fail_never_disappears_unseen(self):
         for document, one in self.revisions("open"):
             owed, card = self.lost(document, one), self.look("answer", one).more[0]
@@ -620,7 +626,7 @@ class Office(RuleBasedStateMachine):
                 assert all(words in text for words in owed for text in (card.text, why, pack))
                 assert not card.buttons[0].args["warned"]  # so the card's own Accept is held
 
-    @invariant()
+    @promise
     def every_warning_that_was_passed_over_is_on_the_record(self):
         for _, one in self.revisions("accepted"):
             with self.database.transaction(writes=False) as tx:
