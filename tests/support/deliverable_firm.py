@@ -3,6 +3,7 @@
 import io
 import shutil
 from copy import deepcopy
+from functools import cache
 
 import docx
 import yaml
@@ -42,17 +43,22 @@ class Share:
 
 
 def write_firm(folder, share):
+    shutil.copytree(SAMPLE.with_name("templates"), folder / "templates")
+    (folder / "firm.yaml").write_text(_firm_text().replace("SHARE_ROOT", str(share.root)))
+    return folder / "firm.yaml"
+
+
+@cache
+def _firm_text():
     firm = yaml.load(FIRM.read_text(), yaml.CSafeLoader)
     geo, density = firm["lines"][0], yaml.load(SAMPLE.read_text(), yaml.CSafeLoader)["lines"][0]["tasks"][0]
     firm["rules"].append({"id": "R-03", "text": "Fill must reach 95 %.", "sets": {"compaction.min": 95}})
     geo |= {
-        "storage_root": str(share.root),
+        "storage_root": "SHARE_ROOT",
         "key_pattern": "{YY}GT{NNN}_{Name}",
         "tasks": [density, SITE_NOTE],
     }
-    shutil.copytree(SAMPLE.with_name("templates"), folder / "templates")
-    (folder / "firm.yaml").write_text(yaml.dump(firm, Dumper=yaml.CSafeDumper, sort_keys=False, width=200))
-    return folder / "firm.yaml"
+    return yaml.dump(firm, Dumper=yaml.CSafeDumper, sort_keys=False, width=200)
 
 
 def fields(dry_density=None, **changes):

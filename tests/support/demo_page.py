@@ -14,6 +14,20 @@ from tests.support.forked import launch
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE_SECONDS = 30
 DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
+# Emulating a graphics card, and drawing an address bar that nobody sees, cost more than the page does.
+UNUSED = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,"
+    # This list replaces Playwright's own, so it repeats those that steady a page or keep off the network.
+    "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,"
+    "DestroyProfileOnBrowserClose,HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,Translate"
+)
+FLAGS = [
+    "--disable-lcd-text",
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    f"--disable-features={UNUSED}",
+]
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000 / 2)
 
@@ -42,7 +56,7 @@ async def started(folder, *arguments, installed=False, **environment):
 @asynccontextmanager
 async def chromium():
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-lcd-text"])
+        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
         yield browser
         await browser.close()
 

@@ -7,6 +7,7 @@ import asyncio
 import gc
 import multiprocessing
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -51,6 +52,9 @@ class Forked:
     def returncode(self):
         return self._process.exitcode
 
+    def send_signal(self, number):
+        os.kill(self._process.pid, number)
+
     async def wait(self):
         while self.returncode is None:
             await asyncio.sleep(0.01)
@@ -59,6 +63,8 @@ class Forked:
 
 def _run(argv, folder, env, out, err):
     gc.freeze()
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # as at a terminal, however the tests were started
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -12,11 +13,6 @@ from bot.commands.context import Context
 from storage import outbox
 
 ROOT = Path(__file__).parents[3]
-SOURCES = {
-    path.relative_to(ROOT).as_posix(): list(ast.walk(ast.parse(path.read_text())))
-    for package in ("bot", "storage")
-    for path in (ROOT / package).rglob("*.py")
-}
 SENDING = {name for name in dir(Sender) if not name.startswith("_")} - set(dir(Chat))
 # The self-test sends fixed words of its own, and has no org to speak of.
 SELF_TEST = re.compile(r"bot/programs/doctor/.*|bot/\w+/self_test\.py")
@@ -26,11 +22,20 @@ BEHIND_THE_EXIT = re.compile(
 )
 
 
+@cache
+def sources():
+    return {
+        path.relative_to(ROOT).as_posix(): list(ast.walk(ast.parse(path.read_text())))
+        for package in ("bot", "storage")
+        for path in (ROOT / package).rglob("*.py")
+    }
+
+
 def found(matches):
     """The modules in which some piece of syntax matches."""
     return {
         name
-        for name, syntax in SOURCES.items()
+        for name, syntax in sources().items()
         if not SELF_TEST.fullmatch(name) and any(map(matches, syntax))
     }
 

@@ -11,6 +11,7 @@ TYPE = "application/vnd.microsoft.card.adaptive"
 VISIBLE_ACTIONS = 6
 # Teams documents both, and the schema has neither.
 _EXTENSIONS = ("msteams", "choices.data")
+_FREE_TEXT = ("text", "title", "fallbackText")
 
 
 def parts(node, unfolded=False):
@@ -44,7 +45,19 @@ def problem(card):
         return "a client would read {{ as a date function"
     # One element at a time, since most of them recur and the schema is slow.
     pieces = [card | {"body": []}, *({"type": "AdaptiveCard", "body": [each]} for each in card["body"])]
-    return next(filter(None, (_against_schema(json.dumps(piece)) for piece in pieces)), None)
+    return next(filter(None, (_against_schema(_shape(piece)) for piece in pieces)), None)
+
+
+def _shape(piece):
+    """Leaves out what the schema accepts in any wording, so that elements which differ only in that recur."""
+    piece = json.loads(json.dumps(piece))
+    for part in parts(piece, unfolded=True):
+        runs = [run for run in part.get("inlines", ()) if isinstance(run, dict)]
+        for holder in (part, *runs):
+            holder.update({name: "" for name in _FREE_TEXT if isinstance(holder.get(name), str)})
+        if isinstance(part.get("data"), dict):
+            part["data"] = {}
+    return json.dumps(piece)
 
 
 @lru_cache(maxsize=4_096)

@@ -4,17 +4,18 @@ import io
 import json
 import time
 from contextlib import closing, suppress
+from itertools import product
 
 import docx
 import pytest
+import sqlalchemy
 
 from bot import gate
 from bot.commands.catalogue import CATALOGUE
 from bot.commands.context import Caller
 from bot.commands.records.retention import sweep
 from storage import audit, orgs
-from storage.records import queries, retention
-from storage.records.queries import Search
+from storage.records import retention
 from tests.fakes.claude import Fail, Use
 from tests.fakes.connector import FakeConnector
 from tests.support import insiders
@@ -177,6 +178,9 @@ async def test_erase_works_as_a_mention_and_a_hold_elsewhere_does_not_stop_it(of
     assert places_of(home, MARKER) == {}
 
 
+SINCE = sqlalchemy.text("SELECT action, entry FROM log WHERE org = 'acme' AND seq > :start")
+
+
 def with_the_marker(command):
     """The command with the marker in each field in turn, in every shape that the field takes."""
     texts = [f"{MARKER} roe", MARKER, f"slack:{MARKER}", f"a.b={MARKER}", f"https://{MARKER}.example"]
@@ -190,18 +194,22 @@ def with_the_marker(command):
         yield from taken[: {"prose": 1, "node": 1, "who": 3, "channel": 3}.get(argument.kind, 5)]
 
 
-def entries_of(tx, who, command):
+def entries_of(tx, who, command, start):
     """Runs the command and undoes it. Gives nothing if it made the marker the name of a stored thing."""
-    orgs.load(tx, "acme")  # or it would be forgotten with each try that is undone
-    start, entries = audit.head(tx, "acme").seq, []
+    entries = []
     with suppress(insiders.Undone, Refused, OSError), tx.attempt():
         insiders.as_insider(tx, who, command)
-        org = gate.context(tx, Caller(org="acme"), time.time()).org
-        names = [*org.nodes.by_id, *org.grants.by_id, *org.people, *org.bindings.by_id, *org.connectors.by_id]
-        if MARKER not in repr([*names, retention.of_kind(tx, "acme", retention.HeadChannel)]).lower():
-            entries = queries.search(tx, "acme", Search(), audit.head(tx, "acme").seq - start)
+        written = tx.execute(SINCE, {"start": start}).all()
+        if not any(MARKER in row.entry.lower() for row in written) or not names_a_stored_thing(tx):
+            entries = written
         raise insiders.Undone
     return entries
+
+
+def names_a_stored_thing(tx):
+    org = gate.context(tx, Caller(org="acme"), time.time()).org
+    names = [*org.nodes.by_id, *org.grants.by_id, *org.people, *org.bindings.by_id, *org.connectors.by_id]
+    return MARKER in repr([*names, retention.of_kind(tx, "acme", retention.HeadChannel)]).lower()
 
 
 def test_no_field_of_any_command_gets_into_the_chain(cli, home, tmp_path, monkeypatch):
@@ -210,11 +218,14 @@ def test_no_field_of_any_command_gets_into_the_chain(cli, home, tmp_path, monkey
         for words, run in insiders.RUNS.items():
             with suppress(insiders.Undone), tx.attempt():
                 role = "lead" if "lead" in run.roles else min(run.roles, default="owner")
-                for command in with_the_marker(insiders.prepared(tx, role, words, run, waiting)):
-                    entries += [*entries_of(tx, f"a-{role}", command), *entries_of(tx, "a-viewer", command)]
+                prepared = insiders.prepared(tx, role, words, run, waiting)
+                orgs.load(tx, "acme")  # or it would be forgotten with each try that is undone
+                start = audit.head(tx, "acme").seq
+                for command, who in product(with_the_marker(prepared), (f"a-{role}", "a-viewer")):
+                    entries += entries_of(tx, who, command, start)
                 raise insiders.Undone
-    assert [entry.link.entry for entry in entries if MARKER in entry.link.entry.lower()] == []
-    assert len({entry.action for entry in entries}) > sum(c.writes for c in CATALOGUE.values()) * 0.7
+    assert [row.entry for row in entries if MARKER in row.entry.lower()] == []
+    assert len({row.action for row in entries}) > sum(c.writes for c in CATALOGUE.values()) * 0.7
 
 
 async def test_what_was_typed_into_a_refused_command_goes_with_its_channels_project(office, home):

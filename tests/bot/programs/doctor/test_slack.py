@@ -3,8 +3,8 @@
 import asyncio
 import io
 import json
+import os
 import signal
-import sys
 
 import pytest
 
@@ -14,6 +14,7 @@ from bot.programs.doctor.slack import EVENT_SCOPES
 from bot.settings import Settings
 from tests.fakes.claude import Say
 from tests.fakes.slack import methods, scopes
+from tests.support.forked import launch
 from tests.support.world import HARBOR, LOBBY, TECH
 
 LIVE = "--live", "--channel", LOBBY, "--wait", "0"
@@ -159,17 +160,13 @@ async def test_a_post_with_no_reply_is_not_called_deleted(doctor, workspace):
 @pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
 async def test_a_signal_during_a_post_leaves_nothing_and_still_reports(doctor, workspace, tmp_path, name):
     hold, report = workspace.hold("chat.postMessage"), tmp_path / "report.json"
-    program = "import signal, sys; from bot.start import start; signal.signal(1, signal.SIG_DFL); "
-    program += "signal.signal(2, signal.default_int_handler); sys.exit(start())"
-    pipes = {"stdin": asyncio.subprocess.DEVNULL, "stderr": asyncio.subprocess.PIPE}
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", program, "doctor", *LIVE, "--report", report, **pipes
-    )
+    said, argv = tmp_path / "said", ["doctor", *LIVE, "--report", report]
+    process = await launch(argv, tmp_path, dict(os.environ), tmp_path / "out", said)
     await hold.reached
     process.send_signal(getattr(signal, name))
-    await process.stderr.readuntil(b"Stopping")
+    await workspace.until(lambda: "Stopping" in said.read_text())
     hold.release()
-    await process.communicate()
+    await process.wait()
     results = {check["check"]: check["result"] for check in json.loads(report.read_text())["checks"]}
     assert (process.returncode, results["Slack clean-up"], results["live test"]) == (1, "ok", "FAIL")
     assert not left_in(workspace) and "Slack PDF" not in results
