@@ -56,10 +56,15 @@ class SlackOffice(Office):
 class TeamsOffice(SlackOffice):
     """The fake Teams answers to the same calls as the fake Slack."""
 
+    def account(self, user):
+        return account(user)
+
     def posts(self, channel):
         return len(self.chat.replies(channel))
 
     async def ask(self, user, channel, text, thread=None, files=()):
+        if thread:
+            await self.delivered("request != ''")
         seen = {message.ts for message in self.chat.replies(channel)}
         sent = await self.chat.mention(user, channel, text, thread, files)
         assert sent.acked

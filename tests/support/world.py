@@ -3,13 +3,13 @@
 import asyncio
 import json
 import os
-import re
 import sqlite3
 import time
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
+from bot.jobs.dispatcher import Dispatcher
 from bot.main import main
 from storage.database import Database
 from tree.times import DAY, day_of
@@ -52,7 +52,31 @@ def database_of(home):
     return Database(home, os.environ.get("LOADPATH_DATABASE_URL", ""), os.environ.get("LOADPATH_KEYS", ""))
 
 
-DECISION = re.compile(r".{1,60} (accepted|returned) (the answer to |\S+, revision )")  # posted under its card
+UNDER_WAY = "SELECT 1 FROM requests WHERE state IN ('pending', 'ready')"
+BOTS = []  # the dispatchers of those that this test has started in this process
+
+
+def note_running_bots(monkeypatch):
+    async def noted(dispatcher):
+        BOTS.append(dispatcher)
+        await start(dispatcher)
+
+    start = Dispatcher.start
+    BOTS.clear()
+    monkeypatch.setattr(Dispatcher, "start", noted)
+
+
+def wake_bots():
+    """Spares the wait of up to a second until they find what the command line has queued."""
+    for dispatcher in BOTS:
+        dispatcher.runtime.wake()
+
+
+async def stop_periodic_jobs():
+    """From here on, no scan or other periodic job overlaps what the test does."""
+    for dispatcher in BOTS:
+        dispatcher._schedule.tick = lambda: None
+        await dispatcher._schedule.stop()
 
 
 def in_days(days):
@@ -123,37 +147,49 @@ class Office:
 
     async def ask(self, user, channel, text, thread=None):
         """Returns the last message of the reply, once it is complete."""
+        if thread:
+            await self.delivered("request != ''")
         seen = {message.ts for message in self.slack.replies(channel, thread)} if thread else set()
         sent = await self.slack.mention(user, channel, text, thread)
         assert sent.acked
         return await self.reply(channel, thread or sent.ts, seen)
 
     async def reply(self, channel, thread, seen=(), timeout=10):
+        """A reply ends with buttons. What follows it without any is an upload or news from the outbox."""
+
         def finished():
             new = [message for message in self.slack.replies(channel, thread) if message.ts not in seen]
-            new = [message for message in new if not DECISION.match(message.shown)]
-            # In Slack, an earlier answer's upload can come after this one.
-            new = [message for message in new if message.buttons or not getattr(message, "files", None)]
-            return new and new[-1].buttons not in ([], ["Stop"]) and not new[-1].streaming and new[-1]
+            last = next((message for message in reversed(new) if message.buttons), None)
+            if not last or last.buttons == ["Stop"] or last.streaming:
+                return None
+            return (last is new[-1] or not self.cli.sql(UNDER_WAY)) and last
 
         return await self.slack.until(finished, timeout)
 
     async def told(self, user, action, wanted=lambda message: True):
         """Does something, and returns the next thing that the user alone is shown.
 
-        It passes over news of a role that was already in the outbox, whenever that arrives.
+        What was queued for them arrives first, and further pages of an earlier reply are passed over.
         """
-        queued = self.cli.sql("SELECT message FROM notices WHERE message LIKE ?", '{%"courtesy":true%')
-        earlier = [json.loads(stored)["text"] for (stored,) in queued]
-        before = len(self.slack.private(user))
+        await self.delivered("reader = ?", self.account(user))
+        before, began = len(self.slack.private(user)), time.monotonic()
         await action
 
         def news():
-            shown = self.slack.private(user)[before:]
-            passed_over = ("Working on it", *earlier)
-            return [m for m in shown if not any(text in m.shown for text in passed_over) and wanted(m)]
+            shown = [m for m in self.slack.private(user)[before:] if getattr(m, "prompted", began) >= began]
+            return [m for m in shown if "Working on it" not in m.shown and wanted(m)]
 
         return (await self.slack.until(news))[0]
+
+    async def delivered(self, which, *parameters):
+        """Waits for these notices in the outbox, except any that have failed and will be tried again."""
+        queued = f"SELECT 1 FROM notices WHERE due IS NOT NULL AND problem = '' AND {which}"
+        if self.cli.sql(queued, *parameters):
+            wake_bots()
+            await self.slack.until(lambda: not self.cli.sql(queued, *parameters))
+
+    def account(self, user):
+        return f"slack:{user}"
 
     async def command(self, user, channel, text):
         """In Slack the reply is ephemeral, which tells it from a card that arrives at the same moment."""
@@ -178,14 +214,19 @@ class Office:
 
     async def card(self, user, words):
         """The latest private message to the user that holds these words."""
-        return (await self.slack.until(lambda: [m for m in self.slack.private(user) if words in m.shown]))[-1]
+
+        def found():
+            return [m for m in self.slack.private(user) if words in m.shown]
+
+        if not found():
+            wake_bots()
+        return (await self.slack.until(found))[-1]
 
     async def settled(self):
-        unfinished = (
-            "SELECT 1 FROM requests WHERE state IN ('pending', 'ready') "
-            "UNION SELECT 1 FROM notices WHERE due IS NOT NULL"
-        )
-        await self.slack.until(lambda: not self.cli.sql(unfinished))
+        unfinished = f"{UNDER_WAY} UNION SELECT 1 FROM notices WHERE due IS NOT NULL"
+        if self.cli.sql(unfinished):
+            wake_bots()
+            await self.slack.until(lambda: not self.cli.sql(unfinished))
 
     async def run(self, *argv):
         """The command line, in a thread: it may call the fake Claude, which lives on this loop."""

@@ -19,7 +19,7 @@ from tests.benchmarks.processes import environment
 from tests.benchmarks.week.causes import ItemisedBill
 from tests.fakes.claude import FakeClaude, Say, Use
 from tests.fakes.slack import FakeSlack
-from tests.support.world import Office
+from tests.support.world import Office, Terminal
 
 PATIENCE_SECONDS = 120
 
@@ -27,8 +27,8 @@ PATIENCE_SECONDS = 120
 class Desk:
     """Asks as a project's member, and keeps the bill of what Claude is sent."""
 
-    def __init__(self, firm, slack, claude):
-        self.firm, self.office, self.bill = firm, Office(slack, claude, None), ItemisedBill()
+    def __init__(self, firm, slack, claude, home):
+        self.firm, self.office, self.bill = firm, Office(slack, claude, Terminal(home, None)), ItemisedBill()
         self.threads, self.first_requests, self.calls, self.offset = {}, {}, 0, 0.0
         for handle, [account] in firm.people.items():
             slack.add_user(_native(account), handle)
@@ -84,7 +84,7 @@ def _player(turn):
 async def desk_of(firm, home):
     async with FakeSlack() as slack, FakeClaude() as claude:
         slack.limited, slack.ack_deadline = False, PATIENCE_SECONDS
-        desk, real = Desk(firm, slack, claude), time.time
+        desk, real = Desk(firm, slack, claude, home), time.time
         desk.offset = MONDAY - real()
 
         def time_now():

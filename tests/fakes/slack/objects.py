@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from math import inf
 
 from tests.fakes.slack.blocks import controls
 from tests.fakes.slack.text import shown
@@ -165,6 +166,7 @@ class Message(Surface):
     only_for: str | None = None
     deleted: bool = False
     noticed: frozenset = frozenset()
+    prompted: float = inf  # when the command or click was made that it replies to, if any
 
     @property
     def ephemeral(self):

@@ -83,14 +83,15 @@ def respond(slack, origin, body):
     # After a click, Slack overwrites the clicked message unless it is told not to.
     if original and body.get("replace_original", True):
         _replace(slack, original, fields)
+        original.prompted = origin.issued
     elif audience == "in_channel":
         chat.publish(
             slack, slack.draft(origin.channel, body.get("thread_ts"), **fields), chat.may_unfurl(body)
         )
     else:
-        chat.whisper(
-            slack, slack.draft(origin.channel, body.get("thread_ts"), only_for=origin.user, **fields)
-        )
+        message = slack.draft(origin.channel, body.get("thread_ts"), only_for=origin.user, **fields)
+        message.prompted = origin.issued
+        chat.whisper(slack, message)
 
 
 def settle_submission(slack, view, body):

@@ -10,7 +10,7 @@ from tests.fakes.claude import Use
 from tests.fakes.loopback import serve
 from tests.support import sample_files
 from tests.support.doctor import chat_only, doctor  # noqa: F401
-from tests.support.world import CHEMIST, HARBOR, IT, LEAD, TECH, WELLS
+from tests.support.world import CHEMIST, HARBOR, IT, LEAD, TECH, WELLS, stop_periodic_jobs
 
 PHOTO = sample_files.saved(sample_files.noise().save, "PNG")
 
@@ -82,6 +82,7 @@ async def test_the_live_test_files_on_a_disk_and_leaves_nothing(scanned, share, 
 async def test_a_new_folder_becomes_a_project_and_admins_hear_once_of_an_outage(office, share):
     (share.root / "2026/26GT305_Pier").mkdir()
     await office.slack.until(lambda: office.cli("rules", "26GT305").status == 0)
+    await stop_periodic_jobs()  # a scan that has seen the share before its outage would call it cleared
     share.root.rename(away := share.root.with_name("away"))
     for _ in range(2):
         assert "could not be listed" in (await office.command(LEAD, HARBOR, "scan")).shown
