@@ -4,6 +4,8 @@ import gc
 import os
 import time
 from contextlib import closing
+from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -13,9 +15,17 @@ from storage.documents.writers import pdf
 from tests.fakes.claude import FakeClaude
 from tests.fakes.slack import FakeSlack
 from tests.rigs.postgres import Postgres, programs
-from tests.support.shortcuts import QuickDatabases, try_each_template_once
-from tests.support.world import FIRM, Office, Terminal, database_of, populate, verdict
+from tests.support.shortcuts import (
+    LoadedFirms,
+    QuickDatabases,
+    run_each_file_job_once,
+    try_each_template_once,
+)
+from tests.support.world import FIRM, Office, Terminal, database_of, note_running_bots, populate, verdict
 from tree.times import DAY
+
+STORAGE_TESTS = Path(__file__).with_name("storage")
+NUMBERS = count()
 
 
 def pytest_addoption(parser):
@@ -36,14 +46,30 @@ def pytest_sessionfinish():
     gc.freeze()  # or pytest and the interpreter would scan everything several times on their way out
 
 
+@pytest.fixture
+def tmp_path(tmp_path):
+    """pytest gives a deleted folder's name to the next test, and the bot remembers things by their paths."""
+    (folder := tmp_path / str(next(NUMBERS))).mkdir()
+    return folder
+
+
 @pytest.fixture(scope="session")
 def quick_databases(tmp_path_factory):
     return QuickDatabases(tmp_path_factory.mktemp("template"))
 
 
+@pytest.fixture(scope="session")
+def firms(tmp_path_factory):
+    return LoadedFirms(tmp_path_factory)
+
+
 @pytest.fixture(autouse=True)
-def shortcuts(quick_databases, monkeypatch):
+def shortcuts(quick_databases, monkeypatch, request):
     quick_databases.install(monkeypatch)
+    note_running_bots(monkeypatch)
+    if not request.path.is_relative_to(STORAGE_TESTS):
+        run_each_file_job_once(monkeypatch)
+        monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     try_each_template_once(monkeypatch)
     monkeypatch.setattr(pdf, "is_installed", lambda: False)  # half a second for each acceptance
     for name in ("TOOL_SECONDS", "CARD_SECONDS"):  # or a busy machine would decide when Stop appears
@@ -88,8 +114,11 @@ def firm_file():
 
 
 @pytest.fixture
-def acme(cli, firm_file):
-    cli.ok("apply", firm_file)
+def acme(cli, firm_file, firms, request):
+    if firm_file == FIRM and not request.path.is_relative_to(STORAGE_TESTS):
+        firms.load(cli, FIRM)
+    else:
+        cli.ok("apply", firm_file)
     return cli
 
 

@@ -21,9 +21,9 @@ async def teams():
 
 
 @pytest.fixture
-def teams_acme(cli, tmp_path):
+def teams_acme(cli, tmp_path, firms):
     (tmp_path / "teams.yaml").write_text(teams_firm())
-    cli.ok("apply", tmp_path / "teams.yaml")
+    firms.load(cli, tmp_path / "teams.yaml")
 
 
 @pytest.fixture
@@ -60,10 +60,10 @@ async def office(teams_acme, serve, idle):
 
 
 @pytest.fixture(params=["slack", "teams"])
-async def either(request, serve, idle, workspace, model, cli, tmp_path):
+async def either(request, serve, idle, workspace, model, cli, tmp_path, firms):
     on_slack = request.param == "slack"
     (tmp_path / "firm.yaml").write_text(FIRM.read_text() if on_slack else teams_firm())
-    cli.ok("apply", tmp_path / "firm.yaml")
+    firms.load(cli, tmp_path / "firm.yaml")
     async with serve(request.param):
         yield SlackOffice(workspace, model, cli) if on_slack else idle
 
