@@ -13,7 +13,9 @@ from sqlalchemy import insert
 from bot import gate
 from bot.commands.context import Caller
 from bot.commands.identities import OPERATOR
+from bot.commands.slow import SlowContext
 from bot.commands.surfaces import COMMAND_LINE
+from bot.runtime.phases import run_phases_blocking
 from storage import audit, orgs, serialization, tables
 from storage.answers import Answer, Record
 from storage.database import Database
@@ -59,12 +61,13 @@ def verified(home, *words):
 
 
 def looked_up(database, ids):
+    def through_gate(phase):
+        with database.transaction(phase.writes) as tx:
+            return gate.run_phase(tx, phase, Caller(OPERATOR, COMMAND_LINE, org="bench"), time.time())
+
     def milliseconds(words, **args):
         started = time.perf_counter()
-        with database.transaction(writes=False) as tx:
-            reply = gate.run(
-                tx, gate.clicked(words, args), Caller(OPERATOR, COMMAND_LINE, org="bench"), time.time()
-            )
+        reply = run_phases_blocking(gate.clicked(words, args), through_gate, SlowContext(database))
         assert not reply.refusal, reply.refusal
         return (time.perf_counter() - started) * 1e3
 
