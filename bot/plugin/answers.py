@@ -20,7 +20,8 @@ from tree.times import Instant
 
 NO_PROJECT = (
     "This folder is not in a project that you can work in. Start Claude Code in a job's own folder. "
-    "If this is one, ask its lead for access, or to run `scan`."
+    "If it was renamed, start again under its new name, once that has synced. Otherwise ask its lead for "
+    "access, or to run `scan`."
 )
 
 

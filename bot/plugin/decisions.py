@@ -123,13 +123,17 @@ def look_at_target(org: Org, project: Node, call: Call) -> Look | None:
 
 
 def _not_part(project: Node) -> str:
-    return f"That is not part of {project.key}. For another job, start Claude Code in its folder."
+    return (
+        f"That is not part of {project.key}. For another job, start Claude Code in its folder. "
+        f"If it was copied or moved into this one, run `folder check {project.key}` in Slack or Teams."
+    )
 
 
 def _holds_others(project: Node) -> str:
     return (
         f"That folder holds something that is not part of {project.key}. "
-        "Search a folder inside it, or use files_search."
+        "Search a folder inside it, or use files_search. "
+        f"If something was copied or moved in, run `folder check {project.key}` in Slack or Teams."
     )
 
 
