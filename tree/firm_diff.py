@@ -76,6 +76,7 @@ def _folder_fields(old: Node, listed: Node) -> dict[str, Any]:
         "folder_line": old.folder_line,
         "folder_gone": old.folder_gone,
         "watch": old.watch,
+        "former_id": old.former_id,
         "questions": old.questions,
         "places": old.places,
     }

@@ -67,6 +67,18 @@ def recorded_ids(nodes: Collection[Node]) -> dict[str, list[Node]]:
     return found
 
 
+def other_owners(org: Org, project: Node, id: str) -> list[Node]:
+    """The projects that would lose the folder with this id if `project` took it."""
+    if id == project.folder_id:
+        return []
+    known = org.nodes.view(recorded_ids).get(id) or org.nodes.view(_former_ids).get(id, [])
+    return [one for one in known if one.key != project.key]
+
+
+def _former_ids(nodes: Collection[Node]) -> dict[str, list[Node]]:
+    return {one.former_id: [one] for one in nodes if one.former_id}
+
+
 def _line_of(nodes: Collection[Node], project: Node) -> Node:
     above = nodes[project.folder_line or project.parent]
     while above.kind == "group":

@@ -52,6 +52,7 @@ class Policy:
 
 
 NO_ID = "-"  # stands for the id of a folder that has none
+HANDED_OVER = "handed over"  # is no folder's id, so a project that has it takes none without a lead's word
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +113,8 @@ class Node:
     client_uses: tuple[str, ...] = ()  # those of `uses` that it has only through its client
     named_folder: str = ""  # the folder that a firm file gave it, which may have been renamed since
     folder_id: str = ""  # the storage's lasting id of that folder
-    found_id: str = ""  # of another folder that the last scan found in its place, or NO_ID
+    found_id: str = ""  # of another folder that the last scan found at its path or number, or NO_ID
+    former_id: str = ""  # of the folder that it had until a lead confirmed another
     folder_gone: bool = False  # the last scan did not find such a folder
     root_id: str = ""  # of a line: the storage's lasting id of its root folder
     questions: tuple[FolderQuestion, ...] = ()  # of a line

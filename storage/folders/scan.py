@@ -56,7 +56,7 @@ class Known(NamedTuple):
 def is_in_place(backend: Backend, project: Node) -> bool:
     """Whether the folder at a project's path is the one that was recorded, if one was. May raise an OSError."""
     if not project.folder_id:
-        return True
+        return not project.found_id
     return project.folder_id == backend.folder_id(project.folder.split("/"))
 
 

@@ -14,9 +14,10 @@ from tree.clients import client_key, overlays_of, with_overlays
 from tree.conflicts import conflicts
 from tree.errors import Refused
 from tree.folder_layouts import JobFolder, Layout, as_named, layout_of
+from tree.folder_lookup import other_owners
 from tree.folder_owners import Owners, address, holds
 from tree.keys import fold
-from tree.nodes import NO_ID, FolderQuestion, Node, child_key
+from tree.nodes import HANDED_OVER, NO_ID, FolderQuestion, Node, child_key
 from tree.org import Org
 from tree.times import Instant
 
@@ -66,7 +67,8 @@ def renames(org: Org, line: Node, listing: Listing) -> Plan:
             except Refused:  # a folder above it cannot be a group
                 draft.put(replace(project, folder=path))
     for project in draft.projects():
-        if taken.get(project.folder, project.key) != project.key:
+        taker = taken.get(project.folder, project.key)
+        if taker != project.key and draft.is_ours(org.nodes[taker]):
             draft.put(replace(project, folder="", found_id=""))
     draft.bring_archived_along()
     return draft.plan()
@@ -95,7 +97,7 @@ def plan(org: Org, line: Node, listing: Listing, now: Instant = 0.0) -> Plan:
         return replace(made, status="empty", problem="None of the line's job folders were found.")
     stored = org.nodes[line.key]
     # Another folder that has taken the root's name becomes the root only once most of the jobs are in it.
-    absent = len(missing) + sum(bool(draft.found_id(node)) for node in draft.projects())
+    absent = len({*missing, *(node.key for node in draft.projects() if draft.found_id(node))})
     is_root = not stored.root_id or 2 * absent < sum(bool(one.folder) for one in draft.projects())
     root_id = listing.root_id if is_root else stored.root_id
     noted = replace(stored, questions=tuple(questions), root_id=root_id)
@@ -112,6 +114,7 @@ class _Draft:
         self.chains: dict[tuple[str, ...], list[Node]] = {(): [line]}
         self.skipped: list[Skipped] = []
         self.held: list[str] = []
+        self.offered: dict[str, str] = {}  # the id of another folder that bears a project's number, by key
         self.kept_clients: list[str] = []
         self.unlike: list[tuple[str, str]] = []
 
@@ -242,9 +245,19 @@ class _Draft:
 
     def link(self, key: str, path: str, confirmed: bool = False) -> None:
         """A project keeps its recorded id, unless a lead chose this folder, or moved the project to its line."""
-        known = self.org.find(key)
-        if known and (confirmed or not known.folder or not self.org.is_stored_in(known, self.line)):
-            known = replace(known, folder_id=self.listing.ids.get(path, ""))
+        known, id = self.org.find(key), self.listing.ids.get(path, "")
+        if known:
+            owners = other_owners(self.org, known, id)
+            is_open = confirmed or not known.folder or not self.org.is_stored_in(known, self.line)
+            differs = self.layout.numbered and known.folder_id not in ("", id)
+            if owners or (differs and (not is_open or known.folder_id == HANDED_OVER)):
+                # Its path, name, client and place all stay as they are until a lead has answered.
+                self.offered[known.key] = id or NO_ID
+                if owners:
+                    self.skip([path], f"It is the folder of {owners[0].key}, not of {key}.", owners[0].key)
+                return
+            if is_open:
+                known = replace(known, folder_id=id)
         try:
             project = self.follow(known, path) if known else self.new(key, path)
         except Refused as refusal:
@@ -355,18 +368,20 @@ class _Draft:
     def notes(self) -> Iterator[Node]:
         """The projects whose folder has its first id, or has gone, come back or been replaced."""
         for project in self.projects():
-            if project.folder:
-                id = project.folder_id or self.listing.ids.get(project.folder, "")
-                found, gone = self.found_id(project), self.is_gone(project)
-                if (id, found, gone) != (project.folder_id, project.found_id, project.folder_gone):
-                    yield replace(project, folder_id=id, found_id=found, folder_gone=gone)
+            found, gone = self.found_id(project), self.is_gone(project)
+            id = project.folder_id or ("" if found else self.listing.ids.get(project.folder, ""))
+            if (id, found, gone) != (project.folder_id, project.found_id, project.folder_gone):
+                yield replace(project, folder_id=id, found_id=found, folder_gone=gone)
 
     def found_id(self, project: Node) -> str:
-        """The id of another folder that is at the project's path. Only a lead makes it the project's."""
+        """The id of another folder at the project's path or number. Only a lead makes it the project's."""
+        if project.key in self.offered:
+            return self.offered[project.key]
         if project.folder.startswith(self.hidden):
             return project.found_id
         id = self.listing.ids.get(project.folder, NO_ID)
-        return id if project.folder in self.jobs and project.folder_id not in ("", id) else ""
+        is_another = project.folder_id not in ("", id) or other_owners(self.org, project, id)
+        return id if project.folder in self.jobs and is_another else ""
 
     def job_at(self, path: str) -> JobFolder:
         return self.layout.job_at(path) or JobFolder("", "")

@@ -1,15 +1,18 @@
 """The cards that ask whether the folders now in the place of projects' own are theirs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bot.commands.context import Context
 from bot.messages import Button, Message, counted, listed
 from storage import outbox
-from storage.folders.restricted.paths import reference
+from storage.folders.restricted.paths import reference, walls_of
 from tree.access import nearest_holders
 from tree.folder_layouts import layout_of
-from tree.nodes import Node
+from tree.folder_lookup import other_owners
+from tree.nodes import HANDED_OVER, Node
 from tree.org import Org
+from tree.readers import About
 
 SETTLED = "This question about replaced folders has been settled, or asked anew."
 
@@ -25,6 +28,27 @@ def state_of(projects: Sequence[Node]) -> str:
     return reference(ascii([(one.key, one.folder, one.found_id) for one in projects]))
 
 
+def losers_to(org: Org, project: Node) -> list[Node]:
+    """The projects whose folder, by its id, is the one that was found in this one's place."""
+    return other_owners(org, project, project.found_id)
+
+
+def guards_of(org: Org, project: Node) -> list[Node]:
+    """The guarded projects whose folder, by a mark or a name, may be the one at this one's path."""
+    line = org.folder_line(project)
+    keys = walls_of(org).by_question(line, project.folder) if line else set()
+    return [org.nodes[key] for key in sorted(keys - {project.key})]
+
+
+def without(project: Node, id: str) -> Node:
+    """A project after the folder with this id has become another's."""
+    if id != project.folder_id:
+        return replace(project, former_id="")
+    if project.found_id:  # as in a swap, it waits for an answer of its own
+        return replace(project, folder_id=HANDED_OVER)
+    return replace(project, folder="", folder_line="", folder_id="", folder_gone=False)
+
+
 def is_wholly_replaced(org: Org, line: Node) -> bool:
     """Whether no project has its folder still, as after a restore. That is a matter of the line's storage."""
     return all(one.found_id for one in org.stored_in(line) if one.folder_id and not one.folder_gone)
@@ -36,7 +60,33 @@ def may_be_new(org: Org, project: Node) -> bool:
     return bool(line and not layout_of(line.key_pattern).numbered)
 
 
-def card(org: Org, node: Node, named: Sequence[Node]) -> Message:
+def _others(org: Org, project: Node) -> list[Node]:
+    return guards_of(org, project) or losers_to(org, project)
+
+
+def _taken_card(ctx: Context, project: Node) -> Message:
+    """For a folder that is another project's. It names that one only to a reader who may see it."""
+    org, others = ctx.org, _others(ctx.org, project)
+    whose = listed([one.title for one in others if ctx.sees(one)]) or "another project"
+    text = f"The folder that now has the number or place of {project.title} "
+    buttons: tuple[Button, ...] = ()
+    if guards_of(org, project):
+        text += f"may be that of {whose}. It stays shut until that project's lead decides."
+    else:
+        text += f"is that of {whose}. Neither project has changed. If that is a mistake, rename it back. "
+        if all(ctx.may("manage", one) for one in others):
+            text += f"If you hand it over, everyone in {project.key} can read it, under that project's rules."
+            args = {"node": project.key, "seen": state_of([project]), "hand_over": True}
+            buttons = (Button(f"Hand it to {project.key}", "folder confirm", args),)
+        else:
+            text += "Only somebody who manages both projects can hand it over."
+    return Message(f"Another project's folder is in the place of {project.key}", text=text, buttons=buttons)
+
+
+def card(ctx: Context, node: Node, named: Sequence[Node]) -> Message:
+    org = ctx.org
+    if _others(org, named[0]):
+        return _taken_card(ctx, named[0])
     projects = replaced_in(org, node)
     args, many = {"node": node.key, "seen": state_of(projects)}, len(named) > 1
     buttons = [Button("They are the same jobs" if many else "It is the same job", "folder confirm", args)]
@@ -61,12 +111,14 @@ def card(org: Org, node: Node, named: Sequence[Node]) -> Message:
 
 
 def _questions(org: Org, line: Node) -> dict[str, list[Node]]:
-    """The projects to name, by the node whose leads are asked. A restricted project's own leads are."""
+    """The projects to name, by the node whose leads are asked.
+
+    A restricted project's own leads are, and another project's folder is never one of many on a card.
+    """
     asked: dict[str, list[Node]] = {}
     for project in replaced_in(org, line):
-        asked.setdefault(project.key if project.restricted or project.folder_line else line.key, []).append(
-            project
-        )
+        alone = project.restricted or project.folder_line or _others(org, project)
+        asked.setdefault(project.key if alone else line.key, []).append(project)
     return asked
 
 
@@ -74,7 +126,7 @@ def waiting_cards(ctx: Context, line: Node) -> Iterator[Message]:
     for key, projects in _questions(ctx.org, line).items():
         node = ctx.org.nodes[key]
         if ctx.may("manage", node) and (named := [one for one in projects if ctx.may("manage", one)]):
-            yield card(ctx.org, node, named)
+            yield card(ctx, node, named)
 
 
 def ask_leads(ctx: Context, line: Node) -> None:
@@ -95,7 +147,19 @@ def ask_leads(ctx: Context, line: Node) -> None:
             continue
         node = ctx.org.nodes[key]
         leads = [who for who in nearest_holders(ctx.org, "manage", node, ctx.now) if not ctx.is_me(who)]
-        message = card(ctx.org, node, projects)
-        ctx.notify(
-            leads, message, f"replaced {key} {state}", about=[("manage", one.key) for one in projects[:10]]
-        )
+        subject, others = f"replaced {key} {state}", _others(ctx.org, projects[0])
+        for lead in leads:
+            reader = ctx.seen_by(lead)
+            about: About = [
+                *(("manage", one.key) for one in projects[:10]),
+                *(("rules", one.key) for one in others if reader.sees(one)),
+            ]
+            ctx.notify([lead], card(reader, node, projects), subject, about=about)
+        for loser in losers_to(ctx.org, projects[0]):
+            text = (
+                f"The folder of {loser.title} has been given another project's number or place. It stays yours "
+                "unless somebody who manages both hands it over. If that is a mistake, rename it back."
+            )
+            theirs = nearest_holders(ctx.org, "manage", loser, ctx.now)
+            untold = [who for who in theirs if who not in leads and not ctx.is_me(who)]
+            ctx.notify(untold, Message(text=text), about=[("manage", loser.key)])

@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from bot.commands.base import Command, Needs, NodeKey, Picks, help_text, identifier
 from bot.commands.context import Context
+from bot.commands.folders.replaced import without
 from bot.commands.folders.restricted import (
     can_claim,
     card_subject,
@@ -19,6 +20,7 @@ from bot.commands.folders.restricted import (
 )
 from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import Message, Reply, counted, said
+from storage.folders.backends.base import Entry
 from storage.folders.restricted.marks import (
     Released,
     Suspect,
@@ -32,6 +34,7 @@ from storage.folders.restricted.marks import (
 from storage.folders.restricted.paths import place_of, reference, walls_of
 from tree.access import require_for_good
 from tree.errors import Refused
+from tree.folder_lookup import other_owners
 from tree.nodes import Node
 from tree.org import Org
 
@@ -217,7 +220,7 @@ class FolderOpen(Answering, SlowCommand[Opening]):
         return self.answered(ctx, ctx.org.nodes[project.key], place, text)
 
 
-class FolderClaim(Answering, SlowCommand[object]):
+class FolderClaim(Answering, SlowCommand[Entry]):
     """Says that a shut job folder is your guarded project's own, renamed. The project then uses it."""
 
     words = "folder claim"
@@ -240,19 +243,28 @@ class FolderClaim(Answering, SlowCommand[object]):
             )
         return project, place, holder
 
-    def start(self, ctx: Context) -> Slow[object]:
+    def start(self, ctx: Context) -> Slow[Entry]:
         """Looks for the folder, which is refused if it has gone."""
         line, _, path = self.claimed(ctx)[1].partition(":")
         org, root = ctx.org, ctx.org.nodes[line]
         return Slow(self, lambda slow_ctx: find_asked(org, root, root, path, slow_ctx.secret_of))
 
-    def finish(self, ctx: Context, result: object) -> Reply:
+    def finish(self, ctx: Context, result: Entry) -> Reply:
         project, place, holder = self.claimed(ctx)
+        id = result.lasting_id or result.id
+        losers = {one.key: one for one in other_owners(ctx.org, project, id)}
+        if not all(ctx.may("manage", one) for one in losers.values()):
+            raise Refused(
+                "That is the folder of another project, which you do not manage.",
+                "Leave it shut, or give it its old name again on the share.",
+            )
+        losers |= {holder.key: holder} if holder else {}
         line, _, path = place.partition(":")
         project = replace(project, folder=path, folder_line="" if ctx.org.within(project, line) else line)
-        project = replace(project, folder_id="", found_id="", watch=replace(project.watch, lost=False))
+        kept = id if id == project.folder_id else ""
+        project = replace(project, folder_id=kept, found_id="", watch=replace(project.watch, lost=False))
         text = f"{project.key} now uses that folder."
-        if holder:
-            ctx.org = ctx.org.put(replace(holder, folder="", folder_line="", folder_id="", found_id=""))
-            text += f" {holder.key} has none any more, and keeps what was asked there."
+        for one in losers.values():
+            ctx.org = ctx.org.put(without(one, one.folder_id if one is holder else id))
+            text += f" {one.key} no longer has it, and keeps what was asked there."
         return self.answered(ctx, project, place, text)

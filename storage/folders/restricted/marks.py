@@ -253,7 +253,7 @@ def _search(
 
 
 def signs_of_unlinked(org: Org, line: Node, listing: Listing, secret_of: SecretOf) -> dict[str, list[str]]:
-    """The signs on and above each job folder that is no project's yet, or has been inside a restricted one.
+    """The signs on and above each job folder that is new, replaced, or has been inside a restricted one.
 
     One that will not list is checked when it is read.
     """
@@ -261,7 +261,11 @@ def signs_of_unlinked(org: Org, line: Node, listing: Listing, secret_of: SecretO
     if not any(project.folder for project in walls.projects.values()):
         return {}
     visitors = {key for project in walls.projects.values() for key in project.watch.visitors}
-    linked = {node.folder for node in org.stored_in(line) if node.key not in visitors}
+    linked = {
+        node.folder
+        for node in org.stored_in(line)
+        if node.key not in visitors and node.folder_id in ("", listing.ids.get(node.folder))
+    }
     unlinked = [path for path in listing.jobs if path not in linked]
     signs: dict[str, list[str]] = {path: [] for path in unlinked}
     if not unlinked:
