@@ -36,7 +36,8 @@ file's value, as a plain number or YYYY-MM-DD; `lines` has one text with line br
 value for each row. Leave it empty for a formula and for whole paragraphs. Where the file has no value, \
 invent one. Leave empty whatever does not apply.
 
-Formulas and `checks` have + - * /, comparisons, and, or, not, sum(table.column), min, max, mean, count, \
+Formulas and `checks` have + - * /, comparisons, and, or, not, sum(table.column), \
+sum(table.qty * table.rate), min, max, mean, count, \
 given(field), and setting("key") for one of `settings`. `each` names a table whose every row is checked. A \
 failed check prints a verdict of FAIL on the document, so add one only for a limit that the lead or the file \
 states. `review`: who signs, in order, each a reviewer or a lead, and `when` only if it depends on a value. \
@@ -77,7 +78,8 @@ If `kind` is "form", the file is the firm's blank Excel form, and `paragraphs` a
 something, and the empty ones next to them. `where` has the address and any number format. A place's `first` \
 is the number of the cell that staff would type in. Leave `text` empty for an empty cell, or give the \
 placeholder or the line of underscores that the value replaces. Place each `table.column` once, in the \
-table's first empty row. What the form works out with its own formulas is no field. Every field needs a \
+table's first empty row. What the form works out with its own formulas is no field: where a check or \
+a `when` rests on its total, write out the same arithmetic there, with any discount or tax. Every field needs a \
 place, and there is no `photo`, `.step` or `.words`. If the form is filled in for a client, list their words \
 in `client_words`, and do not take them out: the lead is asked for a blank one."""
 

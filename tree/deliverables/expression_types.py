@@ -12,7 +12,7 @@ from itertools import combinations, permutations
 from typing import Literal, Protocol
 
 from tree.deliverables.cells import NO_CLOCK, is_clock_time
-from tree.deliverables.formulas import Malformed, parsed, source_of
+from tree.deliverables.formulas import AGGREGATES, Malformed, by_row_in, parsed, row_columns, source_of
 from tree.keys import fold
 from tree.units import measure_of, same_unit, usual_spelling
 
@@ -26,7 +26,6 @@ _MIXES = "It mixes numbers, text and other values: "
 _ARGUMENTS: Mapping[str, tuple[Kind, ...]] = {"words": ("text",), "contains": ("text", "text")}
 _ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _KEEP_UNIT = ("abs", "round", "floor", "ceil")
-_AGGREGATES = ("min", "max", "sum", "mean")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +86,7 @@ class Typing:
 
     def __init__(self, names: Names, unit: str = "") -> None:
         self.names = names
+        self.in_row = False  # a column stands for one row's cell
         self.declared = set(map(usual_spelling, re.split(r"[/·*-]| per ", unit)))  # mm/m may mix the two
         self.quoted: dict[tuple[str, tuple[str, ...]], list[str]] = {}  # by what has choices, and those
 
@@ -163,7 +163,8 @@ class Typing:
             case ast.Constant(value=str()):
                 return Type("text")
             case ast.Name() | ast.Attribute():
-                return self.names.field(ast.unparse(node))
+                found = self.names.field(ast.unparse(node))
+                return replace(found, column=False) if self.in_row else found
             case ast.UnaryOp(op=ast.Not()):
                 self.single(node.operand, "yes/no")
             case ast.UnaryOp():
@@ -319,8 +320,13 @@ class Typing:
             return Type("yes/no")
         if name == "count" and arguments:
             return self.count(arguments)
-        if name in _AGGREGATES and arguments:
-            return self.alike(arguments, [self.any(argument, "number") for argument in arguments])
+        if name in ("sum", "mean") and len(arguments) == 1 and by_row_in(source_of(arguments[0])):
+            raise Malformed(
+                f"{source_of(arguments[0])} is already one number for all the rows.",
+                "Use `a if test else b` within a row.",
+            )
+        if name in AGGREGATES and arguments:
+            return self.alike(arguments, list(map(self.aggregated, arguments)))
         kinds = _ARGUMENTS.get(
             name, ("number", "number") if name == "round" and arguments[1:] else ("number",)
         )
@@ -330,6 +336,12 @@ class Typing:
         if name in _KEEP_UNIT:
             return replace(types[0], span=())
         return Type("yes/no") if name == "contains" else _without_unit(arguments[0], *types)
+
+    def aggregated(self, argument: ast.expr) -> Type:
+        outer, self.in_row = self.in_row, bool(row_columns(argument))
+        found = self.any(argument, "number")
+        self.in_row = outer
+        return found
 
     def count(self, arguments: list[ast.expr]) -> Type:
         for argument in arguments:

@@ -182,6 +182,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = MATHS | {
 }
 
 
+AGGREGATES = ("min", "max", "sum", "mean")
+
+
 @lru_cache(maxsize=1_024)
 def parsed(expression: str) -> ast.expr:
     if len(expression) > MAX_LENGTH:
@@ -240,6 +243,41 @@ def source_of(node: ast.expr) -> str:
     return re.sub(r"Decimal\('([^']*)'\)", r"\1", ast.unparse(node))
 
 
+def _is_aggregate(node: ast.AST) -> bool:
+    return getattr(getattr(node, "func", None), "id", "") in (*AGGREGATES, "count")
+
+
+def _loose_columns(node: ast.AST) -> Iterator[ast.Attribute]:
+    if isinstance(node, ast.Attribute):
+        yield node
+    elif not _is_aggregate(node):
+        for child in ast.iter_child_nodes(node):
+            yield from _loose_columns(child)
+
+
+def row_columns(argument: ast.expr) -> list[str]:
+    """The columns of an aggregate's argument that is worked out for each row, as in sum(t.qty * t.rate)."""
+    found = [] if isinstance(argument, ast.Attribute) else list(map(ast.unparse, _loose_columns(argument)))
+    if len({name.partition(".")[0] for name in found}) > 1:
+        raise Malformed(f"{source_of(argument)} mixes the rows of two tables.", "Total each by itself.")
+    if found and len(found) < sum(isinstance(part, ast.Attribute) for part in ast.walk(argument)):
+        raise Malformed(
+            f"{source_of(argument)} takes both one row and a whole column.",
+            "Use `a if test else b` within a row, and a computed field for a column's total.",
+        )
+    return found
+
+
+def by_row_in(expression: str) -> list[str]:
+    """The parts that are worked out for each row. One that cannot be read has none."""
+    with suppress(Refused):
+        calls = (node for node in _walk(parsed(expression)) if isinstance(node, ast.Call))
+        return [
+            source_of(one) for call in calls if _is_aggregate(call) for one in call.args if row_columns(one)
+        ]
+    return []
+
+
 def terms_in(expression: str) -> int:
     """How much work it is: its names, numbers and calls. One that cannot be read has none."""
     with suppress(Refused):
@@ -282,13 +320,37 @@ def work_out(expression: str, name: Callable[[str], Value], setting: Callable[[s
         except Blank:
             return False
 
+    row: dict[str, Any] = {}  # by column, while a part is worked out for each row
+
+    def column(node: ast.Attribute) -> Any:
+        key = f"{getattr(node.value, 'id', '')}.{node.attr}"
+        if (value := row[key] if row else name(key)) is None:
+            raise Blank
+        return value
+
+    def argument(node: ast.expr) -> Any:
+        columns: dict[str, Any] = {key: name(key) for key in row_columns(node)}
+        if not columns:
+            return evaluator.eval(expression, node)
+        found = []
+        for cells in zip(*columns.values(), strict=True):
+            row.update(zip(columns, cells, strict=True))
+            found.append(evaluator.eval(expression, node))
+        row.clear()
+        return found
+
+    def called(node: Any) -> Any:
+        if node.func.id in AGGREGATES:
+            return FUNCTIONS[node.func.id](*map(argument, node.args))
+        return given(node.args[0].id) if node.func.id == "given" else call(node)
+
     evaluator = SimpleEval(_OPERATORS, FUNCTIONS | {"setting": setting}, {})
     call = evaluator.nodes[ast.Call]
     evaluator.nodes = {kind: evaluator.nodes[kind] for kind in _NODES} | {
         ast.Constant: lambda node: node.value,
         ast.Name: lambda node: name(node.id),
-        ast.Attribute: lambda node: name(f"{node.value.id}.{node.attr}"),
-        ast.Call: lambda node: given(node.args[0].id) if node.func.id == "given" else call(node),
+        ast.Attribute: column,
+        ast.Call: called,
     }
     try:
         with localcontext(WORKING):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tree.deliverables.cells import could_be_date, dates_in, quantity
 from tree.deliverables.expression_types import NAMED, UNITS_REMEDY, Kind, Origin, Type, Typing, clash
-from tree.deliverables.formulas import CONSTANTS, Malformed, terms_in
+from tree.deliverables.formulas import CONSTANTS, Malformed, by_row_in, terms_in
 from tree.deliverables.spec import MAX_ROW_TERMS, MAX_TERMS, Check, Criterion, Field, Spec
 from tree.deliverables.values import take
 from tree.errors import Refused
@@ -141,6 +141,7 @@ def _too_long(spec: Spec) -> str:
     per_row += [one.test for one in tests if one.each]
     once = [*(one.formula for one in spec.fields), *(one.test for one in tests if not one.each)]
     once += [step.when for step in spec.review]
+    per_row += [part for expression in once for part in by_row_in(expression)]
     for expressions, most, which in ((per_row, MAX_ROW_TERMS, " for each row"), (once, MAX_TERMS, "")):
         if (terms := sum(map(terms_in, expressions))) > most:
             return f"Its expressions{which} have {terms:,} terms, and the most is {most:,}."
@@ -237,6 +238,11 @@ class _Reading:
     def expression(self, text: str, table: str, kind: Kind, place: Place, unit: str = "") -> Type:
         self.table, self.text = table, text
         try:
+            if table and (parts := by_row_in(text)):
+                raise Malformed(
+                    f"Each row would work out {parts[0]} for all the rows again.",
+                    "Put that total in a computed field, or name this row's cells without their table.",
+                )
             return Typing(self, unit).of(text, kind)
         except Refused as refusal:
             self.faults.append((place, f'"{text[:80]}": {refusal}'))

@@ -10,6 +10,9 @@ from tree.deliverables.spec import Check, Field, Spec
 from tree.errors import Refused
 
 PSI = "{key: a, unit: psi}"
+ITEMS = (
+    "{key: t, optional: true, columns: [q, {key: r, optional: true}]}, {key: u, optional: true, columns: [x]}"
+)
 FLAGS = """{key: t, optional: true, columns: [id, {key: x, unit: m, optional: true},
     {key: flag, formula: '"low" if x < 1 else ""'}]}"""
 
@@ -36,6 +39,12 @@ FLAGS = """{key: t, optional: true, columns: [id, {key: x, unit: m, optional: tr
         (FLAGS, "count(t.flag) == 0", {"t": "p | 2\nq |"}, "incomplete"),
         (FLAGS, "count(t.flag) == 0", {}, "incomplete"),
         (FLAGS, "max(t.x, 0) < 5", {}, "incomplete"),
+        (ITEMS, "sum(t.q * t.r) == 6000.5", {"t": "30 | 200\n1 | 0.5"}, "pass"),
+        (ITEMS, "sum(t.q * t.r) * 0.9 <= 1000", {"t": "30 | 200"}, "fail"),
+        (ITEMS, "max(round(t.q / t.r, 1)) == 0.7 and sum(t.q) == 3", {"t": "1 | 3\n2 | 3"}, "pass"),
+        (ITEMS, "sum(t.q if t.r > 2 else 0) == 5", {"t": "5 | 3\n7 | 1"}, "pass"),
+        (ITEMS, "sum(t.q * t.r) <= 1000", {"t": "1 | 2\n30 |"}, "incomplete"),
+        (ITEMS, "sum(t.q * t.r) <= 1000", {}, "incomplete"),
         (FLAGS, "count(t) == 0", {"t": [{}]}, "pass"),
     ],
 )
@@ -57,6 +66,12 @@ def test_verdicts(fields, test, values, verdict):
         (f"{PSI}, {{key: b, unit: MPa, formula: a, places: 0}}", "b > 1", "its formula gives psi"),
         ("{key: t, columns: [x]}", "t.x > 1", "whole column"),
         ("{key: t, columns: [x, {key: ok, formula: x > 1}]}", "count(t.ok) > 2", 'each "no" too'),
+        (ITEMS, "t.q * t.r > 1", "whole column"),
+        (ITEMS, "sum(t.q * u.x) > 1", "two tables"),
+        (ITEMS, "sum(t.q * max(t.r, 1)) > 1", "both one row and a whole column"),
+        (ITEMS, "sum(max(t.q * t.r, 50)) > 1", "already one number"),
+        ("{key: t, columns: [q, {key: s, formula: sum(t.q * 2), places: 0}]}", "True", "all the rows again"),
+        ("{key: t, columns: [{key: a, unit: m}, {key: b, unit: mm}]}", "sum(t.a + t.b) > 1", "is in m"),
         ("a", "a > floor(1e99999999)", "out of range"),
         (
             "{key: t, columns: ["
