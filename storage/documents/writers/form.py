@@ -15,15 +15,18 @@ from typing import Any, NamedTuple
 from storage.documents.writers.content import DRAFT, HEADINGS, KINDS, SHOWN
 from storage.documents.writers.prose import plain
 from storage.documents.writers.sheet_cells import MAIN, Book, Sheet, order_of
-from storage.documents.writers.sheet_results import with_results
+from storage.documents.writers.sheet_fit import fit
+from storage.documents.writers.sheet_print import add_line, keep_columns_together, mark_pages
+from storage.documents.writers.sheet_results import work_out
 from storage.documents.writers.stamp import Stamp, edits
 from storage.documents.writers.workbook import EXCEL_DIGITS, MAX_CELL_CHARS
 from tree.deliverables.cells import PLAIN_NUMBER
 from tree.deliverables.spec import Template
 from tree.errors import Refused
 
+GENERAL_DIGITS = 11  # with no format, Excel writes a longer number as 1.23E+11
 _TAG = re.compile(r"\{\{\s*(.*?)\s*\}\}")
-_RANGE = re.compile(r"(?:('[^']+'|[\w.]+)!)?\$?([A-Z]{1,3})\$?([0-9]+):\$?([A-Z]{1,3})\$?([0-9]+)")
+_RANGE = re.compile(r"(?:('(?:[^']|'')+'|[\w.]+)!)?\$?([A-Z]{1,3})\$?([0-9]+):\$?([A-Z]{1,3})\$?([0-9]+)")
 _LITERAL = re.compile(r'("[^"]*"|\[[^\]]*\]|[\\_*].)')
 _DIGITS = re.compile(r"([#,]*0)(?:\.([0#]*))?(?![0#,])")
 _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -50,27 +53,43 @@ def fill(template: Template, values: dict[str, Any], needed: list[str]) -> bytes
     form = _Form(book, values, template.name)
     used = form.fill()
     if unused := [name for name in needed if name not in used and not isinstance(values.get(name), list)]:
+        if place := form.unprinted.get(unused[0]):
+            raise Refused(
+                f"{template.name} has {unused[0]} in {place}, which is hidden or outside the print area.",
+                "A signer sees every value, so the paper must show it too. Move it, or change the print area.",
+            )
         raise Refused(
             f"{template.name} has no tag for {', '.join(unused[:10])}, which would be missing from the document.",
             f"Type {{{{ {unused[0]} }}}} in its cell, or remove the field.",
         )
-    if values["verdict"] not in ("", "PASS") and "verdict" not in used:
-        book.add_line(f"Verdict: {values['verdict']}")
+    work_out(book)
+    for sheet in {sheet for sheet, _ in form.written}:
+        keep_columns_together(book, sheet)
+    for sheet in book.sheets:
+        worked = (row for (_, row), cell in sheet.cells.items() if book.text(cell) == "=")
+        fit(book, sheet, [*worked, *(row for home, row in form.written if home is sheet)])
+    if values["verdict"] not in ("", "PASS"):
+        mark_pages(book, verdict := f"Verdict: {values['verdict']}")
+        if "verdict" not in used:
+            add_line(book, verdict)
     about = values["doc"]
+    mark_pages(book, DRAFT, about["status"] == DRAFT)
     if "doc.status" not in used and about["status"] == DRAFT:
-        book.add_line(DRAFT)
+        add_line(book, DRAFT)
     elif about.get("sign_off") and not {"doc.status", "doc.reviewer"} <= used:
-        book.add_line(about["sign_off"])
-    return with_results(book)
+        add_line(book, about["sign_off"])
+    return book.saved()
 
 
 class _Form:
     def __init__(self, book: Book, values: dict[str, Any], name: str) -> None:
         self.book, self.values, self.name = book, values, name
         self.shown = {(name, at): text for name, at, text in values[SHOWN]}
+        self.written: set[tuple[Sheet, int]] = set()  # the rows
+        self.unprinted: dict[str, str] = {}  # by name, a cell that has its tag
 
     def fill(self) -> set[str]:
-        """Returns the names that the form's visible sheets show."""
+        """Returns the names that the printed form shows."""
         texts = (
             Tagged(sheet, *place, self.book.text(cell))
             for sheet in self.book.sheets
@@ -88,7 +107,11 @@ class _Form:
             self.book.put(first, "")
             for at, cell in enumerate(cells):
                 self.write(cell, one.text, at)
-        return {name for one in tagged if not one.sheet.hidden for name in _TAG.findall(one.text)}
+                self.written.add((one.sheet, one.row + at))
+        printed = [one for one in tagged if self.book.prints(one.sheet, one.column, one.row)]
+        for one in (one for one in tagged if one not in printed):
+            self.unprinted |= dict.fromkeys(_TAG.findall(one.text), f"{one.sheet.name}!{one.column}{one.row}")
+        return {name for one in printed for name in _TAG.findall(one.text)}
 
     def list_in(self, one: Tagged) -> str:
         """The table that a cell's tags are of, if any. Refuses a tag that names nothing."""
@@ -120,7 +143,7 @@ class _Form:
                 return
             row = one.row + at
             taken = text(one.column, row) or any(text(column, row) != "=" for column in worked)
-            hidden = row in sheet.rows and sheet.rows[row].get("hidden") in ("1", "true")
+            hidden = sheet.shows(one.column, one.row) and not sheet.shows(one.column, row)
             unruled = (one.column, one.row + 1) in sheet.cells and (one.column, row) not in sheet.cells
             if taken or hidden or unruled or any(row > end for end in ends):
                 raise Refused(
@@ -135,7 +158,7 @@ class _Form:
             found += [(sheet, row, cell.findtext(f"{MAIN}f") or "") for (_, row), cell in sheet.cells.items()]
         for home, row, formula in found:
             for name, left, top, right, bottom in _RANGE.findall(formula):
-                here = name.strip("'") == one.sheet.name if name else home is one.sheet
+                here = name.strip("'").replace("''", "'") == one.sheet.name if name else home is one.sheet
                 crosses = any(order_of(left) <= order_of(at) <= order_of(right) for at in columns)
                 within = home is one.sheet and int(top) <= row <= int(bottom)
                 if here and crosses and not within and int(top) <= one.row <= int(bottom):
@@ -164,8 +187,6 @@ class _Form:
         if len(filled) > MAX_CELL_CHARS:
             raise Refused(f"{self.name} cannot be filled: a cell holds {MAX_CELL_CHARS:,} characters.")
         self.book.put(cell, filled)
-        if "\n" in filled:
-            self.book.restyle(cell, wrapped=True)
         return None
 
     def write_date(self, cell: Any, day: date, kind: dict[str, Any], shown: str) -> None:
@@ -186,6 +207,8 @@ class _Form:
             code = _as_excel(kind["format"], dates=False)
         elif code == "General" and (places := -int(number.as_tuple().exponent)) > 0:
             code = f"0.{'0' * places}"
+        elif code == "General" and number.adjusted() >= GENERAL_DIGITS:
+            code = "0"
         scaled = "%" in _LITERAL.sub("", code)
         if scaled and kind["percent"]:  # as Excel takes 97 when it is typed into such a cell
             number = number.scaleb(-2)
@@ -236,8 +259,13 @@ def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
         elif (new := text[: edit.start] + edit.text + text[edit.end :]) != text:
             book.put(cells[edit.paragraph], new)
             texts[edit.paragraph] = new
-    if not whole:
-        book.add_line(stamp.line)
+    changed = {cells[edit.paragraph] for edit in found}
+    for sheet in book.sheets:
+        fit(book, sheet, [row for (_, row), cell in sheet.cells.items() if cell in changed])
+    mark_pages(book, DRAFT, stamp.values[0] == DRAFT)
+    places = ((sheet, place, cell) for sheet in book.sheets for place, cell in sheet.cells.items())
+    if not whole or not all(book.prints(sheet, *place) for sheet, place, cell in places if cell in changed):
+        add_line(book, stamp.line)
     return book.saved()
 
 

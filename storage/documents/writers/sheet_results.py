@@ -19,8 +19,8 @@ _EVERYDAY = re.compile(
 )
 
 
-def with_results(book: Book) -> bytes:
-    """The workbook with no result left from the empty form. Excel calculates again when it opens the file."""
+def work_out(book: Book) -> None:
+    """Leaves no result from the empty form. Excel calculates again when it opens the file."""
     cells = [
         (sheet, cell) for sheet in book.sheets for cell in sheet.cells.values() if book.text(cell) == "="
     ]
@@ -36,7 +36,6 @@ def with_results(book: Book) -> bytes:
             column, row = re.findall(r"[A-Z]+|[0-9]+", cell.get("r"))
             place = names.index(sheet.name), int(row), ironcalc.column_number_from_name(column)
             _store(cell, model.get_cell_value(*place))
-    return book.saved()
 
 
 def _calculated(data: bytes) -> Any:
