@@ -60,7 +60,7 @@ def give(tx: Transaction, channel: str, thread: str, sent: Sequence[Sent]) -> di
     """
     named, number, some_erased = _stored(tx, channel, thread)
     if new := _unnamed(named, sent):
-        taken = {fold(path) for path in (*(one.path for one in named), *_in_documents(tx, channel, thread))}
+        taken = {fold(path) for path in (*(one.path for one in named), *in_documents(tx, channel, thread))}
         for one in new:
             name, number = shown(one.file.name)[-NAME_CHARACTERS:].replace("/", "-"), number + 1
             path = f"{ATTACHED}{number}-{name}" if some_erased else ATTACHED + name
@@ -104,7 +104,7 @@ def _identity(sent: Sent) -> tuple[str, str]:
     return sent.file.id, sent.message if is_photo(sent.file.name) else ""
 
 
-def _in_documents(tx: Transaction, channel: str, thread: str) -> list[str]:
+def in_documents(tx: Transaction, channel: str, thread: str) -> list[str]:
     """The paths of the photos in the thread's documents. A form may have brought them from another thread."""
     asked = (turn.request for turn in requests.thread(tx, channel, thread) if turn.handed_in)
     found = (deliverables.get(tx, one.org, one.id) for one in asked)

@@ -36,6 +36,7 @@ from bot.tools.task_types import TaskState
 from bot.tools.unread_pages import merged
 from storage import confirmations, orgs, tool_journal
 from storage.answers import ToolCall
+from storage.attachment_names import in_documents
 from storage.confirmations import Confirmation
 from storage.database import Transaction
 from storage.requests import Attachment, Request
@@ -85,6 +86,9 @@ class ToolExecutor:
         too_general = at.node if at.task and needs_a_project(at.org, at.node, at.task) else None
         tasks = TaskState(at.org, at.task, compiled, at.org.line_of(at.node), may_restart, too_general)
         tasks.query_rows = in_steps(self.journal.steps)
+        spec = at.task.deliverable if at.task else None
+        if spec and any(one.type == "photo" for one in spec.by_name().values()):
+            tasks.photos = await self.db.read(lambda tx: in_documents(tx, request.channel, request.thread))
         self.request = request
         self.workspace = Workspace(
             self.runtime.threads, request, self.attachments, tasks, self.read_channel, self.drawn.within_reach

@@ -42,6 +42,7 @@ class TaskState:
     handed_in: "Deliver | None" = None  # the last one
     evaluation: Evaluation | None = None  # of `handed_in`
     attempts: int = 0
+    photos: list[str] = field(default_factory=list)  # the paths of those in the thread's documents
     query_rows: dict[str, str] = field(default_factory=dict)  # the results that can fill a table, by title
     queried: dict[str, str] = field(default_factory=dict)  # the query that filled each table of `handed_in`
 
@@ -154,7 +155,8 @@ class Deliver(TaskTool):
         found = evaluate(spec, fields, state.compiled)
         if left := _ids_left(spec, fields, rules, first_try=state.attempts == 1):
             found = replace(found, faults=(*found.faults, *left))
-        if state.attempts == 1 and (unseen := _unopened(ctx, spec, found)):
+        kept = state.photos if self.document == "correction" else []
+        if state.attempts == 1 and (unseen := _unopened(ctx, spec, found, kept)):
             found = replace(found, faults=(*found.faults, *unseen))
         state.evaluation = found
         # Sent back for a missing input, a model is under pressure to make one up. The person is asked instead.
@@ -164,7 +166,7 @@ class Deliver(TaskTool):
         return Result(text or "Handed in.", ends_turn=True)
 
 
-def _unopened(ctx: ToolContext, spec: Spec, found: Evaluation) -> list[str]:
+def _unopened(ctx: ToolContext, spec: Spec, found: Evaluation, kept: list[str]) -> list[str]:
     """Faults for the photos that Claude has not looked at. It is told once, since a revision may keep them."""
     if not (named := list(named_photos(spec, found.values))):
         return []
@@ -172,7 +174,7 @@ def _unopened(ctx: ToolContext, spec: Spec, found: Evaluation) -> list[str]:
         files = ctx.files
     except Refused:  # a rehearsal has none, and makes no file
         return []
-    opened = {fold(name) for name in (*(file.name for file in files.gaps.read), *files.sent)}
+    opened = {fold(name) for name in (*(file.name for file in files.gaps.read), *files.sent, *kept)}
     return [
         f"{one.label}: open {path} with files_read first, and give the same path. "
         "If the last revision has it and it can no longer be opened, give it again as it is: the picture is kept."

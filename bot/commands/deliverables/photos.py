@@ -1,6 +1,7 @@
 """Fetches the photos that a document's fields name, from its thread, its folder or its last draft."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 from typing import NamedTuple
@@ -65,13 +66,19 @@ class PhotoSources(NamedTuple):
             or (self.opened is None and fold(one.name) == fold(name))
         ]
 
-    def in_full(self, spec: Spec, evaluation: Evaluation, kept: Iterable[str]) -> Evaluation:
+    def in_full(self, spec: Spec, evaluation: Evaluation, kept: Collection[str]) -> Evaluation:
         """The values with each attachment's whole path, so that a later file of its name cannot be taken for it.
 
         `kept` are the paths in the last draft, which go on meaning its pictures.
         """
         names = {name for _, name in named_photos(spec, evaluation.values)} - {*kept, *dict(self.made)}
-        paths = {name: meant[0] for name in names if len(meant := self.meant_by(name)) == 1}
+        had = {fold(path): path for path in kept}
+        paths = {}
+        for name in names:
+            if len(meant := self.meant_by(name)) == 1:
+                paths[name] = meant[0]
+            elif not meant and fold(name) in had:
+                paths[name] = had[fold(name)]
         return replace(
             evaluation,
             fields=with_photos_named(spec.fields, evaluation.fields, paths),
@@ -106,15 +113,14 @@ def gathered(
 ) -> Photos:
     """Each photo that the values name, fit to send. `kept` are those of the last draft. It blocks.
 
-    A revision keeps the picture that a path had, unless Claude has opened that file again. So editing a
-    fee cannot swap a photo unseen.
+    A path keeps the picture that it had, whatever has become of its file. Only a chart is made again.
     """
     labels = {path: one.label for one, path in named_photos(spec, values)}
     if len(labels) > MAX_PHOTOS:
         raise Refused(f"It has {len(labels)} photos, and a document takes {MAX_PHOTOS}.", "Make two.")
     found = {}
     for path, label in labels.items():
-        if (key := key_of(path)) in kept and fold(path) not in (sources.opened or ()):
+        if (key := key_of(path)) in kept and path not in dict(sources.made):
             found[key] = kept[key]
             continue
         try:
@@ -122,6 +128,24 @@ def gathered(
         except Refused as refusal:
             raise Refused(f"{label}: {refusal.cause}", refusal.remedy) from None
     return found
+
+
+def not_replaced(path: str) -> str:
+    return (
+        f"{path} has changed in the folder, and the document keeps the picture that it had. "
+        "To use the new one, attach it or save it under another name."
+    )
+
+
+def changed_in_folder(
+    slow_ctx: SlowContext, org: Org, node: Node, sources: PhotoSources, paths: Collection[str], photos: Photos
+) -> Iterator[str]:
+    """Warns of each of these photos that Claude opened again, and found to be another picture. It blocks."""
+    for path in paths:
+        if fold(path) in (sources.opened or ()) and not fold(path).startswith(ATTACHED):
+            with suppress(Refused):  # the picture outlives its file
+                if fit_to_send(*sources.read(slow_ctx, org, node, path)) != photos[key_of(path)]:
+                    yield not_replaced(path)
 
 
 def digests(spec: Spec, values: Fields, photos: Photos) -> tuple[tuple[str, str], ...]:

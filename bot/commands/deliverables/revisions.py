@@ -11,7 +11,7 @@ from bot.commands.answers.review_events import add_event, refresh_cards
 from bot.commands.answers.review_routing import piece_of, send, signer_named
 from bot.commands.context import Context
 from bot.commands.deliverables.file_edits import Edits, edits_of
-from bot.commands.deliverables.photos import PhotoSources, digests, gathered
+from bot.commands.deliverables.photos import PhotoSources, changed_in_folder, digests, gathered, not_replaced
 from bot.commands.deliverables.typed_edits import Typed, typed_and_dropped, typed_in
 from bot.commands.slow import SlowContext
 from storage import audit, blobs, deliverables, document_numbers, requests, reviews
@@ -164,6 +164,10 @@ def produce(slow_ctx: SlowContext, order: RevisionPlan) -> RenderedRevision:
         return _unmade(order, str(refusal))
     dropped = (*order.edits.unsettled, *order.edits.dropped(slow_ctx, order.org, order.node, data))
     dropped += tuple(typed_and_dropped(order.typed, order.spec, evaluation.fields, body.cover.revision))
+    still = [path for path, _ in pictures if path in in_last]
+    settled = {not_replaced(path) for path in in_last if path not in still}
+    dropped += tuple(changed_in_folder(slow_ctx, order.org, order.node, order.photo_sources, still, photos))
+    dropped = tuple(one for one in dict.fromkeys(dropped) if one not in settled)
     return RenderedRevision(body, number, data, spec.extension, dropped=dropped)
 
 

@@ -3,11 +3,13 @@
 import io
 import json
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 import yaml
 from PIL import Image
 
+from bot.commands.deliverables import photos as gathering
 from storage import attachment_names, requests
 from storage.attachment_names import Sent
 from storage.database import Database
@@ -17,7 +19,7 @@ from tests.fakes.claude import Use
 from tests.support.deliverable_firm import attached, cards, write_firm
 from tests.support.world import HARBOR, TECH
 from tree.deliverables.differences import by_picture, differences
-from tree.deliverables.spec import Field
+from tree.deliverables.spec import Field, Spec
 
 SURVEY = """
 naming: Reports/S-{NNN}
@@ -58,7 +60,7 @@ async def test_a_deletion_moves_no_name_for_claude_or_the_form_and_erasure_reach
     slack, cli = office.slack, office.cli
     fields = {"front": "image.jpg", "parts": [{"part": "Roof", "pic": SECOND}]}
     again = Use("tasks_deliver", {"fields": fields | {"front": FIRST}, "document": "correction"})
-    office.claude.script(Use("tasks_deliver", {"fields": fields}), again, again)
+    office.claude.script(Use("tasks_deliver", {"fields": fields}), again)
     root = await slack.say(TECH, HARBOR, "Photos coming")
     red = await slack.say(TECH, HARBOR, "Front", root.ts, files=[slack.file("image.jpg", photo("red"))])
     await slack.mention(TECH, HARBOR, "A survey", root.ts, files=[slack.file("image.jpg", photo("lime"))])
@@ -87,6 +89,18 @@ async def test_a_deletion_moves_no_name_for_claude_or_the_form_and_erasure_reach
     cli.ok("--as", "owner", "erase", "--answer", id, "--yes")
     left = [cli.sql(f"SELECT * FROM {table}") for table in ("attachment_names", "deliverables")]
     assert len(left[0]) == 3 and "image.jpg" not in json.dumps(left)
+
+
+@pytest.mark.parametrize(("path", "warned"), [(FIRST, False), ("Site/a.jpg", True)])
+def test_a_revision_keeps_its_picture_though_claude_opened_what_replaced_the_file(monkeypatch, path, warned):
+    monkeypatch.setattr(gathering, "fit_to_send", lambda name, data: data)
+    folder = SimpleNamespace(read=lambda name: (name, b"van"))
+    slow = SimpleNamespace(download=lambda *_: b"van", folder=lambda *_: folder)
+    sources = gathering.PhotoSources("C", ((FIRST, Attachment("a", "image.jpg")),), frozenset({path.lower()}))
+    made, kept = Spec((Field("front", "Front", "photo"),)), {key_of(path): b"motor"}
+    assert gathering.gathered(slow, None, None, made, {"front": path}, sources, kept) == kept
+    assert gathering.gathered(slow, None, None, made, {"front": path}, sources, {}) == {key_of(path): b"van"}
+    assert any(gathering.changed_in_folder(slow, None, None, sources, [path], kept)) == warned
 
 
 @pytest.fixture
