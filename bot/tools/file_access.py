@@ -54,7 +54,12 @@ class FileAccess:
             return path, self.download(attachment)
         if fold(path).startswith(POSTED):
             return self.read_posted(path)
-        return self.folder().read(path)
+        try:
+            return self.folder().read(path)
+        except Refused as refusal:
+            if fold(path).startswith(ATTACHED) and refusal.cause.endswith("is not in the project's folder."):
+                raise Refused(f"{path} is not attached to any message that is now in this thread.") from None
+            raise
 
     def search(self, query: Query) -> Results:
         """Searches the attachments and the project, or whichever of them the query's folder names."""

@@ -23,10 +23,9 @@ _SLOTS = {"project": "project number", "task": "task type", "YYYY": "year", "YY"
 def in_words(expression: str, plan: Plan) -> str:
     labels = {name.rpartition(".")[2]: one.label for name, one in plan.by_name().items()}
     labels |= {name: one.label for name, one in plan.by_name().items()} | _SIGNS | {"*": "×"}
-    text = re.sub(r'"[^"]*"|[\w.]+|[<>=!]=|[<>*]', lambda word: labels.get(word[0], word[0]), expression)
-    return re.sub(
-        r'setting\("([^"]*)"\)', r"the rules' \1", re.sub(r"\bsum\(([^()]*)\)", r"the sum of \1", text)
-    )
+    text = re.sub(r"\bsum\(([\w.]+)\)", r"∑\1", expression).replace("sum(", "∑(")  # keeps its brackets
+    text = re.sub(r'"[^"]*"|[\w.]+|[<>=!]=|[<>*]', lambda word: labels.get(word[0], word[0]), text)
+    return re.sub(r'setting\("([^"]*)"\)', r"the rules' \1", text).replace("∑", "the sum of ")
 
 
 def _about(one: Value, plan: Plan) -> str:

@@ -100,6 +100,9 @@ def tagged(job: bytes) -> bytes:
             book.put(cell.sheet.cell(cell.column, cell.row), text)
     book.blank_unused_strings()
     labels = {name: one.label for name, one in plan.by_name().items()}
+    for step in plan.review:
+        labels[f"doc.signer.{step.name}"] = f"{step.name}'s name"
+        labels[f"doc.signed.{step.name}"] = f"Day of {step.name}'s signing"
     words = [_TAG.sub(lambda tag: f"[{labels.get(tag[1], tag[1])}]", one) for one in texts if one.strip("= ")]
     return json.dumps(Tagged(b64encode(book.saved()).decode(), [], {}, fixed, words)).encode()
 
@@ -114,7 +117,10 @@ def _placed(text: str, place: Place, new: str) -> str:
 def _check_place(cell: Cell, place: Place, now: str) -> None:
     """A field goes only where the form is blank, so that none of its own words or formulas is lost."""
     if cell.formula is not None:
-        raise Refused(f"{cell.address} has a formula, which stays. It takes no field.")
+        raise Refused(
+            f"{cell.address} has a formula, which stays. It takes no field.",
+            "A check or a review step can repeat its arithmetic, as in sum(items.qty * items.rate).",
+        )
     if place.text not in cell.text:
         raise Refused(f'{cell.address} does not say "{place.text[:80]}".')
     old = place.text or now

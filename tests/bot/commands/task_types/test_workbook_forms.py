@@ -8,6 +8,7 @@ from base64 import b64decode
 import pytest
 import xlsxwriter
 
+from bot.commands.task_types.cards import in_words
 from bot.commands.task_types.simple import with_placeholders
 from storage.documents.examples import forms, isolated
 from storage.documents.examples.plan import Line, Place, Plan, PlannedField
@@ -55,7 +56,10 @@ def plan(cells):
             {"key": "client", "label": "Client"},
             {"key": "items", "label": "Items", "type": "table", "columns": columns},
         ],
-        "review": [{"name": "Manager"}, {"name": "Partner", "by": "lead"}],
+        "review": [
+            {"name": "Manager"},
+            {"name": "Partner", "by": "lead", "when": "sum(items.hours * 90) > 400"},
+        ],
         "places": [{"field": field, "first": numbers[at], "text": text} for field, at, text in places],
     }
 
@@ -96,6 +100,8 @@ def test_placeholders_make_fields_and_a_table():
     kinds = {name: one.type for name, one in made.by_name().items()}
     assert kinds == {"client": "text", "items": "table", "items.work": "text", "items.hours": "number"}
     assert with_placeholders(made, cells, False, True) == made
+    said = in_words("sum(items.hours * 90) > sum(items.hours)", made)
+    assert said == "the sum of (Hours × 90) is over the sum of Hours"
     book = Book(b64decode(json.loads(forms.tagged(json.dumps([base64, made.model_dump()])))[0]))
     assert book.text(book.sheets[0].cells["B", 4]) == "{{ items.hours }}"
 
