@@ -23,7 +23,7 @@ from bot.prompt.cache_breakpoints import TRAFFIC
 from bot.prompt.outside_tools import extended
 from bot.prompt.setting import may_show_folder, setting
 from bot.requests import activity
-from bot.requests.attachment_versions import attachments_read, older_queried, version_warnings
+from bot.requests.attachment_versions import attachments_read, version_warnings
 from bot.requests.budget import RequestBudget
 from bot.requests.channel_talk import ChannelTalk
 from bot.requests.claude_alerts import report_rejection
@@ -48,6 +48,7 @@ from bot.tool_calls.attachments import read_unasked
 from bot.tool_calls.drawn_projects import DrawnProjects
 from bot.tool_calls.earlier_reads import EarlierReads
 from bot.tool_calls.executor import ToolExecutor
+from bot.tool_calls.newer_files import NewerFiles, own_work
 from bot.tools import catalogue
 from bot.tools.outside import CallConnector
 from bot.tools.policy_scope import PolicyScope
@@ -55,6 +56,7 @@ from storage import audit, blobs, deliverables, orgs, requests
 from storage.answers import Answer, Call, Record, ToolCall
 from storage.database import Transaction
 from storage.file_paths import shown
+from storage.query_runs import QueryRun
 from storage.quotes import by_people
 from storage.records import prompts
 from storage.requests import Request
@@ -109,6 +111,7 @@ class Answering:
             self.drawn,
             history.attachments,
             journal.speakers,
+            NewerFiles(history.attachments, history.sent_at),
         )
         may_restart = not request.revises
         for _ in range(MAX_LOOPS):
@@ -182,6 +185,7 @@ class Answering:
             return await self.db.write(lambda tx: save_failure(tx, request, outcome.failure, call))
         prose = tasks.note if outcome.ended else outcome.text
         self.checked = await self._check_sources(prose)
+        self.older_files = await self._older_files()
         if tasks.evaluation:
             return await self._save_deliverable(tasks.evaluation, prose)
         text = outcome.text.strip() + _sources(journal.sources)
@@ -198,6 +202,18 @@ class Answering:
         said = [line.text for line in self.history.lines if line.kind != "answer"]
         written = Written(prose, cited, steps, self.executor.journal.files, said, self.brief.compiled.rules)
         return await checked_sources(self.db, self.runtime.threads.run, self.request, written)
+
+    @property
+    def _queries(self) -> tuple[QueryRun, ...]:
+        return (*(step.query for step in self.unasked.steps if step.query), *self.executor.journal.queries)
+
+    async def _older_files(self) -> list[str]:
+        workspace = self.executor.workspace
+        filled = workspace.tasks.queried.values() if workspace.tasks.evaluation else ()
+        used = list(own_work(self.executor.journal, self.checked.quotations, self._queries, filled))
+        if not workspace.newer.may_concern(used):
+            return []
+        return await self.runtime.threads.run(lambda: workspace.newer.warnings(workspace, used))
 
     async def account(self) -> tuple[Identity, str] | None:
         identity = identity_for(self.org, CLAUDE, self.org.nodes[self.request.node])
@@ -219,7 +235,7 @@ class Answering:
         """Builds the answer and its record. Only `claudes`, the text that Claude itself wrote, can cite a rule."""
         request, brief, outcome, journal = self.request, self.brief, self.outcome, self.executor.journal
         named = citations(claudes, brief.compiled.rules)
-        queries = (*(step.query for step in self.unasked.steps if step.query), *journal.queries)
+        queries = self._queries
         record = Record.of(
             brief.compiled,
             brief.model,
@@ -237,7 +253,7 @@ class Answering:
                 *self.history.caveats,
                 *self.executor.workspace.caveats,
                 *version_warnings(self.history.versions, journal.files),
-                *older_queried(self.history.attachments, journal.files),
+                *self.older_files,
                 *journal.doubts,
                 *stale_warnings(self.stale_files, journal.files),
                 *query_warnings(queries),

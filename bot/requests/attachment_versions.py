@@ -55,15 +55,6 @@ def sent_again(said: list[Said], request: Request, paths: Mapping[str, str]) -> 
         last.update((fold(file.name), paths[file.id]) for file in own)
 
 
-def older_queried(attachments: Mapping[str, Attachment], reads: Iterable[FileRead]) -> Iterator[str]:
-    """Warns of a query that ran on a file and not on the latest of its name."""
-    queried = {fold(read.name) for read in reads if read.queried}
-    latest = {fold(one.name): path for path, one in attachments.items()}
-    for path, one in attachments.items():
-        if fold(path) in queried and fold(later := latest[fold(one.name)]) not in queried:
-            yield f"The query ran on {path}, and not on {later}, which was sent later under the same name."
-
-
 def versions_of(
     tx: Transaction, request: Request, earlier: list[Turn], said: list[Said], paths: Mapping[str, str]
 ) -> dict[str, Versions]:

@@ -26,7 +26,7 @@ from storage.records import erased
 from storage.requests import Attachment, Request, Turn
 from storage.writer import AsyncDatabase
 from tree.org import Org
-from tree.times import minute_of
+from tree.times import Instant, minute_of
 
 MAX_CHARACTERS = 300_000
 # Dropping in large steps keeps the start of the prompt, and so its cache entry, the same for many turns.
@@ -44,6 +44,7 @@ class History(NamedTuple):
     sources: list[tuple[str, str]]  # the id and own words of each message that the platform holds
     speakers: set[str]
     versions: dict[str, Versions]  # of each attachment, by its path
+    sent_at: dict[str, Instant]  # when each was last attached
 
 
 async def history(
@@ -101,7 +102,9 @@ async def history(
     roles = {who: roles_of(org, who, org.nodes[request.node], time.time()) for who in speakers if who}
     lines = [line._replace(role=roles.get(line.speaker, "")) for line in lines]
     lines = await with_speakers_named(chat, org, lines)
-    return History(lines, caveats, attachments, sources, speakers, versions)
+    sent_at = {paths[file.id]: one.at for one in said for file in one.files}
+    sent_at |= {paths[file.id]: request.at for file in request.attachments}
+    return History(lines, caveats, attachments, sources, speakers, versions, sent_at)
 
 
 async def _by_path(db: AsyncDatabase, request: Request, said: list[Said]) -> dict[str, Attachment]:

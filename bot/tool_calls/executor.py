@@ -23,6 +23,7 @@ from bot.tool_calls.connector import call_connector
 from bot.tool_calls.context import CallContext, asked_mode, call_context, scope_of
 from bot.tool_calls.drawn_projects import DrawnProjects
 from bot.tool_calls.log import logged
+from bot.tool_calls.newer_files import NewerFiles
 from bot.tool_calls.permission import ResolvedCall, by_policy, decide, name_of, opens, resolve
 from bot.tool_calls.together import MAX_AT_ONCE, Call, Together, only_reading
 from bot.tool_calls.workspace import ChannelReader, RequestAsker, Workspace
@@ -68,10 +69,11 @@ class ToolExecutor:
         drawn: DrawnProjects,
         attachments: Mapping[str, Attachment],
         speakers: Collection[str] = (),
+        newer: NewerFiles | None = None,
     ) -> None:
         self.runtime, self.db, self.request, self.journal = runtime, runtime.db, request, journal
         self.read_channel, self.attachments, self.speakers = read_channel, attachments, speakers
-        self.drawn = drawn
+        self.drawn, self.newer = drawn, newer
         self.switched = False  # this loop has changed the tools on offer, so a fresh one follows
         self.wanted: Confirmation | None = None  # what the request is about to wait for
 
@@ -91,7 +93,13 @@ class ToolExecutor:
             tasks.photos = await self.db.read(lambda tx: in_documents(tx, request.channel, request.thread))
         self.request = request
         self.workspace = Workspace(
-            self.runtime.threads, request, self.attachments, tasks, self.read_channel, self.drawn.within_reach
+            self.runtime.threads,
+            request,
+            self.attachments,
+            tasks,
+            self.read_channel,
+            self.drawn.within_reach,
+            self.newer,
         )
         self.together = Together(self.runtime.threads, self.workspace)
         await self._resume()

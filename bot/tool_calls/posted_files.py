@@ -9,12 +9,14 @@ from storage.database import Transaction
 from storage.requests import Request
 from tree.errors import Refused
 from tree.keys import fold
+from tree.times import Instant
 
 
 class Posted(NamedTuple):
     answer: str
     path: str  # it has the turn's number, since answers and people's attachments may share a name
     sha256: str
+    at: Instant  # of the question
 
 
 def posted_before(tx: Transaction, request: Request) -> Iterator[Posted]:
@@ -23,7 +25,7 @@ def posted_before(tx: Transaction, request: Request) -> Iterator[Posted]:
         one = turn.request
         if turn.answer and one.at <= request.at and one.node == request.node and one.state != "withheld":
             for name, digest in answer_files.of(tx, one.id).items():
-                yield Posted(one.id, f"{POSTED}{number}/{name}", digest)
+                yield Posted(one.id, f"{POSTED}{number}/{name}", digest, one.at)
 
 
 def read_posted(tx: Transaction, request: Request, path: str) -> tuple[str, bytes]:

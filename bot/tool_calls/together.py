@@ -36,8 +36,11 @@ def only_reading(wire_name: str, arguments: Json) -> Call | None:
 
 
 async def run_call(threads: ThreadPool, workspace: Workspace, call: Call) -> Ran:
+    def run() -> Result:
+        return workspace.newer.told(workspace, call.tool.build(call.arguments).run(workspace))
+
     try:
-        return Ran(await threads.run(lambda: call.tool.build(call.arguments).run(workspace)), False)
+        return Ran(await threads.run(run), False)
     except Refused as refusal:
         call.tool.on_failure(workspace, call.arguments, refusal.cause)
         return Ran(Result(str(refusal)), True)

@@ -14,8 +14,9 @@ from bot.commands.context import Caller
 from bot.commands.slow import SlowContext
 from bot.commands.surfaces import CLAUDE_TOOL
 from bot.json_object import Json
-from bot.tool_calls.posted_files import read_posted
-from bot.tools.file_access import FileAccess
+from bot.tool_calls.newer_files import NewerFiles
+from bot.tool_calls.posted_files import posted_before, read_posted
+from bot.tools.file_access import POSTED, FileAccess
 from bot.tools.other_projects import OtherProjects
 from bot.tools.task_types import TaskState
 from storage import drawn_projects, file_limits, outbox, proposals, requests
@@ -27,9 +28,11 @@ from storage.requests import Attachment, Request
 from storage.search.values import Query, Results
 from tree.compiler import compile_rules
 from tree.errors import Refused
+from tree.keys import fold
 from tree.nodes import Node
 from tree.org import Org
 from tree.rules import Rule
+from tree.times import Instant
 
 ChannelReader = Callable[[Org, str], str]  # given a thread's id, or none for the channel itself
 
@@ -45,7 +48,9 @@ class Workspace:
         tasks: TaskState,
         read_channel: ChannelReader,
         within_reach: Callable[[Org], OtherProjects],
+        newer: NewerFiles | None = None,
     ) -> None:
+        self.newer = newer or NewerFiles({}, {})
         self.threads, self.request, self.attachments, self.tasks = threads, request, attachments, tasks
         self._org, self._read_channel = tasks.org, read_channel
         self._within_reach = within_reach
@@ -60,7 +65,13 @@ class Workspace:
         """An empty workspace, for a call that runs beside others."""
         tasks = replace(self.tasks, query_rows={})
         return Workspace(
-            self.threads, self.request, self.attachments, tasks, self._read_channel, self._within_reach
+            self.threads,
+            self.request,
+            self.attachments,
+            tasks,
+            self._read_channel,
+            self._within_reach,
+            self.newer,
         ).as_of(org)
 
     def take_in(self, other: "Workspace") -> bool:
@@ -135,6 +146,19 @@ class Workspace:
     @property
     def caveats(self) -> list[str]:
         return self.files.gaps.warnings() if self.used_files else []
+
+    def saved_at(self, name: str) -> Instant:
+        """When a posted file or one in a project's folder was last written, or 0 if that is not known."""
+        if fold(name).startswith(POSTED):
+            posted = self.threads.from_database(lambda tx: list(posted_before(tx, self.request)))
+            return next((one.at for one in posted if fold(one.path) == fold(name)), 0)
+        key, colon, path = name.partition(": ")
+        try:
+            if colon and key in self._org.nodes:
+                return self.projects.folder(key)[1].find(path).entry.modified
+            return self._folder().find(name).entry.modified
+        except Refused:
+            return 0
 
     def _folder(self) -> ProjectFolder:
         return self.threads.folder(self._org, self._org.nodes[self.request.node])

@@ -24,6 +24,7 @@ _NOT_THERE = ("has no folder.", "is not in the project's folder.")
 _PATH = f"From the project's folder, such as Notes/plan.docx, or {ATTACHED}NAME for a file in the chat"
 QUERY_IT = "To total, count or filter all its rows, use files_query, and do not read page after page."
 LARGE_TABLE_BYTES = 1_000_000
+MAX_LISTED = 100
 FilePath = Annotated[str, Field(description=_PATH)]
 
 
@@ -31,6 +32,16 @@ def attached_as(ctx: ToolContext, path: str, why: str) -> list[str]:
     """The paths of the attachments with this name, newest first, if `why` says that the project has no such file."""
     named = [known for known, one in ctx.files.attached.items() if fold(one.name) == fold(path)]
     return named[::-1] if why.endswith(_NOT_THERE) else []
+
+
+def _in_the_chat(ctx: ToolContext) -> str:
+    paths = list(ctx.files.attached)[-MAX_LISTED:]
+    return f"The thread's files, the latest last: {'; '.join(paths)}" if paths else "The thread has no files."
+
+
+def _means_the_chat(path: str, why: str) -> bool:
+    """Whether the path is among the attachments' and, by `why`, not in a real folder of that name."""
+    return f"{fold(path)}/".startswith(ATTACHED) and why.endswith(_NOT_THERE)
 
 
 class ListFiles(Tool):
@@ -51,7 +62,13 @@ class ListFiles(Tool):
         from storage.folders.as_text import listing_text
 
         files = ctx.files
-        return files.counted(listing_text(files.folder().list(self.path, self.page), files.timezone))
+        try:
+            text = listing_text(files.folder().list(self.path, self.page), files.timezone)
+        except Refused as refusal:
+            if not _means_the_chat(self.path, refusal.cause):
+                raise
+            text = _in_the_chat(ctx)
+        return files.counted(text)
 
 
 class ContentTool(Tool, abstract=True):
@@ -72,6 +89,9 @@ class ContentTool(Tool, abstract=True):
                 raise Refused(
                     refusal.cause, f"For the file in the chat, give {' or '.join(meant)}."
                 ) from None
+            if _means_the_chat(path, refusal.cause):
+                cause = f"{shown(path)[:200]} is not in this thread. It may have been deleted."
+                raise Refused(cause, _in_the_chat(ctx)) from None
             raise
 
 

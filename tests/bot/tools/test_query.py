@@ -135,7 +135,7 @@ async def test_a_later_file_gets_a_number_and_each_answer_posts_its_own_of_one_n
         await office.settled()
         files = await attached(office, HARBOR, thread)
         assert len(files) == count and f"A,{amount}".encode() in files[-1].data
-        assert ("which was sent later" in card.shown) == (count == 3)
+        assert "which was sent later" not in card.shown  # the third is the same as the second
     assert "3-v.csv was sent under the same name as attached/2-v.csv" in str(office.claude.requests[-1])
 
 
