@@ -40,6 +40,7 @@ from tree.review import Kind
 from tree.review_steps import Step
 from tree.times import Instant, day_of
 
+AFRESH = "Made afresh, in place of a submitted file"
 CONFIRMED = "Questioned, and confirmed as right: "
 
 
@@ -58,6 +59,7 @@ class RevisionPlan(NamedTuple):
     returner: str = ""  # whose return Claude is answering. The author then did nothing
     basis: Deliverable | None = None  # the last revision before it that has values
     basis_spec: Spec | None = None
+    issued: tuple[Deliverable, Spec] | None = None  # the last one accepted, if others have come since
     edits: Edits = Edits()
     by_claude: bool = False
     typed: tuple[Typed, ...] = ()  # people's edits of values, unless it starts from a form that showed them
@@ -91,6 +93,7 @@ class RevisionPlan(NamedTuple):
                 previous=previous,
                 basis=basis,
                 basis_spec=then,
+                issued=_issued_before(tx, previous),
                 edits=edits_of(tx, previous),
                 typed=typed,
                 basis_draft=blobs.get(tx, draft.org, draft.sha256) if draft else b"",
@@ -105,6 +108,12 @@ class RevisionPlan(NamedTuple):
             if now.previous and self.previous
             else now.highest == self.highest
         )
+
+
+def _issued_before(tx: Transaction, previous: Deliverable) -> tuple[Deliverable, Spec] | None:
+    signed = {event.answer for event in reviews.life(tx, previous.id) if event.kind == "signed"}
+    issued = next((one for one in deliverables.lineage(tx, previous) if one.id in signed), previous)
+    return None if issued.id == previous.id else (issued, deliverables.spec_of(tx, issued))
 
 
 class RenderedRevision(NamedTuple):
@@ -172,18 +181,29 @@ def produce(slow_ctx: SlowContext, order: RevisionPlan) -> RenderedRevision:
 
 
 def _changes(order: RevisionPlan, evaluation: Evaluation, pictures: dict[str, str]) -> list[str]:
+    """Against the revision that was issued, which is what its readers hold, and against the one before."""
     if not order.previous:
         return []
-    basis, afresh = (order.basis or order.previous).body, "Made afresh, in place of a submitted file"
-    if not basis.evaluation:
-        return [afresh]
-    then, now = (order.basis_spec or order.spec).fields, order.spec.fields
-    old = by_picture(then, basis.evaluation.values, dict(basis.pictures), pictures)
-    new = by_picture(now, evaluation.values, pictures, pictures)
-    changes = differences_across(then, now, old, new) or ["No value changed"]
-    if order.previous.body.evaluation:
+
+    def since(body: Body, spec: Spec) -> list[str]:
+        if not body.evaluation:
+            return [AFRESH]
+        then, now = spec.fields, order.spec.fields
+        old = by_picture(then, body.evaluation.values, dict(body.pictures), pictures)
+        new = by_picture(now, evaluation.values, pictures, pictures)
+        return differences_across(then, now, old, new) or ["No value changed"]
+
+    basis = (order.basis or order.previous).body
+    changes = since(basis, order.basis_spec or order.spec)
+    if basis.evaluation and not order.previous.body.evaluation:
+        changes = [f"{AFRESH}. Its values are compared with revision {basis.cover.revision}'s", *changes]
+    if not order.issued:
         return changes
-    return [f"{afresh}. Its values are compared with revision {basis.cover.revision}'s", *changes]
+    issued, spec = order.issued
+    return [
+        *(f"Since issued revision {issued.body.cover.revision}: {one}" for one in since(issued.body, spec)),
+        *(f"Since revision {order.previous.body.cover.revision}: {one}" for one in changes),
+    ]
 
 
 def _unmade(order: RevisionPlan, problem: str, *choices: tuple[str, str]) -> RenderedRevision:

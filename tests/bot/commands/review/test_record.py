@@ -353,6 +353,19 @@ def test_a_row_that_would_now_fail_is_told_though_the_verdict_stands(scanned, sh
     assert "not every check would come out as shown" in (share.reports / share.filed()[0]).read_text()
 
 
+def test_a_revision_lists_its_changes_since_the_issued_one(scanned, share):
+    first, number = filled(scanned), "26GT301-DR-001"
+    accepting = ("--as", "checker", "accept", number, "--values", SIGNED, "--anyway")
+    scanned.ok(*accepting)
+    second = filled(scanned, "--revises", first, values={"gauge": "NG-3"})
+    scanned.ok("--as", "checker", "return", number, "Check the gauge")
+    card = scanned("answer", filled(scanned, "--revises", second, values={"gauge": "NG-3"})).out
+    scanned.ok(*accepting)
+    (accepted,) = (share.reports / name for name in share.filed() if "_r3_accepted" in name)
+    for text in (card, accepted.read_text()):
+        assert re.search("Since issued revision 1: .*NG-3", text) and "Since revision 2: No value" in text
+
+
 def test_a_reviewers_number_means_the_recalled_revision_behind_a_returned_one(scanned):
     first, number = filled(scanned), "26GT301-DR-001"
     accepting = ("--as", "checker", "accept", number, "--values", SIGNED)
