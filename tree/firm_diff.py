@@ -230,6 +230,7 @@ def _exemptions(
         old
         for old in org.exemptions
         if old.home in listed and old.id not in wanted.exemptions and not old.over(now)
+        if old.asked_by or org.last_wording(old.rule, now)  # an export has none to a rule that is gone
     ]
     return [*found, *((old, ended(old, now)) for old in left_out)]
 
