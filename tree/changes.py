@@ -58,9 +58,7 @@ def revised(org: Org, rule: Rule, **edits: Any) -> Rule:
 
 def retired(org: Org, name: str, at: Instant = 0.0, replaced_by: str = "") -> Rule:
     """The version that ends a rule: on approval, or `at` a later date, until which the rule holds."""
-    return revised(
-        org, org.history(name)[-1], retired=True, effective=at, replaced_by=replaced_by if at else ""
-    )
+    return revised(org, org.history(name)[-1], retired=True, effective=at, replaced_by=replaced_by)
 
 
 def ended(exemption: Exemption, now: Instant) -> Exemption:

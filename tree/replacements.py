@@ -6,10 +6,11 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tree.changes import Change, landed, retired
+from tree.collection import Collection
 from tree.conflicts import conflicts
 from tree.lineage import NEARNESS, layers
 from tree.org import Org
-from tree.rule_schedule import appended, restored, timeline, with_postponements
+from tree.rule_schedule import appended, paired, restored, timeline, with_postponements
 from tree.rules import Rule
 from tree.times import NEVER, Instant
 
@@ -25,7 +26,7 @@ def completed(org: Org, change: Change, now: Instant) -> Change:
     They are part of the proposal, so its card shows them and their homes approve them. Completing twice adds nothing.
     """
     change = with_postponements(org, change, now)
-    ends = [end for end in (*org.rules.view(_paired), *_paired(change.rules)) if end.starts > now]
+    ends = [end for end in (*org.rules.view(paired), *paired(change.rules)) if end.starts > now]
     if not ends or not (change.rules or change.nodes or change.renamed_clients):
         return change
     after = landed(org, change, now)
@@ -33,7 +34,7 @@ def completed(org: Org, change: Change, now: Instant) -> Change:
     for end in sorted(ends, key=lambda end: (-end.starts, end.id)):
         if end.version != after.history(end.name)[-1].version or not _concerns(org, change, end):
             continue
-        if not after.last_wording(end.name, now):
+        if not _wordings(after, end, now):
             continue
         new = end in change.rules
         found = takeover(after if new else org, after, end, now)
@@ -45,7 +46,7 @@ def completed(org: Org, change: Change, now: Instant) -> Change:
 
 def in_step(org: Org, now: Instant) -> Org:
     """A firm file's org, with each replaced rule ending as it is replaced. One that is not replaced stays."""
-    for end in sorted(_paired(org.rules), key=lambda end: (-end.starts, end.id)):
+    for end in sorted(paired(org.rules), key=lambda end: (-end.starts, end.id)):
         if 0 < end.effective <= now:
             continue
         org = org.drop(end)
@@ -64,9 +65,8 @@ def takeover(before: Org, after: Org, end: Rule, now: Instant) -> Takeover:
     If the named rule no longer replaces it, that falls to what was to replace that one, or to a rule which the
     exact check would refuse beside it.
     """
-    last = after.last_wording(end.name, now)
-    assert last
-    kept, heirs = after.put(restored(after, last, now)), _heirs(before, end)
+    wordings = _wordings(after, end, now)
+    last, kept, heirs = wordings[0], _with_wordings(after, wordings, now), _heirs(before, end)
     # An end that was approved before this one, whatever happens, still stands.
     ends = takewhile(lambda rule: rule.retired, reversed(after.history(end.name)))
     found = [Takeover(one.starts) for one in ends if not one.replaced_by and one.starts > end.starts]
@@ -75,8 +75,9 @@ def takeover(before: Org, after: Org, end: Rule, now: Instant) -> Takeover:
         beside = before.in_force(name, end.starts - 1)
         earliest = end.starts if beside and _covers(before, beside, last, end.starts - 1) else now
         for new in timeline(after, name, now):
-            at = max(new.starts, now)
-            if at >= earliest and _covers(after, new, kept.in_force(end.name, at) or last, at):
+            at = max(new.starts, now, 0.0 if after.in_force(end.name, now) else last.starts)
+            holds = after.in_force(name, at) is new
+            if holds and at >= earliest and _covers(after, new, kept.in_force(end.name, at) or last, at):
                 found.append(Takeover(at, name))
     for clash in conflicts(after.drop(*after.history(end.name)), kept, now):
         at, old, new = clash.starts or now, clash.rule.rule, clash.rival.rule
@@ -90,8 +91,21 @@ def takeover(before: Org, after: Org, end: Rule, now: Instant) -> Takeover:
     return min(found, key=lambda one: (one.at, one.by != end.replaced_by, one.by), default=Takeover())
 
 
-def _paired(rules: Iterable[Rule]) -> list[Rule]:
-    return [rule for rule in rules if rule.replaced_by]
+def _wordings(org: Org, end: Rule, now: Instant) -> list[Rule]:
+    """The wording that the rule ends with, and the scheduled ones that only its replacement calls off."""
+    history = list(org.history(end.name))
+    while history and history[-1].replaced_by:
+        history.pop()
+    uncut = Org(org.key, rules=Collection(history))
+    wordings = [one for one in timeline(uncut, end.name, now) if not one.retired]
+    last = org.last_wording(end.name, now)
+    return wordings[wordings.index(last) :] if last and last in wordings else wordings
+
+
+def _with_wordings(org: Org, wordings: list[Rule], now: Instant) -> Org:
+    for one in wordings:
+        org = org.put(restored(org, one, now))
+    return org
 
 
 def _concerns(org: Org, change: Change, end: Rule) -> bool:
@@ -134,11 +148,11 @@ def _covers(org: Org, new: Rule, old: Rule, at: Instant) -> bool:
 
 
 def _retimed(org: Org, change: Change, end: Rule, found: Takeover, now: Instant) -> Change:
-    last = landed(org, change, now).last_wording(end.name, now)
-    assert last
+    wordings = _wordings(landed(org, change, now), end, now)
     change = replace(change, rules=tuple(rule for rule in change.rules if rule != end))
     if found.at > end.starts and org.history(end.name)[-1].retired:
-        change = appended(org, change, restored(landed(org, change, now), last, now))
+        for one in wordings:
+            change = appended(org, change, restored(org, one, now))
     if found.at < NEVER:
         at = found.at if found.at > now else 0.0
         change = appended(org, change, retired(landed(org, change, now), end.name, at, found.by))

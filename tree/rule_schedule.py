@@ -37,8 +37,8 @@ def rescheduled(org: Org, rule: Rule, coming: Iterable[Rule]) -> list[Rule]:
 
 
 def restored(org: Org, rule: Rule, now: Instant) -> Rule:
-    """An earlier version as the next one. It starts on approval, unless it is still waiting for its day."""
-    if rule in org.upcoming(rule.name, now):
+    """An earlier version as the next one. It starts on approval, unless its own day is still to come."""
+    if rule.starts > now:
         return revised(org, rule)
     return revised(org, rule, effective=0.0, replaced_by="")
 
@@ -54,23 +54,64 @@ def reissued(org: Org, name: str, text: str, now: Instant) -> list[Rule]:
 
 
 def put_off(org: Org, rule: Rule, now: Instant) -> Rule | None:
-    """The scheduled version that this one repeats with a later day, if that is all that it does."""
+    """The version, scheduled or in force, that this one repeats with a later day, if that is all that it does."""
     old = previous(org, rule)
-    if old is None or old.retired or rule.retired or not now < old.starts < rule.starts:
+    if old is None or old.retired or rule.retired or rule.starts <= max(old.starts, now):
         return None
     return old if old.wording == rule.wording else None
 
 
 def with_postponements(org: Org, change: Change, now: Instant) -> Change:
-    """Calls off each version that the change puts off, by repeating what comes before it."""
+    """Calls off each version that the change puts off, by repeating what comes before it.
+
+    If it has begun, the rules that it replaced come back until its new day.
+    """
     rules: list[Rule] = []
+    names = {rule.name for rule in change.rules}
     for rule in change.rules:
-        if not rule.follows and (old := put_off(org, rule, now)):
-            until_then = org.in_force(rule.name, old.starts - 1)
-            rules.append(restored(org, until_then, now) if until_then else retired(org, rule.name))
-            rule = replace(rule, version=rule.version + 1, follows=old.version)
-        rules.append(rule)
+        if rule.follows or not (old := put_off(org, rule, now)):
+            rules.append(rule)
+            continue
+        begun = old.starts <= now
+        first = _first_worded(org, old) if begun else old
+        until_then = _before(org, first)
+        rules.append(restored(org, until_then, now) if until_then else retired(org, rule.name))
+        rules.append(replace(rule, version=rule.version + 1, follows=old.version))
+        for was in _replaced(org, first, now) if begun else ():
+            if was.name not in names:
+                back = restored(org, was, now)
+                end = replace(back, retired=True, effective=rule.starts, replaced_by=rule.name)
+                rules += appended(org, Change((back,)), end).rules
     return replace(change, rules=tuple(rules))
+
+
+def _replaced(org: Org, rule: Rule, now: Instant) -> list[Rule]:
+    """The last wording of each rule that has retired to make way for this version."""
+    ends = (
+        end
+        for end in org.rules.view(paired)
+        if end.replaced_by == rule.name and end.effective >= rule.effective and end.starts <= now
+    )
+    return [was for end in ends if end is org.history(end.name)[-1] and (was := _before(org, end))]
+
+
+def paired(rules: Iterable[Rule]) -> list[Rule]:
+    """The retirements that name a replacement."""
+    return [rule for rule in rules if rule.replaced_by]
+
+
+def _before(org: Org, rule: Rule) -> Rule | None:
+    """The version that held until this one began, if any did."""
+    earlier = reversed(org.history(rule.name)[: rule.version - 1])
+    found = next((one for one in earlier if one.starts < rule.effective or not one.starts), None)
+    return None if found and found.retired else found
+
+
+def _first_worded(org: Org, rule: Rule) -> Rule:
+    """The version with which this wording began, since it may have been repeated."""
+    while (earlier := _before(org, rule)) and earlier.wording == rule.wording:
+        rule = earlier
+    return rule
 
 
 def superseded(org: Org, change: Change, rule: Rule, now: Instant) -> tuple[Rule | None, list[Rule]]:

@@ -63,7 +63,7 @@ class Rule:
     break_glass: bool = False
     source: str = ""  # the file and line, or the clause, that it was imported from
     follows: int = 0  # the version that it was made from, where that is not the one before it
-    replaced_by: str = ""  # the rule that a scheduled retirement waits for. Without one it is unconditional
+    replaced_by: str = ""  # the rule that a retirement makes way for. Without one it is unconditional
 
     @property
     def id(self) -> str:

@@ -12,6 +12,7 @@ from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context
 from bot.commands.proposals.change_facts import described
 from bot.commands.proposals.create import Reason, check_exactly, propose, taken_ids, with_replaced_rules
+from bot.commands.proposals.timeline_facts import timeline_facts
 from bot.commands.rules.number_mismatch import (
     WritesRules,
     doubt_questions,
@@ -31,6 +32,7 @@ from tree.errors import Refused
 from tree.firm_diff import Plan, plan
 from tree.org import Org
 from tree.rule_numbers import Mismatch
+from tree.setting_timelines import setting_shifts
 from tree.times import Instant
 
 if TYPE_CHECKING:
@@ -140,13 +142,15 @@ class PlanFile(OnFile):
         change = with_replaced_rules(ctx, change)
         after = check_exactly(ctx, change)
         facts, asked = described(ctx.looking_at(after), change, None), questions(doubts)
+        shifts = setting_shifts(ctx.org, after, ctx.now)
+        timelines = timeline_facts(ctx.looking_at(after), change, shifts, None)
         note, units = _unlisted(found), _units(after, ctx.now)
         if asked:
             note = (
                 f"`apply` stops at these questions. Correct the file. Or: {ways_out(doubts)} {note}".strip()
             )
         return Reply(
-            Message("`apply` would propose", facts=(*facts, *asked, *units), note=note),
+            Message("`apply` would propose", facts=(*facts, *timelines, *asked, *units), note=note),
             {"new": False, "changes": facts, "questions": [*asked, *units]}
             | ({"failed": True} if asked else {}),
         )

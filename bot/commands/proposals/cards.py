@@ -9,6 +9,7 @@ from bot.commands.proposals.case import Case, hears_reasons, visible
 from bot.commands.proposals.change_facts import described
 from bot.commands.proposals.move_facts import move_facts
 from bot.commands.proposals.overlay_facts import may_count, overlay_facts
+from bot.commands.proposals.timeline_facts import timeline_facts
 from bot.commands.rules.number_mismatch import (
     doubt_questions,
     mismatches,
@@ -43,7 +44,9 @@ def card(ctx: Context, case: Case, most: int | None = CARD_ITEMS) -> Message:
         origin += " through an outside app"
     if proposal.course.coauthors:
         origin += f", from the words of {listed(list(map(ctx.org.name_of, proposal.course.coauthors)))}"
-    facts = [*described(ctx, case.change, most, case.when_decided), ("Proposed by", origin)]
+    facts = described(ctx, case.change, most, case.when_decided)
+    facts += timeline_facts(ctx, case.change, case.settings, most)
+    facts += [("Proposed by", origin)]
     facts += [("Reason", proposal.reason)] if proposal.reason else []
     typed = (
         []
@@ -79,7 +82,7 @@ def card(ctx: Context, case: Case, most: int | None = CARD_ITEMS) -> Message:
 
 
 def applies(case: Case) -> str:
-    """When an approved change takes effect."""
+    """When an approved change takes effect, for one that has no setting's timeline to say so."""
     change, now = case.change, case.now
     dated = [*(rule.starts for rule in change.rules), *(new.starts for _, new in change.exemptions)]
     later = sorted({starts for starts in dated if starts > now})
@@ -89,7 +92,7 @@ def applies(case: Case) -> str:
     undated = replace(change, rules=(), exemptions=())
     if undated or min(dated) <= now:
         return f"Part of it applies from the next turn of every thread, and the rest from {days}."
-    return f"It applies from {days}. Until then the present rules hold."
+    return f"It applies from {days}."
 
 
 def send(ctx: Context, case: Case, people: Iterable[str] = ()) -> None:

@@ -17,6 +17,7 @@ from tree.lineage import Shifts, overlay_shifts, reached
 from tree.nodes import Node
 from tree.org import Org
 from tree.prose_check import Suspicion
+from tree.setting_timelines import Place, Shift, setting_shifts
 from tree.times import DAY, Instant
 
 
@@ -76,6 +77,10 @@ class Case:
     @cached_property
     def clashes(self) -> list[Clash]:
         return clashes(self.org, self.after, self.now)
+
+    @cached_property
+    def settings(self) -> dict[str, dict[Place, Shift | None]]:
+        return setting_shifts(self.org, self.after, self.now)
 
     @cached_property
     def uncompared(self) -> bool:

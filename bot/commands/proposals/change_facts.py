@@ -50,7 +50,8 @@ def idle_lifts(ctx: Context, change: Change) -> list[str]:
 
 def _items(ctx: Context, change: Change, whole: bool, org: Org, at: Instant) -> Iterator[list[Fact]]:
     """Yields the facts of each item in the change, or an empty list for one that the reader may not see."""
-    postponed = {rule.name for rule in change.rules if rule.follows and put_off(ctx.org, rule, 0.0)}
+    sooner = (put_off(ctx.org, rule, 0.0) for rule in change.rules if rule.follows)
+    postponed = {rule.name for rule in sooner if rule and rule.starts > ctx.now}
     for rule in change.rules:
         if rule.name in postponed and not rule.follows:
             continue  # it only repeats what holds until the later day
@@ -169,7 +170,8 @@ def _rule(ctx: Context, change: Change, rule: Rule, whole: bool) -> list[Fact]:
     stored = ctx.org.rules.get(rule.id)
     was, called_off = superseded(ctx.org, change, rule, stored.approved if stored else ctx.now)
     if rule.follows and (sooner := put_off(ctx.org, rule, 0.0)):
-        days = f"from {start_text(sooner.starts, zone)} to {start_text(rule.starts, zone)}"
+        due = f"from {start_text(sooner.starts, zone)} " if sooner.starts else ""
+        days = f"{due}to {start_text(rule.starts, zone)}"
         return [(f"Put off {rule.name} ({home}) {days}", text(rule))]
     # While a move is scheduled, the version that gives way may be at another home than the latest.
     leaves = was.home if was and ctx.reads(was.home) else old.home if old else rule.home
@@ -179,9 +181,10 @@ def _rule(ctx: Context, change: Change, rule: Rule, whole: bool) -> list[Fact]:
         body = text(was)
     else:
         body = f"Old: {text(was)}\nNew: {text(rule)}"
-    if heir := [
+    heir = [
         one for one in (*ctx.org.history(rule.replaced_by), *change.rules) if one.name == rule.replaced_by
-    ]:
+    ]
+    if heir and rule.starts:
         name = heir[-1].name if ctx.reads(heir[-1].home) else "a rule that you cannot see"
         body += f"\nIt holds until {name} replaces it."
     for one in called_off:

@@ -86,8 +86,10 @@ class Resolving(Proposing):
             ends: dict[str, tuple[Instant, str]] = {}
             for clash in conflicts_of(ctx, change):
                 if name := _to_retire(clash, asked):
-                    other = clash.rival if clash.rule.rule.name == name else clash.rule
-                    end = clash.starts or 0.0, other.rule.name
+                    old, new = sorted((clash.rule.rule, clash.rival.rule), key=lambda one: one.name != name)
+                    # A rule that meets the new one only by moving is not replaced in the home that it leaves.
+                    until_then = ctx.org.in_force(name, clash.starts - 1) if clash.starts else None
+                    end = clash.starts or 0.0, new.name if (until_then or old).home == old.home else ""
                     ends[name] = min(end, ends.get(name, end))
             for name, (at, by) in sorted(ends.items()):
                 change = appended(ctx.org, change, retired(ctx.org, name, at, by))

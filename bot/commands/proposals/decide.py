@@ -18,6 +18,7 @@ from bot.commands.proposals.create import (
     with_replaced_rules,
 )
 from bot.commands.proposals.queue import OnProposal, close, may_dismiss, recheck
+from bot.commands.proposals.timeline_facts import timeline_facts
 from bot.messages import BUTTON_CHARACTERS, Button, FollowUp, Message, Reply, counted, listed, said
 from storage import orgs, proposals
 from tree import access, grant_limits
@@ -181,6 +182,7 @@ class Approve(Deciding):
                 checked = "unchecked" if unchecked else "prose" if case.had_prose else "exact"
             return Signature(case.proposal.author, case.approvals.signer(item, signers), checked, alone)
 
+        timelines = timeline_facts(ctx.looking_at(case.after), case.change, case.settings, CARD_ITEMS)
         after = landed(ctx.org, case.change, ctx.now, signature)
         ctx.org = grant_limits.keeping_an_owner(ctx.org, after, ctx.now)
         for workspace in case.change.workspaces:
@@ -190,10 +192,12 @@ class Approve(Deciding):
         course = {"signers": signers, "alone": alone, "verdict": self.alone, "unchecked": unchecked}
         close(ctx, case.proposal, "approved", ctx.me.id, **course)
         report(ctx, self.id, case.unsettled.values())
-        text = " ".join([f"Approved {self.id}.", applies(case), *idle_lifts(ctx, case.change)])
+        when = [] if timelines else [applies(case)]
+        text = " ".join([f"Approved {self.id}.", *when, *idle_lifts(ctx, case.change)])
         if unchecked:
             text += " The prose check will run as soon as it can."
-        return said(text, state="approved")
+        reply = said(text, state="approved")
+        return replace(reply, message=replace(reply.message, facts=tuple(timelines)))
 
     def waiting_for_claude(self, ctx: Context, case: Case) -> Reply:
         """Says that the prose check has restarted. It is a reply, since a refusal would undo the restart."""

@@ -112,7 +112,7 @@ class RuleEdit(FromBelow, Worded):
 
     `--sets none` and `--overrides none` clear those, and `--enforced=no` relaxes the rule. If a later version is
     scheduled, the edit is of that one. With `--current` it is of today's, and the later one still starts on its day.
-    `--effective` alone brings a scheduled version forward or puts it off.
+    `--effective` alone brings a version forward or puts it off, even one in force.
     """
 
     words = "rule edit"
@@ -233,7 +233,7 @@ class RuleRetire(FromBelow):
 
 
 class RuleRollback(FromBelow, Rewording):
-    """Proposes an earlier version of a rule as its next one."""
+    """Proposes an earlier version of a rule as its next one. One whose day is still to come keeps that day."""
 
     words = "rule rollback"
 

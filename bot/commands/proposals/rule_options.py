@@ -1,6 +1,5 @@
 """The options that commands which word a rule share, and the questions asked before it is proposed."""
 
-import re
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -208,14 +207,9 @@ def _scheduled(ctx: Context, change: Change) -> str:
         return ""
     sets = f" with {coming.setting}" if coming.setting else ""
     starts = f"{coming.id} is approved to start on {start_text(coming.starts, ctx.org.timezone)}{sets}."
-    numbers = {
-        (one.setting, one.effective, *re.findall(r"\d+", one.text)) for one in (coming, change.rules[0])
-    }
     alone = f"To change today's alone, use `rule edit {coming.name} --current`."
     if not ctx.org.in_force(coming.name, ctx.now):
         alone = ""
     if change.rules[0].starts > coming.starts:
         return f"{starts} It still starts then, and this follows it."
-    if len(numbers) == 1:
-        return f"{starts} This rewords that version, and today's stays as it is until then. {alone}".strip()
-    return f"{starts} This would replace that version, so today's numbers would undo what it changes. {alone}".strip()
+    return f"{starts} This takes the place of that version. {alone}".strip()

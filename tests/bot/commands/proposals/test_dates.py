@@ -103,7 +103,7 @@ def test_a_rule_holds_until_its_replacement_starts(acme, clock, tmp_path):
     later = ("--sets", "lift.max=6", "--effective", in_days(30), "--retire-conflicts")
     id = acme.ok("--as", "tech", *LIMIT, "Thin lifts.", *later)["proposal"]
     assert f"Retire R-51 (project 26GT302), after {in_days(29)}" in acme("proposal", id).out
-    assert f"applies from {in_days(30)}" in acme("--as", "geo-lead", "approve", id, "--unchecked").out
+    assert "now 8, 6 from " in acme("--as", "geo-lead", "approve", id, "--unchecked").out
     coming = [(rule["id"], rule["from"], rule["retires"]) for rule in acme.ok("rules", "26GT302")["upcoming"]]
     assert coming == [("R-52", in_days(30), False), ("R-51", in_days(30), True)]
     assert f"Holds until {in_days(29)}" in acme("rules", "26GT302").out
@@ -309,3 +309,58 @@ def test_rules_are_listed_while_one_is_due_to_move_to_another_project(acme):
     shown = acme.ok("--as", "geo-lead", "rules", "26GT302")
     assert [rule["home"] for rule in shown["upcoming"]] == ["26GT301"]
     assert "R-51" not in acme.rules("26GT301")
+
+
+def lifts(value, day=""):
+    return "--sets", f"lift.max={value}", *(("--effective", day, "--retire-conflicts") if day else ())
+
+
+def test_a_rollback_keeps_its_day_and_a_rule_in_force_can_be_put_off(acme, at, tmp_path):
+    at("2031-01-04T12:00")
+    by = "tech", "geo-lead"
+    acme.land(*by, *LIMIT, "Thick lifts.", *lifts(8))
+    acme.land(*by, *LIMIT, "Thin lifts.", *lifts(6, "2031-06-01"))
+    acme.land(*by, "rule", "edit", "R-52", *lifts(5))
+    acme.land(*by, "rule", "rollback", "R-52", "1")
+    assert limit(acme) == ["8"]
+    acme.land(*by, "rule", "edit", "R-52", "--effective", "today")
+    assert limit(acme) == ["6"]
+    id = acme.ok("--as", "tech", "rule", "edit", "R-52", "--effective", "2032-06-01")["proposal"]
+    line = "now 8, 6 from 1 June 2032 (was: 6 from now on)"
+    assert line in acme("proposal", id).out
+    assert line in acme("--as", "geo-lead", "approve", id, "--unchecked").out
+    assert limit(acme) == ["8"] and replans_to_nothing(acme, tmp_path)
+
+
+def test_bringing_a_rule_forward_and_putting_it_back_keeps_the_step_between(acme, at):
+    at("2031-01-04T12:00")
+    by = "tech", "geo-lead"
+    acme.land(*by, *LIMIT, "Thick lifts.", *lifts(8))
+    acme.land(*by, *LIMIT, "Thin lifts.", *lifts(6, "2031-03-01"))
+    by = "quality", "owner"
+    acme.land(*by, "rule", "propose", "acme", "Very thin lifts.", "--enforced", *lifts(4, "2031-11-01"))
+    acme.land(*by, "rule", "edit", "R-53", "--effective", "2031-02-01")
+    card = acme("--as", "quality", "rule", "edit", "R-53", "--effective", "2031-11-01").out
+    assert "now 8, 6 from 1 March, 4 from 1 November (was: now 8, 4 from 1 February)" in card
+
+
+def test_a_timeline_gives_what_an_exception_falls_back_to_and_no_restricted_project(acme, at):
+    at("2031-01-04T12:00")
+    propose = "rule", "propose"
+    acme.land("quality", "owner", *propose, "acme", "Any lifts.", *lifts(12))
+    assert "lift.max in" not in acme("--as", "tech", *propose, "geo", "Lifts.", *lifts(9)).out
+    acme.land("tech", "geo-lead", *propose, "geo", "Thick lifts.", *lifts(8))
+    asked = acme("--as", "tech", "exception", "request", "R-53", "26GT302", "Stock.", "--until", "2031-03-31")
+    assert "now 12, 8 from 1 April (was: 8 from now on)" in asked.out
+    acme.land(
+        "insider", "geo-lead", "exception", "request", "R-53", "26GT399", "Odd.", "--until", "2031-05-09"
+    )
+    card = acme("--as", "tech", "rule", "edit", "R-53", *lifts(7, "2031-02-01")).out
+    assert "now 8, 7 from 1 February" in card and "10 May" not in card and "in 26GT399" not in card
+
+
+def test_an_export_replans_to_nothing_with_an_exception_to_a_rule_that_is_gone(acme, tmp_path):
+    acme.land("tech", "geo-lead", *LIMIT, "Thin lifts.", *lifts(6, in_days(30)))
+    acme.land("tech", "geo-lead", "exception", "request", "R-51", "26GT302", "Stock.", "--until", in_days(60))
+    acme.land("tech", "geo-lead", "rule", "retire", "R-51")
+    assert replans_to_nothing(acme, tmp_path)

@@ -139,7 +139,7 @@ def test_a_text_that_starts_later_is_questioned_and_a_later_edit_is_told_of_it(a
     acme.ok("--as", "owner", "approve", acme.ok(*edit, "--effective", in_days(30))["proposal"], "--unchecked")
     assert f"approved to start on {in_days(30)}" in acme.refused("rule", "edit", "R-30", "Always reach 98 %.")
     reworded = acme("rule", "edit", "R-30", f"From {in_days(30)} always reach 100 %.").out
-    assert "rewords that version" in reworded and "undo" not in reworded
+    assert "takes the place of that version" in reworded and "--current" in reworded
 
 
 def test_a_setting_that_no_check_could_read_is_questioned(acme, tmp_path):
