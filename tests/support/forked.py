@@ -24,6 +24,11 @@ FORKS.set_forkserver_preload(
         "bot.claude.loop",
         "anthropic.resources",
         "genai_prices.data",
+        "bot.demo.serve",
+        "bot.programs.doctor.checkup",
+        "storage.documents.writers.letterhead",
+        "storage.documents.writers.word",
+        "alembic.command",
     ]
 )
 

@@ -23,6 +23,7 @@ from bot.tools import catalogue
 from storage import audit, orgs, proposals
 from storage.database import Database
 from storage.firm_file.load import load
+from tests.support.effort import THOROUGH
 from tree.access import decide, holds
 from tree.compiler import compile_rules
 from tree.people import ROLES
@@ -359,7 +360,7 @@ def test_the_promises_hold_whatever_people_do(tmp_path):
     run_state_machine_as_test(
         lambda: Firm(tmp_path / "template", tally),
         settings=settings(
-            max_examples=RUNS or 15,
+            max_examples=RUNS or (15 if THOROUGH else 6),
             stateful_step_count=40,
             derandomize=not RUNS,
             database=None,
