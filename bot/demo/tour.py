@@ -36,4 +36,4 @@ class Topic(BaseModel):
 def topics() -> list[Topic]:
     """Loads the topics with today's date, since a fixed one would one day be questioned as long ago."""
     text = SAMPLE.with_name("tour.yaml").read_text("utf-8").replace("TODAY", repr(day_of(time.time(), "UTC")))
-    return [Topic(**topic) for topic in yaml.safe_load(text)]
+    return [Topic(**topic) for topic in yaml.load(text, yaml.CSafeLoader)]

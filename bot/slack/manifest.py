@@ -14,7 +14,7 @@ def manifest(public_url: str = "") -> dict[str, Any]:
     """Returns the manifest. With a public address the app uses signed HTTP in place of Socket Mode."""
     packaged = Path(__file__).with_name("manifest.yml")  # where a wheel has it
     source = packaged if packaged.exists() else Path(__file__).parents[2] / "manifest.yml"
-    app: dict[str, Any] = yaml.safe_load(source.read_bytes())
+    app: dict[str, Any] = yaml.load(source.read_bytes(), yaml.CSafeLoader)
     if public_url:
         url, settings = public_url.rstrip("/").removesuffix(PATH) + PATH, app["settings"]
         settings["socket_mode_enabled"] = False

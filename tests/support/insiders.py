@@ -11,8 +11,6 @@ from itertools import product
 from typing import NamedTuple
 from unittest.mock import patch
 
-import yaml
-
 from bot import gate
 from bot.commands.answers.in_words import Kept, keep
 from bot.commands.catalogue import CATALOGUE
@@ -38,6 +36,7 @@ from storage.folders.restricted.paths import reference
 from storage.records import queries
 from storage.records.queries import Search
 from storage.requests import Request
+from tests.support import quick_yaml
 from tests.support.records import REPORT, filled
 from tests.support.world import FIRM, HARBOR, TECH, in_days
 from tree.deliverables.paper import MEMO
@@ -363,15 +362,15 @@ def staff(cli, tmp_path, monkeypatch):
     Returns the id of the report that waits for review.
     """
     monkeypatch.chdir(tmp_path)
-    firm = yaml.safe_load(FIRM.read_text())
-    firm["lines"][0]["tasks"][0]["deliverable"] = yaml.safe_load(REPORT)
+    firm = quick_yaml.load(FIRM.read_text())
+    firm["lines"][0]["tasks"][0]["deliverable"] = quick_yaml.load(REPORT)
     firm["lines"][0] |= {"storage_root": "files", "key_pattern": "{YY}GT{NNN}_{Name}"}
     for role in ANY:
         firm["people"][f"a-{role}"] = [f"slack:U0A{role.upper()}"]
         firm["grants"].setdefault(role, []).append(f"a-{role}")
     (tmp_path / "files" / "26GT301_Harbor Road").mkdir(parents=True)
     (tmp_path / "files" / "26GT301_Harbor Road" / "hours.csv").write_text("Name,Hours\nAna,2\n")
-    (tmp_path / "firm.yaml").write_text(yaml.safe_dump(firm))
+    (tmp_path / "firm.yaml").write_text(quick_yaml.dump(firm))
     cli.ok("apply", "firm.yaml")
     cli.ok("scan")
     filled(cli)

@@ -1,6 +1,6 @@
 """An accounting firm whose job folders have no numbers."""
 
-import yaml
+from tests.support import quick_yaml
 
 PATTERN = "{Client}/{YYYY} {Name}"
 TAX, AUDIT, OSPREY = "Kestrel Brewing/2026 Tax", "Kestrel Brewing/2025 Audit", "Osprey/2026 Tax"
@@ -32,7 +32,7 @@ class Practice:
         (self.root / old).rename(self.root / new)
 
     def written(self):
-        self.file.write_text(yaml.safe_dump(self.firm))
+        self.file.write_text(quick_yaml.dump(self.firm))
         return self.file
 
     def connected(self, pattern=PATTERN):
@@ -42,7 +42,7 @@ class Practice:
 
     def projects(self):
         """The tax line's projects as `export` gives them, by folder."""
-        lines = yaml.safe_load(self.cli.ok("export")["yaml"])["lines"]
+        lines = quick_yaml.load(self.cli.ok("export")["yaml"])["lines"]
         return {
             one.get("folder"): one
             for line in lines

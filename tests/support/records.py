@@ -10,6 +10,7 @@ import yaml
 from bot import gate
 from bot.commands.context import Caller
 from bot.commands.upkeep import Upkeep
+from tests.support import quick_yaml
 from tests.support.world import FIRM, HARBOR, TECH, database_of
 
 REPORT = """
@@ -29,7 +30,7 @@ FIELDS = {"tests": [{"station": "13+50", "compaction": "98.4"}, {"station": "14+
 def firm_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     firm = yaml.load(FIRM.read_text(), yaml.CSafeLoader)
-    firm["lines"][0]["tasks"][0]["deliverable"] = yaml.safe_load(REPORT)
+    firm["lines"][0]["tasks"][0]["deliverable"] = quick_yaml.load(REPORT)
     firm["lines"][0] |= {"storage_root": "files", "key_pattern": "{YY}GT{NNN}_{Name}"}
     (tmp_path / "files" / "26GT301_Harbor Road").mkdir(parents=True)
     (tmp_path / "firm.yaml").write_text(yaml.dump(firm, Dumper=yaml.CSafeDumper))
@@ -56,7 +57,7 @@ async def answered(office, question, *script, user=TECH, channel=HARBOR, thread=
 
 
 def filled(cli, accept="checker", **fields):
-    values = yaml.safe_dump(FIELDS | fields, default_flow_style=True)
+    values = quick_yaml.dump(FIELDS | fields, default_flow_style=True)
     id = cli.ok("--as", "tech", "fill", "density-report", "26GT301", values)["answer"]
     if accept:
         cli.ok("--as", accept, "accept", id)

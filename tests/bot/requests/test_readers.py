@@ -4,12 +4,12 @@ import time
 from contextlib import closing
 
 import pytest
-import yaml
 
 from bot.messages import Message
 from storage import outbox
 from storage.writer import AsyncDatabase
 from tests.fakes.claude import Say
+from tests.support import quick_yaml
 from tests.support.world import (
     BACKROOM,
     CHEMIST,
@@ -152,9 +152,9 @@ async def test_somebody_whose_role_is_a_groups_is_shown_by_name(office):
 
 async def test_somebody_whom_a_firm_file_names_by_account_is_shown_by_name(office, tmp_path):
     office.slack.add_user("U0SAM", "Sam Field")
-    firm = yaml.safe_load(office.cli("export").out)
+    firm = quick_yaml.load(office.cli("export").out)
     firm["grants"].setdefault("member", []).append("slack:U0SAM")
-    (tmp_path / "by-id.yaml").write_text(yaml.safe_dump(firm))
+    (tmp_path / "by-id.yaml").write_text(quick_yaml.dump(firm))
     office.cli.ok("apply", tmp_path / "by-id.yaml")
     office.cli.ok("--as", "quality", "approve", "P-1")
     await office.command("U0SAM", HARBOR, "rule propose Always name the pier.")

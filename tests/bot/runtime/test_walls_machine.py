@@ -18,7 +18,6 @@ from functools import partial
 
 import aiohttp
 import pytest
-import yaml
 
 from bot.chat.platform import ChatError, Chats
 from bot.commands.context import Caller
@@ -38,6 +37,7 @@ from storage.requests import Request
 from storage.writer import AsyncDatabase
 from tests.fakes.claude import Use
 from tests.fakes.slack import BOT_USER
+from tests.support import quick_yaml
 from tests.support.deliverable_firm import write_firm
 from tests.support.deliverables import share as share
 from tests.support.world import (
@@ -70,10 +70,10 @@ WRITES = ("chat.postMessage", "chat.postEphemeral", "chat.update", "files.comple
 @pytest.fixture
 def firm_file(tmp_path, share):
     path = write_firm(tmp_path, share)
-    firm = yaml.safe_load(path.read_text())
+    firm = quick_yaml.load(path.read_text())
     firm["policy"]["allow"] += ["projects.*", "channel.*"]
     firm["lines"][0]["projects"][1]["channels"].append(f"slack:{SIDE}")
-    path.write_text(yaml.safe_dump(firm))
+    path.write_text(quick_yaml.dump(firm))
     return path
 
 

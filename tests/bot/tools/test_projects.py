@@ -3,9 +3,9 @@
 import json
 
 import pytest
-import yaml
 
 from tests.fakes.claude import Say, Use
+from tests.support import quick_yaml
 from tests.support.deliverable_firm import write_firm
 from tests.support.deliverables import office as office
 from tests.support.deliverables import scanned as scanned
@@ -25,14 +25,14 @@ def firm_file(tmp_path, share):
     mill.mkdir(parents=True)
     (mill / "closeout.txt").write_text(MARKER)
     (share.root / "2026/26GT399_Falcon Takeover/bid.txt").write_text(SECRET)
-    firm = yaml.safe_load(write_firm(tmp_path, share).read_text())
+    firm = quick_yaml.load(write_firm(tmp_path, share).read_text())
     firm["policy"]["allow"].append("projects.*")
     firm["channels"] = [f"slack:{LOBBY}"]
     harbor, _, _, falcon = firm["lines"][0]["projects"]
     harbor["channels"].append(f"slack:{BACKROOM}")
     harbor["grants"] = {"lead": ["chemist"]}
     falcon["grants"]["member"] = ["tech", "geo-lead"]
-    (tmp_path / "firm.yaml").write_text(yaml.safe_dump(firm))
+    (tmp_path / "firm.yaml").write_text(quick_yaml.dump(firm))
     return tmp_path / "firm.yaml"
 
 

@@ -1,20 +1,20 @@
 """A project that moves to another line keeps its folder."""
 
 import pytest
-import yaml
 
+from tests.support import quick_yaml
 from tests.support.world import FIRM
 
 
 @pytest.fixture
 def firm_file(tmp_path):
-    firm = yaml.safe_load(FIRM.read_text())
+    firm = quick_yaml.load(FIRM.read_text())
     for line in firm["lines"]:
         line |= {"storage_root": line["key"], "key_pattern": "{YY}GT{NNN}_{Name}"}
     for folder in ("geo/26GT302_Cedar", "geo/26GT399_Falcon", "env/26GT500_Other"):
         (tmp_path / folder).mkdir(parents=True)
         (tmp_path / folder / "notes.txt").write_text(f"Kept in {folder}")
-    (tmp_path / "firm.yaml").write_text(yaml.safe_dump(firm))
+    (tmp_path / "firm.yaml").write_text(quick_yaml.dump(firm))
     return tmp_path / "firm.yaml"
 
 
@@ -50,12 +50,12 @@ def test_a_restricted_project_keeps_it_there_and_back(acme):
 
 def test_so_does_one_that_the_firm_file_moves(acme, firm_file):
     acme.ok("scan")
-    firm = yaml.safe_load(acme.ok("export")["yaml"])
+    firm = quick_yaml.load(acme.ok("export")["yaml"])
     env, geo = sorted(firm["lines"], key=lambda line: line["key"])
     [cedar] = [project for project in geo["projects"] if project["key"] == "26GT302"]
     geo["projects"].remove(cedar)
     env["projects"].append(cedar)
-    firm_file.write_text(yaml.safe_dump(firm))
+    firm_file.write_text(quick_yaml.dump(firm))
     acme.ok("--as", "owner", "approve", acme.ok("apply", firm_file)["proposal"], "--unchecked")
     assert "Kept in geo/26GT302" in notes(acme, "chemist")
     assert acme.ok("apply", firm_file)["proposal"] is None

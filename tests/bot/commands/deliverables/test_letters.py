@@ -11,7 +11,7 @@ from storage.documents.writers import pdf
 from storage.documents.writers.pictures import photos_in
 from storage.documents.writers.sheet_cells import Book
 from tests.fakes.claude import Use
-from tests.support import templates
+from tests.support import quick_yaml, templates
 from tests.support.deliverable_firm import accept, attached, cards, words_in, write_firm
 from tests.support.world import CHECKER, HARBOR, LEAD, TECH, in_days
 from tree.errors import Refused
@@ -29,8 +29,11 @@ def firm_file(tmp_path, share):
     (tmp_path / "form.xlsx").write_bytes(templates.form())
     firm = yaml.load(path.read_text(), yaml.CSafeLoader)
     firm["lines"][0]["tasks"] += [
-        {"key": "visit", "deliverable": yaml.safe_load(VISIT)},
-        {"key": "fee-note", "deliverable": yaml.safe_load(templates.INVOICE) | {"naming": "Reports/F-{NNN}"}},
+        {"key": "visit", "deliverable": quick_yaml.load(VISIT)},
+        {
+            "key": "fee-note",
+            "deliverable": quick_yaml.load(templates.INVOICE) | {"naming": "Reports/F-{NNN}"},
+        },
     ]
     path.write_text(yaml.dump(firm, Dumper=yaml.CSafeDumper))
     return path

@@ -16,6 +16,7 @@ from storage.database import Database
 from storage.documents.writers.pictures import key_of, photos_in
 from storage.requests import Attachment, Request
 from tests.fakes.claude import Use
+from tests.support import quick_yaml
 from tests.support.deliverable_firm import attached, cards, write_firm
 from tests.support.world import HARBOR, TECH
 from tree.deliverables.differences import by_picture, differences
@@ -36,7 +37,7 @@ FIRST, SECOND, THIRD = "attached/image.jpg", "attached/2-image.jpg", "attached/3
 def firm_file(tmp_path, share):
     path = write_firm(tmp_path, share)
     firm = yaml.load(path.read_text(), yaml.CSafeLoader)
-    firm["lines"][0]["tasks"] = [{"key": "survey", "deliverable": yaml.safe_load(SURVEY)}]
+    firm["lines"][0]["tasks"] = [{"key": "survey", "deliverable": quick_yaml.load(SURVEY)}]
     path.write_text(yaml.dump(firm, Dumper=yaml.CSafeDumper))
     return path
 

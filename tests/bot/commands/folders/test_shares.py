@@ -4,8 +4,8 @@ import asyncio
 import io
 
 import pytest
-import yaml
 
+from tests.support import quick_yaml
 from tests.support.deliverable_firm import ASKING, DRAFT, accept, attached, cards, deliver, write_firm
 from tests.support.doctor import chat_only, doctor  # noqa: F401
 from tests.support.folders import bucket, no_machine_credentials, s3_endpoint  # noqa: F401  # noqa: F401
@@ -17,9 +17,9 @@ from tests.support.world import CHECKER, HARBOR, TECH
 def scanned(cli, tmp_path, share, bucket, s3_endpoint, monkeypatch):  # noqa: F811
     monkeypatch.setattr("bot.jobs.folder_scan.ScanFolders.seconds", 0.3)
     bucket.add(f"{FOLDER}/Reports/26GT301-DR-000.pdf")
-    firm = yaml.safe_load((path := write_firm(tmp_path, share)).read_text())
+    firm = quick_yaml.load((path := write_firm(tmp_path, share)).read_text())
     firm["lines"][0]["storage_root"] = bucket.root
-    path.write_text(yaml.safe_dump(firm))
+    path.write_text(quick_yaml.dump(firm))
     cli.ok("apply", path)
     monkeypatch.setattr("sys.stdin", io.StringIO("dummy-key:dummy-secret\n"))
     cli.ok("credential", "set", "geo", "storage", "--url", s3_endpoint)

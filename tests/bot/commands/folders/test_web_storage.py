@@ -5,10 +5,10 @@ import io
 
 import docx
 import pytest
-import yaml
 
 from storage.documents.writers.workbook import Sheet, as_xlsx
 from tests.fakes.claude import Use
+from tests.support import quick_yaml
 from tests.support.deliverable_firm import ASKING, DRAFT, accept, cards, deliver, write_firm
 from tests.support.doctor import chat_only, doctor  # noqa: F401
 from tests.support.folders import drive, library, web_share  # noqa: F401
@@ -24,9 +24,9 @@ def fake(web_share):  # noqa: F811
 
 @pytest.fixture
 def scanned(cli, tmp_path, share, fake, monkeypatch):
-    firm = yaml.safe_load((path := write_firm(tmp_path, share)).read_text())
+    firm = quick_yaml.load((path := write_firm(tmp_path, share)).read_text())
     firm["lines"][0]["storage_root"] = fake.root("Jobs/Geo")
-    path.write_text(yaml.safe_dump(firm))
+    path.write_text(quick_yaml.dump(firm))
     cli.ok("apply", path)
     monkeypatch.setattr("sys.stdin", io.StringIO(fake.secret()))
     cli.ok("credential", "set", "geo", "storage", "--url", fake.url)

@@ -1,9 +1,9 @@
 """What an auditor is shown of the log, and what is counted instead."""
 
 import pytest
-import yaml
 
 from tests.fakes.claude.replies import Use
+from tests.support import quick_yaml
 from tests.support.records import answered, filled
 from tests.support.world import FALCON, INSIDER, OWNER
 
@@ -57,9 +57,9 @@ def test_other_readers_get_a_count_that_does_not_tell_who_is_inside(acme):
 
 
 def test_a_grant_that_comes_by_the_firm_file_is_visible_too(acme, firm_file):
-    firm = yaml.safe_load(firm_file.read_text())
+    firm = quick_yaml.load(firm_file.read_text())
     firm["lines"][0]["projects"][3]["grants"]["viewer"] = ["chemist"]
-    firm_file.write_text(yaml.safe_dump(firm))
+    firm_file.write_text(quick_yaml.dump(firm))
     acme.ok("--as", "insider", "approve", acme.ok("apply", firm_file)["proposal"], "--unchecked")
     [newest] = found(acme, "auditor", "--limit", 1)["entries"]
     assert newest["details"]["walls"] == {"26GT399": ["chemist is viewer"]}

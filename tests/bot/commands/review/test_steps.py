@@ -6,7 +6,6 @@ import time
 import zipfile
 
 import pytest
-import yaml
 
 from bot import gate
 from bot.commands.context import Caller
@@ -14,6 +13,7 @@ from bot.commands.proposals.review_steps import steps_in
 from bot.commands.upkeep import Upkeep
 from storage.database import Database
 from storage.documents.writers import pdf
+from tests.support import quick_yaml
 from tests.support.deliverable_firm import FIELDS, attached, cards, words_in, write_firm
 from tests.support.world import CHECKER, HARBOR, TECH, in_days
 from tree.errors import BadUsage
@@ -29,7 +29,7 @@ LETTER = {"naming": "Letters/L-{NNN}", "review_minutes": 5, "fields": ["client",
 def firm_file(tmp_path, share, monkeypatch):
     """geo-lead is the only lead of 26GT301, and checker and second are its reviewers."""
     monkeypatch.setattr(pdf, "is_installed", lambda: False)
-    firm = yaml.safe_load((path := write_firm(tmp_path, share)).read_text())
+    firm = quick_yaml.load((path := write_firm(tmp_path, share)).read_text())
     geo = firm["lines"][0]
     geo["tasks"][0]["deliverable"]["review"] = [STEPS[0], {"name": "Partner", "by": "lead"}]
     geo["tasks"] += [
@@ -39,7 +39,7 @@ def firm_file(tmp_path, share, monkeypatch):
     firm["people"] |= {"second": "slack:U0SECOND", "stand-in": "slack:U0STANDIN"}
     firm["grants"].pop("lead", None)
     geo["grants"] = {"lead": ["geo-lead"], "reviewer": ["checker", "second"], "member": ["tech"]}
-    path.write_text(yaml.safe_dump(firm))
+    path.write_text(quick_yaml.dump(firm))
     return path
 
 
