@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from storage.folders.project import ProjectFolder
 
 POSTED = f"{ATTACHED}posted-"  # then a number, a slash and the name of a file that an answer came with
+NOT_THERE = ("has no folder.", "is not in the project's folder.")
 # Bedrock takes 20 MB in a request, and 100 PDF pages on the smallest models. Every call of a loop repeats all of it.
 MAX_MEDIA_BYTES = 13 * file_limits.MB  # a third more as base64
 MAX_PICTURES = 100
@@ -57,7 +58,7 @@ class FileAccess:
         try:
             return self.folder().read(path)
         except Refused as refusal:
-            if fold(path).startswith(ATTACHED) and refusal.cause.endswith("is not in the project's folder."):
+            if fold(path).startswith(ATTACHED) and refusal.cause.endswith(NOT_THERE):
                 raise Refused(f"{path} is not attached to any message that is now in this thread.") from None
             raise
 

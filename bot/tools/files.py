@@ -9,6 +9,7 @@ from pydantic import Field
 from bot.json_object import Json
 from bot.messages import listed
 from bot.tools.base import Page, Result, Tool, ToolContext
+from bot.tools.file_access import NOT_THERE
 from bot.tools.search import SearchTool
 from bot.tools.table_hits import tables_found
 from storage.answers import FileRead
@@ -20,7 +21,6 @@ from tree.keys import fold
 
 # A canvas or an email is part of its message, so its gaps are named under the answer.
 _NOT_READ = re.compile(r"(?<!\\)\[[Nn]ot read: ([^\[\]\n:]{1,150})")
-_NOT_THERE = ("has no folder.", "is not in the project's folder.")
 _PATH = f"From the project's folder, such as Notes/plan.docx, or {ATTACHED}NAME for a file in the chat"
 QUERY_IT = "To total, count or filter all its rows, use files_query, and do not read page after page."
 LARGE_TABLE_BYTES = 1_000_000
@@ -31,17 +31,12 @@ FilePath = Annotated[str, Field(description=_PATH)]
 def attached_as(ctx: ToolContext, path: str, why: str) -> list[str]:
     """The paths of the attachments with this name, newest first, if `why` says that the project has no such file."""
     named = [known for known, one in ctx.files.attached.items() if fold(one.name) == fold(path)]
-    return named[::-1] if why.endswith(_NOT_THERE) else []
+    return named[::-1] if why.endswith(NOT_THERE) else []
 
 
 def _in_the_chat(ctx: ToolContext) -> str:
     paths = list(ctx.files.attached)[-MAX_LISTED:]
     return f"The thread's files, the latest last: {'; '.join(paths)}" if paths else "The thread has no files."
-
-
-def _means_the_chat(path: str, why: str) -> bool:
-    """Whether the path is among the attachments' and, by `why`, not in a real folder of that name."""
-    return f"{fold(path)}/".startswith(ATTACHED) and why.endswith(_NOT_THERE)
 
 
 class ListFiles(Tool):
@@ -65,7 +60,7 @@ class ListFiles(Tool):
         try:
             text = listing_text(files.folder().list(self.path, self.page), files.timezone)
         except Refused as refusal:
-            if not _means_the_chat(self.path, refusal.cause):
+            if not (f"{fold(self.path)}/".startswith(ATTACHED) and refusal.cause.endswith(NOT_THERE)):
                 raise
             text = _in_the_chat(ctx)
         return files.counted(text)
@@ -89,9 +84,6 @@ class ContentTool(Tool, abstract=True):
                 raise Refused(
                     refusal.cause, f"For the file in the chat, give {' or '.join(meant)}."
                 ) from None
-            if _means_the_chat(path, refusal.cause):
-                cause = f"{shown(path)[:200]} is not in this thread. It may have been deleted."
-                raise Refused(cause, _in_the_chat(ctx)) from None
             raise
 
 

@@ -69,7 +69,7 @@ async def test_a_citation_of_the_older_one_is_warned_of_and_the_thread_s_files_a
     thread = Thread(office)
     listing, gone = claude.Use("files_list", {"path": "attached"}), query("attached/gone.csv")
     await thread.turn(listing, gone, file=("terms.txt", b"Payment is due in 30 days."))
-    assert thread.results.count("latest last: attached/terms.txt") == 2
+    assert "latest last: attached/terms.txt" in thread.results and "is not attached to" in thread.results
     search = claude.Use("files_search", {"query": ["payment"], "path": "attached"})
     cite = claude.Cite(("In 30 days.", "due in 30 days"))
     assert await thread.turn(search, file=("terms.txt", b"Payment is due at once."), answer=cite) == WARNED
