@@ -87,8 +87,8 @@ class _Draft:
                 self.report(path, str(refusal))
         # Of two listings of one role, the one that lasts longer is put last, and so stays.
         org = org.put(*sorted((grant for grant, _ in self.grants), key=lambda grant: grant.ends or NEVER))
-        # An exception's end is not a fault of the file, so here none has ended.
-        lasting = org.put(*(replace(exemption, ends=NEVER) for exemption in org.exemptions))
+        # An exception's end is not a fault of the file, so here none has ended. They keep their order.
+        lasting = org.put(*(replace(one, ends=one.ends + self.now) for one in org.exemptions))
         for clash in conflicts(Org(org.key), lasting, self.now):
             self.report(
                 self.places["rule", fold(clash.rule.rule.name)], " ".join(explain(clash, org.timezone))
