@@ -104,6 +104,12 @@ class ExceptionRequest(Command):
         pinned = ctx.version(rule, self.keep) if self.keep else None
         if pinned and pinned.starts > ctx.now:
             raise Refused(f"{pinned.id} does not apply yet.", "An exception keeps an earlier version.")
+        for other in ctx.org.exemptions.at(node.key):  # of two in one place, the one that ends later holds
+            if other.rule == rule.name and other.live(ctx.now) and other.ends > blank.ends:
+                raise Refused(
+                    f"{node.key} has a longer exception to {rule.name}, so this one would have no effect.",
+                    f"To replace it, first have it ended with `exception end {other.id}`.",
+                )
         return replace(blank, rule=rule.name, pinned=pinned)
 
 

@@ -364,3 +364,27 @@ def test_an_export_replans_to_nothing_with_an_exception_to_a_rule_that_is_gone(a
     acme.land("tech", "geo-lead", "exception", "request", "R-51", "26GT302", "Stock.", "--until", in_days(60))
     acme.land("tech", "geo-lead", "rule", "retire", "R-51")
     assert replans_to_nothing(acme, tmp_path)
+
+
+def test_an_exception_that_a_longer_one_would_hide_is_refused(acme):
+    asking = ("exception", "request", "R-07", "26GT302", "Trial.", "--until")
+    acme.land("tech", "geo-lead", *asking, in_days(9))
+    assert "exception end X-01" in acme.refused("--as", "tech", *asking, in_days(5), "--keep", "1")
+    assert acme.ok("--as", "tech", *asking, in_days(20))["proposal"]
+
+
+def test_in_a_firm_file_too_the_exception_that_ends_later_holds(cli, tmp_path):
+    earlier = [{"text": "Reach 53.", "sets": {"hot.min": 53}}]
+    rules = [
+        {"id": "R-01", "text": "Reach 51.", "sets": {"hot.min": 51}},
+        {"id": "R-02", "text": "Run the tap first.", "earlier": earlier},
+    ]
+    exceptions = [
+        {"id": "X-01", "rule": "R-02", "until": in_days(9), "reason": "Stock."},
+        {"id": "X-02", "rule": "R-02", "until": in_days(5), "reason": "Contract.", "keep": 1},
+    ]
+    project = {"key": "P1", "rules": rules, "exceptions": exceptions}
+    firm = {"key": "acme", "lines": [{"key": "water", "projects": [project]}]}
+    (tmp_path / "firm.yaml").write_text(json.dumps(firm))
+    cli.ok("apply", tmp_path / "firm.yaml")
+    assert list(cli.rules("P1")) == ["R-01"]

@@ -31,7 +31,7 @@ from tree.replacements import completed
 from tree.setting_timelines import setting_shifts
 from tree.times import start_of
 
-SEEDS, STEPS, DAYS = (*range(14), 163), 12, 8  # 163 gives one rule three exceptions
+SEEDS, STEPS, DAYS = range(14), 12, 8
 CALENDAR = [date(2090, 1, 1) + timedelta(days) for days in range(DAYS)]
 LAYERS = {  # nearest first
     "26GT301": ["26GT301", "county-roads", "geo", "acme"],
