@@ -90,6 +90,7 @@ def _folder_fields(old: Node, listed: Node) -> dict[str, Any]:
             "named_folder": old.named_folder,
             "folder_id": old.folder_id,
             "found_id": old.found_id,
+            "renamed_to": old.renamed_to,
         }
     return kept | {"folder": listed.folder, "folder_line": ""}
 

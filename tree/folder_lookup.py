@@ -59,7 +59,7 @@ def numbered_names(nodes: Collection[Node]) -> dict[Address, list[Node]]:
 
 
 def recorded_ids(nodes: Collection[Node]) -> dict[str, list[Node]]:
-    """Projects by their folder's id. A folder that was given another job number has had two."""
+    """Projects by their folder's id. An archived project's may have become a new job in another line."""
     found: dict[str, list[Node]] = {}
     for one in nodes:
         if one.folder_id:
@@ -68,7 +68,7 @@ def recorded_ids(nodes: Collection[Node]) -> dict[str, list[Node]]:
 
 
 def other_owners(org: Org, project: Node, id: str) -> list[Node]:
-    """The projects that would lose the folder with this id if `project` took it."""
+    """The other projects whose folder has, or had, this id. `project` can never be given it."""
     if id == project.folder_id:
         return []
     known = org.nodes.view(recorded_ids).get(id) or org.nodes.view(_former_ids).get(id, [])

@@ -52,7 +52,6 @@ class Policy:
 
 
 NO_ID = "-"  # stands for the id of a folder that has none
-HANDED_OVER = "handed over"  # is no folder's id, so a project that has it takes none without a lead's word
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +114,7 @@ class Node:
     folder_id: str = ""  # the storage's lasting id of that folder
     found_id: str = ""  # of another folder that the last scan found at its path or number, or NO_ID
     former_id: str = ""  # of the folder that it had until a lead confirmed another
+    renamed_to: str = ""  # where the last scan found its own folder under another job number
     folder_gone: bool = False  # the last scan did not find such a folder
     root_id: str = ""  # of a line: the storage's lasting id of its root folder
     questions: tuple[FolderQuestion, ...] = ()  # of a line

@@ -14,8 +14,8 @@ from storage.file_paths import check_new, is_protected, shown, split
 from storage.folders.backends.base import Backend, Entry, Options, trouble
 from storage.folders.backends.kinds import open_backend
 from storage.folders.restricted.paths import Shut, Walls
-from storage.folders.scan import is_in_place
 from storage.folders.time_limit import in_time
+from storage.folders.way_in import require_in_place, require_own
 from tree.errors import Refused
 from tree.keys import closest, fold, natural
 from tree.nodes import Node
@@ -141,7 +141,7 @@ class ProjectFolder:
         if 0 < found.entry.size <= most:
             with _explained(found.path, "read"):
                 if not isinstance(path, str):  # it may have been found long ago
-                    self._verify()
+                    require_in_place(self._backend, self._walls, self._line, self._project)
                 read = partial(self._backend.read, self._base + found.parts, most + 1)
                 data = self._in_time(read, found.entry.size)
         if max(found.entry.size, len(data)) > most:
@@ -281,42 +281,25 @@ class ProjectFolder:
         with _explained(folder.path or "The project's folder", "listed"):
             entries = self._in_time(partial(self._backend.entries, parts))
             path = "/".join(parts)
-            keys = self._walls.by_signs(self._line, path, self._walls.marks_in(self._line, path, entries))
             if not folder.parts:
-                keys |= self._claims_on_base()
-                if not keys - {self._project.key}:  # that it is shut says more
-                    self._verify()
+                require_own(self._backend, self._walls, self._line, self._project, entries)
+                self._check_spelling()
+            keys = self._walls.by_signs(self._line, path, self._walls.marks_in(self._line, path, entries))
             look = partial(strays_in, self._backend, self._walls, self._line, self._project, parts, entries)
             strays = self._in_time(look) if any(entry.kind == "folder" for entry in entries) else set()
         if keys - {self._project.key}:
-            raise self._shut("That is" if folder.parts else "The project's folder is")
+            raise self._shut("That is")
         self._strays[folder.parts] = {fold(shown(name)) for name in strays}
         return [entry for entry in entries if entry.name not in strays]
 
-    def _verify(self) -> None:
-        """Refuses a path that now leads to another folder than the project's, whatever above it has changed."""
+    def _check_spelling(self) -> None:
         project = self._project
-        if not self._in_time(partial(is_in_place, self._backend, project)):
-            raise Refused(
-                f"The folder of {project.key} has been moved or renamed, or replaced: another is in its place.",
-                f"If that is the same job's, as after a restore, a lead can run `folder confirm {project.key}`."
-                if project.found_id
-                else "The next scan looks for it. A lead can run `scan` now.",
-            )
         if project.named_folder and not project.folder_id and not self._spelt_right:
             for depth, name in enumerate(self._base):
                 beside = self._in_time(partial(self._backend.entries, self._base[:depth]))
                 if not any(entry.name == name for entry in beside):
                     raise FileNotFoundError
             self._spelt_right = True
-
-    def _claims_on_base(self) -> set[str]:
-        walls, line, path = self._walls, self._line, self._project.folder
-        beside = self._in_time(partial(self._backend.entries, self._base[:-1])) if walls.has_ids else []
-        ids = [
-            sign for entry in beside if entry.name == self._base[-1] for sign in walls.id_signs(line, entry)
-        ]
-        return walls.by_question(line, path) | walls.by_signs(line, path, ids)
 
     def _may_be_walled(self, parent: str, entry: Entry) -> bool:
         if not self._walls.projects:

@@ -8,7 +8,7 @@ from functools import cached_property
 from unicodedata import normalize
 
 from storage.folders.renames import NEW, Doubts, by_id, fresh_keys
-from storage.folders.restricted.paths import reference, walls_of
+from storage.folders.restricted.paths import place_of, reference, walls_of
 from storage.folders.scan import Listing, Skipped, Status
 from tree.clients import client_key, overlays_of, with_overlays
 from tree.conflicts import conflicts
@@ -17,7 +17,7 @@ from tree.folder_layouts import JobFolder, Layout, as_named, layout_of
 from tree.folder_lookup import other_owners
 from tree.folder_owners import Owners, address, holds
 from tree.keys import fold
-from tree.nodes import HANDED_OVER, NO_ID, FolderQuestion, Node, child_key
+from tree.nodes import NO_ID, FolderQuestion, Node, child_key
 from tree.org import Org
 from tree.times import Instant
 
@@ -59,6 +59,7 @@ def renames(org: Org, line: Node, listing: Listing) -> Plan:
         return Plan()
     draft = _Draft(org, line, listing)
     taken = {paths[id]: key for id, key in draft.ids.items() if id in paths}
+    taken |= {paths[one.folder_id]: one.key for one in draft.projects() if draft.keeps_number(one, paths)}
     for path, key in taken.items():
         project = org.nodes[key]
         if draft.is_ours(project) and (project.folder != path or not org.is_stored_in(project, line)):
@@ -71,7 +72,7 @@ def renames(org: Org, line: Node, listing: Listing) -> Plan:
         if taker != project.key and draft.is_ours(org.nodes[taker]):
             draft.put(replace(project, folder="", found_id=""))
     draft.bring_archived_along()
-    return draft.plan()
+    return replace(draft.plan(), noted=tuple(draft.renumbered(paths)))
 
 
 def plan(org: Org, line: Node, listing: Listing, now: Instant = 0.0) -> Plan:
@@ -141,6 +142,34 @@ class _Draft:
             and not project.folder.startswith(self.hidden)
         )
 
+    @cached_property
+    def paths_in_use(self) -> set[str]:
+        return {node.folder for node in self.org.stored_in(self.line)}
+
+    def number_at(self, path: str) -> str:
+        return fold(self.job_at(path).key)
+
+    def keeps_number(self, project: Node, paths: dict[str, str]) -> bool:
+        """Whether its folder was renamed with no new number, in a way that only its id can follow."""
+        path = paths.get(project.folder_id, "")
+        if not (number := self.number_at(path)) or path == project.folder:
+            return False
+        if number == fold(project.key):
+            return path in self.paths_in_use
+        return number == self.number_at(project.folder)
+
+    def renumbered(self, paths: dict[str, str]) -> Iterator[Node]:
+        """The projects whose own folder has taken another number, or no longer waits under one."""
+        for project in self.projects():
+            path = paths.get(project.folder_id, "")
+            is_renumbered = path != project.folder and self.number_at(path) not in ("", fold(project.key))
+            noted = replace(project, renamed_to=path if is_renumbered else "")
+            is_disowned = (place_of(self.line, path), "") in project.watch.opened
+            if is_renumbered and is_disowned and not self.org.find(self.job_at(path).key):
+                noted = replace(project, renamed_to="", folder_id="")  # its lead says that it is a new job
+            if noted != project:
+                yield noted
+
     def claims(self) -> dict[str, list[str]]:
         claims: dict[str, list[str]] = {}
         # A lead may have claimed a renumbered folder for a project whose key it no longer bears.
@@ -169,6 +198,10 @@ class _Draft:
         elif known and stored_here and (known.folder in paths or known.folder.startswith(self.hidden)):
             others = [path for path in paths if path != known.folder]
             self.skip(others, f"{known.key} already has another folder.", known.key)
+        elif known and known.renamed_to:
+            self.skip(
+                paths, f"The folder of {known.key} has another number, and waits for a lead.", known.key
+            )
         elif len(paths) > 1:
             self.skip(paths, f"{len(paths)} folders have the key {key}. Rename all but one.", key)
         elif self.is_free(paths[0], key):
@@ -243,6 +276,11 @@ class _Draft:
         owners = [] if self.layout.numbered else walls_of(self.org).recorded_ids.get(id, [])
         return next((one.key for one in owners if one.state != "archived" and not self.is_ours(one)), "")
 
+    def owner_of(self, id: str) -> Node | None:
+        """The project that keeps this folder from becoming a new one."""
+        owners = walls_of(self.org).recorded_ids.get(id, [])
+        return next((one for one in owners if one.renamed_to or one.state != "archived"), None)
+
     def link(self, key: str, path: str, confirmed: bool = False) -> None:
         """A project keeps its recorded id, unless a lead chose this folder, or moved the project to its line."""
         known, id = self.org.find(key), self.listing.ids.get(path, "")
@@ -250,7 +288,7 @@ class _Draft:
             owners = other_owners(self.org, known, id)
             is_open = confirmed or not known.folder or not self.org.is_stored_in(known, self.line)
             differs = self.layout.numbered and known.folder_id not in ("", id)
-            if owners or (differs and (not is_open or known.folder_id == HANDED_OVER)):
+            if owners or (differs and not is_open):
                 # Its path, name, client and place all stay as they are until a lead has answered.
                 self.offered[known.key] = id or NO_ID
                 if owners:
@@ -258,6 +296,10 @@ class _Draft:
                 return
             if is_open:
                 known = replace(known, folder_id=id)
+        elif self.layout.numbered and (owner := self.owner_of(id)):
+            remedy = "A lead is asked" if owner.renamed_to else "Move it back, or archive that project"
+            self.skip([path], f"It is the folder of {owner.key}. {remedy}.", owner.key)
+            return
         try:
             project = self.follow(known, path) if known else self.new(key, path)
         except Refused as refusal:

@@ -1,16 +1,16 @@
 """The cards that ask whether the folders now in the place of projects' own are theirs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from bot.commands.context import Context
+from bot.commands.folders import renumbered
 from bot.messages import Button, Message, counted, listed
 from storage import outbox
 from storage.folders.restricted.paths import reference, walls_of
 from tree.access import nearest_holders
 from tree.folder_layouts import layout_of
 from tree.folder_lookup import other_owners
-from tree.nodes import HANDED_OVER, Node
+from tree.nodes import Node
 from tree.org import Org
 from tree.readers import About
 
@@ -20,15 +20,19 @@ SETTLED = "This question about replaced folders has been settled, or asked anew.
 def replaced_in(org: Org, node: Node) -> list[Node]:
     """The projects at or below a node in whose folder's place the last scan found another."""
     below = org.stored_in(node) if node.kind == "line" else org.subtree(node)
-    return sorted((one for one in below if one.found_id), key=lambda one: one.key)
+    return sorted((one for one in below if one.found_id and not one.renamed_to), key=lambda one: one.key)
 
 
 def state_of(projects: Sequence[Node]) -> str:
     """Ties a button to the folders that its card was about."""
-    return reference(ascii([(one.key, one.folder, one.found_id) for one in projects]))
+    return reference(ascii([(one.key, one.folder, one.found_id, one.renamed_to) for one in projects]))
 
 
-def losers_to(org: Org, project: Node) -> list[Node]:
+def _state(org: Org, node: Node, named: Sequence[Node]) -> str:
+    return state_of((renumbered.renumbered_in if named[0].renamed_to else replaced_in)(org, node))
+
+
+def owners_of(org: Org, project: Node) -> list[Node]:
     """The projects whose folder, by its id, is the one that was found in this one's place."""
     return other_owners(org, project, project.found_id)
 
@@ -38,15 +42,6 @@ def guards_of(org: Org, project: Node) -> list[Node]:
     line = org.folder_line(project)
     keys = walls_of(org).by_question(line, project.folder) if line else set()
     return [org.nodes[key] for key in sorted(keys - {project.key})]
-
-
-def without(project: Node, id: str) -> Node:
-    """A project after the folder with this id has become another's."""
-    if id != project.folder_id:
-        return replace(project, former_id="")
-    if project.found_id:  # as in a swap, it waits for an answer of its own
-        return replace(project, folder_id=HANDED_OVER)
-    return replace(project, folder="", folder_line="", folder_id="", folder_gone=False)
 
 
 def is_wholly_replaced(org: Org, line: Node) -> bool:
@@ -61,7 +56,7 @@ def may_be_new(org: Org, project: Node) -> bool:
 
 
 def _others(org: Org, project: Node) -> list[Node]:
-    return guards_of(org, project) or losers_to(org, project)
+    return guards_of(org, project) or owners_of(org, project)
 
 
 def _taken_card(ctx: Context, project: Node) -> Message:
@@ -69,22 +64,17 @@ def _taken_card(ctx: Context, project: Node) -> Message:
     org, others = ctx.org, _others(ctx.org, project)
     whose = listed([one.title for one in others if ctx.sees(one)]) or "another project"
     text = f"The folder that now has the number or place of {project.title} "
-    buttons: tuple[Button, ...] = ()
     if guards_of(org, project):
         text += f"may be that of {whose}. It stays shut until that project's lead decides."
     else:
-        text += f"is that of {whose}. Neither project has changed. If that is a mistake, rename it back. "
-        if all(ctx.may("manage", one) for one in others):
-            text += f"If you hand it over, everyone in {project.key} can read it, under that project's rules."
-            args = {"node": project.key, "seen": state_of([project]), "hand_over": True}
-            buttons = (Button(f"Hand it to {project.key}", "folder confirm", args),)
-        else:
-            text += "Only somebody who manages both projects can hand it over."
-    return Message(f"Another project's folder is in the place of {project.key}", text=text, buttons=buttons)
+        text += f"is that of {whose}. It stays that project's. If that is a mistake, rename it back."
+    return Message(f"Another project's folder is in the place of {project.key}", text=text)
 
 
 def card(ctx: Context, node: Node, named: Sequence[Node]) -> Message:
     org = ctx.org
+    if named[0].renamed_to:
+        return renumbered.card(org, node, named, _state(org, node, named))
     if _others(org, named[0]):
         return _taken_card(ctx, named[0])
     projects = replaced_in(org, node)
@@ -110,7 +100,7 @@ def card(ctx: Context, node: Node, named: Sequence[Node]) -> Message:
     )
 
 
-def _questions(org: Org, line: Node) -> dict[str, list[Node]]:
+def _questions(org: Org, line: Node) -> list[tuple[str, list[Node]]]:
     """The projects to name, by the node whose leads are asked.
 
     A restricted project's own leads are, and another project's folder is never one of many on a card.
@@ -119,11 +109,15 @@ def _questions(org: Org, line: Node) -> dict[str, list[Node]]:
     for project in replaced_in(org, line):
         alone = project.restricted or project.folder_line or _others(org, project)
         asked.setdefault(project.key if alone else line.key, []).append(project)
-    return asked
+    moved: dict[str, list[Node]] = {}
+    for project in renumbered.renumbered_in(org, line):
+        alone = project.restricted or project.folder_line
+        moved.setdefault(project.key if alone else line.key, []).append(project)
+    return [*moved.items(), *asked.items()]
 
 
 def waiting_cards(ctx: Context, line: Node) -> Iterator[Message]:
-    for key, projects in _questions(ctx.org, line).items():
+    for key, projects in _questions(ctx.org, line):
         node = ctx.org.nodes[key]
         if ctx.may("manage", node) and (named := [one for one in projects if ctx.may("manage", one)]):
             yield card(ctx, node, named)
@@ -132,18 +126,14 @@ def waiting_cards(ctx: Context, line: Node) -> Iterator[Message]:
 def ask_leads(ctx: Context, line: Node) -> None:
     """Sends a card for what this command has found replaced, and takes back each that is out of date."""
     was, now = (
-        {
-            key: (state_of(replaced_in(org, org.nodes[key])), named)
-            for key, named in _questions(org, line).items()
-        }
+        {(key, _state(org, org.nodes[key], named)): named for key, named in _questions(org, line)}
         for org in (ctx.stored, ctx.org)
     )
-    for key, (state, _) in was.items():
-        if key not in now or now[key][0] != state:
-            outbox.drop_unposted(ctx.tx, ctx.org.key, subject := f"replaced {key} {state}")
-            ctx.rewrite(subject, Message(text=SETTLED), about=[("know", key)])
-    for key, (state, projects) in now.items():
-        if key in was and was[key][0] == state:
+    for key, state in sorted(was.keys() - now.keys()):
+        outbox.drop_unposted(ctx.tx, ctx.org.key, subject := f"replaced {key} {state}")
+        ctx.rewrite(subject, Message(text=SETTLED), about=[("know", key)])
+    for (key, state), projects in now.items():
+        if (key, state) in was:
             continue
         node = ctx.org.nodes[key]
         leads = [who for who in nearest_holders(ctx.org, "manage", node, ctx.now) if not ctx.is_me(who)]
@@ -155,11 +145,3 @@ def ask_leads(ctx: Context, line: Node) -> None:
                 *(("rules", one.key) for one in others if reader.sees(one)),
             ]
             ctx.notify([lead], card(reader, node, projects), subject, about=about)
-        for loser in losers_to(ctx.org, projects[0]):
-            text = (
-                f"The folder of {loser.title} has been given another project's number or place. It stays yours "
-                "unless somebody who manages both hands it over. If that is a mistake, rename it back."
-            )
-            theirs = nearest_holders(ctx.org, "manage", loser, ctx.now)
-            untold = [who for who in theirs if who not in leads and not ctx.is_me(who)]
-            ctx.notify(untold, Message(text=text), about=[("manage", loser.key)])

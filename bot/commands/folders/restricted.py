@@ -219,6 +219,8 @@ def question_card(org: Org, project: Node, place: str, name: str) -> Message:
 
 def can_claim(org: Org, project: Node, place: str) -> bool:
     line, _, path = place.partition(":")
+    if path == project.renamed_to and org.is_stored_in(project, org.nodes[line]):
+        return True
     holder = holder_of(org, line, path)
     homeless = project.watch.lost or not project.folder
     return (

@@ -180,9 +180,14 @@ class Scan(SlowCommand[Scanned]):
                 for was, node in questions.with_new_client(ctx.org, plan.updated)
                 if ctx.sees(ctx.org.nodes[node.key])
             ],
-            "missing": _told(ctx, (key for plan in plans for key in plan.missing)),
+            "missing": _told(
+                ctx, (key for plan in plans for key in plan.missing if not found.after.nodes[key].renamed_to)
+            ),
             "replaced": _told(
                 ctx, (one.key for line in lines for one in replaced.replaced_in(found.after, line))
+            ),
+            "renumbered": _told(
+                ctx, (one.key for line in lines for one in found.after.stored_in(line) if one.renamed_to)
             ),
             "held": [key for plan in plans for key in plan.held],
             "shut": [
@@ -286,6 +291,7 @@ def _scanned(data: Mapping[str, Any], most: int | None) -> Message:
         "updated": "Would link or follow" if data["dry_run"] else "Linked or followed",
         "missing": "Folder not found, and left as it is",
         "replaced": "Another folder is in its place, and is not used until a lead runs `folder confirm`",
+        "renumbered": "Its folder has a new number, and is not used until a lead answers",
         "held": "Not moved with its folder, since that would change who has access",
         "kept_client": "Not given its folder's client, since that would change its rules",
         "unlike_neighbours": "Given its folder's client, though a job beside it has another, with other rules",

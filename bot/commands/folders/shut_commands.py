@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 from bot.commands.base import Command, Needs, NodeKey, Picks, help_text, identifier
 from bot.commands.context import Context
-from bot.commands.folders.replaced import without
+from bot.commands.folders.renumbered import with_own_folder
 from bot.commands.folders.restricted import (
     can_claim,
     card_subject,
@@ -235,7 +235,7 @@ class FolderClaim(Answering, SlowCommand[Entry]):
                 "Leave it shut, or move it on the share.",
             )
         line, _, path = place.partition(":")
-        holder = holder_of(ctx.org, line, path)
+        holder = None if path == project.renamed_to else holder_of(ctx.org, line, path)
         if holder and not ctx.may("manage", holder):
             raise Refused(
                 f"That is now the folder of {holder.key}, which you do not manage.",
@@ -252,19 +252,20 @@ class FolderClaim(Answering, SlowCommand[Entry]):
     def finish(self, ctx: Context, result: Entry) -> Reply:
         project, place, holder = self.claimed(ctx)
         id = result.lasting_id or result.id
-        losers = {one.key: one for one in other_owners(ctx.org, project, id)}
-        if not all(ctx.may("manage", one) for one in losers.values()):
+        if other_owners(ctx.org, project, id):
             raise Refused(
-                "That is the folder of another project, which you do not manage.",
+                "That is the folder of another project, and cannot pass to this one.",
                 "Leave it shut, or give it its old name again on the share.",
             )
-        losers |= {holder.key: holder} if holder else {}
         line, _, path = place.partition(":")
+        if path == project.renamed_to:
+            ctx.org = with_own_folder(ctx.org, project)
+            project = ctx.org.nodes[project.key]
         project = replace(project, folder=path, folder_line="" if ctx.org.within(project, line) else line)
         kept = id if id == project.folder_id else ""
         project = replace(project, folder_id=kept, found_id="", watch=replace(project.watch, lost=False))
         text = f"{project.key} now uses that folder."
-        for one in losers.values():
-            ctx.org = ctx.org.put(without(one, one.folder_id if one is holder else id))
-            text += f" {one.key} no longer has it, and keeps what was asked there."
+        if holder:
+            ctx.org = ctx.org.put(replace(holder, folder="", folder_line="", folder_id="", folder_gone=False))
+            text += f" {holder.key} no longer has it, and keeps what was asked there."
         return self.answered(ctx, project, place, text)

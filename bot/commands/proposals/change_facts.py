@@ -20,7 +20,7 @@ from tree.rules import Exemption, Rule
 from tree.times import Instant, end_text, start_text
 
 CARD_TEXT = 1_500
-_BOOKKEEPING = ("named_folder", "folder_id", "found_id", "former_id", "folder_gone", "root_id")
+_BOOKKEEPING = ("named_folder", "folder_id", "found_id", "former_id", "renamed_to", "folder_gone", "root_id")
 
 
 def described(

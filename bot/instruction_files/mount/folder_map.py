@@ -14,8 +14,10 @@ from storage.file_paths import shown
 from storage.folders.backends.base import Backend, Options, trouble
 from storage.folders.backends.kinds import is_local, open_backend
 from storage.folders.backends.local import LocalBackend
+from storage.folders.restricted.paths import walls_of
 from storage.folders.scan import is_in_place, list_line
 from storage.folders.scan_plan import plan
+from storage.folders.way_in import require_own
 from tree.errors import Refused
 from tree.keys import fold
 from tree.nodes import Node
@@ -54,6 +56,9 @@ class Places:
         self.of: dict[str, Place] = {}
         self.unplaced: list[Node] = []
         self.parked: set[str] = set()  # projects whose folder is not where the tree has it
+        self._homes: dict[
+            str, tuple[Node, Node]
+        ] = {}  # the line of each project, and the project as placed in it
         self.offline: dict[str, str] = {}
         self.roots = {
             line.key: _address(line) for line in org.children(org.root, "line") if line.storage_root
@@ -70,6 +75,27 @@ class Places:
 
     def in_order(self) -> list[Place]:
         return [self.at[address] for address in sorted(self.at, key=len)]
+
+    def require_own(self, place: Place) -> None:
+        """Refuses a place in a job's folder from which its project could not read now. May raise an OSError."""
+        for project in place.projects:
+            self._enter(place.backend, *self._homes[project.key])
+
+    def _enter(self, backend: Backend, line: Node, project: Node) -> None:
+        require_own(backend, walls_of(self.org), line, project, backend.entries_at(project.folder))
+
+    def _placed(self, line: Node, project: Node, backend: Backend, path: str) -> bool:
+        """Notes where a project's files go. A folder that no scan has given it must pass the check at once."""
+        id = project.folder_id if self.org.is_stored_in(project, line) else ""
+        placed = replace(project, folder=path, folder_id=id)
+        if path != project.folder:
+            try:
+                self._enter(backend, line, placed)
+            except (OSError, Refused):
+                self.parked.discard(project.key)
+                return False
+        self._homes[project.key] = line, placed
+        return True
 
     def suits_the_org(self, place: Place) -> bool:
         """Whether the org's file may go here: in a folder that holds the lines' roots and no other folder."""
@@ -106,7 +132,7 @@ class Places:
         self._put(root, backend, (), root[-1], line)
         for project in (*stored, *joined):
             parts = tuple(folders.get(project.key, "").split("/"))
-            if all(map(backend.addressable, parts)):
+            if all(map(backend.addressable, parts)) and self._placed(line, project, backend, "/".join(parts)):
                 self._put((*root, *parts), backend, parts, "/".join((root[-1], *parts)), project)
             elif self.org.is_stored_in(project, line):
                 self.unplaced.append(project)

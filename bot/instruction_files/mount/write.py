@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
 from itertools import islice
 
 from bot.instruction_files.mount.drift import findings_of, is_absorbed
-from bot.instruction_files.mount.folder_map import OptionsOf
+from bot.instruction_files.mount.folder_map import OptionsOf, Places
 from bot.instruction_files.mount.hand_edits import edits_of
 from bot.instruction_files.mount.mounted_file import RULES, File, why
 from bot.instruction_files.mount.plan import BATCH, THREADS, Finding, Job, Survey
@@ -56,7 +57,7 @@ def mount(
         # In batches, because writers that run beside the survey mostly wait for the interpreter's lock.
         files = _to_write(survey, result, discards)
         while batch := list(islice(files, BATCH)):
-            problems = [""] * len(batch) if dry else list(pool.map(_write, batch))
+            problems = [""] * len(batch) if dry else list(pool.map(partial(_write, survey.places), batch))
             for file, problem in zip(batch, problems, strict=True):
                 _count(result, file, problem)
     result.findings += survey.findings
@@ -127,10 +128,11 @@ def _to_write(survey: Survey, result: Mounted, discards: Callable[[Node], bool])
                 result.findings += findings_of(survey.org, file, edits)[:1]
 
 
-def _write(file: File) -> str:
+def _write(places: Places, file: File) -> str:
     """Writes one file, keeping a copy if it was edited. Returns what went wrong, if anything did."""
     backend, folder = file.place.backend, file.place.parts
     try:
+        places.require_own(file.place)
         if file.edited:
             with suppress(Changed):  # the name comes from the content, so that copy is there already
                 backend.swap(folder, (*file.parts[:-1], _copy_name(file)), None, file.data)

@@ -24,6 +24,7 @@ from storage.folders.restricted.paths import (
 )
 from storage.folders.scan import Listing
 from storage.folders.time_limit import in_time
+from storage.folders.way_in import is_anothers, require_in_place
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
@@ -102,6 +103,9 @@ class _Folders:
         entry = self.entry(path)
         return id_sign(line, entry) if entry else ""
 
+    def is_anothers(self, org: Org, key: str, path: str) -> bool:
+        return in_time(self.root, path, partial(is_anothers, self.backend, walls_of(org), key, path))
+
     def unmark(self, path: str, name: str) -> None:
         with suppress(OSError):
             in_time(self.root, path, partial(self.backend.remove, (*path.split("/"), name)))
@@ -165,14 +169,10 @@ def holder_of(org: Org, line: str, path: str) -> Node | None:
 def _mark_own(org: Org, line: Node, project: Node, secret_of: SecretOf, since: float | None) -> Marked:
     with suppress(OSError, Refused):
         if project.folder:
-            return _mark(
-                org,
-                line,
-                project.key,
-                _Folders(org, line, project, secret_of, since),
-                project.folder,
-                own=True,
-            )
+            folders = _Folders(org, line, project, secret_of, since)
+            # A folder that is shut for another's sake still needs its own mark, so only its id is checked.
+            require_in_place(folders.backend, walls_of(org), line, project)
+            return _mark(org, line, project.key, folders, project.folder, own=True)
     return Marked(project.watch.sign, gap="missing")
 
 
@@ -183,6 +183,8 @@ def _mark_stray(org: Org, line: Node, key: str, path: str, known: Marked, secret
             return known
         folders = _Folders(org, line, holder_of(org, line.key, path) or line, secret_of)
         if path not in known.paths and (entry := folders.entry(path)) and entry.kind == "folder":
+            if folders.is_anothers(org, key, path) and key not in walls_of(org).by_question(line, path):
+                return known
             return known._replace(paths=(*known.paths, *_mark(org, line, key, folders, path).paths))
     return known
 
@@ -247,6 +249,8 @@ def _search(
                 inner = f"{path}/{entry.name}".lstrip("/")
                 holder = owners.get(inner, owner)
                 named = (keys - here) & walls.by_key_or_id(line, inner, entry, holder)
+                with suppress(OSError, Refused):  # another job may have been given the project's number
+                    named = {key for key in named if not folders.is_anothers(org, key, inner)}
                 yield from ((key, inner) for key in named)
                 if left := keys - here - named:
                     waiting.append((inner, holder, left))

@@ -31,7 +31,7 @@ def sift(
     suspected = {path: scan.suspected(path, signs.get(path, ())) for path in listing.jobs}
     for key in scan.just_gone - {key for keys in suspected.values() for key in keys}:
         # It has gone without a trace, so any folder that has turned up meanwhile may be it.
-        for path in scan.unlinked:
+        for path in (one for one in scan.unlinked if listing.ids.get(one) not in walls.recorded_ids):
             suspected[path] |= walls.undecided({key}, line, path) - {scan.named_key(path)}
     shut = {path: keys for path, keys in suspected.items() if keys}
     held = {path for path in shut if path not in scan.owners}
@@ -84,6 +84,7 @@ class _Scan:
         self.layout, self.jobs = layout_of(line.key_pattern), set(listing.jobs)
         self.hidden = tuple(f"{path}/" for path in listing.unreadable)
         self.owners = {node.folder: node.key for node in org.stored_in(line) if node.folder}
+        self.renumbered = {node.renamed_to: node.key for node in org.stored_in(line) if node.renamed_to}
         self.unlinked = [path for path in listing.jobs if path not in self.owners]
         self.ours = {p.key: p for p in self.walls.projects.values() if org.is_stored_in(p, line)}
         renamed = {self.named_key(path) for path in self.unlinked}
@@ -113,7 +114,10 @@ class _Scan:
 
     def suspected(self, path: str, signs: Sequence[str]) -> set[str]:
         walls, line, name = self.walls, self.line, path.rpartition("/")[2]
-        if path in self.owners:
+        if path in self.renumbered and path not in self.owners:
+            # Its id says whose it is, whichever number it bears. That project's own lead is asked, if it is guarded.
+            keys, own = {self.renumbered[path]} & self.ours.keys(), ""
+        elif path in self.owners:
             # A namesake that has long been a project of its own is doubted only once the other has gone.
             keys, own = walls.by_job_name(name) & self.lost if self.lost else set(), self.owners[path]
         else:

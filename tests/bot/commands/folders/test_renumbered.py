@@ -1,17 +1,29 @@
-"""A project's folder that takes another's number changes neither, until one who manages both hands it over."""
+"""A project keeps its own folder whatever number that is given, and nothing is written in another's."""
 
+import asyncio
+import io
 import shutil
 
 import pytest
+import yaml
 
+from bot.instruction_files.mount import write
 from storage.folders.backends.birth_time import birth_time
+from tests.support.deliverable_firm import ASKING, accept, deliver, write_firm
+from tests.support.deliverable_firm import cards as cards_in
+from tests.support.folders import library  # noqa: F401
 from tests.support.layouts import Practice
+from tests.support.world import CHECKER, HARBOR, TECH
+
+
+@pytest.fixture(autouse=True)
+def birth_times(tmp_path):
+    if not birth_time(-100, str(tmp_path)):
+        pytest.skip("this file system keeps no birth times")
 
 
 @pytest.fixture
 def firm(cli, tmp_path):
-    if not birth_time(-100, str(tmp_path)):
-        pytest.skip("this file system keeps no birth times")
     firm = Practice(cli, tmp_path)
     firm.add("P101 Dam", "P102 Weir", "../Advice/A201 Quay")
     firm.advisory |= {"storage_root": str(firm.share / "Advice"), "key_pattern": "A{NNN} {Name}"}
@@ -24,34 +36,42 @@ def cards(cli, who):
     return " ".join(cli("--as", who, "waiting").out.split())
 
 
-def test_a_swap_changes_nothing_until_each_folder_is_handed_over(firm, cli):
+def test_after_a_swap_each_keeps_its_own_folder_and_can_be_renamed_back(firm, cli):
     before = firm.projects()
     firm.move("P101 Dam", "P102 Dam")
     firm.move("P102 Weir", "P101 Weir")
-    assert cli.ok("scan")["replaced"] == ["P101", "P102"]
+    assert cli.ok("scan")["renumbered"] == ["P101", "P102"]
+    assert "P101 Dam is now in “P102 Dam”" in cards(cli, "lee")
+    assert "no project has" in cli.refused("--as", "lee", "folder", "confirm", "P101", "--new")
+    cli.refused("read", "P101", "notes.txt")
+    cli.ok("--as", "lee", "folder", "confirm", "tax")
+    assert "Dam" in firm.notes("P101") and "Weir" in firm.notes("P102")
     assert firm.projects() == before
-    assert "place of P101 Dam is that of P102 Weir" in cards(cli, "lee")
-    for words in (["tax"], ["tax", "--hand-over"], ["P101"]):
-        assert "is that of P102 Weir" in cli.refused("--as", "lee", "folder", "confirm", *words)
-    cli.ok("--as", "lee", "folder", "confirm", "P101", "--hand-over")
-    assert "P102 Weir" in firm.notes("P101")
-    cli.refused("read", "P102", "notes.txt")
-    assert "is that of P101" in cli.refused("--as", "lee", "folder", "confirm", "P102")
-    cli.ok("--as", "lee", "folder", "confirm", "P102", "--hand-over")
-    assert "P101 Dam" in firm.notes("P102")
-    assert cli.ok("scan")["replaced"] == []
+    firm.move("P102 Dam", "P101 Dam")
+    firm.move("P101 Weir", "P102 Weir")
+    assert cli.ok("scan")["renumbered"] == []
+    assert "Dam" in firm.notes("P101") and "Weir" in firm.notes("P102")
 
 
-@pytest.mark.parametrize("name", ["P101 Dam", "P101 Quay", "P103 Quay"])
-def test_a_lead_cannot_take_another_lines_folder(firm, cli, name):
+def test_a_folder_with_an_unused_number_is_a_new_job_only_if_a_lead_says_so(firm, cli):
+    firm.move("P101 Dam", "P109 Dam")
+    assert cli.ok("scan")["created"] == []
+    cli.ok("--as", "lee", "folder", "confirm", "P101", "--new")
+    assert "Dam" in firm.notes("P109")
+    cli.refused("read", "P101", "notes.txt")
+
+
+@pytest.mark.parametrize("name", ["P101 Dam", "P103 Quay", "P109 Quay"])
+def test_nobody_can_give_a_project_another_lines_folder(firm, cli, name):
     key, before = name[:4], firm.projects()
     firm.move("P101 Dam", "../aside")
     firm.move("../Advice/A201 Quay", name)
-    assert cli.ok("scan")["replaced"] == [key]
-    assert firm.projects() == before
-    assert "is that of another project" in cards(cli, "lee") and "Quay" not in cards(cli, "lee")
-    assert "you do not manage" in cli.refused("--as", "lee", "folder", "confirm", key, "--hand-over")
+    assert cli.ok("scan")["created"] == []
+    assert firm.projects() == before and "Quay" not in cards(cli, "lee")
+    cli.refused("folder", "confirm", key)
     cli.refused("read", key, "notes.txt")
+    cli("mount", "tax")
+    assert not (firm.root / name / "CLAUDE.md").exists()
     firm.move(name, "../Advice/A201 Quay")
     firm.move("../aside", "P101 Dam")
     assert cli.ok("scan")["replaced"] == []
@@ -65,14 +85,116 @@ def test_a_marked_copy_at_a_projects_path_waits_for_its_own_lead(firm, cli):
     shutil.copytree(firm.share / "Advice/A201 Quay", firm.root / "P101 Dam")
     cli.ok("scan")
     assert "may be that of another project" in cards(cli, "lee")
-    assert "guarded" in cli.refused("--as", "lee", "folder", "confirm", "P101", "--hand-over")
+    assert "guarded" in cli.refused("--as", "lee", "folder", "confirm", "P101")
 
 
-def test_a_claim_cannot_take_another_lines_folder(firm, cli):
+def test_no_mark_goes_into_another_projects_folder(firm, cli):
     cli.ok("--as", "olga", "grant", "lee", "lead", "P101")
     cli.ok("--as", "lee", "restrict", "P101")
     firm.move("P101 Dam", "../aside")
-    firm.move("../Advice/A201 Quay", "P109 Quay")
+    firm.move("../Advice/A201 Quay", "P101 Dam")
     cli.ok("scan")
-    [shut] = cli.ok("--as", "lee", "folder", "list", "P101")["shut"]
-    assert "you do not manage" in cli.refused("--as", "lee", "folder", "claim", "P101", shut["folder"])
+    assert [path.name for path in (firm.root / "P101 Dam").iterdir()] == ["notes.txt"]
+
+
+def test_mount_checks_each_folder_as_it_writes(firm, cli, monkeypatch):
+    planned = write._to_write
+
+    def swapped_meanwhile(*args):
+        files = list(planned(*args))
+        firm.move("P101 Dam", "../aside")
+        firm.move("P102 Weir", "P101 Dam")
+        return iter(files)
+
+    monkeypatch.setattr(write, "_to_write", swapped_meanwhile)
+    cli("mount", "tax")
+    assert [path.name for path in (firm.root / "P101 Dam").iterdir()] == ["notes.txt"]
+
+
+NAMES = {"26GT301": "Harbor Road", "26GT302": "Cedar Bridge", "26GT399": "Falcon Takeover"}
+
+
+class Jobs:
+    """The sample firm's job folders, on disk or on SharePoint. Falcon Takeover is restricted."""
+
+    def __init__(self, share, fake):
+        self.root, self.fake = share.root / "2026", fake
+
+    def move(self, old, new):
+        if self.fake:
+            self.fake.move(f"Geo/2026/{old}", f"Geo/2026/{new}")
+        else:
+            (self.root / old).rename(self.root / new)
+
+    def names(self, path):
+        return (
+            self.fake.ls(f"Geo/2026/{path}") if self.fake else [p.name for p in (self.root / path).iterdir()]
+        )
+
+    def text(self, path):
+        return (
+            self.fake.find(f"Geo/2026/{path}").data.decode() if self.fake else (self.root / path).read_text()
+        )
+
+
+@pytest.fixture
+def jobs(request, share):
+    return Jobs(share, request.getfixturevalue("library").fake if request.param == "sharepoint" else None)
+
+
+@pytest.fixture
+def scanned(cli, tmp_path, share, jobs, monkeypatch):
+    firm = yaml.safe_load((path := write_firm(tmp_path, share)).read_text())
+    if fake := jobs.fake:
+        for key, name in NAMES.items():
+            fake.add(f"Geo/2026/{key}_{name}/a.txt", name)
+        firm["lines"][0]["storage_root"] = fake.root("Geo")
+    path.write_text(yaml.safe_dump(firm))
+    cli.ok("apply", path)
+    if fake:
+        monkeypatch.setattr("sys.stdin", io.StringIO(fake.secret()))
+        cli.ok("credential", "set", "geo", "storage", "--url", fake.url)
+    cli.ok("scan")
+    return cli
+
+
+CHAIN, SWAP = ("26GT302", "26GT399", "26GT400"), ("26GT399", "26GT301", "26GT302")
+
+
+@pytest.mark.parametrize("jobs", ["disk", "sharepoint"], indirect=True)
+@pytest.mark.parametrize("numbers", [CHAIN, SWAP], ids=["chain", "swap"])
+async def test_rules_marks_and_waiting_work_stay_with_their_job(office, jobs, numbers):
+    cli, now = office.cli, {key: f"{new}_{NAMES[key]}" for key, new in zip(NAMES, numbers, strict=True)}
+    office.claude.script(deliver())
+    sent = await office.slack.mention(TECH, HARBOR, ASKING)
+    [card] = await cards_in(office, HARBOR, sent.ts)
+    await office.slack.until(lambda: "Filed as" in card.shown, 20)
+
+    def mounted_rightly():
+        cli("mount", "geo")
+        for key, folder in now.items():
+            assert [one for one in NAMES if one in jobs.text(f"{folder}/CLAUDE.md")] == [key]
+            assert any(name.startswith(".loadpath-restricted") for name in jobs.names(folder)) == (
+                key == "26GT399"
+            )
+
+    def renumber():
+        cli("mount", "geo")
+        for key, folder in now.items():
+            jobs.move(f"{key}_{NAMES[key]}", folder)
+        found = cli.ok("scan")
+        assert (found["created"], sorted(found["renumbered"])) == ([], list(NAMES))
+        cli.ok("folder", "confirm", "geo")
+        mounted_rightly()
+        [shut] = cli.ok("folder", "list", "26GT399")["shut"]
+        cli.ok("--as", "insider", "folder", "claim", "26GT399", shut["folder"])
+        found = cli.ok("scan")
+        assert not any(found[kind] for kind in ("created", "renumbered", "replaced", "missing", "shut"))
+        mounted_rightly()
+
+    await asyncio.to_thread(renumber)
+    await accept(office, CHECKER, card)
+    await office.slack.until(
+        lambda: any("accepted" in name for name in jobs.names(f"{now['26GT301']}/Reports")), 20
+    )
+    assert "Reports" not in jobs.names(now["26GT302"]) + jobs.names(now["26GT399"])

@@ -403,7 +403,7 @@ def test_a_folder_renumbered_before_it_was_restricted_can_be_taken_back(scanned,
     scanned.ok("--as", "geo-lead", "folder", "claim", "26GT301", one["folder"])
     assert scanned.ok("scan")["shut"] == []
     scanned.ok("--as", "geo-lead", "read", "26GT301", "Lab/results.csv")
-    assert "no folder" in scanned.refused("--as", "tech", "read", "26GT310", "Lab/results.csv")
+    assert "nothing called" in scanned.refused("--as", "tech", "read", "26GT310", "Lab/results.csv")
 
 
 def test_an_approved_policy_guards_the_folder(scanned, share):
