@@ -9,7 +9,9 @@ from bot.programs.doctor.findings import Finding
 from storage.folders.backends.base import Backend, Parts, trouble
 from storage.folders.backends.kinds import open_backend
 from storage.folders.for_node import SecretOf, storage_options
+from storage.folders.restricted.paths import walls_of
 from storage.folders.time_limit import in_time
+from storage.folders.way_in import require_own
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
@@ -34,7 +36,9 @@ def try_storage(org: Org, secret_of: SecretOf) -> Iterator[Finding]:
         try:
             backend = open_backend(root, storage_options(org, node, secret_of))
             run = partial(in_time, root, node.folder)
-            run(partial(backend.entries, parts))
+            entries = run(partial(backend.entries, parts))
+            if line and parts:
+                require_own(backend, walls_of(org), line, node, entries)
             findings = [*run(partial(_feed, backend)), run(partial(_filing, backend, parts))]
         except Refused as refusal:
             findings = [blank._replace(found=refusal.cause, remedy=refusal.remedy or REMEDY, shareable=False)]

@@ -8,12 +8,15 @@ import pytest
 import yaml
 
 from bot.instruction_files.mount import write
+from bot.programs.doctor import storage_live
 from storage.folders.backends.birth_time import birth_time
 from tests.support.deliverable_firm import ASKING, accept, deliver, write_firm
 from tests.support.deliverable_firm import cards as cards_in
 from tests.support.folders import library  # noqa: F401
 from tests.support.layouts import Practice
-from tests.support.world import CHECKER, HARBOR, TECH
+from tests.support.world import CHECKER, HARBOR, LEAD, TECH
+from tree.nodes import Node
+from tree.org import Org
 
 
 @pytest.fixture(autouse=True)
@@ -111,6 +114,15 @@ def test_mount_checks_each_folder_as_it_writes(firm, cli, monkeypatch):
     assert [path.name for path in (firm.root / "P101 Dam").iterdir()] == ["notes.txt"]
 
 
+def test_the_live_test_writes_nothing_in_a_folder_that_is_not_the_projects(firm, monkeypatch):
+    line = Node("tax", "line", "Tax", "wren", storage_root=str(firm.root))
+    project = Node("P101", "project", "Dam", "tax", folder="P102 Weir", folder_id="another")
+    org = Org("wren").put(Node("wren", "org", "Wren"), line, project)
+    monkeypatch.setattr(storage_live, "places", lambda _: [project])
+    [finding] = storage_live.try_storage(org, None)
+    assert "another is in its place" in finding.found
+
+
 NAMES = {"26GT301": "Harbor Road", "26GT302": "Cedar Bridge", "26GT399": "Falcon Takeover"}
 
 
@@ -184,7 +196,8 @@ async def test_rules_marks_and_waiting_work_stay_with_their_job(office, jobs, nu
             jobs.move(f"{key}_{NAMES[key]}", folder)
         found = cli.ok("scan")
         assert (found["created"], sorted(found["renumbered"])) == ([], list(NAMES))
-        cli.ok("folder", "confirm", "geo")
+
+    def claim():
         mounted_rightly()
         [shut] = cli.ok("folder", "list", "26GT399")["shut"]
         cli.ok("--as", "insider", "folder", "claim", "26GT399", shut["folder"])
@@ -193,6 +206,10 @@ async def test_rules_marks_and_waiting_work_stay_with_their_job(office, jobs, nu
         mounted_rightly()
 
     await asyncio.to_thread(renumber)
+    asked = await office.card(LEAD, "Job folders have new numbers")
+    assert "Falcon" not in asked.shown
+    await office.click(LEAD, asked, "Each keeps its own folder")
+    await asyncio.to_thread(claim)
     await accept(office, CHECKER, card)
     await office.slack.until(
         lambda: any("accepted" in name for name in jobs.names(f"{now['26GT301']}/Reports")), 20
