@@ -57,6 +57,11 @@ signature.N.words for other words that go with it, such as "Signed". `fixed` put
 for good, or with none takes the text out: use it for a correction of wording, or for what fits only this \
 client. In `instead`, [key] stands for a field, so that is how to add one for which the file has no place.
 
+With `checks`, a verdict is never a field or fixed words. Wherever the file shows one, such as PASS, place \
+`verdict`, or `table.verdict` for each row's, and code writes it. If the file has other words than pass and \
+fail, give both in `instead`, the pass first: "Complies / Does not comply". A form takes no such words. A \
+finding that staff judge, such as a visual test, is a choice with a check of it.
+
 Nothing of this client may stay, in the file or in your plan outside `example`, `text` and `client_words`. \
 List in `client_words` every name, short name, address, number and reference that tells of them. If code \
 finds such a word in what is truly the firm's own, as its town in the letterhead, put that whole phrase in \

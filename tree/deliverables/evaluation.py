@@ -15,6 +15,7 @@ from tree.deliverables.limit_units import as_checked
 from tree.deliverables.spec import Check, Criterion, Spec
 from tree.deliverables.spec_types import cells_of, typed, typed_for
 from tree.deliverables.values import Fields, take
+from tree.deliverables.verdict_words import contradictions
 from tree.errors import Refused
 from tree.rules import Rule
 
@@ -124,6 +125,8 @@ def questioned(
     """
     if found.questions or found.faults or found.stopped:
         return found
+    if typed_passes := tuple(contradictions(spec, found.values)):
+        return replace(_unjudged(spec, found.fields), questions=typed_passes)
     types = typed_for(spec, found.fields)
     every = [*dict.fromkeys(more), *doubts(types.spec.fields, found.fields, today, _limits(spec, found))]
     every += misreadings(types, found.fields) if spec.checks else ()

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from bot.claude.task_draft import plan_in
 from bot.commands.deliverables.revisions import laid_out
 from bot.commands.task_types.plans import spec_of
+from bot.commands.task_types.verdicts import check_verdicts
 from bot.json_object import Json
 from storage.documents.examples import isolated, proof
 from storage.documents.examples.plan import NAMED, PLACEHOLDER, Line, Plan, Tagged, Value
@@ -119,6 +120,7 @@ class Builder:
             template = replace(template_of(name, b64decode(tagged.base64)), words=words)
             docx, xlsx = (None, template) if self.kind == "form" else (template, None)
             spec = replace(spec, docx=docx, xlsx=xlsx, layout="", wording=())
+        check_verdicts(plan, spec, self.wording(plan, tagged))
         if own := spec.docx or spec.xlsx:
             try_out(spec, own, in_bot=True)
         evaluation = self.evaluation(plan, spec, tagged.taken if tagged else {})
@@ -130,6 +132,12 @@ class Builder:
         on_paper = on_letterhead(spec, self.org, self.line)
         sample = laid_out(on_paper, evaluation, self.cover(plan, spec, evaluation), {}, None)
         return Built(plan, spec, sample, self.kind, tagged, proved, evaluation.verdict)
+
+    def wording(self, plan: Plan, tagged: Tagged | None) -> list[str]:
+        """What every document will say."""
+        if tagged:
+            return [NAMED.sub("{{ }}", one) for one in tagged.words if not one.startswith("=")]
+        return [one.text for one in self.lines] if self.kind == "template" else plan.wording
 
     def tagged(self, plan: Plan, spec: Spec, private: list[str]) -> Tagged | None:
         """The new template. There is none if the type stays on the letterhead of the day, or keeps its own."""
@@ -245,7 +253,7 @@ class Builder:
             signatures=signatures,
         )
         signed: dict[str, Any] = {one.key: taken(one.key, "") for one in plan.fields if one.reviewer}
-        filled = laid_out(spec, replace(evaluation, verdict=""), cover, signed, None)
+        filled = laid_out(spec, evaluation, cover, signed, None)
         read = as_read(spec, evaluation, cover, signed)
         added = {
             key for place in plan.places for key in NAMED.findall(place.instead) if key in spec.by_name()
@@ -254,7 +262,12 @@ class Builder:
             NAMED.sub(lambda named: str(read[named[1]]) if named[1] in added else named[0], text)
             for text in tagged.expected
         ]
-        if found := proof.differences(expected, [one.text for one in isolated.lines_of(filled)]):
+        texts, mark = (
+            [one.text for one in isolated.lines_of(filled)],
+            f"Verdict: {evaluation.verdict.upper()}",
+        )
+        texts = [one for one in texts if one != mark or mark in expected]  # code heads a failed one with it
+        if found := proof.differences(expected, texts):
             raise Refused(" ".join(found))
 
 

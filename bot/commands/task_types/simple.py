@@ -12,6 +12,7 @@ from storage.documents.examples.plan import (
     FIXED,
     PLACEHOLDER,
     SIGNATURE,
+    VERDICT,
     Line,
     Place,
     Plan,
@@ -166,10 +167,11 @@ def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool, is
     Brackets whose field was taken out of the plan stay as the letter's own words, and so does `[sic]`.
     In a workbook, `[Items > Hours]` is a column of a table.
     """
-    known = {*plan.by_name(), *BUILT_IN}
+    verdicts = {"verdict": VERDICT} if plan.checks else {}
+    known = {*plan.by_name(), *BUILT_IN, *verdicts}
     gone = (one for one in plan.places if one.field not in known and not SIGNATURE.fullmatch(one.field))
     wording = {"[sic]", *(one.text for one in gone)}
-    fields, places, own = list(plan.fields), [], dict(_OWN)
+    fields, places, own = list(plan.fields), [], _OWN | verdicts
     for at, step in enumerate([one.name for one in plan.review] or ["Reviewer"], 1):
         own |= {fold(step + end): f"signature.{at}.name" for end in ("", " name", " signature")}
         own[fold(f"{step} date")] = f"signature.{at}.date"

@@ -8,8 +8,19 @@ from itertools import islice, product
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from storage.documents.examples.plan import BUILT_IN, FIXED, PLACEHOLDER, SIGNATURE, Line, Place, Plan, Tagged
+from storage.documents.examples.plan import (
+    BUILT_IN,
+    FIXED,
+    PLACEHOLDER,
+    SIGNATURE,
+    VERDICT,
+    Line,
+    Place,
+    Plan,
+    Tagged,
+)
 from storage.documents.writers.sheet_cells import MAIN, Book, Sheet, place_of
+from tree.deliverables.verdict_words import is_verdict
 from tree.errors import Refused
 
 MAX_CELLS = 3_000
@@ -124,6 +135,8 @@ def _check_place(cell: Cell, place: Place, now: str) -> None:
     if place.text not in cell.text:
         raise Refused(f'{cell.address} does not say "{place.text[:80]}".')
     old = place.text or now
+    if place.field.rpartition(".")[2] == VERDICT and all(map(is_verdict, old.split("/"))):
+        return
     if place.field != FIXED and not (PLACEHOLDER.fullmatch(old) or _LEFT_BLANK.fullmatch(old)):
         raise Refused(
             f'{cell.address} is not blank: it says "{old[:80]}".',
@@ -140,8 +153,10 @@ def _tag_for(plan: Plan, field: str) -> str:
             return f"doc.{'signer' if part == 'name' else 'signed'}.{plan.review[step - 1].name}"
         if part in ("name", "date") and step == 1:
             return "doc.reviewer" if part == "name" else "doc.accepted"
-    elif field in BUILT_IN or (
-        field in plan.by_name() and not any(one.key == field and one.columns for one in plan.fields)
+    elif (
+        field in BUILT_IN
+        or plan.is_verdict(field)
+        or (field in plan.by_name() and not any(one.key == field and one.columns for one in plan.fields))
     ):
         return field
     raise Refused(

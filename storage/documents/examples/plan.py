@@ -9,6 +9,7 @@ from tree.deliverables.spec import FieldType
 from tree.review_steps import Signer
 
 FIXED = "fixed"  # a place that gets other fixed words, and no field
+VERDICT = "verdict"  # the place of the computed one. A row's is `table.verdict`
 BUILT_IN = ("doc.date", "doc.number", "doc.author", "project.name", "project.key")
 NAMED = re.compile(r"\[(\w+)\]")  # a field in new wording
 SIGNATURE = re.compile(r"signature\.([1-9])\.(name|date|step|words)")
@@ -82,6 +83,9 @@ class Plan(_Part):
     def by_name(self) -> dict[str, Value]:
         columns = {f"{table.key}.{one.key}": one for table in self.fields for one in table.columns}
         return {one.key: one for one in self.fields} | columns
+
+    def is_verdict(self, name: str) -> bool:
+        return name in (VERDICT, *(f"{one.key}.{VERDICT}" for one in self.fields if one.columns))
 
 
 class Line(NamedTuple):

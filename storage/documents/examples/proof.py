@@ -65,7 +65,9 @@ def private_words(plan: Plan, lines: Sequence[Line]) -> list[str]:
     found = [word for word in plan.client_words if len(word.strip()) > 1]
     for place in plan.places:
         kind = fields[place.field].type if place.field in fields else "text"
-        is_own = place.field == FIXED or place.field.endswith((".step", ".words"))
+        is_own = (
+            place.field == FIXED or plan.is_verdict(place.field) or place.field.endswith((".step", ".words"))
+        )
         if is_own or kind in ("choice", "photo") or ("." in place.field and place.field in fields):
             continue
         numbers = range(place.first, min(max(place.first, place.last), len(lines)) + 1)

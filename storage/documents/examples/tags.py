@@ -24,16 +24,22 @@ from storage.documents.examples.package import (
 from storage.documents.examples.plan import BUILT_IN, FIXED, NAMED, SIGNATURE, Place, Plan, Tagged
 from storage.documents.writers.signature_slots import SLOT
 from storage.documents.writers.word_parts import element
+from tree.deliverables.verdict_words import is_passing
 from tree.errors import Refused
 
 JOINER = "\u2060"  # after a brace, it keeps the example's own words from being read as a tag
 _TAG = re.compile(r"\{\{ *(.*?) *\}\}|\{%.*?%\}")
+_WORDED_VERDICT = re.compile(
+    r'\{% if [\w.]*verdict == "pass" %\}.*?\{% else %\}(\{\{ [\w.]+ \}\})\{% endif %\}'
+)
 _OWN = {
     "doc.date": "Date",
     "doc.number": "Document number",
     "doc.author": "Preparer",
     "project.name": "Project",
     "project.key": "Project number",
+    "verdict": "Verdict",
+    "row.verdict": "Row's verdict",
     "one.step": "Step",
     "one.name": "Signer",
     "one.date": "Day of signing",
@@ -49,10 +55,10 @@ def inert(text: str) -> str:
 def described(package: Package, plan: Plan) -> tuple[list[str], list[str]]:
     """A template's paragraphs without their tags, and with each tag as its label in brackets."""
     labels = _OWN | {re.sub(r"^\w+\.", "row.", name): one.label for name, one in plan.by_name().items()}
-    texts = [text_of(one) for _, one in package.paragraphs()]
+    texts = [_WORDED_VERDICT.sub(r"\1", text_of(one)) for _, one in package.paragraphs()]
 
     def label(tag: re.Match[str]) -> str:
-        return f"[{labels.get(tag[1].removesuffix(_CAPITALS), tag[1])}]" if tag[1] else ""
+        return f"[{labels.get(tag[1].partition('|')[0], tag[1])}]" if tag[1] else ""
 
     words = (_TAG.sub(label, SLOT.sub(r"[\1's \2]", text)).strip() for text in texts)
     return [_TAG.sub("\n", text) for text in texts], list(filter(None, words))
@@ -115,6 +121,8 @@ class Tagging:
     def tag(self, place: Place) -> str:
         if place.field == FIXED:
             return NAMED.sub(self.tag_in_wording, inert(place.instead))
+        if self.plan.is_verdict(place.field):
+            return self.verdict_tag(place)
         if place.field in BUILT_IN:
             return f"{{{{ {place.field}{_CAPITALS if self.is_in_capitals(place) else ''} }}}}"
         if (signed := SIGNATURE.fullmatch(place.field)) and not self.plan.review and signed[1] == "1":
@@ -131,6 +139,21 @@ class Tagging:
         table, _, key = place.field.rpartition(".")
         key += _CAPITALS if self.is_in_capitals(place) else ""
         return f"{{{{ row.{key} }}}}" if table else f"{{{{ {key} }}}}"
+
+    def verdict_tag(self, place: Place) -> str:
+        """The computed verdict, in the example's own case or words."""
+        name = "row.verdict" if "." in place.field else "verdict"
+        text = place.text or "".join(self.texts[place.first - 1 : place.first]).strip()
+        if not place.instead:
+            case = "|capitalize" if text.istitle() else "|lower" if text.islower() else ""
+            return f"{{{{ {name}{case if text.isalpha() else ''} }}}}"
+        passed, _, failed = (inert(one.strip()) for one in place.instead.partition(" / "))
+        if not (passed and failed) or passed == failed or is_passing(failed):
+            raise Refused("give its words for a pass and then for a fail, as in Complies / Does not comply.")
+        return (
+            f'{{% if {name} == "pass" %}}{passed}{{% elif {name} == "fail" %}}{failed}'
+            f"{{% else %}}{{{{ {name} }}}}{{% endif %}}"
+        )
 
     def is_in_capitals(self, place: Place) -> bool:
         """Whether it has in capitals a name, or what the field's example, choices or other places do not."""
@@ -149,7 +172,7 @@ class Tagging:
         return f"{{{{ {one.key} }}}}" if one else named[0]
 
     def is_column(self, place: Place) -> bool:
-        return "." in place.field and place.field in self.fields
+        return "." in place.field and (place.field in self.fields or self.plan.is_verdict(place.field))
 
     def locate(self, place: Place) -> None:
         self.tag(place)
