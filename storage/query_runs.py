@@ -25,6 +25,7 @@ class QueryRun:
     file_sha256: str = ""
     briefs: tuple[str, ...] = ()  # for the card: the rows with numbers that were left out, and the like
     unused: tuple[TableRead, ...] = ()  # tables like those that it read
+    paths: tuple[str, ...] = ()  # all the files that it was given, in order, so that it can be run again
 
     def replaced_by(self, later: "QueryRun") -> "QueryRun":
         """Without its file, whose name a later query took. The card says so if anything is lost by that."""
@@ -35,4 +36,4 @@ class QueryRun:
     def erased(self) -> "QueryRun":
         """Keeps the counts and hashes, and no words."""
         tables = tuple(replace(one, name="", path="(erased)", sheet="") for one in self.tables)
-        return replace(self, id="", sql="", tables=tables, notes=(), doubts=(), file="", briefs=(), unused=())
+        return QueryRun("", "", tables, self.rows, file_sha256=self.file_sha256)

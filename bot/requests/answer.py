@@ -43,6 +43,7 @@ from bot.source_checks.flagged_values import (
     reported_before,
     thread_warnings,
 )
+from bot.source_checks.queried_rows import queried_rows
 from bot.source_checks.value_sources import file_texts, numbers_from
 from bot.tool_calls.attachments import read_unasked
 from bot.tool_calls.drawn_projects import DrawnProjects
@@ -52,6 +53,7 @@ from bot.tool_calls.newer_files import NewerFiles, own_work
 from bot.tools import catalogue
 from bot.tools.outside import CallConnector
 from bot.tools.policy_scope import PolicyScope
+from bot.tools.query import sheets_again
 from storage import audit, blobs, deliverables, orgs, requests
 from storage.answers import Answer, Call, Record, ToolCall
 from storage.database import Transaction
@@ -356,9 +358,16 @@ class Answering:
             for name in searched
             if name not in whole and any(one.columns for one in fields)
         ]
-        paths = {step.query.id: [one.path for one in step.query.tables] for step in steps if step.query}
-        queried = {table: paths[id] for table, id in self.executor.workspace.tasks.queried.items()}
-        doubts += copied(plan.spec, evaluation, said, files, doubts, queried, reported)
+        workspace, runs = self.executor.workspace, {step.query.id: step.query for step in steps if step.query}
+        queried = {table: runs[id] for table, id in workspace.tasks.queried.items()}
+        names = [*said, plan.node.key, plan.node.name, plan.node.client]
+        of_queries, unchanged = queried_rows(
+            plan.spec, evaluation, self.brief.compiled, queried, partial(sheets_again, workspace), names
+        )
+        doubts += [
+            *of_queries,
+            *copied(plan.spec, evaluation, said, files, doubts, queried, reported, unchanged),
+        ]
         doubts += earlier_limits(plan.org, plan.node, plan.task, evaluation, plan.at)
         caveats = [*passed_over(evaluation), *doubts]
         text = "\n\n".join(filter(None, (read_back(plan.spec, evaluation), note.strip())))

@@ -87,12 +87,12 @@ def left_out_numbers(
         key, own = (slot.field, value), _unit(slot.field)
         if key not in outcomes:
             if len(outcomes) * cost > MAX_ROWS_TRIED:
-                return [*_first(named), f"{LEFT_OUT}more values than code could try."]
+                return [*first_named(named), f"{LEFT_OUT}more values than code could try."]
             outcomes[key] = _would_fail(spec, found, rules, slot, value)
         if outcomes[key] or (unit and own and not same_unit(unit, own)):
             why = f"would fail “{outcomes[key]}”" if outcomes[key] else f"is not in {own}"
             named.setdefault(name, f"{LEFT_OUT}{name}, in {quote}. As {slot.field.label}, it {why}.")
-    return _first(named)
+    return first_named(named)
 
 
 def _unused_dates(texts: Sequence[str], slots: Sequence[Slot], found: Evaluation) -> Iterator[Trial]:
@@ -174,7 +174,7 @@ def _unit(field: Field) -> str:
     return field.unit or field.written_in
 
 
-def _first(named: Mapping[str, str]) -> list[str]:
+def first_named(named: Mapping[str, str]) -> list[str]:
     more = [f"{LEFT_OUT}{len(named) - QUOTES_SHOWN:,} more."] if len(named) > QUOTES_SHOWN else []
     return [*list(named.values())[:QUOTES_SHOWN], *more]
 
@@ -234,14 +234,15 @@ def copied(
     said: Sequence[str],
     files: Mapping[str, str],
     warned: Sequence[str] = (),
-    queried: Mapping[str, Sequence[str]] | None = None,
+    queried: Collection[str] = (),
     reported: Reported = (),
+    from_cells: Collection[tuple[str, str, str]] = (),
 ) -> list[str]:
     """Names the rows left out and the checked values with no source, and quotes the messages to compare with.
 
-    `queried` has the files of each table that code filled from a query.
+    `queried` has the key of each table that code filled from a query, and `from_cells` the table, column and
+    folded text of the words that such a query copied unchanged.
     """
-    queried = queried or {}
     every = list(_slots(spec, found))
     slots = [slot for slot in _checked(spec, every) if any(slot.cells)]
     if not (found.results and slots):
@@ -253,6 +254,7 @@ def copied(
         (slot.field, cell)
         for slot in slots
         for cell in dict.fromkeys(filter(None, slot.cells))
+        if (slot.table, slot.field.key, fold(cell)) not in from_cells
         if (
             _gainsaid(slot, cell, every, lines)
             if slot.field.choices or (slot.field.type == "text" and len(cell.split()) <= PLAIN_WORDS)
@@ -262,21 +264,20 @@ def copied(
     unsourced = [f"{UNSOURCED}{one.label} = {cell}." for one, cell in lacking[:QUOTES_SHOWN]]
     if len(lacking) > QUOTES_SHOWN:
         unsourced.append(f"{UNSOURCED}{len(lacking) - QUOTES_SHOWN:,} more.")
-    origins = [
-        f"Code filled {one.label} from Claude's query on "
-        f"{listed([shown(name)[:200] for name in dict.fromkeys(queried[one.key])])}. Why? shows the query."
-        for one in spec.fields
-        if one.key in queried
-    ]
+    origins = []
     if typed := [slot for slot in slots if slot.table not in queried]:
         sources = [*_own_words(typed, said), *(shown(name)[:200] for name in files)] or ["the thread"]
         origins.append(f"{COMPARE_OTHERS if queried else COMPARE}{listed(sources)}.")
     return [
-        *_first(dict(_unused_items(spec, found, every, said, warned, reported))),
+        *first_named(dict(_unused_items(spec, found, every, said, warned, reported))),
         *unsourced,
-        *_not_checked(slots),
+        *_not_checked([slot for slot in slots if not _is_from(slot, from_cells)]),
         *origins,
     ]
+
+
+def _is_from(slot: Slot, from_cells: Collection[tuple[str, str, str]]) -> bool:
+    return all((slot.table, slot.field.key, fold(cell)) in from_cells for cell in slot.cells if cell)
 
 
 def _not_checked(slots: Sequence[Slot]) -> list[str]:

@@ -116,6 +116,7 @@ class QueryTables(ContentTool):
             file_sha256=sha256(made).hexdigest() if made else "",
             briefs=tuple(one.brief for one in notes if one.brief),
             unused=tuple(map(_table_read, alike_unused(rows, sheets.sources))),
+            paths=sheets.paths,
         )
 
 
@@ -140,6 +141,22 @@ class QueryProjects(QueryTables):
         other, folder = ctx.projects.folder(project)
         name, data = folder.read(within.strip())
         return f"{other}: {name}" if other else name, data
+
+
+def sheets_again(ctx: ToolContext, run: QueryRun) -> "Spreadsheets":
+    """The tables that one of this request's queries ran on. Refuses if a file has changed since."""
+    from storage.documents.spreadsheets.runner import Spreadsheets
+
+    def read(name: str) -> bytes:
+        project, colon, path = name.partition(": ")
+        if colon and project in ctx.tasks.org.nodes:
+            return ctx.projects.folder(project)[1].read(path)[1]
+        return ctx.files.read(name)[1]
+
+    sheets = Spreadsheets(ctx.files.reader, ((name, read(name)) for name in run.paths))
+    if not {one.sha256 for one in run.tables} <= {one.sha256 for one in sheets.sources}:
+        raise Refused("The file has changed since it was queried.")
+    return sheets
 
 
 def _table_read(one: "Source") -> TableRead:

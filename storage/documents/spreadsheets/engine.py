@@ -20,7 +20,7 @@ OWN_COLUMNS = {"_row": "BIGINT", "_mark": "VARCHAR", "_section": "VARCHAR"}
 WITH_PLACES, LEFT_OUT = "_rows", "_left_out"  # after a table's name
 
 # Each thread takes address space, which is what the worker's memory limit counts.
-_SETTINGS: dict[str, Any] = {
+SETTINGS: dict[str, Any] = {
     "threads": 1,
     "async_threads": 0,
     "memory_limit": f"{file_limits.QUERY_BYTES}B",
@@ -63,7 +63,7 @@ def as_parquet(types: Sequence[str], columns: Sequence[Sequence[str]]) -> bytes:
     read = ", ".join(f"c{at}: '{_narrow(types[at], some)}'" for at, some in given.items())
     every = ", ".join(f"c{at}" if at in given else f"NULL::{kind} AS c{at}" for at, kind in enumerate(types))
     with (
-        duckdb.connect(config=_SETTINGS) as db,
+        duckdb.connect(config=SETTINGS) as db,
         _holding(lines.encode(errors="replace")) as source,
         _nameless_file() as packed,
     ):
@@ -99,9 +99,9 @@ def run(
     A table's rows lie in `data`. `most` is how many rows of a result to return.
     """
     results, made = [], b""
-    with duckdb.connect(config=_SETTINGS) as db:
+    with duckdb.connect(config=SETTINGS) as db:
         try:
-            trees = [_parsed(db, sql) for sql in statements]
+            trees = [parsed(db, sql) for sql in statements]
             named = [_names_in(tree) for tree in trees]
             used = [{at for at, one in enumerate(tables) if _views(one) & names} for names, _ in named]
             held = [_add(db, memoryview(data), tables[at]) for at in set().union(*used)]
@@ -110,7 +110,7 @@ def run(
                 "SET enable_external_access = false; SET TimeZone = 'UTC'; SET lock_configuration = true"
             )
             for sql, tree, some, (_, columns) in zip(statements, trees, used, named, strict=True):
-                whole_days.check(db, list(_nodes(tree)), [tables[at] for at in some])
+                whole_days.check(db, list(nodes_in(tree)), [tables[at] for at in some])
                 heads, rows, count = _result(db, sql, file_limits.MAX_MADE_ROWS if make else most)
                 if make:
                     made = _made(heads, rows, count, *make)
@@ -146,7 +146,7 @@ def _units(query: Node, tables: list[dict[str, Any]], heads: list[str]) -> dict[
     return {head: sorted(units) for head in heads if (units := found.get(head.lower()))}
 
 
-def _parsed(db: duckdb.DuckDBPyConnection, sql: str) -> Node:
+def parsed(db: duckdb.DuckDBPyConnection, sql: str) -> Node:
     found = db.extract_statements(sql)
     if len(found) != 1 or found[0].type != duckdb.StatementType.SELECT:
         raise Refused(*_ONLY_SELECT)
@@ -162,7 +162,7 @@ def _names_in(tree: Node) -> tuple[set[str], list[str] | None]:
 
     Only those tables are made, so the record of what a query read cannot miss one.
     """
-    nodes = list(_nodes(tree))
+    nodes = list(nodes_in(tree))
     tables = {node["table_name"].lower() for node in nodes if node.get("table_name")}
     if any(
         node.get("class") in ("STAR", "POSITIONAL_REFERENCE") or node.get("using_columns") for node in nodes
@@ -171,11 +171,11 @@ def _names_in(tree: Node) -> tuple[set[str], list[str] | None]:
     return tables, [node["column_names"][-1].lower() for node in nodes if node.get("class") == "COLUMN_REF"]
 
 
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+def nodes_in(tree: Any) -> Iterator[dict[str, Any]]:
     if isinstance(tree, dict):
         yield tree
     for part in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
-        yield from _nodes(part)
+        yield from nodes_in(part)
 
 
 def _add(db: duckdb.DuckDBPyConnection, data: memoryview, table: dict[str, Any]) -> IO[bytes]:

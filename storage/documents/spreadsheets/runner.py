@@ -59,16 +59,41 @@ class Rows(NamedTuple):
     units: Units
 
 
+class SourceRow(NamedTuple):
+    table: int  # a key of `Trace.read`
+    row: int  # on its sheet
+    cells: dict[str, str | None]  # those that feed a checked column, by name in lower case
+
+
+class TracedRow(NamedTuple):
+    values: dict[str, str]  # by name in lower case
+    sources: list[SourceRow]
+
+
+class Trace(NamedTuple):
+    """See `provenance`."""
+
+    read: dict[int, Source]
+    given: list[TracedRow]  # the query's own rows
+    possible: list[TracedRow]  # those that it would give if it dropped and merged none
+    is_whole: bool  # `possible` has them all
+    origins: dict[str, list[str]]  # the files' columns behind each checked one
+    totals: set[str]  # the checked columns that are sums or counts
+    trimmed: set[str]  # and those that are only rounded or capped
+
+
 class Spreadsheets:
     """The tables of some files. A file's first is `data`, `data2` and so on, and each has its sheet's name."""
 
     def __init__(self, reader: "Reader", files: Iterable[tuple[str, bytes]]) -> None:
         self.sources: list[Source] = []
+        self.paths: tuple[str, ...] = ()
         self._packed = b""
         taken = _with_views(
             {f"data{at if at > 1 else ''}" for at in range(1, file_limits.MAX_QUERY_FILES + 1)}
         )
         for number, (path, data) in enumerate(files, 1):
+            self.paths += (path,)
             digest, packed = _loaded(reader, path, data)
             end = packed.index(b"\n")
             start = len(self._packed) + end + 1
@@ -97,13 +122,30 @@ class Spreadsheets:
             raise Refused(f"{file} would be over {most} MB.", "Ask for fewer rows or columns.")
         return rows, made
 
-    def _run(self, statements: list[str], make: list[str]) -> tuple[list[Rows], bytes]:
+    def trace(self, sql: str, checked: list[str], named: str) -> Trace:
+        """Refuses a query whose rows cannot be followed back to the files."""
+        job = f"{__package__}.provenance:run", self._packed, self._tables([sql]), sql, checked, named
+        about, used, given, possible = json.loads(isolation.call(*job))
+        return Trace(
+            {at: self.sources[at] for at in used},
+            _traced(*given[:2]),
+            _traced(*possible[:2]),
+            len(possible[1]) == possible[2],
+            {name: columns for name, (columns, *_) in about.items()},
+            {name for name, (_, is_total, _) in about.items() if is_total},
+            {name for name, (*_, is_trimmed) in about.items() if is_trimmed},
+        )
+
+    def _tables(self, statements: list[str]) -> list[dict[str, Any]]:
         wants_left_out = any("_left_out" in sql.lower() for sql in statements)
-        tables = [
+        return [
             {"names": one.names, "start": one.start, "size": one.table.size, "columns": one.table.columns}
             | {"left_out": one.table.left_out if wants_left_out else None, "units": one.table.units}
             for one in self.sources
         ]
+
+    def _run(self, statements: list[str], make: list[str]) -> tuple[list[Rows], bytes]:
+        tables = self._tables(statements)
         try:
             output = isolation.call(
                 f"{__package__}.engine:run", self._packed, tables, statements, file_limits.SHOWN_ROWS, make
@@ -137,6 +179,21 @@ class Spreadsheets:
         ]
         cells = [[Decimal(cell[0]) if isinstance(cell, list) else cell for cell in row] for row in rows]
         return Rows(columns, cells, total, read, notes, units)
+
+
+def _traced(heads: list[str], rows: list[list[Any]]) -> list[TracedRow]:
+    def text(cell: Any) -> str:
+        if isinstance(cell, bool):
+            return "yes" if cell else "no"
+        return "" if cell is None else str(cell[0] if isinstance(cell, list) else cell)
+
+    return [
+        TracedRow(
+            {head.lower(): text(cell) for head, cell in zip(heads[:-1], cells, strict=True)},
+            [SourceRow(*one) for one in json.loads(f"[{sources or ''}]")],
+        )
+        for *cells, sources in rows
+    ]
 
 
 def _with_views(names: set[str]) -> set[str]:

@@ -95,4 +95,5 @@ async def test_the_query_is_sent_back_and_the_card_names_its_file(office):
     [recorded] = in_recording(messages[-1]["content"][0]["content"]).values()
     assert recorded.startswith("Units in the file") and recorded.endswith("112.3]")
     assert "112.3" in card.shown and "from Claude's query on attached/g.csv" in card.shown
+    assert "It used 1 of the 1 row." in card.shown and "could fail" not in card.shown
     assert "Claude copied the other values" in card.shown
