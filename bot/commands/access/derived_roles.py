@@ -30,7 +30,7 @@ def end_derived_roles(ctx: Context) -> str:
         if grant.role == "deny":
             _tell_leads(ctx, grant)
     lost = {grant.home for grant in ctx.org.grants.since(ctx.stored.grants)[1] if grant.role == "lead"}
-    if left := [key for key in sorted(lost) if _lacks_a_lead(ctx.org, ctx.org.nodes[key], ctx.now)]:
+    if left := [key for key in sorted(lost) if lacks_a_lead(ctx.org, ctx.org.nodes[key], ctx.now)]:
         watch_leads(ctx)
         known = [key for key in left if ctx.knows(ctx.org.nodes[key])]
         which = listed(known) if known == left else counted(len(left), "restricted project")
@@ -52,7 +52,7 @@ def _not_extended(ctx: Context) -> list[str]:
 def watch_leads(ctx: Context) -> None:
     """Tells the owners, once, of each restricted project that has no lead: no lead above can step in."""
     org = ctx.org
-    lacking = {NO_LEAD + node.key: node.key for node in org.nodes if _lacks_a_lead(org, node, ctx.now)}
+    lacking = {NO_LEAD + node.key: node.key for node in org.nodes if lacks_a_lead(org, node, ctx.now)}
     told = set(alerts.begun(ctx.tx, org.key, NO_LEAD))
     for subject in told - lacking.keys():
         alerts.end(ctx.tx, org.key, subject)
@@ -63,7 +63,7 @@ def watch_leads(ctx: Context) -> None:
             ctx.notify(owners(org, ctx.now), Message(text=text, buttons=(name_one,)), about=[("grant", key)])
 
 
-def _lacks_a_lead(org: Org, node: Node, now: Instant) -> bool:
+def lacks_a_lead(org: Org, node: Node, now: Instant) -> bool:
     if not node.restricted or node.state == "archived":
         return False
     people = (org.actor(grant.principal) for grant in org.grants.at(node.key) if grant.role == "lead")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Annotated
 
+from bot.commands.access.derived_roles import lacks_a_lead
 from bot.commands.access.grants import enrol, holder_name, holding
 from bot.commands.base import Needs, Who, help_text
 from bot.commands.confirmation import Confirming, Unconfirmed
@@ -81,7 +82,9 @@ class Leaving:
         self.dependent = sorted(after.grants.since(self.without_roles.grants)[1], key=lambda grant: grant.id)
         joined = set(org.actor(person.id).principals[1:])
         self.groups = sorted({g.principal for g in org.grants if g.principal in joined and g.role != "deny"})
-        self.leaderless = leads_lost(org, after, now)
+        led = {grant.home for grant in (*self.roles, *self.dependent) if grant.role == "lead"}
+        self.leaderless = [node for node in leads_lost(org, after, now) if not node.restricted]
+        self.leaderless += [org.nodes[key] for key in sorted(led) if lacks_a_lead(after, org.nodes[key], now)]
         self.work = HandOver(ctx, person.id, after)
 
     def terms(self) -> list[str]:
@@ -121,7 +124,10 @@ class Leaving:
         if keys := [node.key for node in lost if not node.restricted]:
             lines.append(f"That leaves {listed(keys)} with no lead of its own. The next up will hear.")
         if keys := [node.key for node in lost if node.restricted]:
-            lines.append(f"That leaves restricted {listed(keys)} with no lead. Only an owner can name one.")
+            lines.append(
+                f"That leaves restricted {listed(keys)} with no lead. Work there that needs one waits until an "
+                "owner names one."
+            )
         return lines
 
     def _left_to_do(self) -> list[str]:

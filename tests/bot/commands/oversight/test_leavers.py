@@ -18,6 +18,7 @@ def test_offboarding_shows_first_and_ends_what_depended_on_the_leaver(acme):
     acme.ok("--as", "owner", "deny", "geo-lead", "26EN201")
     plan = acme("--as", "owner", "offboard", "geo-lead").err
     assert "2 roles" in plan and "chemist as lead on geo" in plan and "--yes" in plan
+    assert "leaves restricted 26GT302 with no lead" in plan
     assert roles(acme, "geo-lead") == [("geo", "lead"), ("26GT302", "lead")]
     acme.ok("--as", "owner", "offboard", "geo-lead", "--yes")
     assert (roles(acme, "geo-lead"), roles(acme, "chemist")) == ([], [("env", "member")])
