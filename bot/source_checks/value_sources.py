@@ -20,9 +20,22 @@ from tree.rule_dates import DATE
 from tree.signs import with_plain_signs
 from tree.units import measure_of, same_unit, units_named, usual_spelling
 
+_MORE = "more|greater|higher|longer|over|above"
+LESS = "less|fewer|lower|shorter|under|below"
+_BOUND = (
+    rf"(?<![-=])[<>]=?|[≤≥]|\b(?i:(?:{_MORE}|{LESS}) than|over|above|under|below"
+    r"|at least|at most|in excess of|exceed(?:s|ed|ing))"
+)
+_UNIT = r"(?: ?(?:[^\W\d]|[%°])[\w/]{0,12})?"
+# "25+" and "25 °C or more" are bounds. "25+3", "25+/-2" and "25 and under cover" are not.
+_BOUND_AFTER = re.compile(
+    rf"\+(?![-−/]|\.?[0-9])|{_UNIT}(?:\+(?![-−/\w])| or (?:{_MORE}|{LESS})\b"
+    rf"| (?:\+|plus|and (?:up|{_MORE}|{LESS}))(?= ?(?:[,;|()%°]|\.(?![0-9])|\r?$)))",
+    re.IGNORECASE | re.MULTILINE,
+)
 # A dash after a word or a digit is a hyphen or a range, as in T-4 and 2-4 ft.
 _FIGURE = re.compile(
-    r"((?:(?<![-=])[<>]=?|[≤≥]|\b(?:(?:less|more|greater) than|over|above|under|below)) ?)?"
+    rf"((?:{_BOUND}) ?)?"
     r"((?<![\w)])[-−–])?(\.?[0-9]+(?:[.,][0-9]+)*)([eE][+-]?[0-9]{1,2}\b)?"
     r"(?=((?! in [a-z]) ?(?:[^\W\d]|[%°])(?:\w|/(?!\d)){0,12})?)"
 )
@@ -40,7 +53,7 @@ _NAME = re.compile(
     re.MULTILINE,
 )
 _CONVERTIBLE = re.compile(
-    r"(?P<bound>(?:[<>≤≥]=?|than|over|above|under|below|minus) ?)?"
+    rf"(?P<bound>(?:{_BOUND}|than|minus) ?)?"
     r"(?<![\w.,−–-])(?P<number>[0-9]{1,4}(?:\.[0-9]{1,3})?) ?"
     r"(?:(?P<hours>h(?:ours?|rs?)?)(?: ?(?P<minutes>[0-5]?[0-9]) ?min(?:ute)?s?)?|°?F(?! ?[0-9]))\b",
     re.IGNORECASE,
@@ -77,14 +90,21 @@ def numbers_in(texts: Iterable[str]) -> set[Sighting]:
         found.update(dates_written(text))
         bare = _plain(_WHEN.sub(" ", _LABELS.sub(" ", text)))
         named = tuple(units_named(bare))
-        for bound, sign, figure, exponent, after in set(_FIGURE.findall(bare)):
+        distinct = {(one.groups(""), bound_after(one)) for one in _FIGURE.finditer(bare)}
+        for (bound, sign, figure, exponent, after), trailing in distinct:
             own = tuple(units_named(after))
-            written = f"{bound}{sign}{figure}{exponent}{after if own else ''}"
-            unclear = bool(bound or _EITHER.fullmatch(figure))
+            written = f"{bound}{sign}{figure}{exponent}{trailing or (after if own else '')}"
+            unclear = bool(bound or trailing or _EITHER.fullmatch(figure))
             for number in ways_to_read(figure):
                 value = Decimal(f"{'-' if sign else ''}{number}{exponent}")
                 found.add(Sighting(value, written, unclear, own or named, after.strip()))
     return found
+
+
+def bound_after(number: re.Match[str]) -> str:
+    """What follows a number and makes it a bound, with any unit in between."""
+    found = _BOUND_AFTER.match(number.string, number.end())
+    return found[0] if found else ""
 
 
 def dates_written(text: str, today: date | None = None) -> Iterator[Sighting]:
@@ -116,7 +136,7 @@ def bare_figures(line: str) -> Iterator[re.Match[str]]:
 def conversions(text: str) -> Iterator[Sighting]:
     """Hours as minutes, and °F as °C to one place. A bound is not converted."""
     for found in _CONVERTIBLE.finditer(text):
-        if found["bound"]:
+        if found["bound"] or bound_after(found):
             continue
         number = Decimal(found["number"])
         if found["hours"]:

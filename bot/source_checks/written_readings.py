@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from bot.source_checks.value_sources import bare_figures, ways_to_read
+from bot.source_checks.value_sources import LESS, bare_figures, bound_after, ways_to_read
 from tree.keys import fold
 from tree.units import measure_of, units_named
 
@@ -20,7 +20,7 @@ class Written(NamedTuple):
     number: Decimal
     lead: str  # the word before it or before its list, ROW, or its column's letter in a file's table
     unit: str
-    beyond: int  # 1 for "over 90", -1 for "<77", or else 0
+    beyond: int  # 1 for "over 90" or "90+", -1 for "<77", or else 0
     in_row: bool  # a row's short name comes earlier in its clause
     before: str  # the words since the last number or stop
     counts: bool  # a word follows it, as in "12 pies"
@@ -57,9 +57,10 @@ def written_in(text: str, measures: Collection[str]) -> Iterator[Written]:
                 end = found.end() + (len(after) if unit else 0)
                 before = fold(re.split("[,;.]", gap)[-1])
                 in_row = bool(_SHORT_NAME.search(found.string[max(0, found.start() - 60) : found.start()]))
+                beyond = _beyond(fold(bound or bound_after(found)))
                 for number in ways_to_read(figure):
                     value = Decimal(f"{'-' if sign else ''}{number}{exponent}")
-                    yield Written(value, column or lead, unit, _beyond(bound), in_row, before, counts, line)
+                    yield Written(value, column or lead, unit, beyond, in_row, before, counts, line)
 
 
 def _unit_after(found: re.Match[str], measures: Collection[str]) -> str:
@@ -80,6 +81,6 @@ def _lead(gap: str) -> str:
 
 
 def _beyond(bound: str) -> int:
-    if not bound or re.search("[=≤≥]", bound):
+    if not bound or re.search("[=≤≥]|^at ", bound):
         return 0
-    return -1 if re.match("<|less|under|below", bound) else 1
+    return -1 if re.search(rf"<|\b(?:{LESS})\b", bound) else 1

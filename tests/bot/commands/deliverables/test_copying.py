@@ -180,6 +180,18 @@ def cooked(core, chill):
         ("A 88C chill over 90 min", "88", "90", ["Chill = 90."]),
         ("A <82 chill >90 min", "82", "90", ["Core = 82.", "Chill = 90."]),
         ("A below 82, 80min", "82", "80", ["Core = 82."]),
+        *(
+            (f"A 88C chill {bound}", "88", "90", ["Chill = 90."])
+            for bound in ("90+", "90+ min", "90min+", "90 plus", "90 min or more (timer)", "90 or less min")
+        ),
+        *(
+            (f"A 88C chill {bound}", "88", "90", ["Chill = 90."])
+            for bound in ("90 min and up.", "Over 90", "at least 90", "longer than 90", "1h 30 min or more")
+        ),
+        *(
+            (f"A 88C chill {plain}", "88", "90", [])
+            for plain in ("90 +/- 2", "90+/-2", "90 min + 5 rest", "90 plus a rest", "90 min and under cover")
+        ),
     ],
 )
 def test_a_checked_value_written_otherwise_has_no_source(text, core, chill, held):
@@ -247,6 +259,9 @@ def logged(chill="70", remarks=""):
         ("chill 70 min, tray c 60", {}, "60"),
         ("chill 70 min, tray C only reached 60C", {}, "60"),
         ("chill over 90 min, the limit is 90", {"chill": "90"}, "90"),
+        ("chill 90+ min, the limit is 90", {"chill": "90"}, "90"),
+        ("chill 90 min, the limit is 90 min or less", {"chill": "90"}, ""),
+        ("chill 90 min, the limit is at most 90 min", {"chill": "90"}, ""),
         ("chill 70 min, no, the chill time came to 95 min", {}, "95"),
         ("chill 70 min. Sorry, 95 min", {}, "95"),
         ("chill 70 min, baked 95 min", {}, ""),
