@@ -16,8 +16,12 @@ _WORD = re.compile(r"[-−<>≤≥]?\w+(?:[-.,]\w+)*")
 _MARKUP = re.compile(r"[\\*`]|^(?:#+|[-•]) |\brevision [0-9]+")
 
 
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in _MARKUP.sub("", fold(line)).strip("| ").split("|")]
+
+
 def changed_checked_values(spec: Spec, values: Evaluation, old: list[str], new: list[str]) -> tuple[str, ...]:
-    """The warning, if a cell or line that held a checked value or the verdict has changed, or a row was added."""
+    """The warning, if a checked value's cell, line or column heading has changed, or the verdict, or the rows."""
     if not values.results:
         return ()
     keys = {"verdict", *checked_keys(spec)}
@@ -41,12 +45,20 @@ def changed_checked_values(spec: Spec, values: Evaluation, old: list[str], new: 
 
     def shown_in(line: str) -> tuple[str, ...]:
         """Its row's name and the whole of each cell that holds a checked value. A plain line is one cell."""
-        cells = [cell.strip() for cell in _MARKUP.sub("", fold(line)).strip("| ").split("|")]
-        return tuple(cell if at == 0 or holds_one(cell) else "" for at, cell in enumerate(cells))
+        return tuple(cell if at == 0 or holds_one(cell) else "" for at, cell in enumerate(_cells(line)))
+
+    labels = {fold(column.label) for one in spec.fields for column in one.columns if column.key in keys}
+
+    def headings_in(line: str) -> set[tuple[int, str]]:
+        """Each checked column's place and heading, with its unit."""
+        cells = enumerate(_cells(line) if "|" in line else ())
+        return {(at, cell) for at, cell in cells if labels & {cell, cell.rpartition(" (")[0]}}
 
     removed, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
     before, after = set(map(shown_in, removed)), set(map(shown_in, added))
     lost = [line for line in removed if shown_in(line) not in after and any(map(holds_one, shown_in(line)))]
+    headed = [set(), *filter(None, map(headings_in, added))]
+    lost += [line for line in removed if line not in lost and headings_in(line) not in headed]
     more = [
         line for line in added if "|" in line and shown_in(line) not in before and re.search("[0-9]", line)
     ]

@@ -10,7 +10,11 @@ OUTLETS = spec("""
 fields: [{key: lid, choices: [sealed, open]}, {key: taps, columns: [outlet, cold, note]}, remarks]
 checks: [{name: Cold, each: taps, test: cold <= 20}, {name: Lid, test: lid == "sealed"}]
 """)
-DRAFT = "**Tank lid:** sealed\n| S2 | 15 | slow | PASS |\nFlushed for 15 minutes\nVerdict: PASS"
+DRAFT = """**Tank lid:** sealed
+| Outlet | Cold (°C) | Note | Result |
+| S2 | 15 | slow | PASS |
+Flushed for 15 minutes
+Verdict: PASS"""
 
 
 @pytest.mark.parametrize(
@@ -19,6 +23,10 @@ DRAFT = "**Tank lid:** sealed\n| S2 | 15 | slow | PASS |\nFlushed for 15 minutes
         *(("| 15 |", f"| {cell} |", True) for cell in ("27 (was 15)", "15 (retest 27)", "~~15~~", "15?")),
         *(("sealed", words, True) for words in ("not sealed", "sealed. Cracked")),
         (": PASS", ": not a PASS", True),
+        ("Cold (°C) | Note", "Note | Cold (°C)", True),
+        ("(°C)", "(°F)", True),
+        ("Note", "Comment", False),
+        ("Outlet", "Tap", False),
         ("slow", "dripping", False),
         ("**", "", False),
         ("for 15 minutes", "twice", False),
