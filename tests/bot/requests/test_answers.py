@@ -134,6 +134,7 @@ async def test_policy_is_checked_at_each_call_with_the_rights_of_that_moment(off
     await reply.paused.wait()
     office.cli.ok("--as", "geo-lead", "revoke", "tech", "member", "geo")
     reply.resume()
+    await office.settled()
     await office.card(TECH, "no role")
     result = office.claude.requests[1]["messages"][-1]["content"][0]
     assert result["is_error"] and result["content"].startswith("Refused")

@@ -201,12 +201,14 @@ async def test_a_card_is_not_sent_on_a_check_that_a_busy_process_left_lying(offi
         return result
 
     office.cli.ok("--as", "insider", "grant", "tech", "lead", "26GT399")
+    await office.delivered("reader = ?", office.account(TECH))
     monkeypatch.setattr(AsyncDatabase, "read", stall_after_reading)
     with closing(database_of(home)) as database, database.transaction() as tx:
         text, about = Message(text="The bid").stored(), [("read", "26GT399")]
         outbox.add(tx, "acme", text, time.time(), about=about, reader=f"slack:{TECH}")
-    await office.slack.until(lambda: office.slack.private(TECH) or office.cli.log("withheld"))
-    assert stalls and not office.slack.private(TECH)
+    await office.delivered("message = ?", text)
+    assert stalls and office.cli.log("withheld")
+    assert not any("The bid" in message.shown for message in office.slack.private(TECH))
 
 
 async def test_a_groups_members_are_named_at_once_and_its_guest_gets_no_role(office):
