@@ -63,6 +63,11 @@ def head(tx: Transaction, org: str) -> Head:
     return Head(*row) if row else Head(0, GENESIS)
 
 
+def hash_at(tx: Transaction, org: str, seq: int) -> str:
+    """Empty if the log has no such entry."""
+    return tx.execute(select(log.c.hash).where(log.c.org == org, log.c.seq == seq)).scalar() or ""
+
+
 def append(
     tx: Transaction,
     org: str,

@@ -26,6 +26,7 @@ from bot.commands.proposals.rule_changes import ProposeFrom
 from bot.commands.routines.define import AddRoutine
 from bot.commands.slow import Phase, Slow
 from bot.messages import File, Reply
+from bot.runtime import card_stamps
 from bot.runtime.exit import Exit
 from bot.runtime.locks import KeyedLocks
 from bot.runtime.phases import run_phases
@@ -58,13 +59,17 @@ class CommandRunner:
     async def answer(self, caller: Caller, words: str, args: dict[str, object] | None = None) -> Reply:
         """Typed text or, with `args`, a button or form. Whatever goes wrong, the caller gets a reply."""
         reply = await self._answer(caller, words, args)
-        if args is None or words not in CATALOGUE:
-            return reply
-        return without_flags(reply, CATALOGUE[words], args)
+        if args is not None and words in CATALOGUE:
+            reply = without_flags(reply, CATALOGUE[words], args)
+        try:
+            return await card_stamps.stamped_reply(self.db, reply, caller.org, caller.workspace)
+        except Exception:
+            return gate.refused(Refused(apology("The command ran, but I cannot show its reply.")))
 
     async def _answer(self, caller: Caller, words: str, args: dict[str, object] | None) -> Reply:
         try:
             if args is not None:
+                args = await card_stamps.checked(self.db, args)
                 return await self.run(gate.clicked(words, as_sent(args)).pressed(), caller)
             command = await self.db.read(lambda tx: command_text.parse(tx, words, caller, time.time()))
             return await self.run(command, caller)

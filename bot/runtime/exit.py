@@ -13,6 +13,7 @@ from functools import partial
 from bot.chat.platform import ChatError, Chats, Draft, Uploads
 from bot.commands.context import Caller
 from bot.messages import Message, Reply
+from bot.runtime.card_stamps import stamped
 from storage import blobs, orgs, outbox
 from storage.ids import new_id
 from storage.outbox import Notice
@@ -85,6 +86,9 @@ class Exit:
         """Sends a notice from the outbox. Returns the channel and the id of the message, if it has one."""
         to, envelope = notice.channel or notice.reader, notice.envelope
         sender = self.chats.sender(to)
+        message = (
+            Message() if notice.blob else await stamped(self.db, Message.restored(notice.message), notice.org)
+        )
         with await self.cleared(envelope):
             if notice.blob:
                 data = await self.db.read(lambda tx: blobs.get(tx, notice.org, notice.blob))
@@ -95,15 +99,12 @@ class Exit:
                 )
                 await sender.attach(to, notice.thread, notice.message, data, notice.key, envelope, uploads)
             elif notice.posted:
-                await sender.edit(to, notice.posted, Message.restored(notice.message))
+                await sender.edit(to, notice.posted, message)
             elif notice.is_private:
-                message = Message.restored(notice.message)
                 await sender.post_private(to, notice.thread, notice.reader, message, notice.key)
             else:
                 since = notice.queued if notice.tries else None
-                return await sender.post(
-                    to, notice.thread, Message.restored(notice.message), notice.key, since
-                )
+                return await sender.post(to, notice.thread, message, notice.key, since)
         return notice.channel, notice.posted
 
     async def open_thread(
@@ -111,6 +112,7 @@ class Exit:
     ) -> tuple[str, str]:
         """Posts the message that a request's answer goes under. Returns the channel and the message's id."""
         since: Instant | None = request.at if request.starts else None
+        message = await stamped(self.db, message, request.org)
         with await self.cleared(envelope_of(request, sources)):
             sender = self.chats.sender(request.channel)
             return await sender.post(request.channel, "", message, f"opens-{request.id}", since)
@@ -270,5 +272,6 @@ class CheckedDraft:
         """
         if audience is None or self._changes != self._exit.changes[request.channel]:
             org, audience = None, None
+        message = await stamped(self._exit.db, message, request.org)
         with await self._exit.cleared(envelope_of(request, {*sources, *self.sources}), org, audience):
             return await self._draft.finish(message, key)
