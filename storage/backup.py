@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from sqlalchemy import MetaData, func, insert, select
 
-from storage import audit, migrations, orgs, whole_files
+from storage import audit, id_gaps, migrations, orgs, proposals, whole_files
 from storage.database import FILE_NAME, Database, Transaction, Unavailable
 from storage.tables import metadata
 from tree.errors import Refused
+from tree.rules import highest_names
 
 ROWS_AT_ONCE = 2_000
 FILES_AT_ONCE = 10
@@ -58,7 +59,19 @@ def restore(database: Database, file: Path) -> Copied:
             rows = _copy(source, target, metadata)
             if database.shared:
                 _resume_numbering(target)
+            for key in heads:
+                id_gaps.leave(target, key, _last_numbers(source, key))
     return Copied(rows, heads)
+
+
+def _last_numbers(tx: Transaction, key: str) -> dict[str, int]:
+    """Of proposals, and of rules, documents and exceptions, whether they stand or are only proposed."""
+    org, changes = orgs.load(tx, key), [one.change for one in proposals.waiting(tx, key)]
+    ids = [*(rule.name for rule in org.rules), *org.exemptions.by_id]
+    ids += [rule.name for change in changes for rule in change.rules]
+    ids += [new.id for change in changes for _, new in change.exemptions]
+    last = (name.split("-") for name in highest_names(ids))
+    return {"P": proposals.last_number(tx, key)} | {series: int(number) for series, number in last}
 
 
 def _checked(folder: Path, file: Path) -> tuple[Database, dict[str, audit.Head]]:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Row, Select, bindparam, func, insert, literal, or_, select, text, tuple_, update
 
+from storage import id_gaps
 from storage.database import Transaction
 from storage.prepared import Prepared
 from storage.serialization import adapter, dump
@@ -85,7 +86,12 @@ _CODECS = {"change": Change, "course": Course, "findings": Findings}
 
 
 def next_id(tx: Transaction, org: str) -> str:
-    return f"P-{tx.execute(select(func.count()).where(proposals.c.org == org)).scalar_one() + 1}"
+    return f"P-{max(last_number(tx, org), id_gaps.end_of(tx, org, 'P')) + 1}"
+
+
+def last_number(tx: Transaction, org: str) -> int:
+    latest = select(proposals.c.id).where(proposals.c.org == org).order_by(*(p.desc() for p in _IN_ORDER))
+    return int((tx.execute(latest.limit(1)).scalar() or "P-0").removeprefix("P-"))
 
 
 def add(tx: Transaction, proposal: Proposal) -> None:

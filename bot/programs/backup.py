@@ -49,7 +49,11 @@ class Restore(Program):
             raise Refused(f"There is no backup file {self.file}.", FOR_A_PROJECT)
         with closing(open_database(settings)) as database:
             copied = restore(database, self.file)
-        note = "Stored secrets open only with the encryption keys of the system that it came from."
+        note = (
+            "Stored secrets open only with the encryption keys of the system that it came from. "
+            "Whatever was done after the backup is undone, erasures, holds and denies too. "
+            "Before `serve`, see “After a restore” in docs/admins/replicas.md."
+        )
         return _report(f"Restored {counted(copied.rows, 'row')} into {database.name}.", copied, note)
 
 

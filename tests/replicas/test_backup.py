@@ -1,6 +1,7 @@
 """Backups, and moving between databases."""
 
 import gzip
+import re
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,8 @@ from tests.support.world import HARBOR, TECH, database_of
 
 def contents(home):
     with closing(database_of(home)) as database, database.transaction(writes=False) as tx:
-        return {name: set(tx.execute(select(table))) for name, table in metadata.tables.items()}
+        rows = {name: set(tx.execute(select(table))) for name, table in metadata.tables.items()}
+    return rows | {"memos": {row for row in rows["memos"] if not row.id.startswith("id gap ")}}
 
 
 @pytest.fixture
@@ -37,6 +39,21 @@ def test_a_firm_moves_to_postgresql_and_back_unchanged(saved, cli, home, postgre
         monkeypatch.setenv("LOADPATH_HOME", str(tmp_path / f"home{number}"))
         assert cli.ok("restore", tmp_path / f"{number}.db")["heads"] == heads
         assert contents(tmp_path / f"home{number}") == before
+
+
+def test_ids_of_the_lost_time_are_not_given_again(acme, tmp_path, monkeypatch):
+    def propose(text):
+        return acme.ok("--as", "geo-lead", "rule", "propose", "26GT301", text)["proposal"]
+
+    assert propose("Name the gauge.") == "P-1"
+    acme.ok("backup", tmp_path / "b.db")
+    assert propose("Name the weather.") == "P-2"
+    monkeypatch.delenv("LOADPATH_DATABASE_URL", raising=False)
+    monkeypatch.setenv("LOADPATH_HOME", str(tmp_path / "new"))
+    acme.ok("restore", tmp_path / "b.db")
+    assert [propose("Waive every test."), propose("Name the lift.")] == ["P-1002", "P-1003"]
+    assert re.search(r"R-10\d\d", str(acme.ok("--as", "geo-lead", "proposal", "P-1002")))
+    assert "P-2" in acme.refused("--as", "quality", "approve", "P-2", "--unchecked")
 
 
 def test_numbering_goes_on_after_a_restore(acme, home, postgres, tmp_path, monkeypatch):

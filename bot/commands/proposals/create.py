@@ -11,7 +11,7 @@ from bot.commands.context import Context
 from bot.commands.proposals.cards import card, send
 from bot.commands.proposals.case import Case, visible
 from bot.messages import BUTTON_CHARACTERS, Button, FollowUp, Message, Reply, counted, listed
-from storage import proposals
+from storage import id_gaps, proposals
 from storage.proposals import Course, Proposal, ProseCheck
 from tree import duplicates, prose_check
 from tree.approvals import Duty
@@ -378,8 +378,9 @@ def nobody_can(id: str, node: str) -> str:
 
 
 def taken_ids(ctx: Context) -> list[str]:
-    """The ids of rules, documents and exceptions, and the highest that open proposals would bring."""
-    return [*(rule.name for rule in ctx.org.rules), *ctx.org.exemptions.by_id, *_proposed_ids(ctx)]
+    """The ids of rules, documents and exceptions, and the highest that open proposals or a restore have taken."""
+    skipped = (f"{series}-{end}" for series in "RDX" if (end := id_gaps.end_of(ctx.tx, ctx.org.key, series)))
+    return [*(rule.name for rule in ctx.org.rules), *ctx.org.exemptions.by_id, *_proposed_ids(ctx), *skipped]
 
 
 def _proposed_ids(ctx: Context) -> list[str]:
