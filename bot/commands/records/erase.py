@@ -284,7 +284,7 @@ def _check_erasable(ctx: Context, asked: list[Kept], worded: list[Worded], ways:
             "\n".join([cause, *_held_text(ctx, [*asked, *worded])]),
             "A hold also covers refused commands and unanswered mentions that name its project, or have none. "
             "`audit search` shows log entries by number. "
-            "`--unheld` erases only what is not held. "
+            f"{'`--unheld` erases only what is not held.' if ways else 'All of it is held.'} "
             f"`retention {keys[0] if keys else ctx.org.key}` lists holds.",
             *ways,
         )
