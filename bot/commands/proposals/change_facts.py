@@ -104,6 +104,8 @@ def _items(ctx: Context, change: Change, whole: bool, org: Org, at: Instant) -> 
         text = f"{ctx.org.name_of(either.principal)}: {holding(either, ctx.org.timezone)}"
         if was and grant and was.live(ctx.now):
             text += f" (was {term(was, ctx.org.timezone)})"
+        if grant and grant.role != "deny" and (holder := ctx.org.people.get(grant.principal)) and holder.left:
+            text += ". They have been offboarded, so this gives them nothing until an owner runs `grant` for them."
         yield [("Grant" if grant else "Revoke", text)] if shown else []
     for bound, binding in change.bindings:
         if any(_kept_from(ctx, one.home, ()) for one in (bound, binding) if one):
