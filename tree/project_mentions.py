@@ -16,6 +16,7 @@ from tree.keys import fold
 from tree.nodes import Node
 from tree.org import Org
 from tree.people import Actor
+from tree.plain_names import plain_names
 from tree.times import Instant
 
 # Thai, Lao, Burmese, Khmer, Chinese, Japanese and Korean leave no space between a key and the next word.
@@ -353,10 +354,17 @@ def _index(nodes: Collection[Node]) -> _Index:
     entries: dict[str, list[_Entry]] = {}
     taken = {fold(node.name) for node in nodes if node.kind == "project"}
     public = {client_key(node.client) for node in nodes if node.kind == "project" and not node.restricted}
+    plain: dict[str, list[_Entry]] = {}
+    for name, (called, at_home) in nodes.view(plain_names).items():
+        for key in (
+            called if len(at_home) == 1 else ()
+        ):  # one that several share leaves only its words, as hints
+            for words in {tuple(words_of(one)) for one in (name, name.translate(_SPELLED_OUT))}:
+                plain.setdefault(key, []).append(_Entry(nodes[key], By.LOOSE, words))
     for node in nodes:
         if node.kind == "project":
             shared = words_of(node.client) if node.restricted and client_key(node.client) in public else []
-            for entry in _entries(node, taken, shared):
+            for entry in (*_entries(node, taken, shared), *plain.get(node.key, ())):
                 spelled = ""
                 for word in entry.words:
                     spelled = _joined(spelled, word)

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from bot.chat.platform import MENTION
 from storage.requests import Attachment, Request
-from tree.access import knows
+from tree.access import decide, knows
 from tree.common_words import EVERYDAY
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
+from tree.plain_names import plain_names
 from tree.project_mentions import By, Found, projects_in, words_of
 from tree.times import Instant
 
@@ -62,13 +63,28 @@ def surely_restricted(found: Iterable[Found]) -> set[str]:
     return {one.node.key for one in found if one.sure and one.node.restricted}
 
 
-def named_in(org: Org, who: str, text: str, now: Instant, loosely: bool = False) -> set[str]:
-    """The restricted projects whose key or whole name is in the text, of those that `who` knows by it."""
-    return {
+def named_in(org: Org, who: str, text: str, now: Instant, loosely: bool = False, home: str = "") -> set[str]:
+    """The restricted projects whose key, whole name or plain name is in the text, of those that `who` knows by it.
+
+    A plain name that the project `home` bears too names no other.
+    """
+    return _plainly_named(org, who, text, now, home) | {
         one.node.key
         for one in pointed_at(org, who, text, (), now)
         if one.sure and one.node.restricted and knows(org, org.actor(who), one.node, now)
         if loosely or _is_unmistakable(one, text)
+    }
+
+
+def _plainly_named(org: Org, who: str, text: str, now: Instant, home: str) -> set[str]:
+    names = org.nodes.view(plain_names)
+    typed = f" {' '.join(words_of(text))} " if names else ""
+    return {
+        key
+        for name, (called, at_home) in names.items()
+        if f" {' '.join(words_of(name))} " in typed
+        for key in called
+        if (key == home or home not in at_home) and decide(org, org.actor(who), "rules", org.nodes[key], now)
     }
 
 

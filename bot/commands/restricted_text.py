@@ -52,8 +52,10 @@ def restricted_named(command: Command, ctx: Context) -> set[str]:
     """The restricted projects that the command's free text names. The gate searches once for each command."""
     if not (ctx.actor and (text := free_text(command))):
         return set()
+    home = ctx.find(getattr(command, "node", "") or "") or ctx.here
     # A task becomes a question, which would be posted first and then stopped on these wider grounds.
-    return named_in(ctx.org, ctx.caller.who, text, ctx.now, loosely=isinstance(command, StartTask))
+    loosely = isinstance(command, StartTask)
+    return named_in(ctx.org, ctx.caller.who, text, ctx.now, loosely, home.key if home else "")
 
 
 def elsewhere(ctx: Context, named: set[str], places: Iterable[Node]) -> list[str]:

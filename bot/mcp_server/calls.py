@@ -110,9 +110,11 @@ def _logged(
 def _words(org: Org, call: Call, arguments: Json, outcome: Outcome) -> dict[str, str]:
     """What was asked, and why it was refused. None if the entry's readers may have no role on what it is about."""
     asked = json.dumps(arguments, ensure_ascii=False)[:LOGGED_LENGTH].encode(errors="replace").decode()
-    if call.node is None or named_in(org, call.actor.id, asked, call.now) - {call.node.key}:
+    if call.node is None or named_in(org, call.actor.id, asked, call.now, home=call.node.key) - {
+        call.node.key
+    }:
         return {}
     refusal = outcome.result.text[:LOGGED_LENGTH].encode(errors="replace").decode() if outcome.failed else ""
-    if not refusal or named_in(org, call.actor.id, refusal, call.now) - {call.node.key}:
+    if not refusal or named_in(org, call.actor.id, refusal, call.now, home=call.node.key) - {call.node.key}:
         return {"arguments": asked}
     return {"arguments": asked, "refusal": refusal}

@@ -152,7 +152,7 @@ class Submit(SlowCommand[Made]):
             _check_number(name, old, new, previous.body.cover.number, numbers)
             drafted = set(old)
             added = "\n".join(line for line in new if line not in drafted)
-            if others := named_in(org, caller.who, added, now) - {node.key}:
+            if others := named_in(org, caller.who, added, now, home=node.key) - {node.key}:
                 raise NamesRestricted(node.key, min(others))
             _check_limits(name, old, new, basis)
             _check_origin(slow_ctx, name, old, new, outmoded)

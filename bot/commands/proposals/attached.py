@@ -37,7 +37,7 @@ def upload_for(ctx: Context, home: Node) -> Upload | None:
 
 
 def check_names(ctx: Context, home: Node, text: str) -> None:
-    if named := named_in(ctx.org, ctx.caller.who, text, ctx.now) - {home.key}:
+    if named := named_in(ctx.org, ctx.caller.who, text, ctx.now, home=home.key) - {home.key}:
         raise Refused(
             f"That file names {min(named)}, which is restricted, and all of {home.label} would read it.",
             "Take that out, and attach it again.",

@@ -22,6 +22,7 @@ from tree.folder_owners import address
 from tree.keys import fold
 from tree.nodes import Node
 from tree.org import Org
+from tree.plain_names import plain_names
 
 # A key with fewer characters, or without both letters and digits, turns up in other names by chance.
 DISTINCT_KEY_LENGTH = 5
@@ -106,7 +107,10 @@ class Walls:
         ] = {}  # with the line that it was seen in, and whose it is
         self._asked: dict[str, set[str]] = {}
         self._distinct_keys, self._plain_keys, self._names = _Phrases(), _Phrases(), _Phrases()
-        self._secret_names = _Phrases()
+        self._secret_names, self._plain_names = _Phrases(), _Phrases()
+        self._bearers = nodes.view(plain_names) if nodes else {}
+        for name in self._bearers:
+            self._plain_names.add(_words(name), name)
         self.restricted = [key for key, node in self.projects.items() if node.restricted]
         self._opened = {key: set(node.watch.opened) for key, node in self.projects.items()}
         for key, project in self.projects.items():
@@ -161,6 +165,8 @@ class Walls:
         """For a file or folder inside the folder of the project `owner`, by what a listing says of it."""
         words = _words(entry.name)
         keys = self._distinct_keys.within(words) | self._secret_names.within(words)
+        for called, at_home in (self._bearers[name] for name in self._plain_names.within(words)):
+            keys |= set() if owner in at_home else called
         if entry.kind == "folder":
             keys |= self._plain_keys.starting(words) | self._by_id(line, entry)
             keys |= self.by_job_name(entry.name)

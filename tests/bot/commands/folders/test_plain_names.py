@@ -1,0 +1,53 @@
+"""A restricted job is known by its plain name, without its client and year, unless that is a common one."""
+
+import pytest
+
+from tests.support.layouts import Practice
+from tree.nodes import Node
+from tree.plain_names import plain_names
+
+ARSON, TWIN, HOST = (
+    "Albion Mutual/2026 Dunmore Arson",
+    "Zenith/2025 Dunmore Arson",
+    "Vale/2027 Self Assessment",
+)
+COMMON = "Rook/2026 Self Assessment"
+
+
+def test_a_plain_name_is_guarded_in_files_and_in_text(cli, tmp_path):
+    firm = Practice(cli, tmp_path)
+    firm.add(ARSON, TWIN, HOST, COMMON)
+    firm.connected()
+    keys = {folder: one["key"] for folder, one in firm.projects().items()}
+    for folder in (ARSON, TWIN, COMMON):
+        cli.ok("--as", "lee", "restrict", keys[folder])
+    firm.add(f"{HOST}/Dunmore Arson")
+    loose = ["Dunmore Arson informant.txt", "Dunmore Arson 2026 d.txt", "Albion - dunmore-arson.txt"]
+    for path in (*(f"{HOST}/{name}" for name in (*loose, "Self Assessment.txt")), f"{ARSON}/{loose[0]}"):
+        (firm.root / path).write_text("Loose")
+    for path in (*loose, "Dunmore Arson/notes.txt"):
+        assert "shut" in cli.refused("--as", "max", "read", keys[HOST], path)
+    cli.ok("--as", "max", "read", keys[HOST], "Self Assessment.txt")
+    cli.ok("--as", "lee", "read", keys[ARSON], loose[0])
+
+    propose, text = ("--as", "lee", "rule", "propose"), "On Dunmore Arson never mention the informant."
+    assert "--outside" in cli.refused(*propose, "tax", text)
+    assert "restricted" in cli.refused(*propose, keys[HOST], text)
+    cli.ok(*propose, keys[ARSON], text)
+    cli.ok(*propose, "tax", "Date every Self Assessment.")
+    cli.ok("--as", "max", "rule", "propose", "tax", text)  # who cannot know of it learns nothing
+
+
+@pytest.mark.parametrize(
+    ("name", "plain"),
+    [
+        ("Rook 2026-27 Dunmore Arson", ["dunmore arson"]),
+        ("Rook Dunmore Arson 2026", ["dunmore arson"]),
+        ("2026 Dunmore Arson", ["dunmore arson"]),
+        ("Rook 2026 Dunmore", []),
+        ("Rook 2026 Site Survey", []),
+        ("Rook 2026", []),
+    ],
+)
+def test_what_is_left_of_a_composed_name(name, plain):
+    assert list(plain_names([Node("J1", "project", name, restricted=True, client="Rook")])) == plain
