@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 from bot.messages import listed
 from bot.source_checks.flagged_values import lacks_source
 from bot.source_checks.left_out_rows import left_out_rows, rows_of
-from bot.source_checks.stated_choices import about_rows, other_choice, plainly_in_row, plainly_said, words_in
+from bot.source_checks.stated_choices import (
+    about_rows,
+    other_choice,
+    plainly_in_row,
+    plainly_said,
+    without_readings,
+    words_in,
+)
 from bot.source_checks.value_sources import (
     conversions,
     dates_written,
@@ -341,6 +348,9 @@ def _gainsaid(slot: Slot, chosen: str, every: Sequence[Slot], lines: Sequence[st
     names = next((one.cells for one in rest if one.table == slot.table and one.field.type == "text"), [])
     about, known = about_rows(names, lines), others | slot.words
     label = slot.words - others
+    numeric = {word for one in rest if one.field.type == "number" for word in one.words}
+    choices = (chosen, *slot.field.choices)
+    about = {name: without_readings(text, label, choices, numeric) for name, text in about.items()}
     return not all(
         plainly_in_row(chosen, slot.field.choices, known, about.get(fold(name), ""))
         and not other_choice(chosen, slot.field.choices, label, about.get(fold(name), ""))

@@ -54,6 +54,24 @@ def plainly_in_row(value: str, choices: Sequence[str], known: Collection[str], a
     return not bears or _is(own, rest)
 
 
+def without_readings(
+    about_row: str, label: Collection[str], choices: Sequence[str], numeric: Collection[str]
+) -> str:
+    """Leaves out the clauses that only give a `numeric` column's reading, if this column is named elsewhere."""
+
+    def names(clause: str, words: Collection[str]) -> bool:
+        return any(_names(word, words) for word in words_in(clause))
+
+    if not names(about_row, label):
+        return about_row
+    own = {*label, *YES_NO, *(word for choice in choices for word in words_in(choice))}
+    return ", ".join(
+        clause
+        for clause in _CLAUSE_END.split(about_row)
+        if names(clause, own) or not (names(clause, numeric) and re.search("[0-9]", clause))
+    )
+
+
 def other_choice(value: str, choices: Sequence[str], label: Collection[str], about_row: str) -> bool:
     """Whether a row last gives the column's name with another of its choices, as "blister yes" does for no."""
     pairs = (pair for clause in _CLAUSE_END.split(about_row) for pair in pairwise(words_in(clause)))

@@ -53,3 +53,23 @@ checks: [{name: Film, each: spots, test: not blister}, {name: Cure, test: cured}
     values, said = {"cured": "yes", "spots": rows}, "cured yes\nS1 blister no rust yes\nS2 blister"
     assert holds(made, values, f"{said} yes rust yes")
     assert not holds(made, values, f"{said} no rust yes")
+
+
+@pytest.mark.parametrize(
+    ("words", "held"),
+    [
+        ("temp about 18, no insects", False),
+        ("temp 18 (top of the load), insects: no", False),
+        ("temp about 18, insects: yes", True),
+        ("temp 18 with 3 live insects, insects: no", True),
+        ("temp 18, no insects, but temp probe 2 had weevils", True),
+        ("temp 18, no insects, 3 weevils", True),
+        ("temp 18 and weevils, no", True),
+    ],
+)
+def test_words_about_another_columns_reading_do_not_bear_on_a_choice(words, held):
+    made = spec("""
+fields: [{key: loads, columns: [truck, {key: temp, unit: °C}, {key: insects, choices: [yes, no]}]}]
+checks: [{name: Clean, each: loads, test: not insects}]
+""")
+    assert holds(made, {"loads": [{"truck": "T1", "temp": "18", "insects": "no"}]}, f"T1 {words}") == held
