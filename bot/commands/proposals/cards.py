@@ -9,6 +9,7 @@ from bot.commands.proposals.case import Case, hears_reasons, visible
 from bot.commands.proposals.change_facts import described
 from bot.commands.proposals.move_facts import move_facts
 from bot.commands.proposals.overlay_facts import may_count, overlay_facts
+from bot.commands.proposals.schedule_facts import schedule_facts
 from bot.commands.proposals.timeline_facts import timeline_facts
 from bot.commands.rules.number_mismatch import (
     doubt_questions,
@@ -62,6 +63,7 @@ def card(ctx: Context, case: Case, most: int | None = CARD_ITEMS) -> Message:
             outdates=f"Proposal {proposal.id}",
             links=links,
         )
+    facts += schedule_facts(ctx, case, most)
     facts += move_facts(ctx, case)
     facts += _import_doubts(ctx, case, most)
     facts += [

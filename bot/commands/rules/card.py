@@ -7,14 +7,14 @@ from bot.commands.base import Command, Needs, NodeKey, Option, help_text
 from bot.commands.context import Context
 from bot.commands.rules.history import History
 from bot.commands.rules.rights import may_change
-from bot.commands.rules.wording import approval, effect, rule_data, wording
+from bot.commands.rules.wording import approval, effect, retirement, rule_data, wording
 from bot.messages import OPEN_FORM, Button, Fact, Message, Reply
 from tree.access import highest_places
 from tree.errors import Refused
 from tree.lineage import exemptions_on, reaches
 from tree.nodes import Node
 from tree.rules import Rule
-from tree.times import end_text, start_text
+from tree.times import start_text
 from tree.validated_types import RuleId
 
 PAGE_LENGTH = 6_000
@@ -85,7 +85,7 @@ def _standing(ctx: Context, rule: Rule, place: Node | None) -> list[Fact]:
     zone, facts = ctx.org.timezone, []
     for coming in ctx.org.upcoming(rule.name, ctx.now):
         if coming.retired:
-            facts.append(("Upcoming", f"Holds until {end_text(coming.starts, zone)}, and then retires."))
+            facts.append(("Upcoming", retirement(ctx.org, coming, ctx.now)))
         elif ctx.reads(coming.home):
             facts.append(("Upcoming", f"From {start_text(coming.starts, zone)}: {wording(coming, ctx.org)}"))
     for exemption in exemptions_on(ctx.org, place) if place else ():

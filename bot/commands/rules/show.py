@@ -7,7 +7,7 @@ from bot.commands.context import Context
 from bot.commands.rules.as_of import rules_then
 from bot.commands.rules.card import ShowRule
 from bot.commands.rules.dry_run import dry_run
-from bot.commands.rules.wording import effect, rule_data, wording
+from bot.commands.rules.wording import effect, retirement, rule_data, wording
 from bot.instruction_files.plain_text import pasted
 from bot.messages import OPEN_FORM, Button, Fact, Message, Reply, counted, section
 from bot.prompt import builder
@@ -170,7 +170,7 @@ def upcoming(ctx: Context, compiled: Compiled) -> list[Rule]:
 
 def _upcoming_fact(ctx: Context, rule: Rule, zone: str) -> Fact:
     if rule.retired:
-        return rule.name, f"Holds until {end_text(rule.starts, zone)}, and then retires."
+        return rule.name, retirement(ctx.org, rule, ctx.now)
     return rule.id, f"From {start_text(rule.starts, zone)} on {rule.home}: {wording(rule, ctx.org)}"
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from tree.deliverables.limit_units import checked_in
 from tree.org import Org
 from tree.rules import Exemption, Rule
-from tree.times import end_text, start_text
+from tree.times import Instant, end_text, start_text
 
 CHECKS = {
     "exact": "exact check",
@@ -26,6 +26,13 @@ def wording(rule: Rule, org: Org | None = None) -> str:
 def approval(org: Org, rule: Rule) -> str:
     approver = org.name_of(rule.approver) + (" (break-glass)" if rule.break_glass else "")
     return f"{org.nodes[rule.home].label} · approved by {approver} · {CHECKS[rule.checked]}"
+
+
+def retirement(org: Org, end: Rule, now: Instant) -> str:
+    """What a scheduled retirement means for its rule, which may be called off before it starts."""
+    if org.last_wording(end.name, now):
+        return f"Holds until {end_text(end.starts, org.timezone)}, and then retires."
+    return f"Called off: it does not start on {start_text(end.starts, org.timezone)}."
 
 
 def effect(exemption: Exemption, zone: str) -> str:

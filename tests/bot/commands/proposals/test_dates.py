@@ -114,6 +114,42 @@ def test_a_rule_holds_until_its_replacement_starts(acme, clock, tmp_path):
     assert limit(acme) == ["6"] and acme.ok("rules", "26GT302")["upcoming"] == []
 
 
+def card(acme, *command):
+    return " ".join(acme("proposal", acme.ok("--as", "tech", *command)["proposal"]).out.split())
+
+
+def test_a_card_names_the_exception_that_a_changed_rule_leaves_behind(acme):
+    acme.land("tech", "geo-lead", "rule", "propose", "geo", "Thick.", "--sets", "lift.max=8", "--enforced")
+    room = ("--effective", in_days(30), "--except-until", in_days(90), "--reason", "Contract.")
+    acme.land("tech", "geo-lead", *LIMIT, "Thin lifts.", "--sets", "lift.max=6", *room)
+    for change in (("retire", "R-52"), ("edit", "R-52", "--effective", in_days(60))):
+        shown = card(acme, "rule", *change)
+        assert "R-51 is still lifted for 26GT302" in shown and "exception end X-01" in shown
+    assert "X-01" not in card(acme, "rule", "edit", "R-52", "--sets", "lift.max=5")
+
+
+def test_a_card_names_the_rule_that_a_relaxed_one_still_replaces(acme, clock):
+    acme.land("tech", "geo-lead", *LIMIT, "Thin lifts.", "--sets", "lift.max=6")
+    later = ("--sets", "lift.max=8", "--enforced", "--effective", in_days(30), "--retire-conflicts")
+    acme.land("tech", "geo-lead", "rule", "propose", "geo", "Thick lifts.", *later)
+    assert "still retires" not in card(acme, "rule", "retire", "R-52")
+    relax = ("rule", "edit", "R-52", "--enforced=no")
+    shown = card(acme, *relax)
+    assert "R-51 still retires" in shown and "rule rollback R-51 1" in shown
+    acme.land("tech", "geo-lead", *relax)
+    acme.land("tech", "geo-lead", "rule", "rollback", "R-51", "1")
+    clock(31)
+    assert limit(acme) == ["6"]
+
+
+def test_a_rule_that_is_called_off_is_not_said_to_hold(acme):
+    acme.land("tech", "geo-lead", *LIMIT, "Thick lifts.", "--sets", "lift.max=8", "--effective", in_days(60))
+    sooner = (*LIMIT, "Thin lifts.", "--sets", "lift.max=6", "--effective", in_days(30), "--retire-conflicts")
+    acme.land("tech", "geo-lead", *sooner)
+    shown = acme("rules", "26GT302").out
+    assert f"Called off: it does not start on {in_days(60)}" in shown and "Holds until" not in shown
+
+
 def test_calling_a_replacement_off_keeps_the_old_rule(acme, clock):
     acme.land("tech", "geo-lead", *LIMIT, "Thick lifts.", "--sets", "lift.max=8")
     later = ("--sets", "lift.max=6", "--effective", in_days(30), "--retire-conflicts")
