@@ -1,6 +1,7 @@
 """A mention's answer, what Claude is sent for it, and its buttons."""
 
 import asyncio
+from unittest.mock import AsyncMock
 
 from tests.fakes.claude import Say, Use
 from tests.support.world import (
@@ -127,7 +128,9 @@ async def test_a_denied_tool_is_not_offered(office):
     assert offered == ["loadpath_command"]  # no policy governs it, since it only hands the message back
 
 
-async def test_policy_is_checked_at_each_call_with_the_rights_of_that_moment(office):
+async def test_policy_is_checked_at_each_call_with_the_rights_of_that_moment(office, monkeypatch):
+    # The running bot would otherwise stop the answer first.
+    monkeypatch.setattr("bot.requests.pipeline.RequestPipeline.recheck", AsyncMock())
     reply = Use("calculate", {"expression": "1 + 1"}, text=["One", " moment"], pause_after=0)
     office.claude.script(reply, "Two.")
     await office.slack.mention(TECH, HARBOR, "1 + 1?")
