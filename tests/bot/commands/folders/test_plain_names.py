@@ -1,10 +1,16 @@
 """A restricted job is known by its plain name, without its client and year, unless that is a common one."""
 
+import time
+from contextlib import closing
+
 import pytest
 
+from storage import orgs
 from tests.support.layouts import Practice
+from tests.support.world import database_of
 from tree.nodes import Node
 from tree.plain_names import plain_names
+from tree.project_mentions import By, projects_in
 
 ARSON, TWIN, HOST = (
     "Albion Mutual/2026 Dunmore Arson",
@@ -36,6 +42,18 @@ def test_a_plain_name_is_guarded_in_files_and_in_text(cli, tmp_path):
     cli.ok(*propose, keys[ARSON], text)
     cli.ok(*propose, "tax", "Date every Self Assessment.")
     cli.ok("--as", "max", "rule", "propose", "tax", text)  # who cannot know of it learns nothing
+
+
+def test_a_plain_name_stops_a_question_and_never_chooses_its_project(cli, home, tmp_path):
+    firm = Practice(cli, tmp_path)
+    firm.add(ARSON)
+    firm.connected()
+    cli.ok("--as", "lee", "restrict", key := firm.key(ARSON))
+    with closing(database_of(home)) as database, database.transaction(writes=False) as tx:
+        org = orgs.load(tx, "wren")
+    for who, expected in (("slack:U0LEE", [(key, By.LOOSE)]), ("slack:U0MAX", [])):
+        found = projects_in(org, org.actor(who), "who lit dunmore arson?", time.time())
+        assert [(one.node.key, one.by) for one in found] == expected
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A leaver keeps nothing, their work moves on, nobody else is silenced, and lost leads are noticed."""
 
+from tests.support.layouts import Practice
 from tests.support.records import filled
 from tests.support.world import CHECKER, HARBOR, LEAD, OWNER, QUALITY, TECH, in_days
 
@@ -87,3 +88,11 @@ def test_a_lead_role_that_runs_out_is_told_of_once(acme, clock, upkeep):
     upkeep()
     upkeep()
     assert told(acme, "lost its lead") == [f"slack:{LEAD}"]
+
+
+def test_a_firm_file_that_grants_a_leaver_a_role_says_that_they_left(cli, tmp_path):
+    firm = Practice(cli, tmp_path)
+    cli.ok("apply", firm.written())
+    cli.ok("--as", "olga", "offboard", "max", "--yes")
+    id = cli.ok("--as", "olga", "apply", firm.written())["proposal"]
+    assert "have been offboarded" in str(cli("--as", "lee", "proposal", id))
