@@ -186,15 +186,18 @@ def _rule(ctx: Context, change: Change, rule: Rule, whole: bool) -> list[Fact]:
     heir = [
         one for one in (*ctx.org.history(rule.replaced_by), *change.rules) if one.name == rule.replaced_by
     ]
+    unstarted = scheduled and rule.retired and _ends_unstarted(ctx.org, change, rule)
     if heir and rule.starts:
         name = heir[-1].name if ctx.reads(heir[-1].home) else "a rule that you cannot see"
-        body += f"\nIt holds until {name} replaces it."
+        body += f"\n{'It is called off, as' if unstarted else 'It holds until'} {name} replaces it."
     for one in called_off:
         if not one.retired and ctx.reads(one.home):
             where = "" if one.home == leaves else f" in {one.home}"
             body += f"\nCalls off v{one.version}, due on {start_text(one.starts, zone)}{where}: {text(one)}"
     if rule.retired:
         after = f", after {end_text(rule.starts, zone)}" if scheduled else ""
+        if unstarted:
+            after = f", before it starts on {start_text(rule.starts, zone)}"
         return [(f"Retire {rule.name} ({ctx.org.nodes[leaves].label}){after}", body)]
     if old and old.retired and old.starts > ctx.now and (was is rule or leaves == rule.home):
         edit = f", as it is to be{starts[1:]}" if scheduled else ""
@@ -205,6 +208,13 @@ def _rule(ctx: Context, change: Change, rule: Rule, whole: bool) -> list[Fact]:
     if leaves == rule.home:
         return [(f"Edit {rule.name} ({home}){starts}", body)]
     return [(f"Move {rule.name} from {leaves} to {home}{starts}", body)]
+
+
+def _ends_unstarted(org: Org, change: Change, end: Rule) -> bool:
+    """Whether no wording of the rule applies just before this retirement."""
+    versions = (*org.history(end.name), *(one for one in change.rules if one.name == end.name))
+    sooner = [one for one in versions if one.version < end.version and one.starts < end.starts]
+    return not sooner or max(sooner, key=lambda one: one.version).retired
 
 
 def _fields(old: Node, new: Node) -> list[Fact]:

@@ -145,6 +145,8 @@ def test_a_card_names_the_rule_that_a_relaxed_one_still_replaces(acme, clock):
 def test_a_rule_that_is_called_off_is_not_said_to_hold(acme):
     acme.land("tech", "geo-lead", *LIMIT, "Thick lifts.", "--sets", "lift.max=8", "--effective", in_days(60))
     sooner = (*LIMIT, "Thin lifts.", "--sets", "lift.max=6", "--effective", in_days(30), "--retire-conflicts")
+    shown = card(acme, *sooner)
+    assert f"before it starts on {in_days(60)}" in shown and "called off, as R-52 replaces it" in shown
     acme.land("tech", "geo-lead", *sooner)
     shown = acme("rules", "26GT302").out
     assert f"Called off: it does not start on {in_days(60)}" in shown and "Holds until" not in shown

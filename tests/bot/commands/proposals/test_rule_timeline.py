@@ -76,7 +76,7 @@ class Model:
             days, first = self.days.setdefault(name, [None] * DAYS), today
             dates = [CALENDAR.index(date.fromisoformat(one)) for one in re.findall(r"2090\S+", label)]
             if dates:
-                first = dates[-1] + (verb == "Retire")
+                first = dates[-1] + (verb == "Retire" and "before it starts" not in label)
             quoted = WORDING.findall(text.partition("Calls off")[0])
             if verb == "Put":
                 if dates[1:] and dates[0] > today:
@@ -87,7 +87,7 @@ class Model:
             elif verb == "Retire" and (was := days[max(first - 1, today)]):
                 assert was == Limit(home, *quoted[0]), "the card misquotes what retires"
             days[first:] = [None if verb == "Retire" else Limit(home, *quoted[-1])] * (DAYS - first)
-            self.heirs[name] = "".join(re.findall(r"holds until (R-\d+)", text))
+            self.heirs[name] = "".join(re.findall(r"(?:holds until|called off, as) (R-\d+)", text))
             if verb == "Retire" and "Calls off" in text:
                 self.cut_short.add(name)
         shown = {found[0] for _, text in facts for found in WORDING.findall(text)}
