@@ -16,6 +16,13 @@ class Note(NamedTuple):
     brief: str = ""  # for the quiet line on the card
 
 
+class Sums(NamedTuple):
+    """The formulas of a row in which one adds up its own column."""
+
+    columns: set[int]  # that are added up
+    formulas: set[int]  # the columns with any formula
+
+
 @dataclass
 class Cells:
     """A sheet's values, with "" for an empty cell. Rows and columns count from 0."""
@@ -27,7 +34,7 @@ class Cells:
     typed: bool = True  # numbers come as numbers, so one that is text is worth a note
     marks: dict[int, str] = field(default_factory=dict)  # by row: hidden, or struck out
     hidden_columns: set[int] = field(default_factory=set)
-    sum_rows: set[int] = field(default_factory=set)  # with a formula that adds up its own column
+    sums: dict[int, Sums] = field(default_factory=dict)  # by row
     units: dict[int, dict[int, str]] = field(default_factory=dict)  # that formats show, by column and row
     column_notes: dict[int, list[Note]] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)

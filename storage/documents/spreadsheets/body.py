@@ -1,7 +1,7 @@
 """Sorts the rows under a heading into data and what is not: totals, section titles, notes, another table.
 
 A row of figures is left out only for a SUM formula, or a label that its arithmetic bears out.
-On one sign, it stays and is asked about.
+On one sign, it stays and is asked about. Data that shares a row with a total stays too.
 """
 
 import re
@@ -16,13 +16,15 @@ from statistics import fmean, median, median_high
 from typing import Any
 
 from storage.documents.parsers.workbook import shown
-from storage.documents.spreadsheets import Cells, hidden_sums
+from storage.documents.spreadsheets import Cells, Sums, hidden_sums, pivots
+from storage.documents.spreadsheets.beside import Part, data_beside, parts_of
 from storage.documents.spreadsheets.heading import Heading, Row, filled
 from storage.documents.spreadsheets.numbers import NO_VALUE, is_day, is_value, number_of
 
 TOTAL, SUMMARY = "totals", "averages or the like"
 SECTION, NOTE, REPEAT = "section titles", "notes", "the heading again"
 MAX_STARTS = 6
+MAX_PIVOT_COLUMNS = 6
 LAST_ROWS = 10  # where averages are looked for
 LONG_TABLE_ROWS, LONG_TABLE_COLUMNS = 20_000, 3  # past so many rows, only so many columns are added up
 
@@ -39,8 +41,11 @@ _TOTAL = (
 _BARE_TOTAL = re.compile(rf"\W*(?:{_TOTAL})(?: \(.*\))?\W*")
 _NAMED_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\b.*|(?:\S+\s+){{0,7}}\W*(?:{_TOTAL})\W*", re.DOTALL)
 _BARE_SUMMARY = re.compile(rf"\W*(?:{_SUMMARIES})\W*")
+_NO_ITEM = re.compile(r"\W*(?:(?:of which|thereof|davon|(?:opening|closing) balance)\b.*|(?:bal\S* )?[bc]/f(?:wd)?\W*)")
+_ENDS_IN_TOTAL = re.compile(rf".*\b(?:{_TOTAL})\W*|\W*(?:{_TOTAL}) (?:for|of)\b.*", re.DOTALL)
 # Every label above holds one of these. Looking for them is many times faster than a pattern.
 _STEMS = {word[:4] for word in f"{_TOTALS}|{_SUMMARIES}|forward".split("|")}
+_STEMS |= {"of which", "thereof", "davon", "g balance", "b/f", "c/f"}
 _STEM_LETTERS = set("".join(_STEMS))
 _BLANK_LINE = re.compile(r"\n[^\S\n]+\n")
 _PROSE = re.compile(
@@ -55,16 +60,21 @@ class Body:
     left_out: dict[int, str] = field(default_factory=dict)  # why, by row
     like_totals: list[int] = field(default_factory=list)  # kept, though they may be totals
     named_total: list[int] = field(default_factory=list)  # kept, such as Total Energies
+    beside: dict[int, set[int]] = field(default_factory=dict)  # by row left out, the columns that are kept
+    no_items: list[int] = field(default_factory=list)  # kept, such as a balance, or a budget below the total
+    partly_totals: list[int] = field(default_factory=list)  # with figures that may be totals or data
+    groups: dict[int, str] = field(default_factory=dict)  # by row, the names of the subtotals that it is in
 
 
 class _Sorter:
     def __init__(self, sheet: Cells, columns: Sequence[Sequence[object]], heading: Heading) -> None:
-        rows, self.sum_rows = sheet.rows, sheet.sum_rows
+        rows, self.sums = sheet.rows, sheet.sums
         self.rows, self.columns, self.heading, self.mark = rows, columns, heading, sheet.decimal_mark
         self.body, self.starts = Body(len(rows)), [heading.start]
         sample = [row for row in rows[heading.start :: len(rows) // 300 + 1] if filled(row)] or [rows[-1]]
         self.usual = median_high(len(filled(row)) for row in sample)
         self.usual_labels = median_high(len(self._labels(row)) for row in sample)
+        self.parts = parts_of(heading, sample)
         self._amounts = heading.values - {0} or heading.values  # numbers in the first column are often codes
         self._running: dict[int, list[float]] = {}
         self._gone: list[int] = []
@@ -73,7 +83,7 @@ class _Sorter:
     def sort(self) -> Body:
         rows, body = self.rows, self.body
         last = next((at for at in range(len(rows) - 1, -1, -1) if self._has_figures(rows[at])), len(rows))
-        for at in sorted(self._suspects() | self.sum_rows | {last}):
+        for at in sorted(self._suspects() | self.sums.keys() | {last}):
             if not self.heading.start <= at < len(rows):
                 continue
             if not filled(rows[at]):
@@ -83,6 +93,8 @@ class _Sorter:
                 break
             elif why := self._why_not_data(at, last):
                 body.left_out[at] = why
+                if why in (TOTAL, SUMMARY):
+                    self._keep_data_beside(at)
                 self._gone.append(at)
             else:
                 if body.like_totals[-1:] == [at] or not self._has_figures(rows[at]):
@@ -91,8 +103,88 @@ class _Sorter:
             self.starts.append(at + 1)
         self._keep_a_lone_name(last)
         if body.end - self.heading.start <= LONG_TABLE_ROWS:
-            body.like_totals = sorted({*body.like_totals, *self._hidden_totals()})
+            self._find_groups()
+            hidden = () if body.groups else self._hidden_totals()
+            body.like_totals = sorted({*body.like_totals, *hidden} - body.left_out.keys())
+        found = {*body.no_items, *self._loose_end(last)}
+        body.no_items = sorted(found - body.left_out.keys() - set(body.like_totals))
         return body
+
+    def _loose_end(self, last: int) -> list[int]:
+        """The few rows after the last total, or after a gap if they lack a cell that the rows above all have."""
+        body, first = self.body, self.heading.start
+        last = min(last, body.end - 1)
+        tail: list[int] = []
+        for at in range(last, max(first, last - 2 * LAST_ROWS), -1):
+            if body.left_out.get(at) == TOTAL:
+                if at not in body.beside and tail:
+                    return tail
+                if not tail and at == last:
+                    return []
+            elif at in body.blank and tail and body.left_out.get(at - 1) != TOTAL:
+                above = [row for row in range(max(first, at - 50), at) if row not in body.left_out]
+                cells = [some for row in above if (some := filled(self.rows[row]))]
+                always = set.intersection(*cells) if len(cells) > 1 else set()
+                if all(always & part.columns - filled(self.rows[row]) for row in tail for part in self._parts_in(row)):
+                    return tail
+            elif at not in body.left_out and self._has_figures(self.rows[at]):
+                tail.append(at)
+        return []
+
+    def _parts_in(self, at: int) -> list[Part]:
+        some = filled(self.rows[at])
+        return [part for part in self.parts if part.columns & some]
+
+    def _keep_data_beside(self, at: int) -> None:
+        row = self.rows[at]
+        if len(self.rows) > LONG_TABLE_ROWS and not self._may_have_data_beside(at):
+            return
+        telling = {column for column, cell in enumerate(row) if isinstance(cell, str) and _is_telling(cell)}
+        kept, is_doubt = data_beside(
+            self.rows,
+            at,
+            self.parts,
+            self.sums.get(at, Sums(set(), set())),
+            telling,
+            lambda column: self._rows_summed(at, {column}),
+        )
+        if kept:
+            self.body.beside[at] = kept
+        if is_doubt:
+            self.body.partly_totals.append(at)
+
+    def _may_have_data_beside(self, at: int) -> bool:
+        """A quick look, for a long table: whether a label follows a figure, or the row has two blocks."""
+        row, parts = self.rows[at], self._parts_in(at)
+        named = [part for part in parts if self._labels([row[column] for column in part.columns])]
+        return len(named) > 1 or len({part.block for part in parts}) > 1
+
+    def _is_gone(self, row: int, column: int) -> bool:
+        return row in self.body.left_out and column not in self.body.beside.get(row, ())
+
+    def _find_groups(self) -> None:
+        """Leaves out a pivot table's subtotals if its grand total bears them out. With none, asks about them."""
+        body = self.body
+        lines = [at for at in range(self.heading.start, body.end) if at not in body.blank]
+        lines = [at for at in lines if body.left_out.get(at, TOTAL) == TOTAL and self._has_figures(self.rows[at])]
+        ends = (at for at in lines[-1:] + lines[:1] if at in body.left_out or at in body.like_totals)
+        total = next((at for at in ends if any(map(_NAMED_TOTAL.fullmatch, self._labels(self.rows[at])))), None)
+        groups: pivots.Groups = {}
+        for column in sorted(self._amounts)[::-1][:MAX_PIVOT_COLUMNS]:
+            sizes = ((at, self._size(self.rows[at][column])) for at in lines if at not in body.left_out)
+            figures = [(at, size) for at, size in sizes if size and at != total]
+            if total is None:
+                body.like_totals += pivots.with_no_total(figures) if len(figures) == len(lines) else ()
+            elif own := self._size(self.rows[total][column]):
+                for head, rows in pivots.under_a_total(figures, own).items():
+                    groups[head] = [*groups.get(head, ()), *rows]
+        if total is None or not groups:
+            return
+        body.left_out = dict(sorted((body.left_out | dict.fromkeys([*groups, total], TOTAL)).items()))
+        for head, rows in sorted(groups.items(), key=lambda group: -len(group[1])):
+            name = shown(self.rows[head][min(filled(self.rows[head]))])
+            for at in set(rows):
+                body.groups[at] = f"{body.groups[at]} / {name}" if at in body.groups else name
 
     def _keep_a_lone_name(self, last: int) -> None:
         """The only "total" of a list, if it is a full row in the middle, may be a name such as Total Energies.
@@ -100,13 +192,16 @@ class _Sorter:
         So may one that the list's closing total counts.
         """
         totals = [at for at, why in self.body.left_out.items() if why == TOTAL]
+        if self.body.beside and self.parts[0].block != self.parts[-1].block:
+            return
         if len(totals) == 2 and self._counts_as_data(totals[1], totals[0]):
             totals.pop()
         if len(totals) == 1 and (at := totals[0]) < min(last, self.body.end - 1):
             row = self.rows[at]
             is_full = len(filled(row)) >= self.usual and self._has_figures(self.rows[at + 1])
-            if is_full and at not in self.sum_rows and not any(map(_BARE_TOTAL.fullmatch, self._labels(row))):
+            if is_full and at not in self.sums and not any(map(_BARE_TOTAL.fullmatch, self._labels(row))):
                 del self.body.left_out[at]
+                self.body.beside.pop(at, None)
                 self.body.like_totals.append(at)
 
     def _counts_as_data(self, total: int, at: int) -> bool:
@@ -144,7 +239,8 @@ class _Sorter:
             texts, lower = _texts_of(cells)
             letters = {letter for letter in _STEM_LETTERS if letter in lower}
             stems = [stem for stem in _STEMS if letters.issuperset(stem) and stem in lower]
-            wanted = set(filter(_is_telling, _holding(set(texts), stems))) if stems else set()
+            holding = _holding(set(texts), stems) if stems else []
+            wanted = {text for text in holding if _is_telling(text) or _NO_ITEM.fullmatch(text.lower())}
             if column == 0 and _BLANK_LINE.search(f"\n{lower}\n"):
                 wanted |= {text for text in texts if text.isspace()}
             if named[column] != "" and lower.count(str(named[column]).lower()) > 1:
@@ -185,7 +281,7 @@ class _Sorter:
         row = self.rows[at]
         if self._is_heading(row):
             return REPEAT
-        if at in self.sum_rows:
+        if at in self.sums:
             return TOTAL
         labels, some = self._labels(row), filled(row)
         if len(labels) < len(some) and any(number_of(row[column]) is not None for column in some):
@@ -210,6 +306,11 @@ class _Sorter:
         has_gaps = len(filled(self.rows[at])) < self.usual
         is_short = has_gaps or len(labels) < self.usual_labels
         is_bare = any(map(_BARE_TOTAL.fullmatch, labels))
+        if any(map(_NO_ITEM.fullmatch, labels)):
+            self.body.no_items.append(at)
+        summaries = [label for label in labels if len(label) > 3 and _BARE_SUMMARY.fullmatch(label)]
+        if summaries and self._is_one_of_two(at):
+            labels = summaries[:1]
         if len(labels) == 1 and _BARE_SUMMARY.fullmatch(labels[0]):
             stands_apart = self.starts[-1] == at != self.heading.start
             is_no_name = is_short or stands_apart or len(labels[0]) > 5  # as Max is
@@ -220,7 +321,10 @@ class _Sorter:
             summed = self._rows_summed(at, self.heading.values)
             if summed > 1 or (summed and (is_short or len(labels) == 1)):
                 return TOTAL
-            is_ordinary = len(labels) > 1 and not is_short and not is_bare
+            is_ordinary = len(labels) > 1 and not (is_short or is_bare or self._is_one_of_two(at))
+            names = [label for label in labels if not is_day(label)]
+            if len(names) == 1 and _ENDS_IN_TOTAL.fullmatch(names[0]):  # a date beside it is no sign of data
+                is_ordinary = False
             (self.body.named_total if is_ordinary else self.body.like_totals).append(at)
         elif len(labels) <= 1 and (at == last or has_gaps):
             has_no_label = has_gaps and not labels and self.usual_labels > 0
@@ -228,11 +332,17 @@ class _Sorter:
                 self.body.like_totals.append(at)
         return ""
 
+    def _is_one_of_two(self, at: int) -> bool:
+        """Whether the label of a total is the only one in its part of the row, and another part has figures."""
+        parts = [[self.rows[at][column] for column in sorted(part.columns)] for part in self.parts]
+        labels = [self._labels(cells) for cells in parts if any(number_of(cell) for cell in cells)]
+        return len(labels) > 1 and any(len(some) == 1 and _is_telling(some[0]) for some in labels)
+
     def _is_summary(self, at: int) -> bool:
         """Whether a figure in the row is the mean, the median, an extreme or the count of those above it."""
         for column in sorted(self._amounts)[-LONG_TABLE_COLUMNS:]:
-            cells, gone = self.columns[column], self.body.left_out
-            above = (cells[row] for row in range(self.heading.start, at) if row not in gone)
+            cells = self.columns[column]
+            above = (cells[row] for row in range(self.heading.start, at) if not self._is_gone(row, column))
             sizes = [self._size(cell) for cell in above if cell != ""]
             if sizes and (own := number_of(cells[at], self.mark)):
                 results = fmean(sizes), median(sizes), min(sizes), max(sizes), len(sizes)
@@ -256,6 +366,8 @@ class _Sorter:
             slack = min(float(Decimal("0.5").scaleb(int(own.as_tuple().exponent))), abs(float(own)) / 1000)
             for start in starts:
                 gone = self._gone[bisect_left(self._gone, start) :]
+                if self.body.beside:
+                    gone = [row for row in gone if self._is_gone(row, column)]
                 total = running[at] - running[start] - sum(running[row + 1] - running[row] for row in gone)
                 if abs(total - float(own)) <= slack:
                     most = max(most, self._count(column, start, at))
@@ -274,7 +386,7 @@ class _Sorter:
         """Counts a column's figures in these rows, as far as three."""
         count = 0
         for row in range(start, at):
-            count += row not in self.body.left_out and self.rows[row][column] != ""
+            count += not self._is_gone(row, column) and self.rows[row][column] != ""
             if count == 3:
                 break
         return count

@@ -11,7 +11,7 @@ from storage.documents.parsers.grid import letters
 from storage.documents.parsers.number_formats import unit_and_scale, unit_in
 from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.sheets import UNCALCULATED, Layout, Range, Style
-from storage.documents.spreadsheets import Cells, Note, rows_named
+from storage.documents.spreadsheets import Cells, Note, Sums, rows_named
 from storage.documents.spreadsheets.units import is_money, negative_side, side_of
 from tree.errors import Refused
 
@@ -65,7 +65,8 @@ def _workbook(data: bytes) -> Iterator[Cells]:
         if sheet.rows:
             cells = Cells(sheet.name, sheet.rows, sheet.hidden, notes=[Note(one, True) for one in notes])
             layout = layouts.get(sheet.name, Layout())
-            cells.sum_rows, cells.hidden_columns = layout.sum_rows, layout.hidden_columns
+            cells.sums = {at: Sums(some, layout.formulas[at]) for at, some in layout.sums.items()}
+            cells.hidden_columns = layout.hidden_columns
             _apply_texts(_squared(cells), layout)
             _apply_styles(cells, layout)
             _apply_sides(cells)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from storage.documents.parsers.workbook import shown
-from storage.documents.spreadsheets import Cells, Note, rows_named
+from storage.documents.spreadsheets import Cells, Note, rows_named, two_ways
 from storage.documents.spreadsheets.numbers import NO_VALUE, Amount, Day, amount_in, day_in, is_code, is_value
 from storage.documents.spreadsheets.units import SIDES, negative_side, side_note
 
@@ -124,7 +124,8 @@ class Column:
         if self._is_clean:
             sure = self._only_stored or self.marks or "." not in self.joined
             if sure or (marks or {self._sheet.decimal_mark}) == {"."}:
-                return _as_numbers(self.texts, self.joined, self._as_text_note(not self._only_stored))
+                notes = self._as_text_note(not self._only_stored) + self._two_ways(".")
+                return _as_numbers(self.texts, self.joined, notes)
             self._is_clean = False
             vars(self).pop("_distinct", None)
             vars(self).pop("_amounts", None)
@@ -149,7 +150,8 @@ class Column:
         seen: dict[str, str] = {}
         for text in sorted(set(self.texts)):
             if (other := seen.setdefault(" ".join(text.casefold().split()).rstrip("."), text)) != text:
-                return [Note(f"has both “{other[:60]}” and “{text[:60]}”, which count as different.")]
+                both = f"“{other[:60]}” and “{text[:60]}”"
+                return [Note(f"has both {both}, which count as different.", brief=f"{both} are spelt differently")]
         return []
 
     def _is_most(self, found: Collection[str]) -> bool:
@@ -168,9 +170,15 @@ class Column:
             [Note("has numbers stored as text, read as numbers.")] if has_texts and self._sheet.typed else []
         )
 
+    def _two_ways(self, mark: str) -> list[Note]:
+        if self._only_stored:
+            return []
+        lines = "\n".join(sorted(set(self.texts) - self._stored)) if self._stored else self.joined
+        return two_ways.of_numbers(lines, self._stored, mark, self._sheet.decimal_mark)
+
     def _grouped_numbers(self, mark: str) -> Typed:
         lines = self.joined.replace(" ", "").replace("." if mark == "," else ",", "").replace(",", ".")
-        notes = self._as_text_note(True) + ([_DECIMAL_COMMAS] if mark == "," else [])
+        notes = self._as_text_note(True) + ([_DECIMAL_COMMAS] if mark == "," else []) + self._two_ways(mark)
         return _as_numbers(lines.split("\n")[:-1], lines, notes)
 
     def _numbers(self, marks: set[str]) -> Typed:
@@ -191,8 +199,8 @@ class Column:
             other = ways["," if mark == "." else "."]
             said = f"has {example}, read as {ways[mark]}. Could it mean {other}?"
             notes.append(Note(said, doubt=mark == "," or not {"$", "£"} & set(units)))
-        elif mark == "," and self.marks:
-            notes.append(_DECIMAL_COMMAS)
+        else:
+            notes += ([_DECIMAL_COMMAS] if mark == "," and self.marks else []) + self._two_ways(mark)
         plain = {text: one.by_mark.get(mark) or min(one.by_mark.values()) for text, one in amounts.items()}
         sides = {one.side for text, one in amounts.items() if plain[text].strip("-0.")}
         if sides & SIDES:
@@ -225,6 +233,7 @@ class Column:
             said = f"is left as text, since {either[0]} could be {ways}. Is the day or the month first?"
             return Typed("VARCHAR", self.texts, [Note(said, doubt=True)])
         order = min(orders, default="day")
+        notes += two_ways.of_dates(self._days)
         if either:
             notes.append(Note(f"has the {order} first, as other dates in the table show."))
         if any(one.short_year for one in self._days.values()):

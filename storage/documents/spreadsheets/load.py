@@ -3,13 +3,14 @@
 import gc
 import json
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise
 
 from storage import file_limits
 from storage.documents.parsers.grid import letters
-from storage.documents.spreadsheets import NAMED_ROWS, Cells, Note, body, rows_named, unused
+from storage.documents.spreadsheets import NAMED_ROWS, Cells, Note, body, doubts, rows_named, unused
 from storage.documents.spreadsheets.body import Body, sort_rows
 from storage.documents.spreadsheets.cells import sheets_of
 from storage.documents.spreadsheets.columns import Column, Typed
@@ -52,10 +53,14 @@ def _table(
 ) -> tuple[Table, bytes]:
     keep = [False] * heading.start + [True] * (found.end - heading.start)
     for at in (*found.blank, *found.left_out):
-        keep[at] = False
+        keep[at] = at in found.beside
     rows = list(compress(range(found.end), keep))
     notes = [*sheet.notes, *_heading_notes(sheet, start, heading), *_body_notes(sheet, found, keep)]
     cells = {at: list(compress(column, keep)) for at, column in enumerate(columns)}
+    for at, kept in found.beside.items():
+        place = bisect_left(rows, at)
+        for column in cells.keys() - kept:
+            cells[column][place] = ""
     read = {
         at: Column(some, rows, sheet) for at, some in cells.items() if heading.names[at] or _holds_any(some)
     }
@@ -63,6 +68,7 @@ def _table(
         raise Refused(f"a table has over {file_limits.MAX_TABLE_COLUMNS:,} columns.", "Split it up.")
     typed = _typed(sheet, heading, read, rows, notes)
     notes += _mixed_by_row(typed)
+    notes += doubts.pasted_twice(sheet.rows, rows)
     notes += _unnamed_notes(sheet, heading, read, rows)
     own: list[Sequence[str]] = [
         [str(at + 1) for at in rows],
@@ -76,8 +82,14 @@ def _table(
     units = {name: one.unit for name, one in typed.items() if one.unit}
     above = [at for at in range(start, min(heading.rows, default=heading.start)) if filled(sheet.rows[at])]
     gone = dict.fromkeys(above, "above the heading") | found.left_out
-    left_out = [(at + 1, why, words(sheet.rows[at])) for at, why in gone.items()]
+    left_out = [(at + 1, why, _gone(sheet, found, at)) for at, why in gone.items()]
     return Table(sheet.name, sheet.hidden, len(rows), types, notes, left_out, len(parquet), units), parquet
+
+
+def _gone(sheet: Cells, found: Body, at: int) -> str:
+    """The cells of a row that were left out."""
+    kept = found.beside.get(at, ())
+    return words([cell for column, cell in enumerate(sheet.rows[at]) if column not in kept])
 
 
 def _holds_any(cells: list[object]) -> bool:
@@ -112,15 +124,18 @@ def _typed(
             own.append(Note("may be dates as Excel counts them, in days from 1899-12-30."))
         if heading.units and heading.units[at]:
             own.append(Note(f"has “{heading.units[at]}” under its heading."))
-        if at == min(read) and (gaps := column.texts.count("")) and column.texts[0]:
-            said = (
-                f"is empty in {gaps:,} of its rows, which may mean the same as above. They are not filled in."
-            )
-            own.append(Note(said, doubt=3 * gaps >= len(column.texts)))
+        place = at - min(read)
+        if place == 0 or typed.type == "VARCHAR":
+            own += doubts.same_as_above(column.texts, read.get(at + 1, column).texts, place)
         if name != name_for(heading, at):
             own.append(Note(f"is column {letters(at)}, whose heading is used twice."))
         elif at in sheet.hidden_columns and headed[name.lower()] > 1:
             own.append(Note(f"is the hidden column {letters(at)}. Another has the same heading.", True))
+        elif headed[name.lower()] > 1 and typed.type.startswith(_NUMBERS):
+            twin = unused(name, set(taken))
+            said = f"is only column {letters(at)}. “{twin}” has the same heading, and is not used."
+            is_seen = not any(name_for(heading, one) == name for one in sheet.hidden_columns & read.keys())
+            own.append(Note(said, doubt=is_seen, unless=twin))
         if typed.written:
             found[written := unused(f"{name} as written", taken)] = Typed("VARCHAR", typed.written, [])
             own.append(Note(f"has its cells unchanged in “{written}”."))
@@ -131,6 +146,7 @@ def _typed(
 def _mixed_by_row(typed: dict[str, Typed]) -> Iterator[Note]:
     """Warns a query that uses amounts without the column that gives each row's currency or unit."""
     amounts = [name for name, one in typed.items() if one.type.startswith(_NUMBERS)]
+    yield from doubts.unsigned(typed, amounts)
     for name, one in typed.items():
         is_ours = name.removesuffix(" unit") in amounts
         if one.type == "VARCHAR" and not is_ours and (units := units_listed(name, one.values)):
@@ -145,6 +161,8 @@ def _marks(sheet: Cells, rows: list[int]) -> list[str]:
 def _sections(sheet: Cells, found: Body, rows: list[int]) -> list[str]:
     """The section title that each row is under."""
     starts = [at for at, why in found.left_out.items() if why == body.SECTION]
+    if found.groups:
+        return [found.groups.get(at, "") for at in rows]
     if not starts:
         return [""] * len(rows)
     titles = [""] * found.end
@@ -188,14 +206,28 @@ def _heading_notes(sheet: Cells, start: int, heading: Heading) -> Iterator[Note]
 
 def _body_notes(sheet: Cells, found: Body, keep: list[bool]) -> Iterator[Note]:
     for why in dict.fromkeys(found.left_out.values()):
-        rows = [at for at, reason in found.left_out.items() if reason == why]
+        rows = [at for at, reason in found.left_out.items() if reason == why and at not in found.beside]
+        if not rows:
+            continue
         # With no totals to bear it out, a section's title may be a row whose other cells are empty.
         is_doubt = why == body.SECTION and body.TOTAL not in found.left_out.values()
         with_digits = [at for at in rows if any(map(str.isdigit, words(sheet.rows[at])))]
         brief = "" if is_doubt or why == body.REPEAT else _brief(with_digits, why)
         yield Note(f"Left out as {why}, {_examples(sheet, rows)}.", is_doubt, brief=brief)
+    if rows := list(found.beside):
+        cells = "; ".join(f"“{_gone(sheet, found, at)[:120]}”" for at in rows[:EXAMPLES])
+        brief = f"a total left out of {rows_named(rows)}, and the cells beside it counted"
+        yield Note(f"Left out of {rows_named(rows)}, whose other cells are data: {cells}.", brief=brief)
+    for is_kept, done in (True, "Only the total is left out"), (False, "Left out as a total"):
+        if rows := [at for at in found.partly_totals if at in found.left_out and keep[at] == is_kept]:
+            unsure = "the rest may belong to it" if is_kept else "some figures may be data"
+            yield Note(f"{done}, but {unsure}, {_examples(sheet, rows)}.", True)
+    if found.groups:
+        yield Note("The subtotals' names are in _section, in the table whose name ends in _rows.")
     if found.like_totals:
         yield Note(f"Counted as data, but perhaps a total, {_examples(sheet, found.like_totals)}.", True)
+    if found.no_items:
+        yield Note(f"Counted as data, but perhaps no item of the list, {_examples(sheet, found.no_items)}.", True)
     if found.named_total:
         yield Note(f"Counted as data, since they add nothing up, {_examples(sheet, found.named_total)}.")
     for mark in sorted(set(sheet.marks.values())):

@@ -64,7 +64,8 @@ class Layout:
     texts: dict[Place, str] = field(default_factory=dict)  # written out in full, in place of the value
     comments: dict[Place, str] = field(default_factory=dict)
     hidden_rows: set[int] = field(default_factory=set)
-    sum_rows: set[int] = field(default_factory=set)  # with a formula that adds up its own column
+    sums: dict[int, set[int]] = field(default_factory=dict)  # by row, the columns that a formula adds up
+    formulas: dict[int, set[int]] = field(default_factory=dict)  # in those rows, the columns with any formula
     hidden_columns: set[int] = field(default_factory=set)
     merges: list[Range] | None = None  # none where they come with the values
     has_tables: bool = False  # their styles, which are not read, may colour cells

@@ -60,11 +60,14 @@ _SETTING = re.compile(rb"""\b(r|s|t|vm)=["']([^"']*)""")
 _STORED = re.compile(rb"<v(?: [^>]*)?>([^<]+)")
 _FORMULA = re.compile(rb"<f\b[^>]*>([^<]*)")
 _COLUMN_SUM = re.compile(
-    rb'<c r="([A-Z]+)(\d+)"[^>]*><f\b[^>]*>(?:SUM\(|SUBTOTAL\((?:9|109),)\$?\1\$?\d+:\$?\1\$?\d+\)</f>'
+    rb'<c r="([A-Z]+)(\d+)"[^>]*><f\b[^>]*>\+?(?:ROUND\()?'
+    rb"(?:(?:SUM\(|SUBTOTAL\((?:9|109),|SUMIF\([^(),!<]+,[^(),<]+,)\$?\1\$?\d+(?:[:,]\$?\1\$?\d+)+"
+    rb"|SUMIFS\(\$?\1\$?\d+:\$?\1\$?\d+,[^()<]+)\)(?:, ?\d\))?</f>"
 )
 _COLUMN_ADDED = re.compile(
     rb'<c r="([A-Z]+)(\d+)"[^>]*><f\b[^>]*>\+?(\$?\1\$?\d{1,7}(?:\+\$?\1\$?\d{1,7})+)</f>'
 )
+_HAS_FORMULA = re.compile(rb'<c r="([A-Z]+)\d+"[^>]*><f\b')
 _NO_RESULT = re.compile(rb"<(?:/f>|f [^>]*/>)\s*(?:<v ?/>|<v>0?</v>)?\s*</c>")
 _STYLED_TABLE = "The workbook's own style for tables strikes out or raises some cells, which are not marked."
 _RUN, _LINKED = re.compile(b"<rPr>"), re.compile(b" vm=")
@@ -113,10 +116,7 @@ class _Book:
         if b"hidden=" in cells or b" ht=" in cells:
             rows = (dict(_SETTING.findall(row)) for row in _HIDDEN_ROW.findall(cells))
             layout.hidden_rows = {int(row[b"r"]) - 1 for row in rows}
-        if b">SU" in cells:
-            layout.sum_rows = {int(row) - 1 for _, row in _COLUMN_SUM.findall(cells)}
-        if b"</f>" in cells and b"+" in cells:
-            layout.sum_rows = _with_added_rows(cells, layout.sum_rows)
+        _find_sums(cells, layout)
         signs = [_RUN, _LINKED, *([_NO_RESULT] if b"<f" in cells else [])]
         ids = b"|".join(self._styles)
         if self._styles and (b"0" in self._styles or _UNUSUAL_CELL.search(cells)):
@@ -311,11 +311,24 @@ def _rich_text(item: Element, look: Look, palette: _Palette) -> str:
     )
 
 
-def _with_added_rows(cells: bytes, sum_rows: set[int]) -> set[int]:
-    """Adds the rows such as =C6+C7+C8, whose terms are the rows just above, or are all sums themselves."""
-    found = set(sum_rows)
-    for _, row, formula in _COLUMN_ADDED.findall(cells):
-        at, terms = int(row) - 1, sorted(int(term) - 1 for term in re.findall(rb"\d+", formula))
-        if terms == list(range(at - len(terms), at)) or found.issuperset(terms):
-            found.add(at)
-    return found
+def _find_sums(cells: bytes, layout: Layout) -> None:
+    """Finds sums of a cell's own column, and such as =C6+C7+C8 whose terms are the rows just above, or all sums."""
+
+    def add(found: re.Match[bytes]) -> None:
+        at = int(found[2]) - 1
+        if at not in layout.sums:
+            start, end = cells.rfind(b"<row", 0, found.start()), cells.find(b"</row>", found.end())
+            names = _HAS_FORMULA.findall(cells, start, end)
+            layout.formulas[at] = {column_of(name.decode()) for name in names}
+        layout.sums.setdefault(at, set()).add(column_of(found[1].decode()))
+
+    if b"</f>" not in cells:
+        return
+    if b"SUM" in cells or b"SUBTOTAL" in cells:
+        for found in _COLUMN_SUM.finditer(cells):
+            add(found)
+    if b"+" in cells:
+        for found in _COLUMN_ADDED.finditer(cells):
+            at, terms = int(found[2]) - 1, sorted(int(term) - 1 for term in re.findall(rb"\d+", found[3]))
+            if terms == list(range(at - len(terms), at)) or all(term in layout.sums for term in terms):
+                add(found)
