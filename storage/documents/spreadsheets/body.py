@@ -41,7 +41,9 @@ _TOTAL = (
 _BARE_TOTAL = re.compile(rf"\W*(?:{_TOTAL})(?: \(.*\))?\W*")
 _NAMED_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\b.*|(?:\S+\s+){{0,7}}\W*(?:{_TOTAL})\W*", re.DOTALL)
 _BARE_SUMMARY = re.compile(rf"\W*(?:{_SUMMARIES})\W*")
-_NO_ITEM = re.compile(r"\W*(?:(?:of which|thereof|davon|(?:opening|closing) balance)\b.*|(?:bal\S* )?[bc]/f(?:wd)?\W*)")
+_NO_ITEM = re.compile(
+    r"\W*(?:(?:of which|thereof|davon|(?:opening|closing) balance)\b.*|(?:bal\S* )?[bc]/f(?:wd)?\W*)"
+)
 _ENDS_IN_TOTAL = re.compile(rf".*\b(?:{_TOTAL})\W*|\W*(?:{_TOTAL}) (?:for|of)\b.*", re.DOTALL)
 # Every label above holds one of these. Looking for them is many times faster than a pattern.
 _STEMS = {word[:4] for word in f"{_TOTALS}|{_SUMMARIES}|forward".split("|")}
@@ -125,7 +127,11 @@ class _Sorter:
                 above = [row for row in range(max(first, at - 50), at) if row not in body.left_out]
                 cells = [some for row in above if (some := filled(self.rows[row]))]
                 always = set.intersection(*cells) if len(cells) > 1 else set()
-                if all(always & part.columns - filled(self.rows[row]) for row in tail for part in self._parts_in(row)):
+                if all(
+                    always & part.columns - filled(self.rows[row])
+                    for row in tail
+                    for part in self._parts_in(row)
+                ):
                     return tail
             elif at not in body.left_out and self._has_figures(self.rows[at]):
                 tail.append(at)
@@ -165,10 +171,13 @@ class _Sorter:
     def _find_groups(self) -> None:
         """Leaves out a pivot table's subtotals if its grand total bears them out. With none, asks about them."""
         body = self.body
-        lines = [at for at in range(self.heading.start, body.end) if at not in body.blank]
-        lines = [at for at in lines if body.left_out.get(at, TOTAL) == TOTAL and self._has_figures(self.rows[at])]
+        rows = range(self.heading.start, body.end)
+        lines = [at for at in rows if at not in body.blank and body.left_out.get(at, TOTAL) == TOTAL]
         ends = (at for at in lines[-1:] + lines[:1] if at in body.left_out or at in body.like_totals)
-        total = next((at for at in ends if any(map(_NAMED_TOTAL.fullmatch, self._labels(self.rows[at])))), None)
+        named = (at for at in ends if any(map(_NAMED_TOTAL.fullmatch, self._labels(self.rows[at]))))
+        total = next(named, None)
+        if total is None and len(lines) > hidden_sums.MAX_ROWS:
+            return
         groups: pivots.Groups = {}
         for column in sorted(self._amounts)[::-1][:MAX_PIVOT_COLUMNS]:
             sizes = ((at, self._size(self.rows[at][column])) for at in lines if at not in body.left_out)
@@ -176,14 +185,14 @@ class _Sorter:
             if total is None:
                 body.like_totals += pivots.with_no_total(figures) if len(figures) == len(lines) else ()
             elif own := self._size(self.rows[total][column]):
-                for head, rows in pivots.under_a_total(figures, own).items():
-                    groups[head] = [*groups.get(head, ()), *rows]
+                for head, parts in pivots.under_a_total(figures, own).items():
+                    groups[head] = [*groups.get(head, ()), *parts]
         if total is None or not groups:
             return
         body.left_out = dict(sorted((body.left_out | dict.fromkeys([*groups, total], TOTAL)).items()))
-        for head, rows in sorted(groups.items(), key=lambda group: -len(group[1])):
+        for head, parts in sorted(groups.items(), key=lambda group: -len(group[1])):
             name = shown(self.rows[head][min(filled(self.rows[head]))])
-            for at in set(rows):
+            for at in set(parts):
                 body.groups[at] = f"{body.groups[at]} / {name}" if at in body.groups else name
 
     def _keep_a_lone_name(self, last: int) -> None:

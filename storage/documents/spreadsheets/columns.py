@@ -151,7 +151,9 @@ class Column:
         for text in sorted(set(self.texts)):
             if (other := seen.setdefault(" ".join(text.casefold().split()).rstrip("."), text)) != text:
                 both = f"“{other[:60]}” and “{text[:60]}”"
-                return [Note(f"has both {both}, which count as different.", brief=f"{both} are spelt differently")]
+                return [
+                    Note(f"has both {both}, which count as different.", brief=f"{both} are spelt differently")
+                ]
         return []
 
     def _is_most(self, found: Collection[str]) -> bool:

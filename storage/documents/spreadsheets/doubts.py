@@ -26,9 +26,11 @@ def unsigned(typed: Mapping[str, Typed], amounts: Sequence[str]) -> Iterator[Not
     """Warns a query that uses amounts with no sign, and not the column that says which way each goes."""
     for name, one in typed.items():
         first = {text.lower() for text in one.values[:50]} - {""}
-        if first and (pair := next((pair for pair in _DIRECTIONS if first <= pair), None)):
-            if {text.lower() for text in set(one.values)} - {""} == pair:
-                said = f"“{name}” is {' or '.join(sorted(pair))} by row, and the query does not tell them apart."
+        for pair in _DIRECTIONS:
+            if first and first <= pair and {text.lower() for text in set(one.values)} - {""} == pair:
+                said = (
+                    f"“{name}” is {' or '.join(sorted(pair))} by row, and the query does not tell them apart."
+                )
                 positive = (amount for amount in amounts if "-" not in "".join(typed[amount].values))
                 yield from (Note(said, True, amount, unless=name) for amount in positive)
 
@@ -59,4 +61,6 @@ def pasted_twice(sheet_rows: Sequence[Row], rows: Sequence[int]) -> Iterator[Not
         if first < place and seen[place : place + PASTED_ROWS] == list(range(first, first + PASTED_ROWS)):
             again.update(rows[place : place + PASTED_ROWS])
     if again:
-        yield Note(f"Counted, though they repeat earlier rows in every cell: {rows_named(sorted(again))}.", True)
+        yield Note(
+            f"Counted, though they repeat earlier rows in every cell: {rows_named(sorted(again))}.", True
+        )

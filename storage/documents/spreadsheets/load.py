@@ -227,7 +227,9 @@ def _body_notes(sheet: Cells, found: Body, keep: list[bool]) -> Iterator[Note]:
     if found.like_totals:
         yield Note(f"Counted as data, but perhaps a total, {_examples(sheet, found.like_totals)}.", True)
     if found.no_items:
-        yield Note(f"Counted as data, but perhaps no item of the list, {_examples(sheet, found.no_items)}.", True)
+        yield Note(
+            f"Counted as data, but perhaps no item of the list, {_examples(sheet, found.no_items)}.", True
+        )
     if found.named_total:
         yield Note(f"Counted as data, since they add nothing up, {_examples(sheet, found.named_total)}.")
     for mark in sorted(set(sheet.marks.values())):

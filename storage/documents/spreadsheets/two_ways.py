@@ -8,7 +8,9 @@ from storage.documents.spreadsheets.numbers import Day
 
 _YEAR_LAST = re.compile(r"[0-9]{1,2}[./-] ?[0-9]")
 _THREE_PLACES = {mark: re.compile(rf"[{mark}][0-9]{{3}}(?![0-9.,])") for mark in ".,"}
-_EITHER = {mark: re.compile(rf"(?<![0-9.,' ])[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}(?![0-9.,])") for mark in ".,"}
+_EITHER = {
+    mark: re.compile(rf"(?<![0-9.,' ])[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}(?![0-9.,])") for mark in ".,"
+}
 
 
 def of_dates(days: Mapping[str, Day]) -> list[Note]:
@@ -16,7 +18,9 @@ def of_dates(days: Mapping[str, Day]) -> list[Note]:
     written = sorted(filter(_YEAR_LAST.match, days))
     if not written:
         return []
-    orders = {order: text for text in written if len(days[text].by_order) == 1 for order in days[text].by_order}
+    orders = {
+        order: text for text in written if len(days[text].by_order) == 1 for order in days[text].by_order
+    }
     if len(orders) > 1:
         said = f"has the day first in {orders['day']} and the month first in {orders['month']}."
         return [Note(f"{said} Each is read as it stands.", doubt=True)]
@@ -46,7 +50,11 @@ def of_numbers(lines: str, stored: Collection[str], mark: str, usual: str) -> li
         if stored or is_uneven or (mark != usual and not is_proved):
             text = (padded or either)[0]
             return [_asked(text, text.replace(mark, ".").rstrip("0").rstrip("."), text.replace(mark, ""))]
-    if stored and (found := _EITHER[group].search(lines)) and not re.search(rf"[{group}][0-9]{{3}}[.,]", lines):
+    if (
+        stored
+        and (found := _EITHER[group].search(lines))
+        and not re.search(rf"[{group}][0-9]{{3}}[.,]", lines)
+    ):
         return [_asked(found[0], found[0].replace(group, ""), found[0].replace(group, "."))]
     if stored and mark == "," and (found := re.search(r"[0-9.]+,[0-9]+", lines)):
         said = f"mixes numbers with text such as {found[0]}, whose comma is read as a decimal point."

@@ -44,7 +44,7 @@ PIVOT = "Row Labels|Amount;North|35;A|10;B|25;South|16;C|7;D|9"
     [
         (SIDES.format("Total income|=SUM(B2:B3) is 3000") + ";|||All|=SUM(E2:E5) is 2450", 2450, ""),
         (SIDES.format("Total income|3000") + ";|||Total|2450", 2450, ""),
-        (SIDES.format("Total|3000").replace("|||", "!").replace("||", "|").replace("!", "||"), 2450, "Only the"),
+        ("In|Paid|Out|Amount;A|10|x|400;B|20|y|80;Total|30|z|1970", 2450, "Only the"),
         ("Lane|Km||Fee|Amount;A|100||x|10;B|230||y|20;C|45||Average|15", 30, ""),
         ("Cash|Amount;10|5;20|7;=SUM(A2:A3) is 30|9;|4", 25, "Only the total"),
         ("Item||Amount||Change;A||110||0.1;B||260||0.3;Total||370||0.23", 370, ""),
@@ -86,4 +86,5 @@ def test_a_pivot_s_groups_are_its_sections(ask):
     ],
 )
 def test_what_may_mislead_is_a_doubt(ask, text, doubt):
-    assert doubt in ask(text, "select sum(amount), min(#1) from data" if "Day" in text or '"' in text else "select sum(amount) from data")[1]
+    first = text.partition("|")[0]
+    assert doubt in ask(text, f'select sum(amount), min("{first}") from data')[1]
