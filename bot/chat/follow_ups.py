@@ -104,19 +104,19 @@ def answers_a_question(tx: Transaction, request: Request) -> bool:
 
 
 def says_stop(request: Request) -> bool:
-    return request.spoken and not request.files and bool(_STOP.fullmatch(request.text))
+    return request.spoken and bool(_STOP.fullmatch(request.text))
 
 
 def asks_more(request: Request) -> bool:
-    """Whether a stop goes on to a new question, and not only to a reason such as "wrong file"."""
+    """Whether a stop goes on to a new question or file, and not only to a reason such as "wrong file"."""
     more = (found["more"] if (found := _STOP.fullmatch(request.text)) else "") or ""
-    return len(more.split()) > MAX_REASON_WORDS
+    return bool(request.files) or len(more.split()) > MAX_REASON_WORDS
 
 
 def comes_too_late(tx: Transaction, word: Request) -> bool:
     """Whether a stop was meant for an answer that has been given. "Cancel that" may be about what the answer did."""
     found, turns = _STOP.fullmatch(word.text), requests.thread(tx, word.channel, word.thread)
-    if not found or found["more"] or "cancel" in word.text.casefold() or not turns:
+    if not found or found["more"] or word.files or "cancel" in word.text.casefold() or not turns:
         return False
     return turns[-1].request.spoken and turns[-1].answer is not None and not answers_a_question(tx, word)
 

@@ -66,6 +66,16 @@ async def test_a_stop_may_give_its_reason_and_follow_a_colleague(either):
     assert len(either.cli.sql("SELECT 1 FROM requests")) == 1
 
 
+@pytest.mark.parametrize("either", ["slack"], indirect=True)
+async def test_a_stop_with_the_right_file_stops_and_the_file_is_taken_up(either):
+    thread, _ = await working(either, Use("calculate", SUM), Say("Late.", wait=30), "With the new file.")
+    await either.chat.until(lambda: len(either.claude.requests) == 2)
+    file = either.chat.file("right.csv", b"Lane,Amount\nA,100\n")
+    await either.chat.say(TECH, HARBOR, "Stop, wrong file", thread, files=[file])
+    await either.chat.until(lambda: any("new file" in m.shown for m in either.chat.replies(HARBOR, thread)))
+    assert "Stopped on request" in either.chat.replies(HARBOR, thread)[0].shown
+
+
 async def test_the_answer_takes_the_cards_place_and_a_late_stop_changes_nothing(either):
     thread, card = await working(either, Use("calculate", SUM), Say("Two.", wait=0.6))
     answer = await either.reply(HARBOR, thread)
