@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bot.tools.file_access import POSTED
-from storage import answer_files, blobs, requests
+from storage import answer_files, answers, blobs, requests
 from storage.database import Transaction
 from storage.requests import Request
 from tree.errors import Refused
@@ -33,3 +33,11 @@ def read_posted(tx: Transaction, request: Request, path: str) -> tuple[str, byte
         if fold(one.path) == fold(path):
             return one.path, blobs.get(tx, request.org, one.sha256)
     raise Refused(f"{path} is not a file that you posted in this thread.", "Make it again from its source.")
+
+
+def doubts_of_posted(tx: Transaction, request: Request, sha256: str) -> list[str]:
+    """The doubts of the query that made a posted file. Its tidy rows no longer show them."""
+    made = {one.answer for one in posted_before(tx, request) if one.sha256 == sha256}
+    found = (answers.get(tx, request.org, id) for id in sorted(made))
+    runs = (run for answer in found if answer for run in answer.record.queries)
+    return [doubt for run in runs if run.file_sha256 == sha256 for doubt in run.doubts]

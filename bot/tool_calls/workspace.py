@@ -15,7 +15,7 @@ from bot.commands.slow import SlowContext
 from bot.commands.surfaces import CLAUDE_TOOL
 from bot.json_object import Json
 from bot.tool_calls.newer_files import NewerFiles
-from bot.tool_calls.posted_files import posted_before, read_posted
+from bot.tool_calls.posted_files import doubts_of_posted, posted_before, read_posted
 from bot.tools.file_access import POSTED, FileAccess
 from bot.tools.other_projects import OtherProjects
 from bot.tools.task_types import TaskState
@@ -133,6 +133,7 @@ class Workspace:
             attached,
             self._org.timezone,
             self._read_posted,
+            self._doubts_of_posted,
         )
 
     @property
@@ -168,6 +169,9 @@ class Workspace:
 
     def _read_posted(self, path: str) -> tuple[str, bytes]:
         return self.threads.from_database(lambda tx: read_posted(tx, self.request, path))
+
+    def _doubts_of_posted(self, sha256: str) -> list[str]:
+        return self.threads.from_database(lambda tx: doubts_of_posted(tx, self.request, sha256))
 
     def _download(self, attachment: Attachment) -> bytes:
         kind_of(attachment.name)  # refuses a video before it is fetched

@@ -40,6 +40,7 @@ class FileAccess:
     attached: dict[str, Attachment]
     timezone: str
     read_posted: Callable[[str], tuple[str, bytes]]
+    doubts_of_posted: Callable[[str], list[str]]  # by the file's SHA-256
     gaps: Gaps = field(default_factory=Gaps)
     sent: set[str] = field(default_factory=set)  # the names of the files made for the answer
     characters: int = 0

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from bot.json_object import Json
 from bot.tools.base import Result, ToolContext
-from bot.tools.file_access import FileAccess
+from bot.tools.file_access import POSTED, FileAccess
 from bot.tools.files import ContentTool, attached_as
 from bot.tools.query_rows import TITLE, units_line
 from storage import file_limits
@@ -21,6 +21,7 @@ from tree.people import Action
 if TYPE_CHECKING:
     from storage.documents.spreadsheets.runner import Rows, Source, Spreadsheets
 
+_EARLIER = "In the file that it was made from: "
 _TELL = "If a Check could change the answer, say so, or ask."
 
 
@@ -75,7 +76,7 @@ class QueryTables(ContentTool):
 
         files = ctx.files
         rows, made = sheets.query(self.sql, self.send, self.chart)
-        rows = as_text.fitting(rows)
+        rows = _with_earlier_doubts(files, as_text.fitting(rows))
         run, text = self._record(sheets, rows, made), as_text.rows_text(rows)
         notes = units_line(rows.units) + "\n".join(as_text.note_lines(as_text.notes_of(rows, sheets.sources)))
         is_whole = len(rows.rows) == rows.total
@@ -157,6 +158,18 @@ def sheets_again(ctx: ToolContext, run: QueryRun) -> "Spreadsheets":
     if not {one.sha256 for one in run.tables} <= {one.sha256 for one in sheets.sources}:
         raise Refused("The file has changed since it was queried.")
     return sheets
+
+
+def _with_earlier_doubts(files: FileAccess, rows: "Rows") -> "Rows":
+    from storage.documents.spreadsheets import Note
+
+    earlier = [
+        (one, Note(_EARLIER + doubt.removeprefix(_EARLIER), doubt=True))
+        for one in rows.read
+        if one.path.startswith(POSTED)
+        for doubt in files.doubts_of_posted(one.sha256)
+    ]
+    return rows._replace(notes=[*rows.notes, *earlier])
 
 
 def _table_read(one: "Source") -> TableRead:

@@ -160,3 +160,17 @@ async def test_a_file_that_replaces_its_namesake_is_told_of_and_can_be_opened_la
     said = str(office.claude.requests[-1]["messages"])
     assert "with that answer: attached/posted-1/T.xlsx" in said and "[1642]" in said
     assert "posted-2/T.xlsx is not a file that you posted" in said
+
+
+async def test_a_doubt_follows_the_workbook_that_was_made_in_spite_of_it(office):
+    tidy = {"paths": ["attached/v.csv"], "sql": "select Item, Amount from data", "send": "T.xlsx"}
+    total = {"paths": ["attached/posted-1/T.xlsx"], "sql": "select sum(Amount) from data"}
+    office.claude.script(Use("files_query", tidy), "Done.", Use("files_query", total), "Done.")
+    file = office.slack.file("v.csv", b"Item,Amount\nA,100\nB,1,200\nC,300\n")
+    sent = await office.slack.mention(TECH, HARBOR, "List", files=[file])
+    await cards(office, HARBOR, sent.ts)
+    await office.settled()
+    await office.slack.mention(TECH, HARBOR, "Total that.", sent.ts)
+    card = (await cards(office, HARBOR, sent.ts, 2))[-1]
+    assert "a comma may have split" in card.shown
+    assert "a comma may have split" in str(office.claude.requests[-1]["messages"][-1])
