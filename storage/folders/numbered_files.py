@@ -25,9 +25,18 @@ def paths_in(org: Org, node: Node, home: str, secret_of: SecretOf) -> list[str]:
         listing, layout = listing_of(org, line, secret_of), layout_of(line.key_pattern)
         if listing.status == "offline":
             raise Refused(listing.problem)
-        jobs = map(layout.job_at, listing.jobs)
-        if any(job and fold(job.key) == fold(node.key) for job in jobs):
-            raise Refused(f"{node.key} has a folder that is not linked to it yet.", "A lead can run `scan`.")
+        jobs = {path: layout.job_at(path) for path in listing.jobs}
+        numbered = {path for path, job in jobs.items() if job and fold(job.key) == fold(node.key)}
+        if numbered - {project.folder for project in org.stored_in(line)}:
+            raise Refused(
+                f"A folder has the number {node.key}, but is not linked to that project yet.",
+                "A lead can run `scan`, which links it or says why not.",
+            )
+        if numbered:
+            raise Refused(
+                f"{node.key} has no folder: the one with its number is another project's.",
+                f"A lead can make a new job folder with the number {node.key}, and then run `scan`.",
+            )
     return []
 
 

@@ -34,6 +34,10 @@ LOST_UNMARKED = (
     "The folder of {key} is no longer where it was, and I could not mark it there. If it has lost its key and "
     "name, people outside {key} may be able to read it. Move it back, then run `scan`."
 )
+WRONG_FOLDER = (
+    "If {key} should use this folder instead of “{name}”, move that one out of the job folders of {line}, "
+    "run `scan`, and answer again from `folder list {key}`. What was filed or mounted there stays in it."
+)
 GAPS = {
     "moved": "The folder of {key} is not where I last saw it. I marked what I found under its key or mark. "
     "Check that none of it lies elsewhere, then run `scan`.",
@@ -211,7 +215,7 @@ def question_card(org: Org, project: Node, place: str, name: str) -> Message:
     return Message(
         text=f"{what}, {where}, may belong to {project.key}, so I keep it shut. "
         f"{cause}If it is yours, it can stay shut or be moved back. "
-        f"If you open it, {loss}.",
+        f"If you open it, {loss}. {way_to_claim(org, project, place)}".rstrip(),
         note=reference(place),
         buttons=tuple(buttons),
     )
@@ -228,6 +232,16 @@ def can_claim(org: Org, project: Node, place: str) -> bool:
         and (org.within(project, line) or project.folder_line == line)
         and (holder is None or _was_made_of_it(org, project, holder, path))
     )
+
+
+def way_to_claim(org: Org, project: Node, place: str) -> str:
+    """What to do if only the folder that the project has now keeps it from claiming this one. Otherwise empty."""
+    lost = replace(project, watch=replace(project.watch, lost=True))
+    line, _, path = place.partition(":")
+    if can_claim(org, project, place) or holder_of(org, line, path) or not can_claim(org, lost, place):
+        return ""
+    name = shown(project.folder.rpartition("/")[2])
+    return WRONG_FOLDER.format(key=project.key, name=name, line=project.folder_line or line)
 
 
 def _was_made_of_it(org: Org, project: Node, holder: Node, path: str) -> bool:

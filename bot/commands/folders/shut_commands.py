@@ -16,6 +16,7 @@ from bot.commands.folders.restricted import (
     question_card,
     reach,
     tell_leads,
+    way_to_claim,
     with_shown,
 )
 from bot.commands.slow import Slow, SlowCommand, SlowContext
@@ -232,7 +233,7 @@ class FolderClaim(Answering, SlowCommand[Entry]):
         if not can_claim(ctx.org, project, place):
             raise Refused(
                 f"{project.key} can take only a job folder of its own line, in place of one that it has lost.",
-                "Leave it shut, or move it on the share.",
+                way_to_claim(ctx.org, project, place) or "Leave it shut, or move it on the share.",
             )
         line, _, path = place.partition(":")
         holder = None if path == project.renamed_to else holder_of(ctx.org, line, path)

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import json
 import shutil
 
 import pytest
@@ -10,7 +11,7 @@ import yaml
 from bot.instruction_files.mount import write
 from bot.programs.doctor import storage_live
 from storage.folders.backends.birth_time import birth_time
-from tests.support.deliverable_firm import ASKING, accept, deliver, write_firm
+from tests.support.deliverable_firm import ASKING, FIELDS, accept, deliver, write_firm
 from tests.support.deliverable_firm import cards as cards_in
 from tests.support.folders import library  # noqa: F401
 from tests.support.layouts import Practice
@@ -89,6 +90,45 @@ def test_a_marked_copy_at_a_projects_path_waits_for_its_own_lead(firm, cli):
     cli.ok("scan")
     assert "may be that of another project" in cards(cli, "lee")
     assert "guarded" in cli.refused("--as", "lee", "folder", "confirm", "P101")
+
+
+def test_a_wrong_claim_is_undone_as_the_card_and_the_refusal_say(firm, cli):
+    def shut():
+        cli.ok("scan")
+        return {one["name"]: one["folder"] for one in cli.ok("folder", "list", "P101")["shut"]}
+
+    cli.ok("--as", "olga", "grant", "lee", "lead", "P101")
+    cli.ok("--as", "lee", "restrict", "P101")
+    firm.move("P101 Dam", "../aside")
+    firm.add("P108 Keep")
+    cli.ok("--as", "lee", "folder", "claim", "P101", shut()["P108 Keep"])
+    firm.move("../aside", "P109 Dam")
+    claim = ("--as", "lee", "folder", "claim", "P101", shut()["P109 Dam"])
+    way_out = "instead of “P108 Keep”, move that one out of the job folders of tax"
+    assert way_out in cards(cli, "lee") and way_out in " ".join(cli.refused(*claim).split())
+    firm.move("P108 Keep", "../aside")
+    assert list(shut()) == ["P109 Dam"] and "instead of" not in cards(cli, "lee")
+    cli.ok(*claim)
+    assert "Dam" in firm.notes("P101")
+    firm.move("../aside", "P108 Keep")
+    cli.ok("--as", "lee", "folder", "open", "P101", shut()["P108 Keep"])
+    assert cli.ok("scan")["created"] == ["P108"]
+
+
+def test_a_project_whose_number_is_on_anothers_folder_is_told_to_get_its_own(acme, share):
+    acme.ok("scan")
+    share.harbor.rename(share.harbor.with_name("26GT310_Harbor Road"))
+    share.cedar.rename(share.cedar.with_name("26GT301_Cedar Bridge"))
+    acme.ok("scan")
+    acme.ok("folder", "confirm", "26GT301", "--new")
+    acme.ok("folder", "confirm", "26GT302")
+    kept = acme("--as", "tech", "fill", "density-report", "26GT301", json.dumps(FIELDS), "--json")
+    finish = ("--as", "tech", "finish", json.loads(kept.out)["answer"])
+    assert "make a new job folder with the number 26GT301" in " ".join(acme.refused(*finish).split())
+    share.harbor.mkdir()
+    acme.ok("scan")
+    acme.ok(*finish)
+    assert share.filed() == ["26GT301-DR-001_r1_draft.docx"]
 
 
 def test_no_mark_goes_into_another_projects_folder(firm, cli):
