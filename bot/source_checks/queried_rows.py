@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.messages import counted, listed
 from bot.source_checks.copied_values import first_named
+from bot.source_checks.queried_readings import stripped
 from storage.file_paths import shown
 from storage.query_runs import QueryRun
 from tree.compiler import Compiled
@@ -57,6 +59,14 @@ def queried_rows(
             unchanged |= {(table.key, *one) for one in _unchanged(trace, checked)}
             used = f"It used {' and '.join(_counts(trace))}."
             lost = _Losses(spec, found, rules, table, checked, trace).warnings() if checked else []
+            lost += stripped(trace, checked, are_checked=True)
+            others = [
+                one for one in table.columns if one.supplied and one.type == "number" and one not in checked
+            ]
+            with suppress(Refused):  # no verdict rests on them
+                if others:
+                    traced = sheets_of(run).trace(run.sql, [one.key for one in others], named)
+                    lost += stripped(traced, others, are_checked=False)
         lines += [
             *lost,
             f"Code filled {table.label} from Claude's query on {files}. {used} Why? shows the query.",

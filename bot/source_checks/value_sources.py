@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from bot.messages import listed
+from bot.source_checks.column_headings import headed_cells
 from bot.tools import catalogue
 from storage.answers import FileRead
 from storage.passages import Passage
@@ -18,6 +19,7 @@ from tree.deliverables.values import number_of
 from tree.keys import fold
 from tree.rule_dates import DATE
 from tree.signs import with_plain_signs
+from tree.unit_marks import is_other, is_own, unit_after, unit_over
 from tree.units import measure_of, same_unit, units_named, usual_spelling
 
 _MORE = "more|greater|higher|longer|over|above"
@@ -66,6 +68,7 @@ _GROUPED = re.compile(r"[0-9]{1,3}([.,])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9
 _LABELS = re.compile(
     r"^[0-9]+: |\[Page [0-9]+ of [^\]\n]*\]|\b[A-Z]+[0-9]+:[A-Z]+[0-9]+=|\b[RD]-[0-9]+ v[0-9]+", re.MULTILINE
 )
+_LEAD = re.compile(r"([^\W\d]+)( ?[(\[][^()\[\]\n]{1,20}[)\]])?[\"']?[ :=|]{0,3}\Z")
 _FILED = re.compile(r"_r[0-9]+_(?:draft|accepted)\b[^/]*$")
 
 
@@ -74,7 +77,8 @@ class Sighting(NamedTuple):
     written: str
     unclear: bool  # it is a bound, or can be read in two ways
     units: tuple[str, ...]  # its own or, failing that, all that its text names
-    after: str = ""  # the word that follows it
+    after: tuple[str, bool] = ("", False)  # the word that follows it, and whether that stands as a unit
+    heading: str = ""  # its column's, or the word before it with any brackets
 
 
 def _plain(text: str) -> str:
@@ -88,17 +92,26 @@ def numbers_in(texts: Iterable[str]) -> set[Sighting]:
     found: set[Sighting] = set()
     for text in texts:
         found.update(dates_written(text))
-        bare = _plain(_WHEN.sub(" ", _LABELS.sub(" ", text)))
-        named = tuple(units_named(bare))
-        distinct = {(one.groups(""), bound_after(one)) for one in _FIGURE.finditer(bare)}
-        for (bound, sign, figure, exponent, after), trailing in distinct:
+        named = tuple(units_named(_LABELS.sub(" ", text)))
+        distinct = {
+            (one.groups(""), bound_after(one), unit_after(one.string, one.end()), heading or _lead(one))
+            for heading, cells in headed_cells(text)
+            for one in _FIGURE.finditer(_plain(_WHEN.sub(" ", _LABELS.sub(" ", cells))))
+        }
+        for (bound, sign, figure, exponent, after), trailing, follows, heading in distinct:
             own = tuple(units_named(after))
             written = f"{bound}{sign}{figure}{exponent}{trailing or (after if own else '')}"
             unclear = bool(bound or trailing or _EITHER.fullmatch(figure))
             for number in ways_to_read(figure):
                 value = Decimal(f"{'-' if sign else ''}{number}{exponent}")
-                found.add(Sighting(value, written, unclear, own or named, after.strip()))
+                found.add(Sighting(value, written, unclear, own or named, follows, heading))
     return found
+
+
+def _lead(number: re.Match[str]) -> str:
+    """The word before a number. A single letter, such as a column's, is none."""
+    found = _LEAD.search(number.string[max(0, number.start() - 40) : number.start()])
+    return found[1] + (found[2] or "") if found and found[1][1:] else ""
 
 
 def bound_after(number: re.Match[str]) -> str:
@@ -245,10 +258,19 @@ def reworded(fields: Iterable[Field], values: dict[str, Any], seen: Collection[S
         sightings.setdefault(sighting.number, []).append(sighting)
     found = []
     for one, value in dict.fromkeys(supplied_numbers(fields, values)):
-        ways = [_unlike(one, sighting) for sighting in sightings.get(value_of(one, value), ())]
+        ways = [_unlike(one, sighting) for sighting in _about(one, sightings.get(value_of(one, value), ()))]
         if ways and all(ways):
             found.append(f'{one.heading} {value} from "{ways[0]}"')
     return found
+
+
+def _about(one: Field, sightings: Sequence[Sighting]) -> Sequence[Sighting]:
+    """Those under the field's name, if any are, and those with its unit. Floor 1 does not vouch for "level 1 cm"."""
+    names, unit = {fold(one.key), fold(one.label)}, one.unit or one.written_in
+    named = [it for it in sightings if fold(it.heading.partition("(")[0]).strip() in names]
+    if not any(_in_other_unit(one, it) for it in named):
+        return sightings
+    return [*named, *(it for it in sightings if is_own(it.after[0] or unit_over(it.heading)[0], unit))]
 
 
 def _unlike(one: Field, sighting: Sighting) -> str:
@@ -259,21 +281,18 @@ def _unlike(one: Field, sighting: Sighting) -> str:
 def _in_other_unit(one: Field, sighting: Sighting) -> str:
     """How it was written, if that was in a unit other than this field's."""
     unit = one.unit or one.written_in
+    if not unit:
+        return ""
     others = [other for other in sighting.units if measure_of(unit) and measure_of(other) == measure_of(unit)]
-    if unit and _is_unit(sighting.after, unit):
-        others = [sighting.after]
+    for word, stands_as_unit in (sighting.after, unit_over(sighting.heading)):
+        if word and is_own(word, unit) and word != "°":
+            return ""
+        if is_other(word, stands_as_unit, unit):
+            others = [word]
+            break
     if others and not any(same_unit(other, unit) for other in others):
-        return f"{sighting.written.removesuffix(others[0]).strip()} {others[0]}"
+        return f"{sighting.written.removesuffix(others[0].split()[0]).strip()} {others[0]}"
     return ""
-
-
-def _is_unit(word: str, wanted: str) -> bool:
-    """Whether the word after a number is a unit. A letter, as in 40F, is if it measures what the field does."""
-    if measure_of(wanted) and measure_of(word) == measure_of(wanted):
-        return word != "a"
-    if "/" in word:
-        return any(len(part) > 1 and measure_of(part) for part in word.split("/"))
-    return bool(measure_of(wanted)) and len(word) > 1 and bool(units_named(word))
 
 
 def without_summaries(text: str, tables: Sequence[Field], values: dict[str, Any]) -> str:

@@ -11,6 +11,7 @@ from tree.deliverables.spec import Field
 from tree.errors import Refused
 from tree.keys import fold
 from tree.rule_dates import DATE
+from tree.unit_marks import unit_over
 from tree.units import measure_of, same_unit, units_named
 
 MAX_CHARACTERS = 500_000
@@ -170,7 +171,8 @@ def _check_title(table: Field, title: str) -> None:
         return
     cause = f'{table.label} has "{title[:60]}" above its headings.'
     units = [column.unit or column.written_in for column in table.columns if column.type == "number"]
-    for named in units_named(title):
+    last, is_unit = unit_over(title)
+    for named in units_named(title) or ([last] if is_unit and any(units) else []):
         rivals = [unit for unit in units if measure_of(unit) == measure_of(named)] or units
         if other := [unit for unit in rivals if not same_unit(unit, named)]:
             wanted = f"Give the values in {other[0]}" if other[0] else "Check the values' unit"

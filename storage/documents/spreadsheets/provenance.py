@@ -36,6 +36,7 @@ def run(data: bytes, tables: list[dict[str, Any]], sql: str, checked: list[str],
             tree = engine.parsed(db, sql)
             origins = {name: _Origin(tree, tables, name) for name in checked}
             feeding = {column for one in origins.values() for column in one.columns}
+            feeding |= {column.removesuffix(" as written") for column in feeding}
             both = [_Rewriter(db, tables, feeding, named, loose).sql(tree) for loose in (False, True)]
         except duckdb.Error:
             raise Refused("The query cannot be traced.") from None

@@ -11,14 +11,18 @@ from storage.documents.spreadsheets import engine, load, provenance
 from storage.documents.spreadsheets.runner import Spreadsheets
 from storage.query_runs import QueryRun, TableRead
 from tree.compiler import compile_rules
-from tree.deliverables.evaluation import LEFT_OUT, evaluate
+from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, evaluate
 from tree.deliverables.spec import Check, Field, Spec
 from tree.nodes import Node
 from tree.org import Org
 
 ORG = Org("lab").put(Node("lab", "org", "Lab"))
 RULES = compile_rules(ORG, ORG.root, 1_800_000_000, None)
-COLUMNS = (Field("sample", "Sample", "text"), Field("n", "Count", "number"), Field("salm", "Salm", "text"))
+COLUMNS = (
+    Field("sample", "Sample", "text"),
+    Field("n", "Count", "number", unit="cfu/g"),
+    Field("salm", "Salm", "text"),
+)
 FIELDS = (Field("batch", "Batch", "text"), Field("t", "Samples", "table", columns=COLUMNS))
 EACH = (Check("Limit", "n <= 100", "t"), Check("Absent", 'salm == "ND"', "t"))
 SHEET = "Batch,Day,Sample,Cfu,Salm,Status\nB-7,2027-01-03,S0,900,ND,Fail\n" + "".join(
@@ -35,11 +39,14 @@ def in_this_process(monkeypatch):
     monkeypatch.setattr(isolation, "call", lambda name, *given: jobs[name.rpartition(".")[2]](*given))
 
 
-def card(sql, last_row, checks=EACH):
+def card(sql, last_row, checks=EACH, heading="Cfu"):
     reader = SimpleNamespace(
         digest=lambda *_: "", cached=lambda _, data, kind, *more: load.packed(data, kind)
     )
-    files = [("a.csv", (SHEET + last_row).encode()), *[("b.csv", REGISTER.encode())] * ("data2" in sql)]
+    files = [
+        ("a.csv", (SHEET.replace("Cfu", heading) + last_row).encode()),
+        *[("b.csv", REGISTER.encode())] * ("data2" in sql),
+    ]
     sheets, spec = Spreadsheets(reader, files), Spec(FIELDS, checks=checks)
     rows, _ = sheets.query(sql)
     table = [dict(zip(("sample", "n", "salm"), map(str, row), strict=True)) for row in rows.rows]
@@ -105,3 +112,19 @@ def test_words_that_the_query_made_up_have_no_source():
 
 def test_a_query_that_cannot_be_traced_holds_accept():
     assert f"{LEFT_OUT}any row of a.csv" in card(f"{ALL} except {ALL} where cfu > 100", BAD)
+
+
+@pytest.mark.parametrize(("cell", "checks"), [("<10", EACH), ("10 cfu/ml", EACH), ("<10", EACH[1:])])
+def test_a_bound_or_a_unit_that_the_query_strips_is_named(cell, checks):
+    number = "regexp_extract(coalesce(cfu::text, \"cfu as written\"), '[0-9]+')::int"
+    said = card(f"select sample, {number} n, salm from data{BATCH}", BAD.replace("4200", cell), checks)
+    assert f'10 from "{cell}"' in said and (f"{UNSOURCED}Count = 10." in said) == (checks == EACH)
+
+
+@pytest.mark.parametrize(
+    ("heading", "factor", "held"),
+    [("Cfu (xq)", 1, True), ("Cfu (xq)", 0.3, False), ("Cfu (CFU/g)", 1, False)],
+)
+def test_a_heading_with_an_unknown_unit_holds_what_is_not_converted(heading, factor, held):
+    said = card(f'select sample, "{heading}" * {factor} n, salm from data{BATCH}', "", heading=heading)
+    assert (UNSOURCED in said) == held

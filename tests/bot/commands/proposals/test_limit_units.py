@@ -73,7 +73,7 @@ def test_a_rule_is_asked_for_its_unit(acme):
     approve(acme, "task", "define", "geo", "pull", TASK)
     assert QUESTION in acme.refused(*holding("2 metric tons"), "--keep-both")
     assert QUESTION in acme.refused(*holding("2 klb", "2 kN"))
-    kept = acme.ok(*holding("2 kilonewtons", "2 kN"), "--keep-both")["proposal"]
+    kept = acme.ok(*holding("2 sthenes", "2 kN"), "--keep-both")["proposal"]
     assert QUESTION in acme("proposal", kept).out
     plain = acme.ok(*holding("2 kN"))["proposal"]
     assert "Hold 2 kN. (load.min=2 kN)" in acme("proposal", plain).out
@@ -102,7 +102,7 @@ async def test_a_button_writes_the_unit_into_the_setting(office):
     defined = await office.run("task", "define", "geo", "pull", TASK)
     assert defined.status == 0
     await office.run("--as", "owner", "approve", "P-1", "--unchecked")
-    typed = "rule propose 26GT301 'Hold 2 kilonewtons.' --sets load.min=2 --new-key"
+    typed = "rule propose 26GT301 'Hold 2 sthenes.' --sets load.min=2 --new-key"
     asked = await office.told(TECH, office.slack.command(TECH, HARBOR, typed))
     await office.click(TECH, asked, "It means 2 kN")
     assert "(load.min=2 kN)" in (await office.run("proposal", "P-2")).out
