@@ -39,6 +39,7 @@ class Remark(NamedTuple):
     speaker: str
     words: str  # without what it quotes
     shown: str  # all of it on one line, with its files' names
+    name: str = ""  # the speaker's, as the platform gives it
 
     @classmethod
     def of(cls, id: str, at: float, speaker: str, text: str, files: Iterable[Attachment]) -> "Remark":

@@ -11,7 +11,7 @@ from typing import Any
 from bot import command_text, gate
 from bot.chat.mention_names import name_of, with_names
 from bot.chat.platform import MENTION, ChatError, Chats, Profile
-from bot.commands.access.channels import Bind, channel_meant
+from bot.commands.access.channels import Bind, Outsiders, channel_meant
 from bot.commands.access.directory_events import RosterChanged
 from bot.commands.base import Command
 from bot.commands.catalogue import CATALOGUE
@@ -224,7 +224,7 @@ class CommandRunner:
                     ) from error
         profiles |= await self._called(named, caller)
         for argument in (a for a in arguments if a.kind == "channel"):
-            here = caller.channel if isinstance(command, Bind | AddRoutine) else ""
+            here = caller.channel if isinstance(command, Bind | Outsiders | AddRoutine) else ""
             channel = channel_meant(getattr(command, argument.name), here)
             with suppress(ChatError):
                 audience = await self.chats[channel].audience(channel)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from bot.chat.platform import TOO_LARGE, ChatError, Chats
@@ -12,11 +13,13 @@ from bot.commands.slow import Heard, Remark, SlowContext
 from storage.database import Database
 from storage.requests import Attachment
 from tree.errors import Refused
+from tree.keys import ACCOUNT
 
 T = TypeVar("T")
 THREADS = 64  # several times as many as one folder that hangs can hold
 CHAT_SECONDS = 150
 TRANSCRIPT_SECONDS = 15  # a command does not hold a thread of the pool while a rate limit lasts
+NAME_SECONDS = 2
 NOT_PERMITTED = ("no access", "no consent", "missing_scope")  # how the codes of such failures begin
 
 
@@ -62,7 +65,13 @@ class ThreadPool(SlowContext):
             Remark.of(one.id, one.at, one.speaker, without_secret(one.text), one.files)
             for one in transcript.said
         )
-        return Heard(tuple(remarks), transcript.whole)
+        names: dict[str, str] = {}
+        with suppress(ChatError):  # an account's id will do
+            for who in filter(ACCOUNT.fullmatch, dict.fromkeys(one.speaker for one in transcript.said)):
+                names[who] = self._wait(self.chats.directory(who).profile(who), NAME_SECONDS).name
+        return Heard(
+            tuple(one._replace(name=names.get(one.speaker, "")) for one in remarks), transcript.whole
+        )
 
     def _wait(self, call: Coroutine[Any, Any, T], seconds: float = CHAT_SECONDS) -> T:
         pending = asyncio.run_coroutine_threadsafe(call, self._loop)

@@ -98,7 +98,7 @@ def later_than(
     quotes = as_they_stand(ctx, anchor, reread, edited - {one.id for one in heard})
     if not later:
         return Later(tuple(warnings), quotes)
-    names = listed(list(dict.fromkeys(ctx.org.name_of(one.speaker) for one in later)))
+    names = listed(list(dict.fromkeys(_speaker(ctx, one) for one in later)))
     warnings.append(f"Its thread has {counted(len(later), 'later message')}, from {names}, that it may lack.")
     return Later(tuple(warnings), tuple(dict.fromkeys((*quotes, *_quotes(ctx, anchor, later)))))
 
@@ -138,13 +138,19 @@ def _stored(turns: Iterable[Turn]) -> list[Remark]:
     ]
 
 
+def _speaker(ctx: Context, remark: Remark) -> str:
+    """A name that the firm has not stored is the speaker's own choice, so it is marked."""
+    known = ctx.org.name_of(remark.speaker)
+    return f"{remark.name} (by their own profile)" if known == remark.speaker and remark.name else known
+
+
 def _quotes(ctx: Context, anchor: Request, later: list[Remark], verb: str = "") -> tuple[str, ...]:
     """Quotes the later messages, but only from the project's own channel, since talk elsewhere may be private."""
     binding = ctx.org.bindings.get(anchor.channel)
     if anchor.direct or not binding or binding.home != anchor.node:
         return ("Read the thread, or ask them.",)
     quotes = [
-        f"{ctx.org.name_of(one.speaker)}{verb}: “{one.shown[:QUOTE_CHARACTERS]}"
+        f"{_speaker(ctx, one)}{verb}: “{one.shown[:QUOTE_CHARACTERS]}"
         + ("…”" if one.shown[QUOTE_CHARACTERS:] else "”")
         for one in later[-QUOTES_SHOWN:]
     ]
