@@ -190,7 +190,7 @@ class PauseRoutine(OnRoutine):
 
 
 class ResumeRoutine(OnRoutine):
-    """Starts a paused routine again. Missed times are not made up, and files that came meanwhile are run."""
+    """Starts a paused routine again. Files that came in the pause are run, but no missed time or failed run."""
 
     words = "routine resume"
     writes = operator = True
