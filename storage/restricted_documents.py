@@ -2,14 +2,15 @@
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Sequence
 from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, insert, select
 
-from storage.database import Database
-from storage.tables import deliverables, filings
+from storage.database import Database, Transaction
+from storage.tables import deliverables, erased_documents, filings
 from tree.errors import Refused
 from tree.nodes import Node
 
@@ -67,19 +68,39 @@ class RestrictedDocuments:
 
     @cached_property
     def _known(self) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
-        """The keys by digest, and the numbers by key. A number without its key may be any project's: left out."""
-        query = select(deliverables.c.node, filings.c.path, filings.c.sha256).join_from(deliverables, filings)
-        query = query.where(deliverables.c.org == self._org, deliverables.c.node.in_(list(self._released)))
+        """The keys by digest, and the numbers by key."""
+        keys, row = list(self._released), erased_documents.c
+        erased = select(row.node, row.sha256, row.number).where(row.org == self._org, row.node.in_(keys))
         with self._database.transaction(writes=False) as tx:
-            rows = tx.execute(query).all()
+            # In this order, one that is erased between the two reads is still found.
+            rows = [*_filed(tx, self._org, deliverables.c.node.in_(keys)), *tx.execute(erased)]
         numbers: dict[str, set[str]] = {}
         owners: dict[str, set[str]] = {}
-        for row in rows:
-            owners.setdefault(row.sha256, set()).add(row.node)
-            key, match = _plain(row.node), _NUMBER.match(_plain(row.path.rpartition("/")[2]))
-            if match and key in match[1]:
-                numbers.setdefault(row.node, set()).add(match[1])
+        for node, digest, number in rows:
+            owners.setdefault(digest, set()).add(node)
+            if number:
+                numbers.setdefault(node, set()).add(number)
         return owners, numbers
+
+
+def remember(tx: Transaction, org: str, ids: Sequence[str]) -> None:
+    """Keeps the digests and numbers of deliverables about to be erased. Any project may be restricted later."""
+    rows = [
+        {"org": org, "node": node, "sha256": digest, "number": number}
+        for node, digest, number in _filed(tx, org, deliverables.c.id.in_(ids))
+    ]
+    if rows:
+        tx.execute(insert(erased_documents), rows)
+
+
+def _filed(tx: Transaction, org: str, which: ColumnElement[bool]) -> list[tuple[str, str, str]]:
+    """Each filing's project, digest and number. A number without its key may be any project's: left empty."""
+    query = select(deliverables.c.node, filings.c.path, filings.c.sha256).join_from(deliverables, filings)
+    found = []
+    for node, path, digest in tx.execute(query.where(deliverables.c.org == org, which)):
+        match = _NUMBER.match(_plain(path.rpartition("/")[2]))
+        found.append((node, digest, match[1] if match and _plain(node) in match[1] else ""))
+    return found
 
 
 def _plain(text: str) -> str:

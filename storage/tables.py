@@ -255,6 +255,17 @@ filings = Table(
     _partial("ix_filings_due", "due", where="due IS NOT NULL"),
 )
 
+# What an erased filing's copies are still known by. It holds no text.
+erased_documents = Table(
+    "erased_documents",
+    metadata,
+    _org(),
+    _text("node"),
+    _text("sha256"),
+    _text("number"),
+    Index("ix_erased_documents_node", "org", "node"),
+)
+
 # The workbooks and charts that go with an answer. Their bytes are blobs.
 answer_files = Table(
     "answer_files",

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from tree.errors import Refused
 
-HEAD = "0014"
+HEAD = "0015"
 
 
 def schema_of(connection: Connection) -> str:

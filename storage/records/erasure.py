@@ -15,6 +15,7 @@ from storage import (
     file_offers,
     key_values,
     orgs,
+    restricted_documents,
     reviews,
     routine_runs,
     routines,
@@ -239,6 +240,7 @@ def _erase_deliverables(tx: Transaction, org: str, ids: Sequence[str]) -> None:
         body = replace(body, problem="", choices=(), pictures=())
         blank = {"body": dump(deliverables.Body, body), "waiting": False, "warnings": "[]"}
         tx.execute(update(rows).where(rows.c.id == id).values(blank))
+    restricted_documents.remember(tx, org, ids)
     gone = delete(filings).where(filings.c.deliverable.in_(ids)).returning(filings.c.sha256)
     if hashes := tx.execute(gone).scalars().all():
         shared = select(filings.c.sha256).where(filings.c.org == org, filings.c.sha256.in_(hashes))

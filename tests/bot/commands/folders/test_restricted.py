@@ -479,6 +479,14 @@ def test_its_documents_are_shut_under_any_name(scanned, share):
     for name in ("typed.txt", "copy.docx"):
         assert "folder release" in scanned.refused("--as", "tech", "read", "26GT302", name)
 
+    scanned.ok("--as", "owner", "erase", "26GT301", "--yes")
+    assert not scanned.sql("SELECT * FROM filings")
+    for name in ("copy.docx", "bytes.txt", "edited.docx", "typed.txt"):
+        assert "folder release" in scanned.refused("--as", "tech", "read", "26GT302", name)
+    assert [hit["path"] for hit in scanned.ok("--as", "tech", "search", "geo", "galah")["hits"]] == [
+        "other.txt"
+    ]
+
 
 def test_a_name_of_everyday_words_shuts_no_namesake(scanned, share):
     scanned.ok("--as", "geo-lead", "node", "rename", "26GT301", "Site Survey")
