@@ -24,6 +24,7 @@ from bot.commands.restricted_text import elsewhere, restricted_source, typed_in
 from bot.commands.routines.ownership import offer_to_resume, stop_barred
 from storage import audit, orgs
 from tree.nodes import Node
+from tree.plain_names import keeping_plain_names
 
 
 def commit(command: Command, ctx: Context, unchecked: set[str]) -> str:
@@ -100,6 +101,8 @@ def _carry_along(ctx: Context) -> None:
         ctx.org = ctx.org.put(
             *(_keeping_names(before[node.key], ctx.org.nodes[node.key]) for node in renamed)
         )
+    if changed and (keeping := keeping_plain_names(before, ctx.org.nodes)):
+        ctx.org = ctx.org.put(*keeping)
 
 
 def _keeping_names(old: Node, new: Node) -> Node:

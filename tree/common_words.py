@@ -26,5 +26,8 @@ _WORDS = (
     "complex corridor court demolition depot dock garage hangar hotel housing kitchen library lot market "
     "place plaza refurbishment removal renovation residence room runway shop square store terminal unit "
     "view village warehouse wing zone "
+    "accounting advice advisory benefits bookkeeping books capital corporate corporation end estate filing "
+    "filings financial gains income interim maintenance paye pension personal preparation quarter quarterly "
+    "retainer return returns secretarial self statement statements statutory taxes vat yearly "
 )
 EVERYDAY = frozenset(_WORDS.split())

@@ -67,6 +67,7 @@ class Watch:
     visitors: tuple[str, ...] = ()  # the projects whose job folders were found inside it, and so were marked
     astray: tuple[str, ...] = ()  # the lines in which a folder with its mark was last found outside its own
     guards: tuple[str, ...] = ()  # the nodes whose guards its folder would shed if it were moved
+    kept_names: tuple[str, ...] = ()  # plain names that stay guarded, despite a later namesake or renaming
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """What staff call a restricted job whose name is composed: Dunmore Arson, for Albion 2026 Dunmore Arson."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from tree.collection import Collection
@@ -22,10 +23,16 @@ def plain_names(nodes: Collection[Node]) -> dict[str, Bearers]:
     """Those that tell a project apart. Use it as a view of the nodes.
 
     Numbers aside, one needs two words or more, not all everyday, that no unrestricted job's name or path has too.
+    One that a project has kept counts whoever else has it.
     """
     found: dict[str, Bearers] = {}
+    kept = set()
     for node in nodes:
         if node.kind == "project" and node.restricted:
+            for plain in node.watch.kept_names:
+                found.setdefault(plain, Bearers(set(), set())).called.add(node.key)
+                found[plain].at_home.add(node.key)
+                kept.add(plain)
             for name in (*node.names, as_named(node.folder).rpartition("/")[2]):
                 words = _wording(plain := _plain(name, node.client))
                 if len(words) > 1 and not set(words) <= EVERYDAY:
@@ -41,7 +48,22 @@ def plain_names(nodes: Collection[Node]) -> dict[str, Bearers]:
                     if own[at : at + len(words)] == words:
                         found[plain].at_home.add(node.key)
                         common |= set() if node.restricted else {plain}
-    return {plain: bearers for plain, bearers in found.items() if plain not in common}
+    return {plain: bearers for plain, bearers in found.items() if plain in kept or plain not in common}
+
+
+def keeping_plain_names(before: Collection[Node], after: Collection[Node]) -> list[Node]:
+    """The projects that this change would cost a plain name, with it kept. Only lifting a restriction ends one."""
+    changed = after.since(before)[0]
+    kept = {node.key: set[str]() for node in changed if node.watch.kept_names and not node.restricted}
+    for plain, bearers in before.view(plain_names).items() if changed else ():
+        now = after.view(plain_names).get(plain)
+        for key in bearers.called - (now.called if now else set()):
+            if key in after and after[key].restricted:
+                kept.setdefault(key, set(after[key].watch.kept_names)).add(plain)
+    return [
+        replace(after[key], watch=replace(after[key].watch, kept_names=tuple(sorted(names))))
+        for key, names in kept.items()
+    ]
 
 
 def _plain(name: str, client: str) -> str:

@@ -8,6 +8,7 @@ It goes by what a listing says. Only a folder in another line with a guarded one
 import re
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
+from itertools import accumulate
 
 from storage.file_paths import MARK
 from storage.folders.backends.base import Entry
@@ -26,9 +27,12 @@ from tree.plain_names import plain_names
 
 # A key with fewer characters, or without both letters and digits, turns up in other names by chance.
 DISTINCT_KEY_LENGTH = 5
+# A name with fewer letters turns up inside other words by chance.
+DISTINCT_NAME_LENGTH = 12
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _TWO_WORDS = re.compile(r"[^\W_][\W_]+[^\W_]")
+_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 Words = tuple[str, ...]
 
@@ -107,7 +111,7 @@ class Walls:
         ] = {}  # with the line that it was seen in, and whose it is
         self._asked: dict[str, set[str]] = {}
         self._distinct_keys, self._plain_keys, self._names = _Phrases(), _Phrases(), _Phrases()
-        self._secret_names, self._plain_names = _Phrases(), _Phrases()
+        self._secret_names, self._plain_names = _Spellings(), _Spellings()
         self._bearers = nodes.view(plain_names) if nodes else {}
         for name in self._bearers:
             self._plain_names.add(_words(name), name)
@@ -164,8 +168,8 @@ class Walls:
     def by_entry(self, line: Node, path: str, entry: Entry, owner: str) -> set[str]:
         """For a file or folder inside the folder of the project `owner`, by what a listing says of it."""
         words = _words(entry.name)
-        keys = self._distinct_keys.within(words) | self._secret_names.within(words)
-        for called, at_home in (self._bearers[name] for name in self._plain_names.within(words)):
+        keys = self._distinct_keys.within(words) | self._secret_names.within(entry.name)
+        for called, at_home in (self._bearers[name] for name in self._plain_names.within(entry.name)):
             keys |= set() if owner in at_home else called
         if entry.kind == "folder":
             keys |= self._plain_keys.starting(words) | self._by_id(line, entry)
@@ -213,6 +217,10 @@ class Walls:
     def by_name(self, job: str) -> set[str]:
         """For the name that a job would get from its folder."""
         return self._names.exactly(_words(job)) | self._names.within(_words(job), 2)
+
+    def by_plain_name(self, job: str) -> set[str]:
+        """The restricted projects whose name, client and year aside, is in the name that a job would get."""
+        return {key for name in self._plain_names.within(job) for key in self._bearers[name].called}
 
     def job_keys(self, folder: str) -> list[str]:
         """The keys that a folder's name would give it as a job's, in any line."""
@@ -288,6 +296,37 @@ class _Phrases:
             for start in range(len(words) - length + 1)
             for key in self._keys.get(words[start : start + length], ())
         }
+
+
+class _Spellings:
+    """Finds names whose words are apart or run together. A short one must begin and end where a word does."""
+
+    def __init__(self) -> None:
+        self._keys: dict[str, set[str]] = {}
+        self._lengths: dict[str, set[int]] = {}  # by the first two characters
+
+    def add(self, words: Words, key: str) -> None:
+        text = "".join(_parts(words))
+        self._keys.setdefault(text, set()).add(key)
+        self._lengths.setdefault(text[:2], set()).add(len(text))
+
+    def within(self, name: str) -> set[str]:
+        if not self._keys:
+            return set()
+        parts = _parts(_words(_CAPITAL.sub(" ", name)))
+        text, edges = "".join(parts), {0, *accumulate(map(len, parts))}
+        return {
+            key
+            for start in range(len(text))
+            for length in self._lengths.get(text[start : start + 2], ())
+            if length >= DISTINCT_NAME_LENGTH or {start, start + length} <= edges
+            for key in self._keys.get(text[start : start + length], ())
+        }
+
+
+def _parts(words: Words) -> list[str]:
+    """Numbers are fenced off, so that Lot 7 is never found in Lot 71."""
+    return [f"#{word}#" if word.isdigit() else word for word in words]
 
 
 def _recorded_signs(project: Node) -> list[str]:

@@ -9,6 +9,7 @@ from storage.folders.restricted.marks import Marked
 from storage.folders.restricted.paths import is_id, place_of, walls_of
 from storage.folders.scan import Listing, Skipped
 from tree.folder_layouts import layout_of
+from tree.keys import fold
 from tree.nodes import Node
 from tree.org import Org
 
@@ -124,7 +125,9 @@ class _Scan:
             keys, own = walls.by_key(path), self.named_key(path)
             known = self.org.nodes.get(own)
             namesakes = walls.by_any_word(known.name) - self.lost if known else set()
-            named = (walls.by_job_name(name) | self.by_unnumbered_name(path)) - namesakes
+            named = (
+                walls.by_job_name(name) | self.by_unnumbered_name(path) | self.by_other_year(path)
+            ) - namesakes
             # Only a restricted project's name is a secret. Any other may be used again for a later job.
             keys |= {key for key in named if walls.projects[key].restricted or key in self.lost}
         keys = walls.undecided(keys, line, path) | walls.by_signs(line, path, signs)
@@ -138,6 +141,18 @@ class _Scan:
         return self.walls.by_name(job.name) | {
             key for key in hinted if key in self.lost or not self.walls.projects[key].folder
         }
+
+    def by_other_year(self, path: str) -> set[str]:
+        """The restricted projects of the same client that have the job's plain name."""
+        if not (job := self.layout.job_at(path)):
+            return set()
+        keys = set()
+        for key in self.walls.by_plain_name(job.name):
+            project = self.walls.projects[key]
+            own = self.layout.job_at(project.folder)  # a renamed client's folder may have its old name
+            if fold(job.client) in (fold(project.client), fold(own.client if own else project.client)):
+                keys.add(key)
+        return keys
 
     def watched(self, project: Node, shut: Mapping[str, set[str]], gone: Collection[str]) -> Node:
         """With the places that its lead is now asked about, and whether its folder is lost."""

@@ -56,6 +56,31 @@ def test_a_plain_name_stops_a_question_and_never_chooses_its_project(cli, home, 
         assert [(one.node.key, one.by) for one in found] == expected
 
 
+def test_only_its_lead_opens_next_years_folder_and_nothing_else_ends_the_guard(cli, tmp_path):
+    firm, sequel, loose = Practice(cli, tmp_path), ARSON.replace("2026", "2027"), "DunmoreArson.txt"
+    recurring = ["Rook/2026 Tax Return", "Rook/2026 Covenant Waiver"]
+    firm.add(ARSON, HOST, *recurring, "Vale/2025 Covenant Waiver")
+    firm.connected()
+    keys = {folder: one["key"] for folder, one in firm.projects().items()}
+    for folder in (ARSON, *recurring):
+        cli.ok("--as", "lee", "restrict", keys[folder])
+    (firm.root / HOST / loose).write_text("Loose")
+    others = [TWIN, *(folder.replace("2026", "2027") for folder in recurring)]
+    firm.add(sequel, *others)
+    cli.ok("scan")
+    projects = firm.projects()
+    assert projects.keys() - keys.keys() == set(others)
+    (firm.root / TWIN / loose).write_text("Its own")
+    cli.ok("--as", "max", "read", projects[TWIN]["key"], loose)
+    [asked] = cli.ok("--as", "lee", "folder", "list", keys[ARSON])["shut"]
+    cli.ok("--as", "lee", "folder", "open", keys[ARSON], asked["folder"])
+    assert len(cli.ok("scan")["created"]) == 1
+    read = ("--as", "max", "read", keys[HOST], loose)
+    assert "shut" in cli.refused(*read)
+    cli.ok("--as", "lee", "archive", keys[ARSON], "--yes")
+    assert "shut" in cli.refused(*read)
+
+
 @pytest.mark.parametrize(
     ("name", "plain"),
     [
