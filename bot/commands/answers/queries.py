@@ -1,5 +1,6 @@
 """An answer's queries on spreadsheets in words: the warnings of its card, and the facts of Why?."""
 
+import re
 from collections.abc import Sequence
 
 from bot.messages import Button, Fact, counted, listed, section
@@ -9,12 +10,29 @@ from storage.query_runs import QueryRun
 MAX_WARNINGS = 5
 MAX_SHOWN = 10
 MAX_LINE = 400
+# Doubts are stored as words. First come rows that are lost or shifted, then figures that are known to be
+# miscounted, then the rest, and last the mere guesses.
+_WEIGHTS = (
+    (3, re.compile(r"Rows may be missing|shifted the rest|another table starts|no saved result")),
+    (
+        2,
+        re.compile(
+            r"no item of the list|repeat earlier rows|would add together|tell them apart|counts as empty"
+        ),
+    ),
+    (2, re.compile(r"Could it mean|Counted, though|Left out, though")),
+    (0, re.compile(r"perhaps a total|the same as above")),
+)
+
+
+def _weight(doubt: str) -> int:
+    return next((weight for weight, words in _WEIGHTS if words.search(doubt)), 1)
 
 
 def query_warnings(runs: Sequence[QueryRun]) -> list[str]:
     """What may make a result wrong. Code says it, so it does not rest on Claude passing it on."""
     said = [f"In {_files(run)}: {doubt}" for run in runs for doubt in run.doubts]
-    distinct = list(dict.fromkeys(said))
+    distinct = sorted(dict.fromkeys(said), key=_weight, reverse=True)
     more = (
         [f"Why? has {counted(len(distinct) - MAX_WARNINGS, 'more doubt')}."]
         if distinct[MAX_WARNINGS:]
