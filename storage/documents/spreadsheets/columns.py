@@ -30,6 +30,7 @@ _SURE_POINT = re.compile(r"\.(?![0-9]{3}\n)|(?<![0-9])0\.|[0-9]{4}\.")
 _UNTIDY = (" \n", "\n ", "\t", "\r", "\u00a0", "\u200b", "\ufeff")
 _EDGES = " \t\r\n\u00a0\u200b\ufeff"
 _LIKE_A_CODE = re.compile(r"(?=.*[0-9])\w[\w./-]*")
+_CLAUSE = re.compile(r"[0-9]{1,3}(?:(?:\.[0-9]{1,2}){2,}|\.[0-9]{1,2}(?:[a-f]|\([a-z]+\)))")
 _MARKS = {".": "point", ",": "comma"}
 _DECIMAL_COMMAS = Note("has decimal commas, read as points.")
 
@@ -129,9 +130,9 @@ class Column:
             self._is_clean = False
             vars(self).pop("_distinct", None)
             vars(self).pop("_amounts", None)
-        if self._is_most(self._amounts) and not self._has_codes():
+        if self._is_most(self._amounts) and not self._has_codes() and not self._has_clauses():
             return self._numbers(self.marks or marks)
-        if self._is_most(self._days):
+        if self._is_most(self._days) and not self._has_clauses():
             return self._dates(self.orders or orders)
         notes = self._spellings()
         if _DURATIONS.fullmatch(self.joined):
@@ -166,6 +167,13 @@ class Column:
         """Whether it is whole numbers among such as 1200-A, which are names and not amounts."""
         others = self._distinct - self._amounts.keys()
         return any(map(_LIKE_A_CODE.fullmatch, others)) and all(map(str.isdigit, self._amounts))
+
+    def _has_clauses(self) -> bool:
+        """Whether such as 1.2.3 or 1.2a, which is no number and no date, shows that 1.2 and 1.10.12 are labels."""
+        odd = self._distinct - self._amounts.keys() - self._days.keys()
+        return any(map(_CLAUSE.fullmatch, odd)) and all(
+            re.fullmatch(r"[0-9]{1,3}(?:\.(?!00)[0-9]{1,2})*", text) for text in self._distinct - odd
+        )
 
     def _as_text_note(self, has_texts: bool) -> list[Note]:
         return (

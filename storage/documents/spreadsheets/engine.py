@@ -12,7 +12,7 @@ from typing import IO, Any
 import duckdb
 
 from storage import file_limits
-from storage.documents.spreadsheets import quoted, whole_days
+from storage.documents.spreadsheets import labels, quoted, whole_days
 from storage.documents.spreadsheets.lineage import UNKNOWN, Node, Traced, traced
 from tree.errors import Refused
 
@@ -84,6 +84,12 @@ def _narrow(kind: str, values: Sequence[str]) -> str:
     return f"DECIMAL(18,{wide[1]})" if wide and max(map(len, values)) + int(wide[1]) <= 18 else kind
 
 
+def _with_room(kind: str) -> str:
+    """DuckDB rounds to the fewer places when it stacks decimals of 38 digits. No value has over 19 whole ones."""
+    wide = re.fullmatch(r"DECIMAL\(38,(\d+)\)", kind)
+    return f"DECIMAL({20 + int(wide[1])},{wide[1]})" if wide else kind
+
+
 def _escaped(values: Sequence[str]) -> Sequence[str]:
     joined = "".join(values)
     if not any(sign in joined for sign in _NEEDS_QUOTES):
@@ -104,14 +110,19 @@ def run(
             trees = [parsed(db, sql) for sql in statements]
             named = [_names_in(tree) for tree in trees]
             used = [{at for at, one in enumerate(tables) if _views(one) & names} for names, _ in named]
-            held = [_add(db, memoryview(data), tables[at]) for at in set().union(*used)]
+            written, keys = labels.as_written(
+                list(nodes_in(trees[0])), [tables[at] for at in set().union(*used)]
+            )
+            held = [_add(db, memoryview(data), tables[at], written) for at in set().union(*used)]
             db.execute("SET allowed_paths = ?", [[_path(file) for file in held]])
             db.execute(
                 "SET enable_external_access = false; SET TimeZone = 'UTC'; SET lock_configuration = true"
             )
             for sql, tree, some, (_, columns) in zip(statements, trees, used, named, strict=True):
                 whole_days.check(db, list(nodes_in(tree)), [tables[at] for at in some])
-                heads, rows, count = _result(db, sql, file_limits.MAX_MADE_ROWS if make else most)
+                heads, rows, count = _result(
+                    db, sql, file_limits.MAX_MADE_ROWS if make else most, written, keys
+                )
                 if make:
                     made = _made(heads, rows, count, *make)
                 shown = [[_plain(cell) for cell in row] for row in rows[:most]]
@@ -178,10 +189,20 @@ def nodes_in(tree: Any) -> Iterator[dict[str, Any]]:
         yield from nodes_in(part)
 
 
-def _add(db: duckdb.DuckDBPyConnection, data: memoryview, table: dict[str, Any]) -> IO[bytes]:
+def _add(
+    db: duckdb.DuckDBPyConnection, data: memoryview, table: dict[str, Any], written: set[str]
+) -> IO[bytes]:
     """Makes a table's views. They read the returned file, which must stay open."""
     file = _holding(data[table["start"] : table["start"] + table["size"]])
-    types = table["columns"] | OWN_COLUMNS
+    types = {name: _with_room(kind) for name, kind in table["columns"].items()} | OWN_COLUMNS
+    for at, name in enumerate(types):
+        if name in table["labels"] and name.lower() in written:
+            spelt = db.execute(
+                f"SELECT DISTINCT c{at} FROM read_parquet('{_path(file)}') WHERE c{at} NOT NULL"
+            )
+            types[name] = labels.in_order([text for (text,) in spelt.fetchall()])
+        elif name in table["labels"]:
+            types[name] = f"DECIMAL(18,3)::{types[name]}"  # text is slow to read as 38 digits
     columns = [f"c{at}::{kind} AS {quoted(name)}" for at, (name, kind) in enumerate(types.items())]
     for name in table["names"]:
         for ending, some in (("", columns[: -len(OWN_COLUMNS)]), (WITH_PLACES, columns)):
@@ -198,11 +219,17 @@ def _add(db: duckdb.DuckDBPyConnection, data: memoryview, table: dict[str, Any])
     return file
 
 
-def _result(db: duckdb.DuckDBPyConnection, sql: str, most: int) -> tuple[list[str], list[list[Any]], int]:
+def _result(
+    db: duckdb.DuckDBPyConnection, sql: str, most: int, written: set[str], keys: set[str]
+) -> tuple[list[str], list[list[Any]], int]:
     """The columns, the first rows, and the count of all."""
     found = db.execute(sql)
     heads = [column[0] for column in found.description]
     rows = [[_value(cell) for cell in row] for row in found.fetchmany(most)]
+    for at, (head, kind, *_) in enumerate(found.description):
+        if (kind.id == "enum" or head.lower() in written) and head.lower() not in keys:
+            for row in rows:
+                row[at] = labels.shown(row[at])
     count = len(rows)
     while more := found.fetchmany(20_000):
         if (count := count + len(more)) > file_limits.MAX_RESULT_ROWS:

@@ -16,6 +16,7 @@ from storage.documents.spreadsheets.cells import sheets_of
 from storage.documents.spreadsheets.columns import Column, Typed
 from storage.documents.spreadsheets.engine import OWN_COLUMNS, as_parquet
 from storage.documents.spreadsheets.heading import Heading, filled, find_heading, name_for, words
+from storage.documents.spreadsheets.labels import twins_in
 from storage.documents.spreadsheets.numbers import number_of
 from storage.documents.spreadsheets.runner import Table
 from storage.documents.spreadsheets.units import column_unit, format_notes, units_listed
@@ -76,14 +77,28 @@ def _table(
         _sections(sheet, found, rows),
     ]
     types = {name: one.type for name, one in typed.items()}
+    labels = {
+        name: twins
+        for name, one in typed.items()
+        if one.type.startswith("DECIMAL")
+        and not one.unit
+        and (twins := twins_in(name, one.values)) is not None
+    }
+    for name, twins in labels.items():
+        if twins:
+            said = f"“{name}” has both {' and '.join(twins)}, which count as different unless calculated with"
+            notes.append(Note(f"{said}.", column=name, brief=said))
+    stored = types | dict.fromkeys(labels, "VARCHAR")
     parquet = as_parquet(
-        [*types.values(), *OWN_COLUMNS.values()], [*(one.values for one in typed.values()), *own]
+        [*stored.values(), *OWN_COLUMNS.values()], [*(one.values for one in typed.values()), *own]
     )
     units = {name: one.unit for name, one in typed.items() if one.unit}
     above = [at for at in range(start, min(heading.rows, default=heading.start)) if filled(sheet.rows[at])]
     gone = dict.fromkeys(above, "above the heading") | found.left_out
     left_out = [(at + 1, why, _gone(sheet, found, at)) for at, why in gone.items()]
-    return Table(sheet.name, sheet.hidden, len(rows), types, notes, left_out, len(parquet), units), parquet
+    return Table(
+        sheet.name, sheet.hidden, len(rows), types, notes, left_out, len(parquet), units, labels
+    ), parquet
 
 
 def _gone(sheet: Cells, found: Body, at: int) -> str:

@@ -38,6 +38,7 @@ class Table(NamedTuple):
     left_out: list[tuple[int, str, str]]  # each row's number, why, and its cells
     size: int  # of its packed rows
     units: dict[str, str]  # of the columns whose cells or heading give one
+    labels: dict[str, list[str]]  # the columns that may be labels, each with any two spellings of one number
 
 
 class Source(NamedTuple):
@@ -141,6 +142,7 @@ class Spreadsheets:
         return [
             {"names": one.names, "start": one.start, "size": one.table.size, "columns": one.table.columns}
             | {"left_out": one.table.left_out if wants_left_out else None, "units": one.table.units}
+            | {"labels": one.table.labels}
             for one in self.sources
         ]
 

@@ -85,7 +85,7 @@ async def test_a_deliverable_s_table_is_filled_from_a_query(office):
     assert "no query Q0" in str(office.claude.requests[-1]) and "Dry density 11" not in card.shown
     rows = office.cli.ok("answer", last_id(office))["fields"]["tests"]
     assert [(row["location"], row["dry_density"]) for row in rows] == [
-        ("13+50", "112.30"),
+        ("13+50", "112.3"),
         ("14+50", "114.70"),
     ]
 
