@@ -113,7 +113,9 @@ def run(
             written, keys = labels.as_written(
                 list(nodes_in(trees[0])), [tables[at] for at in set().union(*used)]
             )
-            held = [_add(db, memoryview(data), tables[at], written) for at in set().union(*used)]
+            added = [_add(db, memoryview(data), tables[at], written) for at in set().union(*used)]
+            held = [file for file, _ in added]
+            labels.check_spelt_alike([spellings for _, spellings in added], keys)
             db.execute("SET allowed_paths = ?", [[_path(file) for file in held]])
             db.execute(
                 "SET enable_external_access = false; SET TimeZone = 'UTC'; SET lock_configuration = true"
@@ -191,8 +193,9 @@ def nodes_in(tree: Any) -> Iterator[dict[str, Any]]:
 
 def _add(
     db: duckdb.DuckDBPyConnection, data: memoryview, table: dict[str, Any], written: set[str]
-) -> IO[bytes]:
-    """Makes a table's views. They read the returned file, which must stay open."""
+) -> tuple[IO[bytes], dict[str, list[str]]]:
+    """Makes a table's views. Returns the file that they read, which must stay open, and its labels by column."""
+    spellings = {}
     file = _holding(data[table["start"] : table["start"] + table["size"]])
     types = {name: _with_room(kind) for name, kind in table["columns"].items()} | OWN_COLUMNS
     for at, name in enumerate(types):
@@ -200,7 +203,8 @@ def _add(
             spelt = db.execute(
                 f"SELECT DISTINCT c{at} FROM read_parquet('{_path(file)}') WHERE c{at} NOT NULL"
             )
-            types[name] = labels.in_order([text for (text,) in spelt.fetchall()])
+            spellings[name] = [text for (text,) in spelt.fetchall()]
+            types[name] = labels.in_order(spellings[name])
         elif name in table["labels"]:
             types[name] = f"DECIMAL(18,3)::{types[name]}"  # text is slow to read as 38 digits
     columns = [f"c{at}::{kind} AS {quoted(name)}" for at, (name, kind) in enumerate(types.items())]
@@ -216,7 +220,7 @@ def _add(
                 "FROM (SELECT unnest(?::JSON::JSON[]) AS r)",
                 [json.dumps(table["left_out"])],
             )
-    return file
+    return file, spellings
 
 
 def _result(

@@ -92,6 +92,21 @@ def as_written(nodes: Sequence[Node], tables: Sequence[dict[str, Any]]) -> tuple
     return written, keyed
 
 
+def check_spelt_alike(tables: Sequence[dict[str, list[str]]], keys: set[str]) -> None:
+    """Refuses to match or group by a number that one table spells 9.5, and another only 9.50."""
+    seen: dict[Decimal, set[str]] = {}
+    for table in tables:
+        own: dict[Decimal, set[str]] = {}
+        for text in (text for name, texts in table.items() if name.lower() in keys for text in texts):
+            own.setdefault(Decimal(text), set()).add(text)
+        for number, texts in own.items():
+            if texts.isdisjoint(others := seen.setdefault(number, texts)):
+                raise Refused(
+                    f"One table has {min(others)} and another {min(texts)}, which may be one number or two labels.",
+                    "Where you match or group by them, add ::DECIMAL(18,3) for numbers, or ::VARCHAR for labels.",
+                )
+
+
 def shown(cell: object) -> object:
     """A spelling as a number that keeps its places."""
     return AsWritten(cell) if isinstance(cell, str) and cell and _SHAPE.fullmatch(cell) else cell

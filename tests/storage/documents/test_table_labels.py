@@ -76,3 +76,14 @@ def test_stacked_amounts_keep_their_places(load):
     sheets = load("Who,Net,Fee\na,12.25,7.5\nb,1.01,2.5\n")
     sql = "select sum(x) from (select net x from data union all select fee from data)"
     assert asked(sheets, sql)[0] == [[D("23.26")]]
+
+
+def test_two_files_that_spell_a_number_differently_are_not_joined_in_silence(load, isolated):  # noqa: F811
+    sheets = isolated(
+        ("a.csv", b"Depth,Soil\n9.5,clay\n1.2,sand\n"), ("b.csv", b"Depth,Blows\n9.50,7\n1.2,4\n")
+    )
+    with pytest.raises(Refused, match=r"One table has 9\.50? and another 9\.50?"):
+        sheets.query("select count(*) from data a join data2 b using (depth)")
+    for kind, matches in (("decimal(18,3)", 2), ("varchar", 1)):
+        sql = f"select count(*) from data a join data2 b on a.depth::{kind} = b.depth::{kind}"
+        assert asked(sheets, sql)[0] == [[matches]]
