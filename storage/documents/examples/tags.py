@@ -44,6 +44,8 @@ _OWN = {
     "one.name": "Signer",
     "one.date": "Day of signing",
 }
+_MARKS = re.compile(r"[^\w\t\n]+")
+_SEPARATOR = re.compile(r" *[,;/|·–—-] *")
 _CAPITALS = "|upper"
 _EACH_SIGNATURE = "for one in doc.signatures"
 
@@ -87,6 +89,8 @@ class Tagging:
                 faults.append(f"{place.field} in paragraph {place.first}: {refusal}")
         if faults:
             raise Refused(" ".join(faults[:20]))
+        for at in self.spans:
+            self.tie_punctuation(at)
         self.drop_pictures()
         for at in range(len(self.paragraphs)):
             self.tag_words(at)
@@ -201,6 +205,35 @@ class Tagging:
         self.spans[at] += [(start, end, place) for start, end in free]
         if place.field in BUILT_IN or not self.is_in_capitals(place):
             self.taken.setdefault(place.field, text)
+
+    def tie_punctuation(self, at: int) -> None:
+        """Makes the punctuation around a signer's places theirs, so that it shows only once they sign."""
+        for line in re.finditer(r"[^\t\n]+", self.texts[at]):
+            spans = sorted(
+                (one for one in self.spans[at] if one[0] < line.end() and one[1] > line.start()),
+                key=lambda span: span[0],
+            )
+            steps = [self.step_of(place) for _, _, place in spans]
+            edges = [line.start(), *(edge for span in spans for edge in span[:2]), line.end()]
+            gaps = list(zip(edges[::2], edges[1::2], strict=True))
+            is_alone = len(set(steps)) == 1 and all(
+                start >= end or _MARKS.fullmatch(self.texts[at], start, end) for start, end in gaps
+            )
+            for (start, end), before, after in zip(gaps, ["", *steps], [*steps, ""], strict=True):
+                if is_alone:
+                    found = _MARKS.match(self.texts[at], start, end)
+                else:  # the one after a signer's words, or else the one before them
+                    marks = _SEPARATOR.finditer(self.texts[at], start, end)
+                    near = (one for one in marks if (one.start() == start if before else one.end() == end))
+                    found = next(near, None)
+                if found and (step := (after if found.end() == end else "") or before):
+                    place = Place(field=f"signature.{step}.words", first=at + 1, text=found[0])
+                    self.spans[at].append((*found.span(), place))
+
+    def step_of(self, place: Place) -> str:
+        """The number of the review step whose signer it is for, if any."""
+        signed = SIGNATURE.fullmatch(place.field)
+        return signed[1] if signed and self.plan.review else ""
 
     def blocks(self, place: Place) -> list[Any]:
         """The paragraphs and tables from the place's first paragraph to its last."""
