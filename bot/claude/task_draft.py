@@ -30,7 +30,8 @@ written afresh, `choice` has `choices`, `table` has `columns`, and `photo` is a 
 Add no `chart`. Give a number or a date the CLDR `format` that writes it as the file does, such as \
 "$#,##0.00" or "d MMMM yyyy". A format rounds nothing. `unit` is for a measure, such as kPa: money has its \
 sign in its format, and no unit, unless a check compares it with a setting in a currency, such as GBP: then \
-that is its unit. `min` and `max` refuse a number outside them, and `optional` lets a field \
+that is its unit. A percentage has the unit "%", and ten per cent is 10, even in a cell formatted 0%: \
+write `1 - discount / 100`. `min` and `max` refuse a number outside them, and `optional` lets a field \
 stay blank. A total is a number with a `formula`, and its own `places` is the decimals that it is rounded \
 to: give 0 where there is no formula. `reviewer` marks what only the last signer fills in. `example` is the \
 file's value, as a plain number or YYYY-MM-DD; `lines` has one text with line breaks, and a column has one \

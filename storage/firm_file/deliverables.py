@@ -11,6 +11,7 @@ from storage.firm_file import schema
 from storage.firm_file.validation import validate
 from storage.firm_file.yaml_source import BadFile, Path, read
 from tree.deliverables.formats import MONEY, SETTING, locale_for
+from tree.deliverables.percentages import settled
 from tree.deliverables.spec import NAMING, Check, Criterion, Field, Layout, Spec, Template
 from tree.deliverables.spec_faults import faults
 from tree.errors import Refused
@@ -43,6 +44,10 @@ def spec_of(
         review=tuple(Step(step.name, step.by, step.when or "") for step in entry.review),
         wording=tuple(entry.wording) or (kept.wording if kept and not (entry.docx or entry.xlsx) else ()),
     )
+    try:
+        spec = settled(spec)
+    except Refused as refusal:
+        report(("fields",), str(refusal))
     declared = {one.key for one in entry.fields if one.type}
     declared |= {f"{one.key}.{column.key}" for one in entry.fields for column in one.columns if column.type}
     for place, text in faults(spec, frozenset(declared)):

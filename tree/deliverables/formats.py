@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from tree.deliverables.percentages import is_percent
 from tree.deliverables.spec import Field, Spec
 from tree.errors import Refused
 from tree.keys import fold
@@ -120,6 +121,8 @@ def _format(name: str, one: Field, spec: Spec, settings: dict[str, str]) -> Form
     locale = locale_for(written) if written else _default("format.locale", settings)
     written = _given(one.format, settings)
     pattern = pattern_for(one.type, written) if written else _default(f"format.{one.type}", settings)
+    if one.format and is_percent(pattern) and not (one.formula or "%" in one.heading):
+        raise Refused(f"{one.label} is written as a percentage, but is not in %.", 'Give it `unit: "%"`.')
     if pattern == MONEY:
         pattern = _default("format.money", settings) or MONEY
     if pattern != MONEY and "¤" not in pattern:

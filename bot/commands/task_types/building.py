@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from bot.claude.task_draft import plan_in
 from bot.commands.deliverables.revisions import laid_out
-from bot.commands.task_types.plans import spec_of
+from bot.commands.task_types.plans import spec_of, with_units
 from bot.commands.task_types.verdicts import check_verdicts
 from bot.json_object import Json
 from storage.documents.examples import isolated, proof
@@ -24,6 +24,7 @@ from tree.deliverables import numbering
 from tree.deliverables.evaluation import Evaluation, evaluate
 from tree.deliverables.formats import formats_of
 from tree.deliverables.paper import on_letterhead
+from tree.deliverables.percentages import is_percent
 from tree.deliverables.spec import Spec, Template
 from tree.errors import Refused
 from tree.nodes import Node
@@ -34,6 +35,7 @@ ATTEMPTS = 3
 BLANK_WORDS = 40  # a letterhead's page may hold an address, and a letter holds more
 TEMPLATE_CHARACTERS = 2_500
 Kind = Literal["example", "letterhead", "template", "form", "none"]
+_ADDRESS = re.compile(r"^.*?![A-Z]+[0-9]+")
 _GREETING = re.compile(r"\b(?:dear|sincerely|faithfully|regards)\b", re.IGNORECASE)
 
 
@@ -108,7 +110,8 @@ class Builder:
 
         base = self.content.base
         is_worded = self.kind == "letterhead" or (self.kind == "none" and not (base and base.xlsx))
-        spec = spec_of(plan, base, is_worded)
+        spec = spec_of(plan, base, is_worded, self.percent_cells(plan))
+        plan = with_units(plan, spec)
         # A form's fields go only where it is blank, so its places hold nothing of a client.
         private = proof.private_words(plan, self.lines) if self.kind != "form" else []
         tagged = self.tagged(plan, spec, private)
@@ -132,6 +135,17 @@ class Builder:
         on_paper = on_letterhead(spec, self.org, self.line)
         sample = laid_out(on_paper, evaluation, self.cover(plan, spec, evaluation), {}, None)
         return Built(plan, spec, sample, self.kind, tagged, proved, evaluation.verdict)
+
+    def percent_cells(self, plan: Plan) -> set[str]:
+        """The fields that have a cell to themselves which is formatted as a percentage."""
+        cells = {one.number: one for one in self.lines} if self.kind == "form" else {}
+        return {
+            place.field
+            for place in plan.places
+            if (cell := cells.get(place.first))
+            and place.text in ("", cell.text.strip())
+            and is_percent(_ADDRESS.sub("", cell.where))
+        }
 
     def wording(self, plan: Plan, tagged: Tagged | None) -> list[str]:
         """What every document will say."""

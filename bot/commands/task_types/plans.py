@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 from storage.documents.examples.plan import Plan, PlannedCheck, PlannedField, PlannedStep, Value
+from tree.deliverables.percentages import settled
 from tree.deliverables.spec import MAX_FIELDS, NAMING, Check, Field, Spec
 from tree.deliverables.spec_faults import faults
 from tree.errors import Refused
@@ -29,7 +31,7 @@ def _field(one: Value, old: dict[str, Field], name: str) -> Field:
     )
 
 
-def spec_of(plan: Plan, base: Spec | None, is_worded: bool) -> Spec:
+def spec_of(plan: Plan, base: Spec | None, is_worded: bool, percent_cells: Collection[str] = ()) -> Spec:
     """Refuses whatever a firm file would be refused for, so that an export can always be applied.
 
     It takes the plan's wording only if it `is_worded`, and does not have its words from a file.
@@ -58,9 +60,18 @@ def spec_of(plan: Plan, base: Spec | None, is_worded: bool) -> Spec:
     )
     if found := [text for _, text in faults(spec)]:
         raise Refused(" ".join(found[:10]))
+    spec = settled(spec, percent_cells)
     bare = entry_of(replace(spec, docx=None, xlsx=None, layout="letterhead"))
     spec_from_text("The draft", json.dumps(bare, ensure_ascii=False).encode(errors="replace"), None, None)
     return spec
+
+
+def with_units(plan: Plan, spec: Spec) -> Plan:
+    """The plan with the units that its percentages were given, for the lead's card and the next draft."""
+    plan, fields = plan.model_copy(deep=True), spec.by_name()
+    for name, one in plan.by_name().items():
+        one.unit = fields[name].unit
+    return plan
 
 
 def _parts(one: Field) -> dict[str, Any]:

@@ -164,7 +164,7 @@ def for_template(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Field
     patterns, checked = {one.name: one.pattern for one in evaluation.formats}, checked_keys(spec)
     kinds = {
         name: {"type": one.type, "format": patterns.get(name, ""), "exact": one.key in checked}
-        | {"percent": "%" in one.heading, "reviewer": one.reviewer}
+        | {"percent": "%" in one.heading, "reviewer": one.reviewer, "computed": bool(one.formula)}
         for name, one in typed_for(spec, evaluation.fields).spec.by_name().items()
     }
     values = read | {one.key: plain[one.key] for one in spec.fields}

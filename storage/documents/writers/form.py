@@ -21,6 +21,7 @@ from storage.documents.writers.sheet_results import work_out
 from storage.documents.writers.stamp import Stamp, edits
 from storage.documents.writers.workbook import EXCEL_DIGITS, MAX_CELL_CHARS
 from tree.deliverables.cells import PLAIN_NUMBER
+from tree.deliverables.percentages import is_percent
 from tree.deliverables.spec import Template
 from tree.errors import Refused
 
@@ -102,6 +103,7 @@ class _Form:
             self.check_room(one, [other.column for other in beside if other.row == one.row], lists[one])
         for one in tagged:
             first = one.sheet.cells[one.column, one.row]
+            self.check_percent(one, first)
             rows = range(len(self.values[lists[one]])) if lists[one] else [0]
             cells = [one.sheet.cell(one.column, one.row + at, first) for at in rows]
             self.book.put(first, "")
@@ -127,6 +129,18 @@ class _Form:
                     "A tag is {{ field }}, or {{ table.column }} in the first row of a table.",
                 )
         return found
+
+    def check_percent(self, one: Tagged, cell: Any) -> None:
+        """Refuses a typed number that its cell would show as a hundred times what was meant."""
+        alone = _TAG.fullmatch(one.text.strip())
+        if not (alone and is_percent(self.book.code(cell))):
+            return
+        kind = self.values[KINDS].get(alone[1], {})
+        if kind.get("type") == "number" and not (kind["percent"] or kind["computed"]):
+            raise Refused(
+                f"{self.name} shows {one.column}{one.row} as a percentage, but {alone[1]} is not in %.",
+                'Give it `unit: "%"`, so that 10 is ten per cent, and divide it by 100 for the fraction.',
+            )
 
     def check_room(self, one: Tagged, columns: list[str], table: str) -> None:
         """Refuses rows that would overwrite something, lack the first row's formulas, or miss a total."""
@@ -183,6 +197,13 @@ class _Form:
             fits = len(figure.replace(".", "").strip("-0")) <= EXCEL_DIGITS
             if kind.get("type") == "number" and PLAIN_NUMBER.fullmatch(figure) and fits:
                 return self.write_number(cell, Decimal(figure), kind)
+            figure = value.removesuffix("%").strip()
+            if (
+                kind.get("type") == "text"
+                and is_percent(self.book.code(cell))
+                and PLAIN_NUMBER.fullmatch(figure)
+            ):
+                return self.write_number(cell, Decimal(figure), kind | {"percent": True})
         filled = _TAG.sub(lambda tag: self.value(tag[1], at)[1], text)
         if len(filled) > MAX_CELL_CHARS:
             raise Refused(f"{self.name} cannot be filled: a cell holds {MAX_CELL_CHARS:,} characters.")
@@ -209,7 +230,7 @@ class _Form:
             code = f"0.{'0' * places}"
         elif code == "General" and number.adjusted() >= GENERAL_DIGITS:
             code = "0"
-        scaled = "%" in _LITERAL.sub("", code)
+        scaled = is_percent(code)
         if scaled and kind["percent"]:  # as Excel takes 97 when it is typed into such a cell
             number = number.scaleb(-2)
         if code != "General":

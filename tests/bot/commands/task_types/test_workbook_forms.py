@@ -4,15 +4,18 @@ import io
 import json
 import zipfile
 from base64 import b64decode
+from dataclasses import replace
 
 import pytest
 import xlsxwriter
 
 from bot.commands.task_types.cards import in_words
+from bot.commands.task_types.plans import spec_of
 from bot.commands.task_types.simple import with_placeholders
 from storage.documents.examples import forms, isolated
-from storage.documents.examples.plan import Line, Place, Plan, PlannedField
+from storage.documents.examples.plan import Line, Place, Plan, PlannedField, PlannedStep
 from storage.documents.writers.sheet_cells import Book
+from storage.documents.writers.word import template_of, try_out
 from tests.support import examples
 from tests.support.deliverable_firm import write_firm
 from tests.support.world import HARBOR, LEAD, QUALITY, verdict
@@ -37,6 +40,7 @@ def form(**typed):
         page.write_row("A9", ["Manager: ____ on ____", "Partner"])
         for address, text in typed.items():
             page.write(address, text)
+        page.write_row("A11", ["Discount", ""], book.add_format({"num_format": "0%"}))
     return file.getvalue()
 
 
@@ -48,6 +52,7 @@ def plan(cells):
         ("signature.1.name", "A9", "____"),
         ("signature.1.date", "A9", "____"),
         ("signature.2.name", "C9", ""),
+        ("discount", "B11", ""),
     ]
     return {
         "name": "Timesheet",
@@ -55,10 +60,11 @@ def plan(cells):
         "fields": [
             {"key": "client", "label": "Client"},
             {"key": "items", "label": "Items", "type": "table", "columns": columns},
+            {"key": "discount", "label": "Discount", "type": "number"},
         ],
         "review": [
             {"name": "Manager"},
-            {"name": "Partner", "by": "lead", "when": "sum(items.hours * 90) > 400"},
+            {"name": "Partner", "by": "lead", "when": "sum(items.hours * 90) * (1 - discount / 100) > 400"},
         ],
         "places": [{"field": field, "first": numbers[at], "text": text} for field, at, text in places],
     }
@@ -75,7 +81,7 @@ async def test_from_a_blank_form_to_a_workbook_with_two_signatures(acme, bare_of
     await office.slack.click(QUALITY, await office.card(QUALITY, "Client / [Client]"), "Approve")
     await office.card(LEAD, "approved")
 
-    values = json.dumps({"client": "Tern", "items": "Audit | 2\nTax | 3"})
+    values = json.dumps({"client": "Tern", "items": "Audit | 2\nTax | 3", "discount": "10%"})
     cli.ok("--as", "tech", "fill", "timesheet", "26GT301", values)
     for signer in ("checker", "geo-lead"):
         cli.ok("--as", signer, "accept", "T-001")
@@ -84,6 +90,7 @@ async def test_from_a_blank_form_to_a_workbook_with_two_signatures(acme, bare_of
     shown = [book.text(cells[place]) for place in (("C", 1), ("A", 5), ("B", 5), ("C", 9))]
     assert shown == ["Tern", "Tax", "3", "geo-lead"] and cells["C", 7].findtext("{*}v") == "450"
     assert book.text(cells["A", 9]).startswith("Manager: checker on ") and "_" not in book.text(cells["A", 9])
+    assert float(cells["B", 11].findtext("{*}v")) == 0.1
     assert not any(b"Quill" in part for part in book.parts.values())
     review = ("--as", "geo-lead", "task", "review", "geo", "timesheet", "Manager by reviewer")
     assert "signature of Partner, which would stay blank" in cli.refused(*review)
@@ -122,3 +129,24 @@ def test_a_form_that_holds_data_unseen_or_is_no_workbook_is_refused():
         packed.writestr("xl/pivotCache/pivotCacheRecords1.xml", "<r/>")
     with pytest.raises(Refused, match="a pivot table"):
         forms.cleaned(file.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("unit", "when"),
+    [("", "cut > 0.1"), ("", "fee * cut > 9"), ("%", "fee * (1 - cut) > 9"), ("%", "cut * fee > 9")],
+)
+def test_a_percentage_is_not_taken_for_a_fraction(unit, when):
+    fee, cut = (PlannedField(key=key, label=key, type="number") for key in ("fee", "cut"))
+    cut.unit, cut.format = unit, "0%"
+    made = Plan(name="T", fields=[fee, cut], review=[PlannedStep(name="A"), PlannedStep(name="B", when=when)])
+    with pytest.raises(Refused, match="ten per cent is 10"):
+        spec_of(made, None, False)
+
+
+def test_a_percentage_cell_needs_a_field_in_per_cent():
+    made = spec_of(Plan(name="T", fields=[PlannedField(key="cut", label="Cut", type="number")]), None, False)
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        book.add_worksheet().write("A1", "{{ cut }}", book.add_format({"num_format": "0%"}))
+    template = template_of("t.xlsx", file.getvalue())
+    with pytest.raises(Refused, match="shows A1 as a percentage"):
+        try_out(replace(made, xlsx=template), template)
