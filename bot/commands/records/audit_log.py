@@ -306,13 +306,18 @@ def _fact(ctx: Context, entry: dict[str, Any]) -> Fact:
         for text in entry["words"].values()
     ]
     if entry["erased"]:
-        kept = entry["subject"].startswith("P-") and entry["action"] != "reject"
-        lines.append(
-            "Its text has been erased here. The proposal keeps its own."
-            if kept
-            else "Its text has been erased."
-        )
+        lines.append(_erased(entry))
     return f"{entry['seq']} · {minute_of(entry['at'], ctx.org.timezone)}", "\n".join(lines)
+
+
+def _erased(entry: dict[str, Any]) -> str:
+    """Says that an entry's text is gone, and which other record still has it."""
+    kept = []
+    if entry["subject"].startswith("P-") and entry["action"] != "reject":
+        kept.append("The proposal keeps its own.")
+    if "break_glass" in entry["details"] and "refused" not in entry["details"]:
+        kept.append("The reason for break-glass is kept, and is on `break-glass list` until it is reviewed.")
+    return " ".join(["Its text has been erased here.", *kept]) if kept else "Its text has been erased."
 
 
 def _effects(details: dict[str, Any]) -> list[str]:

@@ -197,3 +197,11 @@ def test_the_log_says_when_a_break_glass_role_ends(acme, node):
     told = acme("--as", "owner", "break-glass", "lead", node, "Looking", "--hours", "2").out
     until = told.partition(" until ")[2].partition(".")[0]
     assert f"The role was taken until {until}." in acme("--as", "auditor", "audit", "search").out
+
+
+def test_an_erased_entry_says_that_the_reason_for_break_glass_is_kept(acme):
+    acme.ok("--as", "owner", "break-glass", "viewer", "26GT399", "The lead is away")
+    acme.ok("--as", "owner", "erase", "26GT399", "--yes")
+    shown = " ".join(acme("--as", "auditor", "audit", "search", "--action", "break-glass").out.split())
+    assert "erased here. The reason for break-glass is kept" in shown
+    assert "The lead is away" in acme("--as", "auditor", "break-glass", "list").out
