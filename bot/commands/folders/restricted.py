@@ -106,7 +106,8 @@ def tell_leads(ctx: Context, before: Org) -> None:
 def _send_card(ctx: Context, lead: str, project: Node, place: str) -> None:
     name = name_for(ctx.seen_by(lead), project, place)
     keepers = _keepers(ctx.org, project, place) if name else []
-    about: About = [("read", one.key) for one in (project, *keepers)]
+    known_by = _way_known_by(ctx.seen_by(lead), project, place) if name else None
+    about: About = [("read", one.key) for one in (project, *keepers, known_by) if one]
     card = question_card(ctx.org, project, place, name)
     ctx.notify([lead], card, card_subject(project, place), about=about)
 
@@ -115,8 +116,10 @@ def withdraw_names(ctx: Context, restricted: Node) -> None:
     """Takes the names in a project that has just been restricted off other projects' cards, sent or not."""
     for project in walls_of(ctx.org).projects.values():
         for place in project.watch.asked:
-            if any(one.key == restricted.key for one in _keepers(ctx.org, project, place)):
-                card = question_card(ctx.org, project, place, "")
+            keepers = [one.key for one in _keepers(ctx.org, project, place)]
+            is_beside = restricted.key != project.key and _is_beside(ctx.org, restricted, place)
+            if restricted.key in keepers or is_beside:
+                card = question_card(ctx.org, project, place, "" if keepers else _last_name(place))
                 ctx.rewrite(card_subject(project, place), card, about=[("read", project.key)])
 
 
@@ -179,10 +182,36 @@ def _keepers(org: Org, project: Node, place: str) -> list[Node]:
 
 
 def name_for(ctx: Context, project: Node, place: str) -> str:
-    """The last name only, since the way there is another project's. Nothing, if the caller may not read it."""
-    if all(ctx.may("read", keeper) for keeper in _keepers(ctx.org, project, place)):
-        return shown(place.partition(":")[2].rpartition("/")[2])
-    return ""
+    """As much of the path as the caller may know: all of it, the last name, or nothing."""
+    if not all(ctx.may("read", keeper) for keeper in _keepers(ctx.org, project, place)):
+        return ""
+    if _way_known_by(ctx, project, place):
+        return shown(place.partition(":")[2])
+    return _last_name(place)
+
+
+def _last_name(place: str) -> str:
+    return shown(place.partition(":")[2].rpartition("/")[2])
+
+
+def _way_known_by(ctx: Context, project: Node, place: str) -> Node | None:
+    """A project that the caller may read, and whose own path has the folders above this job folder.
+
+    If the place is a project's folder, only that one counts. The way to something inside a job is never told.
+    """
+    line, _, path = place.partition(":")
+    holder = holder_of(ctx.org, line, path)
+    if holder and holder.folder != path:
+        return None
+    jobs = [holder] if holder else [project, *ctx.org.stored_in(ctx.org.nodes[line])]
+    return next((job for job in jobs if _is_beside(ctx.org, job, place) and ctx.may("read", job)), None)
+
+
+def _is_beside(org: Org, job: Node, place: str) -> bool:
+    """Whether the job's folder and the place lie in one folder below the line's root, such as a client's."""
+    line, _, path = place.partition(":")
+    above = path.rpartition("/")[0]
+    return bool(above) and job.folder.rpartition("/")[0] == above and org.is_stored_in(job, org.nodes[line])
 
 
 def question_card(org: Org, project: Node, place: str, name: str) -> Message:

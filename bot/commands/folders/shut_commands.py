@@ -210,8 +210,11 @@ class FolderOpen(Answering, SlowCommand[Opening]):
         ctx.org = org.put(replace(project, watch=replace(project.watch, opened=opened, asked=asked)))
         ctx.org = with_shown(ctx.org, result.kept)
         text = f"That is no longer shut for the sake of {project.key}."
-        if node == line:
-            text += " The next scan makes a project of it."
+        if walls_of(org).by_question(line, path) - {project.key}:
+            # The other is not named, since not every lead who gets this card may know of it.
+            text += " It stays shut for another project's sake, until a lead of that one opens it too."
+        elif node == line:
+            text += " The next scan can make a project of it."
         if result.released.kept:
             text += (
                 f" Still shut inside it: {counted(len(result.released.kept), 'item')} with the key, name or mark of "
