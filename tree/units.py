@@ -18,8 +18,8 @@ _KNOWN = {
     "dyn dyne dynes, pdl poundals, cwt, grains, stone, daN decanewtons",
     "torque": "lbfft ftlbf ftlb ftlbs lbft footpounds, lbfin inlbf inlb inlbs lbin inchpounds, "
     "ozfin inozf inoz ozin, kgfm kgm kpm, kgfcm kgcm, ncm, nmm, danm",
-    "pressure": "pa n/m2, kpa kn/m2, mpa n/mm2, gpa, bar, psi lb/in2, ksi, psf lb/ft2, ksf, tsf, "
-    "kg/cm2 kgf/cm2 kp/cm2 ksc, kgf/mm2, mbar millibar hpa, barg, bara, psig, psia, atm, torr mmhg, mtorr, "
+    "pressure": "pa n/m2, kpa kn/m2, mpa n/mm2, gpa, bar barg, psi psig lb/in2, ksi, psf lb/ft2, ksf, tsf, "
+    "kg/cm2 kgf/cm2 kp/cm2 ksc, kgf/mm2, mbar millibar hpa, bara, psia, atm, torr mmhg, mtorr, "
     "inhg, cmhg, mmh2o mmwc mmwg, cmh2o, mh2o mwc, inh2o inwc inwg iwc, fth2o",
     "density": "pcf lb/ft3 lbs/ft3 lb/cf lb/cuft lbf/ft3, kg/m3 g/l, g/cm3 g/cc t/m3, kn/m3, lb/yd3 lb/cy pcy",
     "concentration": "mg/l, μg/l ug/l, ng/l, mg/kg, μg/kg ug/kg, ppm, ppb, mg/m3, μg/m3 ug/m3, "

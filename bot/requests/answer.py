@@ -44,6 +44,7 @@ from bot.source_checks.flagged_values import (
     thread_warnings,
 )
 from bot.source_checks.queried_rows import queried_rows
+from bot.source_checks.unit_doubts import UnitDoubts
 from bot.source_checks.value_sources import file_texts, numbers_from
 from bot.tool_calls.attachments import read_unasked
 from bot.tool_calls.drawn_projects import DrawnProjects
@@ -361,13 +362,17 @@ class Answering:
         workspace, runs = self.executor.workspace, {step.query.id: step.query for step in steps if step.query}
         queried = {table: runs[id] for table, id in workspace.tasks.queried.items()}
         names = [*said, plan.node.key, plan.node.name, plan.node.client]
+        sheets_of = partial(sheets_again, workspace)
+        units = UnitDoubts(plan.spec, evaluation, [*said, *files, *files.values()], read)
+        units.read_tables(runs.values(), sheets_of)
         of_queries, unchanged = queried_rows(
-            plan.spec, evaluation, self.brief.compiled, queried, partial(sheets_again, workspace), names
+            plan.spec, evaluation, self.brief.compiled, queried, sheets_of, names, units
         )
         doubts += [
             *of_queries,
             *copied(plan.spec, evaluation, said, files, doubts, queried, reported, unchanged),
         ]
+        doubts += units.lines(doubts)
         doubts += earlier_limits(plan.org, plan.node, plan.task, evaluation, plan.at)
         caveats = [*passed_over(evaluation), *doubts]
         text = "\n\n".join(filter(None, (read_back(plan.spec, evaluation), note.strip())))

@@ -47,9 +47,9 @@ def _written_otherwise(trace: "Trace", row: "TracedRow", one: Field, value: Deci
             elif reworded([one], {one.key: f"{value:f}"}, _unless_printed(text, row)):
                 yield text
         for at, numbers in plain.items():
-            unit, stands_as_unit = _column_unit(trace, at, name)
+            unit, stands_as_unit = column_unit(trace, at, name)
             is_unlike = is_other(unit, stands_as_unit, wanted) and power_between(unit, wanted) != 0
-            if is_unlike and _is_unconverted(value, numbers):
+            if is_unlike and is_unconverted(value, numbers):
                 yield f"{numbers[0].normalize():f} {unit}"
 
 
@@ -58,7 +58,7 @@ def _unless_printed(text: str, row: "TracedRow") -> list[Sighting]:
     return [one._replace(unclear=one.unclear and not is_printed) for one in numbers_in([text])]
 
 
-def _column_unit(trace: "Trace", at: int, name: str) -> tuple[str, bool]:
+def column_unit(trace: "Trace", at: int, name: str) -> tuple[str, bool]:
     table = trace.read[at].table
     heading = next((one for one in table.columns if one.lower() == name), name)
     unit = table.units.get(heading, "")
@@ -67,7 +67,7 @@ def _column_unit(trace: "Trace", at: int, name: str) -> tuple[str, bool]:
     return unit_over(f"({unit})" if unit else heading)
 
 
-def _is_unconverted(value: Decimal, numbers: Sequence[Decimal]) -> bool:
+def is_unconverted(value: Decimal, numbers: Sequence[Decimal]) -> bool:
     """Whether it is one of the numbers, lies among them as a mean does, or is their sum."""
     half = Decimal("0.5").scaleb(int(value.as_tuple().exponent))
     return bool(value) and (

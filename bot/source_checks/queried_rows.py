@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bot.messages import counted, listed
 from bot.source_checks.copied_values import first_named
 from bot.source_checks.queried_readings import stripped
+from bot.source_checks.unit_doubts import UnitDoubts
 from storage.file_paths import shown
 from storage.query_runs import QueryRun
 from tree.compiler import Compiled
@@ -34,6 +35,7 @@ def queried_rows(
     runs: Mapping[str, QueryRun],
     sheets_of: Callable[[QueryRun], "Spreadsheets"],
     said: Sequence[str],
+    units: UnitDoubts | None = None,
 ) -> tuple[list[str], set[tuple[str, str, str]]]:
     """Lines for the card, and the words that were copied unchanged. `runs` has each table's query, by its key."""
     unchanged: set[tuple[str, str, str]] = set()
@@ -60,6 +62,8 @@ def queried_rows(
             used = f"It used {' and '.join(_counts(trace))}."
             lost = _Losses(spec, found, rules, table, checked, trace).warnings() if checked else []
             lost += stripped(trace, checked, are_checked=True)
+            if units:
+                units.traces[table.key] = trace
             others = [
                 one for one in table.columns if one.supplied and one.type == "number" and one not in checked
             ]

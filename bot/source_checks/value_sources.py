@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from bot.messages import listed
 from bot.source_checks.column_headings import headed_cells
+from bot.source_checks.inches import with_plain_inches
 from bot.tools import catalogue
 from storage.answers import FileRead
 from storage.passages import Passage
@@ -79,6 +80,7 @@ class Sighting(NamedTuple):
     units: tuple[str, ...]  # its own or, failing that, all that its text names
     after: tuple[str, bool] = ("", False)  # the word that follows it, and whether that stands as a unit
     heading: str = ""  # its column's, or the word before it with any brackets
+    in_row: tuple[str, ...] = ()  # the units that its row gives in cells of their own
 
 
 def _plain(text: str) -> str:
@@ -94,17 +96,23 @@ def numbers_in(texts: Iterable[str]) -> set[Sighting]:
         found.update(dates_written(text))
         named = tuple(units_named(_LABELS.sub(" ", text)))
         distinct = {
-            (one.groups(""), bound_after(one), unit_after(one.string, one.end()), heading or _lead(one))
-            for heading, cells in headed_cells(text)
-            for one in _FIGURE.finditer(_plain(_WHEN.sub(" ", _LABELS.sub(" ", cells))))
+            (
+                one.groups(""),
+                bound_after(one),
+                unit_after(one.string, one.end()),
+                heading or _lead(one),
+                in_row,
+            )
+            for heading, in_row, cells in headed_cells(text)
+            for one in _FIGURE.finditer(_plain(_WHEN.sub(" ", with_plain_inches(_LABELS.sub(" ", cells)))))
         }
-        for (bound, sign, figure, exponent, after), trailing, follows, heading in distinct:
+        for (bound, sign, figure, exponent, after), trailing, follows, heading, in_row in distinct:
             own = tuple(units_named(after))
             written = f"{bound}{sign}{figure}{exponent}{trailing or (after if own else '')}"
             unclear = bool(bound or trailing or _EITHER.fullmatch(figure))
             for number in ways_to_read(figure):
                 value = Decimal(f"{'-' if sign else ''}{number}{exponent}")
-                found.add(Sighting(value, written, unclear, own or named, follows, heading))
+                found.add(Sighting(value, written, unclear, own or named, follows, heading, in_row))
     return found
 
 
@@ -135,7 +143,7 @@ def dates_written(text: str, today: date | None = None) -> Iterator[Sighting]:
 
 def figures(text: str) -> list[Decimal]:
     """A line's numbers in order, without their signs. Dates are none, nor is the 3 of m3."""
-    bare = re.sub(r"(?<=[a-z/][a-z])[23]\b", "", _WHEN.sub(" ", text))
+    bare = re.sub(r"(?<=[a-z/][a-z])[23]\b", "", _WHEN.sub(" ", with_plain_inches(text)))
     return [
         Decimal(number + found[3]) for found in _FIGURE.findall(bare) for number in ways_to_read(found[2])
     ]
@@ -143,7 +151,9 @@ def figures(text: str) -> list[Decimal]:
 
 def bare_figures(line: str) -> Iterator[re.Match[str]]:
     """The figures that may be readings: no dates, times or ids. Groups: bound, sign, figure, exponent, next word."""
-    return _FIGURE.finditer(_NAME.sub(" ; ", _plain(_WHEN.sub(" ; ", _LABELS.sub(" ", line)))))
+    return _FIGURE.finditer(
+        _NAME.sub(" ; ", _plain(_WHEN.sub(" ; ", with_plain_inches(_LABELS.sub(" ", line)))))
+    )
 
 
 def conversions(text: str) -> Iterator[Sighting]:
@@ -236,7 +246,9 @@ def _reused(
     fields: Iterable[Field], values: dict[str, Any], said: Sequence[str], read: set[Sighting]
 ) -> list[str]:
     """The values that are used more often than the messages give them. One 80 vouches for one reading of 80."""
-    figures = (found for text in said for found in _FIGURE.findall(_plain(_WHEN.sub(" ", text))))
+    figures = (
+        found for text in said for found in _FIGURE.findall(_plain(_WHEN.sub(" ", with_plain_inches(text))))
+    )
     given = Counter(
         Decimal(f"{'-' if sign else ''}{number}{exponent}")
         for _, sign, figure, exponent, _ in figures
@@ -290,6 +302,10 @@ def _in_other_unit(one: Field, sighting: Sighting) -> str:
         if is_other(word, stands_as_unit, unit):
             others = [word]
             break
+    else:
+        others = [other for other in sighting.in_row if is_other(other, False, unit)] or others
+        if any(same_unit(other, unit) for other in sighting.in_row):
+            return ""
     if others and not any(same_unit(other, unit) for other in others):
         return f"{sighting.written.removesuffix(others[0].split()[0]).strip()} {others[0]}"
     return ""

@@ -207,10 +207,16 @@ class _Rewriter:
             if own not in self.tables:
                 return
             at, table = self.tables[own]
-            wanted = (
-                one for one in table["columns"] if one.lower().removesuffix(" as written") in self.feeding
-            )
-            cells = ", ".join(f"{_literal(one.lower())}, {quoted(one)}::VARCHAR" for one in wanted)
+            wanted = {  # a short text may be the row's unit
+                one: f"CASE WHEN length({quoted(one)}) <= 16 THEN {quoted(one)} END"
+                for one, kind in table["columns"].items()
+                if kind == "VARCHAR"
+            } | {
+                one: f"{quoted(one)}::VARCHAR"
+                for one in table["columns"]
+                if one.lower().removesuffix(" as written") in self.feeding
+            }
+            cells = ", ".join(f"{_literal(one.lower())}, {cell}" for one, cell in wanted.items())
             shown = "*" if own != name else ", ".join(map(quoted, table["columns"]))
             source = f"[json_array({at}, _row, json_object({cells}))::VARCHAR] AS {SOURCE}"
             made = engine.parsed(self.db, f"FROM (SELECT {shown}, {source} FROM {quoted(own + WITH_PLACES)})")

@@ -63,7 +63,7 @@ class Rows(NamedTuple):
 class SourceRow(NamedTuple):
     table: int  # a key of `Trace.read`
     row: int  # on its sheet
-    cells: dict[str, str | None]  # those that feed a checked column, by name in lower case
+    cells: dict[str, str | None]  # those that feed a checked column, and short texts, by name in lower case
 
 
 class TracedRow(NamedTuple):
@@ -122,6 +122,19 @@ class Spreadsheets:
             most = file_limits.MAX_MADE_BYTES // file_limits.MB
             raise Refused(f"{file} would be over {most} MB.", "Ask for fewer rows or columns.")
         return rows, made
+
+    def texts(self) -> list[str]:
+        """The different texts in the tables' cells, with 0 for each run of digits that follows no letter."""
+        selects = [
+            f"SELECT unnest([{', '.join(columns)}]) AS cell FROM {quoted(one.names[0])}"
+            for one in self.sources
+            if (columns := [quoted(name) for name, kind in one.table.columns.items() if kind == "VARCHAR"])
+        ]
+        if not selects:
+            return []
+        shape = r"regexp_replace(cell, '(^|[^\pL])[0-9]+|[0-9]{2,}', '\10', 'g')"
+        sql = f"SELECT string_agg(DISTINCT {shape}, chr(10)) FROM ({' UNION ALL '.join(selects)})"
+        return str(self._run([sql], [])[0][0].rows[0][0] or "").split("\n")
 
     def trace(self, sql: str, checked: list[str], named: str) -> Trace:
         """Refuses a query whose rows cannot be followed back to the files."""
