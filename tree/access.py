@@ -218,8 +218,10 @@ def require(org: Org, actor: Actor, action: Action, node: Node, now: Instant) ->
         if granters and not any(holds(org, org.actor(who), "lead", node, now) for who in granters):
             remedy = f"{node.key} has no lead. An owner can grant you the {role} role."
             if actor.id in granters:
-                command = f"loadpath grant {actor.id} {role} {node.key}"
-                remedy = f"Owners need the {role} role too. Whoever runs Loadpath can give it: `{command}`."
+                how = f"Add it to the firm file, or take it for a while: `break-glass {role} {node.key} REASON`."
+                if other := next((who for who in granters if who != actor.id), None):
+                    how = f"Another owner can give it: `loadpath --as {other} grant {actor.id} {role} {node.key}`."
+                remedy = f"Owners need the {role} role too. {how}"
         raise NoAccess(cause, remedy, node.key, role)
     if node.state == "closed" and decide(org, actor, "manage", node, now):
         raise Refused(cause, f"`reopen {node.key}` opens it again.")

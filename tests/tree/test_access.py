@@ -102,7 +102,10 @@ def test_approvers_are_listed_nearest_first_and_owners_last():
 
 def test_nobody_is_sent_to_a_lead_who_does_not_exist():
     org = FIRM.put(Grant("ana", "owner", "acme"))
-    with pytest.raises(NoAccess, match="loadpath grant ana member dam"):
+    with pytest.raises(NoAccess, match="break-glass member dam REASON"):
+        require(org, org.actor("ana"), "ask", org.nodes["dam"], NOW)
+    org = org.put(Grant("ben", "owner", "acme"))
+    with pytest.raises(NoAccess, match="loadpath --as ben grant ana member dam"):
         require(org, org.actor("ana"), "ask", org.nodes["dam"], NOW)
     with pytest.raises(NoAccess, match="An owner can grant"):
         require(org, org.actor("bob"), "ask", org.nodes["dam"], NOW)

@@ -95,7 +95,7 @@ async def _ask(chat: Chat, org: Org, channel: str) -> str:
         raise Refused(f'The bot refuses questions, saying "{said}"', "Mend that, or unbind the channel.")
     raise Refused(
         "Nobody there has a role that lets them ask. Owners and admins need one too.",
-        f"Run `loadpath grant PERSON member NODE`, invite a member to the channel, or unbind it. {LINK}",
+        f"Run `loadpath --as OWNER grant PERSON member NODE`, invite a member to the channel, or unbind it. {LINK}",
     )
 
 

@@ -64,7 +64,11 @@ def check_roles(org: Org, platform: str) -> Iterator[Finding]:
     accounts = {account for person in filter(None, map(org.person, holders)) for account in person.accounts}
     if not any(f"{platform}:" in one for one in holders | accounts):
         found = f"Nobody in {platform.title()} has a role in {org.key}, so nobody there is answered."
-        yield Finding(f"{platform.title()} roles", found, f"{LINK} Or run `loadpath grant`.")
+        yield Finding(
+            f"{platform.title()} roles",
+            found,
+            f"{LINK} Or run `loadpath --as OWNER grant PERSON member NODE`.",
+        )
 
 
 async def check_slack_reach(api: Api, identity: Json, firms: list[Firm]) -> AsyncIterator[Finding]:
