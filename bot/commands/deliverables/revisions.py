@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,7 +19,16 @@ from storage import audit, blobs, deliverables, document_numbers, requests, revi
 from storage.database import Transaction
 from storage.deliverables import Body, Deliverable, Filing
 from storage.documents.writers import markdown, word_isolated
-from storage.documents.writers.content import ACCEPTED, PHOTOS, Cover, as_read, content, dated, for_template
+from storage.documents.writers.content import (
+    ACCEPTED,
+    PHOTOS,
+    Cover,
+    as_read,
+    content,
+    dated,
+    for_template,
+    formatted,
+)
 from storage.documents.writers.own_words import locale_of
 from storage.documents.writers.pictures import Photos, photos_in
 from storage.documents.writers.stamp import sign_off
@@ -128,6 +138,9 @@ class RenderedRevision(NamedTuple):
 def read_back(spec: Spec, evaluation: Evaluation) -> str:
     """The values used, and what code made of them."""
     fields = [one for one in spec.fields if not one.reviewer]
+    if evaluation.sound:  # otherwise a value may be as it was typed
+        with suppress(Refused):  # an unknown locale, which making the document reports
+            evaluation = replace(evaluation, values=formatted(spec, evaluation, {}, exact=True))
     parts = list(markdown.body(fields, content(spec, evaluation, Cover(), {})))
     parts += map(markdown.escaped, evaluation.unapplied)
     if evaluation.doubts:

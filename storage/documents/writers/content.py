@@ -124,14 +124,17 @@ def content(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Fields) ->
     }
 
 
-def formatted(spec: Spec, evaluation: Evaluation, signed: Fields) -> Fields:
-    """The values and the reviewer's fields, as the document writes them. What a check uses loses no digit."""
+def formatted(spec: Spec, evaluation: Evaluation, signed: Fields, exact: bool = False) -> Fields:
+    """The values and the reviewer's fields, as the document writes them. What a check uses loses no digit.
+
+    If `exact`, nothing does.
+    """
     formats, checked = {one.name: one for one in evaluation.formats}, checked_keys(spec)
     fields = spec.by_name()
 
     def shown(name: str, value: str) -> str:
         one = fields.get(name)
-        return written(one, value, formats.get(name), one.key in checked) if one else value
+        return written(one, value, formats.get(name), exact or one.key in checked) if one else value
 
     return {
         key: shown(key, value)

@@ -13,6 +13,7 @@ import xlsxwriter
 from PIL import Image
 from python_calamine import CalamineWorkbook
 
+from bot.commands.deliverables.revisions import read_back
 from storage.documents.writers import form, letterhead, markdown, pdf, pictures, word
 from storage.documents.writers.content import PHOTOS, Cover, as_read, for_template
 from storage.documents.writers.prose import plain
@@ -76,6 +77,7 @@ def test_a_value_is_written_in_its_format(field, value, settings, written):
     made = spec(f"fields: [{{key: x, {field}}}]")
     found = judged(made, {"x": value}, **settings)
     assert as_read(made, found, Cover(), {})["x"] == written and found.values["x"] == value
+    assert ("4 de marzo de 2027" if "marzo" in written else written) in read_back(made, found)
     assert bool(found.unapplied) == ("American" in settings.values())
 
 
