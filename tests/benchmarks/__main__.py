@@ -13,7 +13,7 @@ from tests.benchmarks import measures
 from tests.benchmarks.lab import Lab
 from tests.benchmarks.results import HEADING
 
-MAX_SECONDS = 900
+MAX_SECONDS = 1_800
 
 
 def registry():
