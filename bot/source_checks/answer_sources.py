@@ -54,11 +54,24 @@ async def checked_sources(
         found = quotations(written.text, written.citations, given, said)
         flagged = {one.text for one in found if one.standing == "unconfirmed"}
         found += [one for one in misquoted(named, given, said) if one.text not in flagged]
+        found += _also_queried(found, written.steps)
         unread = never_read(named, given, [*written.files, *earlier], [*rules, *outside, *made])
         return Sources(tuple(found), tuple(unread))
 
     sources: Sources = await in_thread(check)
     return sources
+
+
+def _also_queried(found: Sequence[Quotation], steps: Sequence[Step]) -> list[Quotation]:
+    """A query's rows are cited under its first file, but they rest on all that it read."""
+    cited = {(one.name, one.where) for one in found if one.standing == "checked"}
+    others = (
+        Quotation(one.name, 0, "checked", sha256=one.sha256, where=step.passages[0].where)
+        for step in steps
+        if step.query and step.passages and (step.passages[0].name, step.passages[0].where) in cited
+        for one in step.passages[1:]
+    )
+    return list(dict.fromkeys(others))
 
 
 def read_earlier(tx: Transaction, request: Request) -> list[FileRead]:
