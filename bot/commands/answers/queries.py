@@ -13,7 +13,7 @@ MAX_LINE = 400
 # Doubts are stored as words. First come rows that are lost or shifted, then figures that are known to be
 # miscounted, then the rest, and last the mere guesses.
 _WEIGHTS = (
-    (3, re.compile(r"Rows may be missing|shifted the rest|another table starts|no saved result")),
+    (3, re.compile(r"Rows may be missing|so the join|shifted the rest|another table starts|no saved result")),
     (
         2,
         re.compile(

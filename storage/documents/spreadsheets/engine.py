@@ -4,7 +4,9 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+import threading
+import time
+from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import IO, Any
@@ -12,8 +14,8 @@ from typing import IO, Any
 import duckdb
 
 from storage import file_limits
-from storage.documents.spreadsheets import labels, quoted, whole_days
-from storage.documents.spreadsheets.lineage import UNKNOWN, Node, Traced, traced
+from storage.documents.spreadsheets import Note, joins, labels, quoted, whole_days
+from storage.documents.spreadsheets.lineage import UNKNOWN, Node, Traced, nodes_in, traced
 from tree.errors import Refused
 
 OWN_COLUMNS = {"_row": "BIGINT", "_mark": "VARCHAR", "_section": "VARCHAR"}
@@ -105,6 +107,7 @@ def run(
     A table's rows lie in `data`. `most` is how many rows of a result to return.
     """
     results, made = [], b""
+    deadline = time.monotonic() + file_limits.WORKER_SECONDS / 2
     with duckdb.connect(config=SETTINGS) as db:
         try:
             trees = [parsed(db, sql) for sql in statements]
@@ -128,7 +131,9 @@ def run(
                 if make:
                     made = _made(heads, rows, count, *make)
                 shown = [[_plain(cell) for cell in row] for row in rows[:most]]
-                results.append([heads, shown, count, sorted(some), columns, _units(tree, tables, heads)])
+                joined = _join_notes(db, tree, tables, deadline) if len(statements) == 1 else []
+                units = _units(tree, tables, heads)
+                results.append([heads, shown, count, sorted(some), columns, joined, units])
         except duckdb.OutOfMemoryException:
             raise Refused("The query needs too much memory.", "Filter or group before you join.") from None
         except duckdb.PermissionException:
@@ -136,6 +141,27 @@ def run(
         except duckdb.Error as error:
             raise Refused(str(error).partition("\n\nLINE")[0][:600]) from None
     return b"%b\n%b" % (json.dumps(results).encode(), made)
+
+
+def _join_notes(
+    db: duckdb.DuckDBPyConnection, query: Node, tables: list[dict[str, Any]], deadline: float
+) -> list[Note]:
+    """Counting stops at the deadline, so that it cannot cost a query its result."""
+    if not any(node.get("type") == "JOIN" for node in nodes_in(query)):
+        return []
+    done = threading.Event()
+
+    def stop() -> None:
+        while not done.wait(max(deadline - time.monotonic(), 0.01)):
+            db.interrupt()
+
+    watch = threading.Thread(target=stop)
+    watch.start()
+    try:
+        return joins.notes(db, query, {name: one["title"] for one in tables for name in _views(one)})
+    finally:
+        done.set()
+        watch.join()
 
 
 def _views(table: dict[str, Any]) -> set[str]:
@@ -182,13 +208,6 @@ def _names_in(tree: Node) -> tuple[set[str], list[str] | None]:
     ):
         return tables, None
     return tables, [node["column_names"][-1].lower() for node in nodes if node.get("class") == "COLUMN_REF"]
-
-
-def nodes_in(tree: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(tree, dict):
-        yield tree
-    for part in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
-        yield from nodes_in(part)
 
 
 def _add(

@@ -24,6 +24,13 @@ class Traced(NamedTuple):
 Tables = Mapping[str, Sequence[Traced]]
 
 
+def nodes_in(tree: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(tree, dict):
+        yield tree
+    for part in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
+        yield from nodes_in(part)
+
+
 def traced(query: Node, tables: Tables) -> list[Traced]:
     """The columns of a query. One that is made in a way not known here has no units."""
     for entry in query["cte_map"]["map"]:

@@ -14,8 +14,8 @@ from typing import Any
 import duckdb
 
 from storage.documents.spreadsheets import engine, quoted
-from storage.documents.spreadsheets.engine import WITH_PLACES, nodes_in
-from storage.documents.spreadsheets.lineage import Node
+from storage.documents.spreadsheets.engine import WITH_PLACES
+from storage.documents.spreadsheets.lineage import Node, nodes_in
 from tree.deliverables.verdict_words import is_verdict
 from tree.errors import Refused
 

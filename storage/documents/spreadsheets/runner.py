@@ -58,6 +58,7 @@ class Rows(NamedTuple):
     read: list[Source]
     notes: list[tuple[Source, Note]]  # on the tables and columns that it used
     units: Units
+    joins: list[Note]
 
 
 class SourceRow(NamedTuple):
@@ -155,9 +156,14 @@ class Spreadsheets:
         return [
             {"names": one.names, "start": one.start, "size": one.table.size, "columns": one.table.columns}
             | {"left_out": one.table.left_out if wants_left_out else None, "units": one.table.units}
-            | {"labels": one.table.labels}
+            | {"labels": one.table.labels, "title": self._title(one)}
             for one in self.sources
         ]
+
+    def _title(self, source: Source) -> str:
+        """Its file's name, and its own where that is not enough."""
+        files = [one.path.rpartition("/")[2] for one in (source, *self.sources)]
+        return files[0] if files[1:].count(files[0]) == 1 else f"{source.names[-1]} in {files[0]}"
 
     def _run(self, statements: list[str], make: list[str]) -> tuple[list[Rows], bytes]:
         tables = self._tables(statements)
@@ -182,6 +188,7 @@ class Spreadsheets:
         total: int,
         used: list[int],
         named: list[str] | None,
+        joins: list[list[Any]],
         units: Units,
     ) -> Rows:
         read = [self.sources[at] for at in used]
@@ -193,7 +200,7 @@ class Spreadsheets:
             if not note.unless or (named is not None and note.unless.lower() not in named)
         ]
         cells = [[Decimal(cell[0]) if isinstance(cell, list) else cell for cell in row] for row in rows]
-        return Rows(columns, cells, total, read, notes, units)
+        return Rows(columns, cells, total, read, notes, units, [Note(*one) for one in joins])
 
 
 def _traced(heads: list[str], rows: list[list[Any]]) -> list[TracedRow]:

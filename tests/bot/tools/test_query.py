@@ -5,7 +5,7 @@ import re
 from hashlib import sha256
 
 from bot.tools.query_rows import in_recording
-from tests.fakes.claude import Use
+from tests.fakes.claude import Cite, Use
 from tests.support.deliverable_firm import attached, cards, deliver
 from tests.support.deliverables import firm_file as firm_file
 from tests.support.deliverables import office as office
@@ -174,3 +174,20 @@ async def test_a_doubt_follows_the_workbook_that_was_made_in_spite_of_it(office)
     card = (await cards(office, HARBOR, sent.ts, 2))[-1]
     assert "a comma may have split" in card.shown
     assert "a comma may have split" in str(office.claude.requests[-1]["messages"][-1])
+
+
+async def test_a_join_s_lost_rows_and_both_its_files_are_on_the_card(office):
+    files = {"inv.csv": b"Box,Amount\nA,110.10\nb,200.20\nC,377.30\n", "box.csv": b"Box,Days\nA,3\nB,9\n"}
+    sql = "select sum(amount) from data join data2 using (box)"
+    query = {"paths": [f"attached/{name}" for name in files], "sql": sql}
+    office.claude.script(Use("files_query", query), Cite(("It is 110.10.", "110.10")))
+    sent = await office.slack.mention(
+        TECH, HARBOR, "Total?", files=[office.slack.file(*one) for one in files.items()]
+    )
+    [card] = await cards(office, HARBOR, sent.ts)
+    assert "2 of 3 rows of inv.csv matched nothing" in card.shown
+    assert "Sources, checked: attached/inv.csv; attached/box.csv" in card.shown
+    why = (await office.click(TECH, card, "Why?")).shown
+    assert all(
+        "1 of 2 rows of box.csv matched nothing" in one for one in (why, str(office.claude.requests[-1]))
+    )

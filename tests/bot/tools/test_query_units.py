@@ -27,7 +27,10 @@ SHEET = b"Item,Rate,Depth (mm),Loss ($000),Share %,Plain\nA,15%,250,12,15,3\nB,7
 @pytest.fixture(scope="module")
 def tables():
     head, _, rows = load.packed(SHEET, "delimited").partition(b"\n")
-    return rows, [Table(*json.loads(head)[0])._asdict() | {"names": ["data"], "start": 0, "left_out": None}]
+    return rows, [
+        Table(*json.loads(head)[0])._asdict()
+        | {"names": ["data"], "start": 0, "left_out": None, "title": "a.csv"}
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,63 @@
+"""A join says what it dropped or repeated, and an ordinary look-up raises nothing."""
+
+import pytest
+
+from storage import file_limits
+from storage.documents.spreadsheets.as_text import notes_of
+from tests.storage.documents.test_tables import isolated, opened  # noqa: F401
+
+LINES = "Code,Amount,Port\nA,110,x\nA,25,x\nB,47,x\nE,5000,y\n"
+RATES = "Code,Rate\nA,2\nB,3\nC,9\nD,7\n"
+LOST = "1 of 4 rows of a.csv matched nothing (“E”), so the join left them out."
+TWICE = "1 of 4 rows of a.csv matched more than once (“B”), so the join counts them more than once."
+
+
+@pytest.fixture
+def said(opened, isolated):  # noqa: F811
+    def notes(sql, rates=RATES):
+        sheets = isolated(("a.csv", LINES.encode()), ("b.csv", rates.encode()))
+        found = notes_of(sheets.query(sql)[0], sheets.sources)
+        return found[0].text, [one.text for one in found if one.doubt]
+
+    return notes
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubts"),
+    [
+        ("select sum(amount) from data join data2 using (code)", [LOST]),
+        ("select sum(amount) from data2 b, data a where a.code = b.code", [LOST]),
+        ("from data natural join data2", [LOST]),
+        ("select sum(amount * rate) from data a join data2 b on a.code = b.code where port = 'x'", []),
+        ("select sum(amount) from data2 join data using (code) where port = 'x' and rate = 2", []),
+        ("select sum(amount * rate) from data left join data2 using (code)", []),
+    ],
+)
+def test_only_rows_that_would_have_been_used_are_warned_of(said, sql, doubts):
+    counts, found = said(sql)
+    assert found == doubts and "of b.csv matched nothing" in counts
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubts"),
+    [
+        ("select sum(amount * rate) from data left join data2 using (code)", [TWICE]),
+        ("with j as (select amount x from data left join data2 using (code)) select sum(x) from j", [TWICE]),
+        ("select max(amount) from data left join data2 using (code)", []),
+        (
+            "with r as (select code, max(rate) m from data2 group by 1) "
+            "select sum(amount * m) from data left join r using (code)",
+            [],
+        ),
+    ],
+)
+def test_a_sum_of_repeated_rows_is_warned_of(said, sql, doubts):
+    counts, found = said(sql, RATES + "B,4\n")
+    assert found == doubts and counts.startswith("Join: 1 of 4 rows of a.csv matched nothing (“E”)")
+
+
+def test_a_join_that_cannot_be_examined_says_so(said, monkeypatch):
+    assert "could not be examined" in said("from data asof join data2 on amount >= rate")[0]
+    monkeypatch.setattr(file_limits, "WORKER_SECONDS", 0)
+    endless = "from data join (select code from data2, range(100000000000)) using (code) limit 0"
+    assert "could not be examined" in said(endless)[0]
