@@ -62,28 +62,29 @@ def as_parquet(types: Sequence[str], columns: Sequence[Sequence[str]]) -> bytes:
     """Packs columns of clean values. They are named by place, so no heading is ever part of this SQL."""
     given = {at: some for at, some in enumerate(columns) if any(some) or not some}  # the rest are all NULL
     lines = "\n".join(map("\x1f".join, zip(*map(_escaped, given.values()), strict=True))) + "\n"
-    read = ", ".join(f"c{at}: '{_narrow(types[at], some)}'" for at, some in given.items())
+    longest = {at: max(map(len, some)) for at, some in given.items() if types[at].startswith("DECIMAL")}
+    read = ", ".join(f"c{at}: '{_narrow(types[at], longest.get(at, 0))}'" for at in given)
     every = ", ".join(f"c{at}" if at in given else f"NULL::{kind} AS c{at}" for at, kind in enumerate(types))
     with (
         duckdb.connect(config=SETTINGS) as db,
         _holding(lines.encode(errors="replace")) as source,
         _nameless_file() as packed,
     ):
-        longest = 4 * file_limits.MB
+        line = 4 * file_limits.MB
         db.execute(
             f"COPY (SELECT {every} FROM read_csv('{_path(source)}', columns={{{read}}}, auto_detect=false, "
             "header=false, parallel=false, "
-            f"delim='\x1f', quote='\"', escape='\"', new_line='\\n', max_line_size={longest})) "
+            f"delim='\x1f', quote='\"', escape='\"', new_line='\\n', max_line_size={line})) "
             f"TO '{_path(packed)}' (FORMAT parquet, USE_TMP_FILE false)"
         )
         packed.seek(0)
         return packed.read()
 
 
-def _narrow(kind: str, values: Sequence[str]) -> str:
+def _narrow(kind: str, longest: int) -> str:
     """A decimal of 18 digits is read and stored many times faster than one of 38."""
     wide = re.fullmatch(r"DECIMAL\(38,(\d+)\)", kind)
-    return f"DECIMAL(18,{wide[1]})" if wide and max(map(len, values)) + int(wide[1]) <= 18 else kind
+    return f"DECIMAL(18,{wide[1]})" if wide and longest + int(wide[1]) <= 18 else kind
 
 
 def _with_room(kind: str) -> str:
@@ -225,7 +226,8 @@ def _add(
             spellings[name] = [text for (text,) in spelt.fetchall()]
             types[name] = labels.in_order(spellings[name])
         elif name in table["labels"]:
-            types[name] = f"DECIMAL(18,3)::{types[name]}"  # text is slow to read as 38 digits
+            longest = db.execute(f"SELECT max(strlen(c{at})) FROM read_parquet('{_path(file)}')").fetchall()
+            types[name] = f"{_narrow(table['columns'][name], longest[0][0])}::{types[name]}"
     columns = [f"c{at}::{kind} AS {quoted(name)}" for at, (name, kind) in enumerate(types.items())]
     for name in table["names"]:
         for ending, some in (("", columns[: -len(OWN_COLUMNS)]), (WITH_PLACES, columns)):

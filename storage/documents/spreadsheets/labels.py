@@ -14,11 +14,11 @@ from storage.documents.spreadsheets.lineage import Node
 from storage.documents.writers.workbook import AsWritten
 from tree.errors import Refused
 
-_SHAPE = re.compile(r"(?:0|[1-9][0-9]{0,3})(?:\.(?!00$)[0-9]{1,3})?|")
+_SHAPE = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _MONEY = re.compile(
     r"\b(?:amount|price|cost|total|paid|net|gross|balance|fee|debit|credit)s?\W*$", re.IGNORECASE
 )
-_SAMPLE = 300
+MAX_SPELLINGS = 50_000  # an ENUM of more would slow every query
 _RENAMES = ("column_name_alias", "aliases", "rename_list", "unpivot_names", "columns")
 _MATCHES = ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN", "COMPARE_NOT_DISTINCT_FROM")
 _PASSES = ("OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "OPERATOR_CAST")
@@ -38,16 +38,15 @@ _OF_TEXT = (
 
 def twins_in(heading: str, values: Sequence[str]) -> list[str] | None:
     """Two spellings of one number, or none. It is None if the decimals cannot be labels."""
-    if _MONEY.search(heading) or not all(map(_SHAPE.fullmatch, values[:_SAMPLE])):
+    if _MONEY.search(heading) or len(set(values[: 2 * MAX_SPELLINGS])) > MAX_SPELLINGS:
         return None
     distinct = set(values) - {""}
-    if not all(map(_SHAPE.fullmatch, distinct)):
+    if len(distinct) > MAX_SPELLINGS or not all(map(_SHAPE.fullmatch, distinct)):
         return None
-    for text in sorted(text for text in distinct if text[-1] == "0" and "." in text):
-        bare = text.rstrip("0")
-        for other in (bare.rstrip("."), text[:-1]):
-            if other in distinct:
-                return [other, text]
+    seen: dict[Decimal, str] = {}
+    for text in sorted(distinct):
+        if (other := seen.setdefault(Decimal(text), text)) != text:
+            return [other, text]
     return []
 
 
@@ -87,7 +86,7 @@ def as_written(nodes: Sequence[Node], tables: Sequence[dict[str, Any]]) -> tuple
         elif is_key and pair:
             raise Refused(
                 f"{quoted(name)} has both {pair[0]} and {pair[1]}, which this query would take for the same.",
-                "Compare a label with quoted text. Wherever a number is meant, add ::DECIMAL(18,3).",
+                "Compare a label with quoted text. Wherever a number is meant, add ::DECIMAL(18,6).",
             )
     return written, keyed
 
@@ -103,17 +102,18 @@ def check_spelt_alike(tables: Sequence[dict[str, list[str]]], keys: set[str]) ->
             if texts.isdisjoint(others := seen.setdefault(number, texts)):
                 raise Refused(
                     f"One table has {min(others)} and another {min(texts)}, which may be one number or two labels.",
-                    "Where you match or group by them, add ::DECIMAL(18,3) for numbers, or ::VARCHAR for labels.",
+                    "Where you match or group by them, add ::DECIMAL(18,6) for numbers, or ::VARCHAR for labels.",
                 )
 
 
 def shown(cell: object) -> object:
     """A spelling as a number that keeps its places."""
-    return AsWritten(cell) if isinstance(cell, str) and cell and _SHAPE.fullmatch(cell) else cell
+    is_number = isinstance(cell, str) and _SHAPE.fullmatch(cell) and f"{Decimal(cell):f}" == cell
+    return AsWritten(str(cell)) if is_number else cell
 
 
 def in_order(spellings: list[str]) -> str:
-    """The SQL type of these spellings, which hold only digits and a point."""
+    """The SQL type of these spellings, which hold only digits, a point and a sign."""
     ordered = sorted(spellings, key=lambda text: (Decimal(text), text))
     return f"ENUM({', '.join(map(repr, ordered))})"
 

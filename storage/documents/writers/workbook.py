@@ -46,7 +46,7 @@ def as_xlsx(sheets: Sequence[Sheet]) -> bytes:
 def _write(book: Any, page: Any, sheet: Sheet) -> None:
     day = book.add_format({"num_format": "yyyy-mm-dd", "align": "left"})
     moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss", "align": "left"})
-    own = [book.add_format({"num_format": code}) for code in ("0", "0.0", "0.00", "0.000")]
+    own = [book.add_format({"num_format": f"{0:.{places}f}"}) for places in range(EXCEL_DIGITS)]
     for column, name in enumerate(sheet.columns):
         cells = [row[column] for row in sheet.rows]
         code = _number_format(cells)
@@ -65,6 +65,8 @@ def _write(book: Any, page: Any, sheet: Sheet) -> None:
                 page.write_boolean(at, column, cell)
             elif isinstance(cell, date) and cell.year >= 1900:
                 page.write_datetime(at, column, cell, moment if isinstance(cell, datetime) else day)
+            elif isinstance(cell, AsWritten) and sum(map(str.isdigit, _text(cell))) > EXCEL_DIGITS:
+                _write_text(page, at, column, _text(cell))
             elif isinstance(cell, AsWritten):
                 page.write_number(at, column, cell, own[len(_text(cell).partition(".")[2])])
             elif isinstance(cell, int | float | Decimal) and _fits(cell):

@@ -87,3 +87,13 @@ def test_two_files_that_spell_a_number_differently_are_not_joined_in_silence(loa
     for kind, matches in (("decimal(18,3)", 2), ("varchar", 1)):
         sql = f"select count(*) from data a join data2 b on a.depth::{kind} = b.depth::{kind}"
         assert asked(sheets, sql)[0] == [[matches]]
+
+
+def test_codes_of_any_length_stay_as_written(load):
+    codes = ["0101.21", "8471.00", "8471.30", "8471.3000", "8471.41", "84713.000015"]
+    sheets = load("HS code,Amount\n" + "".join(f"{code},{7 * at + 3}\n" for at, code in enumerate(codes)))
+    for sql in ('select "HS code", sum(amount) from data group by 1 order by 1', "from data"):
+        made = sheets.query(sql, "a.csv")[1].decode().splitlines()[1:]
+        assert [line.split(",")[0] for line in made] == codes
+    assert b'"0.000000"' in ZipFile(io.BytesIO(sheets.query("from data", "a.xlsx")[1])).read("xl/styles.xml")
+    assert asked(sheets, 'select max("HS code") from data')[0] == [[D("84713.000015")]]
