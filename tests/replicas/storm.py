@@ -114,7 +114,8 @@ class Storm:
         """Now and then the platform repeats an event that was acknowledged."""
         report = number % REPORT_EVERY == 0
         channel, thread = earlier or (HARBOR if report or number % 2 else CEDAR, None)
-        words = f"{'Density report' if report else 'What is asked of us'}, please, in number {number}."
+        # With zeros in front, or the bot would ask whether 399 means the restricted 26GT399.
+        words = f"{'Density report' if report else 'What is asked of us'}, please, in number {number:05}."
         delivery = await self._mention(channel, words, thread, number)
         if number % 20 == 1:
             self.faults["redeliveries"] += 1
