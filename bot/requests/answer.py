@@ -352,7 +352,7 @@ class Answering:
         said = [by_people(line.text) for line in self.history.lines if line.kind in ("message", "review")]
         reported = reported_before(fields, evaluation.fields, self.history.lines, drafts, files.values())
         doubts += left_out_numbers(
-            plan.spec, evaluation, self.brief.compiled, [*said, *files.values()], reported
+            plan.spec, evaluation, self.brief.compiled, said, reported, list(files.values())
         )
         doubts += [
             f"Check that no row is missing. Claude saw only some lines of {shown(name)[:200]}."

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
-from itertools import chain, product
+from itertools import accumulate, chain, product
 from typing import Any, NamedTuple
 
-from bot.messages import listed
+from bot.messages import counted, listed
+from bot.source_checks.corrections import corrections
 from bot.source_checks.flagged_values import lacks_source
 from bot.source_checks.left_out_rows import left_out_rows, rows_of
 from bot.source_checks.stated_choices import (
@@ -41,6 +42,7 @@ from tree.units import measure_of, same_unit, usual_spelling
 QUOTES_SHOWN = 3
 QUOTE_CHARACTERS = 120
 MESSAGE_CHARACTERS = 400
+MESSAGES_CHARACTERS = 1_300  # of all quoted messages together
 PLAIN_WORDS = 4  # a longer text is prose
 MAX_ROWS_TRIED = 20_000  # summed over all trials
 
@@ -76,7 +78,12 @@ class Trial(NamedTuple):
 
 
 def left_out_numbers(
-    spec: Spec, found: Evaluation, rules: Compiled, texts: Sequence[str], reported: Reported = ()
+    spec: Spec,
+    found: Evaluation,
+    rules: Compiled,
+    said: Sequence[str],
+    reported: Reported = (),
+    files: Sequence[str] = (),
 ) -> list[str]:
     """A warning for each number or date that is written as a checked value is, is left out, and would fail."""
     if not found.results:
@@ -87,7 +94,9 @@ def left_out_numbers(
     outcomes: dict[tuple[Field, str], str] = {}
     cost = 2 * (10 + max((len(slot.cells) for slot in slots), default=0))
     for slot, value, name, quote, unit in chain(
-        _unused_readings(spec, found, every, texts), _unused_dates(texts, slots, found)
+        _unused_readings(spec, found, every, [*said, *files]),
+        _unused_corrections(spec, found, every, said, files),
+        _unused_dates([*said, *files], slots, found),
     ):
         if value_of(slot.field, name) in reported:
             continue
@@ -163,10 +172,46 @@ def _unused_readings(
                 about_it = one.unit and measure and (not one.lead or words.intersection(one.before.split()))
                 alike = one.lead in leads or bool(about_it or (slot.table and of_a_row))
             if alike:
-                number = one.number + one.beyond * JUST if one.beyond else one.number
-                value = f"{number:f} {slot.field.written_in}".strip()
-                quote = _quoted(one.line, one.line.find(str(one.number)))
-                yield Trial(slot, value, f"{one.number:f}", quote, one.unit)
+                yield _trial(slot, one)
+
+
+def _unused_corrections(
+    spec: Spec, found: Evaluation, every: Sequence[Slot], said: Sequence[str], files: Sequence[str]
+) -> Iterator[Trial]:
+    """What later messages give and the document lacks, in each checked field that its unit and name allow."""
+    slots = [slot for slot in every if slot.field.type == "number"]
+    checked = _checked(spec, slots)
+    measures = {measure_of(_unit(slot.field)) for slot in slots} - {""}
+    readings = {number for slot in checked for number in _numbers(slot)}
+    taken = {number for slot in slots for number in _numbers(slot)}
+    labels = {word for slot in slots for word in slot.words}
+    rows = {fold(cell) for slot in every if slot.table and slot.field.type == "text" for cell in slot.cells}
+    short = (text for text in set(_texts(found)) if len(text.split()) <= PLAIN_WORDS)
+    in_names = {(one.lead, one.number) for text in short for one in written_in(text, measures)}
+    bare = [_unconverted(text, slots) for text in said]
+    for one in corrections(bare, files, readings, rows, measures) if readings else ():
+        if taken & _either_way(one) or in_names & {(one.lead, one.number), ("", one.number)}:
+            continue
+        fitting = [slot for slot in slots if not one.unit or _measures_alike(one.unit, _unit(slot.field))]
+        if one.lead in labels:
+            fitting = [slot for slot in fitting if one.lead in slot.words]
+        # The field with the nearest values comes first, since the warning names the first that fails.
+        distances = [
+            (min(abs(one.number - number) for number in _numbers(slot)), at)
+            for at, slot in enumerate(fitting)
+            if slot in checked and any(slot.cells)
+        ]
+        yield from (_trial(fitting[at], one) for _, at in sorted(distances))
+
+
+def _measures_alike(unit: str, other: str) -> bool:
+    return same_unit(unit, other) or measure_of(unit) == measure_of(other) != ""
+
+
+def _trial(slot: Slot, one: Written) -> Trial:
+    number = one.number + one.beyond * JUST if one.beyond else one.number
+    value = f"{number:f} {slot.field.written_in}".strip()
+    return Trial(slot, value, f"{one.number:f}", _quoted(one.line, one.line.find(str(one.number))), one.unit)
 
 
 def _unconverted(text: str, slots: Sequence[Slot]) -> str:
@@ -294,16 +339,18 @@ def _not_checked(slots: Sequence[Slot]) -> list[str]:
 
 
 def _own_words(slots: Sequence[Slot], said: Sequence[str]) -> list[str]:
-    """Quotes the last message, and the earlier ones that give a checked number or name a checked field."""
-    numbers = {abs(number) for slot in slots if slot.field.type == "number" for number in _numbers(slot)}
+    """Quotes the last message, and the earlier ones that have a number or name a checked field.
+
+    If there is no room for all, it quotes the first and the latest, and counts the others.
+    """
     words = {word for slot in slots for word in slot.words}
-    bearing = [
-        text for text in said if numbers.intersection(figures(text)) or words.intersection(fold(text).split())
-    ]
+    bearing = [text for text in said if re.search(r"\d", text) or words.intersection(fold(text).split())]
     texts = [" / ".join(text.splitlines()) for text in dict.fromkeys((*bearing, *said[-1:])) if text]
     quotes = [f"“{text[:MESSAGE_CHARACTERS]}{'…' if text[MESSAGE_CHARACTERS:] else ''}”" for text in texts]
-    if quotes[QUOTES_SHOWN:]:
-        return [quotes[0], *quotes[1 - QUOTES_SHOWN :], "the rest of the thread"]
+    sizes = accumulate(len(quote) + 2 for quote in (*quotes[:1], *reversed(quotes[1:])))
+    if omitted := sum(size > MESSAGES_CHARACTERS for size in sizes):
+        more = f"{counted(omitted, 'more message')} in the thread, left out here for lack of room"
+        return [quotes[0], *quotes[1 + omitted :], more]
     return quotes
 
 

@@ -58,6 +58,57 @@ def test_only_a_left_out_number_that_would_fail_is_named(texts, named):
     assert sorted(one.removeprefix(LEFT_OUT).partition(",")[0] for one in found) == sorted(named.split())
 
 
+PULL = spec("""
+fields: [{key: tests, columns: [anchor, {key: load, unit: kN}, {key: slip, unit: mm}]}]
+checks: [{name: Load, each: tests, test: load >= 20}, {name: Slip, each: tests, test: slip <= 2}]
+""")
+PULLS = "A1: 24.5 kN, 0.8 mm\nA2: 25.1 kN, 1.1 mm"
+
+
+def pulled(load="25.1"):
+    rows = [{"anchor": "A1", "load": "24.5", "slip": "0.8"}, {"anchor": "A2", "load": load, "slip": "1.1"}]
+    return evaluate(PULL, {"tests": rows}, RULES)
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "A2 should be 19.1, misread the gauge",
+        "A2: 19.1 not 25.1",
+        "a2 came out at 19.1 on the second look",
+        "19.1 not 25.1",
+        "make that 19.1",
+        "make that 19.1 kN",
+        "*19.1",
+    ],
+)
+def test_a_missed_correction_is_tried_and_quoted(later):
+    for said, files in (([PULLS, later, "report please"], []), ([later], [PULLS])):
+        (warning,) = left_out_numbers(PULL, pulled(), RULES, said, files=files)
+        assert warning.startswith(f"{LEFT_OUT}19.1,") and "would fail “Load”" in warning
+        assert f"“{later}”" in copied(PULL, pulled(), said, {})[-1]
+
+
+@pytest.mark.parametrize(
+    ("later", "load"),
+    [
+        ("A2: 23.1 not 25.1", "23.1"),
+        ("A2 should be 23.1", "23.1"),
+        ("A2 load 23.1", "25.1"),
+        ("A2 was pulled at 9:50 on 2027-01-02, at 12 °C", "25.1"),
+        ("A2 is by the stairs, 3 photos to follow", "25.1"),
+        ("we are in room 12", "25.1"),
+    ],
+)
+def test_a_correction_that_was_taken_and_other_talk_hold_nothing(later, load):
+    assert not left_out_numbers(PULL, pulled(load), RULES, [PULLS, later])
+
+
+def test_messages_that_there_is_no_room_to_quote_are_counted():
+    line = copied(PULL, pulled(), [PULLS, *(f"note {at} {'x' * 300}" for at in range(9))], {})[-1]
+    assert "A1: 24.5" in line and line.count("“note") == 4 and "note 8" in line and "5 more messages" in line
+
+
 def test_a_reading_that_only_the_remarks_give_is_left_out():
     assert left_out_numbers(RELEASE, release(remarks="J2 pH 4.9"), RULES, [SAID, "J2 pH 4.9"])
 
