@@ -16,11 +16,12 @@ from tree.deliverables.summary_rows import summary_rows
 from tree.deliverables.values import Row, number_of
 from tree.errors import Refused
 from tree.keys import fold
-from tree.units import measure_of, usual_spelling
+from tree.units import measure_of, same_unit, usual_spelling
 
 FAR_DAYS = 548  # eighteen months
 
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_UNIT_IN_NAME = re.compile(r"[(\[](?:in )?([^()\[\]]{2,12})[)\]]")
 _LATER_NUMBER = re.compile(r"[\s,;:=][<>+-]?\.?[0-9]")
 _OUTCOMES = (("pass", "fail"), ("passed", "failed"), ("yes", "no"))
 _FINE = ("ok", "okay", "good", "fine", "pass", "passed", "satisfactory")
@@ -58,6 +59,7 @@ def doubts(
         if one.type == "table":
             yield from _rows(one, value, limits)
             yield from _run_together(one, value)
+            yield from _units_in_names(one, value)
             for number, row in enumerate(value, 1):
                 yield from doubts(one.columns, row, today, where=f" in row {number}")
 
@@ -226,6 +228,23 @@ def _rows(table: Field, rows: list[Row], limits: Collection[Decimal]) -> Iterato
             if any(cell in limits for cell in cells):
                 like += ", or the limit"
             yield f"{table.label}: row {number} ({shown}) looks like {like}."
+
+
+def _units_in_names(table: Field, rows: list[Row]) -> Iterator[str]:
+    """Doubts about a row whose name gives another unit than its column's, as "B1 (lbf)" does under kN."""
+    columns = [column for column in table.columns if column.supplied]
+    name = next((column.key for column in columns if column.type == "text"), "")
+    units = [(column, column.unit or column.written_in) for column in columns if column.type == "number"]
+    for number, row in enumerate(rows, 1):
+        for unit in filter(measure_of, _UNIT_IN_NAME.findall(row.get(name, ""))):
+            if any(same_unit(unit, own) for _, own in units):
+                continue
+            for column, own in units:
+                if column.key in row and measure_of(own) == measure_of(unit):
+                    yield (
+                        f'{table.label}: row {number} is named "{row[name][:40]}", but its {column.label} '
+                        f"of {row[column.key]} is read in {own}, not {unit}."
+                    )
 
 
 def _run_together(table: Field, rows: list[Row]) -> Iterator[str]:

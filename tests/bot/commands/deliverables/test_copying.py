@@ -327,6 +327,15 @@ def test_only_what_is_written_like_a_reading_holds(said, more, named):
     assert [one.removeprefix(LEFT_OUT).partition(",")[0] for one in found] == named.split()
 
 
+@pytest.mark.parametrize(
+    ("name", "asked"), [("B1 (lbf)", True), ("B1 (kN)", False), ("B1 (top)", False), ("B1 (1/2 in)", False)]
+)
+def test_another_unit_in_a_rows_name_is_questioned(name, asked):
+    found = evaluate(PULL, {"tests": [{"anchor": name, "load": "3900", "slip": "0.8"}]}, RULES)
+    doubts = questioned(PULL, found, date(2027, 1, 2)).doubts
+    assert ["3900 is read in kN, not lbf" in one for one in doubts] == [True] * asked
+
+
 def test_a_negative_duration_is_questioned():
     assert "is -95" in questioned(LOG, logged("-95"), date(2027, 1, 2)).doubts[0]
 
