@@ -52,6 +52,7 @@ def database_of(home):
     return Database(home, os.environ.get("LOADPATH_DATABASE_URL", ""), os.environ.get("LOADPATH_KEYS", ""))
 
 
+COURTESY = '{%"courtesy":true%'
 UNDER_WAY = "SELECT 1 FROM requests WHERE state IN ('pending', 'ready')"
 BOTS = []  # the dispatchers of those that this test has started in this process
 
@@ -169,15 +170,18 @@ class Office:
     async def told(self, user, action, wanted=lambda message: True):
         """Does something, and returns the next thing that the user alone is shown.
 
-        What was queued for them arrives first, and further pages of an earlier reply are passed over.
+        What was queued for them arrives first. Further pages of an earlier reply are passed over, and so is news
+        of a role that could not be sent yet, as in Teams before its first call.
         """
         await self.delivered("reader = ?", self.account(user))
+        late = self.cli.sql("SELECT message FROM notices WHERE due IS NOT NULL AND message LIKE ?", COURTESY)
+        passed_over = ("Working on it", *(json.loads(stored)["text"] for (stored,) in late))
         before, began = len(self.slack.private(user)), time.monotonic()
         await action
 
         def news():
             shown = [m for m in self.slack.private(user)[before:] if getattr(m, "prompted", began) >= began]
-            return [m for m in shown if "Working on it" not in m.shown and wanted(m)]
+            return [m for m in shown if not any(text in m.shown for text in passed_over) and wanted(m)]
 
         return (await self.slack.until(news))[0]
 
