@@ -1,8 +1,8 @@
 """Sets aside a request or a stored job that would otherwise kill the process at every start.
 
 A request that is taken up after an interruption leaves a mark while it runs, so only a death leaves it
-standing. A death marks the bystanders too. So requests have their last try one at a time, and only the
-culprit gets the last mark. A stored job is marked from its first try, since it cannot tell which that is.
+standing. A death marks the bystanders too. So requests have their last tries one at a time, and only the
+culprit gets the last marks. A stored job is marked from its first try, since it cannot tell which that is.
 """
 
 import asyncio
@@ -25,7 +25,8 @@ from storage.requests import Request
 from storage.tool_journal import drop_journal, journal_of
 from tree.readers import NOTHING
 
-MAX_MARKS = 3  # the first death leaves none, so that an ordinary request costs no write
+MAX_MARKS = 4  # the first death leaves none, so that an ordinary request costs no write
+TRIES_ALONE = 2  # or any kill from outside would be blamed on whichever was having its turn
 DEATHS = MAX_MARKS + 1
 DIED = f"Loadpath stopped {DEATHS} times while working on"
 
@@ -54,9 +55,9 @@ class Crashes:
         """Does the work and returns True, unless it has `most` marks."""
         afresh = key in self._survived
         marks = await self.db.write(lambda tx: _count(tx, key, afresh, most))
-        if marks == most - 1:
+        if most - TRIES_ALONE <= marks < most:
             async with self._alone:
-                await self.db.write(lambda tx: key_values.put(tx, key, str(most)))
+                await self.db.write(lambda tx: key_values.put(tx, key, str(marks + 1)))
                 await self._survive(key, work)
         elif marks < most:
             await self._survive(key, work)
@@ -81,9 +82,9 @@ class Crashes:
 
 
 def _count(tx: Transaction, key: str, afresh: bool, most: int) -> int:
-    """Returns the marks that it had. It adds one, unless that would be the last, which waits for its turn."""
+    """Returns the marks that it had. It adds one, unless that would be of the last, which wait for their turn."""
     marks = 0 if afresh else int(key_values.get(tx, key, time.time()) or 0)
-    if marks < most - 1:
+    if marks < most - TRIES_ALONE:
         key_values.put(tx, key, str(marks + 1))
     return marks
 

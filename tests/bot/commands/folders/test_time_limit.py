@@ -118,7 +118,7 @@ async def test_a_filing_that_keeps_killing_the_process_is_set_aside(deaths, offi
     sent = await office.slack.mention(TECH, HARBOR, f"density-report: {ASKING}")
     assert "the filing of A-" in (await office.card(IT, "has been set aside")).shown
     await office.slack.until(
-        lambda: "stopped 4 times" in str([m.shown for m in office.slack.replies(HARBOR, sent.ts)])
+        lambda: "stopped 5 times" in str([m.shown for m in office.slack.replies(HARBOR, sent.ts)])
     )
     (key,) = {key for key in deaths if "filing" in key}
     assert deaths.count(key) == DEATHS and share.filed() == []
@@ -129,7 +129,7 @@ async def test_a_filing_that_keeps_killing_the_process_is_set_aside(deaths, offi
 async def test_a_prose_check_that_keeps_killing_the_process_never_counts_as_done(deaths, office):
     await office.command(TECH, HARBOR, "rule propose Name the weather in each report.")
     assert "the prose check P-1" in (await office.card(IT, "has been set aside")).shown
-    assert "Prose not checked: Loadpath stopped 4 times" in office.cli("proposal", "P-1").out
+    assert "Prose not checked: Loadpath stopped 5 times" in office.cli("proposal", "P-1").out
     assert len(deaths) == DEATHS
     assert (await asyncio.to_thread(office.cli.ok, "--as", "owner", "approve", "P-1", "--unchecked"))[
         "state"
