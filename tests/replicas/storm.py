@@ -154,9 +154,9 @@ class Storm:
         faults += [self._drop] * plan.drops + [self._fill_disk] * plan.full_disks
         self.random.shuffle(faults)
         for fault in faults:
-            await asyncio.sleep(plan.seconds / (len(faults) + 1))
             while len(self.idle) < min(2, len(self.fleet)):  # of several, one is left to take over
                 await asyncio.sleep(0.1)
+            await asyncio.sleep(plan.seconds / (len(faults) + 1))  # so that a restarted one gets to work
             self.group.create_task(self._befall(fault, self.idle.pop(0)))
 
     async def _befall(self, fault, server):
