@@ -35,7 +35,7 @@ class Side(NamedTuple):
 def notes(db: duckdb.DuckDBPyConnection, query: Node, titles: Mapping[str, str]) -> list[Note]:
     """`titles` has what people call each loaded table, by its name in SQL."""
     found: list[Note] = []
-    for select, ctes, added in _selects(query, [], []):
+    for select, ctes, added in selects(query, [], []):
         for join in _joins(select["from_table"]):
             try:
                 found += _Join(db, select, ctes, join, titles).notes(added)
@@ -46,7 +46,7 @@ def notes(db: duckdb.DuckDBPyConnection, query: Node, titles: Mapping[str, str])
     return found
 
 
-def _selects(
+def selects(
     tree: Any, ctes: list[Node], added: list[set[Column]]
 ) -> Iterator[tuple[Node, list[Node], list[set[Column]]]]:
     """Each SELECT, with the CTEs that it sees, and the columns of each aggregate that takes its rows."""
@@ -56,21 +56,21 @@ def _selects(
             added = _aggregates(tree, added)
         passed = [{column[-1:] for column in one} for one in added]
         for entry in tree["cte_map"]["map"]:
-            yield from _selects(entry, ctes, passed)
+            yield from selects(entry, ctes, passed)
             ctes = [*ctes, entry]
         if is_select:
             yield tree, ctes, added
         for key, part in tree.items():
             if key != "cte_map":
-                yield from _selects(part, ctes, passed if key in ("from_table", "children") else [])
+                yield from selects(part, ctes, passed if key in ("from_table", "children") else [])
     else:
         for part in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
-            yield from _selects(part, ctes, added)
+            yield from selects(part, ctes, added)
 
 
 def _aggregates(select: Node, outer: list[set[Column]]) -> list[set[Column]]:
     """Its own or, if it passes its rows on unmerged, those of the query around it."""
-    parts = _own([select[key] for key in ("select_list", "having", "qualify", "modifiers")])
+    parts = own_nodes([select[key] for key in ("select_list", "having", "qualify", "modifiers")])
     own = [
         _columns(one["arguments"])
         for one in parts
@@ -87,28 +87,35 @@ def _aggregates(select: Node, outer: list[set[Column]]) -> list[set[Column]]:
     return [{source for column in one for source in made.get(column, [column])} for one in outer]
 
 
-def _own(tree: Any) -> Iterator[Node]:
+def own_nodes(tree: Any) -> Iterator[Node]:
     """The nodes of an expression, but not those of its subqueries."""
     if isinstance(tree, dict) and "cte_map" not in tree:
         yield tree
-        yield from _own(list(tree.values()))
+        yield from own_nodes(list(tree.values()))
     elif isinstance(tree, list):
         for part in tree:
-            yield from _own(part)
+            yield from own_nodes(part)
 
 
 def _columns(tree: Any) -> set[Column]:
-    return {tuple(map(str.lower, one["column_names"])) for one in _own(tree) if "column_names" in one}
+    return {tuple(map(str.lower, one["column_names"])) for one in own_nodes(tree) if "column_names" in one}
 
 
 def _joins(source: Node) -> Iterator[Node]:
-    return (one for one in _own(source) if one.get("type") == "JOIN")
+    return (one for one in own_nodes(source) if one.get("type") == "JOIN")
 
 
-def _conjuncts(condition: Node | None) -> list[Node]:
+def conjuncts(condition: Node | None) -> list[Node]:
     if condition and condition["type"] == "CONJUNCTION_AND":
-        return [one for child in condition["children"] for one in _conjuncts(child)]
+        return [one for child in condition["children"] for one in conjuncts(child)]
     return [condition] if condition else []
+
+
+def sql_of(db: duckdb.DuckDBPyConnection, **parts: Any) -> str:
+    """`SELECT 1`, with these parts in place of its own."""
+    tree = json.loads(db.execute("SELECT json_serialize_sql('SELECT 1')").fetchall()[0][0])
+    tree["statements"][0]["node"] |= parts
+    return str(db.execute("SELECT json_deserialize_sql(?)", [json.dumps(tree)]).fetchall()[0][0])
 
 
 def _named(column: Column) -> str:
@@ -131,11 +138,11 @@ class _Join:
         titles: Mapping[str, str],
     ) -> None:
         self.db, self.select, self.join = db, select, join
-        self.blank = json.loads(db.execute("SELECT json_serialize_sql('SELECT 1')").fetchall()[0][0])
-        self.start = self._sql(cte_map={"map": ctes}).removesuffix("SELECT 1")
+        self.start = sql_of(self.db, cte_map={"map": ctes}).removesuffix("SELECT 1")
         sides = join["left"], join["right"]
-        self.sources = [self._sql(from_table=one).removeprefix("SELECT 1 FROM ") for one in sides]
+        self.sources = [sql_of(self.db, from_table=one).removeprefix("SELECT 1 FROM ") for one in sides]
         self.names = [_title(one, ctes, titles) for one in sides]
+        self.is_summed = [_is_summed(one, ctes) for one in sides]
 
     def notes(self, added: list[set[Column]]) -> list[Note]:
         if not all(self.names):
@@ -152,11 +159,14 @@ class _Join:
         taken = [{self._side_of(_named(column)) for column in one} for one in added]
         alone = [at for at in (0, 1) if {at} in taken]
         main = _main(*sides)
-        is_inner = self.join["join_type"] == "INNER" and self.names[0] != self.names[1]
+        kind = self.join["join_type"]
         for at, side in enumerate(sides):
             is_list = side.repeated and side.keys == side.rows and at != main
             is_used = (at in alone and not is_list) or (at == main and (at in alone or not alone))
-            if is_inner and side.unmatched and is_used:
+            if kind != "INNER":
+                is_totalled = (at in alone or self.is_summed[at]) and not is_list
+                is_used = is_totalled and kind == ("RIGHT", "LEFT")[at]
+            if side.unmatched and is_used and self.names[0] != self.names[1]:
                 lost = _some(side, side.unmatched, "matched nothing", side.unmatched_keys)
                 said.append(Note(f"{lost}, so the join left them out.", doubt=True))
             if side.repeated and (at in alone or (at == main and any(at in one for one in taken))):
@@ -166,13 +176,13 @@ class _Join:
 
     def _counted(self) -> list[Side]:
         """Both sides, or none if the join only puts one row, such as a total, beside every other."""
-        on, where = _conjuncts(self.join["condition"]), _conjuncts(self.select["where_clause"])
-        whole = self._sql(from_table=self.join).removeprefix("SELECT 1 FROM ")
+        on, where = conjuncts(self.join["condition"]), conjuncts(self.select["where_clause"])
+        whole = sql_of(self.db, from_table=self.join).removeprefix("SELECT 1 FROM ")
         optional = {"LEFT": [1], "RIGHT": [0], "FULL": [0, 1]}.get(self.join["join_type"], [])
         filters: list[list[str]] = [[], []]
         links, narrowing, linked = [], [], set[Column]()
         for number, node in enumerate([*on, *where]):
-            is_on, text = number < len(on), self._sql(select_list=[node]).removeprefix("SELECT ")
+            is_on, text = number < len(on), sql_of(self.db, select_list=[node]).removeprefix("SELECT ")
             own = [at for at in (0, 1) if self._binds(text, self.sources[at])]
             for at in own:
                 filters[at] += [text] if is_on or at not in optional else []
@@ -210,12 +220,6 @@ class _Join:
         left, right = (self.db.sql(f"{self.start} SELECT * FROM {one}").columns for one in self.sources)
         return [name for name in left if name.lower() in map(str.lower, right)]
 
-    def _sql(self, **parts: Any) -> str:
-        """`SELECT 1`, with these parts in place of its own."""
-        [statement] = self.blank["statements"]
-        tree = self.blank | {"statements": [statement | {"node": statement["node"] | parts}]}
-        return str(self.db.execute("SELECT json_deserialize_sql(?)", [json.dumps(tree)]).fetchall()[0][0])
-
     def _binds(self, expression: str, source: str) -> bool:
         try:
             self.db.execute(f"DESCRIBE {self.start} SELECT {expression} FROM {source}")
@@ -239,6 +243,15 @@ def _title(source: Node, ctes: list[Node], titles: Mapping[str, str]) -> str:
             is_plain = False
     read = " and ".join(dict.fromkeys(titles[name] for name in names if name in titles))
     return read if is_plain or not read else f"a step on {read}"
+
+
+def _is_summed(source: Node, ctes: list[Node]) -> bool:
+    """Whether a side is a step that has totalled its rows already."""
+    steps = [source]
+    for entry in reversed(ctes):
+        if any(one.get("table_name", "").lower() == entry["key"].lower() for one in nodes_in(steps)):
+            steps.append(entry)
+    return any(one.get("function_name") in ("sum", "fsum") for one in nodes_in(steps))
 
 
 def _main(left: Side, right: Side) -> int:

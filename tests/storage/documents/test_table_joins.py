@@ -30,7 +30,15 @@ def said(opened, isolated):  # noqa: F811
         ("from data natural join data2", [LOST]),
         ("select sum(amount * rate) from data a join data2 b on a.code = b.code where port = 'x'", []),
         ("select sum(amount) from data2 join data using (code) where port = 'x' and rate = 2", []),
-        ("select sum(amount * rate) from data left join data2 using (code)", []),
+        ("select sum(amount * coalesce(rate, 1)) from data left join data2 using (code)", []),
+        ("select code, sum(amount) from data2 left join data using (code) group by 1", [LOST]),
+        ("select sum(amount) from data right join data2 using (code)", [LOST]),
+        ("select sum(amount) from data2 full join data using (code)", []),
+        (
+            "with p as (select code, sum(amount) paid from data group by 1) "
+            "select rate - coalesce(paid, 0) from data2 left join p using (code)",
+            ["1 of 3 rows of a step on a.csv matched nothing (“E”), so the join left them out."],
+        ),
     ],
 )
 def test_only_rows_that_would_have_been_used_are_warned_of(said, sql, doubts):
@@ -41,12 +49,12 @@ def test_only_rows_that_would_have_been_used_are_warned_of(said, sql, doubts):
 @pytest.mark.parametrize(
     ("sql", "doubts"),
     [
-        ("select sum(amount * rate) from data left join data2 using (code)", [TWICE]),
+        ("select sum(amount * coalesce(rate, 1)) from data left join data2 using (code)", [TWICE]),
         ("with j as (select amount x from data left join data2 using (code)) select sum(x) from j", [TWICE]),
         ("select max(amount) from data left join data2 using (code)", []),
         (
             "with r as (select code, max(rate) m from data2 group by 1) "
-            "select sum(amount * m) from data left join r using (code)",
+            "select sum(amount * coalesce(m, 1)) from data left join r using (code)",
             [],
         ),
     ],
