@@ -12,7 +12,8 @@ MAX_NOTES = 30
 PREVIEW_CHARS = 80
 MORE_TABLES = (
     "NAME_rows is a table with more columns: _row (its number on the sheet), _mark (hidden or struck out) and "
-    "_section (the section title above it). NAME_left_out lists every row that was left out."
+    "_section (the section title above it). NAME_left_out lists every row that was left out. "
+    "An empty cell is NULL, which makes a+b NULL and fails <>: use coalesce(b, 0) where it means 0."
 )
 
 
@@ -70,7 +71,7 @@ def note_lines(notes: Iterable[Note]) -> list[str]:
 
 def notes_of(result: Rows, sources: Sequence[Source]) -> list[Note]:
     """The notes on what a query used, each naming its table if there could be doubt, and on what it did not."""
-    notes = list(result.joins)
+    notes = list(result.losses)
     for source, note in result.notes:
         place = [source.path.rpartition("/")[2]] if len({one.path for one in result.read}) > 1 else []
         if sum(one.path == source.path for one in sources) > 1:

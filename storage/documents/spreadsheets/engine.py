@@ -14,7 +14,7 @@ from typing import IO, Any
 import duckdb
 
 from storage import file_limits
-from storage.documents.spreadsheets import Note, joins, labels, quoted, whole_days
+from storage.documents.spreadsheets import Note, blanks, joins, labels, quoted, whole_days
 from storage.documents.spreadsheets.lineage import UNKNOWN, Node, Traced, nodes_in, traced
 from tree.errors import Refused
 
@@ -132,9 +132,9 @@ def run(
                 if make:
                     made = _made(heads, rows, count, *make)
                 shown = [[_plain(cell) for cell in row] for row in rows[:most]]
-                joined = _join_notes(db, tree, tables, deadline) if len(statements) == 1 else []
+                lost = _losses(db, tree, tables, deadline) if len(statements) == 1 else []
                 units = _units(tree, tables, heads)
-                results.append([heads, shown, count, sorted(some), columns, joined, units])
+                results.append([heads, shown, count, sorted(some), columns, lost, units])
         except duckdb.OutOfMemoryException:
             raise Refused("The query needs too much memory.", "Filter or group before you join.") from None
         except duckdb.PermissionException:
@@ -144,11 +144,11 @@ def run(
     return b"%b\n%b" % (json.dumps(results).encode(), made)
 
 
-def _join_notes(
+def _losses(
     db: duckdb.DuckDBPyConnection, query: Node, tables: list[dict[str, Any]], deadline: float
 ) -> list[Note]:
-    """Counting stops at the deadline, so that it cannot cost a query its result."""
-    if not any(node.get("type") == "JOIN" for node in nodes_in(query)):
+    """Counts rows lost to joins and blanks. It stops at the deadline, so that it cannot cost a query its result."""
+    if not any(node.get("type") == "JOIN" or blanks.is_at_risk(node) for node in nodes_in(query)):
         return []
     done = threading.Event()
 
@@ -159,7 +159,8 @@ def _join_notes(
     watch = threading.Thread(target=stop)
     watch.start()
     try:
-        return joins.notes(db, query, {name: one["title"] for one in tables for name in _views(one)})
+        titles = {name: one["title"] for one in tables for name in _views(one)}
+        return joins.notes(db, query, titles) + blanks.notes(db, query)
     finally:
         done.set()
         watch.join()

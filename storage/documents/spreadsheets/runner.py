@@ -58,7 +58,7 @@ class Rows(NamedTuple):
     read: list[Source]
     notes: list[tuple[Source, Note]]  # on the tables and columns that it used
     units: Units
-    joins: list[Note]
+    losses: list[Note]  # to joins and blanks
 
 
 class SourceRow(NamedTuple):
@@ -188,7 +188,7 @@ class Spreadsheets:
         total: int,
         used: list[int],
         named: list[str] | None,
-        joins: list[list[Any]],
+        losses: list[list[Any]],
         units: Units,
     ) -> Rows:
         read = [self.sources[at] for at in used]
@@ -200,7 +200,7 @@ class Spreadsheets:
             if not note.unless or (named is not None and note.unless.lower() not in named)
         ]
         cells = [[Decimal(cell[0]) if isinstance(cell, list) else cell for cell in row] for row in rows]
-        return Rows(columns, cells, total, read, notes, units, [Note(*one) for one in joins])
+        return Rows(columns, cells, total, read, notes, units, [Note(*one) for one in losses])
 
 
 def _traced(heads: list[str], rows: list[list[Any]]) -> list[TracedRow]:
