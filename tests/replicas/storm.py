@@ -221,7 +221,7 @@ class Storm:
         openers, replies = posted_by_routines(self.chat)
         shown += replies
         cards = [m for m in shown if "Accept" in m.buttons and not m.streaming]
-        answers = Counter(int(number) for card in cards for number in set(NUMBER.findall(card.shown)))
+        answers = Counter(number for card in cards for number in set(map(int, NUMBER.findall(card.shown))))
         posted = {id.rpartition("/")[2] for (id,) in self._sql("SELECT posted FROM answers")}
         reports = len(range(0, self.plan.mentions, REPORT_EVERY))
         filed = Counter(path.name for path in self.share.reports.glob("*"))
