@@ -103,6 +103,7 @@ class _Sorter:
                     self._maybe_starts.append(at + 1)
                 continue
             self.starts.append(at + 1)
+        self._find_first_title(last)
         self._keep_a_lone_name(last)
         if body.end - self.heading.start <= LONG_TABLE_ROWS:
             self._find_groups()
@@ -111,6 +112,18 @@ class _Sorter:
         found = {*body.no_items, *self._loose_end(last)}
         body.no_items = sorted(found - body.left_out.keys() - set(body.like_totals))
         return body
+
+    def _find_first_title(self, last: int) -> None:
+        """In two columns a title must stand apart. The first cannot, so later ones or its column bear it out."""
+        body, at = self.body, self.heading.start
+        if not self.heading.rows or at >= last or at in body.left_out or self.usual < 2:
+            return
+        some = filled(self.rows[at])
+        if len(some) != 1 or any(self.heading.names[: min(some)]) or is_value(self.rows[at][min(some)]):
+            return
+        is_misplaced = some <= self.heading.values
+        if self._labels(self.rows[at]) and (is_misplaced or SECTION in body.left_out.values()):
+            body.left_out = {at: SECTION} | body.left_out
 
     def _loose_end(self, last: int) -> list[int]:
         """The few rows after the last total, or after a gap if they lack a cell that the rows above all have."""

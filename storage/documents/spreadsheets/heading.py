@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from storage.documents.parsers.grid import letters
 from storage.documents.parsers.workbook import shown
-from storage.documents.spreadsheets.numbers import NO_VALUE, is_day, is_value, number_of
+from storage.documents.spreadsheets.numbers import NO_VALUE, is_currency, is_day, is_value, number_of
+from tree.unit_scales import unit_in_heading
 
 SAMPLE_ROWS = 200
 MAX_TITLE_ROWS = 60
@@ -177,6 +178,8 @@ def _continues(sample: _Sample, found: list[int]) -> bool:
     at = found[-1] + 1
     if at not in sample.filled or not sample.names_columns(at) or at == max(sample.filled):
         return False
+    if _is_section_title(sample, found, at):
+        return False
     over_values = [shown(sample.rows[at][column]) for column in sample.filled[at] & sample.values]
     if all(text.lower() in NO_VALUE for text in over_values) or any(text[0] in "<>#" for text in over_values):
         return False
@@ -190,6 +193,24 @@ def _continues(sample: _Sample, found: list[int]) -> bool:
     return (
         is_bracketed or has_gaps or (not labels and bool(sample.used - sample.values or len(over_values) > 1))
     )
+
+
+def _is_section_title(sample: _Sample, found: list[int], at: int) -> bool:
+    """Whether a row has only its first cell, in a column that has a name already, and that cell is no unit."""
+    first = min(column for row in found for column in sample.filled[row])
+    if sample.filled[at] != {first} or sample.rows[at][first] == sample.rows[at - 1][first]:
+        return False
+    text = shown(sample.rows[at][first]).strip()
+    is_bracketed = text[0] in "([" and text[-1] in ")]"
+    if not (is_bracketed or is_currency(text) or unit_in_heading(f"({text})")):
+        return True
+    # HR or USD is a title if it heads rows of data, as others below it do.
+    titles = [
+        row
+        for row, some in sample.filled.items()
+        if row >= at and some == {first} and not sample.valued[row] and sample.valued.get(row + 1)
+    ]
+    return at in titles and len(titles) > 1
 
 
 def _gives_units(sample: _Sample, main: int) -> bool:

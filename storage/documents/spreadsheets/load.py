@@ -71,11 +71,9 @@ def _table(
     notes += _mixed_by_row(typed)
     notes += doubts.pasted_twice(sheet.rows, rows)
     notes += _unnamed_notes(sheet, heading, read, rows)
-    own: list[Sequence[str]] = [
-        [str(at + 1) for at in rows],
-        _marks(sheet, rows),
-        _sections(sheet, found, rows),
-    ]
+    sections = _sections(sheet, found, rows)
+    notes += _sectionless_notes(rows, sections)
+    own: list[Sequence[str]] = [[str(at + 1) for at in rows], _marks(sheet, rows), sections]
     types = {name: one.type for name, one in typed.items()}
     labels = {
         name: twins
@@ -184,6 +182,14 @@ def _sections(sheet: Cells, found: Body, rows: list[int]) -> list[str]:
     for start, end in pairwise([*starts, found.end]):
         titles[start:end] = [words(sheet.rows[start])] * (end - start)
     return [titles[at] for at in rows]
+
+
+def _sectionless_notes(rows: list[int], sections: list[str]) -> Iterator[Note]:
+    if any(sections) and (bare := [at for at, title in zip(rows, sections, strict=True) if not title]):
+        yield Note(
+            f"There is no _section (it is NULL) for {rows_named(bare)}, though other rows have one. "
+            "A filter on _section misses rows with none."
+        )
 
 
 def _examples(sheet: Cells, rows: list[int]) -> str:
