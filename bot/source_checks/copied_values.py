@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
-from itertools import accumulate, chain, product
+from itertools import accumulate, chain, groupby, product
 from typing import Any, NamedTuple
 
 from bot.messages import counted, listed
-from bot.source_checks.corrections import corrections
+from bot.source_checks.corrections import Later, lacking_at, later_numbers, row_pattern
 from bot.source_checks.flagged_values import lacks_source
 from bot.source_checks.left_out_rows import left_out_rows, rows_of
 from bot.source_checks.stated_choices import (
@@ -77,6 +77,19 @@ class Trial(NamedTuple):
     unit: str = ""
 
 
+class Placed(NamedTuple):
+    """A later message's number, with the fields that its unit and name allow. The likeliest is first."""
+
+    said: Later
+    slots: list[Slot]
+    labelled: bool
+
+    @property
+    def quoted(self) -> tuple[str, str]:
+        trial = _trial(self.slots[0], self.said.written)
+        return trial.named, trial.quote
+
+
 def left_out_numbers(
     spec: Spec,
     found: Evaluation,
@@ -85,20 +98,28 @@ def left_out_numbers(
     reported: Reported = (),
     files: Sequence[str] = (),
 ) -> list[str]:
-    """A warning for each number or date that is written as a checked value is, is left out, and would fail."""
+    """A warning for each number or date that is written as a checked value is, is left out, and would fail.
+
+    A correction that the document lacks is warned of whether or not it would fail.
+    """
     if not found.results:
         return []
     every = list(_slots(spec, found))
     slots = _checked(spec, every)
-    named: dict[str, str] = {}
+    later = _later(spec, found, every, said, files)
+    standing = _standing([one for one in later if one.said.worded])
+    replaced = {one.quoted for one in later if one.said.worded and not one.said.denied}
+    replaced -= {one.quoted for one in standing}
+    named = dict(_missed_corrections(found, every, standing, reported))
+    missed = {key.partition(" ")[0] for key in named}
     outcomes: dict[tuple[Field, str], str] = {}
     cost = 2 * (10 + max((len(slot.cells) for slot in slots), default=0))
     for slot, value, name, quote, unit in chain(
         _unused_readings(spec, found, every, [*said, *files]),
-        _unused_corrections(spec, found, every, said, files),
+        _unused_later(later, every, slots),
         _unused_dates([*said, *files], slots, found),
     ):
-        if value_of(slot.field, name) in reported:
+        if value_of(slot.field, name) in reported or name in missed or (name, quote) in replaced:
             continue
         key, own = (slot.field, value), _unit(slot.field)
         if key not in outcomes:
@@ -175,33 +196,104 @@ def _unused_readings(
                 yield _trial(slot, one)
 
 
-def _unused_corrections(
+def _later(
     spec: Spec, found: Evaluation, every: Sequence[Slot], said: Sequence[str], files: Sequence[str]
-) -> Iterator[Trial]:
-    """What later messages give and the document lacks, in each checked field that its unit and name allow."""
+) -> list[Placed]:
+    """The numbers of later messages, but for those in a unit that no field could have."""
     slots = [slot for slot in every if slot.field.type == "number"]
-    checked = _checked(spec, slots)
     measures = {measure_of(_unit(slot.field)) for slot in slots} - {""}
-    readings = {number for slot in checked for number in _numbers(slot)}
-    taken = {number for slot in slots for number in _numbers(slot)}
-    labels = {word for slot in slots for word in slot.words}
-    rows = {fold(cell) for slot in every if slot.table and slot.field.type == "text" for cell in slot.cells}
-    short = (text for text in set(_texts(found)) if len(text.split()) <= PLAIN_WORDS)
-    in_names = {(one.lead, one.number) for text in short for one in written_in(text, measures)}
-    bare = [_unconverted(text, slots) for text in said]
-    for one in corrections(bare, files, readings, rows, measures) if readings else ():
-        if taken & _either_way(one) or in_names & {(one.lead, one.number), ("", one.number)}:
-            continue
-        fitting = [slot for slot in slots if not one.unit or _measures_alike(one.unit, _unit(slot.field))]
-        if one.lead in labels:
-            fitting = [slot for slot in fitting if one.lead in slot.words]
-        # The field with the nearest values comes first, since the warning names the first that fails.
+    readings = {number for slot in _checked(spec, slots) for number in _numbers(slot)}
+    rows = {
+        cell: row_pattern(cell, slot.field.label)
+        for slot in (_row_names(every).values() if said else ())
+        for cell in slot.cells
+        if cell
+    }
+    placed = []
+    for one in later_numbers([_unconverted(text, slots) for text in said], files, readings, rows, measures):
+        number, unit = one.written.number, one.written.unit
+        words = {one.written.lead, *one.written.before.split()}
+        fitting = [slot for slot in slots if not unit or _measures_alike(unit, _unit(slot.field))]
+        most = max((len(words & slot.words) for slot in fitting), default=0)
         distances = [
-            (min(abs(one.number - number) for number in _numbers(slot)), at)
+            (min((abs(number - own) for own in _in_rows(slot, every, one.rows)), default=Decimal("inf")), at)
             for at, slot in enumerate(fitting)
-            if slot in checked and any(slot.cells)
+            if len(words & slot.words) == most
         ]
-        yield from (_trial(fitting[at], one) for _, at in sorted(distances))
+        if distances:
+            placed.append(Placed(one, [fitting[at] for _, at in sorted(distances)], most > 0))
+    return placed
+
+
+def _row_names(every: Sequence[Slot]) -> dict[str, Slot]:
+    """Each table's first column of text."""
+    return {slot.table: slot for slot in reversed(every) if slot.table and slot.field.type == "text"}
+
+
+def _in_rows(slot: Slot, every: Sequence[Slot], rows: Collection[str]) -> set[Decimal]:
+    """The slot's numbers in the named rows, or all of them if none is named."""
+    if not rows:
+        return _numbers(slot)
+    names = _row_names(every).get(slot.table)
+    pairs = zip(names.cells, slot.cells, strict=True) if names else ()
+    return {number_of(cell) for name, cell in pairs if cell and name in rows}
+
+
+def _standing(worded: Sequence[Placed]) -> list[Placed]:
+    """The corrections that nothing replaced. One that names no row may replace the one just before it."""
+    standing: list[Placed] = []
+    for _, group in groupby(worded, key=lambda one: one.said.message):
+        given = list(group)
+        new = [one for one in given if not one.said.denied]
+        new = [one for at, one in enumerate(new) if not _is_old_reading(one, new[:at], new[at + 1 :])]
+        for one in given:
+            same = [old for old in standing if old.said.rows == one.said.rows or not one.said.rows]
+            if one in new:
+                same = [old for old in (same if one.said.rows else same[-1:]) if old.slots[0] is one.slots[0]]
+            else:
+                same = [old for old in same if old.said.written.number == one.said.written.number]
+            standing = [old for old in standing if old not in same]
+        standing += new
+    return standing
+
+
+def _is_old_reading(one: Placed, before: Sequence[Placed], after: Sequence[Placed]) -> bool:
+    """As the 48 of "C2 was 48, should be 33" is."""
+    return one.said.old and any(
+        other.said.rows == one.said.rows and any(slot in one.slots for slot in other.slots)
+        for other in (*(other for other in before if not other.said.old), *after)
+    )
+
+
+def _missed_corrections(
+    found: Evaluation, every: Sequence[Slot], standing: Sequence[Placed], reported: Reported
+) -> Iterator[tuple[str, str]]:
+    """A warning for each correction that the document lacks, in the row and the field that it names."""
+    short = [text for text in set(_texts(found)) if len(text.split()) <= PLAIN_WORDS] if standing else []
+    in_names = {(one.lead, one.number) for text in short for one in written_in(text, ())}
+    anywhere = {number for text in short for number in figures(text)}
+    for one in standing:
+        written, rows = one.said.written, one.said.rows
+        has = {number for slot in one.slots for number in _in_rows(slot, every, rows)}
+        if not (one.labelled or written.unit):
+            if written.lead and (written.lead, written.number) in in_names:
+                continue
+            has |= set() if rows else anywhere
+        if has.isdisjoint(_either_way(written)) and written.number not in reported:
+            name, quote = one.quoted
+            key = one.slots[0].field.key if len(one.slots) == 1 else ""
+            yield f"{name} {rows} {key}", f"{LEFT_OUT}{name}, in {quote}. {lacking_at(rows, key)}"
+
+
+def _unused_later(later: Sequence[Placed], every: Sequence[Slot], checked: Sequence[Slot]) -> Iterator[Trial]:
+    """What other later messages give and the document lacks. Beside a row's name it needs a unit or a field's."""
+    taken = {number for slot in every if slot.field.type == "number" for number in _numbers(slot)}
+    for said, slots, labelled in later:
+        one = said.written
+        if said.worded or taken & _either_way(one) or (said.old and said.repeats):
+            continue
+        if (labelled or one.unit) if said.rows else (said.repeats or not re.search(r"[^\W\d_]", one.line)):
+            yield from (_trial(slot, one) for slot in slots if slot in checked and any(slot.cells))
 
 
 def _measures_alike(unit: str, other: str) -> bool:

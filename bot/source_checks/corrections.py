@@ -1,52 +1,104 @@
-"""The numbers with which people may have corrected a reading, however they worded it."""
+"""The numbers with which people corrected a reading in a later message."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from decimal import Decimal
+from typing import Any, NamedTuple
 
 from bot.source_checks.value_sources import figures
 from bot.source_checks.written_readings import ROW, Written, written_in
 from tree.keys import fold
 
 _CORRECTING = re.compile(
-    r"\b(?:make (?:that|it)|should(?:'ve| have| be| read| say)|actually|sorry|oops|meant?|correct(?:ion|ed)"
-    r"|typo|misread|instead|rather|change (?:that|it))\b"
+    r"\b(?:make (?:that|it)|should(?:['’]ve| have| be| read| say)|meant?|correct(?:ion|ed)"
+    r"|typo|misread|instead|rather|change (?:that|it))\b|\bnot [-−]?\.?[0-9]|^\*[^*]*$"
 )
+_HEDGING = re.compile(r"\b(?:actually|sorry|oops)\b")
+_DENIED = re.compile(r"(?:\bnot|\binstead of|\brather than|\(was)(?: [^\W\d_]+)?$")
+_CLAUSE = re.compile(r"[,.] |;| and ")
+_LACKING = "It reads as a correction, which the document lacks"
+_PLACE = re.compile(rf"{_LACKING}(?: in row “(.*?)”)?(?: under “(.*?)”)?\.$")
 
 
-def corrections(
+class Later(NamedTuple):
+    """A number in a message that came after the readings."""
+
+    written: Written
+    message: int
+    rows: tuple[str, ...]  # the names of the rows that it is about
+    worded: bool  # the message is worded as a correction
+    repeats: bool  # the message gives one of the document's readings
+    old: bool  # an earlier message or a file has this number
+    denied: bool  # as in "not 25.1"
+
+
+def later_numbers(
     said: Sequence[str],
     files: Sequence[str],
     readings: Collection[Decimal],
-    rows: Collection[str],
+    rows: Mapping[str, re.Pattern[str]],
     measures: Collection[str],
-) -> Iterator[Written]:
-    """The numbers of each later message that names a row, repeats a reading or says that it corrects.
-
-    A message is later if a file or an earlier message gave one of the document's `readings`.
-    """
+) -> Iterator[Later]:
+    """A message is later if a file or an earlier message gave one of the document's `readings`."""
     values = {abs(number) for number in readings}
     earlier = {number for text in files for number in figures(text)}
-    for text in said:
-        numbers, folded = set(figures(text)), fold(text)
-        if not values.isdisjoint(earlier):
-            correcting = bool(_CORRECTING.search(folded)) or not re.search(r"[^\W\d_]", text)
-            repeated = values & numbers
-            if correcting or repeated or any(_names(folded, row) for row in rows):
-                # If the document took this message's new reading, the old one beside it is what was replaced.
-                replaced = earlier if repeated - earlier else ()
-                for one in written_in(text, measures):
-                    is_count = one.counts and not one.lead and one.number == one.number.to_integral_value()
-                    if one.lead == f"{ROW}#" or abs(one.number) in replaced:
-                        continue
-                    if correcting or repeated or not is_count:
-                        yield one
+    for at, text in enumerate(said):
+        numbers = set(figures(text))
+        if numbers and not values.isdisjoint(earlier):
+            worded, repeats = bool(_CORRECTING.search(fold(text))), bool(values & numbers)
+            hedged = bool(_HEDGING.search(fold(text)))
+            for one, about in _by_row(text, rows, measures):
+                denied = bool(_DENIED.search(one.before))
+                # "sorry, back in 20 min" corrects nothing
+                is_count = one.counts and not about and one.number == one.number.to_integral_value()
+                corrects = worded or (hedged and not is_count)
+                yield Later(one, at, about, corrects, repeats, abs(one.number) in earlier, denied)
         earlier |= numbers
 
 
-def _names(text: str, row: str) -> bool:
-    """A row called A is not named by the "a" of "a crack"."""
-    if not row or row not in text:
-        return False
-    article = r"(?! (?!is\b|was\b)[a-z])" if row == "a" else ""
-    return bool(re.search(rf"(?<![\w.'’]){re.escape(row)}(?!\w){article}", text))
+def _by_row(
+    text: str, rows: Mapping[str, re.Pattern[str]], measures: Collection[str]
+) -> Iterator[tuple[Written, tuple[str, ...]]]:
+    """Each number with the rows that its clause names, or else the last named, or else the message's."""
+    about = named = tuple(name for name, pattern in rows.items() if pattern.search(text))
+    for line in text.split("\n"):
+        for clause in _CLAUSE.split(line):
+            about = tuple(name for name in named if rows[name].search(clause)) or about
+            bare = clause
+            for name in about:
+                bare = rows[name].sub(" ; ", bare)
+            for one in written_in(bare, measures):
+                if one.lead != f"{ROW}#":
+                    yield one._replace(line=line.strip()), about
+
+
+def row_pattern(name: str, heading: str) -> re.Pattern[str]:
+    """Finds C2 as "c2" or "core 2". A row called A is not named by "a crack", nor one called 2 by any 2."""
+    article = r"(?! (?!is\b|was\b|should\b)[a-z])" if fold(name) == "a" else ""
+    ways = [] if name.isdigit() else [re.escape(name) + article]
+    short = re.fullmatch(r"[A-Za-z]*([0-9]+)", name)
+    ways.append(rf"(?:{re.escape(heading)}|row) #?{re.escape(short[1] if short else name)}")
+    return re.compile(rf"(?<![\w.'’])(?:{'|'.join(ways)})(?!\w|[.,][0-9])", re.IGNORECASE)
+
+
+def lacking_at(rows: Sequence[str], key: str) -> str:
+    """The end of the warning. `is_entered` reads the place back from it."""
+    place = f" in row “{' or '.join(rows)}”" if rows else ""
+    return f"{_LACKING}{place}{f' under “{key}”' if key else ''}."
+
+
+def is_entered(caveat: str, number: str, values: Mapping[str, Any]) -> bool | None:
+    """Whether the values now have the correction in its place. None if the caveat is about no correction."""
+    if not (place := _PLACE.search(caveat)):
+        return None
+    names, key = place.groups("")
+    rows = [row for value in values.values() if isinstance(value, list) for row in value]
+    if names:
+        rows = [row for row in rows if {names, *names.split(" or ")} & set(row.values())]
+    cells = (
+        cell.partition(" ")[0]
+        for row in (*rows, {} if names else values)
+        for column, cell in row.items()
+        if isinstance(cell, str) and key in ("", column)
+    )
+    return any(re.fullmatch(r"-?[0-9]*\.?[0-9]+", one) and Decimal(one) == Decimal(number) for one in cells)

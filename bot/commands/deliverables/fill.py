@@ -30,6 +30,7 @@ from bot.commands.deliverables.typed_edits import cells_of
 from bot.commands.deliverables.which_project import form_heading
 from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import BUTTON_CHARACTERS, Field, FollowUp, Form, Message, Reply
+from bot.source_checks.corrections import is_entered
 from storage import answers, audit, deliverables, drawn_projects, requests, reviews
 from storage.answers import Answer, Record
 from storage.deliverables import Deliverable
@@ -82,6 +83,8 @@ def _drafted(slow_ctx: SlowContext, judged: Judged, evaluation: Evaluation, plan
 def _put_in(caveat: str, evaluation: Evaluation | None) -> bool:
     """Whether it names a number that Claude left out, and that has now been entered and checked."""
     number = caveat.partition(LEFT_OUT)[2].partition(",")[0]
+    if evaluation and (entered := is_entered(caveat, number, evaluation.fields)) is not None:
+        return entered
     if not (number and evaluation and evaluation.verdict == "fail"):
         return False
     return any(number == cell.partition(" ")[0] for _, cell in cells_of(evaluation.fields))

@@ -75,7 +75,7 @@ def pulled(load="25.1"):
     [
         "A2 should be 19.1, misread the gauge",
         "A2: 19.1 not 25.1",
-        "a2 came out at 19.1 on the second look",
+        "a2 came out at 19.1 kN on the second look",
         "19.1 not 25.1",
         "make that 19.1",
         "make that 19.1 kN",
@@ -85,7 +85,7 @@ def pulled(load="25.1"):
 def test_a_missed_correction_is_tried_and_quoted(later):
     for said, files in (([PULLS, later, "report please"], []), ([later], [PULLS])):
         (warning,) = left_out_numbers(PULL, pulled(), RULES, said, files=files)
-        assert warning.startswith(f"{LEFT_OUT}19.1,") and "would fail “Load”" in warning
+        assert warning.startswith(f"{LEFT_OUT}19.1,")
         assert f"“{later}”" in copied(PULL, pulled(), said, {})[-1]
 
 
@@ -95,6 +95,11 @@ def test_a_missed_correction_is_tried_and_quoted(later):
         ("A2: 23.1 not 25.1", "23.1"),
         ("A2 should be 23.1", "23.1"),
         ("A2 load 23.1", "25.1"),
+        ("A2 was 25.1, should be 23.1", "23.1"),
+        ("anchor 2 should be 23.1 (was 25.1)", "23.1"),
+        ("A2 was taken from level 3", "25.1"),
+        ("A1 to A2 were 28 days old", "25.1"),
+        ("sorry, back on site in 20 min", "25.1"),
         ("A2 was pulled at 9:50 on 2027-01-02, at 12 °C", "25.1"),
         ("A2 is by the stairs, 3 photos to follow", "25.1"),
         ("we are in room 12", "25.1"),
@@ -102,6 +107,25 @@ def test_a_missed_correction_is_tried_and_quoted(later):
 )
 def test_a_correction_that_was_taken_and_other_talk_hold_nothing(later, load):
     assert not left_out_numbers(PULL, pulled(load), RULES, [PULLS, later])
+
+
+@pytest.mark.parametrize("number", ["23.1", "24.5"])
+def test_a_passing_correction_holds_until_its_row_has_it(number):
+    (warning,) = left_out_numbers(PULL, pulled(), RULES, [PULLS, f"A2 should be {number}"])
+    assert not _put_in(warning, pulled()) and _put_in(warning, pulled(number))
+
+
+def test_a_correction_in_another_field_than_it_names_holds():
+    (warning,) = left_out_numbers(PULL, pulled("1.5"), RULES, [PULLS, "A2 slip should be 1.5"])
+    assert "row “A2” under “slip”" in warning and not _put_in(warning, pulled("1.5"))
+
+
+@pytest.mark.parametrize(
+    ("last", "holds"),
+    [("make that 23.1", False), ("A2 should be 23.1", False), ("A2 slip should be 1.1", True)],
+)
+def test_a_correction_that_a_later_one_replaced_does_not_count(last, holds):
+    assert bool(left_out_numbers(PULL, pulled("23.1"), RULES, [PULLS, "A2 should be 19.1 kN", last])) is holds
 
 
 def test_messages_that_there_is_no_room_to_quote_are_counted():
