@@ -9,7 +9,7 @@ from itertools import accumulate, chain, groupby, product
 from typing import Any, NamedTuple
 
 from bot.messages import counted, listed
-from bot.source_checks.corrections import Later, lacking_at, later_numbers, row_pattern
+from bot.source_checks.corrections import Later, later_numbers, row_pattern
 from bot.source_checks.flagged_values import lacks_source
 from bot.source_checks.left_out_rows import left_out_rows, rows_of
 from bot.source_checks.stated_choices import (
@@ -33,6 +33,7 @@ from storage.file_paths import shown
 from tree.compiler import Compiled
 from tree.deliverables.cells import dates_in
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, Evaluation, evaluate
+from tree.deliverables.missed_corrections import lacking_at
 from tree.deliverables.spec import Field, Spec, checked_keys
 from tree.deliverables.spec_types import typed_for
 from tree.deliverables.values import number_of

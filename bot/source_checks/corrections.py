@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bot.source_checks.value_sources import figures
 from bot.source_checks.written_readings import ROW, Written, written_in
@@ -16,8 +16,6 @@ _CORRECTING = re.compile(
 _HEDGING = re.compile(r"\b(?:actually|sorry|oops)\b")
 _DENIED = re.compile(r"(?:\bnot|\binstead of|\brather than|\(was)(?: [^\W\d_]+)?$")
 _CLAUSE = re.compile(r"[,.] |;| and ")
-_LACKING = "It reads as a correction, which the document lacks"
-_PLACE = re.compile(rf"{_LACKING}(?: in row “(.*?)”)?(?: under “(.*?)”)?\.$")
 
 
 class Later(NamedTuple):
@@ -79,26 +77,3 @@ def row_pattern(name: str, heading: str) -> re.Pattern[str]:
     short = re.fullmatch(r"[A-Za-z]*([0-9]+)", name)
     ways.append(rf"(?:{re.escape(heading)}|row) #?{re.escape(short[1] if short else name)}")
     return re.compile(rf"(?<![\w.'’])(?:{'|'.join(ways)})(?!\w|[.,][0-9])", re.IGNORECASE)
-
-
-def lacking_at(rows: Sequence[str], key: str) -> str:
-    """The end of the warning. `is_entered` reads the place back from it."""
-    place = f" in row “{' or '.join(rows)}”" if rows else ""
-    return f"{_LACKING}{place}{f' under “{key}”' if key else ''}."
-
-
-def is_entered(caveat: str, number: str, values: Mapping[str, Any]) -> bool | None:
-    """Whether the values now have the correction in its place. None if the caveat is about no correction."""
-    if not (place := _PLACE.search(caveat)):
-        return None
-    names, key = place.groups("")
-    rows = [row for value in values.values() if isinstance(value, list) for row in value]
-    if names:
-        rows = [row for row in rows if {names, *names.split(" or ")} & set(row.values())]
-    cells = (
-        cell.partition(" ")[0]
-        for row in (*rows, {} if names else values)
-        for column, cell in row.items()
-        if isinstance(cell, str) and key in ("", column)
-    )
-    return any(re.fullmatch(r"-?[0-9]*\.?[0-9]+", one) and Decimal(one) == Decimal(number) for one in cells)

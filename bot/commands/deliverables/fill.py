@@ -30,7 +30,6 @@ from bot.commands.deliverables.typed_edits import cells_of
 from bot.commands.deliverables.which_project import form_heading
 from bot.commands.slow import Slow, SlowCommand, SlowContext
 from bot.messages import BUTTON_CHARACTERS, Field, FollowUp, Form, Message, Reply
-from bot.source_checks.corrections import is_entered
 from storage import answers, audit, deliverables, drawn_projects, requests, reviews
 from storage.answers import Answer, Record
 from storage.deliverables import Deliverable
@@ -39,6 +38,7 @@ from tree.compiler import Compiled, compile_rules
 from tree.deliverables.carried_values import CHANGED, carried, questions, shape_of
 from tree.deliverables.earlier_limits import EARLIER_LIMIT, earlier_limits
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, Evaluation, evaluate, questioned
+from tree.deliverables.missed_corrections import is_entered
 from tree.deliverables.paper import key_in_org
 from tree.deliverables.pasted_tables import left_out
 from tree.deliverables.spec import Spec
