@@ -287,13 +287,17 @@ def _missed_corrections(
 
 
 def _unused_later(later: Sequence[Placed], every: Sequence[Slot], checked: Sequence[Slot]) -> Iterator[Trial]:
-    """What other later messages give and the document lacks. Beside a row's name it needs a unit or a field's."""
+    """What other later messages give and the document lacks. Beside a row's name, a bare whole number is talk."""
     taken = {number for slot in every if slot.field.type == "number" for number in _numbers(slot)}
     for said, slots, labelled in later:
         one = said.written
         if said.worded or taken & _either_way(one) or (said.old and said.repeats):
             continue
-        if (labelled or one.unit) if said.rows else (said.repeats or not re.search(r"[^\W\d_]", one.line)):
+        if said.rows:
+            is_reading = labelled or bool(one.unit) or one.number != one.number.to_integral_value()
+        else:
+            is_reading = said.repeats or not re.search(r"[^\W\d_]", one.line)
+        if is_reading:
             yield from (_trial(slot, one) for slot in slots if slot in checked and any(slot.cells))
 
 

@@ -75,7 +75,7 @@ def pulled(load="25.1"):
     [
         "A2 should be 19.1, misread the gauge",
         "A2: 19.1 not 25.1",
-        "a2 came out at 19.1 kN on the second look",
+        "a2 came out at 19.1 on the second look",
         "19.1 not 25.1",
         "make that 19.1",
         "make that 19.1 kN",
