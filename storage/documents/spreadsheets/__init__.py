@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 NAMED_ROWS = 8
+SECTION_COLUMN = "_section"
 
 
 class Note(NamedTuple):

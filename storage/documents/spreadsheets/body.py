@@ -452,5 +452,15 @@ def _is_telling(text: str) -> bool:
     return bool(_NAMED_TOTAL.fullmatch(lower) or _BARE_SUMMARY.fullmatch(lower))
 
 
+def is_bare_total(label: str) -> bool:
+    return bool(_BARE_TOTAL.fullmatch(label))
+
+
+def name_in_total(label: str) -> str:
+    """What a label is the total of: "roof" for "Total for Roof:"."""
+    rest = re.sub(rf"\b(?:{_TOTAL})\b(?: (?:for|of)\b)?", " ", label.lower())
+    return " ".join(re.findall(r"\w+", rest))
+
+
 def sort_rows(sheet: Cells, columns: Sequence[Sequence[object]], heading: Heading) -> Body:
     return _Sorter(sheet, columns, heading).sort()

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import compress, pairwise
+from itertools import compress
 
 from storage import file_limits
 from storage.documents.parsers.grid import letters
@@ -19,6 +19,7 @@ from storage.documents.spreadsheets.heading import Heading, filled, find_heading
 from storage.documents.spreadsheets.labels import twins_in
 from storage.documents.spreadsheets.numbers import number_of
 from storage.documents.spreadsheets.runner import Table
+from storage.documents.spreadsheets.sections import sections_of
 from storage.documents.spreadsheets.units import column_unit, format_notes, units_listed
 from tree.errors import Refused
 
@@ -71,8 +72,8 @@ def _table(
     notes += _mixed_by_row(typed)
     notes += doubts.pasted_twice(sheet.rows, rows)
     notes += _unnamed_notes(sheet, heading, read, rows)
-    sections = _sections(sheet, found, rows)
-    notes += _sectionless_notes(rows, sections)
+    sections, on_sections = sections_of(sheet, heading, found, rows)
+    notes = [*on_sections, *notes]
     own: list[Sequence[str]] = [[str(at + 1) for at in rows], _marks(sheet, rows), sections]
     types = {name: one.type for name, one in typed.items()}
     labels = {
@@ -169,27 +170,6 @@ def _mixed_by_row(typed: dict[str, Typed]) -> Iterator[Note]:
 
 def _marks(sheet: Cells, rows: list[int]) -> list[str]:
     return [sheet.marks.get(at, "") for at in rows] if sheet.marks else [""] * len(rows)
-
-
-def _sections(sheet: Cells, found: Body, rows: list[int]) -> list[str]:
-    """The section title that each row is under."""
-    starts = [at for at, why in found.left_out.items() if why == body.SECTION]
-    if found.groups:
-        return [found.groups.get(at, "") for at in rows]
-    if not starts:
-        return [""] * len(rows)
-    titles = [""] * found.end
-    for start, end in pairwise([*starts, found.end]):
-        titles[start:end] = [words(sheet.rows[start])] * (end - start)
-    return [titles[at] for at in rows]
-
-
-def _sectionless_notes(rows: list[int], sections: list[str]) -> Iterator[Note]:
-    if any(sections) and (bare := [at for at, title in zip(rows, sections, strict=True) if not title]):
-        yield Note(
-            f"There is no _section (it is NULL) for {rows_named(bare)}, though other rows have one. "
-            "A filter on _section misses rows with none."
-        )
 
 
 def _examples(sheet: Cells, rows: list[int]) -> str:

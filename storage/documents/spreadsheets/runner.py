@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from storage import file_limits
 from storage.documents import isolation, parsers
-from storage.documents.spreadsheets import Note, quoted, unused
+from storage.documents.spreadsheets import SECTION_COLUMN, Note, quoted, unused
 from storage.file_paths import check_new
 from tree.errors import Refused
 
@@ -179,10 +179,11 @@ class Spreadsheets:
                 ) from None
             raise
         results, _, made = output.partition(b"\n")
-        return [self._rows(*one) for one in json.loads(results)], made
+        return [self._rows(sql, *one) for sql, one in zip(statements, json.loads(results), strict=True)], made
 
     def _rows(
         self,
+        sql: str,
         columns: list[str],
         rows: list[list[Any]],
         total: int,
@@ -192,11 +193,13 @@ class Spreadsheets:
         units: Units,
     ) -> Rows:
         read = [self.sources[at] for at in used]
+        uses_sections = SECTION_COLUMN in columns or SECTION_COLUMN in sql.lower()  # a * alone may not
         notes = [
             (source, note)
             for source in read
             for note in source.table.notes
             if not note.column or named is None or note.column.lower() in named
+            if note.column != SECTION_COLUMN or uses_sections
             if not note.unless or (named is not None and note.unless.lower() not in named)
         ]
         cells = [[Decimal(cell[0]) if isinstance(cell, list) else cell for cell in row] for row in rows]
