@@ -273,8 +273,9 @@ def _missed_corrections(
     short = [text for text in set(_texts(found)) if len(text.split()) <= PLAIN_WORDS] if standing else []
     in_names = {(one.lead, one.number) for text in short for one in written_in(text, ())}
     anywhere = {number for text in short for number in figures(text)}
-    for one in standing:
-        written, rows = one.said.written, one.said.rows
+    places = [(one, row) for one in standing for row in one.said.rows or ("",)]
+    for one, row in places:
+        written, rows = one.said.written, [row] if row else []
         has = {number for slot in one.slots for number in _in_rows(slot, every, rows)}
         if not (one.labelled or written.unit):
             if written.lead and (written.lead, written.number) in in_names:
@@ -283,7 +284,7 @@ def _missed_corrections(
         if has.isdisjoint(_either_way(written)) and written.number not in reported:
             name, quote = one.quoted
             key = one.slots[0].field.key if len(one.slots) == 1 else ""
-            yield f"{name} {rows} {key}", f"{LEFT_OUT}{name}, in {quote}. {lacking_at(rows, key)}"
+            yield f"{name} {row} {key}", f"{LEFT_OUT}{name}, in {quote}. {lacking_at(row, key)}"
 
 
 def _unused_later(later: Sequence[Placed], every: Sequence[Slot], checked: Sequence[Slot]) -> Iterator[Trial]:

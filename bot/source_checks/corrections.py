@@ -16,6 +16,7 @@ _CORRECTING = re.compile(
 _HEDGING = re.compile(r"\b(?:actually|sorry|oops)\b")
 _DENIED = re.compile(r"(?:\bnot|\binstead of|\brather than|\(was)(?: [^\W\d_]+)?$")
 _CLAUSE = re.compile(r"[,.] |;| and ")
+_ONLY_NAMES = re.compile(r"(?:\W|\b(?:both|also|and|oh|sorry|oops|actually|correction)\b)*", re.IGNORECASE)
 
 
 class Later(NamedTuple):
@@ -60,11 +61,14 @@ def _by_row(
     """Each number with the rows that its clause names, or else the last named, or else the message's."""
     about = named = tuple(name for name, pattern in rows.items() if pattern.search(text))
     for line in text.split("\n"):
+        listed: tuple[str, ...] = ()  # as A1 is in "A1 and A3 should be 1.8"
         for clause in _CLAUSE.split(line):
-            about = tuple(name for name in named if rows[name].search(clause)) or about
+            own = tuple(name for name in named if rows[name].search(clause))
+            about = listed + own or about
             bare = clause
             for name in about:
                 bare = rows[name].sub(" ; ", bare)
+            listed = about if own and _ONLY_NAMES.fullmatch(bare) else ()
             for one in written_in(bare, measures):
                 if one.lead != f"{ROW}#":
                     yield one._replace(line=line.strip()), about

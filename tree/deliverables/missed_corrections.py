@@ -1,7 +1,7 @@
 """The place that a warning about a missed correction names, and whether it has been filled since."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -9,9 +9,9 @@ _LACKING = "It reads as a correction, which the document lacks"
 _PLACE = re.compile(rf"{_LACKING}(?: in row “(.*?)”)?(?: under “(.*?)”)?\.$")
 
 
-def lacking_at(rows: Sequence[str], key: str) -> str:
+def lacking_at(row: str, key: str) -> str:
     """The end of the warning. `is_entered` reads the place back from it."""
-    place = f" in row “{' or '.join(rows)}”" if rows else ""
+    place = f" in row “{row}”" if row else ""
     return f"{_LACKING}{place}{f' under “{key}”' if key else ''}."
 
 
@@ -19,13 +19,13 @@ def is_entered(caveat: str, number: str, values: Mapping[str, Any]) -> bool | No
     """Whether the values now have the correction in its place. None if the caveat is about no correction."""
     if not (place := _PLACE.search(caveat)):
         return None
-    names, key = place.groups("")
+    name, key = place.groups("")
     rows = [row for value in values.values() if isinstance(value, list) for row in value]
-    if names:
-        rows = [row for row in rows if {names, *names.split(" or ")} & set(row.values())]
+    if name:
+        rows = [row for row in rows if name in row.values()]
     cells = (
         cell.partition(" ")[0]
-        for row in (*rows, {} if names else values)
+        for row in (*rows, {} if name else values)
         for column, cell in row.items()
         if isinstance(cell, str) and key in ("", column)
     )

@@ -115,6 +115,13 @@ def test_a_passing_correction_holds_until_its_row_has_it(number):
     assert not _put_in(warning, pulled()) and _put_in(warning, pulled(number))
 
 
+@pytest.mark.parametrize("rows", ["A1 and A2", "A2 and A1", "both A1, A2", "A1 & A2", "A1/A2"])
+def test_a_correction_of_two_rows_holds_until_both_have_it(rows):
+    (warning,) = left_out_numbers(PULL, pulled("23.1"), RULES, [PULLS, f"{rows} should be 23.1 kN"])
+    assert "row “A1”" in warning and "row “A2”" not in warning
+    assert not left_out_numbers(PULL, pulled("23.1"), RULES, [PULLS, "A1 is fine and A2 should be 23.1 kN"])
+
+
 def test_a_correction_in_another_field_than_it_names_holds():
     (warning,) = left_out_numbers(PULL, pulled("1.5"), RULES, [PULLS, "A2 slip should be 1.5"])
     assert "row “A2” under “slip”" in warning and not _put_in(warning, pulled("1.5"))
