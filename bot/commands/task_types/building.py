@@ -18,6 +18,7 @@ from storage.documents.examples import isolated, proof
 from storage.documents.examples.plan import NAMED, PLACEHOLDER, Line, Plan, Tagged, Value
 from storage.documents.writers.content import ACCEPTED, Cover, Signature, as_read
 from storage.documents.writers.own_words import locale_of
+from storage.documents.writers.sheet_meanings import IN_EXCEL
 from storage.task_drafts import Content
 from tree.compiler import compile_rules
 from tree.deliverables import numbering
@@ -102,6 +103,8 @@ class Builder:
             try:
                 return self.built(last := plan_in(reply))
             except Refused as refusal:
+                if refusal.remedy.startswith(IN_EXCEL):  # Claude could only guess its way round it
+                    raise
                 faults = str(refusal)
         raise Refused(f"Claude's draft failed my tests {ATTEMPTS} times. {shorten(faults, 900)}")
 

@@ -20,6 +20,7 @@ UNROUNDED = "unrounded values"  # for comparisons; with its space, no tag can na
 HEADINGS = "headings of fields"  # by `key` and `table.column`
 SHOWN = "formatted values"  # the name, the row and the text of each that a format changes
 KINDS = "kinds of fields"  # by `key` and `table.column`
+DAYS = "days of the document"  # those of making and signing it, as YYYY-MM-DD, by their tags
 PLOTS = "rows of charts"
 PHOTOS = "bytes of photos"  # in base64, by `pictures.key_of`. None where only the words are wanted
 STANDINGS = {"met": "checked by code", "missed": "missed", "reviewer": "left to the reviewer"}
@@ -165,9 +166,11 @@ def for_template(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Field
     plain, read = content(spec, evaluation, cover, signed), as_read(spec, evaluation, cover, signed)
     plots = {one.key: _plot(spec, one, plain, read) for one in spec.fields if one.plots}
     patterns, checked = {one.name: one.pattern for one in evaluation.formats}, checked_keys(spec)
+    currencies = {one.name: one.currency for one in evaluation.formats}
     kinds = {
         name: {"type": one.type, "format": patterns.get(name, ""), "exact": one.key in checked}
         | {"percent": "%" in one.heading, "reviewer": one.reviewer, "computed": bool(one.formula)}
+        | {"unit": currencies.get(name) or one.unit, "own format": one.format, "heading": one.heading}
         for name, one in typed_for(spec, evaluation.fields).spec.by_name().items()
     }
     values = read | {one.key: plain[one.key] for one in spec.fields}
@@ -175,6 +178,8 @@ def for_template(spec: Spec, evaluation: Evaluation, cover: Cover, signed: Field
         given = {one["step"]: one for one in values["doc"]["signatures"]}
         for step, (tag, part) in product(spec.review, (("signer", "name"), ("signed", "date"))):
             values["doc"][f"{tag}.{step.name}"] = given.get(step.name, {}).get(part, "")
+        days = {f"doc.signed.{one.step}": one.date for one in cover.signatures}
+        values[DAYS] = days | {"doc.date": cover.date, "doc.accepted": cover.accepted}
     values |= {
         key: "chart" if any(v for row in one["rows"] for v, _ in row[1:]) else ""
         for key, one in plots.items()

@@ -12,10 +12,11 @@ from decimal import Decimal
 from itertools import count
 from typing import Any, NamedTuple
 
-from storage.documents.writers.content import DRAFT, HEADINGS, KINDS, SHOWN
+from storage.documents.writers.content import DAYS, DRAFT, HEADINGS, KINDS, SHOWN
 from storage.documents.writers.prose import plain
 from storage.documents.writers.sheet_cells import MAIN, Book, Sheet, order_of
 from storage.documents.writers.sheet_fit import fit
+from storage.documents.writers.sheet_meanings import Meanings
 from storage.documents.writers.sheet_print import add_line, keep_columns_together, mark_pages
 from storage.documents.writers.sheet_results import work_out
 from storage.documents.writers.stamp import Stamp, edits
@@ -86,6 +87,7 @@ class _Form:
     def __init__(self, book: Book, values: dict[str, Any], name: str) -> None:
         self.book, self.values, self.name = book, values, name
         self.shown = {(name, at): text for name, at, text in values[SHOWN]}
+        self.meanings = Meanings(book, name)
         self.written: set[tuple[Sheet, int]] = set()  # the rows
         self.unprinted: dict[str, str] = {}  # by name, a cell that has its tag
 
@@ -103,11 +105,11 @@ class _Form:
             self.check_room(one, [other.column for other in beside if other.row == one.row], lists[one])
         for one in tagged:
             first = one.sheet.cells[one.column, one.row]
-            self.check_percent(one, first)
             rows = range(len(self.values[lists[one]])) if lists[one] else [0]
             cells = [one.sheet.cell(one.column, one.row + at, first) for at in rows]
             self.book.put(first, "")
             for at, cell in enumerate(cells):
+                self.check_number(one._replace(row=one.row + at), cell)
                 self.write(cell, one.text, at)
                 self.written.add((one.sheet, one.row + at))
         printed = [one for one in tagged if self.book.prints(one.sheet, one.column, one.row)]
@@ -130,17 +132,17 @@ class _Form:
                 )
         return found
 
-    def check_percent(self, one: Tagged, cell: Any) -> None:
-        """Refuses a typed number that its cell would show as a hundred times what was meant."""
+    def check_number(self, one: Tagged, cell: Any) -> None:
+        """Refuses a number that its cell would show, or a formula would read, as another than was meant."""
         alone = _TAG.fullmatch(one.text.strip())
-        if not (alone and is_percent(self.book.code(cell))):
+        if not alone or (kind := self.values[KINDS].get(alone[1], {})).get("type") != "number":
             return
-        kind = self.values[KINDS].get(alone[1], {})
-        if kind.get("type") == "number" and not (kind["percent"] or kind["computed"]):
+        if is_percent(self.book.code(cell)) and not (kind["percent"] or kind["computed"]):
             raise Refused(
                 f"{self.name} shows {one.column}{one.row} as a percentage, but {alone[1]} is not in %.",
                 'Give it `unit: "%"`, so that 10 is ten per cent, and divide it by 100 for the fraction.',
             )
+        self.meanings.check(one.sheet, one.column, one.row, alone[1], kind)
 
     def check_room(self, one: Tagged, columns: list[str], table: str) -> None:
         """Refuses rows that would overwrite something, lack the first row's formulas, or miss a total."""
@@ -191,7 +193,9 @@ class _Form:
     def write(self, cell: Any, text: str, at: int) -> None:
         if (alone := _TAG.fullmatch(text.strip())) and "}}" not in alone[1] and self.book.code(cell) != "@":
             kind, (value, shown) = self.values[KINDS].get(alone[1], {}), self.value(alone[1], at)
-            figure = value.partition(" ")[0]
+            figure, day = value.partition(" ")[0], self.values.get(DAYS, {}).get(alone[1], "")
+            if _DAY.fullmatch(day) and set(_LITERAL.sub("", self.book.code(cell)).lower()) & set("dy"):
+                return self.write_date(cell, date.fromisoformat(day), {"format": "", "exact": True}, shown)
             if kind.get("type") == "date" and _DAY.fullmatch(value) and value > "1904":
                 return self.write_date(cell, date.fromisoformat(value), kind, shown)
             fits = len(figure.replace(".", "").strip("-0")) <= EXCEL_DIGITS

@@ -318,6 +318,17 @@ class Book:
             found += [f"{_quoted(sheet)}!{table.get('ref')}" for table in self._linked(sheet, "tables")]
         return found
 
+    def names(self) -> dict[str, str]:
+        """What each name that a formula can use stands for, a table's too. The keys are in lower case."""
+        found: dict[str, str] = {}
+        for one in self.part(_BOOK).iter(f"{MAIN}definedName"):  # each sheet may have its own of one name
+            key = one.get("name").casefold()
+            found[key] = f"{found.get(key, '')},{one.text or ''}"
+        for sheet in self.sheets:
+            for table in self._linked(sheet, "tables"):
+                found[table.get("displayName", "").casefold()] = f"{_quoted(sheet)}!{table.get('ref')}"
+        return found
+
     def _linked(self, sheet: Sheet, kind: str) -> list[Any]:
         folder, file = posixpath.split(sheet.path)
         links = self.parts.get(f"{folder}/_rels/{file}.rels", b"").decode()
