@@ -38,6 +38,7 @@ _ONLY_SELECT = (
     "Nothing can be changed. A PIVOT must list its values, with IN (…).",
 )
 _NEEDS_QUOTES = ('"', "\x1f", "\n", "\r")
+_ROWS_AT_ONCE = 500  # few enough for their cells to stay in the processor's cache
 
 
 def _nameless_file() -> IO[bytes]:
@@ -58,18 +59,25 @@ def _path(file: IO[bytes]) -> str:
     return f"/dev/fd/{file.fileno()}"
 
 
-def as_parquet(types: Sequence[str], columns: Sequence[Sequence[str]]) -> bytes:
-    """Packs columns of clean values. They are named by place, so no heading is ever part of this SQL."""
-    given = {at: some for at, some in enumerate(columns) if any(some) or not some}  # the rest are all NULL
-    lines = "\n".join(map("\x1f".join, zip(*map(_escaped, given.values()), strict=True))) + "\n"
+def as_parquet(types: Sequence[str], columns: Sequence[Sequence[str]], rows: Sequence[int]) -> bytes:
+    """Packs columns of clean values. They are named by place, so no heading is ever part of this SQL.
+
+    The last are the `OWN_COLUMNS`, but for `_row`, which is made of the places in `rows`.
+    """
+    numbered = len(types) - len(OWN_COLUMNS)
+    places = (at for at in range(len(types)) if at != numbered)
+    given = {at: some for at, some in zip(places, columns, strict=True) if any(some)}  # the rest are all NULL
     longest = {at: max(map(len, some)) for at, some in given.items() if types[at].startswith("DECIMAL")}
-    read = ", ".join(f"c{at}: '{_narrow(types[at], longest.get(at, 0))}'" for at in given)
-    every = ", ".join(f"c{at}" if at in given else f"NULL::{kind} AS c{at}" for at, kind in enumerate(types))
-    with (
-        duckdb.connect(config=SETTINGS) as db,
-        _holding(lines.encode(errors="replace")) as source,
-        _nameless_file() as packed,
-    ):
+    kinds = {at: _narrow(types[at], longest.get(at, 0)) for at in (*given, numbered)}
+    read = ", ".join(f"c{at}: '{kind}'" for at, kind in kinds.items())
+    every = ", ".join(f"c{at}" if at in kinds else f"NULL::{kind} AS c{at}" for at, kind in enumerate(types))
+    with duckdb.connect(config=SETTINGS) as db, _nameless_file() as source, _nameless_file() as packed:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = slice(start, start + _ROWS_AT_ONCE)
+            fields = [*(_escaped(one[some]) for one in given.values()), [f"{at + 1}" for at in rows[some]]]
+            lines = "\n".join(map("\x1f".join, zip(*fields, strict=True))) + "\n"
+            source.write(lines.encode(errors="replace"))
+        source.seek(0)
         line = 4 * file_limits.MB
         db.execute(
             f"COPY (SELECT {every} FROM read_csv('{_path(source)}', columns={{{read}}}, auto_detect=false, "

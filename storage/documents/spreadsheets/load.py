@@ -5,8 +5,8 @@ import json
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from collections.abc import Iterator
+from itertools import chain, compress
 
 from storage import file_limits
 from storage.documents.parsers.grid import letters
@@ -41,7 +41,7 @@ def packed(data: bytes, kind: str) -> bytes:
 
 
 def _tables(sheet: Cells) -> Iterator[tuple[Table, bytes]]:
-    columns, start, count = list(zip(*sheet.rows, strict=True)), 0, 0
+    columns, start, count = _columns(sheet.rows), 0, 0
     while heading := find_heading(sheet.rows, start):
         if (count := count + 1) > MAX_TABLES_ON_A_SHEET:
             raise Refused(f"a sheet has over {MAX_TABLES_ON_A_SHEET} tables.", "Put them under one heading.")
@@ -50,8 +50,13 @@ def _tables(sheet: Cells) -> Iterator[tuple[Table, bytes]]:
         start = found.end
 
 
+def _columns(rows: list[list[object]]) -> list[list[object]]:
+    cells, width = list(chain.from_iterable(rows)), len(rows[0]) if rows else 0
+    return [cells[at::width] for at in range(width)]
+
+
 def _table(
-    sheet: Cells, columns: list[tuple[object, ...]], start: int, heading: Heading, found: Body
+    sheet: Cells, columns: list[list[object]], start: int, heading: Heading, found: Body
 ) -> tuple[Table, bytes]:
     keep = [False] * heading.start + [True] * (found.end - heading.start)
     for at in (*found.blank, *found.left_out):
@@ -74,7 +79,6 @@ def _table(
     notes += _unnamed_notes(sheet, heading, read, rows)
     sections, on_sections = sections_of(sheet, heading, found, rows)
     notes = [*on_sections, *notes]
-    own: list[Sequence[str]] = [[str(at + 1) for at in rows], _marks(sheet, rows), sections]
     types = {name: one.type for name, one in typed.items()}
     labels = {
         name: twins
@@ -88,9 +92,8 @@ def _table(
             said = f"“{name}” has both {' and '.join(twins)}, which count as different unless calculated with"
             notes.append(Note(f"{said}.", column=name, brief=said))
     stored = types | dict.fromkeys(labels, "VARCHAR")
-    parquet = as_parquet(
-        [*stored.values(), *OWN_COLUMNS.values()], [*(one.values for one in typed.values()), *own]
-    )
+    values = [*(one.values for one in typed.values()), _marks(sheet, rows), sections]
+    parquet = as_parquet([*stored.values(), *OWN_COLUMNS.values()], values, rows)
     units = {name: one.unit for name, one in typed.items() if one.unit}
     above = [at for at in range(start, min(heading.rows, default=heading.start)) if filled(sheet.rows[at])]
     gone = dict.fromkeys(above, "above the heading") | found.left_out
