@@ -17,7 +17,7 @@ _WEIGHTS = (
     (
         2,
         re.compile(
-            r"no item of the list|repeat earlier rows|would add together|tell them apart|counts as empty"
+            r"only because a|no item of the list|repeat earlier rows|would add together|tell them apart|counts as empty"
         ),
     ),
     (2, re.compile(r"Could it mean|Counted, though|Left out, though")),

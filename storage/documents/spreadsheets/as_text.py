@@ -71,7 +71,7 @@ def note_lines(notes: Iterable[Note]) -> list[str]:
 
 def notes_of(result: Rows, sources: Sequence[Source]) -> list[Note]:
     """The notes on what a query used, each naming its table if there could be doubt, and on what it did not."""
-    notes = list(result.losses)
+    notes = [*result.account, *result.losses]
     for source, note in result.notes:
         place = [source.path.rpartition("/")[2]] if len({one.path for one in result.read}) > 1 else []
         if sum(one.path == source.path for one in sources) > 1:

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import tempfile
-import threading
 import time
 from collections.abc import Sequence
 from datetime import date, datetime
@@ -14,8 +13,9 @@ from typing import IO, Any
 import duckdb
 
 from storage import file_limits
-from storage.documents.spreadsheets import Note, blanks, joins, labels, quoted, whole_days
+from storage.documents.spreadsheets import labels, quoted, surprises, whole_days
 from storage.documents.spreadsheets.lineage import UNKNOWN, Node, Traced, nodes_in, traced
+from storage.documents.spreadsheets.selects import columns_used
 from tree.errors import Refused
 
 OWN_COLUMNS = {"_row": "BIGINT", "_mark": "VARCHAR", "_section": "VARCHAR"}
@@ -117,6 +117,7 @@ def run(
     """
     results, made = [], b""
     deadline = time.monotonic() + file_limits.WORKER_SECONDS / 2
+    titles = {name: one["title"] for one in tables for name in _views(one)}
     with duckdb.connect(config=SETTINGS) as db:
         try:
             trees = [parsed(db, sql) for sql in statements]
@@ -140,9 +141,9 @@ def run(
                 if make:
                     made = _made(heads, rows, count, *make)
                 shown = [[_plain(cell) for cell in row] for row in rows[:most]]
-                lost = _losses(db, tree, tables, deadline) if len(statements) == 1 else []
+                said = surprises.examined(db, tree, titles, deadline) if len(statements) == 1 else ([], [])
                 units = _units(tree, tables, heads)
-                results.append([heads, shown, count, sorted(some), columns, lost, units])
+                results.append([heads, shown, count, sorted(some), columns, *said, units])
         except duckdb.OutOfMemoryException:
             raise Refused("The query needs too much memory.", "Filter or group before you join.") from None
         except duckdb.PermissionException:
@@ -150,28 +151,6 @@ def run(
         except duckdb.Error as error:
             raise Refused(str(error).partition("\n\nLINE")[0][:600]) from None
     return b"%b\n%b" % (json.dumps(results).encode(), made)
-
-
-def _losses(
-    db: duckdb.DuckDBPyConnection, query: Node, tables: list[dict[str, Any]], deadline: float
-) -> list[Note]:
-    """Counts rows lost to joins and blanks. It stops at the deadline, so that it cannot cost a query its result."""
-    if not any(node.get("type") == "JOIN" or blanks.is_at_risk(node) for node in nodes_in(query)):
-        return []
-    done = threading.Event()
-
-    def stop() -> None:
-        while not done.wait(max(deadline - time.monotonic(), 0.01)):
-            db.interrupt()
-
-    watch = threading.Thread(target=stop)
-    watch.start()
-    try:
-        titles = {name: one["title"] for one in tables for name in _views(one)}
-        return joins.notes(db, query, titles) + blanks.notes(db, query)
-    finally:
-        done.set()
-        watch.join()
 
 
 def _views(table: dict[str, Any]) -> set[str]:
@@ -211,13 +190,8 @@ def _names_in(tree: Node) -> tuple[set[str], list[str] | None]:
 
     Only those tables are made, so the record of what a query read cannot miss one.
     """
-    nodes = list(nodes_in(tree))
-    tables = {node["table_name"].lower() for node in nodes if node.get("table_name")}
-    if any(
-        node.get("class") in ("STAR", "POSITIONAL_REFERENCE") or node.get("using_columns") for node in nodes
-    ):
-        return tables, None
-    return tables, [node["column_names"][-1].lower() for node in nodes if node.get("class") == "COLUMN_REF"]
+    tables = {node["table_name"].lower() for node in nodes_in(tree) if node.get("table_name")}
+    return tables, columns_used(tree)
 
 
 def _add(

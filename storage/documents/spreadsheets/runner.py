@@ -58,7 +58,8 @@ class Rows(NamedTuple):
     read: list[Source]
     notes: list[tuple[Source, Note]]  # on the tables and columns that it used
     units: Units
-    losses: list[Note]  # to joins and blanks
+    account: list[Note]  # of the rows that it read
+    losses: list[Note]  # what is surprising in that
 
 
 class SourceRow(NamedTuple):
@@ -189,6 +190,7 @@ class Spreadsheets:
         total: int,
         used: list[int],
         named: list[str] | None,
+        account: list[list[Any]],
         losses: list[list[Any]],
         units: Units,
     ) -> Rows:
@@ -203,7 +205,8 @@ class Spreadsheets:
             if not note.unless or (named is not None and note.unless.lower() not in named)
         ]
         cells = [[Decimal(cell[0]) if isinstance(cell, list) else cell for cell in row] for row in rows]
-        return Rows(columns, cells, total, read, notes, units, [Note(*one) for one in losses])
+        said = ([Note(*one) for one in some] for some in (account, losses))
+        return Rows(columns, cells, total, read, notes, units, *said)
 
 
 def _traced(heads: list[str], rows: list[list[Any]]) -> list[TracedRow]:

@@ -1,0 +1,177 @@
+"""Puts a query's account of its rows into words, and makes a doubt of whatever its reader would not expect."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+
+import duckdb
+
+from storage.documents.spreadsheets import Note
+from storage.documents.spreadsheets.account import EXAMPLES, Account, Fates, Some, joins_in
+from storage.documents.spreadsheets.blanks import Blanks, is_arithmetic, rows_counted
+from storage.documents.spreadsheets.lineage import Node, nodes_in
+from storage.documents.spreadsheets.selects import Select, columns_in, own_nodes, selects
+
+_UNEXAMINED = Note(
+    "A join, a filter or arithmetic could not be examined, so it may have dropped or repeated rows."
+)
+_KEEP = Note(
+    "To keep blanks, use coalesce or IS DISTINCT FROM, or add OR column IS NULL. For a list, use NOT EXISTS."
+)
+_MOVE = Note("To keep every row of an outer join, move the other table's filter from WHERE to ON.")
+_FOR_BLANKS = "only because a cell, or an entry of its list, is blank"
+
+
+def examined(
+    db: duckdb.DuckDBPyConnection, query: Node, titles: Mapping[str, str], deadline: float
+) -> tuple[list[Note], list[Note]]:
+    """The account, and the doubts with their remedies. It stops at the deadline, so that it costs no result."""
+    account: list[Note] = []
+    losses: list[Note] = []
+    risky = [one for one in selects(query, [], []) if _can_lose_rows(one[0])]
+    if not risky:
+        return account, losses
+    done = threading.Event()
+
+    def stop() -> None:
+        while not done.wait(max(deadline - time.monotonic(), 0.01)):
+            db.interrupt()
+
+    watch = threading.Thread(target=stop)
+    watch.start()
+    try:
+        for parts in risky:
+            try:
+                _examine(Select(db, *parts), titles, account, losses)
+            except duckdb.Error as error:
+                losses.append(_UNEXAMINED)
+                if isinstance(error, duckdb.InterruptException):
+                    break
+    finally:
+        done.set()
+        watch.join()
+    return account, losses
+
+
+def _can_lose_rows(select: Node) -> bool:
+    if not any(one.get("table_name") for one in nodes_in(select)):
+        return False
+    is_narrowed = select["where_clause"] or select["having"] or joins_in(select["from_table"])
+    return bool(is_narrowed) or any(map(is_arithmetic, own_nodes(list(select.values()))))
+
+
+def _examine(select: Select, titles: Mapping[str, str], lines: list[Note], losses: list[Note]) -> None:
+    blanks = Blanks(select)
+    losses += (in_result := blanks.in_result())
+    in_filters = [blanks.in_filter(one) for one in blanks.filters]
+    losses += [note for some in in_filters for note in some]
+    joins = joins_in(select.node["from_table"])
+    if any(join["ref_type"] not in ("REGULAR", "NATURAL", "CROSS") for join in joins):
+        losses.append(_UNEXAMINED)
+        return
+    account = Account(select, titles)
+    fates = account.fates() if joins or (account.filters and not account.is_correlated()) else []
+    if len(fates) > 1:
+        lines.append(
+            Note(f"Join: {'; '.join(_some(one, one.unmatched, 'matched nothing') for one in fates)}.")
+        )
+    lines += map(_line, fates)
+    if account.joins and fates:
+        losses += _of_joins(account, fates)
+    if fates:
+        for one, said in zip(account.filters, in_filters, strict=True):
+            losses += () if said else _of_filter(account, fates, one)
+    if (having := select.node["having"]) and not in_result and (count := account.groups_dropped_for_blanks()):
+        text = (
+            f"The filter {select.shown(having)} left out {rows_counted(count)} only because a total is blank."
+        )
+        losses += [Note(text, doubt=True), _KEEP]
+
+
+def _of_filter(account: Account, fates: Sequence[Fates], one: Node) -> Iterator[Note]:
+    named = f"The filter {account.select.shown(one)}"
+    if count := account.miscased(one):
+        yield Note(f"{named} misses {rows_counted(count)} written with other capitals.", doubt=True)
+        yield Note("To ignore capitals, use lower(column) or ILIKE.")
+    if not any(each.blank.rows or each.several.rows for each in fates) or _adds_only_itself(
+        account.select, one
+    ):
+        return
+    is_undone = any(each.undone.rows for each in fates)
+    if count := account.dropped_for_blanks(one, is_undone):
+        yield from (Note(f"{named} left out {rows_counted(count)} {_FOR_BLANKS}.", doubt=True), _KEEP)
+    elif account.select.added and not is_undone and (count := account.undated(one)):
+        yield Note(f"A filter on dates left out {rows_counted(count)} with no date.", doubt=True)
+
+
+def _adds_only_itself(select: Select, condition: Node) -> bool:
+    """Whether the query only totals the one column that the filter tests, to which a blank adds nothing."""
+    tested = columns_in(condition)
+    is_plain = len(tested) == 1 and not any("subquery" in one for one in own_nodes(condition))
+    return is_plain and bool(select.added) and all(one == tested for one in select.added)
+
+
+def _of_joins(account: Account, fates: Sequence[Fates]) -> Iterator[Note]:
+    # By aggregate, the table of each column. One that several tables have, or none, has no table.
+    taken = [set(map(account.owner, one)) for one in account.select.added]
+    alone = [at for at in range(len(fates)) if {at} in taken]
+    main = next((at for at, one in enumerate(fates) if not _is_list(one, fates)), 0)
+    has_optional = any(one.table.is_optional for one in fates)
+    is_to_itself = len(fates) > 1 and len({one.table.title for one in fates}) == 1
+    for at, one in enumerate(fates):
+        is_looked_up = one.repeated.rows and one.is_keyed and at != main
+        is_totalled = (at in alone or (one.table.is_optional and one.table.is_summed)) and not is_looked_up
+        is_subject = at == main and not alone and not one.table.is_optional
+        is_meant_whole = has_optional and not one.table.is_optional
+        if one.undone.rows and (is_meant_whole or is_totalled or not alone):
+            lost = _some(one, one.lost, "matched nothing")
+            yield from (Note(f"{lost}, so the join left them out: WHERE needs a match.", doubt=True), _MOVE)
+        elif one.lost.rows and (is_totalled or is_subject) and not is_to_itself:
+            yield Note(f"{_some(one, one.lost, 'matched nothing')}, so the join left them out.", doubt=True)
+        if (
+            one.emptied.rows
+            and one.is_keyed
+            and one.several.rows
+            and is_meant_whole
+            and account.needs_a_match()
+        ):
+            emptied = _some(one, one.emptied, "had no match that passes WHERE")
+            yield from (Note(f"{emptied}, so the join left them out.", doubt=True), _MOVE)
+        is_padded = is_meant_whole and one.unmatched.rows > one.lost.rows and not account.filters
+        if is_padded and one.is_keyed and one.several.rows and set() in account.select.added:
+            yield Note(
+                f"{_some(one, one.unmatched, 'matched nothing')}, yet count(*) counts them.", doubt=True
+            )
+        is_added = at in alone or (at == main and any(at in some for some in taken))
+        if one.repeated.rows and is_added and (len(fates) > 1 or account.on or one.repeated.keys):
+            twice = _some(one, one.repeated, "matched more than once")
+            yield Note(f"{twice}, so the join counts them more than once.", doubt=True)
+
+
+def _is_list(one: Fates, fates: Sequence[Fates]) -> bool:
+    """Whether a table is plainly one to look up in, and not the one whose rows the query is about."""
+    is_often_used = 2 * one.repeated.rows > one.wanted - one.unmatched.rows
+    others_match = not any(other.unmatched.rows for other in fates if other is not one)
+    is_mostly_unused = one.repeated.rows > 0 and 2 * one.unmatched.rows > one.wanted and others_match
+    return one.is_keyed and (is_often_used or is_mostly_unused)
+
+
+def _examples(some: Some) -> str:
+    keys = ", ".join(f"“{key[:40]}”" for key in some.keys)
+    return keys and f" ({'such as ' if some.rows > EXAMPLES else ''}{keys})"
+
+
+def _some(fates: Fates, some: Some, did: str) -> str:
+    return f"{some.rows:,} of {rows_counted(fates.wanted)} of {fates.table.title} {did}{_examples(some)}"
+
+
+def _line(fates: Fates) -> Note:
+    filtered = fates.rows - fates.used.rows - fates.lost.rows - fates.blank.rows
+    parts = [
+        (fates.repeated.rows, f"of those more than once{_examples(fates.repeated)}"),
+        (filtered, "filtered out"),
+        (fates.lost.rows, "dropped with no match"),
+        (fates.blank.rows, "dropped because a filter met a blank"),
+    ]
+    rest = "".join(f", {count:,} {what}" for count, what in parts if count)
+    return Note(f"Of {rows_counted(fates.rows)} of {fates.table.title}: {fates.used.rows:,} used{rest}.")
