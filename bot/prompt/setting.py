@@ -45,7 +45,7 @@ def setting(at: PolicyScope, folder: Sequence[str] = ()) -> str:
     if off := [does for family, does in ABILITIES.items() if family not in possible]:
         lines.append(f"Here you cannot: {'; '.join(off)}.")
     if folder:
-        lines += ["The top of the project's folder:", *folder]
+        lines += ["The top of the project's folder (new files may be missing):", *folder]
     return tagged("setting", "\n".join(lines), {})
 
 
