@@ -1,5 +1,6 @@
 """Spreadsheets as SQL tables. `load` and `engine` run in the limited process, and `runner` calls them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ class Note(NamedTuple):
     column: str = ""  # it matters only to a query that uses this column
     unless: str = ""  # and not to one that uses this column too
     brief: str = ""  # for the quiet line on the card
+    figures: Sequence[
+        str
+    ] = ()  # it is about rows, and matters only to a count or a query that uses one of these
 
 
 class Sums(NamedTuple):

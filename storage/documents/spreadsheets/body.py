@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import accumulate
 from math import isfinite
-from operator import methodcaller
 from statistics import fmean, median, median_high
 from typing import Any
 
@@ -20,36 +19,25 @@ from storage.documents.spreadsheets import Cells, Sums, hidden_sums, pivots
 from storage.documents.spreadsheets.beside import Part, data_beside, parts_of
 from storage.documents.spreadsheets.heading import Heading, Row, filled
 from storage.documents.spreadsheets.numbers import NO_VALUE, is_day, is_value, number_of
+from storage.documents.spreadsheets.suspects import suspects
+from storage.documents.spreadsheets.total_labels import (
+    BARE_SUMMARY,
+    BARE_TOTAL,
+    ENDS_IN_TOTAL,
+    NAMED_TOTAL,
+    NO_ITEM,
+    is_telling,
+    may_be_a_name,
+)
 
 TOTAL, SUMMARY = "totals", "averages or the like"
 SECTION, NOTE, REPEAT = "section titles", "notes", "the heading again"
 MAX_STARTS = 6
+NEAR = 0.25  # how far from its sum a total that was typed long ago may be
 MAX_PIVOT_COLUMNS = 6
 LAST_ROWS = 10  # where averages are looked for
 LONG_TABLE_ROWS, LONG_TABLE_COLUMNS = 20_000, 3  # past so many rows, only so many columns are added up
 
-_TOTALS = (
-    "total|totals|totaal|totale|totales|totaux|totalt|sum|summe|summa|suma|soma|somme|gesamt|gesamtsumme|insgesamt"
-    "|zwischensumme|endsumme|razem|celkem|yhteensä|итого|всего|合计|合計|小计|小計|总计|總計|総計|합계|소계"
-)
-_SUMMARIES = (
-    "average|avg|mean|median|minimum|maximum|min|max|count|std dev|mittelwert|durchschnitt|moyenne|promedio"
-)
-_TOTAL = (
-    rf"(?:(?:grand|sub|sous|page|report)[ -]?)?(?:{_TOTALS})(?: g[eé]n[eé]ral)?|(?:carried|brought) forward"
-)
-_BARE_TOTAL = re.compile(rf"\W*(?:{_TOTAL})(?: \(.*\))?\W*")
-_NAMED_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\b.*|(?:\S+\s+){{0,7}}\W*(?:{_TOTAL})\W*", re.DOTALL)
-_BARE_SUMMARY = re.compile(rf"\W*(?:{_SUMMARIES})\W*")
-_NO_ITEM = re.compile(
-    r"\W*(?:(?:of which|thereof|davon|(?:opening|closing) balance)\b.*|(?:bal\S* )?[bc]/f(?:wd)?\W*)"
-)
-_ENDS_IN_TOTAL = re.compile(rf".*\b(?:{_TOTAL})\W*|\W*(?:{_TOTAL}) (?:for|of)\b.*", re.DOTALL)
-# Every label above holds one of these. Looking for them is many times faster than a pattern.
-_STEMS = {word[:4] for word in f"{_TOTALS}|{_SUMMARIES}|forward".split("|")}
-_STEMS |= {"of which", "thereof", "davon", "g balance", "b/f", "c/f"}
-_STEM_LETTERS = set("".join(_STEMS))
-_BLANK_LINE = re.compile(r"\n[^\S\n]+\n")
 _PROSE = re.compile(
     r"[*†#(]|(?:notes?|source|prepared|printed|generated|page|end of)\b|\S+(?: \S+){4}", re.IGNORECASE
 )
@@ -85,7 +73,7 @@ class _Sorter:
     def sort(self) -> Body:
         rows, body = self.rows, self.body
         last = next((at for at in range(len(rows) - 1, -1, -1) if self._has_figures(rows[at])), len(rows))
-        for at in sorted(self._suspects() | self.sums.keys() | {last}):
+        for at in sorted(suspects(rows, self.columns, self.heading, self.usual) | self.sums.keys() | {last}):
             if not self.heading.start <= at < len(rows):
                 continue
             if not filled(rows[at]):
@@ -158,7 +146,7 @@ class _Sorter:
         row = self.rows[at]
         if len(self.rows) > LONG_TABLE_ROWS and not self._may_have_data_beside(at):
             return
-        telling = {column for column, cell in enumerate(row) if isinstance(cell, str) and _is_telling(cell)}
+        telling = {column for column, cell in enumerate(row) if isinstance(cell, str) and is_telling(cell)}
         kept, is_doubt = data_beside(
             self.rows,
             at,
@@ -187,7 +175,7 @@ class _Sorter:
         rows = range(self.heading.start, body.end)
         lines = [at for at in rows if at not in body.blank and body.left_out.get(at, TOTAL) == TOTAL]
         ends = (at for at in lines[-1:] + lines[:1] if at in body.left_out or at in body.like_totals)
-        named = (at for at in ends if any(map(_NAMED_TOTAL.fullmatch, self._labels(self.rows[at]))))
+        named = (at for at in ends if any(map(NAMED_TOTAL.fullmatch, self._labels(self.rows[at]))))
         total = next(named, None)
         if total is None and len(lines) > hidden_sums.MAX_ROWS:
             return
@@ -221,7 +209,7 @@ class _Sorter:
         if len(totals) == 1 and (at := totals[0]) < min(last, self.body.end - 1):
             row = self.rows[at]
             is_full = len(filled(row)) >= self.usual and self._has_figures(self.rows[at + 1])
-            if is_full and at not in self.sums and not any(map(_BARE_TOTAL.fullmatch, self._labels(row))):
+            if is_full and at not in self.sums and not any(map(BARE_TOTAL.fullmatch, self._labels(row))):
                 del self.body.left_out[at]
                 self.body.beside.pop(at, None)
                 self.body.like_totals.append(at)
@@ -248,27 +236,10 @@ class _Sorter:
         for at, before, own, after in zip(lines, [NOTE, *kinds], kinds, [*kinds[1:], NOTE], strict=False):
             if is_report and before == TOTAL and not own and after in (SECTION, NOTE):
                 found.add(at)
-        return found
-
-    def _suspects(self) -> set[int]:
-        """The rows that are worth a look: short ones, those after them, and those with a telling word."""
-        rows, width = self.rows, len(self.rows[0])
-        most = width - max(self.usual, 2)
-        found = {at for at, gaps in enumerate(map(methodcaller("count", ""), rows)) if gaps > most}
-        found |= {at + 1 for at in found}
-        named = self.rows[self.heading.rows[-1]] if self.heading.rows else [""] * width
-        for column, cells in enumerate(self.columns):
-            texts, lower = _texts_of(cells)
-            letters = {letter for letter in _STEM_LETTERS if letter in lower}
-            stems = [stem for stem in _STEMS if letters.issuperset(stem) and stem in lower]
-            holding = _holding(set(texts), stems) if stems else []
-            wanted = {text for text in holding if _is_telling(text) or _NO_ITEM.fullmatch(text.lower())}
-            if column == 0 and _BLANK_LINE.search(f"\n{lower}\n"):
-                wanted |= {text for text in texts if text.isspace()}
-            if named[column] != "" and lower.count(str(named[column]).lower()) > 1:
-                wanted.add(str(named[column]))
-            if wanted:
-                found |= {at for at, cell in enumerate(cells) if cell in wanted}
+        if len(found) == len(totals) == 1 and max(totals) == max(found) + 1:  # chance, if the total counts it
+            is_full = len(filled(self.rows[max(found)])) >= self.usual
+            if is_full and self._counts_as_data(max(totals), max(found)):
+                return set()
         return found
 
     def _labels(self, row: Row) -> list[str]:
@@ -315,7 +286,7 @@ class _Sorter:
             is_misplaced = len(some) == 1 and some <= self.heading.values
             return (
                 NOTE
-                if stands_apart or is_misplaced or _PROSE.match(labels[0]) or _is_telling(labels[0])
+                if stands_apart or is_misplaced or _PROSE.match(labels[0]) or is_telling(labels[0])
                 else ""
             )
         is_wide = sum(map(bool, self.heading.names)) > 2
@@ -327,26 +298,28 @@ class _Sorter:
     def _kind_of_total(self, at: int, labels: list[str], last: int) -> str:
         has_gaps = len(filled(self.rows[at])) < self.usual
         is_short = has_gaps or len(labels) < self.usual_labels
-        is_bare = any(map(_BARE_TOTAL.fullmatch, labels))
-        if any(map(_NO_ITEM.fullmatch, labels)):
+        is_bare = any(map(BARE_TOTAL.fullmatch, labels))
+        if any(map(NO_ITEM.fullmatch, labels)):
             self.body.no_items.append(at)
-        summaries = [label for label in labels if len(label) > 3 and _BARE_SUMMARY.fullmatch(label)]
+        summaries = [label for label in labels if len(label) > 3 and BARE_SUMMARY.fullmatch(label)]
         if summaries and self._is_one_of_two(at):
             labels = summaries[:1]
-        if len(labels) == 1 and _BARE_SUMMARY.fullmatch(labels[0]):
+        if len(labels) == 1 and BARE_SUMMARY.fullmatch(labels[0]):
             stands_apart = self.starts[-1] == at != self.heading.start
             is_no_name = is_short or stands_apart or len(labels[0]) > 5  # as Max is
             if is_no_name and at > last - LAST_ROWS and self._is_summary(at):
                 return SUMMARY
             self.body.like_totals.append(at)
-        elif is_bare or any(map(_NAMED_TOTAL.fullmatch, labels)):
+        elif is_bare or any(map(NAMED_TOTAL.fullmatch, labels)):
             summed = self._rows_summed(at, self.heading.values)
             if summed > 1 or (summed and (is_short or len(labels) == 1)):
                 return TOTAL
             is_ordinary = len(labels) > 1 and not (is_short or is_bare or self._is_one_of_two(at))
             names = [label for label in labels if not is_day(label)]
-            if len(names) == 1 and _ENDS_IN_TOTAL.fullmatch(names[0]):  # a date beside it is no sign of data
+            if len(names) == 1 and ENDS_IN_TOTAL.fullmatch(names[0]):  # a date beside it is no sign of data
                 is_ordinary = False
+            elif not (is_ordinary or is_short or is_bare) and self._is_a_name(at, labels, last):
+                is_ordinary = True
             (self.body.named_total if is_ordinary else self.body.like_totals).append(at)
         elif len(labels) <= 1 and (at == last or has_gaps):
             has_no_label = has_gaps and not labels and self.usual_labels > 0
@@ -354,11 +327,24 @@ class _Sorter:
                 self.body.like_totals.append(at)
         return ""
 
+    def _is_a_name(self, at: int, labels: list[str], last: int) -> bool:
+        """Whether a full row is one of its list, and nowhere near a sum, as a total that is out of date would be."""
+        if not all(map(may_be_a_name, filter(is_telling, labels))) or self._is_one_of_two(at):
+            return False
+        if self._rows_summed(at, self._amounts, NEAR) > 1:
+            return False
+        if at < last and self._has_figures(self.rows[at + 1]):
+            return True
+        sizes = (
+            (self._size(self.rows[at - 1][one]), self._size(self.rows[at][one])) for one in self._amounts
+        )
+        return all(0 < own < above for above, own in sizes if own)
+
     def _is_one_of_two(self, at: int) -> bool:
         """Whether the label of a total is the only one in its part of the row, and another part has figures."""
         parts = [[self.rows[at][column] for column in sorted(part.columns)] for part in self.parts]
         labels = [self._labels(cells) for cells in parts if any(number_of(cell) for cell in cells)]
-        return len(labels) > 1 and any(len(some) == 1 and _is_telling(some[0]) for some in labels)
+        return len(labels) > 1 and any(len(some) == 1 and is_telling(some[0]) for some in labels)
 
     def _is_summary(self, at: int) -> bool:
         """Whether a figure in the row is the mean, the median, an extreme or the count of those above it."""
@@ -372,8 +358,8 @@ class _Sorter:
                     return True
         return False
 
-    def _rows_summed(self, at: int, columns: set[int]) -> int:
-        """How many of the rows above a figure in this row is the sum of. 0 if none is."""
+    def _rows_summed(self, at: int, columns: set[int], within: float = 0) -> int:
+        """How many of the rows above a figure in this row is the sum of, `within` a share of it. 0 if none is."""
         most = 0
         starts = {
             self.starts[0],
@@ -391,7 +377,7 @@ class _Sorter:
                 if self.body.beside:
                     gone = [row for row in gone if self._is_gone(row, column)]
                 total = running[at] - running[start] - sum(running[row + 1] - running[row] for row in gone)
-                if abs(total - float(own)) <= slack:
+                if abs(total - float(own)) <= max(slack, within * abs(total)):
                     most = max(most, self._count(column, start, at))
             if most > 2:
                 break
@@ -431,35 +417,6 @@ class _Sorter:
         if self.mark == "," and "," not in cell and "." in cell:
             return float(number_of(cell, self.mark) or 0)
         return size if isfinite(size) else 0.0
-
-
-def _texts_of(cells: Sequence[Any]) -> tuple[Sequence[str], str]:
-    """A column's texts, and all of them as one, in lower case."""
-    try:
-        return cells, "\n".join(cells).lower()
-    except TypeError:  # not all are texts
-        texts = [cell for cell in cells if type(cell) is str]
-        return texts, "\n".join(texts).lower()
-
-
-def _holding(texts: set[str], stems: list[str]) -> list[str]:
-    search = re.compile("|".join(stems)).search
-    return [text for text in texts if search(text.lower())]
-
-
-def _is_telling(text: str) -> bool:
-    lower = text.strip().lower()
-    return bool(_NAMED_TOTAL.fullmatch(lower) or _BARE_SUMMARY.fullmatch(lower))
-
-
-def is_bare_total(label: str) -> bool:
-    return bool(_BARE_TOTAL.fullmatch(label))
-
-
-def name_in_total(label: str) -> str:
-    """What a label is the total of: "roof" for "Total for Roof:"."""
-    rest = re.sub(rf"\b(?:{_TOTAL})\b(?: (?:for|of)\b)?", " ", label.lower())
-    return " ".join(re.findall(r"\w+", rest))
 
 
 def sort_rows(sheet: Cells, columns: Sequence[Sequence[object]], heading: Heading) -> Body:

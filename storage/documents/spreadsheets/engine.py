@@ -17,9 +17,11 @@ from storage.documents.spreadsheets import labels, quoted, surprises, whole_days
 from storage.documents.spreadsheets.lineage import UNKNOWN, Node, Traced, nodes_in, traced
 from storage.documents.spreadsheets.selects import columns_used
 from tree.errors import Refused
+from tree.unit_scales import FRACTION
 
 OWN_COLUMNS = {"_row": "BIGINT", "_mark": "VARCHAR", "_section": "VARCHAR"}
 WITH_PLACES, LEFT_OUT = "_rows", "_left_out"  # after a table's name
+MOST_PERCENT = 10  # as a fraction
 
 # Each thread takes address space, which is what the worker's memory limit counts.
 SETTINGS: dict[str, Any] = {
@@ -138,11 +140,11 @@ def run(
                 heads, rows, count = _result(
                     db, sql, file_limits.MAX_MADE_ROWS if make else most, written, keys
                 )
+                units = _units(tree, tables, heads)
                 if make:
-                    made = _made(heads, rows, count, *make)
+                    made = _made(heads, rows, count, _percents(heads, rows, units), *make)
                 shown = [[_plain(cell) for cell in row] for row in rows[:most]]
                 said = surprises.examined(db, tree, titles, deadline) if len(statements) == 1 else ([], [])
-                units = _units(tree, tables, heads)
                 results.append([heads, shown, count, sorted(some), columns, *said, units])
         except duckdb.OutOfMemoryException:
             raise Refused("The query needs too much memory.", "Filter or group before you join.") from None
@@ -266,7 +268,24 @@ def _plain(cell: Any) -> Any:
     return cell
 
 
-def _made(heads: list[str], rows: list[list[Any]], count: int, name: str, style: str) -> bytes:
+def _percents(
+    heads: list[str], rows: list[list[Any]], units: dict[str, list[tuple[str, float]]]
+) -> list[int]:
+    """The columns that are still a file's percentages. A larger number shows that amounts are mixed in."""
+    return [
+        at
+        for at, head in enumerate(heads)
+        if units.get(head) == [(FRACTION, 1.0)]
+        and all(
+            row[at] is None or (isinstance(row[at], int | Decimal) and abs(row[at]) < MOST_PERCENT)
+            for row in rows
+        )
+    ]
+
+
+def _made(
+    heads: list[str], rows: list[list[Any]], count: int, percents: list[int], name: str, style: str
+) -> bytes:
     from storage.documents.writers import chart, workbook
 
     if count > len(rows):
@@ -275,9 +294,14 @@ def _made(heads: list[str], rows: list[list[Any]], count: int, name: str, style:
         )
     title, _, ending = name.rpartition(".")
     if ending == "png":
+        heads = [f"{head} (%)" if at in percents else head for at, head in enumerate(heads)]
+        rows = [
+            [Decimal(cell).scaleb(2) if at in percents and cell else cell for at, cell in enumerate(row)]
+            for row in rows
+        ]
         return chart.chart(title.replace("_", " "), heads, rows, "line" if style == "line" else "bar")
     return (
         workbook.as_csv(heads, rows)
         if ending == "csv"
-        else workbook.as_xlsx([workbook.Sheet(title, heads, rows)])
+        else workbook.as_xlsx([workbook.Sheet(title, heads, rows, percents)])
     )

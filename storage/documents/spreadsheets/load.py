@@ -73,7 +73,10 @@ def _table(
     }
     if len(read) > file_limits.MAX_TABLE_COLUMNS:
         raise Refused(f"a table has over {file_limits.MAX_TABLE_COLUMNS:,} columns.", "Split it up.")
-    typed = _typed(sheet, heading, read, rows, notes)
+    taken = set(OWN_COLUMNS)
+    names = {at: unused(name_for(heading, at), taken) for at in read}
+    notes += _doubtful_rows(sheet, found, names)
+    typed = _typed(sheet, heading, read, names, rows, notes)
     notes += _mixed_by_row(typed)
     notes += doubts.pasted_twice(sheet.rows, rows)
     notes += _unnamed_notes(sheet, heading, read, rows)
@@ -114,15 +117,20 @@ def _holds_any(cells: list[object]) -> bool:
 
 
 def _typed(
-    sheet: Cells, heading: Heading, read: dict[int, Column], rows: list[int], notes: list[Note]
+    sheet: Cells,
+    heading: Heading,
+    read: dict[int, Column],
+    names: dict[int, str],
+    rows: list[int],
+    notes: list[Note],
 ) -> dict[str, Typed]:
     """The columns by name. One whose values lose something is followed by its cells as written."""
     marks = {mark for column in read.values() for mark in column.marks}
     orders = {order for column in read.values() for order in column.orders}
-    found, taken = {}, set(OWN_COLUMNS)
+    found, taken = {}, {*OWN_COLUMNS, *map(str.lower, names.values())}
     headed = Counter(name_for(heading, at).lower() for at in read)
     for at, column in read.items():
-        name = unused(name_for(heading, at), taken)
+        name = names[at]
         found[name] = typed = column.typed(marks, orders)
         own = [*sheet.column_notes.get(at, ()), *typed.notes]
         in_cells = {typed.unit}
@@ -149,7 +157,9 @@ def _typed(
         elif at in sheet.hidden_columns and headed[name.lower()] > 1:
             own.append(Note(f"is the hidden column {letters(at)}. Another has the same heading.", True))
         elif headed[name.lower()] > 1 and typed.type.startswith(_NUMBERS):
-            twin = unused(name, set(taken))
+            twin = next(
+                names[one] for one in read if one > at and name_for(heading, one).lower() == name.lower()
+            )
             said = f"is only column {letters(at)}. “{twin}” has the same heading, and is not used."
             is_seen = not any(name_for(heading, one) == name for one in sheet.hidden_columns & read.keys())
             own.append(Note(said, doubt=is_seen, unless=twin))
@@ -228,12 +238,6 @@ def _body_notes(sheet: Cells, found: Body, keep: list[bool]) -> Iterator[Note]:
             yield Note(f"{done}, but {unsure}, {_examples(sheet, rows)}.", True)
     if found.groups:
         yield Note("The subtotals' names are in _section, in the table whose name ends in _rows.")
-    if found.like_totals:
-        yield Note(f"Counted as data, but perhaps a total, {_examples(sheet, found.like_totals)}.", True)
-    if found.no_items:
-        yield Note(
-            f"Counted as data, but perhaps no item of the list, {_examples(sheet, found.no_items)}.", True
-        )
     if found.named_total:
         yield Note(f"Counted as data, since they add nothing up, {_examples(sheet, found.named_total)}.")
     for mark in sorted(set(sheet.marks.values())):
@@ -243,6 +247,20 @@ def _body_notes(sheet: Cells, found: Body, keep: list[bool]) -> Iterator[Note]:
             yield Note(f"Counted, though {mark} in the workbook: {rows_named(rows)}.", True)
     if found.end < len(sheet.rows):
         yield Note(f"It ends before row {found.end + 1}, where another table starts.", True)
+
+
+def _doubtful_rows(sheet: Cells, found: Body, names: dict[int, str]) -> Iterator[Note]:
+    for rows, what in (found.like_totals, "a total"), (found.no_items, "no item of the list"):
+        if rows:
+            figures = [
+                name + ending
+                for column, name in names.items()
+                if any(number_of(sheet.rows[at][column]) is not None for at in rows)
+                for ending in ("", " as written")
+            ]
+            yield Note(
+                f"Counted as data, but perhaps {what}, {_examples(sheet, rows)}.", True, figures=figures
+            )
 
 
 def _unnamed_notes(

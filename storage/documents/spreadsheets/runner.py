@@ -201,6 +201,7 @@ class Spreadsheets:
             for source in read
             for note in source.table.notes
             if not note.column or named is None or note.column.lower() in named
+            if not note.figures or named is None or not {"*", *map(str.lower, note.figures)}.isdisjoint(named)
             if note.column != SECTION_COLUMN or uses_sections
             if not note.unless or (named is not None and note.unless.lower() not in named)
         ]

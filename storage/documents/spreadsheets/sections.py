@@ -11,6 +11,7 @@ from storage.documents.spreadsheets import SECTION_COLUMN, Cells, Note, body, ro
 from storage.documents.spreadsheets.body import Body
 from storage.documents.spreadsheets.heading import Heading, name_for, words
 from storage.documents.spreadsheets.numbers import number_of
+from storage.documents.spreadsheets.total_labels import is_bare_total, name_in_total
 
 MAX_RANGES, MAX_BRIEF_RANGES, MAX_DOUBTS = 100, 12, 5
 OUTER_TITLES = 50  # how many titles back a total may reach
@@ -54,10 +55,10 @@ class _Finder:
         """Ends what the total in this row ends. Only one that names a section can take it past an earlier end."""
         last, row = sections[-1], self.sheet.rows[at]
         labels = [cell.strip().lower() for cell in row if isinstance(cell, str) and cell.strip()]
-        names = set(map(body.name_in_total, labels))
-        named = next((one for one in sections[::-1] if body.name_in_total(one.title) in names - {""}), None)
+        names = set(map(name_in_total, labels))
+        named = next((one for one in sections[::-1] if name_in_total(one.title) in names - {""}), None)
         is_kept = at not in self.found.left_out
-        if not named and (at in self.found.beside or (is_kept and not any(map(body.is_bare_total, labels)))):
+        if not named and (at in self.found.beside or (is_kept and not any(map(is_bare_total, labels)))):
             return  # such as a tenant called Total Fitness
         if named and named.total is not None and not self._adds_up(named.start, at):
             named = None

@@ -26,6 +26,7 @@ class Sheet(NamedTuple):
     name: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    percents: Sequence[int] = ()  # the columns whose numbers are fractions, to be shown as 15%
 
 
 def as_xlsx(sheets: Sequence[Sheet]) -> bytes:
@@ -49,7 +50,7 @@ def _write(book: Any, page: Any, sheet: Sheet) -> None:
     own = [book.add_format({"num_format": f"{0:.{places}f}"}) for places in range(EXCEL_DIGITS)]
     for column, name in enumerate(sheet.columns):
         cells = [row[column] for row in sheet.rows]
-        code = _number_format(cells)
+        code = _number_format(cells, column in sheet.percents)
         number = book.add_format({"num_format": code or "General"})
         head = {
             "bold": True,
@@ -93,7 +94,7 @@ def _fits(number: int | float | Decimal) -> bool:
     return Decimal(number).is_finite() and abs(number) < 10**EXCEL_DIGITS
 
 
-def _number_format(cells: Sequence[Cell]) -> str | None:
+def _number_format(cells: Sequence[Cell], is_percent: bool) -> str | None:
     """None for a column with no numbers. Whole ones get no thousands marks, since they may be years or codes."""
     numbers = [
         cell for cell in cells if isinstance(cell, int | float | Decimal) and not isinstance(cell, bool)
@@ -101,6 +102,8 @@ def _number_format(cells: Sequence[Cell]) -> str | None:
     if not numbers:
         return None
     places = max(len(_text(number).partition(".")[2]) for number in numbers)
+    if is_percent:
+        return f"{0:.{min(max(places - 2, 0), 4)}f}%"
     if not places:
         return "0"
     return "#,##0." + "0" * places if places <= 6 else ""

@@ -4,6 +4,7 @@ from datetime import date
 
 import pytest
 
+from storage.documents.writers import chart
 from tests.storage.documents.test_tables import asked, book, isolated, opened  # noqa: F401
 
 
@@ -88,3 +89,35 @@ def test_a_pivot_s_groups_are_its_sections(ask):
 def test_what_may_mislead_is_a_doubt(ask, text, doubt):
     first = text.partition("|")[0]
     assert doubt in ask(text, f'select sum(amount), min("{first}") from data')[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_doubt"),
+    [
+        ("Tenant|Amount;Kiln|1200;Bloom|800;Total Fitness|3500;Nori|900", False),
+        ("Tenant|Amount;Sum Dim|700;Kiln|1200;Bloom|810;Total Fitness|400", False),
+        ("Ref|Amount;a|100;b|200;c|300;Total|=SUM(B2:B4) is 600", False),
+        ("Tenant|Amount;Kiln|1200;Bloom|800;Total North|1900;Nori|900", True),
+        ("Tenant|Amount;Kiln|1200;Bloom|800;Total income|3500;Nori|900", True),
+        ("Tenant|Amount;Kiln|1200;Bloom|800;Total North|3500", True),
+    ],
+)
+def test_a_name_that_starts_like_a_total_is_no_doubt(ask, text, is_doubt):
+    assert ("perhaps a total" in ask(text)[1]) == is_doubt
+
+
+@pytest.mark.parametrize(
+    ("taken", "is_doubt"), [("sum(amount)", False), ("sum(balance)", True), ("count(*)", True)]
+)
+def test_a_doubtful_row_matters_only_where_its_figures_are_used(ask, taken, is_doubt):
+    text = "Memo|Amount|Balance;Balance brought forward||1000;A|20|1020;B|35|1055"
+    assert bool(ask(text, f"select {taken} from data")[1]) == is_doubt
+
+
+def test_percentages_stay_percentages_in_a_workbook_and_a_chart(opened, monkeypatch):  # noqa: F811
+    sheets = opened("Who,Rate,Amount\nA,15%,10\nB,2.5%,30\n")
+    made = sheets.query("select who, rate, rate * 100 as points, rate * amount as fee from data", "a.xlsx")[1]
+    assert opened(made).sources[0].table.units == {"Rate": "fractions"}
+    monkeypatch.setattr(chart, "chart", lambda *given: repr(given[1:3]).encode())
+    drawn = sheets.query("select who, rate from data", "a.png")[1]
+    assert b"Rate (%)" in drawn and b"'15.0'" in drawn
