@@ -1,8 +1,10 @@
 """Sets aside a request or a stored job that would otherwise kill the process at every start.
 
 A request that is taken up after an interruption leaves a mark while it runs, so only a death leaves it
-standing. A death marks the bystanders too. So requests have their last tries one at a time, and only the
-culprit gets the last marks. A stored job is marked from its first try, since it cannot tell which that is.
+standing. A stored job is marked from its first try, since it cannot tell which that is.
+
+A death marks the bystanders too. So the try before the last is made a few at a time. The last is made alone,
+and only once the process has stayed up for a while without it, or kills from outside would be blamed on it.
 """
 
 import asyncio
@@ -26,7 +28,7 @@ from storage.tool_journal import drop_journal, journal_of
 from tree.readers import NOTHING
 
 MAX_MARKS = 4  # the first death leaves none, so that an ordinary request costs no write
-TRIES_ALONE = 2  # or any kill from outside would be blamed on whichever was having its turn
+FEW, CALM_SECONDS = 8, 30
 DEATHS = MAX_MARKS + 1
 DIED = f"Loadpath stopped {DEATHS} times while working on"
 
@@ -36,7 +38,7 @@ Work = Callable[[], Awaitable[object]]
 class Crashes:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime, self.db = runtime, runtime.db
-        self._alone = asyncio.Lock()
+        self._few, self._alone = asyncio.Semaphore(FEW), asyncio.Lock()
         self._survived: set[str] = set()  # marks that an outage of the database left standing
 
     async def resume(self, request: Request, work: Work) -> None:
@@ -55,13 +57,18 @@ class Crashes:
         """Does the work and returns True, unless it has `most` marks."""
         afresh = key in self._survived
         marks = await self.db.write(lambda tx: _count(tx, key, afresh, most))
-        if most - TRIES_ALONE <= marks < most:
-            async with self._alone:
-                await self.db.write(lambda tx: key_values.put(tx, key, str(marks + 1)))
-                await self._survive(key, work)
-        elif marks < most:
+        if marks >= most:
+            return False
+        if marks < most - 2:
             await self._survive(key, work)
-        return marks < most
+            return True
+        last = marks == most - 1
+        if last:
+            await asyncio.sleep(CALM_SECONDS)
+        async with self._alone if last else self._few:
+            await self.db.write(lambda tx: key_values.put(tx, key, str(marks + 1)))
+            await self._survive(key, work)
+        return True
 
     async def _survive(self, key: str, work: Work) -> None:
         """Does the work and drops its marks: a failure or an orderly shutdown is no death."""
@@ -82,9 +89,9 @@ class Crashes:
 
 
 def _count(tx: Transaction, key: str, afresh: bool, most: int) -> int:
-    """Returns the marks that it had. It adds one, unless that would be of the last, which wait for their turn."""
+    """Returns the marks that it had. It adds one, unless that would be of the last two, which wait for their turn."""
     marks = 0 if afresh else int(key_values.get(tx, key, time.time()) or 0)
-    if marks < most - TRIES_ALONE:
+    if marks < most - 2:
         key_values.put(tx, key, str(marks + 1))
     return marks
 

@@ -8,8 +8,10 @@ from tests.fakes.claude import Say
 from tests.support.world import CEDAR, HARBOR, IT, TECH, Office
 
 
-async def test_a_request_that_keeps_killing_the_process_is_set_aside(acme, serving, workspace, model, cli):
-    """The innocent one is cut off three times beside the other, and once more while it runs alone."""
+async def test_a_request_that_keeps_killing_the_process_is_set_aside(
+    acme, server, serving, workspace, model, cli
+):
+    """The innocent one is cut off four times beside the other. Two kills before the last tries count for neither."""
     office, asked, held = Office(workspace, model, cli), [], []
 
     def reply(body):
@@ -23,13 +25,16 @@ async def test_a_request_that_keeps_killing_the_process_is_set_aside(acme, servi
         return len(held) == calls
 
     model.default = reply
-    for calls in (2, 4, 6, 7, 8, 9):
+    for calls in (2, 4, 6, 8, 8, 8, 9):
+        if calls == 9:
+            server.constants = {("bot.jobs.crash_loops", "CALM_SECONDS"): 0}
         async with serving():
             if calls == 2:
                 innocent = await workspace.mention(TECH, CEDAR, "An ordinary question about this job")
                 deadly = await workspace.mention(TECH, HARBOR, "A deadly question about this other job")
             await workspace.until(partial(under_way, calls), 30)
             await asyncio.sleep(0.1)
+            assert under_way(calls)
     async with serving():
         assert "set it aside" in (await office.card(TECH, "stopped 5 times")).shown
         assert "from tech" in (await office.card(IT, "has been set aside")).shown

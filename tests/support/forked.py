@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import signal
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from bot.start import start
@@ -33,8 +34,11 @@ FORKS.set_forkserver_preload(
 )
 
 
-async def launch(argv, folder, env, out, err, installed=False):
-    """Starts `loadpath`, with its output in the files `out` and `err`, which may be the same."""
+async def launch(argv, folder, env, out, err, installed=False, constants=()):
+    """Starts `loadpath`, with its output in the files `out` and `err`, which may be the same.
+
+    `constants` gives a forked one other values, each by its module and name.
+    """
     out.write_text("")
     err.write_text("")
     if installed:
@@ -42,7 +46,7 @@ async def launch(argv, folder, env, out, err, installed=False):
             return await asyncio.create_subprocess_exec(
                 PROGRAM, *argv, cwd=folder, env=env, stdout=stdout, stderr=stderr
             )
-    process = FORKS.Process(target=_run, args=(argv, folder, env, out, err))
+    process = FORKS.Process(target=_run, args=(argv, folder, env, out, err, dict(constants)))
     await asyncio.to_thread(process.start)
     return Forked(process)
 
@@ -66,7 +70,9 @@ class Forked:
         return self.returncode
 
 
-def _run(argv, folder, env, out, err):
+def _run(argv, folder, env, out, err, constants):
+    for (module, name), value in constants.items():
+        setattr(import_module(module), name, value)
     gc.freeze()
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # as at a terminal, however the tests were started
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -16,6 +16,7 @@ class Server:
 
     def __init__(self, folder):
         self.folder, self.process, self.starts, self.installed = folder, None, 0, False
+        self.constants = {}
 
     async def run(self, *argv, env=()):
         out, err = self.folder / "run.out", self.folder / "run.err"
@@ -26,7 +27,7 @@ class Server:
         self.starts += 1
         self.env, self.log = env, self.folder / f"serve-{self.starts}.log"
         self.process = await launch(
-            ["serve"], self.folder, os.environ | env, self.log, self.log, self.installed
+            ["serve"], self.folder, os.environ | env, self.log, self.log, self.installed, self.constants
         )
         async with asyncio.timeout(60):
             while not (ready := re.search(r"Ready at (http://[\d.:]+\d)", self.log.read_text())):

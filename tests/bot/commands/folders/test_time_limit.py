@@ -108,6 +108,7 @@ def deaths(monkeypatch):
         keys.append(key)
 
     monkeypatch.setattr("bot.jobs.dispatcher.POLL_SECONDS", 0.02)
+    monkeypatch.setattr("bot.jobs.crash_loops.CALM_SECONDS", 0)
     with monkeypatch.context() as dying:
         dying.setattr(Crashes, "_survive", die)
         yield keys
