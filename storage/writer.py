@@ -60,6 +60,11 @@ class AsyncDatabase:
 
         return await asyncio.to_thread(run)
 
+    async def check_guard(self) -> None:
+        """Raises what a write would raise now. For a step that cannot be rolled back, such as a post."""
+        if check := guard.get():
+            await self.read(check)
+
     @property
     def backlog(self) -> int:
         return len(self._waiting)

@@ -110,6 +110,9 @@ class Draft(Protocol):
     async def recover(self, keep: str) -> None:
         """Removes what an earlier run of the request left in the thread, except the message with this key."""
 
+    async def tidy(self, keep: str, posted: str, late: str) -> None:
+        """Recovers once the request has ended. `posted` is its card, and `late` what a late replica showed."""
+
     async def discard(self) -> None: ...
 
     def close(self) -> None: ...

@@ -128,6 +128,9 @@ class DemoDraft:
         self.close()
         return post.id
 
+    async def tidy(self, keep: str, posted: str, late: str) -> None:
+        await self.recover(keep)
+
     async def recover(self, keep: str) -> None:
         for post in self.board.posts(self.request.channel):
             if post.request == self.request.id and not (keep and post.key == keep):

@@ -22,6 +22,8 @@ from storage.records import erasure_on_disk
 from storage.requests import Request
 from tree.org import Org
 
+TIDY_WAIT_SECONDS = 0.5
+
 
 @runtime_checkable
 class Remembering(Protocol):
@@ -138,21 +140,26 @@ class Replica:
             raise
 
     async def _tidy(self, id: str, stream: str) -> None:
-        """Deletes what a late replica posted. Then it delivers again, since that one may have deleted too."""
-        await self._request(id, resumed=True)
+        """Deletes what a late replica posted. Then it has the answer delivered again, in case that one deleted it.
+
+        It delivers nothing itself. A request has one job at most, and only that one may post.
+        """
         request, posted = await self.db.read(lambda tx: _delivery(tx, id))
+        if request.state in ("pending", "ready"):
+            await asyncio.sleep(TIDY_WAIT_SECONDS)
+            await self.db.write(lambda tx: jobs.defer(tx, _on("tidy", request, stream=stream)))
+            return
         if not request.thread or request.state == "paused":
             return
-        for known in dict.fromkeys((posted, stream or posted)):
-            draft = self.runtime.exit.draft(request._replace(draft=known), _forgotten)
-            try:
-                await draft.recover(keep=f"{id}:failure" if request.failure else id)
-            except ChatError as error:
-                if error.retryable:
-                    raise
+        draft = self.runtime.exit.draft(request, _forgotten)
+        try:
+            await draft.tidy(f"{id}:failure" if request.failure else id, posted, stream)
+        except ChatError as error:
+            if error.retryable:
+                raise
         if posted and request.state == "done":
-            await self.db.write(lambda tx: requests.change(tx, request, state="ready"))
-            await self._request(id, resumed=True)
+            await self.db.write(lambda tx: _deliver_again(tx, id))
+            self.runtime.wake()
 
     async def _run_stored(self, job: StoredJob, id: str, org: str = "") -> None:
         await self._hear(await self.db.read(lambda tx: invalidations.after(tx, self._news_seen)))
@@ -177,6 +184,12 @@ def _delivery(tx: Transaction, id: str) -> tuple[Request, str]:
     assert request  # rows are never deleted
     answer = answers.get(tx, request.org, id)
     return request, answer.posted if answer else ""
+
+
+def _deliver_again(tx: Transaction, id: str) -> None:
+    request = requests.get(tx, id)
+    if request and request.state == "done":
+        requests.change(tx, request, state="ready")
 
 
 async def _forgotten(_: str) -> None:

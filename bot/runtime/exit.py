@@ -204,6 +204,8 @@ class Unshown:
 
     async def recover(self, keep: str) -> None: ...
 
+    async def tidy(self, keep: str, posted: str, late: str) -> None: ...
+
     async def discard(self) -> None: ...
 
     def close(self) -> None: ...
@@ -215,7 +217,7 @@ class CheckedDraft:
     def __init__(self, exit: Exit, draft: Draft, changes: int, asker: str) -> None:
         self._exit, self._draft, self._changes, self._admitted = exit, draft, changes, False
         self.recover, self.discard, self.close = draft.recover, draft.discard, draft.close
-        self._asker = asker
+        self.tidy, self._asker = draft.tidy, asker
         self._place: tuple[Org, Node, Audience] | None = None  # as last admitted
         self.sources: tuple[str, ...] = ()  # the other projects that it draws on
 
@@ -274,4 +276,5 @@ class CheckedDraft:
             org, audience = None, None
         message = await stamped(self._exit.db, message, request.org)
         with await self._exit.cleared(envelope_of(request, {*sources, *self.sources}), org, audience):
+            await self._exit.db.check_guard()
             return await self._draft.finish(message, key)

@@ -147,6 +147,11 @@ class SlackDraft:
             ):
                 await self._remove_stream(ts)
 
+    async def tidy(self, keep: str, posted: str, late: str) -> None:
+        for known in dict.fromkeys((posted, late or posted)):
+            self.request, self.posted = self.request._replace(draft=known), {}
+            await self.recover(keep)
+
     async def discard(self) -> None:
         await self._end()
         if self.ts:
@@ -216,6 +221,7 @@ class SlackDraft:
             return
         place = {"channel": native(self.request.channel), "thread_ts": self.request.thread}
         unfurls = {"unfurl_links": False, "unfurl_media": False}
+        await self.db.check_guard()
         self.ts = (await self.api.try_call("chat.postMessage", **place, **unfurls, **content))["ts"]
         await self.remember(self.ts)
 
@@ -224,6 +230,7 @@ class SlackDraft:
         with suppress(Unavailable):
             if await self.db.read(lambda tx: refused_features.is_off(tx, feature, time.time())):
                 return False
+        await self.db.check_guard()
         self.holds_budget = self.budget.take()
         if not self.holds_budget:
             return False

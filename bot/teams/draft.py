@@ -65,6 +65,11 @@ class TeamsDraft:
         if not keep:
             await self._keep_only(0)
 
+    async def tidy(self, keep: str, posted: str, late: str) -> None:
+        for id in set(late.split()) - set(self.page_ids):
+            await self.posting.delete(self.spot, id)
+        await self._remove_strays()
+
     async def discard(self) -> None:
         await self._end()
         await self._keep_only(0)
@@ -135,6 +140,7 @@ class TeamsDraft:
     async def _open(self) -> None:
         if self.page_ids:
             return
+        await self.posting.addresses.db.check_guard()
         if self.request.direct:
             with suppress(ChatError):  # an admin can forbid streams, and a chat has one at a time
                 stream = Stream(self.posting, self.spot)

@@ -1,11 +1,13 @@
 """Two replicas in this process, on one PostgreSQL. Events go to whichever a test chooses."""
 
 import asyncio
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextvars import copy_context
 
 import pytest
 from sqlalchemy import text
 
+from bot.runtime.progress import Progress
 from bot.server import running
 from bot.settings import Settings
 from bot.slack.posting import Posting
@@ -14,31 +16,51 @@ from storage.database import Database, Disconnected
 from storage.documents.cache import Cache
 from tests.fakes.claude import Say
 from tests.support import routines
-from tests.support.world import CHECKER, FALCON, FIRM, HARBOR, INSIDER, LEAD, TECH, Office, database_of
+from tests.support.platforms import teams  # noqa: F401
+from tests.support.teams_world import SlackOffice, TeamsOffice, teams_firm
+from tests.support.world import CHECKER, FALCON, FIRM, HARBOR, INSIDER, LEAD, TECH, database_of
 
 QUESTION = "What is the density that we need here?"
 
 
 @pytest.fixture
-async def pair(postgres, workspace, model, cli, home, monkeypatch):
-    values = workspace.env(socket=False) | model.env() | {"LOADPATH_DATABASE_URL": postgres.new_database()}
-    for name, value in values.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr("bot.jobs.dispatcher.DRAIN_SECONDS", 1)
-    cli.ok("apply", FIRM)
-    async with AsyncExitStack() as stack:
-        office = Office(workspace, model, cli)
-        office.homes = home, home.with_name("second")
-        databases = [stack.enter_context(closing(database_of(one))) for one in office.homes]
-        office.urls = [
-            f"{await stack.enter_async_context(running(Settings.load(), d))}/slack/events" for d in databases
-        ]
-        workspace.events_url = office.urls[0]
+def replicas(postgres, model, cli, home, monkeypatch):
+    @asynccontextmanager
+    async def replicas(office, values, firm, path):
+        for name, value in (
+            values | model.env() | {"LOADPATH_DATABASE_URL": postgres.new_database()}
+        ).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr("bot.jobs.dispatcher.DRAIN_SECONDS", 1)
+        cli.ok("apply", firm)
+        async with AsyncExitStack() as stack:
+            office.homes = home, home.with_name("second")
+            databases = [stack.enter_context(closing(database_of(one))) for one in office.homes]
+            office.urls = [
+                await stack.enter_async_context(running(Settings.load(), d)) + path for d in databases
+            ]
+            office.chat.events_url = office.urls[0]
+            yield office
+
+    return replicas
+
+
+@pytest.fixture
+async def pair(replicas, workspace, model, cli):
+    office = SlackOffice(workspace, model, cli)
+    async with replicas(office, workspace.env(socket=False), FIRM, "/slack/events"):
+        yield office
+
+
+@pytest.fixture
+async def teams_pair(replicas, teams, model, cli, tmp_path):  # noqa: F811
+    (firm := tmp_path / "teams.yaml").write_text(teams_firm())
+    async with replicas(TeamsOffice(teams, model, cli), teams.env(), firm, "/api/messages") as office:
         yield office
 
 
 async def idle(office):
-    await office.slack.until(lambda: not office.cli.sql("SELECT 1 FROM procrastinate_jobs"))
+    await office.chat.until(lambda: not office.cli.sql("SELECT 1 FROM procrastinate_jobs"))
 
 
 def take_away(office):
@@ -117,6 +139,38 @@ async def test_a_replica_that_answers_late_loses(pair, brisk):
     await idle(pair)
     assert [message.markdown for message in pair.slack.replies(HARBOR, sent.ts)] == ["On time."]
     assert pair.cli.sql("SELECT text FROM answers") == [("On time.",)]
+
+
+async def test_a_late_replica_leaves_the_winners_card_in_its_place_on_teams(teams_pair, brisk):
+    office, late = teams_pair, Say(["Late ", "answer."], pause_after=0)
+    office.claude.script(late, Say("On time.", wait=0.2))
+    sent = await office.chat.mention(TECH, HARBOR, QUESTION)
+    await office.chat.until(lambda: office.cli.sql("SELECT 1 FROM requests WHERE draft <> ''"))
+    take_away(office)
+    winner = await office.reply(HARBOR, sent.ts)
+    await office.settled()
+    late.resume()
+    await office.chat.until(lambda: office.cli.sql("SELECT 1 FROM requests WHERE starts > 1"))
+    await idle(office)
+    assert office.chat.replies(HARBOR, sent.ts) == [winner] and "On time." in winner.shown
+
+
+async def test_a_replica_that_wakes_without_its_job_shows_no_progress(pair, monkeypatch):
+    timers, run_late = [], Progress._run_late
+    monkeypatch.setattr("bot.runtime.progress.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(Progress, "_run_late", lambda progress: timers.append((copy_context(), progress)))
+    pair.claude.script(late := Say(["Late ", "answer."], pause_after=0), "On time.")
+    sent = await pair.slack.mention(TECH, HARBOR, QUESTION)
+    await late.paused.wait()
+    take_away(pair)
+    await pair.reply(HARBOR, sent.ts)
+    context, progress = timers[0]
+    context.run(run_late, progress)
+    await asyncio.sleep(0.2)
+    late.resume()
+    await pair.slack.until(lambda: pair.cli.sql("SELECT 1 FROM requests WHERE starts > 1"))
+    await idle(pair)
+    assert not pair.calls("chat.startStream")
 
 
 async def test_a_late_post_is_deleted_and_its_buttons_do_nothing(pair, monkeypatch):
