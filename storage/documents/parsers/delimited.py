@@ -44,7 +44,9 @@ def split(data: bytes) -> Split:
     else:
         delimiter, notes = _delimiter(text[:_SAMPLE_CHARS])
     csv.field_size_limit(file_limits.MAX_TEXT_CHARS)
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    # A StringIO would hold four bytes for each character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     return Split(rows, delimiter, assumed, notes)
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import islice
+from typing import Any
 
 from storage import file_limits
 from storage.documents.parsers import choose_parser, symbols, text, text_marks, workbook
@@ -15,6 +17,7 @@ from storage.documents.spreadsheets import Cells, Note, Sums, rows_named
 from storage.documents.spreadsheets.units import is_money, negative_side, side_of
 from tree.errors import Refused
 
+_ROWS_AT_ONCE = 100
 _PADDED = re.compile(r"00+")
 _SCALE = re.compile(r"(?<![^\W\d])(?:[kKmM]|[mb]n|MM|B)(?!\w)")
 
@@ -33,10 +36,11 @@ def _delimited(data: bytes) -> Cells:
     from storage.documents.parsers import delimited  # slow to import, and a workbook does not need it
 
     split = delimited.split(data)
-    rows, count = [], 0
-    for row in split.rows:
-        rows.append(row)
-        if (count := count + (len(row) or 1)) > file_limits.MAX_TABLE_CELLS:
+    rows: list[Any] = []
+    count = 0
+    while some := list(islice(split.rows, _ROWS_AT_ONCE)):
+        rows += some
+        if (count := count + sum(map(len, some)) + some.count([])) > file_limits.MAX_TABLE_CELLS:
             raise _too_many()
     cells = Cells("", rows, decimal_mark="," if split.delimiter in (";", "\0") else ".", typed=False)
     cells.notes = [Note(one) for one in split.assumed] + [Note(one, doubt=True) for one in split.doubts]

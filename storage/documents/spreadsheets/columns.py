@@ -58,7 +58,8 @@ class Column:
             keys = list(zip(map(type, cells), cells, strict=True)) if bool in kinds else None  # True == 1
             texts = {key: _text(key[1] if keys else key) for key in set(keys or cells)}
             self.texts = list(map(texts.__getitem__, keys or cells))
-            self._stored = {_text(cell) for cell in set(cells) if type(cell) in (int, float)}
+            if kinds & {int, float}:
+                self._stored = {_text(cell) for cell in set(cells) if type(cell) in (int, float)}
         self.joined = "\n".join(self.texts) + "\n"
         if self.joined[0] == " " or any(sign in self.joined for sign in _UNTIDY):
             self.texts = [text.strip(_EDGES).replace("\u00a0", " ") for text in self.texts]
@@ -79,13 +80,17 @@ class Column:
         return ""
 
     @cached_property
+    def _all_texts(self) -> set[str]:
+        return set(self.texts)
+
+    @cached_property
     def _distinct(self) -> set[str]:
         """The different values, if the column may be one of numbers or dates."""
         sample = self.texts[:: len(self.texts) // SAMPLE + 1]
         filled = [text for text in sample if text and text.lower() not in NO_VALUE]
         if self._is_clean or self._sure_mark or (len(filled) > 20 and not any(map(is_value, filled))):
             return set()
-        return {text for text in set(self.texts) if text and text.lower() not in NO_VALUE}
+        return {text for text in self._all_texts if text and text.lower() not in NO_VALUE}
 
     @cached_property
     def _amounts(self) -> dict[str, Amount]:
@@ -149,7 +154,7 @@ class Column:
         if len(sample) < len(self.texts) and 2 * len(set(sample)) > len(sample):
             return []
         seen: dict[str, str] = {}
-        for text in sorted(set(self.texts)):
+        for text in sorted(self._all_texts):
             if (other := seen.setdefault(" ".join(text.casefold().split()).rstrip("."), text)) != text:
                 both = f"“{other[:60]}” and “{text[:60]}”"
                 return [
@@ -183,7 +188,7 @@ class Column:
     def _two_ways(self, mark: str) -> list[Note]:
         if self._only_stored:
             return []
-        lines = "\n".join(sorted(set(self.texts) - self._stored)) if self._stored else self.joined
+        lines = "\n".join(sorted(self._all_texts - self._stored)) if self._stored else self.joined
         return two_ways.of_numbers(lines, self._stored, mark, self._sheet.decimal_mark)
 
     def _grouped_numbers(self, mark: str) -> Typed:
@@ -259,7 +264,7 @@ class Column:
 
     def _converted(self, plain: Mapping[str, str], kind: str, notes: list[Note]) -> tuple[list[str], bool]:
         """The column's values, and whether any cell was lost. Adds notes on the cells that became NULL."""
-        unread = set(self.texts) - plain.keys() - {""}
+        unread = self._all_texts - plain.keys() - {""}
         odd = unread & self._distinct
         for some, doubt in ((odd, True), (unread - odd, False)):
             if some:

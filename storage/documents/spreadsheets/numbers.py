@@ -3,6 +3,7 @@
 import re
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from tree.deliverables.cells import NOT_APPLICABLE, dates_in
@@ -79,6 +80,7 @@ def amount_in(text: str) -> Amount | None:
     return Amount(by_mark, unit, side) if by_mark else None
 
 
+@lru_cache(1_000)  # the first rows are looked at many times
 def day_in(text: str) -> Day | None:
     clock = ""
     if time := _TIME.search(text):
