@@ -52,7 +52,7 @@ class FollowFolders(PeriodicJob):
             with index.transaction() as tables:
                 due = schedule.due(org, keys, tables.projects(org.key, keys), time.time())
             # All the text comes first, since OCR takes a hundred times as long.
-            Indexer(index, sources, stopping.is_set, progress=self._report).follow(due)
+            Indexer(index, sources, stopping.is_set, tables=True, progress=self._report).follow(due)
             with index.transaction() as tables:
                 scanned = tables.awaiting_ocr(org.key)
             until = time.monotonic() + schedule.OPEN_SECONDS  # then new files get their turn again

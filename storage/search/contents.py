@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -11,6 +12,7 @@ from storage import file_limits
 from storage.documents import ocr, parsers
 from storage.documents import pages as parsed_pages
 from storage.documents.reader import Parsed, Reader
+from storage.documents.spreadsheets.runner import Spreadsheets
 from storage.restricted_documents import ShutDocument
 from storage.search import terms
 from storage.search.store import MAX_PAGES, File, Page
@@ -19,6 +21,7 @@ from tree.errors import Refused
 # How many times a file's path counts among the words of its first page, and of each other.
 NAME_WEIGHTS = 5, 2
 SCAN_CHARS = 500  # a scan with more text than this has been through OCR already
+LARGE_SPREADSHEET_BYTES = file_limits.MB  # a smaller one loads in a moment
 
 _KINDS = {
     "pdf": "pdf",
@@ -54,6 +57,7 @@ class Contents:
     reader: Reader
     ocr: bool = False
     stop: Callable[[], bool] = lambda: False
+    tables: bool = False
 
     def of_answer(self, listed: File, text: str) -> File:
         return listed._replace(pages=[Page(text, terms.of_page(text), "an accepted answer")])
@@ -68,6 +72,7 @@ class Contents:
             )  # the storage may be back next time
             data = read()
             retry = "asked"
+            self._load_tables(listed, data)
             parsed = self.reader.parse(listed.path, data)
         except ShutDocument as refusal:
             return listed._replace(problem=refusal.cause, retry="always")
@@ -75,6 +80,14 @@ class Contents:
             name_only = Page("", _name(listed.path, 1))
             return listed._replace(problem=refusal.cause, retry=retry, pages=[name_only])
         return self._parsed(listed, data, parsed)
+
+    def _load_tables(self, listed: File, data: bytes) -> None:
+        """Leaves a large spreadsheet's tables in the cache, so that its first query need not wait for them."""
+        if self.tables and listed.kind == "spreadsheet" and len(data) > LARGE_SPREADSHEET_BYTES:
+            with suppress(Refused):  # a query will say why
+                Spreadsheets(self.reader, [(listed.path, data)])
+            if self.stop():
+                raise Stopped
 
     def _parsed(self, listed: File, data: bytes, parsed: Parsed) -> File:
         path, every = listed.path, parsed.document.pages

@@ -48,6 +48,7 @@ class Indexer:
     """It stops between files once `stop` says so, and what it has done by then is kept.
 
     OCR is slow, so only one with `ocr` does it. One that is `asked` also tries again the files that failed.
+    One with `tables` also gets large spreadsheets ready for queries, which a search has no time for.
     """
 
     index: Index
@@ -55,6 +56,7 @@ class Indexer:
     stop: Callable[[], bool] = lambda: False
     ocr: bool = False
     asked: bool = False
+    tables: bool = False
     progress: Callable[[int, int], None] = lambda done, total: None  # in projects
     indexed: int = 0
     removed: int = 0
@@ -105,7 +107,7 @@ class Indexer:
     def _follow(
         self, project: Node, known: Mapping[str, Known], answers: set[str], top: str, since: float
     ) -> Followed:
-        contents = Contents(self.sources.reader, self.ocr, self.stop)
+        contents = Contents(self.sources.reader, self.ocr, self.stop, self.tables)
         stamps = {
             path: self._stamp(project, path, one) for path, one in known.items() if one.kind != "accepted"
         }

@@ -198,7 +198,9 @@ class Index(SlowCommand[Indexed]):
             for key in keys if self.rebuild else ():
                 with index.transaction(writes=True) as tables:
                     tables.forget(org.key, [key])
-            indexer = Indexer(index, sources, lambda: time.monotonic() > deadline, ocr=True, asked=waits)
+            indexer = Indexer(
+                index, sources, lambda: time.monotonic() > deadline, ocr=True, asked=waits, tables=waits
+            )
             indexer.progress = lambda done, total: advance(done / total)
             followed = indexer.follow(keys)
             if waits:

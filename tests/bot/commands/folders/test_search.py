@@ -6,11 +6,14 @@ from contextlib import closing
 import pytest
 
 from bot.jobs.search_index import FollowFolders
+from storage.documents import isolation
 from storage.search import erasure
 from storage.search.store import index_of
 from tests.fakes.claude import Cite, Use
 from tests.support.stored_bytes import places_of
 from tests.support.world import HARBOR, LEAD, TECH, database_of
+
+LEDGER = b"Account,Amount\n" + b"Rent,5\n" * 200
 
 
 @pytest.fixture
@@ -113,3 +116,39 @@ async def test_the_running_bot_follows_the_folders_unasked(brisk_job, office, ho
     async with asyncio.timeout(20):
         while indexed(home) != {"loan.txt", "Lab/results.csv"}:
             await asyncio.sleep(0.05)
+
+
+@pytest.fixture
+def table_loads(share, monkeypatch):
+    """Lists each loading of a file's tables. The ledger counts as large."""
+    loads, call = [], isolation.call
+
+    def counting(function, data, *arguments, **rest):
+        if function.endswith("load:packed"):
+            loads.append(data)
+        return call(function, data, *arguments, **rest)
+
+    monkeypatch.setattr(isolation, "call", counting)
+    monkeypatch.setattr("storage.search.contents.LARGE_SPREADSHEET_BYTES", 1_000)
+    (folder,) = share.root.glob("2026/26GT301*")
+    (folder / "ledger.csv").write_bytes(LEDGER)
+    return loads
+
+
+def test_indexing_loads_large_spreadsheets_for_their_first_query(scanned, share, table_loads):
+    (ledger,) = share.root.glob("2026/*/ledger.csv")
+    ledger.with_name("no-table.csv").write_bytes(blank := b" \n" * 600)
+    scanned.ok("index")
+    assert table_loads == [blank, LEDGER]
+    assert scanned.ok("query", "26GT301", "ledger.csv", "select sum(amount) from data")["rows"] == [[1_000]]
+    assert len(table_loads) == 2
+    ledger.write_bytes(LEDGER + b"Fuel,7\n")
+    assert found(scanned, "26GT301", "fuel") == [("26GT301", "ledger.csv")] and len(table_loads) == 2
+    assert scanned.ok("query", "26GT301", "ledger.csv", "select sum(amount) from data")["rows"] == [[1_007]]
+
+
+async def test_the_running_bot_loads_large_spreadsheets_unasked(table_loads, brisk_job, office, home):
+    async with asyncio.timeout(20):
+        while "ledger.csv" not in indexed(home):
+            await asyncio.sleep(0.05)
+    assert table_loads == [LEDGER]
