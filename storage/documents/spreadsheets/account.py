@@ -234,20 +234,21 @@ class Account:
         ).fetchall()
         return int(dropped) if blank <= rows * MOST_UNDATED else 0
 
-    def miscased(self, one: Node) -> int:
-        """The rows that a filter on one text would judge otherwise if capitals made no difference."""
-        is_match = one["type"] in _MATCHES or one.get("function_name") in ("~~", "!~~")
-        if not is_match or self._type_tested(one) != "VARCHAR":
+    def misspelt(self, one: Node) -> int:
+        """The rows that a filter on one text would judge otherwise if it went by letters and digits as people do."""
+        is_like = one.get("function_name") in ("~~", "!~~")
+        if not (is_like or one["type"] in _MATCHES) or self._type_tested(one) != "VARCHAR":
             return 0
-
-        def lowered(node: Node) -> Node | None:
-            if "column_names" in node or node.get("literal", {}).get("kind") == "STRING":
-                return self.select.parsed(f"lower({self.select.text(node)})")
-            return None
-
         if any(node.get("class") in ("FUNCTION", "CAST") and node is not one for node in own_nodes(one)):
             return 0
-        differs = f"({self.select.text(one)}) <> ({self.select.text(replaced(one, lowered))})"
+
+        def plain(node: Node) -> Node | None:
+            if node.get("class") not in ("COLUMN_REF", "CONSTANT"):
+                return None
+            text = f"lower({self.select.text(node)}::VARCHAR)"
+            return self.select.parsed(text if is_like else f"rtrim(replace({text}, ' ', ''), '.')")
+
+        differs = f"({self.select.text(one)}) <> ({self.select.text(replaced(one, plain))})"
         others = (self.select.text(other) for other in self.filters if other is not one)
         return self.select.count(f"{self.start} SELECT 1 FROM {self.loose} AND {_all([differs, *others])}")
 
@@ -262,7 +263,7 @@ class Account:
         """The same, for the groups that HAVING drops."""
         select, parts = self.select, self.select.conditions("having")
         tests = [f"({_all(map(select.text, parts))}) IS NULL", *map(self._as_in_a_sheet, parts)]
-        changes = {"having": select.parsed(_all(tests)), "qualify": None, "modifiers": []}
+        changes: Node = {"having": select.parsed(_all(tests)), "qualify": None, "modifiers": []}
         return select.count(select.sql(**select.node | changes))
 
     def _as_in_a_sheet(self, condition: Node) -> str:

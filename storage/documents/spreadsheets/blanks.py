@@ -1,4 +1,4 @@
-"""Finds arithmetic that loses a row's values to SQL's rule that whatever is worked out from a blank is blank."""
+"""Finds arithmetic or a cast that loses a row's values, since whatever SQL works out from a blank is blank."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,8 +15,16 @@ _COALESCE = Note(
 )
 
 
-def is_arithmetic(node: Node) -> bool:
+def _is_arithmetic(node: Node) -> bool:
     return node.get("function_name") in _SIGNS
+
+
+def _is_attempt(node: Node) -> bool:
+    return bool(node.get("try_cast")) or node.get("function_name") == "try_strptime"
+
+
+def can_go_blank(node: Node) -> bool:
+    return _is_arithmetic(node) or _is_attempt(node)
 
 
 def rows_counted(count: int) -> str:
@@ -25,7 +33,7 @@ def rows_counted(count: int) -> str:
 
 def _operands(node: Node) -> list[Node]:
     """Those that can be blank. A window's blank, as in the first row of lag, is no empty cell."""
-    if is_arithmetic(node):
+    if _is_arithmetic(node):
         return [one for part in node["arguments"] for one in _operands(part["expression"])]
     if node.get("function_name") == "nullif":
         return _operands(node["arguments"][0]["expression"])
@@ -43,12 +51,12 @@ class Blanks:
         return list(self._arithmetic(shown, [], self.filters))
 
     def in_filter(self, one: Node) -> list[Note]:
-        if not any(map(is_arithmetic, own_nodes(one))):
+        if not any(map(can_go_blank, own_nodes(one))):
             return []
         # Two filters may be blank for the same row, and must not hide it from each other.
         others = [
             self.select.parsed(f"({self.select.text(other)}) IS NOT FALSE")
-            if any(map(is_arithmetic, own_nodes(other)))
+            if any(map(can_go_blank, own_nodes(other)))
             else other
             for other in self.filters
             if other != one
@@ -60,7 +68,7 @@ class Blanks:
         if isinstance(tree, list):
             for part in tree:
                 yield from self._arithmetic(part, guards, filters)
-        if not isinstance(tree, dict) or "cte_map" in tree or not any(map(is_arithmetic, own_nodes(tree))):
+        if not isinstance(tree, dict) or "cte_map" in tree or not any(map(can_go_blank, own_nodes(tree))):
             return
         kind, parts = tree.get("type"), list(tree.values())
         if kind in ("OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL"):
@@ -79,7 +87,13 @@ class Blanks:
         elif tree.get("filter"):
             yield from self._arithmetic(tree["filter"], guards, filters)
             guards, parts = [*guards, f"({self.select.text(tree['filter'])}) IS TRUE"], tree["arguments"]
-        elif is_arithmetic(tree):
+        elif _is_attempt(tree):
+            cell = self.select.text(tree.get("child") or tree["arguments"][0]["expression"])
+            lost = f"({self.select.text(tree)}) IS NULL AND regexp_matches(({cell})::VARCHAR, '[0-9]')"
+            if count := self._count([], [*guards, lost], filters):
+                said = f"cannot read {rows_counted(count)} with digits, and makes them blank"
+                yield Note(f"{self.select.shown(tree)} {said}.", doubt=True)
+        elif _is_arithmetic(tree):
             parts = _operands(tree)
             blanks = list(dict.fromkeys(f"({self.select.text(one)}) IS NULL" for one in parts))
             if len(blanks) > 1 and (count := self._count(blanks, guards, filters)):

@@ -1,5 +1,6 @@
 """Doubts about a table whose cells were all read, but whose plain sum or filter may mislead."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from storage.documents.spreadsheets import Note, rows_named
@@ -8,6 +9,7 @@ from storage.documents.spreadsheets.heading import Row
 
 MAX_ROWS = 20_000
 PASTED_ROWS = 3
+_REFERENCE = re.compile(r"[A-Z]{1,6}[-/]?[0-9][\w/-]*")
 _DITTO = {'"', "''", "〃", "”", "ditto", "Ditto", "do.", '-"-'}
 _DIRECTIONS = [
     {"debit", "credit"},
@@ -51,7 +53,7 @@ def same_as_above(texts: Sequence[str], following: Sequence[str], place: int) ->
 
 
 def pasted_twice(sheet_rows: Sequence[Row], rows: Sequence[int]) -> Iterator[Note]:
-    """Finds a run of rows that repeats an earlier run. A lone repeat is ordinary."""
+    """Finds a run of rows that repeats an earlier run. A lone repeat is ordinary, unless rows have references."""
     if len(rows) > MAX_ROWS or len(sheet_rows[0]) < 3:
         return
     firsts: dict[tuple[object, ...], int] = {}
@@ -60,7 +62,15 @@ def pasted_twice(sheet_rows: Sequence[Row], rows: Sequence[int]) -> Iterator[Not
     for place, first in enumerate(seen):
         if first < place and seen[place : place + PASTED_ROWS] == list(range(first, first + PASTED_ROWS)):
             again.update(rows[place : place + PASTED_ROWS])
+    repeats = [place for place, first in enumerate(seen) if first < place]
+    if repeats and len(firsts) > 2 * len(repeats) and any(map(_is_references, zip(*firsts, strict=True))):
+        again.update(rows[place] for place in repeats)
     if again:
         yield Note(
             f"Counted, though they repeat earlier rows in every cell: {rows_named(sorted(again))}.", True
         )
+
+
+def _is_references(cells: Sequence[object]) -> bool:
+    """Whether each row has its own, such as INV-104."""
+    return all(_REFERENCE.fullmatch(str(cell)) for cell in cells) and len(set(cells)) == len(cells)

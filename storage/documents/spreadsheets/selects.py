@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import duckdb
@@ -32,7 +33,7 @@ Column = tuple[str, ...]  # its name, after any table's
 def selects(
     tree: Any, ctes: list[Node], added: list[set[Column]]
 ) -> Iterator[tuple[Node, list[Node], list[set[Column]]]]:
-    """Each SELECT, with the CTEs that it sees, and the columns of each aggregate that takes its rows."""
+    """Each SELECT or totalled UNION, with the CTEs that it sees, and the columns of each aggregate of its rows."""
     if isinstance(tree, dict) and "cte_map" in tree:
         is_select = tree["type"] == "SELECT_NODE"
         if is_select:
@@ -41,7 +42,7 @@ def selects(
         for entry in tree["cte_map"]["map"]:
             yield from selects(entry, ctes, passed)
             ctes = [*ctes, entry]
-        if is_select:
+        if is_select or (added and tree.get("setop_type", "").startswith("UNION") and not tree["setop_all"]):
             yield tree, ctes, added
         for key, part in tree.items():
             if key != "cte_map":
@@ -144,10 +145,13 @@ class Select:
         self, db: duckdb.DuckDBPyConnection, node: Node, ctes: list[Node], added: list[set[Column]]
     ) -> None:
         self.db, self.ctes, self.added = db, ctes, added
-        self.node = node | {"cte_map": {"map": ctes}}
+        self.node: Node = node | {"cte_map": {"map": ctes}}
         self._empty = self._tree("SELECT 1")
         self.start = self.sql(cte_map={"map": ctes}).removesuffix("SELECT 1")
-        self.source = self.source_text(node["from_table"])
+
+    @cached_property
+    def source(self) -> str:
+        return self.source_text(self.node["from_table"])
 
     def sql(self, **parts: Any) -> str:
         """`SELECT 1`, with these parts in place of its own."""
@@ -184,7 +188,9 @@ class Select:
 
     def conditions(self, clause: str) -> list[Node]:
         """The parts of WHERE or HAVING that must all hold, with the result's names for columns written out."""
-        named = {(one["alias"].lower(),): one | {"alias": ""} for one in self.node["select_list"]}
+        named: dict[Column, Node] = {
+            (one["alias"].lower(),): one | {"alias": ""} for one in self.node["select_list"]
+        }
 
         def written_out(node: Node) -> Node | None:
             meant = named.get(tuple(map(str.lower, node.get("column_names", ()))))

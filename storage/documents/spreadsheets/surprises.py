@@ -8,9 +8,10 @@ import duckdb
 
 from storage.documents.spreadsheets import Note
 from storage.documents.spreadsheets.account import EXAMPLES, Account, Fates, Some, joins_in
-from storage.documents.spreadsheets.blanks import Blanks, is_arithmetic, rows_counted
+from storage.documents.spreadsheets.blanks import Blanks, can_go_blank, rows_counted
 from storage.documents.spreadsheets.lineage import Node, nodes_in
 from storage.documents.spreadsheets.selects import Select, columns_in, own_nodes, selects
+from storage.documents.spreadsheets.total_labels import NAMED_TOTAL
 
 _UNEXAMINED = Note(
     "A join, a filter or arithmetic could not be examined, so it may have dropped or repeated rows."
@@ -54,13 +55,34 @@ def examined(
 
 
 def _can_lose_rows(select: Node) -> bool:
+    if select["type"] != "SELECT_NODE":
+        return True
     if not any(one.get("table_name") for one in nodes_in(select)):
         return False
     is_narrowed = select["where_clause"] or select["having"] or joins_in(select["from_table"])
-    return bool(is_narrowed) or any(map(is_arithmetic, own_nodes(list(select.values()))))
+    nodes = own_nodes(list(select.values()))
+    return bool(is_narrowed) or any(can_go_blank(one) or _merges(one) or _stacks(one) for one in nodes)
+
+
+def _merges(node: Node) -> bool:
+    return node.get("function_name") == "sum" and bool(node.get("distinct"))
+
+
+def _stacks(node: Node) -> bool:
+    return node.get("type") == "PIVOT" and bool(node["unpivot_names"])
 
 
 def _examine(select: Select, titles: Mapping[str, str], lines: list[Note], losses: list[Note]) -> None:
+    if select.node["type"] != "SELECT_NODE":
+        kept, every = (
+            select.count(select.sql(**select.node | {"setop_all": one, "modifiers": []}))
+            for one in (False, True)
+        )
+        if kept < every:
+            merged = f"UNION left out {rows_counted(every - kept)} only because another has the same values."
+            losses += [Note(merged, doubt=True), Note("To keep them, use UNION ALL.")]
+        return
+    losses += _of_values(select)
     blanks = Blanks(select)
     losses += (in_result := blanks.in_result())
     in_filters = [blanks.in_filter(one) for one in blanks.filters]
@@ -88,11 +110,29 @@ def _examine(select: Select, titles: Mapping[str, str], lines: list[Note], losse
         losses += [Note(text, doubt=True), _KEEP]
 
 
+def _of_values(select: Select) -> Iterator[Note]:
+    for one in own_nodes([select.node["select_list"], select.node["from_table"]]):
+        if _merges(one):
+            yield Note(f"{select.shown(one)} counts equal amounts once, even in different rows.", doubt=True)
+        elif _stacks(one):
+            sources = map(select.source_text, (one["source"], one))
+            before, after = (select.db.sql(f"{select.start} FROM {text}").columns for text in sources)
+            stacked = [name for name in before if name not in after]
+            totals = [name for name in stacked if NAMED_TOTAL.fullmatch(name.lower())]
+            if 0 < len(totals) < len(stacked):
+                yield Note(
+                    f"UNPIVOT stacks “{totals[0]}” with its parts, so a sum counts them twice.", doubt=True
+                )
+
+
 def _of_filter(account: Account, fates: Sequence[Fates], one: Node) -> Iterator[Note]:
     named = f"The filter {account.select.shown(one)}"
-    if count := account.miscased(one):
-        yield Note(f"{named} misses {rows_counted(count)} written with other capitals.", doubt=True)
-        yield Note("To ignore capitals, use lower(column) or ILIKE.")
+    if count := account.misspelt(one):
+        yield Note(
+            f"{named} may misjudge {rows_counted(count)} written with other capitals, spaces or zeros.",
+            doubt=True,
+        )
+        yield Note("See the spellings with GROUP BY. Put a code in quotes.")
     if not any(each.blank.rows or each.several.rows for each in fates) or _adds_only_itself(
         account.select, one
     ):

@@ -41,7 +41,7 @@ def said(opened, isolated):  # noqa: F811
         (f"{LEFT} using (unit) where paid is null or paid > 1800", []),
         (f"select unit, count(*) {LEFT} using (unit) group by 1", ["(“U3”), yet count(*) counts them"]),
         (f"select unit, count(paid) {LEFT} using (unit) group by 1", []),
-        ("select sum(paid) from data2 where month = 'feb'", ["misses 2 rows written with other capitals"]),
+        ("select sum(paid) from data2 where month = 'feb'", ["misjudge 2 rows written with other capitals"]),
         ("select sum(paid) from data2 where lower(month) = 'feb'", []),
         ("select sum(rent) from data, data2", ["more than once"]),
     ],
@@ -65,6 +65,31 @@ def test_a_total_for_a_period_names_a_stray_row_with_no_date(said):
     sql = "select sum(rent) from data where day >= '2026-01-01' and day < '2027-01-01'"
     assert said(sql, units)[1] == ["A filter on dates left out 1 row with no date."]
     assert not said(sql, units.replace("2026-02-05", ""))[1]
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubt"),
+    [
+        ("select sum(jan) from data where who = 'Ace Ltd'", "misjudge 1 row "),
+        ("select sum(jan) from data where code = 100", "misjudge 1 row "),
+        ("select sum(jan) from data where code = '100'", ""),
+        ("select sum(try_cast(load as int)) from data", "cannot read 1 row "),
+        ("select sum(coalesce(try_cast(load as int), try_cast(rtrim(load, ' kg') as int))) from data", ""),
+        ("select sum(distinct jan) from data", "equal amounts once"),
+        (
+            "with t as (select jan from data union select feb from data) select sum(jan) from t",
+            "left out 1 row ",
+        ),
+        ("select sum(jan) from (select jan from data union all select feb from data)", ""),
+        ("select sum(value) from (unpivot data on jan, feb, total)", "stacks “Total”"),
+        ("select sum(value) from (unpivot data on jan, feb)", ""),
+    ],
+)
+def test_other_ways_to_lose_or_repeat_a_figure(said, sql, doubt):
+    text = "Who,Code,Load,Jan,Feb,Total\nAce Ltd,100,12 kg,10,21,31\nAce Ltd.,0100,7,10,5,15\n"
+    text += "Bo,730,light,3,8,11\nCy,910,heavy,4,2,6\n"
+    found = said(sql, text)[1]
+    assert [doubt in one for one in found] == ([True] if doubt else [])
 
 
 @pytest.mark.parametrize("join", ["join", "left join", "right join", "full join"])

@@ -83,6 +83,7 @@ def test_a_pivot_s_groups_are_its_sections(ask):
         ("Day|Memo|Amount;@2026-03-20|A|100;@2026-03-20|Week total|110;@2026-03-21|B|5", "a total, row 3"),
         ("Memo|Amount|Type;A|100|Debit;B|40|Credit", "credit or debit"),
         ("Ref|Memo|Amount" + ";a|x|1;b|x|5;c|x|2" * 2, "repeat earlier rows"),
+        ("Ref|Memo|Amount;I1|A|100;I2|B|250;I2|B|250;I3|C|31", "repeat earlier rows in every cell: row 4"),
         ('Lane|Amount;A|1;"|2', "the same as above"),
     ],
 )
