@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bot.json_object import Json
-from bot.prompt import cache_breakpoints
+from bot.prompt import cache_breakpoints, varying_rules
 from bot.tags import tagged
 from bot.tools import catalogue
 from bot.tools.base import Offer, Tool
@@ -127,8 +127,15 @@ def request_body(
 
 
 def _system(org: Org, compiled: Compiled) -> list[Json]:
-    texts = (PREAMBLE, *(layer.text + _task_types(org, layer.home) for layer in compiled.layers))
-    return cache_breakpoints.marked([{"type": "text", "text": text} for text in texts], compiled)
+    """The preamble, a block for each layer, and then one with any rules that vary from project to project."""
+    texts, late = [PREAMBLE], []
+    for layer in compiled.layers:
+        common, moved = varying_rules.parted(org, layer)
+        texts.append(common + _task_types(org, layer.home))
+        late += [moved] if moved else []
+    texts += ["\n".join(late)] if late else []
+    blocks = [{"type": "text", "text": text} for text in texts]
+    return cache_breakpoints.marked(blocks, compiled, varying_rules.varying(org, org.root))
 
 
 def _task_types(org: Org, home: Node) -> str:

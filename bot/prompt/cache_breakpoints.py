@@ -21,16 +21,18 @@ BREAKPOINTS = 4
 Block = dict[str, Any]
 
 
-def marked(blocks: list[Block], compiled: Compiled) -> list[Block]:
-    """`blocks` end with one for each layer. The API's fourth breakpoint follows the end of the thread."""
+def marked(blocks: list[Block], compiled: Compiled, moved: set[str]) -> list[Block]:
+    """`blocks` are the preamble, one for each layer, and perhaps one with the rules that were `moved` out of them.
+
+    The API's fourth breakpoint follows the end of the thread.
+    """
     homes = [layer.home for layer in compiled.layers]
-    first = len(blocks) - len(homes)
-    kinds = {home.kind: index for index, home in enumerate(homes)}
-    line_end = kinds["line"] + len(homes[kinds["line"]].uses) if "line" in kinds else 0
-    # With an org rule left out, only what comes before the org's layer is still shared across the firm.
-    altered = any(loser.rule.home == homes[0].key for loser in compiled.set_aside)
-    for index in (-1 if altered and first else 0, line_end, kinds.get("task", len(homes) - 1)):
-        blocks[first + index]["cache_control"] = {"type": "ephemeral"}
+    kinds = {home.kind: index for index, home in enumerate(homes, 1)}
+    line_end = kinds["line"] + len(homes[kinds["line"] - 1].uses) if "line" in kinds else 1
+    # With a rule missing from the org's layer, only what comes before it is still shared across the firm.
+    altered = any(one.rule.home == homes[0].key and one.rule.name not in moved for one in compiled.set_aside)
+    for index in (0 if altered else 1, line_end, kinds.get("task", len(blocks) - 1)):
+        blocks[index]["cache_control"] = {"type": "ephemeral"}
     return blocks
 
 

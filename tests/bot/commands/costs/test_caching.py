@@ -1,14 +1,23 @@
 """Where breakpoints go, and how their lifetimes follow the traffic."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 from bot.prompt import builder
 from bot.prompt.cache_breakpoints import TRAFFIC, Traffic
 from tests.benchmarks.month import MODEL, MONDAY, Firm, Month, org_of
 from tests.support.world import CEDAR, TECH
+from tree.nodes import Node
+from tree.rules import Rule, Setting
 from tree.times import DAY
 
-ORG = org_of(Firm(projects=6, overriding=0.1))  # P0 sets an org rule aside; P3 is in the same line
+# P0 and P3 are in one line. P0 sets an org rule aside through an overlay, so it has an org layer of its own.
+ORG = org_of(Firm(projects=6))
+ORG = ORG.put(
+    Node("client", "overlay", "client", "firm"),
+    Rule("C-1", 1, "client", "Language.", Setting("language", "client")),
+    replace(ORG.nodes["P0"], uses=("client",)),
+)
 
 
 def marks(traffic, at, project="P3"):
