@@ -7,7 +7,7 @@ from bot.tools import catalogue
 from storage.firm_file.load import load
 from tests.benchmarks.month import MODEL, MONDAY
 from tests.benchmarks.results import row
-from tests.benchmarks.week import plain_bots
+from tests.benchmarks.week import foresight, plain_bots
 from tests.benchmarks.week.loadpath import desk_of
 from tests.benchmarks.week.work import MIXES, QUIET_THREADS, THREADS, Firm
 
@@ -23,7 +23,7 @@ async def run(lab):
 
 async def week(lab, firm, pauses, threads):
     turns = firm.week(pauses, threads)
-    ours, floor, alike, lean, causes, calls = await compared(lab, firm, turns)
+    ours, floor, alike, lean, causes, least, calls = await compared(lab, firm, turns)
     name, note = (
         f"{threads} threads, {pauses.name}",
         f"{ours:.2f} USD for {len(turns)} turns and {calls} calls, floor {floor:.2f}",
@@ -36,13 +36,14 @@ async def week(lab, firm, pauses, threads):
     for kind, bots in (("with the same prompt", alike), ("with a lean prompt", lean)):
         best = min(bots, key=bots.get)
         rows.append(row(f"{name}, against the best bot {kind}", ours / bots[best], "x", str(best), under=1))
+    rows += [row(f"{name}, {how}, against the floor", usd / floor, "x") for how, usd in least.items()]
     return rows + [row(f"{name}: {cause}", usd, "USD") for cause, usd in sorted(causes.items())]
 
 
 async def compared(lab, firm, turns):
     """In dollars: Loadpath, the floor, and each plain bot with the same prompt and with a lean one.
 
-    Then Loadpath's dollars by cause, and its calls.
+    Then Loadpath's dollars by cause, the least that its requests could cost, and its calls.
     """
     async with desk_of(firm, lab.folder()) as desk:
         for turn in turns:
@@ -52,4 +53,9 @@ async def compared(lab, firm, turns):
     lean, _ = plain_bots.bills(org, turns, desk.first_requests, lean=True)
     priced = ({bot: bill.usd(prices) for bot, bill in bills.items()} for bills in (alike, lean))
     causes = {cause: bill.usd(prices) for cause, bill in desk.bill.causes.items()}
-    return desk.bill.usd(prices), floor.usd(prices), *priced, causes, desk.calls
+    causes["of all writes, never read"] = desk.bill.never_read().usd(prices)
+    least = {
+        "the best lifetime for each sort of block": foresight.by_sort(desk.bill.blocks.values(), prices),
+        "knowing the future": foresight.with_foresight(desk.bill.blocks.values(), prices),
+    }
+    return desk.bill.usd(prices), floor.usd(prices), *priced, causes, least, desk.calls
