@@ -35,7 +35,7 @@ from bot.requests.thread_prompt import ThreadPrompt
 from bot.runtime.exit import CheckedDraft
 from bot.runtime.runtime import Runtime
 from bot.source_checks.answer_sources import Sources, Written, checked_sources
-from bot.source_checks.copied_values import copied, left_out_numbers
+from bot.source_checks.copied_values import copied
 from bot.source_checks.flagged_values import (
     Draft,
     carried_over,
@@ -45,6 +45,7 @@ from bot.source_checks.flagged_values import (
 )
 from bot.source_checks.queried_rows import queried_rows
 from bot.source_checks.unit_doubts import UnitDoubts
+from bot.source_checks.unused_numbers import unused_numbers
 from bot.source_checks.value_sources import file_texts, numbers_from
 from bot.tool_calls.attachments import read_unasked
 from bot.tool_calls.drawn_projects import DrawnProjects
@@ -351,7 +352,7 @@ class Answering:
         files = searched | whole
         said = [by_people(line.text) for line in self.history.lines if line.kind in ("message", "review")]
         reported = reported_before(fields, evaluation.fields, self.history.lines, drafts, files.values())
-        doubts += left_out_numbers(
+        doubts += unused_numbers(
             plan.spec, evaluation, self.brief.compiled, said, reported, list(files.values())
         )
         doubts += [
@@ -370,7 +371,7 @@ class Answering:
         )
         doubts += [
             *of_queries,
-            *copied(plan.spec, evaluation, said, files, doubts, queried, reported, unchanged),
+            *copied(plan.spec, evaluation, said, files, doubts, queried, unchanged),
         ]
         doubts += units.lines(doubts)
         doubts += earlier_limits(plan.org, plan.node, plan.task, evaluation, plan.at)

@@ -37,12 +37,12 @@ from tree.access import as_open
 from tree.compiler import Compiled, compile_rules
 from tree.deliverables.carried_values import CHANGED, carried, questions, shape_of
 from tree.deliverables.earlier_limits import EARLIER_LIMIT, earlier_limits
-from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, Evaluation, evaluate, questioned
-from tree.deliverables.missed_corrections import is_entered
+from tree.deliverables.evaluation import UNSOURCED, Evaluation, evaluate, questioned
 from tree.deliverables.paper import key_in_org
 from tree.deliverables.pasted_tables import left_out
 from tree.deliverables.spec import Spec
 from tree.deliverables.spec_types import typed
+from tree.deliverables.unused_numbers import HOLDING, is_entered
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.rules import Rule
@@ -82,7 +82,7 @@ def _drafted(slow_ctx: SlowContext, judged: Judged, evaluation: Evaluation, plan
 
 def _put_in(caveat: str, evaluation: Evaluation | None) -> bool:
     """Whether it names a number that Claude left out, and that has now been entered and checked."""
-    number = caveat.partition(LEFT_OUT)[2].partition(",")[0]
+    number = next((caveat.partition(mark)[2] for mark in HOLDING if mark in caveat), "").partition(",")[0]
     if evaluation and (entered := is_entered(caveat, number, evaluation.fields)) is not None:
         return entered
     if not (number and evaluation and evaluation.verdict == "fail"):

@@ -29,6 +29,7 @@ from storage.folders.for_node import SecretOf, folder_of
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED
 from tree.deliverables.paper import task_of
 from tree.deliverables.spec import Spec
+from tree.deliverables.unused_numbers import MISPLACED, NO_EFFECT, REPLACED
 from tree.deliverables.values import Fields
 from tree.errors import Refused
 from tree.org import Org
@@ -41,8 +42,13 @@ IF_UNCOMPARED = (
     "If the draft or its folder was moved, have it put back, and accept again. Or read the draft as I made it, "
     "with `download {id}`, and accept anyway."
 )
-NUMBER_LEFT_OUT = "Claude left out a number or date that could fail a check."
-NUMBER_UNSOURCED = "A check rests on a value for which code found no source."
+HELD_FOR = {
+    LEFT_OUT: "A number or date that the document lacks could change the result of a check.",
+    REPLACED: "A failing reading was replaced by a later one. Check that it should have been.",
+    MISPLACED: "A row's value is not the one last written for it.",
+    UNSOURCED: "A check rests on a value for which code found no source.",
+}
+NOT_TRIED_AGAIN = "Numbers that the document lacks were not tried under today's rules and checks."
 UNCHECKED_FILE = "Submitted as a file: code did not check its values or any verdict in it."
 
 
@@ -176,7 +182,9 @@ def warnings_of(
     unread = (UNREAD,) if seen.heard and not seen.heard.whole else ()
     warnings = (*refresh_warnings(ctx, found, seen.warning).warnings, *seen.of_file, *unread, *later.warnings)
     quotes: list[str] = []  # not logged: erasing a message would miss that copy
-    for mark, warning in ((LEFT_OUT, NUMBER_LEFT_OUT), (UNSOURCED, NUMBER_UNSOURCED)):
+    tried_under = (found.claudes or found.answer).record.verified
+    is_stale = seen.warning or tried_under != found.answer.record.verified
+    for mark, warning in (HELD_FOR | ({NO_EFFECT: NOT_TRIED_AGAIN} if is_stale else {})).items():
         if lines := [one for one in found.answer.record.caveats if mark in one]:
             warnings += (warning,)
             quotes += lines

@@ -1,10 +1,11 @@
-"""An item of a list that became no row holds Accept, whatever the layout and the names."""
+"""An item of a list that became no row is named, and holds Accept if it would fail, whatever the layout."""
 
 import random
 
-from bot.source_checks.copied_values import copied
+from bot.source_checks.unused_numbers import unused_numbers
 from tests.support.specs import setting, spec
-from tree.deliverables.evaluation import LEFT_OUT, evaluate
+from tree.deliverables.evaluation import evaluate
+from tree.deliverables.unused_numbers import HOLDING, NO_EFFECT
 
 LISTS = 300
 SPECS = {
@@ -24,13 +25,13 @@ LAYOUTS = {
 }
 
 
-def held(size, rows, text):
+def held(size, rows, text, marks=HOLDING):
     taps = [dict(zip(("outlet", "hot", "cold"), row, strict=False)) for row in rows]
     found = evaluate(SPECS[size], {"building": "Ward 7", "taps": taps}, setting("1"))
-    return [one for one in copied(SPECS[size], found, [text], {}) if one.startswith(LEFT_OUT)]
+    return [one for one in unused_numbers(SPECS[size], found, setting("1"), [text]) if one.startswith(marks)]
 
 
-def test_a_list_holds_just_when_a_row_is_dropped():
+def test_a_dropped_row_is_named_and_holds_if_it_would_fail():
     dice = random.Random(13)
     for _ in range(LISTS):
         size, places = dice.choice([1, 2, 2]), dice.choice([0, 0, 1])
@@ -46,7 +47,10 @@ def test_a_list_holds_just_when_a_row_is_dropped():
         )
         assert not held(size, rows, text), text
         dropped = rows.pop(dice.randrange(len(rows)))
-        assert held(size, rows, text), (text, dropped)
+        if float(dropped[1]) < 50 <= max(float(row[1]) for row in rows):
+            assert held(size, rows, text), (text, dropped)
+        elif float(dropped[1]) not in (50, *(float(row[1]) for row in rows)):
+            assert held(size, rows, text, (*HOLDING, NO_EFFECT)), (text, dropped)
 
 
 def test_a_corrected_row_and_a_total_are_not_left_out():

@@ -54,7 +54,7 @@ def card(sql, last_row, checks=EACH, heading="Cfu"):
     assert found.verdict == "pass"
     runs = {"t": QueryRun("Q", sql, (TableRead("data", "a.csv", "", 10, 0),), rows.total)}
     lines, unchanged = queried_rows(spec, found, RULES, runs, lambda _: sheets, ["Does it pass?"])
-    return "\n".join([*lines, *copied(spec, found, [], {}, (), runs, (), unchanged)])
+    return "\n".join([*lines, *copied(spec, found, [], {}, (), runs, unchanged)])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ from datetime import date
 import pytest
 
 from bot.commands.deliverables.fill import _put_in, _taken_out
-from bot.source_checks.copied_values import NOT_CHECKED, copied, left_out_numbers
+from bot.source_checks.copied_values import NOT_CHECKED, copied
+from bot.source_checks.unused_numbers import unused_numbers
 from bot.source_checks.value_sources import warnings
 from tests.fakes.claude import Use
 from tests.support.deliverable_firm import ASKING, accept, cards, deliver
@@ -15,6 +16,7 @@ from tests.support.world import CHECKER, HARBOR, TECH, in_days
 from tree.deliverables.differences import differences
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, evaluate, questioned
 from tree.deliverables.spec import Field
+from tree.deliverables.unused_numbers import HOLDING, REPLACED
 
 RELEASE = spec("""
 fields:
@@ -30,6 +32,10 @@ JARS = [{"jar": "J1", "ph": "4.1", "core": "88"}, {"jar": "J3", "ph": "4.2", "co
 SAID = "J1 pH 4.1 core 88\nJ3 pH 4.2 core 89"
 SHEET = "1: A=Jar | B=pH | C=Core | D=Lot\n2: A=J1 | B=4.1 | C=88 | D=7001\n3: A=J3 | B=4.2 | C=89 | D=7002"
 RULES = setting("1")
+
+
+def left_out_numbers(*given, **more):
+    return [one for one in unused_numbers(*given, **more) if one.startswith(HOLDING)]
 
 
 def release(**more):
@@ -48,7 +54,7 @@ def release(**more):
         ([SAID, "J2 pH 4.4 core 87"], ""),
         ([SAID, "480 jars on line 3, retort 2, at 9:50 on 2027-01-02, 12 kg"], ""),
         ([SAID, "Total 8.3"], ""),
-        (["J1 4.1 88\nJ3 4.2 89\nJ2 49 90"], "49 90"),
+        (["J1 4.1 88\nJ3 4.2 89\nJ2 49 90"], "49"),
         ([SHEET], ""),
         ([f"{SHEET}\n4: A=J2 | B=4.3 | C=0 | D=7003"], "0"),
     ],
@@ -94,19 +100,23 @@ def test_a_missed_correction_is_tried_and_quoted(later):
     [
         ("A2: 23.1 not 25.1", "23.1"),
         ("A2 should be 23.1", "23.1"),
-        ("A2 load 23.1", "25.1"),
         ("A2 was 25.1, should be 23.1", "23.1"),
         ("anchor 2 should be 23.1 (was 25.1)", "23.1"),
-        ("A2 was taken from level 3", "25.1"),
         ("A1 to A2 were 28 days old", "25.1"),
         ("sorry, back on site in 20 min", "25.1"),
         ("A2 was pulled at 9:50 on 2027-01-02, at 12 °C", "25.1"),
-        ("A2 is by the stairs, 3 photos to follow", "25.1"),
-        ("we are in room 12", "25.1"),
+        ("we are in room 112", "25.1"),
+        ("125 mm embedment, 18 mm hole, 3 anchors, all need 20 kN", "25.1"),
     ],
 )
 def test_a_correction_that_was_taken_and_other_talk_hold_nothing(later, load):
     assert not left_out_numbers(PULL, pulled(load), RULES, [PULLS, later])
+
+
+@pytest.mark.parametrize("later", ["A2 was taken from level 3", "3 photos to follow", "we are in room 12"])
+def test_talk_that_only_its_wording_tells_from_a_failing_reading_holds(later):
+    (warning,) = left_out_numbers(PULL, pulled(), RULES, [PULLS, later])
+    assert f"“{later}”" in warning
 
 
 @pytest.mark.parametrize("number", ["23.1", "24.5"])
@@ -123,16 +133,20 @@ def test_a_correction_of_two_rows_holds_until_both_have_it(rows):
 
 
 def test_a_correction_in_another_field_than_it_names_holds():
-    (warning,) = left_out_numbers(PULL, pulled("1.5"), RULES, [PULLS, "A2 slip should be 1.5"])
+    _, warning = left_out_numbers(PULL, pulled("1.5"), RULES, [PULLS, "A2 slip should be 1.5"])
     assert "row “A2” under “slip”" in warning and not _put_in(warning, pulled("1.5"))
 
 
-@pytest.mark.parametrize(
-    ("last", "holds"),
-    [("make that 23.1", False), ("A2 should be 23.1", False), ("A2 slip should be 1.1", True)],
-)
-def test_a_correction_that_a_later_one_replaced_does_not_count(last, holds):
-    assert bool(left_out_numbers(PULL, pulled("23.1"), RULES, [PULLS, "A2 should be 19.1 kN", last])) is holds
+@pytest.mark.parametrize("last", ["make that 23.1", "A2 should be 23.1"])
+def test_a_failing_reading_that_a_later_one_replaced_is_called_that(last):
+    (warning,) = left_out_numbers(PULL, pulled("23.1"), RULES, [PULLS, "A2 should be 19.1 kN", last])
+    assert warning.startswith(f"{REPLACED}19.1") and "has 23.1, written later" in warning
+    assert not left_out_numbers(PULL, pulled("23.1"), RULES, [PULLS, "A2 should be 22.1 kN", last])
+
+
+def test_a_correction_of_another_field_replaces_nothing():
+    said = [PULLS, "A2 should be 19.1 kN", "A2 slip should be 1.1"]
+    assert left_out_numbers(PULL, pulled("23.1"), RULES, said)[0].startswith(f"{LEFT_OUT}19.1")
 
 
 def test_messages_that_there_is_no_room_to_quote_are_counted():
@@ -145,7 +159,7 @@ def test_a_reading_that_only_the_remarks_give_is_left_out():
 
 
 def test_numbers_that_were_not_tried_are_not_taken_to_pass(monkeypatch):
-    monkeypatch.setattr("bot.source_checks.copied_values.MAX_ROWS_TRIED", 1)
+    monkeypatch.setattr("bot.source_checks.unused_numbers.MAX_ROWS_TRIED", 1)
     assert "could try" in left_out_numbers(RELEASE, release(), RULES, [SAID, "pH 4.3, pH 4.4"])[-1]
 
 
@@ -211,7 +225,8 @@ checks: [{name: Film, each: spots, test: dft >= 250}]
         ("in um:\nA 280\nB 50\nC 290", "50"),
         ("A 280 um\nB 0\nC 290 um", "0"),
         ("dft 280, B 4, dft 290", "4"),
-        ("26GT301 DR-004, gauge NG-2, grid 60, batch 204, A 280 C 290", ""),
+        ("26GT301 DR-004, gauge NG-2, grid 60, A 280 C 290", ""),
+        ("batch 204, A 280 C 290", "204"),
     ],
 )
 def test_a_reading_counts_whatever_touches_it_and_however_low(text, named):
@@ -346,14 +361,15 @@ def logged(chill="70", remarks=""):
         ("chill 90 min, the limit is at most 90 min", {"chill": "90"}, ""),
         ("chill 70 min, no, the chill time came to 95 min", {}, "95"),
         ("chill 70 min. Sorry, 95 min", {}, "95"),
-        ("chill 70 min, baked 95 min", {}, ""),
+        ("chill 70 min, baked 95 min", {}, "95"),
         ("chill 1h 10 min", {}, ""),
-        ("chill 70 min. Oven 3 at 180 C, 60 pies, room 12 C, recipe v12, after K10", {}, ""),
-        ("chill 70 min. Seal on tray B torn, 12 pies binned", {}, ""),
-        ("chill 70 min. On tray B 12 pies were binned", {"remarks": "On tray B 12 pies were binned"}, ""),
+        ("chill 70 min. Oven 3 at 180 C, recipe v12, after K10", {}, ""),
+        ("chill 70 min. 60 pies, room 12 C", {}, "60 12"),
+        ("chill 70 min. Seal on tray B torn, 12 pies binned", {}, "12"),
+        ("chill 70 min. On tray B 12 pies were binned", {"remarks": "On tray B 12 pies were binned"}, "12"),
     ],
 )
-def test_only_what_is_written_like_a_reading_holds(said, more, named):
+def test_only_what_could_be_a_failing_reading_holds(said, more, named):
     found = left_out_numbers(LOG, logged(**more), RULES, [f"batch K11, tray A 78 tray B 79, {said}"])
     assert [one.removeprefix(LEFT_OUT).partition(",")[0] for one in found] == named.split()
 

@@ -1,11 +1,18 @@
-"""The place that a warning about a missed correction names, and whether it has been filled since."""
+"""How the lines about a number that the document lacks begin, and whether it has been entered since."""
 
 import re
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-_LACKING = "It reads as a correction, which the document lacks"
+from tree.deliverables.evaluation import LEFT_OUT
+
+REPLACED = "A reading that would fail was replaced: "
+MISPLACED = "Written for a row that has another value: "
+HOLDING = (LEFT_OUT, REPLACED, MISPLACED)
+NO_EFFECT = "Written and not used. Tried one at a time, none added a failure: "
+
+_LACKING = "The document lacks it"
 _PLACE = re.compile(rf"{_LACKING}(?: in row “(.*?)”)?(?: under “(.*?)”)?\.$")
 
 
@@ -16,7 +23,7 @@ def lacking_at(row: str, key: str) -> str:
 
 
 def is_entered(caveat: str, number: str, values: Mapping[str, Any]) -> bool | None:
-    """Whether the values now have the correction in its place. None if the caveat is about no correction."""
+    """Whether the values now have the number in its place. None if the caveat names no place."""
     if not (place := _PLACE.search(caveat)):
         return None
     name, key = place.groups("")
