@@ -33,6 +33,7 @@ UNFINISHED = (
     "UNION SELECT 1 FROM routines WHERE due IS NOT NULL "
     "UNION SELECT 1 FROM routine_runs WHERE state IN ('queued', 'running')"
 )
+IN_THREAD = "SELECT id, state, starts, draft, posted FROM requests LEFT JOIN answers USING (id) WHERE thread = :thread"
 ORPHANED = (
     "SELECT job.id FROM procrastinate_jobs job JOIN procrastinate_workers worker ON worker.id = worker_id "
     "WHERE status = 'doing' AND last_heartbeat < to_timestamp(:killed)"
@@ -211,6 +212,16 @@ class Storm:
         with self.database.transaction(writes=False) as tx:
             return tx.execute(text(query), values).all()
 
+    def _story(self, message):
+        """Tells what is known of a message that should not be there, since the run cannot be repeated exactly."""
+        rows = self._sql(IN_THREAD, thread=message.thread)
+        calls = [
+            (round(call.time % 1000, 1), call.method, getattr(call, "path", {}).get("activity", ""))
+            for call in self.chat.calls
+            if str(message.thread) in str(call)
+        ]
+        return message.ts, message.shown[:40], rows, calls
+
     def _count(self):
         shown = [
             m
@@ -229,6 +240,7 @@ class Storm:
         with self.database.transaction(writes=False) as tx:
             audit.verify(audit.links(tx, "acme"))
         files, pages = self.indexing.count()
+        self.unrecorded = [self._story(m) for m in shown if m.ts not in posted]
         return {
             "routines not answered": sum(number not in answers for number in self.routines),
             "routines not given one thread": abs(len(openers) - len(self.routines)),
