@@ -33,7 +33,7 @@ class Cells:
     """A sheet's values, with "" for an empty cell. Rows and columns count from 0."""
 
     name: str
-    rows: list[list[object]]
+    rows: Sequence[list[object]]
     hidden: bool = False
     decimal_mark: str = "."  # the likelier one, where the values do not tell
     typed: bool = True  # numbers come as numbers, so one that is text is worth a note
@@ -43,6 +43,7 @@ class Cells:
     units: dict[int, dict[int, str]] = field(default_factory=dict)  # that formats show, by column and row
     column_notes: dict[int, list[Note]] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
+    columns: list[list[object]] = field(default_factory=list)  # the same values as `rows`
 
 
 def rows_named(rows: list[int]) -> str:

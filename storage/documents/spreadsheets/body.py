@@ -6,7 +6,6 @@ On one sign, it stays and is asked about. Data that shares a row with a total st
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import accumulate
@@ -38,6 +37,7 @@ MAX_PIVOT_COLUMNS = 6
 LAST_ROWS = 10  # where averages are looked for
 LONG_TABLE_ROWS, LONG_TABLE_COLUMNS = 20_000, 3  # past so many rows, only so many columns are added up
 
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{3}){1,5}(?:\.[0-9]+)?")
 _PROSE = re.compile(
     r"[*†#(]|(?:notes?|source|prepared|printed|generated|page|end of)\b|\S+(?: \S+){4}", re.IGNORECASE
 )
@@ -57,9 +57,9 @@ class Body:
 
 
 class _Sorter:
-    def __init__(self, sheet: Cells, columns: Sequence[Sequence[object]], heading: Heading) -> None:
+    def __init__(self, sheet: Cells, heading: Heading) -> None:
         rows, self.sums = sheet.rows, sheet.sums
-        self.rows, self.columns, self.heading, self.mark = rows, columns, heading, sheet.decimal_mark
+        self.rows, self.columns, self.heading, self.mark = rows, sheet.columns, heading, sheet.decimal_mark
         self.body, self.starts = Body(len(rows)), [heading.start]
         sample = [row for row in rows[heading.start :: len(rows) // 300 + 1] if filled(row)] or [rows[-1]]
         self.usual = median_high(len(filled(row)) for row in sample)
@@ -408,6 +408,8 @@ class _Sorter:
         """A cell's number, closely enough to recognise a sum. `float` is much quicker, where it can tell."""
         if cell == "":
             return 0.0
+        if self.mark == "." and type(cell) is str and "," in cell and _THOUSANDS.fullmatch(cell):
+            cell = cell.replace(",", "")
         try:
             size = float(
                 cell.replace(".", "").replace(",", ".") if self.mark == "," and "," in cell else cell
@@ -419,5 +421,5 @@ class _Sorter:
         return size if isfinite(size) else 0.0
 
 
-def sort_rows(sheet: Cells, columns: Sequence[Sequence[object]], heading: Heading) -> Body:
-    return _Sorter(sheet, columns, heading).sort()
+def sort_rows(sheet: Cells, heading: Heading) -> Body:
+    return _Sorter(sheet, heading).sort()

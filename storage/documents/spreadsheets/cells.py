@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
 
 from storage import file_limits
 from storage.documents.parsers import choose_parser, symbols, text, text_marks, workbook
@@ -14,10 +13,11 @@ from storage.documents.parsers.number_formats import unit_and_scale, unit_in
 from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.sheets import UNCALCULATED, Layout, Range, Style
 from storage.documents.spreadsheets import Cells, Note, Sums, rows_named
+from storage.documents.spreadsheets.by_column import ByColumn
 from storage.documents.spreadsheets.units import is_money, negative_side, side_of
 from tree.errors import Refused
 
-_ROWS_AT_ONCE = 100
+_ROWS_AT_ONCE = 500
 _PADDED = re.compile(r"00+")
 _SCALE = re.compile(r"(?<![^\W\d])(?:[kKmM]|[mb]n|MM|B)(?!\w)")
 
@@ -36,24 +36,28 @@ def _delimited(data: bytes) -> Cells:
     from storage.documents.parsers import delimited  # slow to import, and a workbook does not need it
 
     split = delimited.split(data)
-    rows: list[Any] = []
-    count = 0
+    rows, widths = ByColumn(), list[int]()
     while some := list(islice(split.rows, _ROWS_AT_ONCE)):
-        rows += some
-        if (count := count + sum(map(len, some)) + some.count([])) > file_limits.MAX_TABLE_CELLS:
+        widths += (added := list(map(len, some)))
+        if max(1, len(rows.columns), *added) * len(widths) > file_limits.MAX_TABLE_CELLS:
             raise _too_many()
-    cells = Cells("", rows, decimal_mark="," if split.delimiter in (";", "\0") else ".", typed=False)
+        rows.add(some)
+    mark = "," if split.delimiter in (";", "\0") else "."
+    cells = Cells("", rows, decimal_mark=mark, typed=False, columns=rows.columns)
     cells.notes = [Note(one) for one in split.assumed] + [Note(one, doubt=True) for one in split.doubts]
     if split.rows.line_num > len(rows):
-        swallowing = [at for at, row in enumerate(rows) if _holds_rows(row, split.delimiter, rows[at - 1])]
+        swallowing = [
+            at
+            for at, row in enumerate(zip(*rows.columns, strict=True))
+            if _holds_rows(row, split.delimiter, max(widths[at], widths[at - 1]) - 1)
+        ]
         if swallowing:
             said = f"A quotation mark in {rows_named(swallowing)} may be unclosed: the lines after it are one cell."
             cells.notes.append(Note(f"{said} Rows may be missing.", doubt=True))
-    return _squared(cells)
+    return cells
 
 
-def _holds_rows(row: list[str], delimiter: str, above: list[str]) -> bool:
-    gaps = max(len(row), len(above)) - 1
+def _holds_rows(row: Sequence[str], delimiter: str, gaps: int) -> bool:
     lines = (line for cell in row if "\n" in cell or "\r" in cell for line in cell.splitlines()[1:])
     return any(line.count(delimiter) >= gaps for line in lines)
 
@@ -75,7 +79,13 @@ def _workbook(data: bytes) -> Iterator[Cells]:
             _apply_styles(cells, layout)
             _apply_sides(cells)
             _fill_merges(cells, sheet.merges)
+            cells.columns = _columns(cells.rows)
             yield cells
+
+
+def _columns(rows: Sequence[list[object]]) -> list[list[object]]:
+    cells, width = list(chain.from_iterable(rows)), len(rows[0])
+    return [cells[at::width] for at in range(width)]
 
 
 def _count_ahead(archive: Archive) -> None:

@@ -5,8 +5,9 @@ import json
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
-from itertools import chain, compress
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
 
 from storage import file_limits
 from storage.documents.parsers.grid import letters
@@ -41,29 +42,28 @@ def packed(data: bytes, kind: str) -> bytes:
 
 
 def _tables(sheet: Cells) -> Iterator[tuple[Table, bytes]]:
-    columns, start, count = _columns(sheet.rows), 0, 0
+    start, count = 0, 0
     while heading := find_heading(sheet.rows, start):
         if (count := count + 1) > MAX_TABLES_ON_A_SHEET:
             raise Refused(f"a sheet has over {MAX_TABLES_ON_A_SHEET} tables.", "Put them under one heading.")
-        found = sort_rows(sheet, columns, heading)
-        yield _table(sheet, columns, start, heading, found)
+        found = sort_rows(sheet, heading)
+        yield _table(sheet, start, heading, found)
         start = found.end
 
 
-def _columns(rows: list[list[object]]) -> list[list[object]]:
-    cells, width = list(chain.from_iterable(rows)), len(rows[0]) if rows else 0
-    return [cells[at::width] for at in range(width)]
-
-
-def _table(
-    sheet: Cells, columns: list[list[object]], start: int, heading: Heading, found: Body
-) -> tuple[Table, bytes]:
+def _table(sheet: Cells, start: int, heading: Heading, found: Body) -> tuple[Table, bytes]:
     keep = [False] * heading.start + [True] * (found.end - heading.start)
     for at in (*found.blank, *found.left_out):
         keep[at] = at in found.beside
-    rows = list(compress(range(found.end), keep))
+    edges = [
+        heading.start - 1,
+        *sorted(at for at in {*found.blank, *found.left_out} if not keep[at]),
+        found.end,
+    ]
+    runs = [slice(above + 1, below) for above, below in pairwise(edges) if above + 1 < below]
+    rows = _within(range(found.end), runs)
     notes = [*sheet.notes, *_heading_notes(sheet, start, heading), *_body_notes(sheet, found, keep)]
-    cells = {at: list(compress(column, keep)) for at, column in enumerate(columns)}
+    cells = {at: _within(column, runs) for at, column in enumerate(sheet.columns)}
     for at, kept in found.beside.items():
         place = bisect_left(rows, at)
         for column in cells.keys() - kept:
@@ -104,6 +104,13 @@ def _table(
     return Table(
         sheet.name, sheet.hidden, len(rows), types, notes, left_out, len(parquet), units, labels
     ), parquet
+
+
+def _within(every: Sequence[Any], runs: list[slice]) -> list[Any]:
+    found: list[Any] = []
+    for run in runs:
+        found += every[run]
+    return found
 
 
 def _gone(sheet: Cells, found: Body, at: int) -> str:

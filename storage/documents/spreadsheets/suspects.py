@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from operator import methodcaller
 from typing import Any
 
 from storage.documents.spreadsheets.heading import Heading, Row
@@ -18,7 +17,7 @@ def suspects(
     """The rows that are worth a look: short ones, those after them, and those with a telling word."""
     width = len(rows[0])
     most = width - max(usual, 2)
-    found = {at for at, gaps in enumerate(map(methodcaller("count", ""), rows)) if gaps > most}
+    found = {at for at, row in enumerate(zip(*columns, strict=True)) if row.count("") > most}
     found |= {at + 1 for at in found}
     named = rows[heading.rows[-1]] if heading.rows else [""] * width
     for column, cells in enumerate(columns):

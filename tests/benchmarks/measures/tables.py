@@ -16,6 +16,8 @@ from storage.documents import isolation
 from storage.documents.reader import Reader
 from storage.documents.spreadsheets.runner import Spreadsheets
 from storage.documents.writers.workbook import Sheet, as_xlsx
+from storage.search.contents import Contents
+from storage.search.store import File
 from tests.benchmarks.results import row
 
 ROWS = 500_000
@@ -55,6 +57,15 @@ def timed(reader, name, data, expected):
     return took
 
 
+def after_indexing(name, data, expected):
+    """The first query of a file that the index has read, with no worker running."""
+    with tempfile.TemporaryDirectory() as cache:
+        reader = Reader(Path(cache))
+        Contents(reader, tables=True).of_file(File(name, "spreadsheet", 0, ""), len(data), lambda: data)
+        isolation.stop()
+        return timed(reader, name, data, expected)
+
+
 def cpu():
     """Of this process and its workers. Theirs is counted once their parent has ended."""
     isolation.stop()
@@ -83,6 +94,7 @@ async def run(lab):
         results += [
             row(f"{what}, at first", statistics.median(firsts), "s", under=2),
             row(f"{what}, at first, CPU", statistics.median(cpus), "s"),
+            row(f"{what}, at first, once indexed", after_indexing(name, data, expected), "s", under=2),
             row(f"{what}, again", statistics.median(again) * 1_000, "ms", under=200),
         ]
     return results
