@@ -124,6 +124,11 @@ class Reply:
     file: File | None = None  # goes to the caller's direct messages, or into the working directory
     about: tuple[Topic, ...] = ()  # what it speaks of, which the gate fills in
     follow_ups: tuple[FollowUp, ...] = ()  # the work that the command has left
+    more_files: tuple[File, ...] = ()  # which go with `file`
+
+    @property
+    def files(self) -> tuple[File, ...]:
+        return (self.file, *self.more_files) if self.file else ()
 
     @property
     def messages(self) -> tuple[Message, ...]:
@@ -132,7 +137,7 @@ class Reply:
     def handed_over(self, where: str) -> "Reply":
         """Without its file, and saying where that went."""
         text = " ".join(filter(None, (self.message.text, where)))
-        return replace(self, message=replace(self.message, text=text), file=None)
+        return replace(self, message=replace(self.message, text=text), file=None, more_files=())
 
 
 def said(text: str, **data: Any) -> Reply:

@@ -64,6 +64,15 @@ With `checks`, a verdict is never a field or fixed words. Wherever the file show
 fail, give both in `instead`, the pass first: "Complies / Does not comply". A form takes no such words. A \
 finding that staff judge, such as a visual test, is a choice with a check of it.
 
+With `checks`, the same file is also issued for work that FAILED them. Read each sentence that stays, in \
+headings, headers and footers too, and ask whether it would be true then. List in `claims` every one that \
+holds only on a pass, such as one that certifies, releases, approves or calls something safe: `first`, its \
+paragraph or cell; `text`, its exact words, which may hold places; `holds_on` "pass"; and `otherwise`, its \
+failing counterpart, with [key] for a field. Say there only that it did not pass and what is therefore not \
+certified, or leave it empty to drop the sentence. Where the file itself failed, list what holds only on a \
+fail, with `holds_on` "fail". In a "template", list only what no `if` on the verdict covers yet. `wording` \
+takes no claims, so write there only what is true on a fail too.
+
 Nothing of this client may stay, in the file or in your plan outside `example`, `text` and `client_words`. \
 List in `client_words` every name, short name, address, number and reference that tells of them. If code \
 finds such a word in what is truly the firm's own, as its town in the letterhead, put that whole phrase in \
@@ -82,7 +91,8 @@ changes, and leave `example` and `keep_pictures` empty: its pictures all stay. I
 letterhead: if that is asked, say in `remark` to attach a letter on the new one.
 
 If `kind` is "form", the file is the firm's blank Excel form, and `paragraphs` are its cells: those that hold \
-something, and the empty ones next to them. `where` has the address and any number format. A place's `first` \
+something, and the empty ones next to them. `where` has the address and any number format, whose \
+currency is the field's. A place's `first` \
 is the number of the cell that staff would type in. Leave `text` empty for an empty cell, or give the \
 placeholder or the line of underscores that the value replaces. Place each `table.column` once, in the \
 table's first empty row. What the form works out with its own formulas is no field: where a check or \

@@ -146,11 +146,11 @@ class Session:
 
 
 def _written(reply: Reply) -> Reply:
-    if not (file := reply.file):
+    if not (names := [Path(file.name).name for file in reply.files]):
         return reply
-    path = Path(Path(file.name).name)
-    whole_files.write(path, file.data)
-    return replace(reply.handed_over(f"Wrote {path}."), data={**reply.data, "file": str(path)})
+    for name, file in zip(names, reply.files, strict=True):
+        whole_files.write(Path(name), file.data)
+    return replace(reply.handed_over(f"Wrote {' and '.join(names)}."), data={**reply.data, "file": names[0]})
 
 
 def _org(tx: Transaction, command: Command, settings: Settings, who: str, wanted: str) -> Org:

@@ -25,7 +25,7 @@ from bot.commands.proposals.create import Proposing
 from bot.commands.proposals.rule_changes import ProposeFrom
 from bot.commands.routines.define import AddRoutine
 from bot.commands.slow import Phase, Slow
-from bot.messages import File, Reply
+from bot.messages import Reply
 from bot.runtime import card_stamps
 from bot.runtime.exit import Exit
 from bot.runtime.locks import KeyedLocks
@@ -97,7 +97,7 @@ class CommandRunner:
         through_gate = partial(self._through_gate, caller=caller, then=then)
         reply = await run_phases(command, through_gate, self._do_work, self.locks.of)
         if reply.file:
-            reply = await self._handed_over(reply, reply.file, caller)
+            reply = await self._handed_over(reply, caller)
             if then:
                 await self.db.write(partial(_call, then, reply))
                 self.wake()
@@ -173,14 +173,16 @@ class CommandRunner:
     async def _do_work(self, slow: Slow[Any]) -> object:
         return await self.threads.run(partial(slow.work, self.threads))
 
-    async def _handed_over(self, reply: Reply, file: File, caller: Caller) -> Reply:
+    async def _handed_over(self, reply: Reply, caller: Caller) -> Reply:
+        names = " and ".join(file.name for file in reply.files)
         try:
-            await self.exit.hand_over(caller, reply)
+            for file in reply.files:
+                await self.exit.hand_over(caller, replace(reply, file=file))
         except Withheld as withheld:
             return gate.refused(withheld)
         except ChatError as error:
-            return gate.refused(Refused(f"I could not send you {file.name} ({error}).", "Try again."))
-        return reply.handed_over(f"{file.name} is in your direct messages.")
+            return gate.refused(Refused(f"I could not send you {names} ({error}).", "Try again."))
+        return reply.handed_over(f"{names} {'are' if reply.more_files else 'is'} in your direct messages.")
 
     async def _called(self, named: list[str], caller: Caller) -> dict[str, Profile]:
         """The platform's people whom a typed name may mean. The org knows only those who have had a role."""

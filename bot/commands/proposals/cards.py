@@ -6,7 +6,7 @@ from itertools import islice
 
 from bot.commands.context import Context
 from bot.commands.proposals.case import Case, hears_reasons, visible
-from bot.commands.proposals.change_facts import described
+from bot.commands.proposals.change_facts import described, proposed_task
 from bot.commands.proposals.move_facts import move_facts
 from bot.commands.proposals.overlay_facts import may_count, overlay_facts
 from bot.commands.proposals.schedule_facts import schedule_facts
@@ -244,10 +244,13 @@ def _buttons(ctx: Context, case: Case) -> tuple[Button, ...]:
         for label, dots in (("Override", ""), ("Dismiss", "…"))
     )
     shapes_work = case.change.rules or case.change.nodes or case.change.exemptions
-    rehearse = [Button("Rehearse", "rehearse", {"subject": id})] if shapes_work and case.projects else []
+    looks = [Button("Rehearse", "rehearse", {"subject": id})] if shapes_work and case.projects else []
+    if (task := proposed_task(ctx, case.change)) and task.deliverable:
+        label = "Show a pass and a fail" if task.deliverable.checks else "Show it blank"
+        looks.insert(0, Button(label, "task sample", {"proposal": id}))
     if ctx.actor and not case.approvals.covered_by(ctx.actor):
         return tuple(settle) if any(case.unsettled[number].rival.enforced for number in visible) else ()
-    return approve, Button("Reject", "reject", {"id": id}), *rehearse, *settle
+    return approve, Button("Reject", "reject", {"id": id}), *looks, *settle
 
 
 def report(ctx: Context, id: str, found: Iterable[Suspicion]) -> None:

@@ -37,6 +37,17 @@ def described(
     return facts
 
 
+def proposed_task(ctx: Context, change: Change) -> Node | None:
+    """The task type whose document the change makes or alters, if there is just one that this reader may see."""
+    tasks = [
+        new
+        for old, new in change.nodes
+        if new.deliverable and (old is None or old.deliverable != new.deliverable)
+        if new.parent in ctx.org.nodes and ctx.reads(new.key if old else new.parent)
+    ]
+    return tasks[0] if len(tasks) == 1 else None
+
+
 def idle_lifts(ctx: Context, change: Change) -> list[str]:
     """A note for each tool that is still not allowed, although its exception is now approved."""
     lifts = (new for old, new in change.exemptions if old is None and new.asked_by)

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from bot.claude.task_draft import plan_in
 from bot.commands.deliverables.revisions import laid_out
 from bot.commands.task_types.plans import spec_of, with_units
+from bot.commands.task_types.samples import blank
 from bot.commands.task_types.verdicts import check_verdicts
 from bot.json_object import Json
 from storage.documents.examples import isolated, proof
@@ -22,7 +23,7 @@ from storage.documents.writers.sheet_meanings import IN_EXCEL
 from storage.task_drafts import Content
 from tree.compiler import compile_rules
 from tree.deliverables import numbering
-from tree.deliverables.evaluation import Evaluation, evaluate
+from tree.deliverables.evaluation import Evaluation, Verdict, evaluate
 from tree.deliverables.formats import formats_of
 from tree.deliverables.paper import on_letterhead
 from tree.deliverables.percentages import is_percent
@@ -48,6 +49,9 @@ class Built(NamedTuple):
     tagged: Tagged | None = None
     proved: bool = False
     verdict: str = ""
+    opposite: bytes = (
+        b""  # of a type with checks: a blank that fails or, if the sample fails, one that passes
+    )
 
 
 @dataclass
@@ -137,7 +141,9 @@ class Builder:
                 self.prove(plan, spec, evaluation, tagged)
         on_paper = on_letterhead(spec, self.org, self.line)
         sample = laid_out(on_paper, evaluation, self.cover(plan, spec, evaluation), {}, None)
-        return Built(plan, spec, sample, self.kind, tagged, proved, evaluation.verdict)
+        other: Verdict = "pass" if evaluation.verdict == "fail" else "fail"
+        opposite = blank(on_paper, plan.name, self.org.root.name, other) if spec.checks else b""
+        return Built(plan, spec, sample, self.kind, tagged, proved, evaluation.verdict, opposite)
 
     def percent_cells(self, plan: Plan) -> set[str]:
         """The fields that have a cell to themselves which is formatted as a percentage."""
@@ -153,7 +159,7 @@ class Builder:
     def wording(self, plan: Plan, tagged: Tagged | None) -> list[str]:
         """What every document will say."""
         if tagged:
-            return [NAMED.sub("{{ }}", one) for one in tagged.words if not one.startswith("=")]
+            return [NAMED.sub("{{ }}", one) for one in tagged.always if not one.startswith("=")]
         return [one.text for one in self.lines] if self.kind == "template" else plan.wording
 
     def tagged(self, plan: Plan, spec: Spec, private: list[str]) -> Tagged | None:
@@ -164,8 +170,12 @@ class Builder:
             return isolated.tagged_form(self.file, plan)
         if self.kind == "example":
             return isolated.tagged(self.file, plan, False, private)
-        if self.kind == "template" and plan.places:
+        if self.kind == "template" and (plan.places or plan.claims):
             return isolated.tagged(self.file, self.with_every_picture(plan), True, private)
+        if plan.claims:
+            raise Refused(
+                "`claims` need an attached example or form. Word it so that it holds on a fail too."
+            )
         if self.kind == "letterhead":
             paper = isolated.tagged(self.file, self.clearing(plan), True, private)
             written = isolated.written(

@@ -69,6 +69,23 @@ def _paper(built: Built, content: Content) -> list[Fact]:
     return facts
 
 
+def _by_verdict(built: Built) -> list[Fact]:
+    if not built.plan.checks:
+        return []
+    facts = []
+    for one in built.plan.claims:
+        other = "fail" if one.holds_on == "pass" else "pass"
+        instead = f"“{one.otherwise[:300]}”" if one.otherwise.strip() else "left out"
+        facts.append((f"Only on a {one.holds_on}", f"“{one.text[:300]}”\nOn a {other}: {instead}"))
+    for words in dict.fromkeys(one.instead for one in built.plan.places if built.plan.is_verdict(one.field)):
+        facts += [("Pass / fail is worded", words[:300])] if words else []
+    which = "passing" if built.verdict == "fail" else "failing"
+    return [
+        *facts[:12],
+        ("Read both samples", f"Every other sentence is in the {which} one too. Is it true there?"),
+    ]
+
+
 def buttons(draft: Draft, ready: bool) -> tuple[Button, ...]:
     args = {"draft": draft.id}
     propose = Button("Propose it", "task send", args | {"version": draft.version}, "primary")
@@ -100,7 +117,7 @@ def card(draft: Draft, content: Content, built: Built, line: str, can_reply: boo
     )
     facts = [
         *section("Fields", fields),
-        *section("Checks", checks),
+        *section("Checks", [*checks, *_by_verdict(built)]),
         ("The document", ""),
         ("Signed by", ", then ".join(steps) or "One reviewer"),
         ("Filed as", named),

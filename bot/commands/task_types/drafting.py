@@ -146,8 +146,13 @@ class Drafting(SlowCommand[Outcome]):
         if result.by_form:
             card = _changed_by_form(card, draft)
         data |= {"fields": [one.key for one in built.plan.fields], "proved": built.proved}
+        name = f"{draft.id}-{draft.version}.{built.spec.extension}"
+        opposite = File(f"{'passing' if built.verdict == 'fail' else 'failing'}-{name}", built.opposite)
         return Reply(
-            card, data, file=File(f"sample-{draft.id}-{draft.version}.{built.spec.extension}", built.sample)
+            card,
+            data,
+            file=File(f"sample-{name}", built.sample),
+            more_files=(opposite,) if opposite.data else (),
         )
 
     def unbuilt(self, ctx: Context, result: Outcome) -> Reply:
@@ -217,7 +222,9 @@ def _without_claude(builder: Builder, draft: Draft, last: Plan | None, has_new_f
     content = builder.content
     try:
         if has_new_file and builder.kind in ("example", "form"):
-            plan = last.model_copy(update={"places": []}) if last else Plan(name=_name_in(content))
+            plan = (
+                last.model_copy(update={"places": [], "claims": []}) if last else Plan(name=_name_in(content))
+            )
             return Outcome(draft, content, _by_form(builder, plan), by_form=True)
         problem = "There is no Claude key here, so press Change… and fill in the form."
     except Refused as refusal:

@@ -7,24 +7,24 @@ from itertools import chain, count
 from typing import Annotated
 
 from bot.chat.named_projects import named_in
-from bot.commands.base import Command, Needs, Shown, help_text
+from bot.commands.base import Command, Needs, Option, Shown, Word, help_text
 from bot.commands.context import Context
-from bot.commands.deliverables.revisions import laid_out
+from bot.commands.proposals.change_facts import proposed_task
 from bot.commands.proposals.create import Proposing, propose
 from bot.commands.proposals.node_changes import node_change
+from bot.commands.proposals.queue import ShowProposal
 from bot.commands.slow import Slow, SlowCommand
 from bot.commands.task_types.drafting import DraftId, line_of, own_draft
+from bot.commands.task_types.samples import blank
 from bot.messages import File, Reply, said
 from storage import task_drafts
 from storage.documents.examples import isolated
 from storage.documents.examples.plan import Plan
-from storage.documents.writers.content import Cover, Signature
 from storage.task_drafts import Content, Draft
 from tree.changes import Change
-from tree.deliverables.evaluation import Evaluation
+from tree.deliverables.evaluation import Verdict
 from tree.deliverables.paper import on_letterhead
 from tree.deliverables.spec import Spec
-from tree.deliverables.values import Fields
 from tree.errors import Refused
 from tree.keys import fold
 from tree.nodes import Node, child_key
@@ -44,40 +44,49 @@ class OnDraft(Command):
         return draft, content, content.spec
 
 
-class TaskSample(OnDraft, SlowCommand[File]):
-    """Sends your draft's document with each field's name in its place, to show the words that never change."""
+class TaskSample(OnDraft, SlowCommand[list[File]]):
+    """Sends your draft's document with each field's name in its place, to show the words that never change.
+
+    A task type with checks gives two: one that passes, and one that fails.
+    """
 
     words = "task sample"
 
-    def start(self, ctx: Context) -> Slow[File]:
-        draft, content, spec = self.ready(ctx)
-        spec = on_letterhead(spec, ctx.org, ctx.org.nodes[draft.node])
-        values: Fields = {
-            one.key: [{column.key: f"[{column.label}]" for column in one.columns}]
-            if one.columns
-            else f"[{one.label}]"
-            for one in spec.fields
-        }
-        cover = Cover(
-            *(
-                Plan.model_validate_json(content.plan).name,
-                ctx.org.root.name,
-                "[Project number]",
-                "[Project]",
-            ),
-            *("[Document number]", 1, "[Date]", "[Preparer]"),
-            status="SAMPLE",
-            reviewer="[Reviewer]",
-            accepted="[Day of signing]",
-            signatures=tuple(
-                Signature(one.name, f"[{one.name}'s name]", "[Day of signing]") for one in spec.review
-            ),
-        )
-        name = f"blank-{draft.id}-{draft.version}.{spec.extension}"
-        return Slow(self, lambda _: File(name, laid_out(spec, Evaluation({}, values), cover, {}, None)))
+    proposal: Annotated[Word, Option, help_text("A proposal of a task type, in place of a draft.")] = ""
 
-    def finish(self, ctx: Context, result: File) -> Reply:
-        return replace(said(""), file=result)
+    def needs(self, ctx: Context) -> Needs:
+        if not self.proposal:
+            return super().needs(ctx)
+        self.proposed(ctx)
+        return ()
+
+    def proposed(self, ctx: Context) -> Node:
+        case = ShowProposal.model_construct(id=self.proposal.upper()).case(ctx)
+        if task := proposed_task(ctx, case.change):
+            return task
+        raise Refused(f"{self.proposal} does not propose the document of one task type that you can see.")
+
+    def start(self, ctx: Context) -> Slow[list[File]]:
+        if self.proposal:
+            task = self.proposed(ctx)
+            assert task.deliverable
+            spec, title, home, name = task.deliverable, task.name, task.parent, self.proposal.upper()
+        else:
+            draft, content, spec = self.ready(ctx)
+            title, home = Plan.model_validate_json(content.plan).name, draft.node
+            name = f"{draft.id}-{draft.version}"
+        spec, firm = on_letterhead(spec, ctx.org, ctx.org.nodes[home]), ctx.org.root.name
+        kinds: dict[str, Verdict] = {"passing": "pass", "failing": "fail"} if spec.checks else {"blank": ""}
+        return Slow(
+            self,
+            lambda _: [
+                File(f"{kind}-{name}.{spec.extension}", blank(spec, title, firm, verdict))
+                for kind, verdict in kinds.items()
+            ],
+        )
+
+    def finish(self, ctx: Context, result: list[File]) -> Reply:
+        return replace(said(""), file=result[0], more_files=tuple(result[1:]))
 
 
 class TaskSend(OnDraft, Proposing, SlowCommand[str]):

@@ -28,6 +28,8 @@ def _faults(plan: Plan, spec: Spec, wording: Iterable[str]) -> Iterator[str]:
         table = place.field.rpartition(".")[0]
         if plan.is_verdict(place.field) and not any(not table or one.each == table for one in plan.checks):
             yield f"{place.field} has a place, but no check {'of each row ' if table else ''}computes it."
+    if plan.claims and not plan.checks:
+        yield "There are `claims`, but no check gives a verdict for them to follow."
     if not plan.checks:
         return
     checked = checked_keys(spec)
@@ -44,5 +46,5 @@ def _faults(plan: Plan, spec: Spec, wording: Iterable[str]) -> Iterator[str]:
         if _STATED.search(text) and not _CONDITION.search(text):
             yield (
                 f'Every document would say "{text.replace("…x", "…")[:120]}", whatever its checks give. '
-                "Place verdict or table.verdict there, or reword it."
+                "Place verdict or table.verdict there, make it a claim, or reword it."
             )

@@ -8,12 +8,15 @@ from itertools import islice, product
 from string import ascii_uppercase
 from typing import NamedTuple
 
+from storage.documents.examples.claims import around, read_out, span_of
 from storage.documents.examples.plan import (
     BUILT_IN,
     FIXED,
+    NAMED,
     PLACEHOLDER,
     SIGNATURE,
     VERDICT,
+    Claim,
     Line,
     Place,
     Plan,
@@ -98,6 +101,11 @@ def tagged(job: bytes) -> bytes:
     book, plan = Book(b64decode(base64)), Plan.model_validate(given)
     cells = _cells(book)
     texts, fixed = [one.text for one in cells], [one.text for one in cells]
+    for claim in plan.claims:
+        if not 0 < claim.first <= len(cells) or cells[claim.first - 1].formula is not None:
+            raise Refused(f"The form has no words of its own in cell number {claim.first}.")
+        texts[claim.first - 1] = _claimed(cells[claim.first - 1], texts[claim.first - 1], claim, plan)
+        fixed[claim.first - 1] += f"\n{claim.otherwise}"
     for place in plan.places:
         if not 0 < place.first <= len(cells):
             raise Refused(f"The form has no cell number {place.first}.")
@@ -114,8 +122,27 @@ def tagged(job: bytes) -> bytes:
     for step in plan.review:
         labels[f"doc.signer.{step.name}"] = f"{step.name}'s name"
         labels[f"doc.signed.{step.name}"] = f"Day of {step.name}'s signing"
-    words = [_TAG.sub(lambda tag: f"[{labels.get(tag[1], tag[1])}]", one) for one in texts if one.strip("= ")]
-    return json.dumps(Tagged(b64encode(book.saved()).decode(), [], {}, fixed, words)).encode()
+    read = [read_out(one) for one in texts if one.strip("= ")]
+    words, always = (
+        [_TAG.sub(lambda tag: f"[{labels.get(tag[1], tag[1])}]", one[at]) for one in read] for at in (0, 1)
+    )
+    return json.dumps(Tagged(b64encode(book.saved()).decode(), [], {}, fixed, words, always)).encode()
+
+
+def _claimed(cell: Cell, text: str, claim: Claim, plan: Plan) -> str:
+    def worded(words: str) -> str:
+        return NAMED.sub(lambda key: f"{{{{ {key[1]} }}}}" if key[1] in plan.by_name() else key[0], words)
+
+    try:
+        start, end = span_of(claim, text)
+        if "{" in claim.otherwise + claim.text or text[:start].count("{% if") > text[:start].count(
+            "{% endif"
+        ):
+            raise Refused("it has a brace, or overlaps another claim.")
+    except Refused as refusal:
+        raise Refused(f"The claim in {cell.address}: {refusal}") from None
+    before, after = around(claim, VERDICT, worded)
+    return text[:start] + before + text[start:end] + after + text[end:]
 
 
 def _placed(text: str, place: Place, new: str) -> str:

@@ -1,7 +1,7 @@
 """A task type as Claude or a form drafts it: its fields, checks and steps, and where each field goes."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -64,6 +64,15 @@ class Place(_Part):
     instead: str = ""
 
 
+class Claim(_Part):
+    """Words in one paragraph that are true only with one verdict, and what the other verdict has in their place."""
+
+    first: int
+    text: str
+    holds_on: Literal["pass", "fail"] = "pass"
+    otherwise: str = ""
+
+
 class Plan(_Part):
     name: str
     instructions: str = ""
@@ -74,6 +83,7 @@ class Plan(_Part):
     checks: list[PlannedCheck] = []
     review: list[PlannedStep] = []
     places: list[Place] = []
+    claims: list[Claim] = []
     wording: list[str] = []
     keep_pictures: list[int] = []
     client_words: list[str] = []
@@ -105,5 +115,6 @@ class Tagged(NamedTuple):
     taken: dict[str, str]  # the example's words in each field's first place
     fixed: list[str]  # its paragraphs without their tags
     words: list[str]  # and with a label in brackets for each tag
+    always: list[str]  # those words, without any that depend on the verdict
     pictures_kept: int = 0
     pictures_dropped: int = 0

@@ -8,7 +8,9 @@ from itertools import pairwise, takewhile
 from typing import Any
 
 from docx.oxml.ns import qn
+from docx.shared import Emu
 
+from storage.documents.examples.claims import around, read_out, span_of
 from storage.documents.examples.cleaning import prune, rename_hidden_names
 from storage.documents.examples.package import (
     Package,
@@ -21,7 +23,7 @@ from storage.documents.examples.package import (
     text_element,
     text_of,
 )
-from storage.documents.examples.plan import BUILT_IN, FIXED, NAMED, SIGNATURE, Place, Plan, Tagged
+from storage.documents.examples.plan import BUILT_IN, FIXED, NAMED, SIGNATURE, Claim, Place, Plan, Tagged
 from storage.documents.writers.signature_slots import SLOT
 from storage.documents.writers.word_parts import element
 from tree.deliverables.verdict_words import is_passing
@@ -29,9 +31,6 @@ from tree.errors import Refused
 
 JOINER = "\u2060"  # after a brace, it keeps the example's own words from being read as a tag
 _TAG = re.compile(r"\{\{ *(.*?) *\}\}|\{%.*?%\}")
-_WORDED_VERDICT = re.compile(
-    r'\{% if [\w.]*verdict == "pass" %\}.*?\{% else %\}(\{\{ [\w.]+ \}\})\{% endif %\}'
-)
 _OWN = {
     "doc.date": "Date",
     "doc.number": "Document number",
@@ -54,16 +53,17 @@ def inert(text: str) -> str:
     return text.replace("{", "{" + JOINER)
 
 
-def described(package: Package, plan: Plan) -> tuple[list[str], list[str]]:
-    """A template's paragraphs without their tags, and with each tag as its label in brackets."""
+def described(package: Package, plan: Plan) -> tuple[list[str], list[str], list[str]]:
+    """A template's `fixed`, `words` and `always`, as `Tagged` has them."""
     labels = _OWN | {re.sub(r"^\w+\.", "row.", name): one.label for name, one in plan.by_name().items()}
-    texts = [_WORDED_VERDICT.sub(r"\1", text_of(one)) for _, one in package.paragraphs()]
+    texts = [text_of(one) for _, one in package.paragraphs()]
 
     def label(tag: re.Match[str]) -> str:
         return f"[{labels.get(tag[1].partition('|')[0], tag[1])}]" if tag[1] else ""
 
-    words = (_TAG.sub(label, SLOT.sub(r"[\1's \2]", text)).strip() for text in texts)
-    return [_TAG.sub("\n", text) for text in texts], list(filter(None, words))
+    read = [read_out(SLOT.sub(r"[\1's \2]", text)) for text in texts]
+    words, always = ([text for one in read if (text := _TAG.sub(label, one[at]).strip())] for at in (0, 1))
+    return [_TAG.sub("\n", text) for text in texts], words, always
 
 
 class Tagging:
@@ -79,6 +79,10 @@ class Tagging:
         self.taken: dict[str, str] = {}
         self.spans: dict[int, list[tuple[int, int, Place]]] = defaultdict(list)
         self.whole: set[int] = set()  # paragraphs that one tag stands for, or that go
+        self.claims: dict[int, list[tuple[int, int, str, str]]] = defaultdict(
+            list
+        )  # with the tags around each
+        self.picture_sizes = [find(one, ".//wp:extent[..//a:blip]")[:1] for one in self.paragraphs]
 
     def tagged(self, private: list[str]) -> Tagged:
         before, faults = self.pictures(), []
@@ -87,6 +91,11 @@ class Tagging:
                 self.locate(place)
             except Refused as refusal:
                 faults.append(f"{place.field} in paragraph {place.first}: {refusal}")
+        for claim in () if faults else self.plan.claims:
+            try:
+                self.locate_claim(claim)
+            except Refused as refusal:
+                faults.append(f"The claim in paragraph {claim.first}: {refusal}")
         if faults:
             raise Refused(" ".join(faults[:20]))
         for at in self.spans:
@@ -101,7 +110,7 @@ class Tagging:
             self.repeat_rows(table.key)
         prune(self.package)
         rename_hidden_names(self.package, private)
-        fixed, words = described(self.package, self.plan)
+        fixed, words, always = described(self.package, self.plan)
         if not self.is_template:
             self.add_other_signatures()
         left = {one for _, one in self.package.paragraphs()}
@@ -111,7 +120,7 @@ class Tagging:
             if one in left or not kind.endswith("notes")  # a note goes with the words that it was on
         ]
         data, kept = b64encode(self.package.saved()).decode(), self.pictures()
-        return Tagged(data, expected, self.taken, fixed, words, kept, before - kept)
+        return Tagged(data, expected, self.taken, fixed, words, always, kept, before - kept)
 
     def pictures(self) -> int:
         return sum(len(pictures_in(one)) for _, one in self.package.paragraphs())
@@ -124,7 +133,7 @@ class Tagging:
 
     def tag(self, place: Place) -> str:
         if place.field == FIXED:
-            return NAMED.sub(self.tag_in_wording, inert(place.instead))
+            return self.worded(place.instead)
         if self.plan.is_verdict(place.field):
             return self.verdict_tag(place)
         if place.field in BUILT_IN:
@@ -141,8 +150,17 @@ class Tagging:
         if place.field not in self.fields or self.fields[place.field].type == "table":
             raise Refused("there is no such field, column or review step.")
         table, _, key = place.field.rpartition(".")
-        key += _CAPITALS if self.is_in_capitals(place) else ""
+        key += _CAPITALS if self.is_in_capitals(place) else self.photo_size(place)
         return f"{{{{ row.{key} }}}}" if table else f"{{{{ {key} }}}}"
+
+    def photo_size(self, place: Place) -> str:
+        """The filter that keeps a photo within the size of the example's."""
+        is_photo = self.fields[place.field].type == "photo" and not self.is_template
+        sizes = self.picture_sizes[place.first - 1 : max(place.first, place.last)] if is_photo else []
+        for [size] in filter(None, sizes):
+            width, height = (max(round(Emu(int(size.get(side))).mm), 1) for side in ("cx", "cy"))
+            return f"|within({width}, {height})"
+        return ""
 
     def verdict_tag(self, place: Place) -> str:
         """The computed verdict, in the example's own case or words."""
@@ -168,6 +186,9 @@ class Tagging:
             return False
         others = (one.text for one in self.plan.places if one.field == place.field)
         return any(one.upper() == text != one for one in (*field.example, *field.choices, *others))
+
+    def worded(self, text: str) -> str:
+        return NAMED.sub(self.tag_in_wording, inert(text))
 
     def tag_in_wording(self, named: re.Match[str]) -> str:
         one = self.fields.get(named[1])
@@ -205,6 +226,23 @@ class Tagging:
         self.spans[at] += [(start, end, place) for start, end in free]
         if place.field in BUILT_IN or not self.is_in_capitals(place):
             self.taken.setdefault(place.field, text)
+
+    def locate_claim(self, claim: Claim) -> None:
+        """It may hold places. In a table's repeated row, it follows that row's verdict."""
+        at = claim.first - 1
+        if not 0 <= at < len(self.texts) or at in self.whole:
+            raise Refused("there is no such paragraph, or a place takes the whole of it.")
+        start, end = span_of(claim, self.texts[at])
+        cuts = any(a < edge < b for a, b, _ in self.spans.get(at, ()) for edge in (start, end))
+        if cuts or any(a < end and start < b for a, b, *_ in self.claims[at]):
+            raise Refused("it overlaps another claim, or holds only part of a place.")
+        judged = tuple(f"{one.each}." for one in self.plan.checks if one.each)
+        columns = (one.first - 1 for one in self.plan.places if one.field.startswith(judged))
+        rows = [row for number in columns for row in find(self.paragraphs[number], "ancestor::w:tr[1]")]
+        in_row = any(row in rows for row in find(self.paragraphs[at], "ancestor::w:tr[1]"))
+        self.claims[at].append(
+            (start, end, *around(claim, "row.verdict" if in_row else "verdict", self.worded))
+        )
 
     def tie_punctuation(self, at: int) -> None:
         """Makes the punctuation around a signer's places theirs, so that it shows only once they sign."""
@@ -262,6 +300,11 @@ class Tagging:
         for brace in () if self.is_template else re.finditer(r"\{", text):
             if not any(start <= brace.start() < end for start, end, _ in spans):
                 edits.append((*brace.span(), inert("{")))
+        for start, end, before, after in self.claims.get(at, ()):
+            for edge in {start, end - 1}:  # its first and last letter carry the tags
+                if not any(a <= edge < b for a, b, _ in edits):
+                    edits.append((edge, edge + 1, text[edge]))
+            edits = [(a, b, before * (a == start) + new + after * (b == end)) for a, b, new in edits]
         for start, end, new in sorted(edits, reverse=True):
             put(self.paragraphs[at], start, end, new)
         for start, end, place in spans:

@@ -20,6 +20,7 @@ from storage.documents.writers.sheet_meanings import Meanings
 from storage.documents.writers.sheet_print import add_line, keep_columns_together, mark_pages
 from storage.documents.writers.sheet_results import work_out
 from storage.documents.writers.stamp import Stamp, edits
+from storage.documents.writers.verdict_colours import recolour_cell
 from storage.documents.writers.workbook import EXCEL_DIGITS, MAX_CELL_CHARS
 from tree.deliverables.cells import PLAIN_NUMBER
 from tree.deliverables.percentages import is_percent
@@ -28,6 +29,10 @@ from tree.errors import Refused
 
 GENERAL_DIGITS = 11  # with no format, Excel writes a longer number as 1.23E+11
 _TAG = re.compile(r"\{\{\s*(.*?)\s*\}\}")
+_BY_VERDICT = re.compile(
+    r'\{% if verdict == "(pass|fail)" %\}(.*?)\{% elif verdict == "(pass|fail)" %\}(.*?)\{% endif %\}',
+    re.DOTALL,
+)
 _RANGE = re.compile(r"(?:('(?:[^']|'')+'|[\w.]+)!)?\$?([A-Z]{1,3})\$?([0-9]+):\$?([A-Z]{1,3})\$?([0-9]+)")
 _LITERAL = re.compile(r'("[^"]*"|\[[^\]]*\]|[\\_*].)')
 _DIGITS = re.compile(r"([#,]*0)(?:\.([0#]*))?(?![0#,])")
@@ -98,7 +103,7 @@ class _Form:
             for sheet in self.book.sheets
             for place, cell in sheet.cells.items()
         )
-        tagged = [one for one in texts if _TAG.search(one.text)]
+        tagged = [one for one in texts if _TAG.search(one.text) or _BY_VERDICT.search(one.text)]
         lists = {one: self.list_in(one) for one in tagged}
         for one in (one for one in tagged if lists[one]):
             beside = [other for other in tagged if other.sheet is one.sheet and lists[other] == lists[one]]
@@ -110,12 +115,24 @@ class _Form:
             self.book.put(first, "")
             for at, cell in enumerate(cells):
                 self.check_number(one._replace(row=one.row + at), cell)
-                self.write(cell, one.text, at)
+                self.write(cell, _BY_VERDICT.sub(self.chosen, one.text), at)
+                if verdict := self.verdict_in(one.text, at):
+                    recolour_cell(self.book, cell, verdict == "PASS")
                 self.written.add((one.sheet, one.row + at))
         printed = [one for one in tagged if self.book.prints(one.sheet, one.column, one.row)]
         for one in (one for one in tagged if one not in printed):
             self.unprinted |= dict.fromkeys(_TAG.findall(one.text), f"{one.sheet.name}!{one.column}{one.row}")
         return {name for one in printed for name in _TAG.findall(one.text)}
+
+    def chosen(self, choice: re.Match[str]) -> str:
+        """The words for the document's verdict. An incomplete one has none."""
+        return {choice[1]: choice[2], choice[3]: choice[4]}.get(self.values["verdict"].lower(), "")
+
+    def verdict_in(self, text: str, at: int) -> str:
+        """The verdict that a cell gives, if any."""
+        names = [name for name in _TAG.findall(text) if name.rpartition(".")[2] == "verdict"]
+        names += ["verdict"] if _BY_VERDICT.search(text) else []
+        return self.value(names[0], at)[0] if names else ""
 
     def list_in(self, one: Tagged) -> str:
         """The table that a cell's tags are of, if any. Refuses a tag that names nothing."""

@@ -90,6 +90,28 @@ class Conditions(NodeTransformer):
         return self.generic_visit(node)
 
 
+class VerdictMarks(NodeTransformer):
+    """Puts a mark where a verdict is shown, and where it chooses between words, so that they can be recoloured."""
+
+    def visit_Output(self, node: nodes.Output) -> nodes.Node:
+        node.nodes = [one for shown in node.nodes for one in (*_marks(shown), shown)]
+        return node
+
+    def visit_If(self, node: nodes.If) -> nodes.Node:
+        self.generic_visit(node)
+        if isinstance(node.test, nodes.Compare) and _marks(node.test.expr) and (node.elif_ or node.else_):
+            for branch in filter(None, (node.body, *(one.body for one in node.elif_), node.else_)):
+                branch.insert(0, nodes.Output(_marks(node.test.expr)))
+        return node
+
+
+def _marks(shown: nodes.Expr) -> list[nodes.Expr]:
+    while isinstance(shown, nodes.Filter) and shown.node:
+        shown = shown.node
+    is_verdict = "verdict" in (getattr(shown, "name", ""), getattr(shown, "attr", ""))
+    return [_filtered(shown, "verdict_mark")] if is_verdict else []
+
+
 def _filtered(value: nodes.Expr, name: str, *arguments: nodes.Expr) -> nodes.Expr:
     return nodes.Filter(value, name, list(arguments), [], None, None)
 

@@ -31,7 +31,14 @@ from storage.documents.writers.content import (
 from storage.documents.writers.pictures import key_of
 from storage.documents.writers.prose import plain
 from storage.documents.writers.signature_slots import check_slots
-from storage.documents.writers.template_conditions import FILTERS, Conditions, with_formats, with_unrounded
+from storage.documents.writers.template_conditions import (
+    FILTERS,
+    Conditions,
+    VerdictMarks,
+    with_formats,
+    with_unrounded,
+)
+from storage.documents.writers.verdict_colours import NOT_PASSED, PASSED, UNMARKED, recolour_runs
 from storage.documents.writers.word_pictures import Picture, drawn
 from storage.documents.writers.word_prose import Insert, expand, mark, mark_free
 from tree.deliverables.evaluation import Evaluation
@@ -44,7 +51,7 @@ from tree.keys import fold
 MAX_TEMPLATE_BYTES = 2_000_000
 MAX_UNPACKED_BYTES = 20_000_000
 
-_FILTERS = ("upper", "lower", "capitalize", "title", "length", "default")
+_FILTERS = ("upper", "lower", "capitalize", "title", "length", "default", "within")
 _SYNTAX = (
     *(nodes.Template, nodes.Output, nodes.TemplateData, nodes.Name, nodes.Const, nodes.Getattr, nodes.Filter),
     *(nodes.For, nodes.If, nodes.CondExpr, nodes.Compare, nodes.Operand, nodes.Not, nodes.And, nodes.Or),
@@ -86,6 +93,7 @@ def fill(template: Template, values: dict[str, Any], needed: Sequence[str] = ())
     environment = _Environment(values, document, loading=bool(needed))
     try:
         document.render(values, environment, autoescape=True)
+        recolour_runs(document.docx.element, document.docx.styles.element)
         expand(document.docx, environment.inserts)
     except Refused as refusal:
         raise Refused(f"{template.name} cannot be filled: {refusal.cause}", refusal.remedy) from None
@@ -112,6 +120,25 @@ class _Inserted(str):
     """A section, a photo's path or a chart, which becomes more than a run of text where it is shown."""
 
     name: str  # of its field
+    box: tuple[int, int] | None = None  # the most millimetres of a photo's width and height
+
+
+class _Mark(str):
+    """Says which verdict the words after it give."""
+
+
+def _within(value: object, width: object, height: object) -> object:
+    if not (isinstance(width, int) and isinstance(height, int) and width > 0 < height):
+        raise TemplateError("`within` takes a width and a height in whole millimetres")
+    if not isinstance(value, _Inserted):
+        return value
+    sized = _Inserted(value)
+    sized.name, sized.box = value.name, (width, height)
+    return sized
+
+
+def _verdict_mark(verdict: object) -> _Mark:
+    return _Mark({"PASS": PASSED, "FAIL": NOT_PASSED, "INCOMPLETE": NOT_PASSED}.get(str(verdict), ""))
 
 
 def _with_inserts(values: dict[str, Any]) -> dict[str, Any]:
@@ -134,7 +161,9 @@ def _insert(value: _Inserted, values: dict[str, Any]) -> Insert:
         return drawn(value.name, values[PLOTS][value.name])
     if (key := key_of(value)) not in values[PHOTOS]:
         raise Refused(f"the photo {value} is no longer at hand.")
-    return Picture(f"photo-{key}.jpg", values[HEADINGS][value.name], b64decode(values[PHOTOS][key]))
+    return Picture(
+        f"photo-{key}.jpg", values[HEADINGS][value.name], b64decode(values[PHOTOS][key]), value.box
+    )
 
 
 def _check_used(template: Template, used: set[str], values: dict[str, Any], needed: Sequence[str]) -> None:
@@ -175,7 +204,7 @@ class _Environment(SandboxedEnvironment):
     def __init__(self, values: dict[str, Any], document: _Document, loading: bool) -> None:
         super().__init__(undefined=StrictUndefined, autoescape=True, finalize=self.shown)
         self.globals.clear()
-        self.filters.update(FILTERS)
+        self.filters.update(FILTERS, within=_within, verdict_mark=_verdict_mark)
         self.values, self.loading, self.marked = values, loading, False
         self.used: set[str] = set()
         self.document, self.inserts = document, list[Insert]()
@@ -183,8 +212,11 @@ class _Environment(SandboxedEnvironment):
     def shown(self, value: object) -> Markup:
         """Escapes a value, underscores included, since docxtpl gives `{_{` a meaning after filling."""
         self.marked |= value == DRAFT
+        in_body = self.document.current_rendering_part is self.document.docx.part
+        if isinstance(value, _Mark):
+            return Markup(value if in_body else "")
         if isinstance(value, _Inserted):
-            if self.document.current_rendering_part is self.document.docx.part:
+            if in_body:
                 self.inserts.append(_insert(value, self.values) if value else "")
                 return Markup(mark(len(self.inserts) - 1))
             if self.values[KINDS][value.name]["type"] != "section":
@@ -192,7 +224,7 @@ class _Environment(SandboxedEnvironment):
                     f"{value.name} is a picture, so its tag cannot be in a header or a footer"
                 )
             value = plain(value)
-        return Markup(str(escape(mark_free(clean(str(value))))).replace("_", "&#95;"))
+        return Markup(str(escape(mark_free(clean(str(value))).translate(UNMARKED))).replace("_", "&#95;"))
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if isinstance(obj, LoopContext) and attribute in _LOOP:
@@ -205,7 +237,8 @@ class _Environment(SandboxedEnvironment):
         tree = self.parse(source)
         for fault in self.faults(tree, {name: name for name in self.values}, in_loop=False):
             raise TemplateError(fault)
-        return super().from_string(Conditions(self.loading).visit(tree).set_lineno(1).set_environment(self))
+        tree = Conditions(self.loading).visit(VerdictMarks().visit(tree))
+        return super().from_string(tree.set_lineno(1).set_environment(self))
 
     def faults(self, node: nodes.Node, known: dict[str, str], in_loop: bool) -> Iterator[str]:
         """Yields each misuse in any branch, which one filling would miss. `known` maps a loop's name to its list."""

@@ -9,7 +9,7 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.opc.packuri import PackURI
 from docx.oxml.shape import CT_Inline
 from docx.parts.image import ImagePart
-from docx.shared import Emu, Inches, Length
+from docx.shared import Emu, Inches, Length, Mm
 from docx.text.paragraph import Paragraph
 from PIL import Image
 
@@ -25,6 +25,7 @@ class Picture(NamedTuple):
     name: str  # of its file inside the document
     label: str
     data: bytes
+    box: tuple[int, int] | None = None  # the most millimetres of its width and height
 
 
 class _Day(date):
@@ -61,10 +62,13 @@ def place(parts: Parts, host: Paragraph, run: Any, picture: Picture) -> None:
     held = (link.target_part for link in story.rels.values() if not link.is_external)
     part = next((one for one in held if one.partname == name), None)
     part = part or ImagePart(name, Image.MIME[str(image.format)], picture.data)
-    tallest = PHOTO_IN_CELL if host._p.xpath("ancestor::w:tc") else PHOTO_HEIGHT
+    tallest: int = PHOTO_IN_CELL if host._p.xpath("ancestor::w:tc") else PHOTO_HEIGHT
     if image.format == "PNG":  # a chart is as tall as its bars need
         tallest = CHART_HEIGHT
-    scale = min(parts.room(host._p) / image.width, tallest / image.height, Inches(1) / LEAST_DPI)
+    widest: int = parts.room(host._p)
+    if picture.box:
+        widest, tallest = min(widest, Mm(picture.box[0])), min(CHART_HEIGHT, Mm(picture.box[1]))
+    scale = min(widest / image.width, tallest / image.height, Inches(1) / LEAST_DPI)
     size = (Emu(int(side * scale)) for side in image.size)
     link = story.relate_to(part, RELATIONSHIP_TYPE.IMAGE)
     inline = CT_Inline.new_pic_inline(story.next_id, link, picture.name, *size)
