@@ -17,7 +17,7 @@ from storage.tables import answers, deliverables, filings, requests, review_even
 from tree.deliverables.evaluation import Evaluation, Standing
 from tree.deliverables.spec import Spec
 from tree.review import MAKING
-from tree.review_steps import Step
+from tree.review_steps import Ruling, Step
 from tree.times import Instant
 
 DROPPED = "Edits left out: "
@@ -38,6 +38,7 @@ class Body:
     steps: tuple[Step, ...] = ()  # in which it is signed; with none, one reviewer accepts it
     sent_in: str = ""  # the request with which a submitted file came
     pictures: tuple[tuple[str, str], ...] = ()  # each photo's path, and the SHA-256 of what the file shows
+    rulings: tuple[Ruling, ...] = ()  # why it takes or skips each step that has a test
 
 
 class Deliverable(NamedTuple):

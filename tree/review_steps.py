@@ -18,4 +18,13 @@ class Step:
         return f"{self.name} by {self.by}" + (f" if {self.when}" if self.when else "")
 
 
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """Whether one document takes a step that has a test."""
+
+    step: str
+    needed: bool
+    why: str
+
+
 ONLY_STEP = Step("")  # of a plain answer, and of a task type that names no steps

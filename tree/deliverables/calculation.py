@@ -118,6 +118,12 @@ class Sheet:
         numbers = range(1, len(self.rows(one.each)) + 1) if one.each else [0]
         return [self._test(one, label, number) for number in numbers]
 
+    def value_of(self, expression: str) -> Value | None:
+        """None where it cannot be worked out."""
+        with suppress(Blank, Refused):
+            return self._work(expression, "", 0, _Use())
+        return None
+
     def _test(self, one: Check | Criterion, label: str, row: int) -> Tested:
         use = _Use()
         try:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bot.commands.answers.earlier_failures import lost_failure
 from bot.commands.answers.queries import left_out_line
-from bot.commands.answers.signatures import Unseen, signer, step_facts, unseen_by_signers
+from bot.commands.answers.signatures import Unseen, ruling_facts, signer, step_facts, unseen_by_signers
 from bot.commands.answers.sources import sources_line, unconfirmed
 from bot.messages import OPEN_FORM, Button, Fact, Message, counted, dollars, listed, section
 from storage import answers, deliverables, outbox, requests, reviews
@@ -240,6 +240,7 @@ def queue_card(org: Org, found: DeliverableView) -> Message:
         ),
         *((filing.label, _filed(filing)) for filing in found.filings.values()),
         *step_facts(org, deliverable.body.steps, found.review),
+        *ruling_facts(deliverable.body.rulings),
         *section("Criteria", criteria),
     ]
     buttons = (*_choices(found), Button("Show values", "answer", {"id": answer.id}))

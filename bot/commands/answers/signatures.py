@@ -10,7 +10,7 @@ from tree.deliverables.carried_values import differences_across
 from tree.deliverables.differences import by_picture
 from tree.org import Org
 from tree.review import SIGNING, Event, Review
-from tree.review_steps import Step
+from tree.review_steps import Ruling, Step
 from tree.times import day_of
 
 Unseen = tuple[
@@ -33,6 +33,10 @@ def step_facts(org: Org, steps: Sequence[Step], review: Review) -> list[Fact]:
     now, *later = steps[len(signed) :]
     waiting = now.name, f"Waiting for {_holder(org, review, now.name) or f'a {now.by}'}"
     return section("Signatures", [*signed, waiting, *((step.name, f"Then a {step.by}") for step in later)])
+
+
+def ruling_facts(rulings: Sequence[Ruling]) -> list[Fact]:
+    return [(f"Why {one.step} signs" if one.needed else f"{one.step} is skipped", one.why) for one in rulings]
 
 
 def _signed(org: Org, signature: Event) -> str:

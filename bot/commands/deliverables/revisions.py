@@ -39,7 +39,7 @@ from tree.deliverables import numbering
 from tree.deliverables.carried_values import differences_across
 from tree.deliverables.differences import by_picture
 from tree.deliverables.evaluation import Evaluation
-from tree.deliverables.needed_steps import needed_steps
+from tree.deliverables.needed_steps import needed_steps, rulings, steps_left
 from tree.deliverables.paper import on_letterhead
 from tree.deliverables.spec import Spec
 from tree.deliverables.values import Fields
@@ -256,6 +256,8 @@ def described(order: RevisionPlan, stem: str, changes: Iterable[str] = ()) -> Bo
     criteria = (
         evaluation.criteria if evaluation else tuple((one.text, "reviewer") for one in order.spec.criteria)
     )
+    spec, values = _as_reviewed(order.task, order.spec, evaluation)
+    ruled = rulings(spec, values, compile_rules(org, order.node, order.at, order.task)) if spec.review else ()
     return Body(
         cover,
         evaluation,
@@ -264,7 +266,8 @@ def described(order: RevisionPlan, stem: str, changes: Iterable[str] = ()) -> Bo
         stem,
         previous.id if previous else "",
         begun=order.begun.id if order.begun else "",
-        steps=steps_for(org, order.node, order.task, order.spec, evaluation, order.at),
+        steps=steps_left(spec, ruled),
+        rulings=ruled,
     )
 
 
@@ -272,12 +275,14 @@ def steps_for(
     org: Org, node: Node, task: Node, then: Spec, evaluation: Evaluation | None, now: Instant
 ) -> tuple[Step, ...]:
     """The review steps that the task type has today for values that were given under `then`. It is slow work."""
+    spec, values = _as_reviewed(task, then, evaluation)
+    return needed_steps(spec, values, compile_rules(org, node, now, task)) if spec.review else ()
+
+
+def _as_reviewed(task: Node, then: Spec, evaluation: Evaluation | None) -> tuple[Spec, Evaluation | None]:
+    """The spec whose steps count today, and the values if they fit its fields."""
     spec = task.deliverable if task.deliverable and task.deliverable.review != then.review else then
-    if not spec.review:
-        return ()
-    return needed_steps(
-        spec, evaluation if spec.fields == then.fields else None, compile_rules(org, node, now, task)
-    )
+    return spec, evaluation if spec.fields == then.fields else None
 
 
 def laid_out(

@@ -5,27 +5,16 @@ import re
 from bot.commands.task_types.building import Built
 from bot.commands.task_types.simple import kind_in_words
 from bot.messages import Button, Fact, Message, counted, section
-from storage.documents.examples.plan import FIXED, Plan, Value
+from storage.documents.examples.plan import FIXED, NAMED, Plan, Value
 from storage.task_drafts import KEPT_DAYS, Content, Draft
+from tree.deliverables.expression_words import read_out
 from tree.deliverables.spec import NAMING
 
-_SIGNS = {
-    ">=": "is at least",
-    "<=": "is at most",
-    "==": "is",
-    "!=": "is not",
-    ">": "is over",
-    "<": "is under",
-}
 _SLOTS = {"project": "project number", "task": "task type", "YYYY": "year", "YY": "year"}
 
 
 def in_words(expression: str, plan: Plan) -> str:
-    labels = {name.rpartition(".")[2]: one.label for name, one in plan.by_name().items()}
-    labels |= {name: one.label for name, one in plan.by_name().items()} | _SIGNS | {"*": "×"}
-    text = re.sub(r"\bsum\(([\w.]+)\)", r"∑\1", expression).replace("sum(", "∑(")  # keeps its brackets
-    text = re.sub(r'"[^"]*"|[\w.]+|[<>=!]=|[<>*]', lambda word: labels.get(word[0], word[0]), text)
-    return re.sub(r'setting\("([^"]*)"\)', r"the rules' \1", text).replace("∑", "the sum of ")
+    return read_out(expression, {name: one.label for name, one in plan.by_name().items()})
 
 
 def _about(one: Value, plan: Plan) -> str:
@@ -72,10 +61,11 @@ def _paper(built: Built, content: Content) -> list[Fact]:
 def _by_verdict(built: Built) -> list[Fact]:
     if not built.plan.checks:
         return []
-    facts = []
+    facts, labels = [], {one.key: one.label for one in built.plan.fields}
     for one in built.plan.claims:
         other = "fail" if one.holds_on == "pass" else "pass"
-        instead = f"“{one.otherwise[:300]}”" if one.otherwise.strip() else "left out"
+        words = NAMED.sub(lambda key: f"[{labels.get(key[1], key[1])}]", one.otherwise.strip())
+        instead = f"“{words[:300]}”" if words else "left out"
         facts.append((f"Only on a {one.holds_on}", f"“{one.text[:300]}”\nOn a {other}: {instead}"))
     for words in dict.fromkeys(one.instead for one in built.plan.places if built.plan.is_verdict(one.field)):
         facts += [("Pass / fail is worded", words[:300])] if words else []

@@ -234,3 +234,13 @@ async def test_a_file_is_submitted_from_the_form_or_from_any_mention(office):
     await slack.until(
         lambda: any("accepted L-001, revision 3" in m.shown for m in slack.replies(HARBOR, thread))
     )
+
+
+def test_the_card_says_why_a_step_is_taken_or_skipped(scanned):
+    for fee, words in (
+        (", fee: 12500", ("Why Partner signs", "Fee is over 10000. That comes to 12,500.")),
+        (", fee: 900", ("Partner is skipped", "Signs only if Fee is over 10000. That comes to 900.")),
+        ("", ("Why Partner signs", "It is not known whether Fee is over 10000. Left blank: Fee.")),
+    ):
+        letter(scanned, f"{{client: Kestrel{fee}}}")
+        assert f"slack:{CHECKER}" in told(scanned, words[0]) & told(scanned, words[1])
