@@ -81,13 +81,20 @@ def laid_out_otherwise(
 
 
 def with_pdf(copies: dict[str, Copy]) -> tuple[dict[str, Copy], str]:
-    """Adds a PDF of an accepted Word file, where that can be made. Returns what to say if it failed. It blocks."""
-    if copies["accepted"].extension != "docx" or not pdf.is_installed():
+    """Adds a PDF of an accepted file, where that can be made. Returns what to say if it failed. It blocks."""
+    extension, data = copies["accepted"]
+    if not pdf.is_installed():
+        return copies, ""
+    if extension == "docx":
+        convert, kind = pdf.converted, "Word file"
+    elif extension == "xlsx" and pdf.spreadsheet_program():
+        convert, kind = pdf.converted_workbook, "workbook"
+    else:
         return copies, ""
     try:
-        return copies | {"pdf": Copy("pdf", pdf.converted(copies["accepted"].data))}, ""
+        return copies | {"pdf": Copy("pdf", convert(data))}, ""
     except Refused as refusal:
-        return copies, f"No PDF was made: {refusal.cause} The Word file is whole, so save a PDF from that."
+        return copies, f"No PDF was made: {refusal.cause} The {kind} is whole, so save a PDF from that."
 
 
 def _quoted(lines: list[str]) -> str:

@@ -1,11 +1,13 @@
-"""Converts an accepted Word document to PDF, where the `pdf` extra is installed."""
+"""Converts an accepted Word document or workbook to PDF, where the `pdf` extra is installed."""
 
 import io
+import shutil
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from storage.documents import isolation
@@ -17,10 +19,27 @@ def is_installed() -> bool:
     return find_spec("dxpdf") is not None
 
 
+def spreadsheet_program() -> str:
+    """Empty if LibreOffice, which converts a workbook, is not installed."""
+    return shutil.which("soffice") or ""
+
+
+def converted_workbook(document: bytes) -> bytes:
+    """It blocks."""
+    with TemporaryDirectory() as folder:
+        return _in_worker(
+            "storage.documents.writers.sheet_pdf:convert", document, spreadsheet_program(), folder
+        )
+
+
 def converted(document: bytes) -> bytes:
     """It blocks. The converter is loaded in the worker alone, so that a broken one cannot stop the others."""
+    return _in_worker(f"{__name__}:_convert", document)
+
+
+def _in_worker(function: str, file: bytes, *arguments: str) -> bytes:
     try:
-        return isolation.call(f"{__name__}:_convert", document, imports=["docx", "pypdfium2"])
+        return isolation.call(function, file, *arguments, imports=["docx", "pypdfium2"])
     except Refused as refusal:
         if refusal.cause.startswith("it is "):  # the worker's words for any failure
             raise Refused("the converter failed on it.") from None
@@ -32,8 +51,8 @@ def _convert(document: bytes) -> bytes:
     import pypdfium2
 
     made = bytes(dxpdf.convert(_without_controls(document)))
-    shown = _signs("".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(made)))
-    if missing := _signs("".join(_texts(document))) - shown:
+    shown = signs_in("".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(made)))
+    if missing := signs_in("".join(_texts(document))) - shown:
         raise Refused(f"it would have left out some of the text, such as “{''.join(missing)[:20]}”.")
     return made
 
@@ -53,7 +72,7 @@ def _without_controls(document: bytes) -> bytes:
     return saved.getvalue()
 
 
-def _signs(text: str) -> Counter[str]:
+def signs_in(text: str) -> Counter[str]:
     """Counts letters, digits and symbols, in a way that capitals, ligatures and line breaks do not change."""
     letters = unicodedata.normalize("NFKD", text).casefold()
     return Counter(sign for sign in letters if unicodedata.category(sign)[0] in "LNS")

@@ -362,7 +362,12 @@ class Book:
         inside = self.printed_around(sheet, column, row) or not self.print_areas(sheet)
         return bool(inside) and sheet.shows(column, row)
 
-    def calculate_on_opening(self) -> None:
+    def forget_results(self) -> None:
+        """Leaves each formula to be calculated when the file is opened."""
+        for cell in (cell for sheet in self.sheets for cell in sheet.cells.values()):
+            if formula := cell.findall(f"{MAIN}f"):
+                cell[:] = formula
+                cell.attrib.pop("t", None)
         book = self.part(_BOOK)
         if (how := book.find(f"{MAIN}calcPr")) is None:
             before = [one for one in book if etree.QName(one).localname in _BEFORE_CALCULATION]

@@ -19,18 +19,19 @@ _EVERYDAY = re.compile(
 )
 
 
+def is_everyday(formulas: str) -> bool:
+    """`formulas` are without their quoted texts."""
+    return all(map(_EVERYDAY.fullmatch, re.findall(r"([\w.]+)\s*\(", formulas))) and "[" not in formulas
+
+
 def work_out(book: Book) -> None:
     """Leaves no result from the empty form. Excel calculates again when it opens the file."""
     cells = [
         (sheet, cell) for sheet in book.sheets for cell in sheet.cells.values() if book.text(cell) == "="
     ]
     formulas = " ".join(re.sub(r'"[^"]*"', "", cell.findtext(f"{MAIN}f")) for _, cell in cells)
-    for _, cell in cells:
-        cell[:] = cell.findall(f"{MAIN}f")
-        cell.attrib.pop("t", None)
-    book.calculate_on_opening()
-    plain = all(map(_EVERYDAY.fullmatch, re.findall(r"([\w.]+)\(", formulas))) and "[" not in formulas
-    if cells and plain and (model := _calculated(book.saved())):
+    book.forget_results()
+    if cells and is_everyday(formulas) and (model := _calculated(book.saved())):
         names = [one["name"] for one in model.get_worksheets_properties()]
         for sheet, cell in cells:
             column, row = re.findall(r"[A-Z]+|[0-9]+", cell.get("r"))

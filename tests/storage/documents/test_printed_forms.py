@@ -2,17 +2,20 @@
 
 import io
 import json
+from decimal import Decimal
 
+import pypdfium2
 import pytest
 import xlsxwriter
 
-from storage.documents.writers import form, word
+from bot.commands.deliverables.accepted_copies import Copy, with_pdf
+from storage.documents.writers import form, pdf, word
 from storage.documents.writers.content import ACCEPTED, DRAFT, Cover, for_template
 from storage.documents.writers.sheet_cells import Area, Book
 from storage.documents.writers.stamp import Stamp
 from tests.support.specs import setting, spec
 from tree.deliverables.evaluation import evaluate
-from tree.deliverables.needed_steps import needed_steps
+from tree.deliverables.needed_steps import needed_steps, rulings
 from tree.errors import Refused
 
 QUOTE = """
@@ -102,3 +105,33 @@ def test_a_value_that_could_not_be_seen_makes_no_document(change, values, why):
 def test_a_step_rests_on_the_forms_total(items, signers):
     made, rules = spec(QUOTE), setting("1")
     assert len(needed_steps(made, evaluate(made, VALUES | {"items": items}, rules), rules)) == signers
+
+
+def test_a_ruling_gives_the_total_that_it_rests_on():
+    made, rules = spec(QUOTE), setting("1")
+    [ruling] = rulings(made, evaluate(made, VALUES | {"items": "Rope | 30 | 200.55"}, rules), rules)
+    assert ruling.why == "the sum of (Qty × Rate) is over 1000. That comes to 6,016.5."
+
+
+def pdf_of(monkeypatch, workbook):
+    monkeypatch.setattr(pdf, "is_installed", lambda: True)
+    return with_pdf({"accepted": Copy("xlsx", workbook)})
+
+
+@pytest.mark.skipif(not pdf.spreadsheet_program(), reason="LibreOffice is not installed")
+def test_an_accepted_workbook_gets_a_pdf_of_what_it_prints(monkeypatch):
+    book = Book(filled(blank(lambda page: page.write("F1", "Our cost"))))
+    book.put(day := book.sheets[0].cell("A", 6), Decimal(46391))
+    book.restyle(day)
+    book.styles.find("{*}cellXfs")[-1].attrib.update({"numFmtId": "14", "applyNumberFormat": "1"})
+    copies, problem = pdf_of(monkeypatch, book.saved())
+    [text] = [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(copies["pdf"].data)]
+    assert not problem and "£3,703,695.00" in text and "Mill Court" in text and "Our cost" not in text
+    assert "4 Jan 27" in text
+
+
+@pytest.mark.parametrize("formula", ['=WEBSERVICE("")', '=INFO("directory")', "=[1]Sheet1!A1"])
+def test_a_workbook_that_could_read_from_elsewhere_is_not_converted(monkeypatch, formula):
+    monkeypatch.setattr(pdf, "spreadsheet_program", lambda: "/bin/false")
+    copies, problem = pdf_of(monkeypatch, filled(blank(lambda page: page.write("A9", formula))))
+    assert list(copies) == ["accepted"] and "only Excel should work out. The workbook is whole" in problem
