@@ -160,4 +160,4 @@ async def test_the_lead_and_the_approver_see_a_pass_and_a_fail(acme, bare_office
         )
     [id] = {name[8:-5] for name in sent if name.startswith("failing-P")}
     assert "no proposal" in office.cli.refused("--as", "geo-lead", "task", "sample", "--proposal", "junk")
-    assert "that you can see" in office.cli.refused("--as", "tech", "task", "sample", "--proposal", id)
+    assert "that you can see" in office.cli.refused("--as", "chemist", "task", "sample", "--proposal", id)

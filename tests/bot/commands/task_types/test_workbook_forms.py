@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 import xlsxwriter
 
+from bot.commands.task_types.building import Builder
 from bot.commands.task_types.cards import in_words
 from bot.commands.task_types.plans import spec_of
 from bot.commands.task_types.simple import with_placeholders
@@ -16,6 +17,8 @@ from storage.documents.examples import forms, isolated
 from storage.documents.examples.plan import Line, Place, Plan, PlannedField, PlannedStep
 from storage.documents.writers.sheet_cells import Book
 from storage.documents.writers.word import template_of, try_out
+from storage.task_drafts import Content
+from tests.bot.commands.task_types.test_examples import LINE, ORG
 from tests.support import examples
 from tests.support.deliverable_firm import write_firm
 from tests.support.world import HARBOR, LEAD, QUALITY, verdict
@@ -150,3 +153,14 @@ def test_a_percentage_cell_needs_a_field_in_per_cent():
     template = template_of("t.xlsx", file.getvalue())
     with pytest.raises(Refused, match="shows A1 as a percentage"):
         try_out(replace(made, xlsx=template), template)
+
+
+def test_claude_is_not_asked_to_guess_what_a_cell_holds():
+    base64, cells = read(form(A12="Rebate", B12="[Rebate]", C12="=C7*(1-B12/100)"))
+    drafted, asked = plan(cells), []
+    drafted["fields"].append({"key": "rebate", "label": "Rebate", "type": "number", "format": "0%"})
+    drafted["places"] += examples.placing(cells)("rebate", "[Rebate]")
+    builder = Builder(ORG, LINE, Content(example=base64, is_form=True), 1_800_000_000)
+    with pytest.raises(Refused, match=r"rebate in Hours!B12, and Hours!C12 reads it.*In Excel, format"):
+        builder.drafted(lambda given: asked.append(given) or json.dumps(drafted), None)
+    assert len(asked) == 1
