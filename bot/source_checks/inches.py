@@ -11,11 +11,20 @@ _LENGTH = re.compile(
     r"(?:(?(whole)[ -])(?P<top>[0-9]{1,2})[/⁄](?P<bottom>2|4|8|16|32|64)|(?(whole)[ -]?)(?P<sign>[¼½¾⅛⅜⅝⅞]))?"
     r"(?P<unit>[\"”″]|''| ?in(?:ch(?:es)?)?\b)"
 )
+_MIXED = re.compile(
+    r"(?<![\w./])(?P<whole>[0-9]{1,4})"
+    r"(?:[ -](?P<top>[0-9]{1,2})/(?P<bottom>2|4|8|16)(?![0-9/])| ?(?P<sign>[¼½¾⅛⅜⅝⅞]))(?P<feet>)(?P<unit>)"
+)
 
 
 def with_plain_inches(text: str) -> str:
     """With 1'2" written as 14", and 1-1/2" as 1.5"."""
     return _LENGTH.sub(_in_inches, text)
+
+
+def with_plain_figures(text: str) -> str:
+    """With the digits of any script as 0 to 9, and 5 1/2 as 5.5 even with no unit."""
+    return _MIXED.sub(_in_inches, re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text))
 
 
 def _in_inches(found: re.Match[str]) -> str:

@@ -185,7 +185,7 @@ class Accounts:
         has_unit, is_near = self._has_unit(one, at), len(one.before) <= NEAR_WORDS + is_named
         if is_named or (one.rows and not one.nth and not one.column):
             return ANY if not one.before or (not one.after and (has_unit or is_near)) else FAR
-        is_bare = not re.search(r"[^\W\d]", one.line)
+        is_bare = not re.search(r"[^\W\d]", one.line[:100])
         return FAR if is_bare or ((has_unit or one.is_awaited) and not one.after) else ALIKE
 
     def _power(self, one: Written, at: int) -> int | None:

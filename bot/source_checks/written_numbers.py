@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import count
 
+from bot.source_checks.inches import with_plain_figures
 from bot.source_checks.slots import Slot, label_columns, words_of
 from bot.source_checks.value_sources import LESS, bare_figures, bound_after, ways_to_read
 from tree.keys import fold
@@ -19,6 +20,7 @@ _MARK = re.compile("[\U000f0000-\U000fffff]")
 _RUN = re.compile(rf"{_MARK.pattern}\)(?:[ ,&/+-]*(?:[^\W\d]{{1,3}} +)?{_MARK.pattern}\))*")
 _CELL = re.compile(r"(?:^[0-9]+: | \| )([A-Z]{1,3})(?:[0-9]*:[A-Z]+[0-9]*)?=")
 _ID_START = re.compile(r"(?:[A-Za-z]+|\b[A-Z]+-|#)$")
+_LIST_MARK = re.compile(r"^1?[0-9][.)] (?=.*[0-9])")
 _CLAUSE_END = re.compile(rf";|[.!?] |(?<!{_MARK.pattern}\)), (?![-−<>]?\.?[0-9])|, (?=[^\W\d])")
 
 
@@ -136,7 +138,7 @@ def _items(
         marked = [(column, labels.marked(cell)) for column, cell in cells]
         yield labels.within("".join(cell for _, cell in marked))[:1], marked
         return
-    text = labels.marked(cells[0][1])
+    text = labels.marked(_LIST_MARK.sub("", cells[0][1]))
     for clause in _CLAUSE_END.split(re.sub(",(?=[-0-9])", " | ", text) if commas_part else text):
         parts, runs = _RUN.split(clause), [labels.within(run) for run in _RUN.findall(clause)]
         follow = any(bare_figures(parts[0])) and not any(bare_figures(parts[-1]))
@@ -146,7 +148,7 @@ def _items(
 
 def _numbers(column: str, text: str, line: str, names: set[str], measures: set[str]) -> Iterator[Written]:
     end = 0
-    for found in bare_figures(text):
+    for found in bare_figures(with_plain_figures(text)):
         bound, sign, figure, exponent, word = (part.strip() for part in found.groups(""))
         gap, unit = found.string[end : found.start()][-120:], word if _is_unit(word, measures) else ""
         end = max(end, found.end() + (len(found[5]) if unit else 0))
@@ -165,7 +167,7 @@ def _numbers(column: str, text: str, line: str, names: set[str], measures: set[s
 def _is_unit(word: str, measures: Collection[str]) -> bool:
     """A unit that is also a word, such as "bar", is one only if some field has its measure."""
     measure = measure_of(word) if word != "a" else ""
-    is_plain = re.fullmatch("[A-Zgmh]", word) or (word[1:] and measure == "time")
+    is_plain = re.fullmatch("[B-Zgmh]", word) or (word[1:] and measure == "time")
     return bool(units_named(word) or (measure and (is_plain or measure in measures)))
 
 
