@@ -213,7 +213,7 @@ class RuleRecall(OnVersion):
         if all(one.node == due[0].node for one in due):
             ctx.subject = due[0].node  # so that the reason is erased with that project's text
         ctx.details |= {"rules": [rule.id for rule in self.versions(ctx)], "recalled": len(due)}
-        text = f"Sent {counted(len(due), 'answer')} back for review."
+        text = f"Sent {_how_many(due)} back for review."
         if left := len(used.shown) - len(due):
             text += f" Left as accepted: {left:,} that are erased, replaced, archived or not yours to review."
         if used.hidden:
@@ -236,15 +236,30 @@ class RuleRecall(OnVersion):
 
     def notice(self, ctx: Context, title: str, label: str, theirs: list[Answer]) -> Message:
         places = Counter(answer.node for answer in theirs)
+        numbers = {one.id: _number(ctx, one) for one in theirs}
+        names = {id: f"{number} ({id})" if number else id for id, number in numbers.items()}
         return Message(
             f"{title}: made under {label}",
-            text=f"{ctx.org.name_of(ctx.name)} sent {counted(len(theirs), 'answer')} back: {self.reason}",
+            text=f"{ctx.org.name_of(ctx.name)} sent {_how_many(theirs)} back: {self.reason}",
             facts=tuple(
-                (key, listed([a.id for a in theirs if a.node == key], 20)) for key in list(places)[:PAGE]
+                (key, listed([names[a.id] for a in theirs if a.node == key], 20))
+                for key in list(places)[:PAGE]
             ),
             note=f"`rule used {label}` lists them all.",
-            buttons=tuple(ShowAnswer.button(f"Open {a.id}", id=a.id) for a in theirs[:OPEN_BUTTONS]),
+            buttons=tuple(
+                ShowAnswer.button(f"Open {numbers[a.id] or a.id}", id=a.id) for a in theirs[:OPEN_BUTTONS]
+            ),
         )
+
+
+def _number(ctx: Context, answer: Answer) -> str:
+    found = deliverables.get(ctx.tx, ctx.org.key, answer.id) if answer.record.deliverable else None
+    return found.body.cover.number if found else ""
+
+
+def _how_many(recalled: list[Answer]) -> str:
+    kinds = Counter("document" if one.record.deliverable else "answer" for one in recalled)
+    return " and ".join(counted(kinds[kind], kind) for kind in ("document", "answer") if kinds[kind])
 
 
 def _is_restricted(ctx: Context, key: str) -> bool:
