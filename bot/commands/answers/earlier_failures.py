@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from bot.messages import listed
@@ -10,23 +10,24 @@ from storage import answers, deliverables, reviews
 from storage.database import Transaction
 from storage.deliverables import Deliverable
 from storage.documents.writers.content import summary
-from tree.deliverables.carried_values import differences_across
+from tree.compiler import Compiled
+from tree.deliverables.carried_values import differences_across, restated
+from tree.deliverables.evaluation import Evaluation, evaluate
 from tree.deliverables.spec import Field, Spec
 
 CHANGES_SHOWN = 10
 CHARACTERS_SHOWN = 200
+REVISIONS_TRIED = 10
+FAILING_TODAY = "A failure may have gone. Under today's rules, "
+
+Earlier = tuple[Deliverable, Spec]
 
 
 def lost_failure(tx: Transaction, deliverable: Deliverable) -> tuple[str, ...]:
     """The warning about what this revision may hide, from the last accepted revision on."""
     if not deliverable.number or not deliverable.body.previous:
         return ()
-    life = [deliverable]
-    for one in islice(deliverables.lineage(tx, deliverable), 1, None):
-        if one.number:
-            life.insert(0, one)
-            if reviews.of(tx, one.id).state == "accepted":
-                break
+    life = [*reversed(list(_since_accepted(tx, deliverable))), deliverable]
     if not (failed := [one for at, one in enumerate(life[:-1]) if _hidden(tx, one, life[at + 1 :])]):
         return ()
     values = deliverable.body.evaluation
@@ -37,6 +38,44 @@ def lost_failure(tx: Transaction, deliverable: Deliverable) -> tuple[str, ...]:
         *_steps(tx, life[life.index(failed[0]) :], failed),
     ]
     return (" ".join(" ".join(sentences).split()),)  # the log keeps a warning to a line
+
+
+def _since_accepted(tx: Transaction, deliverable: Deliverable, skip: int = 1) -> Iterator[Deliverable]:
+    """Its earlier revisions, latest first, as far as the last accepted one."""
+    for one in islice(deliverables.lineage(tx, deliverable), skip, None):
+        if one.number:
+            yield one
+            if reviews.of(tx, one.id).state == "accepted":
+                return
+
+
+def to_try_again(tx: Transaction, previous: Deliverable | None) -> list[Earlier]:
+    """The revisions whose values one that follows `previous` replaces, each with its task type."""
+    found = islice(_since_accepted(tx, previous, 0), REVISIONS_TRIED) if previous else ()
+    return [(one, deliverables.spec_of(tx, one)) for one in found if one.body.evaluation]
+
+
+def failing_today(
+    earlier: Sequence[Earlier], now: Evaluation, spec: Spec, rules: Compiled
+) -> tuple[str, ...]:
+    """The warning that `now` lacks a failure which earlier values have only under today's rules. It is slow work."""
+    for one, then in earlier:
+        before = one.body.evaluation or now
+        today = evaluate(spec, restated(then.fields, spec.fields, before.fields), rules)
+        if gone := (_failures(today) - _failures(before)) & (_failures(today) - _failures(now)):
+            tables = {field.key: field for field in spec.fields}
+            checks = [
+                f"{check.name}: {summary(check.name, today, tables.get(check.each))['result']}"
+                for check in spec.checks
+                if check.name in gone
+            ]
+            said = f"the values of revision {one.body.cover.revision} would be FAIL ({_some(checks)})."
+            return (" ".join(f"{FAILING_TODAY}{said} This revision changed or removed them.".split()),)
+    return ()
+
+
+def _failures(found: Evaluation) -> Counter[str]:
+    return Counter(one.check for one in found.results if one.outcome == "fail")
 
 
 def _hidden(tx: Transaction, one: Deliverable, later: list[Deliverable]) -> bool:
@@ -54,8 +93,7 @@ def _ends(one: Deliverable, later: Deliverable) -> bool:
         return False
     if not after or after.verdict != before.verdict:
         return True
-    then, now = (Counter(r.check for r in each.results if r.outcome == "fail") for each in (before, after))
-    return bool(then - now)
+    return bool(_failures(before) - _failures(after))
 
 
 def _revision(tx: Transaction, one: Deliverable) -> str:

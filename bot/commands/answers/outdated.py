@@ -9,6 +9,7 @@ from bot.commands.context import Context
 from bot.messages import listed
 from storage import answers, deliverables
 from storage.answers import Answer
+from storage.documents.writers.stamp import OVERRULED
 from tree.compiler import Compiled, compile_rules
 from tree.deliverables.carried_values import restated
 from tree.deliverables.evaluation import Evaluation, evaluate
@@ -74,12 +75,13 @@ def _now_failing(found: Evaluation) -> str:
     return re.sub(r" v[0-9]+\]", "]", f" It fails {listed(checks)}.") if checks else ""
 
 
-def overruled(warning: str) -> str:
+def overruled(warning: str, is_recalled: bool) -> str:
     """What an accepted copy must say if it is signed over this warning, since it shows the old verdict."""
     outcome = warning.partition(_OUTCOME)[2]
     if not any(words in outcome for words in ("would now be", "could not be worked out", _OTHER_RESULTS)):
         return ""
-    return f"Accepted over this warning about that day's rules and checks:{_OUTCOME}{outcome}"
+    recalled = " This document had been recalled." if is_recalled else ""
+    return f"{OVERRULED} about that day's rules and checks:{_OUTCOME}{outcome}{recalled}"
 
 
 def disagreement(spec: Spec, before: Evaluation, after: Evaluation, details: bool = True) -> str:

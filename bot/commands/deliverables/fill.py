@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import StringConstraints
 
 from bot.commands.answers.cards import queue_card, view
+from bot.commands.answers.earlier_failures import FAILING_TODAY, Earlier, failing_today, to_try_again
 from bot.commands.answers.queries import left_out_line
 from bot.commands.answers.review_routing import piece_of, shortage
 from bot.commands.answers.show import AnswerId
@@ -74,10 +75,15 @@ class Drafted(NamedTuple):
     caveats: tuple[str, ...]
 
 
-def _drafted(slow_ctx: SlowContext, judged: Judged, evaluation: Evaluation, plan: RevisionPlan) -> Drafted:
+def _drafted(
+    slow_ctx: SlowContext, judged: Judged, evaluation: Evaluation, plan: RevisionPlan, earlier: list[Earlier]
+) -> Drafted:
     made, text = Made(plan, produce(slow_ctx, plan)), read_back(plan.spec, evaluation)
     limits = earlier_limits(plan.org, plan.node, plan.task, evaluation, plan.at)
-    return Drafted(judged, made, text, (*passed_over(evaluation), *limits))
+    gone = failing_today(
+        earlier, evaluation, plan.spec, compile_rules(plan.org, plan.node, plan.at, plan.task)
+    )
+    return Drafted(judged, made, text, (*gone, *passed_over(evaluation), *limits))
 
 
 def _put_in(caveat: str, evaluation: Evaluation | None) -> bool:
@@ -214,7 +220,7 @@ class Fill(OnTask, Filling, SlowCommand[Judged | Drafted]):
         if not order.stands(ctx.tx):
             return self.next_work(ctx, result.judged)
         earlier = answers.get(ctx.tx, ctx.org.key, self.revises)
-        anew = (CONFIRMED, INHERITED + EARLIER_LIMIT)
+        anew = (CONFIRMED, INHERITED + EARLIER_LIMIT, INHERITED + FAILING_TODAY)
         kept = (one for one in inherited(earlier.record) if not one.startswith(anew)) if earlier else ()
         kept = (
             one for one in kept if not (_put_in(one, order.evaluation) or _taken_out(one, order.evaluation))
@@ -246,7 +252,10 @@ class Fill(OnTask, Filling, SlowCommand[Judged | Drafted]):
             photo_sources=PhotoSources.of_caller(ctx, node, source, self.sent), reviewer=self.reviewer
         )
         placed = plan.placed(ctx.tx)
-        return Slow(self, lambda slow_ctx: _drafted(slow_ctx, judged, evaluation, placed), turn=placed.turn)
+        earlier = to_try_again(ctx.tx, placed.previous)
+        return Slow(
+            self, lambda slow_ctx: _drafted(slow_ctx, judged, evaluation, placed, earlier), turn=placed.turn
+        )
 
     def judge(self, spec: Spec, then: Spec, before: Evaluation, rules: Compiled, today: date) -> Judged:
         """Reads what was given, and runs the firm's formulas on it, so it is slow work.

@@ -23,7 +23,7 @@ from storage.answers import Record
 from storage.deliverables import Deliverable, Filing
 from storage.documents.writers.content import ACCEPTED, Cover
 from storage.documents.writers.own_words import in_any_language
-from storage.documents.writers.stamp import can_stamp
+from storage.documents.writers.stamp import SIGN_OFFS, can_stamp
 from storage.requests import Request
 from tree.access import as_open
 from tree.deliverables.paper import task_of
@@ -311,6 +311,7 @@ def _check_limits(name: str, old: list[str], new: list[str], basis: Deliverable)
     if not (evaluation := basis.body.evaluation):
         return
     remedy = "Make your changes in the latest draft. Edit values… makes one under today's rules."
+    new = [line for line in new if not line.startswith(SIGN_OFFS)]  # Loadpath's own, which stamping takes out
     for rule in evaluation.verified:
         versions = re.compile(rf"\b{re.escape(rule.partition(' ')[0])} v[0-9]+")
         had, has = (set(versions.findall("\n".join(lines))) for lines in (old, new))

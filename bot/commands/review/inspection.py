@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bot.commands.answers.cards import DeliverableView
+from bot.commands.answers.earlier_failures import failing_today, to_try_again
 from bot.commands.answers.outdated import changes_under, overruled, refresh_warnings
 from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.deliverables.accepted_copies import (
@@ -118,6 +119,7 @@ def inspection_of(
     origin = None if values else deliverables.filings_of(ctx.tx, judged.id).get("draft")
     began_as = blobs.get(ctx.tx, org.key, origin.sha256) if origin else b""
     sources, anchor = sources_of(ctx, found.deliverable), anchor_of(ctx, found.deliverable)
+    earlier = to_try_again(ctx.tx, deliverables.get(ctx.tx, org.key, found.deliverable.body.previous))
 
     def accepted_copies(slow_ctx: SlowContext, differs: bool, note: str) -> dict[str, Copy]:
         if differs or not values:  # the reviewer read this file, so it is signed as it stands
@@ -150,7 +152,7 @@ def inspection_of(
         differs, reworded = laid_out_otherwise(file, spec, values, found.cover(org)) if values else (True, ())
         warning = changes.warning()
         is_letter = steps and spec.docx and not spec.checks  # no verdict, and only people vouch for it
-        notes = "" if values or is_letter else UNCHECKED_FILE, overruled(warning)
+        notes = "" if values or is_letter else UNCHECKED_FILE, overruled(warning, bool(found.review.recall))
         copies: dict[str, Copy] = {}
         no_pdf = ""
         if len(signatures) == len(steps):
@@ -158,6 +160,7 @@ def inspection_of(
         heard = slow_ctx.said(anchor.channel, anchor.thread) if anchor else None
         changed = sources.changed_files(org, org.nodes[found.answer.node], slow_ctx.secret_of)
         of_file = (*changed_by_hand(slow_ctx), *uncompared, *reworded, *changed, *steps_added())
+        of_file += failing_today(earlier, values, changes.spec, changes.rules) if values else ()
         no_chat = bool(anchor and not heard)
         return Inspection(copies, sources.edited(heard), warning, of_file, heard, no_chat, no_pdf)
 

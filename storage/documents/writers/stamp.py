@@ -20,6 +20,7 @@ from storage.documents.writers.own_words import in_any_language, own
 from tree.deliverables.spec import Spec
 
 SIGN_OFF = "Review record: "
+OVERRULED = "Accepted over this warning"
 SIGN_OFFS = in_any_language(SIGN_OFF)
 _STATUS = "|".join(map(re.escape, (DRAFT, *in_any_language(ACCEPTED))))
 _REVISION = "|".join(in_any_language("revision"))
@@ -38,6 +39,7 @@ class Stamp(NamedTuple):
     line: str  # says all of it
     edited: bool  # by somebody who did not prepare it, or there is a note, which only the line says
     signed: bool = False  # in the template's own place for each signer, so that the cover needs no other
+    head: str = ""  # stands above all else, since it gainsays the verdict
 
 
 class Edit(NamedTuple):
@@ -64,7 +66,8 @@ def stamped(
 ) -> bytes:
     """Returns the stamped file. `layout` makes the draft that it was edited from, if its values are kept.
 
-    A `note` goes in a line at the end, since no template has a place for it.
+    A `note` goes in a line at the end, since no template has a place for it. From `OVERRULED` on, it also
+    heads a Word or Markdown file.
     """
     keys = [one.key for one in spec.fields if one.reviewer]
     tokens = [chr(_FIRST_TOKEN + index) for index in range(len(_COVER) + len(keys))]
@@ -80,6 +83,8 @@ def stamped(
     values = [str(getattr(shown, name)) for name in _COVER] + [signed.get(key, "") for key in keys]
     needs_line = bool(note or (cover.editors and not in_place))
     stamp = Stamp(cover.number, values, sign_off(spec, cover, signed, note), needs_line, bool(in_place))
+    if OVERRULED in note:
+        stamp = stamp._replace(head=own(SIGN_OFF, cover.locale) + note[note.index(OVERRULED) :])
     if extension == "md":
         return _markdown(data, pattern, stamp, unsigned)
     return isolation.call(
@@ -194,4 +199,5 @@ def _markdown(data: bytes, pattern: bytes, stamp: Stamp, unsigned: bytes) -> byt
             lines[index : index + 1] = [text] if text else []
         else:
             lines[index] = lines[index][:start] + escaped(" ".join(text.split())) + lines[index][end:]
+    lines[:0] = [escaped(stamp.head), ""] if stamp.head else []
     return ("\n".join(lines).rstrip("\n") + ("\n" if whole else f"\n\n{escaped(stamp.line)}\n")).encode()

@@ -33,6 +33,10 @@ def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
             mark.getparent().remove(mark)
     if not whole:
         document.add_paragraph(stamp.line)
+    if stamp.head:
+        head = document.add_paragraph()
+        head.add_run(stamp.head).bold = True
+        document.element.body.insert(0, head._element)
     document.save(saved := io.BytesIO())
     return saved.getvalue()
 

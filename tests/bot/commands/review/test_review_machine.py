@@ -237,6 +237,25 @@ class Office(RuleBasedStateMachine):
                 break
         return owed
 
+    def failing_today(self, document, one):
+        """The law: it may not be without a failure that earlier values have only under today's limits."""
+
+        def fails(each, version, most_slump):
+            checks = {"c": each.compaction < self.limits[version], "s": each.slump > most_slump}
+            return {name for name, failed in checks.items() if failed and not each.submitted}
+
+        today = self.version, self.most_slump
+        for earlier in reversed(document[: document.index(one)]) if not one.submitted else ():
+            if (
+                fails(earlier, *today)
+                - fails(earlier, earlier.version, earlier.most_slump)
+                - fails(one, *today)
+            ):
+                return [f"the values of revision {document.index(earlier) + 1} would be FAIL"]
+            if earlier.state == "accepted":
+                break
+        return []
+
     def card(self, one):
         return self.run("bo", "answer", id=one.id).more[0]
 
@@ -337,6 +356,7 @@ class Office(RuleBasedStateMachine):
         (self.job / "mine.md").write_text(f"{dice.choice(sorted(copies.values()))}\nRemark {self.steps}\n")
         maker = dice.choice(MAKERS)
         reply = self.run(maker, "submit", id=one.id, path="mine.md")
+        assert not reply.refusal, reply.refusal
         fresh = {"state": "open", "minutes": 0, "passed_over": (), "tampered": False, "maker": maker}
         fresh |= {"signers": (), "ever_signed": ()}
         self.made(document, replace(one, id=reply.data["answer"], submitted=True, **fresh))
@@ -408,7 +428,7 @@ class Office(RuleBasedStateMachine):
         assert ("have it put back" in reply.message.text) == bool(self.away and self.filed_draft(one))
         earlier = one.passed_over
         one.passed_over = (*self.changed_grounds(one), *(words for words, due in hazards.items() if due))
-        one.passed_over += tuple(self.lost(document, one))
+        one.passed_over += (*self.lost(document, one), *self.failing_today(document, one))
         assert not (one.submitted and "The verdict would now" in reply.message.text)
         self.tally["signed with the folder away"] += self.away
         self.tally["signed behind a correction"] += one is not document[-1]
