@@ -49,7 +49,11 @@ _DIGITS = (
     r"(?:\d{1,3}[ -])?\d{1,2}/[1-9]\d?(?!\d)|(?:\d{1,3} ?)?[¼½¾⅛⅜⅝⅞]"
     r"|\d{1,3}(?:[, \u00a0\u202f]\d{3}(?!\d)){1,9}(?:\.\d{1,15})?|\d{1,30}(?:[.,]\d{1,15})?|\.\d{1,15}"
 )
-_NUMBER = re.compile(rf"(?<![\w.])(?:({_DIGITS})|((?:{_WORD})(?:[ -](?:{_WORD}))?)\b)", re.IGNORECASE)
+# Looking ahead for a first character spares trying every form of a number at every letter of a text.
+_MAY_START = rf"(?=[\d.¼½¾⅛⅜⅝⅞]|\b[{''.join(sorted({word[0] for word in _WORDS}))}])"
+_NUMBER = re.compile(
+    rf"(?<![\w.]){_MAY_START}(?:({_DIGITS})|((?:{_WORD})(?:[ -](?:{_WORD}))?)\b)", re.IGNORECASE
+)
 # What has digits and measures nothing.
 _NO_QUANTITY = re.compile(
     r"(?<![\w.])(?:"
@@ -63,6 +67,7 @@ _NO_QUANTITY = re.compile(
     r")|^[ \t]{0,8}\d{1,3}[.)] ",  # an item of a list
     re.MULTILINE,
 )
+_DIGIT = re.compile(r"\d")
 _LABEL = re.compile(
     r"(?:section|sec|clause|chapter|article|paragraph|part|table|figure|fig|appendix|annex|page|item|step|form"
     r"|sheet|rule|revision|rev|version|edition|type|class|grade|level|phase|zone|method|no|number|title|spec)s?",
@@ -71,7 +76,7 @@ _LABEL = re.compile(
 _BEFORE = re.compile(r"([.!?:\n] *|^ *)?\b([^\W\d_]+)\.? $")
 _JOINED = re.compile(r"[-–/]| ?(?:,|and|or|to|&) ")
 _SYMBOL = re.compile(r"[ \u00a0\u202f-]?([^\W\d]+)(?![\w/])")
-_FIGURE = re.compile(rf"({_DIGITS})|\b({_WORD})\b", re.IGNORECASE)
+_FIGURE = re.compile(rf"{_MAY_START}(?:({_DIGITS})|\b({_WORD})\b)", re.IGNORECASE)
 _WRITTEN_UNIT = re.compile(r"[ \u00a0\u202f-]?((?:[^\W\d]|[%‰°])[\w/^]{0,20})")
 _PLUS = re.compile(r",? ?(?:and |plus )?")
 _AND_A_PART = re.compile(r" and (?:an?|one|three)[ -](?:half|third|quarters?)\b", re.IGNORECASE)
@@ -128,7 +133,7 @@ def figures_in(text: str) -> list[Quantity]:
 
 def quantities(text: str, key: str = "") -> Iterator[Quantity]:
     """The numbers that measure something: not dates, ids, or the names of standards and their clauses."""
-    masked = _NO_QUANTITY.sub(lambda match: "\0" * len(match[0]), text)
+    masked = _NO_QUANTITY.sub(lambda match: "\0" * len(match[0]), text) if _DIGIT.search(text) else text
     key_words = set(re.split(r"[._\-]", key))
     name_ends = -1
     for match in _NUMBER.finditer(masked):

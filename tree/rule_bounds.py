@@ -28,9 +28,10 @@ def turned_bound(rule: Rule, earlier: Rule | None) -> str:
     """What the text makes of its number, if that newly goes against the key or against the earlier text."""
     if rule.setting is None or rule.retired:
         return ""
-    (said, plainly), keyed = _worded(rule), _keyed(rule.setting.key)
+    keyed = _keyed(rule.setting.key)
     same_key = earlier and earlier.setting and earlier.setting.key == rule.setting.key
     was = _worded(earlier)[0] if earlier and same_key else ""
+    said, plainly = _worded(rule) if keyed or was else ("", False)
     return said if said not in (keyed, was) and (was or (keyed and plainly)) else ""
 
 

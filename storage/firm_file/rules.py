@@ -73,10 +73,10 @@ class RuleReader:
             self.unnamed.update(() if entry.id else [name])
             if self.unique("rule", name, path):
                 for version, wording in enumerate((*entry.earlier, entry), 1):
-                    at = self.home(org, getattr(wording, "node", None) or home, path) or home
-                    rule = self.rule(name, version, at, vars(wording), getattr(entry, "title", ""), path)
+                    at = self.home(org, vars(wording).get("node") or home, path) or home
+                    rule = self.rule(name, version, at, vars(wording), vars(entry).get("title", ""), path)
                     yield rule
-                heir = self.heir(name, getattr(entry, "replaced_by", None), path)
+                heir = self.heir(name, vars(entry).get("replaced_by"), path)
                 if entry.until or heir:
                     ends = self.end(entry.until) if entry.until else 0.0
                     yield replace(rule, version=version + 1, retired=True, effective=ends, replaced_by=heir)

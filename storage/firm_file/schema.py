@@ -3,6 +3,7 @@
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic.json_schema import GenerateJsonSchema
 
 from tree.deliverables.cells import NO_CLOCK
 from tree.deliverables.spec import MAX_FIELDS, NAMING, FieldType, Rounding
@@ -60,10 +61,12 @@ class Wording(Entry):
     """Prose, and at most one setting that the exact conflict check can compare."""
 
     text: RuleText
-    sets: dict[SettingKey, SettingValue] = Field({}, max_length=1, description="One key and its value.")
+    sets: dict[SettingKey, SettingValue] = Field(
+        default_factory=dict, max_length=1, description="One key and its value."
+    )
     enforced: bool = Field(False, description="No rule below may differ.")
     overrides: Several[RuleId] = Field(
-        [], description="Higher rules, not enforced, that this one sets aside."
+        default_factory=list, description="Higher rules, not enforced, that this one sets aside."
     )
     effective: Moment | None = Field(None, description="The first day on which it applies.")
 
@@ -86,7 +89,7 @@ class RuleEntry(Wording):
         None, description="The rule that replaces it. It holds until that one does, whatever `until` says."
     )
     earlier: list[EarlierWording] = Field(
-        [], description="Older wordings that are still in force or kept somewhere."
+        default_factory=list, description="Older wordings that are still in force or kept somewhere."
     )
 
 
@@ -103,7 +106,7 @@ class DocumentEntry(DocumentWording):
     source: str | None = Field(None, max_length=2_000, description="Where it was imported from.")
     file: str | None = None
     until: Moment | None = Field(None, description=_UNTIL)
-    earlier: list[DocumentWording] = []
+    earlier: list[DocumentWording] = Field(default_factory=list)
 
 
 class ExceptionEntry(Entry):
@@ -112,7 +115,9 @@ class ExceptionEntry(Entry):
     id: RuleId
     rule: RuleId | None = None
     tool: Pattern | None = Field(None, description="In place of `rule`: the tool that is to stop asking.")
-    asked_by: Several[Key] = Field([], description="Whose `ask` it lifts. Every one above if left out.")
+    asked_by: Several[Key] = Field(
+        default_factory=list, description="Whose `ask` it lifts. Every one above if left out."
+    )
     effective: Moment | None = Field(None, description="The first day on which it applies.")
     until: Moment = Field(description=_UNTIL)
     reason: RuleText
@@ -132,8 +137,8 @@ class PolicyEntry(Entry):
     """Tool patterns. Deny beats ask, and ask beats allow, anywhere on the path."""
 
     allow: Several[Pattern] | None = Field(None, description="Below the org, a list can only narrow.")
-    ask: Several[Pattern] = []
-    deny: Several[Pattern] = []
+    ask: Several[Pattern] = Field(default_factory=list)
+    deny: Several[Pattern] = Field(default_factory=list)
     domains: Several[Domain] | None = Field(None, description="Where the web tools may go. It narrows too.")
     mode: Mode = Field("default", description="plan: change nothing. unattended: ask means deny.")
     confirmer: Confirmer = Field("asker", description="Who confirms a tool that asks.")
@@ -144,7 +149,7 @@ class PersonEntry(Entry):
 
     short = "accounts"
 
-    accounts: Several[Account] = []
+    accounts: Several[Account] = Field(default_factory=list)
     name: Name | None = None
 
 
@@ -163,19 +168,19 @@ class NodeEntry(Entry):
 
 
 class Guarded(NodeEntry):
-    grants: dict[Role, Several[Holder]] = {}
-    denies: Several[Holder] = Field([], description="Beats every grant, here and below.")
-    exceptions: list[ExceptionEntry] = []
+    grants: dict[Role, Several[Holder]] = Field(default_factory=dict)
+    denies: Several[Holder] = Field(default_factory=list, description="Beats every grant, here and below.")
+    exceptions: list[ExceptionEntry] = Field(default_factory=list)
 
 
 class Ruled(NodeEntry):
-    rules: list[RuleEntry] = []
-    documents: list[DocumentEntry] = []
+    rules: list[RuleEntry] = Field(default_factory=list)
+    documents: list[DocumentEntry] = Field(default_factory=list)
     token_budget: int = Field(TOKEN_BUDGET, ge=1, le=200_000, description="The most that its layer may take.")
 
 
 class Governed(Ruled):
-    policy: PolicyEntry = PolicyEntry()
+    policy: PolicyEntry = Field(default_factory=PolicyEntry)
     model: Model | None = None
     effort: Effort | None = Field(
         None, description="How much Claude thinks. The nearest that is set applies."
@@ -183,8 +188,8 @@ class Governed(Ruled):
 
 
 class Workplace(Governed, Guarded):
-    channels: Several[ChannelEntry] = []
-    uses: Several[Key] = Field([], description="Keys of overlays.")
+    channels: Several[ChannelEntry] = Field(default_factory=list)
+    uses: Several[Key] = Field(default_factory=list, description="Keys of overlays.")
 
 
 class OverlayEntry(Ruled, Guarded):
@@ -205,16 +210,18 @@ class FieldEntry(Entry):
     unit: Name | None = None
     optional: bool = False
     reviewer: bool = Field(False, description="Filled in on acceptance, and by nobody before.")
-    choices: list[Choice] = Field([], max_length=100)
+    choices: list[Choice] = Field(default_factory=list, max_length=100)
     min: Name | None = Field(None, description="A value below this is questioned.")
     max: Name | None = None
     formula: RuleText | None = None
     places: int | None = Field(None, ge=0, le=12, description="The decimals of a computed number.")
     rounding: Rounding = "half-up"
-    columns: list["FieldEntry"] = Field([], max_length=MAX_FIELDS)
+    columns: list["FieldEntry"] = Field(default_factory=list, max_length=MAX_FIELDS)
     format: Name | None = Field(None, description='A CLDR pattern, `money`, or setting("key").')
     locale: Name | None = Field(None, description="In place of the deliverable's.")
-    plots: list[Name] = Field([], max_length=7, description="A chart's table.columns: labels, then numbers.")
+    plots: list[Name] = Field(
+        default_factory=list, max_length=7, description="A chart's table.columns: labels, then numbers."
+    )
     kind: Literal["bar", "line"] = Field("bar", description="Of a chart.")
 
     @field_validator("type", mode="before")
@@ -263,19 +270,25 @@ class TemplateEntry(Entry):
 class DeliverableEntry(Entry):
     """The document that a task type makes."""
 
-    fields: list[FieldEntry] = Field([], max_length=MAX_FIELDS, description="With none, it is one section.")
-    checks: list[CheckEntry] = Field([], max_length=MAX_FIELDS)
-    criteria: list[CriterionEntry] = Field([], max_length=MAX_FIELDS)
+    fields: list[FieldEntry] = Field(
+        default_factory=list, max_length=MAX_FIELDS, description="With none, it is one section."
+    )
+    checks: list[CheckEntry] = Field(default_factory=list, max_length=MAX_FIELDS)
+    criteria: list[CriterionEntry] = Field(default_factory=list, max_length=MAX_FIELDS)
     naming: Name = Field(NAMING, description="Its path in the project's folder, with no extension.")
     docx: TemplateEntry | None = Field(
         None,
         description="A template, `letterhead`, or `none`. If left out: any letterhead, or else Markdown.",
     )
     xlsx: TemplateEntry | None = Field(None, description="In place of `docx`: the firm's own form.")
-    wording: list[str] = Field([], description="A letter's paragraphs on the letterhead. [key] is a field.")
+    wording: list[str] = Field(
+        default_factory=list, description="A letter's paragraphs on the letterhead. [key] is a field."
+    )
     locale: Name | None = Field(None, description='Such as de_DE, or setting("key").')
     date_format: Name | None = Field(None, description="For its own date, unless a rule sets format.date.")
-    review: list[StepEntry] = Field([], description="In order. If left out, one reviewer accepts it.")
+    review: list[StepEntry] = Field(
+        default_factory=list, description="In order. If left out, one reviewer accepts it."
+    )
     review_minutes: int | None = Field(None, ge=0, le=6_000, description="Counted if a reviewer gives none.")
 
 
@@ -299,8 +312,8 @@ class ProjectEntry(Workplace):
 class GroupEntry(Guarded):
     """A year, series or region. It carries no rules."""
 
-    groups: list["GroupEntry"] = []
-    projects: list[ProjectEntry] = []
+    groups: list["GroupEntry"] = Field(default_factory=list)
+    projects: list[ProjectEntry] = Field(default_factory=list)
 
 
 class LineEntry(Workplace):
@@ -312,9 +325,9 @@ class LineEntry(Workplace):
     )
     letterhead: TemplateEntry | None = Field(None, description="A Word file, in place of the org's.")
     remount: Literal["levels", "compiled"] | None = Field(None, description="Mount again after each change.")
-    tasks: list[TaskEntry] = []
-    groups: list[GroupEntry] = []
-    projects: list[ProjectEntry] = []
+    tasks: list[TaskEntry] = Field(default_factory=list)
+    groups: list[GroupEntry] = Field(default_factory=list)
+    projects: list[ProjectEntry] = Field(default_factory=list)
 
 
 class Firm(Governed, Guarded):
@@ -325,16 +338,26 @@ class Firm(Governed, Guarded):
     units_checked: bool = Field(
         False, description="Lets a first `apply` load limits whose words do not show their check's unit."
     )
-    workspaces: Several[Account] = []
-    channels: Several[ChannelEntry] = Field([], description="For questions to the firm, about no project.")
-    people: dict[Key, PersonEntry] = {}
-    overlays: list[OverlayEntry] = []
-    lines: list[LineEntry] = []
+    workspaces: Several[Account] = Field(default_factory=list)
+    channels: Several[ChannelEntry] = Field(
+        default_factory=list, description="For questions to the firm, about no project."
+    )
+    people: dict[Key, PersonEntry] = Field(default_factory=dict)
+    overlays: list[OverlayEntry] = Field(default_factory=list)
+    lines: list[LineEntry] = Field(default_factory=list)
+
+
+class _WithDefaults(GenerateJsonSchema):
+    """Shows the defaults that factories make. A plain `[]` would be deep-copied for every entry of a file."""
+
+    def get_default_value(self, schema: Any) -> Any:
+        factory = schema.get("default_factory")
+        return factory() if factory else super().get_default_value(schema)
 
 
 def json_schema() -> dict[str, Any]:
     """Widened to what an editor sees: it reads 2026 as a number, and knows nothing of the short forms."""
-    schema = Firm.model_json_schema()
+    schema = Firm.model_json_schema(schema_generator=_WithDefaults)
     widened: dict[str, Any] = _widen(schema)
     for entry in (RuleEntry, PersonEntry, Holder, ChannelEntry, FieldEntry, CriterionEntry, TemplateEntry):
         full = widened["$defs"][entry.__name__]
