@@ -77,7 +77,7 @@ def _worth_moving(org: Org, home: Node) -> set[str]:
 def _homes_of_rivals(org: Org, rule: Rule) -> set[str]:
     setters = org.setters()[rule.setting.key] if rule.setting else ()
     rivals = (*setters, *org.rules.view(_overriding).get(rule.name, ()))
-    return {one.home for one in rivals if one.clashes(rule) and org.in_force(one.name, inf) is one}
+    return {one.home for one in rivals if one.clashes(rule) and org.in_force(one.name, inf) == one}
 
 
 def _overriding(rules: Collection[Rule]) -> dict[str, list[Rule]]:
