@@ -6,7 +6,7 @@ from functools import cache
 from hashlib import sha256
 from typing import Any
 
-from sqlalchemy import Integer, Select, bindparam, func, insert, or_, select, update
+from sqlalchemy import Integer, bindparam, func, insert, or_, select, update
 
 from storage.database import Transaction
 from storage.prepared import Prepared
@@ -153,24 +153,24 @@ def _catch_up(tx: Transaction, org: Org, revision: int) -> Org:
 
 
 @cache
-def _live(name: str) -> Select[str]:
+def _live(name: str) -> Prepared:
     """Selects a collection's rows at a revision. Cached, since building it takes longer than running it."""
     row, revision = shelves[name].c, bindparam("revision", type_=Integer)
     holds = (row.since <= revision, or_(row.until.is_(None), row.until > revision))
-    return select(row.body).where(row.org == bindparam("key"), *holds)
+    return Prepared(select(row.body).where(row.org == bindparam("key"), *holds))
 
 
 @cache
-def _live_around(name: str) -> Select[str]:
+def _live_around(name: str) -> Prepared:
     project = shelves[name].c.project
-    return _live(name).where(project.in_(("", bindparam("project", type_=project.type))))
+    return Prepared(_live(name).statement.where(or_(project == "", project == bindparam("project"))))
 
 
 @cache
-def _live_since(name: str) -> Select[str]:
-    return _live(name).where(shelves[name].c.since > bindparam("known"))
+def _live_since(name: str) -> Prepared:
+    return Prepared(_live(name).statement.where(shelves[name].c.since > bindparam("known")))
 
 
-def _items(tx: Transaction, kind: Any, query: Select[str], **values: object) -> list[Any]:
-    bodies = tx.execute(query, values).scalars().all()
+def _items(tx: Transaction, kind: Any, query: Prepared, **values: object) -> list[Any]:
+    bodies = query.column(tx, **values)
     return list(map(adapter(kind).validator.validate_json, bodies)) if bodies else []
