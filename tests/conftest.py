@@ -1,7 +1,9 @@
 """Every test gets a home of its own and an environment with no real key or address in it."""
 
+import fcntl
 import gc
 import os
+import shutil
 import time
 from contextlib import closing
 from itertools import count
@@ -26,6 +28,7 @@ from tree.times import DAY
 
 STORAGE_TESTS = Path(__file__).with_name("storage")
 NUMBERS = count()
+FAILED = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser):
@@ -41,16 +44,39 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """Workers take turns at a test file, so that in a new clone one compiles it and the others read the result."""
+    if not isinstance(collector, pytest.Module):
+        return (yield)
+    with collector.path.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed:
+        item.stash[FAILED] = True
+    return report
+
+
 def pytest_sessionfinish():
     gc.collect()
     gc.freeze()  # or pytest and the interpreter would scan everything several times on their way out
 
 
 @pytest.fixture
-def tmp_path(tmp_path):
-    """pytest gives a deleted folder's name to the next test, and the bot remembers things by their paths."""
-    (folder := tmp_path / str(next(NUMBERS))).mkdir()
-    return folder
+def tmp_path(request, tmp_path_factory):
+    """No name is used twice, since the bot remembers things by their paths. A failed test's folder is kept.
+
+    pytest's own fixture would reuse names, and list its whole folder for each test.
+    """
+    (folder := tmp_path_factory.getbasetemp() / f"{request.node.originalname[:30]}-{next(NUMBERS)}").mkdir()
+    yield folder
+    if FAILED not in request.node.stash:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

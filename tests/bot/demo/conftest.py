@@ -1,3 +1,3 @@
 """The fixtures of this folder's tests."""
 
-from tests.support.browser import browser, demo, visitor  # noqa: F401
+from tests.support.browser import browser, demo, own_browser, visitor  # noqa: F401

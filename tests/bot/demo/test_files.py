@@ -7,9 +7,11 @@ from contextlib import closing
 
 from playwright.async_api import expect
 
+from tests.support.browser import in_the_browser
 from tests.support.deliverable_firm import FIELDS
 
 
+@in_the_browser
 async def test_a_new_folder_leads_to_an_accepted_report_with_no_key(demo, visitor):
     (year,) = demo.scratch.glob("*/files/geo/Geotechnical/2026")
     assert str(year.parents[2]) in demo.printed
@@ -30,6 +32,7 @@ async def test_a_new_folder_leads_to_an_accepted_report_with_no_key(demo, visito
     assert len(list((job / "Reports").iterdir())) == 3
 
 
+@in_the_browser
 async def test_an_attachment_reaches_the_prompt_and_downloads_unchanged(visitor):
     data = "Test;Dry density\n4;112,3\nµ\n".encode("cp1252")
     files = [{"name": name, "mimeType": "text/csv", "buffer": data} for name in ("gauge.csv", "spare.csv")]
@@ -48,6 +51,7 @@ async def test_an_attachment_reaches_the_prompt_and_downloads_unchanged(visitor)
     assert (await (await download.value).path()).read_bytes() == data
 
 
+@in_the_browser
 async def test_a_far_date_is_confirmed_in_the_form(visitor):
     await visitor.say("/loadpath fill density-report")
     typed = ["0026-09-15", "NG-2", "P-1", "115.8", "4 | 13+50 | 112.3", "None."]
@@ -74,6 +78,7 @@ async def skip_the_waits_for_a_file(demo):
                 await asyncio.sleep(0.1)
 
 
+@in_the_browser
 async def test_a_file_dropped_into_a_job_folder_starts_a_routine(demo, visitor):
     (field,) = demo.scratch.glob("*/files/geo/Geotechnical/2026/26GT301*/Field")
     await visitor.say("/loadpath routine add 26GT301 Sum it up. --file Field/*.csv")

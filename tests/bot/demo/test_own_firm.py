@@ -6,6 +6,7 @@ from pathlib import Path
 from playwright.async_api import expect
 
 from bot.demo.firm import Stage
+from tests.support.browser import in_the_browser
 from tests.support.demo_page import started, visiting
 
 
@@ -14,6 +15,7 @@ def write(folder, **firm):
     return path
 
 
+@in_the_browser
 async def test_a_large_firm_with_real_ids_or_none(browser, tmp_path):
     projects = [{"key": f"P{number:05}", "name": f"Job {number}"} for number in range(10_000)]
     projects[0] |= {"channels": ["slack:C0FIRST"]}

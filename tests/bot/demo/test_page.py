@@ -6,6 +6,7 @@ from playwright.async_api import expect
 
 from bot.demo.tour import topics
 from tests.fakes.claude import Fail, Say
+from tests.support.browser import in_the_browser
 from tests.support.deliverable_firm import words_in
 from tests.support.demo_page import PHONE, started, visiting
 
@@ -13,6 +14,7 @@ HOSTILE = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
 LINKS = "See Trial balance.xlsx, https://lab.example/14 and https://lab.example/15."
 
 
+@in_the_browser
 async def test_the_tour(visitor):
     page = visitor.page
     await take_the_first_tour(visitor)
@@ -84,6 +86,7 @@ async def downloaded(visitor, name):
     return words_in(str(await (await download.value).path()))
 
 
+@in_the_browser
 async def test_asking_returning_and_browsing_need_no_pointer(visitor):
     page, keys = visitor.page, visitor.page.keyboard
     await keys.press("Tab")
@@ -126,6 +129,7 @@ async def test_asking_returning_and_browsing_need_no_pointer(visitor):
     await expect(visitor.box).to_have_value("Not sent yet")
 
 
+@in_the_browser
 async def test_a_phone_fits_a_request_reaches_the_lead_and_homes_forms_work(browser, demo, visitor):
     await check_a_phone(browser, demo)
     page, dialog = visitor.page, visitor.dialog
@@ -184,12 +188,12 @@ async def test_a_phone_fits_a_request_reaches_the_lead_and_homes_forms_work(brow
 
 
 async def test_claude_streams_into_the_thread_where_no_text_runs_and_only_a_supplied_address_is_a_link(
-    browser, model, tmp_path
+    own_browser, model, tmp_path
 ):
     rest = f"[R-30].\n\n| Test | % |\n|---|--:|\n| 4 | 97.0 |\n\n{HOSTILE} [go](javascript:window.ran=1) "
     reply = Say(["It **fails** at 2*3*4 ", rest + "![x](/icon.svg) <http://127.0.0.1/>"], pause_after=0)
     model.script(reply, Fail(401, "authentication_error"), "Roll it again.", LINKS)
-    async with started(tmp_path, **model.env()) as demo, visiting(browser, demo.address) as visitor:
+    async with started(tmp_path, **model.env()) as demo, visiting(own_browser, demo.address) as visitor:
         page = visitor.page
         await visitor.say(f"@Loadpath Well? {HOSTILE}")
         await expect(page.locator(".post[aria-busy=true] .markdown")).to_have_text("It fails at 2*3*4")

@@ -8,6 +8,7 @@ import docx
 from playwright.async_api import expect
 
 from tests.support import examples
+from tests.support.browser import in_the_browser
 from tests.support.deliverable_firm import FIELDS, words_in
 
 
@@ -50,6 +51,7 @@ async def test_from_a_letter_to_a_letter_with_two_signatures_with_no_key(demo):
     assert "Daniel Reyes, Manager\nLena Fischer, Partner" in words
 
 
+@in_the_browser
 async def test_an_uploaded_fee_letter_goes_through_every_step(demo, visitor):
     await visitor.button("Direct message").click()
     await visitor.say(
