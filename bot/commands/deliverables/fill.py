@@ -313,7 +313,10 @@ class Fill(OnTask, Filling, SlowCommand[Judged | Drafted]):
             self.button("Fill in…", **args),
             form_heading(ctx, node, task),
         )
-        outline = f"Give the values. Its fields are:\n{_outline(typed(judged.under[0]).spec)}"
+        if ctx.caller.surface.forms:
+            outline = f"Fill in the form for {task.name}."
+        else:
+            outline = f"Give the values. Its fields are:\n{_outline(typed(judged.under[0]).spec)}"
         return ctx.ask_for(form, "Correct the values, or tick the box to confirm them." if found else outline)
 
     def earlier(

@@ -18,6 +18,7 @@ def teams_acme(cli, tmp_path):
 
 async def test_a_form_becomes_a_deliverable_in_a_thread_of_its_own(office, teams):
     opener = await office.told(TECH, teams.slash(TECH, HARBOR, "fill density-report"))
+    assert "Fill in the form for" in opener.shown and "Column" not in opener.shown
     assert teams.private(TECH) == [opener]
     form = await office.form(TECH, opener, opener.buttons[0])
     typed = [in_days(0), "NG-2", "P-1", "115.8", "4 | 13+50 | 11.23", "None."]
