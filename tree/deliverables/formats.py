@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tree.deliverables.percentages import is_percent
+from tree.deliverables.percentages import share_sign
 from tree.deliverables.spec import Field, Spec
 from tree.errors import Refused
 from tree.keys import fold
@@ -121,8 +121,11 @@ def _format(name: str, one: Field, spec: Spec, settings: dict[str, str]) -> Form
     locale = locale_for(written) if written else _default("format.locale", settings)
     written = _given(one.format, settings)
     pattern = pattern_for(one.type, written) if written else _default(f"format.{one.type}", settings)
-    if one.format and is_percent(pattern) and not (one.formula or "%" in one.heading):
-        raise Refused(f"{one.label} is written as a percentage, but is not in %.", 'Give it `unit: "%"`.')
+    if one.format and (sign := share_sign(pattern)) and not (one.formula or sign in one.heading):
+        shown = "a percentage" if sign == "%" else "per mille"
+        raise Refused(
+            f"{one.label} is written as {shown}, but is not in {sign}.", f'Give it `unit: "{sign}"`.'
+        )
     if pattern == MONEY:
         pattern = _default("format.money", settings) or MONEY
     if pattern != MONEY and "¤" not in pattern:

@@ -1,10 +1,10 @@
-"""A number that is typed in and shown as a percentage is in %, so 10 and 10% are both ten per cent."""
+"""A number that is typed in and shown as a percentage is in %, so 10 and 10% are both ten per cent. So with ‰."""
 
-import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Mapping
 from dataclasses import replace
 
+from tree.deliverables.share_scales import check_scales
 from tree.deliverables.spec import Field, Spec
 from tree.errors import Refused
 
@@ -13,53 +13,42 @@ _LITERAL = re.compile(r"""'[^']*'|"[^"]*"|\[[^\]]*\]|[\\_*].""")
 
 def is_percent(pattern: str) -> bool:
     """Whether a CLDR pattern, or a cell's number format, shows a hundred times its number."""
-    return "%" in _LITERAL.sub("", pattern)
+    return share_sign(pattern) == "%"
 
 
-def settled(spec: Spec, in_cells: Collection[str] = ()) -> Spec:
-    """Gives each percentage its unit. `in_cells` names the fields whose cell is formatted as one.
+def share_sign(pattern: str) -> str:
+    """The % or ‰ by which a CLDR pattern multiplies its number, if it has one."""
+    return next((sign for sign in "%‰" if sign in _LITERAL.sub("", pattern)), "")
+
+
+def cell_sign(code: str) -> str:
+    """The same of a cell's format. To Excel ‰ is only a letter, quoted or not, so such a cell holds 5 for 5‰."""
+    return "%" if is_percent(code) else "‰" if "‰" in code else ""
+
+
+def settled(spec: Spec, in_cells: Mapping[str, str] | None = None) -> Spec:
+    """Gives each percentage its unit. `in_cells` has the sign that each field's cell is formatted with.
 
     Refuses an expression that may have been written for a fraction, since it would be a hundred times out.
     """
+    fractions, without_unit = set(), set()
 
     def settle(one: Field, name: str) -> Field:
         if one.columns:
             return replace(one, columns=tuple(settle(it, f"{name}.{it.key}") for it in one.columns))
-        if one.type != "number" or one.formula or not (name in in_cells or is_percent(one.format)):
+        sign = (in_cells or {}).get(name) or share_sign(one.format)
+        if one.type != "number" or not sign:
             return one
-        if one.unit not in ("", "%"):
-            raise Refused(f"{name} is shown as a percentage, so it cannot be in {one.unit}.")
-        for text, gives in _expressions(spec):
-            if _may_be_fraction(text, {name, one.key}, bool(one.unit), gives):
-                raise Refused(
-                    f'{name} is a percentage, so ten per cent is 10, but "{text[:200]}" may take it for 0.1.',
-                    f'Give it the unit "%", compare it with 10, and write {one.key} / 100 for the fraction.',
-                )
-        return replace(one, unit="%", format=one.format or "0%")
+        if one.formula:
+            fractions.add(name)
+            return one
+        if one.unit not in ("", sign):
+            shown = "a percentage" if sign == "%" else "per mille"
+            raise Refused(f"{name} is shown as {shown}, so it cannot be in {one.unit}.")
+        if not one.unit:
+            without_unit.add(name)
+        return replace(one, unit=sign, format=one.format or f"0{sign}")
 
-    return replace(spec, fields=tuple(settle(one, one.key) for one in spec.fields))
-
-
-def _expressions(spec: Spec) -> Iterator[tuple[str, str]]:
-    """Each with the unit of its result."""
-    yield from ((one.formula, one.unit) for one in spec.by_name().values())
-    yield from ((one.test, "") for one in spec.checks)
-    yield from ((one.test, "") for one in spec.criteria)
-    yield from ((one.when, "") for one in spec.review)
-
-
-def _may_be_fraction(text: str, names: set[str], has_unit: bool, gives: str) -> bool:
-    try:
-        nodes = list(ast.walk(ast.parse(text.strip(), mode="eval")))
-    except (SyntaxError, ValueError, RecursionError):  # it is empty, or is refused as malformed
-        return False
-    uses = [one for one in nodes if isinstance(one, ast.Name | ast.Attribute) and ast.unparse(one) in names]
-    is_scaled = any(isinstance(one, ast.Constant) and one.value in (100, 0.01) for one in nodes)
-    pairs = [(one.op, one.left, one.right) for one in nodes if isinstance(one, ast.BinOp)]
-    for op, own, other in (*pairs, *((op, right, left) for op, left, right in pairs)):
-        number = other.value if isinstance(other, ast.Constant) else None
-        is_suspect = number is None if isinstance(op, ast.Mult) else number == 1
-        if own in uses and is_suspect and gives != "%" and not is_scaled:
-            return True
-    is_divided = any(isinstance(op, ast.Div) and left in uses for op, left, _ in pairs)
-    return bool(uses) and not has_unit and not (is_scaled and is_divided)
+    spec = replace(spec, fields=tuple(settle(one, one.key) for one in spec.fields))
+    check_scales(spec, fractions, without_unit)
+    return spec

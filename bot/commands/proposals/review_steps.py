@@ -11,6 +11,7 @@ from bot.commands.proposals.node_changes import OnTaskType
 from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Reply
 from storage.documents.writers.signature_slots import check_slots
+from tree.deliverables.percentages import settled
 from tree.deliverables.spec import Spec
 from tree.deliverables.spec_faults import faults
 from tree.errors import BadUsage, Refused
@@ -40,6 +41,8 @@ def steps_in(text: str) -> tuple[Step, ...]:
 def _checked(spec: Spec) -> Spec:
     if found := [text for place, text in faults(spec) if place[:1] == ("review",)]:
         raise Refused(" ".join(found))
+    if any(step.when for step in spec.review):
+        settled(spec)  # refuses a percentage that is taken for a fraction
     check_slots(spec)
     return spec
 

@@ -5,16 +5,19 @@ from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from textwrap import shorten
 from typing import Any, Literal, NamedTuple
 
 from bot.claude.task_draft import plan_in
 from bot.commands.deliverables.revisions import laid_out
+from bot.commands.task_types.figures import sample_figures
 from bot.commands.task_types.plans import spec_of, with_units
 from bot.commands.task_types.samples import blank
 from bot.commands.task_types.verdicts import check_verdicts
 from bot.json_object import Json
+from bot.messages import Fact
 from storage.documents.examples import isolated, proof
 from storage.documents.examples.plan import NAMED, PLACEHOLDER, Line, Plan, Tagged, Value
 from storage.documents.writers.content import ACCEPTED, Cover, Signature, as_read
@@ -26,7 +29,8 @@ from tree.deliverables import numbering
 from tree.deliverables.evaluation import Evaluation, Verdict, evaluate
 from tree.deliverables.formats import formats_of
 from tree.deliverables.paper import on_letterhead
-from tree.deliverables.percentages import is_percent
+from tree.deliverables.percentages import cell_sign
+from tree.deliverables.share_scales import ZEROS
 from tree.deliverables.spec import Spec, Template
 from tree.errors import Refused
 from tree.nodes import Node
@@ -52,6 +56,7 @@ class Built(NamedTuple):
     opposite: bytes = (
         b""  # of a type with checks: a blank that fails or, if the sample fails, one that passes
     )
+    figures: tuple[Fact, ...] = ()  # what each conditional step's test comes to in the sample
 
 
 @dataclass
@@ -117,7 +122,7 @@ class Builder:
 
         base = self.content.base
         is_worded = self.kind == "letterhead" or (self.kind == "none" and not (base and base.xlsx))
-        spec = spec_of(plan, base, is_worded, self.percent_cells(plan))
+        spec = spec_of(plan, base, is_worded, self.cell_signs(plan))
         plan = with_units(plan, spec)
         # A form's fields go only where it is blank, so its places hold nothing of a client.
         private = proof.private_words(plan, self.lines) if self.kind != "form" else []
@@ -143,17 +148,19 @@ class Builder:
         sample = laid_out(on_paper, evaluation, self.cover(plan, spec, evaluation), {}, None)
         other: Verdict = "pass" if evaluation.verdict == "fail" else "fail"
         opposite = blank(on_paper, plan.name, self.org.root.name, other) if spec.checks else b""
-        return Built(plan, spec, sample, self.kind, tagged, proved, evaluation.verdict, opposite)
+        rules = compile_rules(self.org, self.line, self.now, None)
+        figures = sample_figures(spec, evaluation, rules, sample)
+        return Built(plan, spec, sample, self.kind, tagged, proved, evaluation.verdict, opposite, figures)
 
-    def percent_cells(self, plan: Plan) -> set[str]:
-        """The fields that have a cell to themselves which is formatted as a percentage."""
+    def cell_signs(self, plan: Plan) -> dict[str, str]:
+        """The % or ‰ of each field that has a cell to itself which is formatted with one."""
         cells = {one.number: one for one in self.lines} if self.kind == "form" else {}
         return {
-            place.field
+            place.field: sign
             for place in plan.places
             if (cell := cells.get(place.first))
             and place.text in ("", cell.text.strip())
-            and is_percent(_ADDRESS.sub("", cell.where))
+            and (sign := cell_sign(_ADDRESS.sub("", cell.where)))
         }
 
     def wording(self, plan: Plan, tagged: Tagged | None) -> list[str]:
@@ -240,7 +247,10 @@ class Builder:
     def value(self, one: Value, row: int) -> str:
         if one.example:
             return one.example[row] if row < len(one.example) else ""
-        made_up = {"number": one.min or one.max or "1250", "date": day_of(self.now, self.org.timezone)}
+        number = one.min or one.max or "1250"
+        if one.unit in ZEROS and Decimal(one.min or 10) <= 10 <= Decimal(one.max or 10):
+            number = "10"  # 0 would hide a slip in its arithmetic
+        made_up = {"number": number, "date": day_of(self.now, self.org.timezone)}
         return one.choices[0] if one.choices else made_up.get(one.type, f"[{one.label}]")
 
     def cover(self, plan: Plan, spec: Spec, evaluation: Evaluation) -> Cover:

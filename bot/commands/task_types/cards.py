@@ -110,6 +110,7 @@ def card(draft: Draft, content: Content, built: Built, line: str, can_reply: boo
         *section("Checks", [*checks, *_by_verdict(built)]),
         ("The document", ""),
         ("Signed by", ", then ".join(steps) or "One reviewer"),
+        *built.figures,
         ("Filed as", named),
         *([("Claude is told", plan.instructions)] if plan.instructions else []),
         *_paper(built, content),

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -31,7 +31,9 @@ def _field(one: Value, old: dict[str, Field], name: str) -> Field:
     )
 
 
-def spec_of(plan: Plan, base: Spec | None, is_worded: bool, percent_cells: Collection[str] = ()) -> Spec:
+def spec_of(
+    plan: Plan, base: Spec | None, is_worded: bool, cell_signs: Mapping[str, str] | None = None
+) -> Spec:
     """Refuses whatever a firm file would be refused for, so that an export can always be applied.
 
     It takes the plan's wording only if it `is_worded`, and does not have its words from a file.
@@ -60,7 +62,7 @@ def spec_of(plan: Plan, base: Spec | None, is_worded: bool, percent_cells: Colle
     )
     if found := [text for _, text in faults(spec)]:
         raise Refused(" ".join(found[:10]))
-    spec = settled(spec, percent_cells)
+    spec = settled(spec, cell_signs)
     bare = entry_of(replace(spec, docx=None, xlsx=None, layout="letterhead"))
     spec_from_text("The draft", json.dumps(bare, ensure_ascii=False).encode(errors="replace"), None, None)
     return spec

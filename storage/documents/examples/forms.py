@@ -96,6 +96,17 @@ def lines(data: bytes) -> bytes:
     return json.dumps(found).encode()
 
 
+def results(data: bytes) -> bytes:
+    """The address and the number of each formula that was worked out in a filled form, in reading order."""
+    found = []
+    for sheet in (sheet for sheet in Book(data).sheets if not sheet.hidden):
+        for column, row in sorted(sheet.cells, key=_spot):
+            cell = sheet.cells[column, row]
+            if cell.find(f"{MAIN}f") is not None and cell.get("t", "n") == "n" and cell.findtext(f"{MAIN}v"):
+                found.append((f"{sheet.name}!{column}{row}", cell.findtext(f"{MAIN}v")))
+    return json.dumps(found).encode()
+
+
 def tagged(job: bytes) -> bytes:
     base64, given = json.loads(job)
     book, plan = Book(b64decode(base64)), Plan.model_validate(given)

@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64decode
+from decimal import Decimal
 from typing import Any
 
 from storage.documents import isolation, ocr
@@ -53,6 +54,10 @@ def cleaned_form(name: str, data: bytes) -> tuple[str, list[str]]:
 
 def cells_in(base64: str) -> list[Line]:
     return [Line(*one) for one in json.loads(isolation.call(f"{_FORMS}:lines", b64decode(base64)))]
+
+
+def results_in(data: bytes) -> dict[str, Decimal]:
+    return {cell: Decimal(number) for cell, number in json.loads(isolation.call(f"{_FORMS}:results", data))}
 
 
 def tagged_form(base64: str, plan: Plan) -> Tagged:

@@ -23,7 +23,7 @@ from storage.documents.writers.stamp import Stamp, edits
 from storage.documents.writers.verdict_colours import recolour_cell
 from storage.documents.writers.workbook import EXCEL_DIGITS, MAX_CELL_CHARS
 from tree.deliverables.cells import PLAIN_NUMBER
-from tree.deliverables.percentages import is_percent
+from tree.deliverables.percentages import cell_sign, is_percent, share_sign
 from tree.deliverables.spec import Template
 from tree.errors import Refused
 
@@ -159,6 +159,12 @@ class _Form:
                 f"{self.name} shows {one.column}{one.row} as a percentage, but {alone[1]} is not in %.",
                 'Give it `unit: "%"`, so that 10 is ten per cent, and divide it by 100 for the fraction.',
             )
+        sign, is_per_mille = cell_sign(self.book.code(cell)), "‰" in kind["heading"]
+        if sign and (sign == "‰") != is_per_mille:
+            raise Refused(
+                f"{self.name} shows {one.column}{one.row} in {sign}, but {alone[1]} is not in {sign}.",
+                f'Give it `unit: "{sign}"`, or correct the cell\'s format.',
+            )
         self.meanings.check(one.sheet, one.column, one.row, alone[1], kind)
 
     def check_room(self, one: Tagged, columns: list[str], table: str) -> None:
@@ -245,7 +251,11 @@ class _Form:
 
     def write_number(self, cell: Any, number: Decimal, kind: dict[str, Any]) -> None:
         code = own = self.book.code(cell)
-        if code == "General" and "0" in kind["format"] and "¤" not in kind["format"]:
+        # Excel has no format that multiplies by 1000, or by 100 what is in ‰.
+        has_code = "¤" not in kind["format"] and (
+            not (sign := share_sign(kind["format"])) or (sign == "‰") == ("‰" in kind["heading"])
+        )
+        if code == "General" and "0" in kind["format"] and has_code:
             code = _as_excel(kind["format"], dates=False)
         elif code == "General" and (places := -int(number.as_tuple().exponent)) > 0:
             code = f"0.{'0' * places}"

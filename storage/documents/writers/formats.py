@@ -61,6 +61,8 @@ def _number(one: Field, number: Decimal, text: str, how: Format) -> str:
     with decimal.localcontext(prec=_PRECISION):
         if pattern.scale and "%" in one.heading:  # the pattern multiplies by 100, but so has the writer
             number = number.scaleb(-2)
+        elif pattern.scale and "‰" in one.heading:
+            number = number.scaleb(-3)
         shown = number.scaleb(pattern.scale)
         if _places(shown.normalize()) > pattern.frac_prec[1]:
             pattern.frac_prec = (max(_places(shown), 2 if _CURRENCY.search(pattern.pattern) else 0),) * 2

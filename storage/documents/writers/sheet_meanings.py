@@ -20,6 +20,8 @@ _REFERENCE = re.compile(
 _AS_FRACTION = re.compile(r"(?<![\w.])1[-+]§|§[-+]1(?![\w.])|\*§|§\*")
 _SCALED = re.compile(r"(?<![\w.])(?:100|0\.01)(?![\w.])|%")
 _DIVIDED = re.compile(r"§(?:\*[\w$.!]+)*(?:/100|\*0\.01)(?![\w.])|§%")
+_BESIDE_ONE = re.compile(r"\(1[-+]§\)|\(§\+1\)")
+_BY_A_HUNDRED = re.compile(r"§(?:/100|\*0\.01)(?![\w.])|§%")
 _SAYS_PER_CENT = re.compile(r"(?<![0-9])(?<![0-9] )%")  # "VAT at 20%" is an amount
 _CURRENCY = re.compile(r"[$€£¥₹]|(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])")
 _CODES_OF_SIGNS = {"$": "..D|MXN|BRL|ARS|CLP|COP", "€": "EUR", "£": "..P", "¥": "JPY|CNY", "₹": "INR"}
@@ -55,7 +57,8 @@ class Meanings:
                 f"{self.name} shows {cell} as a date, but {field} is a number.",
                 f"{IN_EXCEL} format that cell as a number. {again}",
             )
-        ours = ["%"] if in_per_cent else _currencies(f"{kind['unit']} {pattern}")
+        in_per_mille = "‰" in kind["heading"]
+        ours = ["%"] if in_per_cent else ["‰"] if in_per_mille else _currencies(f"{kind['unit']} {pattern}")
         theirs = _currencies(re.sub(r"[_*].|\\|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]", r"\1", code))
         if clash := next(((a, b) for a in ours for b in theirs if not _may_be_one(a, b)), None):
             raise Refused(
@@ -67,6 +70,13 @@ class Meanings:
                 raise Refused(
                     f"{self.name} has the percentage {field} in {cell}, and {address} reads it. {doubt}",
                     _SETTLE,
+                )
+        for address, formula in self.readers(sheet, column, row) if in_per_mille else ():
+            if _BESIDE_ONE.search(formula) or _BY_A_HUNDRED.search(formula):
+                raise Refused(
+                    f"{self.name} has {field} in {cell}, which holds ten per mille as 10, "
+                    f"but {address} may take it for 0.01 or for ten per cent.",
+                    f"{IN_EXCEL} divide that cell by 1000 in the formula. {again}",
                 )
 
     def readers(self, sheet: Sheet, column: str, row: int) -> Iterator[tuple[str, str]]:

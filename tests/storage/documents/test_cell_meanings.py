@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from storage.documents.writers import form, word
-from storage.documents.writers.content import ACCEPTED, Cover, Signature, for_template
+from storage.documents.writers.content import ACCEPTED, Cover, Signature, as_read, for_template
 from storage.documents.writers.sheet_cells import Book
 from tests.support.specs import setting, spec
 from tree.deliverables.evaluation import evaluate
@@ -87,3 +87,25 @@ def test_the_documents_own_days_take_a_cells_format(tag):
             held,
             code,
         )
+
+
+@pytest.mark.parametrize("code", ["General", "0‰", '0"‰"'])
+def test_five_per_mille_is_five_in_its_cell_and_in_words(code):
+    kind = made('format: "0‰"', code, "=2000*B2/1000")
+    number, shown_as, result = filled(kind, "5")
+    assert (number, result) == ("5", "10") and "‰" in shown_as
+    assert as_read(kind, evaluate(kind, {"cut": "5"}, setting("1")), Cover(), {})["cut"] == "5‰"
+
+
+@pytest.mark.parametrize(
+    ("field", "code", "formula", "why"),
+    [
+        (PER_CENT, "0‰", "=1", "shows B2 in ‰, but cut is not"),
+        ('format: "0‰"', "0%", "=1", "shows B2 as a percentage"),
+        ('format: "0‰"', "0‰", "=200*(1-B2)", "holds ten per mille as 10"),
+        ('format: "0‰"', "0‰", "=200*B2/100", "holds ten per mille as 10"),
+    ],
+)
+def test_per_mille_is_not_mixed_with_another_scale(field, code, formula, why):
+    with pytest.raises(Refused, match=why):
+        filled(made(field, code, formula))

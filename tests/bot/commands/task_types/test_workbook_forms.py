@@ -10,14 +10,14 @@ import pytest
 import xlsxwriter
 
 from bot.commands.task_types.building import Builder
-from bot.commands.task_types.cards import in_words
+from bot.commands.task_types.cards import card, in_words
 from bot.commands.task_types.plans import spec_of
 from bot.commands.task_types.simple import with_placeholders
 from storage.documents.examples import forms, isolated
 from storage.documents.examples.plan import Line, Place, Plan, PlannedField, PlannedStep
 from storage.documents.writers.sheet_cells import Book
 from storage.documents.writers.word import template_of, try_out
-from storage.task_drafts import Content
+from storage.task_drafts import Content, Draft
 from tests.bot.commands.task_types.test_examples import LINE, ORG
 from tests.support import examples
 from tests.support.deliverable_firm import write_firm
@@ -97,6 +97,8 @@ async def test_from_a_blank_form_to_a_workbook_with_two_signatures(acme, bare_of
     assert not any(b"Quill" in part for part in book.parts.values())
     review = ("--as", "geo-lead", "task", "review", "geo", "timesheet", "Manager by reviewer")
     assert "signature of Partner, which would stay blank" in cli.refused(*review)
+    slip = "Manager by reviewer, then Partner by lead if sum(items.hours) * (1 - discount) > 4"
+    assert "ten per cent is 10" in cli.refused(*review[:-1], slip)
 
 
 def read(data):
@@ -164,3 +166,19 @@ def test_claude_is_not_asked_to_guess_what_a_cell_holds():
     with pytest.raises(Refused, match=r"rebate in Hours!B12, and Hours!C12 reads it.*In Excel, format"):
         builder.drafted(lambda given: asked.append(given) or json.dumps(drafted), None)
     assert len(asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("total", "said"),
+    [
+        ("=C7*(1-B11)", "The form's own formula in Hours!C12 gives the same."),
+        ("=C7*(1+B11)", "No formula of the form gives that. Its largest result is 247,500, in Hours!C12."),
+    ],
+)
+def test_the_lead_sees_a_conditions_figure_beside_the_forms_total(total, said):
+    base64, cells = read(form(C12=total))
+    content = Content(example=base64, is_form=True)
+    built = Builder(ORG, LINE, content, 1_800_000_000).built(Plan(**plan(cells)))
+    facts = dict(card(Draft("TD-1", "", "", "", "", "", 0), content, built, "Tax", True).facts)
+    shown = facts["Partner, in the sample"]
+    assert "That comes to 202,500." in shown and "Discount (%) 10" in shown and said in shown
