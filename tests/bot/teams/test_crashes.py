@@ -1,5 +1,6 @@
 """`kill -9` at each step of delivery, then a restart and redelivery, leaves exactly one answer."""
 
+from bot.runtime.exit import WORKING
 from tests.fakes.claude import Say
 from tests.support.world import CEDAR, CHECKER, GEO, HARBOR, TECH
 
@@ -36,6 +37,8 @@ async def test_kills_at_every_stage_of_delivery(teams_acme, server, teams, model
     await idle.settled()
 
     shown = {n: [m.shown.split("\n")[0] for m in teams.replies(c, d.ts)] for n, (c, d) in sent.items()}
+    # A personal chat also gets a word to wait, if the checks are slow. The stream that was cut off had text.
+    shown["in mid-stream"] = [line for line in shown["in mid-stream"] if line != WORKING]
     assert shown == {
         "in mid-edit": ["Asked again."],
         "in mid-stream": ["Asked again."],
