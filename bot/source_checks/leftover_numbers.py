@@ -35,7 +35,10 @@ class Reading(NamedTuple):
 
 
 class Accounts:
-    def __init__(self, spec: Spec, found: Evaluation, slots: list[Slot], written: list[Written]) -> None:
+    def __init__(
+        self, spec: Spec, found: Evaluation, slots: list[Slot], written: list[Written], files: int
+    ) -> None:
+        self.files = files  # the first texts. A message may repeat a file's reading
         self.slots = [slot for slot in slots if slot.field.type == "number"]
         self.labels = {table: slot.cells for table, slot in label_columns(slots).items()}
         names = [name for cells in self.labels.values() for name in cells]
@@ -114,7 +117,8 @@ class Accounts:
         for at, row in self._holders(one):
             is_again = not self.slots[at].table and self._named(one, [at])
             is_anothers = self._is_labelled(one) and self._rows(at, one.rows)
-            if (is_again or (at, row) not in self.used) and not is_anothers:
+            sides = {use.text < self.files for use in self.used.get((at, row), ())}
+            if (is_again or (one.text < self.files) not in sides) and not is_anothers:
                 self._use(one, (at, row))
                 return True
         return False
@@ -129,9 +133,9 @@ class Accounts:
                     return True
         return False
 
-    def readings(self, one: Written, in_a_file: bool) -> Iterator[Reading]:
+    def readings(self, one: Written) -> Iterator[Reading]:
         """What it would be in each checked field that it could be a reading of."""
-        for rank, (at, is_sure) in enumerate(self._fields_for(one, in_a_file)):
+        for rank, (at, is_sure) in enumerate(self._fields_for(one)):
             slot, (distance, number) = self.slots[at], self._distance(one, at)
             rows = self._rows(at, one.rows) if self._is_labelled(one) else ()
             is_plain = not rank and (is_sure or (bool(rows) and distance <= CLOSE and not one.column))
@@ -142,12 +146,12 @@ class Accounts:
             if slot.is_checked:
                 yield Reading(slot, number, rows if slot.table else (0,), *flags)
 
-    def _fields_for(self, one: Written, in_a_file: bool) -> list[tuple[int, bool]]:
+    def _fields_for(self, one: Written) -> list[tuple[int, bool]]:
         """Those that its unit, name, place and size allow, likeliest first, and whether more than size says so."""
         among = [at for at in range(len(self.slots)) if self._may_measure(one, at)]
         named, placed = self._named(one, among), self._placed(one, among)
         is_count = one.after in self.plurals and not (one.unit or one.rows)  # "3 cores"
-        if is_count or (in_a_file and not (placed or named or one.rows)):
+        if is_count or (one.text < self.files and not (placed or named or one.rows)):
             return []
         if any(one.before[-1] in self.slots[at].words for at in named):
             return [(at, True) for at in named]

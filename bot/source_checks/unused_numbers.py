@@ -100,14 +100,14 @@ def unused_numbers(
     tables = [one for one in typed_for(spec, found.fields).spec.fields if one.columns]
     texts = _unconverted([without_summaries(text, tables, found.fields) for text in (*files, *said)], slots)
     labels = Labels(slots, texts)
-    accounts = Accounts(spec, found, slots, list(written_in(texts, slots, labels)))
+    accounts = Accounts(spec, found, slots, list(written_in(texts, slots, labels)), len(files))
     left = [one for one in accounts.left if not any(number in reported for number in one.ways)]
     held: dict[str, str] = {}
     quiet: dict[str, None] = {}
     shown: set[int] = set()
     try:
         for _, numbers in groupby(left, key=lambda one: one.item):
-            item = [(one, list(accounts.readings(one, one.text < len(files)))) for one in numbers]
+            item = [(one, list(accounts.readings(one))) for one in numbers]
             trials.spend(LOOKING * sum(bool(readings) for _, readings in item))
             lines = (_warning(one, readings, accounts, trials) for one, readings in item)
             if warned := dict(filter(None, lines)) or _together(item, trials):

@@ -74,7 +74,7 @@ async def test_recall_lists_a_versions_work_and_sends_it_back(office):
         "Sent 1 document and 1 answer back"
         in (await office.command(LEAD, HARBOR, "rule recall R-07 v1 Too loose")).shown
     )
-    assert f"26GT301-DR-001 ({report})" in (await office.card(CHECKER, "Too loose")).shown
+    assert f"density-report-001 ({report})" in (await office.card(CHECKER, "back: Too loose")).shown
     assert [cli.ok("why", id)["review"] for id in (cited, report, later)] == ["open", "open", "accepted"]
     cli.ok("--as", "geo-lead", "accept", report, "--anyway")
     [facts] = json.loads(unpacked(cli, report)["evidence.json"])["answers"]
