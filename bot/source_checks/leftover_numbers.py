@@ -180,9 +180,8 @@ class Accounts:
         if one.is_alone and self.are_coded and not one.rows:
             return []
         near = {at for step in (-1, 1) for at in self.items.get((one.text, one.item + step), ())}
-        return [
-            at for at in among if at in self.places.get(one.place, ()) and (at in near or not one.is_alone)
-        ]
+        alike = self.places.get(one.place, ())
+        return [at for at in among if at in alike and (at in near or not one.is_alone)]
 
     def _reach(self, one: Written, at: int, is_named: bool) -> Decimal:
         """The more plainly it is given as a reading, the less its size matters."""
@@ -236,9 +235,8 @@ def _limits(spec: Spec, found: Evaluation, slot: Slot) -> set[Decimal]:
         given = {limit for one in found.results if one.check == check.name for limit in one.limits}
         for part in re.split(r"\b(?:and|or)\b", check.test):
             if slot.field.key in re.findall(r"\w+", part):
-                values = [
-                    one.partition("=")[2].rpartition(" [")[0] for one in given if one.split("=")[0] in part
-                ]
+                own = (one for one in given if one.partition("=")[0] in part)
+                values = [one.partition("=")[2].rpartition(" [")[0] for one in own]
                 limits.update(map(Decimal, _LITERAL.findall(" ".join((part, *values)))))
     return limits
 
