@@ -11,8 +11,7 @@ from tree.nodes import Node
 from tree.org import Org
 
 WAIT_SECONDS = 0.1
-# A listing is kept for 200 times as long as it took, so a local folder's is fresh and a slow share is spared.
-KEPT_FOR, MOST_SECONDS = 200, 60
+FRESH_SECONDS = 60
 MAX_NAMES, MAX_NAME_LENGTH = 40, 100
 MAX_FOLDERS = 2_000
 
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 class _Top:
     revision: int  # of the org, whose restrictions decide what is listed
     names: tuple[str, ...] = ()
-    stale_at: float = 0
+    listed: float = -FRESH_SECONDS
     listing: asyncio.Task[None] | None = None
 
 
@@ -40,21 +39,19 @@ class FolderTops:
         self._tops[org.key, node.key] = top
         if len(self._tops) > MAX_FOLDERS:
             del self._tops[next(iter(self._tops))]
-        if time.monotonic() >= top.stale_at and not top.listing:
+        if time.monotonic() - top.listed >= FRESH_SECONDS and not top.listing:
             top.listing = asyncio.create_task(self._refresh(top, org, node))
             await asyncio.wait([top.listing], timeout=WAIT_SECONDS)
         return top.names
 
     async def _refresh(self, top: _Top, org: Org, node: Node) -> None:
-        started = time.monotonic()
         try:
             top.names = await self._threads.run(lambda: self._names(org, node))
         except Exception as error:
             top.names = ()  # Claude can list it, and is then told why that fails
             if not isinstance(error, Refused):
                 log.warning("Could not list a folder for the prompt: %s", type(error).__name__)
-        now = time.monotonic()
-        top.stale_at, top.listing = now + min(KEPT_FOR * (now - started), MOST_SECONDS), None
+        top.listed, top.listing = time.monotonic(), None
 
     def _names(self, org: Org, node: Node) -> tuple[str, ...]:
         contents = self._threads.folder(org, node).list()

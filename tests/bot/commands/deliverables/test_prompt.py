@@ -3,7 +3,6 @@
 import re
 import threading
 from datetime import UTC, datetime
-from types import SimpleNamespace
 
 import pytest
 
@@ -59,22 +58,6 @@ async def test_a_slow_folder_holds_up_no_mention(office, monkeypatch):
     finally:
         freed.set()
     assert "Late/" not in office.turns()[0][1]
-
-
-@pytest.mark.parametrize(("took", "is_fresh"), [(0.005, True), (0.5, False)])
-async def test_a_quick_folder_is_listed_again_soon_and_a_slow_one_is_spared(monkeypatch, took, is_fresh):
-    clock, names = SimpleNamespace(now=0), ["Old"]
-    monkeypatch.setattr("bot.runtime.folder_tops.time", SimpleNamespace(monotonic=lambda: clock.now))
-
-    async def run(_):
-        clock.now += took
-        return tuple(names)
-
-    tops, place = FolderTops(SimpleNamespace(run=run)), SimpleNamespace(key="a", revision=1)
-    await tops.of(place, place)
-    names.append("New")
-    clock.now += 2
-    assert ("New" in await tops.of(place, place)) == is_fresh
 
 
 async def test_no_rule_id_reaches_the_document_but_the_card_still_cites_it(office):
