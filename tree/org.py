@@ -98,7 +98,7 @@ class Org:
 
     def task_types(self, line: Node) -> list[Node]:
         """Those that have not been retired."""
-        return [task for task in self.children(line, "task") if task.state == "open"]
+        return list(self.nodes.view(_open_tasks).get(line.key, ()))
 
     def subtree(self, node: Node) -> Iterator[Node]:
         yield node
@@ -187,6 +187,16 @@ def _by_collection(items: Iterable[Item]) -> Iterable[tuple[str, list[Any]]]:
 
 def _folded(nodes: Collection[Node]) -> dict[str, Node]:
     return {fold(node.key): node for node in nodes}
+
+
+def _open_tasks(nodes: Collection[Node]) -> dict[str, list[Node]]:
+    """Remembered, since a line may have thousands of projects to look through."""
+    found: dict[str, list[Node]] = {}
+    for task in sorted(
+        (node for node in nodes if node.kind == "task" and node.state == "open"), key=lambda node: node.key
+    ):
+        found.setdefault(task.home, []).append(task)
+    return found
 
 
 def _users(nodes: Collection[Node]) -> dict[str, list[Node]]:

@@ -32,7 +32,7 @@ def tool_policy(org: Org, tool: str, node: Node, task: Node | None = None, now: 
     path = org.path(node) + ([task] if task else [])
     tool = tool.lower()
     for above in path:
-        if pattern := _stopping(tool, above.policy.deny):
+        if above.policy.deny and (pattern := _stopping(tool, above.policy.deny)):
             return Decision("deny", f"{above.label} denies {pattern}.")
     allowed = ""
     for above in path:
@@ -42,7 +42,7 @@ def tool_policy(org: Org, tool: str, node: Node, task: Node | None = None, now: 
                 return Decision("deny", f"{above.label} does not list {tool} under allow.")
             allowed = f"{above.label} allows {pattern}."
     for above in path:
-        if pattern := _stopping(tool, above.policy.ask):
+        if above.policy.ask and (pattern := _stopping(tool, above.policy.ask)):
             lifts = (e for e in lifts_on(org, node, now) if e.rule == tool and above.key in e.asked_by)
             if (lift := next(lifts, None)) is None:
                 return Decision("ask", f"{above.label} asks before {pattern}.")

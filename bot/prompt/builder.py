@@ -9,7 +9,6 @@ from bot.tags import tagged
 from bot.tools import catalogue
 from bot.tools.base import Offer, Tool
 from storage.answers import FileRead
-from tree.collection import Collection
 from tree.compiler import Compiled, compiled_again
 from tree.nodes import Node
 from tree.org import Org
@@ -140,23 +139,13 @@ def _system(org: Org, compiled: Compiled) -> list[Json]:
 
 def _task_types(org: Org, home: Node) -> str:
     """A line's task types. They end its layer, so that all its projects share them."""
-    types = org.nodes.view(_tasks_by_line).get(home.key)
+    types = org.task_types(home)
     if not types:
         return ""
     lines = [f"- {task.short_key}: {_purpose(task)}" for task in types[:MAX_TASK_TYPES]]
     if types[MAX_TASK_TYPES:]:
         lines.append("- (and more)")
     return "\n".join(["\nTask types, each with a template and rules of its own:", *lines])
-
-
-def _tasks_by_line(nodes: Collection[Node]) -> dict[str, list[Node]]:
-    """Remembered, since a line may have thousands of projects to look through."""
-    found: dict[str, list[Node]] = {}
-    for task in sorted(
-        (node for node in nodes if node.kind == "task" and node.state == "open"), key=lambda node: node.key
-    ):
-        found.setdefault(task.parent, []).append(task)
-    return found
 
 
 def _purpose(task: Node) -> str:

@@ -1,5 +1,8 @@
 """The one list of Claude's tools, and what the rest of the bot looks up in it."""
 
+from collections.abc import Mapping
+from functools import cache
+
 from bot.tools.base import Tool
 from bot.tools.calculate import Calculate
 from bot.tools.channel import ReadChannel
@@ -40,7 +43,12 @@ TOOLS: tuple[type[Tool], ...] = (
 
 def named(name: str) -> type[Tool] | None:
     """Finds a tool by its name in policy and in the log. A connector's tool and a server tool have no class."""
-    return next((tool for tool in TOOLS if tool.name == name), None)
+    return _by_name(TOOLS).get(name)
+
+
+@cache
+def _by_name(tools: tuple[type[Tool], ...]) -> Mapping[str, type[Tool]]:
+    return {tool.name: tool for tool in tools}
 
 
 def called(wire_name: str) -> type[Tool] | None:
@@ -50,7 +58,12 @@ def called(wire_name: str) -> type[Tool] | None:
 
 def governed() -> dict[str, Traits]:
     """Every name that a policy governs, but for the connectors' tools, in the order that people are shown."""
-    by_family = sorted(TOOLS, key=lambda tool: tool.name.partition(".")[0])
+    return dict(_governed(TOOLS))
+
+
+@cache
+def _governed(tools: tuple[type[Tool], ...]) -> Mapping[str, Traits]:
+    by_family = sorted(tools, key=lambda tool: tool.name.partition(".")[0])
     own = {tool.name: tool.traits() for tool in by_family if tool.governed}
     return own | {name: tool.traits for name, tool in SERVER_TOOLS.items()}
 
@@ -68,6 +81,10 @@ def for_people(name: str) -> str | None:
 
 def right_for(name: str) -> Action:
     """The right that an asker needs for a tool. A name such as `files.*` goes by the first of its family."""
-    family = f"{name.partition('.')[0]}."
-    tool = named(name) or next((tool for tool in TOOLS if tool.name.startswith(family)), None)
+    tool = named(name) or _first_of_families(TOOLS).get(name.partition(".")[0])
     return tool.needs if tool else "ask"
+
+
+@cache
+def _first_of_families(tools: tuple[type[Tool], ...]) -> Mapping[str, type[Tool]]:
+    return {tool.name.partition(".")[0]: tool for tool in reversed(tools) if "." in tool.name}
