@@ -28,8 +28,10 @@ def citations(text: str, supplied: Sequence[Rule]) -> Citations:
     cited: set[str] = set()
     invented: dict[str, None] = {}
     for name, version in dict.fromkeys(_NAME.findall(text)):
-        rule = rules.get(name.lower())
         marked = bool(version) or name in bracketed
+        if not (marked or name[-1].isdigit()):  # an ordinary word
+            continue
+        rule = rules.get(name.lower())
         if not (rule or marked):
             continue
         numbered = _NUMBERED.fullmatch(name.lower())

@@ -11,10 +11,10 @@ from storage.passages import Passage, Quotation, Standing
 from tree.keys import fold
 
 MAX_RANGE = 200
-_FILE = re.compile(
-    r"(?<![\w./:@-])[\w./&+-]{1,200}\.(?:pdf|docx?|xls[xmb]?|pptx?|od[tsp]|rtf|csv|tsv|txt|md|eml|msg|jpe?g|png|tiff?)\b",
-    re.IGNORECASE,
+_EXTENSION = re.compile(
+    r"\.(?:pdf|docx?|xls[xmb]?|pptx?|od[tsp]|rtf|csv|tsv|txt|md|eml|msg|jpe?g|png|tiff?)\b", re.IGNORECASE
 )
+_FILE = re.compile(rf"(?<![\w./:@-])[\w./&+-]{{1,200}}{_EXTENSION.pattern}", re.IGNORECASE)
 _NUMBER = r"\d{1,5}(?: ?[-–] ?\d{1,5})?(?![\d%]|[.,]\d)"
 _PAGES = rf"(?:(?:pages|pp\.?) ?({_NUMBER}(?:(?:, | and ){_NUMBER}){{0,20}})|(?:page|p\.?) ?({_NUMBER}))"
 _PAGES_AFTER = re.compile(rf"[\s,(:]{{1,3}}(?:on |at )?{_PAGES}", re.IGNORECASE)
@@ -48,7 +48,10 @@ class Named(NamedTuple):
 
 def named_in(text: str) -> Iterator[Named]:
     """A file that is merely mentioned, as in a list of the folder, is left out."""
-    for sentence in _SENTENCE_END.split(re.sub(r"[*`\\]", "", text)):
+    text = re.sub(r"[*`\\]", "", text)
+    if not _EXTENSION.search(text):  # as in most answers, and far quicker to rule out
+        return
+    for sentence in _SENTENCE_END.split(text):
         for match in _FILE.finditer(sentence):
             before, after = sentence[max(0, match.start() - 120) : match.start()], sentence[match.end() :]
             pages = _PAGES_AFTER.match(after) or _PAGES_BEFORE.search(before)
