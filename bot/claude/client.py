@@ -106,6 +106,8 @@ class Client:
     def __init__(self, identity: Identity, secret: str) -> None:
         self.sdk, self.identity, self.secret = sdk_for(identity, secret), identity, secret
         self.provider = identity.provider
+        # Whole, or the SDK would join it for each call.
+        self._address = str(self.sdk.base_url).removesuffix("/") + "/v1/messages"
 
     async def stream(self, body: Json, turn: ModelReply, on_text: Callable[[str], None]) -> None:
         """Streams one reply. Where an output format is refused, it asks for the same in words."""
@@ -165,7 +167,7 @@ class Client:
                 yield wrapped.http_response
             return
         content = to_json(body | {"stream": True})
-        response = await self.sdk.post("/v1/messages", cast_to=httpx2.Response, content=content, stream=True)
+        response = await self.sdk.post(self._address, cast_to=httpx2.Response, content=content, stream=True)
         async with aclosing(response):
             yield response
 

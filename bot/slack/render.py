@@ -50,11 +50,12 @@ def pages(message: Message) -> list[Page]:
     summary = _fallback(message.text or message.title or message.note or "Loadpath")
     used = size(found[-1].markdown) if found else PAGE_SIZE
     for block in _blocks(message):
-        if used + size(block) > PAGE_SIZE or len(found[-1].below) == MAX_BLOCKS - 1:
+        needed = size(block)
+        if used + needed > PAGE_SIZE or len(found[-1].below) == MAX_BLOCKS - 1:
             found.append(Page("", [], summary))
             used = 0
         found[-1].below.append(block)
-        used += size(block) + 1
+        used += needed + 1
     return found
 
 
