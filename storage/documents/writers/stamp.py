@@ -22,7 +22,8 @@ from tree.deliverables.spec import Spec
 SIGN_OFF = "Review record: "
 OVERRULED = "Accepted over this warning"
 SIGN_OFFS = in_any_language(SIGN_OFF)
-_STATUS = "|".join(map(re.escape, (DRAFT, *in_any_language(ACCEPTED))))
+_DRAFT = r"\s+".join(map(re.escape, DRAFT.split()))  # it may be broken over lines
+_STATUS = "|".join((_DRAFT, *map(re.escape, in_any_language(ACCEPTED))))
 _REVISION = "|".join(in_any_language("revision"))
 # Characters for private use, which no text holds and no filter of a template changes.
 _FIRST_TOKEN = 0xF0000
@@ -48,6 +49,7 @@ class Edit(NamedTuple):
     end: int
     text: str
     laid_out: bool = False  # the text comes from the layout, so it is escaped already
+    slot: tuple[int, int] | None = None  # the paragraph of the pattern, and the offset of the token in it
 
 
 def can_stamp(spec: Spec, extension: str) -> bool:
@@ -84,7 +86,9 @@ def stamped(
     needs_line = bool(note or (cover.editors and not in_place))
     stamp = Stamp(cover.number, values, sign_off(spec, cover, signed, note), needs_line, bool(in_place))
     if OVERRULED in note:
-        stamp = stamp._replace(head=own(SIGN_OFF, cover.locale) + note[note.index(OVERRULED) :])
+        stamp = stamp._replace(
+            head=own(SIGN_OFF, cover.locale) + " ".join(note[note.index(OVERRULED) :].split())
+        )
     if extension == "md":
         return _markdown(data, pattern, stamp, unsigned)
     return isolation.call(
@@ -128,20 +132,22 @@ def edits(
     a reviewer fills goes back to what it says there, or is emptied if a draft has no such paragraph.
     """
     found, placed = [], set()
-    for shape, index in _slots(texts, pattern):
+    for at, index in _slots(texts, pattern):
+        shape = pattern[at]
         tokens = [ord(token) - _FIRST_TOKEN for token in _TOKEN.findall(shape)]
         if unsigned and _TOKEN.sub("", shape).strip() and not any(stamp.values[n] for n in tokens):
             if texts[index] not in unsigned:
                 blank = next(filter(_expression(shape).fullmatch, unsigned), "")
                 found.append(Edit(index, 0, len(texts[index]), blank, laid_out=True))
         elif match := _expression(shape).fullmatch(texts[index]):
-            found += [Edit(index, *match.span(n), stamp.values[token]) for n, token in enumerate(tokens, 1)]
+            for n, (token, mark) in enumerate(zip(tokens, _TOKEN.finditer(shape), strict=True), 1):
+                found.append(Edit(index, *match.span(n), stamp.values[token], slot=(at, mark.start())))
             placed.update(tokens)
     done = {edit.paragraph for edit in found}
-    marks = re.compile(rf"({re.escape(DRAFT)})|{re.escape(stamp.number)}, (?:{_REVISION}) (\d+)")
+    marks = re.compile(rf"({_DRAFT})|{re.escape(stamp.number)},\s+(?:{_REVISION})\s+(\d+)")
     for index, text in enumerate(texts):
         if text.startswith(SIGN_OFFS):  # of an earlier revision
-            found.append(Edit(index, 0, len(text), ""))
+            found.append(Edit(index, 0, len(text.partition("\n")[0]), ""))
         elif index not in done:
             for match in marks.finditer(text):
                 token = 0 if match[1] else 1
@@ -149,10 +155,10 @@ def edits(
                 placed.add(token)
     placed.update(range(len(_COVER)) if stamp.signed else ())
     whole = all(token in placed for token, value in enumerate(stamp.values) if value)
-    return sorted(found, reverse=True), whole and not stamp.edited
+    return sorted(found, key=lambda edit: edit[:3])[::-1], whole and not stamp.edited
 
 
-def _slots(texts: Sequence[str], pattern: Sequence[str]) -> Iterator[tuple[str, int]]:
+def _slots(texts: Sequence[str], pattern: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Each paragraph of the pattern that holds a token, and the paragraph of the file that it became."""
     worded, shapes = ([n for n, text in enumerate(some) if text.strip()] for some in (texts, pattern))
     matcher = SequenceMatcher(None, [pattern[n] for n in shapes], [texts[n] for n in worded], False)
@@ -172,7 +178,7 @@ def _slots(texts: Sequence[str], pattern: Sequence[str]) -> Iterator[tuple[str, 
             fitting = []
         if len(fitting) == 1 and not texts[fitting[0]].startswith(SIGN_OFFS):
             same[at] = fitting[0]
-            yield shape, fitting[0]
+            yield at, fitting[0]
 
 
 def _expression(shape: str) -> re.Pattern[str]:
@@ -182,8 +188,10 @@ def _expression(shape: str) -> re.Pattern[str]:
     """
     parts = _TOKEN.split(shape)
     kinds = {STATUS_TOKEN: f"({_STATUS})", chr(_FIRST_TOKEN + 1): r"(\d+)"}
+    # A name or a day is one line, so what a person has added below it or after a tab stays.
+    kinds |= {chr(_FIRST_TOKEN + n): r"([^\n\t]{0,300}?)(?:[\n\t].{0,300}?)??" for n in (2, 3)}
     shaped = (kinds.get(part, "(.{0,300}?)") if n % 2 else re.escape(part) for n, part in enumerate(parts))
-    return re.compile("".join(shaped))
+    return re.compile("".join(shaped), re.DOTALL)
 
 
 def _markdown(data: bytes, pattern: bytes, stamp: Stamp, unsigned: bytes) -> bytes:
@@ -194,7 +202,7 @@ def _markdown(data: bytes, pattern: bytes, stamp: Stamp, unsigned: bytes) -> byt
         stamp._replace(number=escaped(stamp.number)),
         unsigned.decode().splitlines(),
     )
-    for index, start, end, text, laid_out in found:
+    for index, start, end, text, laid_out, _ in found:
         if laid_out:
             lines[index : index + 1] = [text] if text else []
         else:

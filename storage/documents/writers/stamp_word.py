@@ -2,8 +2,10 @@
 
 import io
 import json
+import re
 from collections import Counter
 from difflib import SequenceMatcher
+from itertools import product
 from typing import Any
 
 import docx
@@ -13,6 +15,7 @@ from docx.oxml.ns import qn
 from storage.documents.writers.content import DRAFT
 from storage.documents.writers.stamp import SIGN_OFFS, STATUS_TOKEN, Edit, Stamp, edits
 from storage.documents.writers.stamp_signatures import filled_by_signing, unchanged
+from storage.documents.writers.word_runs import copied, form_of, insert, like, replace, text_of, units_of
 
 
 def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
@@ -22,12 +25,12 @@ def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
     first two may be empty.
     """
     stamp, document = Stamp(*json.loads(packed)), docx.Document(io.BytesIO(files[split + size :]))
-    pattern, unsigned = _texts(files[:split]), _texts(files[split : split + size])
+    shapes = _paragraphs(docx.Document(io.BytesIO(files[:split]))) if split else []
+    pattern, unsigned = list(map(text_of, shapes)), _texts(files[split : split + size])
     paragraphs = _paragraphs(document)
-    marks = [one for one in paragraphs[:1] if _text(one) == DRAFT]
-    found, whole = edits([_text(one) for one in paragraphs], pattern, stamp, unsigned)
-    for edit in found:
-        _replace(paragraphs[edit.paragraph], edit)
+    marks = [one for one in paragraphs[:1] if text_of(one) == DRAFT and _is_only_text(one)]
+    whole = _stamp(paragraphs, shapes, stamp, unsigned)
+    _stamp(_unseen(document), shapes, stamp, unsigned)
     if stamp.signed and STATUS_TOKEN not in "".join(pattern):
         for mark in marks:  # it was put there for the draft, and the template has no such line
             mark.getparent().remove(mark)
@@ -41,6 +44,32 @@ def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
     return saved.getvalue()
 
 
+def _stamp(paragraphs: list[Any], shapes: list[Any], stamp: Stamp, unsigned: list[str]) -> bool:
+    """Returns whether the paragraphs now say all that the stamp's line would."""
+    texts = list(map(text_of, paragraphs))
+    found, whole = edits(texts, list(map(text_of, shapes)), stamp, unsigned)
+    for edit in found:
+        if texts[edit.paragraph][edit.start : edit.end] != edit.text:
+            for paragraph in _with_twin(paragraphs[edit.paragraph]):
+                _apply(paragraph, edit, shapes)
+    return whole
+
+
+def _apply(paragraph: Any, edit: Edit, shapes: list[Any]) -> None:
+    if edit.slot and edit.start == edit.end:
+        model = units_of(shapes[edit.slot[0]])
+        at = [n for n, unit in enumerate(model) if unit.is_text][edit.slot[1]]
+        run = like(model.pop(at), edit.text)
+        insert(paragraph, edit.start, model, at, [run])
+    elif edit.laid_out:  # the words that stay keep their formatting
+        old, new = (re.findall(r"\w+|\W", text) for text in (text_of(paragraph), edit.text))
+        for how, start, end, a, b in reversed(SequenceMatcher(None, old, new, False).get_opcodes()):
+            if how != "equal":
+                replace(paragraph, len("".join(old[:start])), len("".join(old[:end])), "".join(new[a:b]))
+    else:
+        replace(paragraph, edit.start, edit.end, edit.text)
+
+
 def signed(files: bytes, split: int, size: int, names: str) -> bytes:
     """Fills the places for signatures in the last of three files. It is empty unless every signer has one.
 
@@ -50,26 +79,39 @@ def signed(files: bytes, split: int, size: int, names: str) -> bytes:
     draft, full, document = (docx.Document(io.BytesIO(part)) for part in parts)
     before: list[str] = []
     filled: dict[int, str] = {}
+    models: dict[int, tuple[Any, Any]] = {}
     for roots in zip(_roots(draft), _roots(full), strict=True):
-        old, new = ([_text(one) for one in root.iter(qn("w:p"))] for root in roots)
-        if (found := filled_by_signing(old, new)) is None:
+        old, new = map(_within, roots)
+        if (found := filled_by_signing(list(map(text_of, old)), list(map(text_of, new)))) is None:
             return b""
         filled |= {len(before) + at: text for at, text in found.items()}
-        before += old
+        models |= {len(before) + at: (old[at], new[at]) for at in found}
+        before += map(text_of, old)
     for one in document.element.body.findall(qn("w:p")):
-        if _text(one).startswith(SIGN_OFFS):  # it was added when the file was submitted
+        if text_of(one).startswith(SIGN_OFFS) and _is_only_text(one):  # it was added on submitting
             one.getparent().remove(one)
     paragraphs = _paragraphs(document)
-    places = unchanged(before, [_text(one) for one in paragraphs]) | _in_same_tables(draft, document)
+    places = unchanged(before, [text_of(one) for one in paragraphs]) | _in_same_tables(draft, document)
     had, has = ("\n".join(texts[at] for at in filled) for texts in (before, filled))
     if filled.keys() - places.keys() or any(has.count(one) <= had.count(one) for one in json.loads(names)):
         return b""
-    for at, text in filled.items():
-        for how, start, end, a, b in reversed(SequenceMatcher(None, before[at], text, False).get_opcodes()):
-            if how != "equal":
-                _replace(paragraphs[places[at]], Edit(at, start, end, text[a:b]))
+    for at, (unsigned, model) in models.items():
+        for paragraph in _with_twin(paragraphs[places[at]]):
+            _sign(paragraph, unsigned, model, _part_of(full, model), _part_of(document, paragraph))
     document.save(saved := io.BytesIO())
     return saved.getvalue()
+
+
+def _sign(paragraph: Any, unsigned: Any, model: Any, source: Any, target: Any) -> None:
+    """Adds to a paragraph, which has the text of `unsigned`, all that `model` has more."""
+    old, new = units_of(unsigned), units_of(model)
+    keys = ([(one.character, one.is_text and form_of(one.look)) for one in some] for some in (old, new))
+    matcher = SequenceMatcher(None, next(keys), next(keys), False)
+    for how, start, end, a, b in reversed(matcher.get_opcodes()):
+        if how != "equal":
+            first, last = (sum(one.is_text for one in old[:at]) for at in (start, end))
+            replace(paragraph, first, last, "")
+            insert(paragraph, first, old, start, copied(new[a:b], source, target))
 
 
 def _in_same_tables(draft: Any, document: Any) -> dict[int, int]:
@@ -84,8 +126,8 @@ def _tables(document: Any) -> dict[tuple[str, ...], list[list[int]]]:
     numbers = {one: at for at, one in enumerate(_paragraphs(document))}
     found: dict[tuple[str, ...], list[list[int]]] = {}
     for table in document.element.body.iter(qn("w:tbl")):
-        inside = list(table.iter(qn("w:p")))
-        found.setdefault(tuple(map(_text, inside)), []).append([numbers[one] for one in inside])
+        inside = _within(table)
+        found.setdefault(tuple(map(text_of, inside)), []).append([numbers[one] for one in inside])
     return found
 
 
@@ -96,38 +138,57 @@ def differences(files: bytes, split: int) -> bytes:
 
 
 def _texts(data: bytes) -> list[str]:
-    return [_text(one) for one in _paragraphs(docx.Document(io.BytesIO(data)))] if data else []
+    return [text_of(one) for one in _paragraphs(docx.Document(io.BytesIO(data)))] if data else []
 
 
 def _paragraphs(document: Any) -> list[Any]:
-    return [paragraph for root in _roots(document) for paragraph in root.iter(qn("w:p"))]
+    """Those that a reader sees, once each. Programs differ in which others they save."""
+    return [paragraph for root in _roots(document) for paragraph in _within(root)]
+
+
+def _unseen(document: Any) -> list[Any]:
+    seen = {one for paragraph in _paragraphs(document) for one in _with_twin(paragraph)}
+    return [one for part in _parts(document) for one in part.element.iter(qn("w:p")) if one not in seen]
+
+
+def _within(root: Any) -> list[Any]:
+    return [one for one in root.iter(qn("w:p")) if next(one.iterancestors("{*}Fallback"), None) is None]
+
+
+def _with_twin(paragraph: Any) -> list[Any]:
+    """A text box is saved twice, the second time for older programs."""
+    for choice in paragraph.iterancestors("{*}Choice"):
+        twins = choice.getparent().iterfind(f"{{*}}Fallback//{qn('w:p')}")
+        for one, twin in zip(choice.iter(qn("w:p")), twins, strict=False):
+            if one is paragraph and text_of(twin) == text_of(paragraph):
+                return [paragraph, twin]
+    return [paragraph]
 
 
 def _roots(document: Any) -> list[Any]:
-    """The body, then the headers, then the footers."""
-    roots = [document.element.body]
-    for kind in (RELATIONSHIP_TYPE.HEADER, RELATIONSHIP_TYPE.FOOTER):
-        parts = [link.target_part for link in document.part.rels.values() if link.reltype == kind]
-        roots += [part.element for part in sorted(parts, key=lambda part: part.partname)]
-    return roots
+    """The body, then the headers that are in use, then the footers."""
+    sections, roots = document.element.body.xpath(".//w:sectPr"), [document.element.body]
+    in_use = {
+        "default": True,
+        "first": any(one.titlePg_val for one in sections),
+        "even": document.settings.odd_and_even_pages_header_footer,
+    }
+    for kind, section, pages in product(("header", "footer"), sections, filter(in_use.get, in_use)):
+        for id in section.xpath(f"w:{kind}Reference[@w:type='{pages}']/@r:id"):
+            roots.append(document.part.related_parts[id].element)
+    return list(dict.fromkeys(roots))
 
 
-def _pieces(paragraph: Any) -> list[Any]:
-    """A paragraph's text elements, without those of a text box inside it."""
-    return [one for one in paragraph.iter(qn("w:t")) if next(one.iterancestors(qn("w:p"))) is paragraph]
+def _parts(document: Any) -> list[Any]:
+    kinds = RELATIONSHIP_TYPE.HEADER, RELATIONSHIP_TYPE.FOOTER
+    return [document.part, *(one.target_part for one in document.part.rels.values() if one.reltype in kinds)]
 
 
-def _text(paragraph: Any) -> str:
-    return "".join(piece.text or "" for piece in _pieces(paragraph))
+def _part_of(document: Any, paragraph: Any) -> Any:
+    return next(part for part in _parts(document) if part.element is paragraph.getroottree().getroot())
 
 
-def _replace(paragraph: Any, edit: Edit) -> None:
-    """Applies an edit. The new text takes the formatting of the run in which the old began."""
-    pieces = _pieces(paragraph) or [paragraph.add_r().add_t("")]
-    offset, new = 0, edit.text
-    for piece in pieces:
-        text = piece.text or ""
-        start, end, offset = edit.start - offset, edit.end - offset, offset + len(text)
-        if end >= 0 and (start < len(text) or piece is pieces[-1]):
-            piece.text, new = text[: max(start, 0)] + new + text[end:], ""
-            piece.set(qn("xml:space"), "preserve")
+def _is_only_text(paragraph: Any) -> bool:
+    """Whether it is one line, with nothing that would be lost with it, such as a picture or a section's end."""
+    units = units_of(paragraph)
+    return all(one.is_text and one.character != "\n" for one in units) and not paragraph.xpath(".//w:sectPr")
