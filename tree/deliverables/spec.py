@@ -59,7 +59,8 @@ class Field:
 
     @property
     def heading(self) -> str:
-        return f"{self.label} ({self.unit})" if self.unit else self.label
+        is_said = self.unit == "%" and "%" in self.label
+        return f"{self.label} ({self.unit})" if self.unit and not is_said else self.label
 
     def __str__(self) -> str:
         rounded = "" if self.places is None else f", rounded {self.rounding} to {self.places} places"

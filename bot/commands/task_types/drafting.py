@@ -348,7 +348,7 @@ class TaskForm(Drafting):
         Prose,
         Option,
         help_text(
-            "One to a line, as in Fee: money in $. Also text, address, paragraphs, number, date, one of A / B."
+            "One to a line, as in Fee: money in $. Also text, address, paragraphs, number, percent, date, one of A / B."
         ),
     ] = ""
     signers: Annotated[

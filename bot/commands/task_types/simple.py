@@ -20,12 +20,13 @@ from storage.documents.examples.plan import (
     PlannedStep,
     Value,
 )
+from tree.deliverables.percentages import is_percent
 from tree.deliverables.spec import FieldType
 from tree.deliverables.spec_faults import RESERVED
 from tree.errors import BadUsage, Refused
 from tree.keys import fold
 
-KINDS = "text, address, paragraphs, number, money in $, date, photo, one of A / B, or table of A / B"
+KINDS = "text, address, paragraphs, number, percent, money in $, date, photo, one of A / B, or table of A / B"
 _TYPES: dict[str, FieldType] = {
     "text": "text",
     "address": "lines",
@@ -47,6 +48,9 @@ _OWN = {
     "project number": "project.key",
 }
 _MONEY = re.compile(r"money(?: in)? *([$€£¥₹]|[A-Z]{3})")
+_PERCENT = re.compile(r"%|per ?cent(?:age)?", re.IGNORECASE)
+_PERCENT_FORMAT = "0.######{}%"  # as many places as were typed
+_SIGN_AFTER = re.compile(r"([ \u00a0\u202f]?)%")
 _LISTED = re.compile(r"(one|table) of (.+)", re.IGNORECASE)
 _OPTIONAL = re.compile(r"[, (]*\boptional\)?$", re.IGNORECASE)
 
@@ -64,6 +68,8 @@ def kind_in_words(one: Value) -> str:
         return f"table of {' / '.join(column.label for column in one.columns)}"
     if one.choices:
         return f"one of {' / '.join(one.choices)}"
+    if one.type == "number" and one.unit == "%":
+        return "percent"
     if sign := re.search(r"[$€£¥₹]|(?<=^')[A-Z]{3}", one.format):
         return f"money in {sign[0]}"
     return next((word for word, kind in _TYPES.items() if kind == one.type), one.type)
@@ -79,6 +85,8 @@ def _field(label: str, kind: str, key: str, has_date_rule: bool) -> PlannedField
     if money := _MONEY.fullmatch(kind[:5].lower() + kind[5:]):
         sign = money[1] if len(money[1]) == 1 else f"'{money[1]} '"
         return PlannedField(key=key, label=label, type="number", format=f"{sign}#,##0.00")
+    if _PERCENT.fullmatch(kind) or (kind.lower() == "number" and "%" in label):
+        return PlannedField(key=key, label=label, type="number", unit="%", format=_PERCENT_FORMAT.format(""))
     if listed := _LISTED.fullmatch(kind):
         words = [word.strip() for word in re.split(r"[/,]", listed[2]) if word.strip()]
         if listed[1].lower() == "one":
@@ -96,6 +104,8 @@ def _field(label: str, kind: str, key: str, has_date_rule: bool) -> PlannedField
 def _likely(label: str) -> str:
     """For a field whose kind was not given. Text takes any value as it is typed, so a miss does no harm."""
     words = set(fold(label).split())
+    if label.rstrip(" )").endswith("%"):
+        return "percent"
     if "address" in words and not words & {"email", "e-mail", "web"}:
         return "address"
     if words & {"body", "scope", "findings", "summary", "remarks", "recommendations"}:
@@ -161,6 +171,12 @@ def _with_column(fields: list[PlannedField], label: str, kind: str, has_date_rul
     return f"{table.key}.{column.key}"
 
 
+def _is_plain_number(one: Value) -> bool:
+    """Whether it is typed in, and nothing has said that it is anything but a number or a percentage."""
+    is_plain = one.format in ("", _PERCENT_FORMAT.format("")) and one.unit in ("", "%")
+    return one.type == "number" and is_plain and not one.formula
+
+
 def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool, is_form: bool) -> Plan:
     """Places each `[Field name]`, and adds the fields that the plan lacks. `[Fee: money in $]` gives a kind.
 
@@ -170,8 +186,8 @@ def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool, is
     verdicts = {"verdict": VERDICT} if plan.checks else {}
     known = {*plan.by_name(), *BUILT_IN, *verdicts}
     gone = (one for one in plan.places if one.field not in known and not SIGNATURE.fullmatch(one.field))
-    wording = {"[sic]", *(one.text for one in gone)}
-    fields, places, own = list(plan.fields), [], _OWN | verdicts
+    wording = {"[sic]", *(one.text.removesuffix("%").rstrip() for one in gone)}
+    fields, places, own = [one.model_copy(deep=True) for one in plan.fields], [], _OWN | verdicts
     for at, step in enumerate([one.name for one in plan.review] or ["Reviewer"], 1):
         own |= {fold(step + end): f"signature.{at}.name" for end in ("", " name", " signature")}
         own[fold(f"{step} date")] = f"signature.{at}.date"
@@ -184,6 +200,8 @@ def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool, is
             if not name and found[0] in wording:
                 places.append(Place(field=FIXED, first=line.number, text=found[0], instead=found[0]))
                 continue
+            sign = _SIGN_AFTER.match(line.text, found.end())
+            kind = kind or ("percent" if sign else "")
             if is_form and ">" in label:
                 name = _with_column(fields, label, kind, has_date_rule)
             elif not name:
@@ -191,7 +209,18 @@ def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool, is
                 fields.append(
                     _field(label[0].upper() + label[1:], kind or _likely(label), name, has_date_rule)
                 )
-            places.append(Place(field=name, first=line.number, text=found[0]))
+            value = Plan(name="", fields=fields).by_name().get(name)
+            text = found[0]
+            if value and (sign or value.unit == "%") and _is_plain_number(value):
+                # A cell shows its number by its own format, and keeps a sign that is typed after it.
+                is_bare = is_form and (sign or line.text.strip() == text)
+                value.unit, value.format = (
+                    "%",
+                    "" if is_bare else _PERCENT_FORMAT.format(sign[1] if sign else ""),
+                )
+            if sign and value and is_percent(value.format) and not is_form:
+                text += sign[0]  # the field writes it
+            places.append(Place(field=name, first=line.number, text=text))
     if all(one.field == FIXED for one in places):
         raise Refused(
             "That file has no placeholders, and without Claude I cannot tell where each value goes.",
