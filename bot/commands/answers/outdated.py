@@ -18,6 +18,7 @@ from tree.deliverables.spec import Spec
 from tree.keys import fold
 
 _OUTCOME = " The verdict "
+_VALUES = " Its values "  # in its place, for a document that has no verdict
 _PENDING = f"{_OUTCOME}has yet to be worked out again."
 _AGAIN = "Loadpath has checked the values again."
 _OTHER_RESULTS = "stands, but not every check would come out as shown"
@@ -37,7 +38,7 @@ class Changes(NamedTuple):
 
     def told_by(self, warning: str) -> bool:
         """Whether a warning is about just these changes."""
-        about = warning.partition(_OUTCOME)[0].removeprefix(_AGAIN)
+        about = warning.partition(_OUTCOME)[0].partition(_VALUES)[0].removeprefix(_AGAIN)
         return about == self.said and not warning.endswith(_PENDING)
 
     def at_once(self, known: str) -> str:
@@ -58,6 +59,8 @@ class Changes(NamedTuple):
         if not self.said and not disagreement(self.spec, self.before, after):
             return ""
         said = self.said or _AGAIN
+        if not (self.before.verdict or after.verdict):
+            return f"{said}{_VALUES}{self._of_values(self.before, after)}."
         if self.edited_from:
             unchecked = f"{said}{_OUTCOME}in this file was not checked, so check it yourself."
             if after.verdict in ("", "stopped", self.before.verdict):
@@ -66,6 +69,14 @@ class Changes(NamedTuple):
             return f"{unchecked} {values} would now be {after.verdict.upper()}."
         how = disagreement(self.spec, self.before, after, details=not self.said)
         return f"{said}{_OUTCOME}{how}.{_now_failing(after)}" if how else f"{said}{_OUTCOME}is not affected."
+
+    def _of_values(self, before: Evaluation, after: Evaluation) -> str:
+        if self.edited_from:
+            return "were not checked in this file, so check them yourself"
+        if after.faults or after.questions:
+            return "would no longer make a document"
+        is_same = _workings(self.spec, before) == _workings(self.spec, after)
+        return "are not affected" if is_same else "would now give another computed value"
 
 
 def _now_failing(found: Evaluation) -> str:
@@ -124,9 +135,10 @@ def changes_under(ctx: Context, found: DeliverableView, submitting: bool = False
     task, then = task_of(org, basis.task), deliverables.spec_of(ctx.tx, basis)
     compiled, spec = compile_rules(org, org.nodes[basis.node], ctx.now, task), task.deliverable or then
     bearing = _bearing(ctx, found, answer, compiled, (then, spec))
+    tested = "checks" if any(one.checks or one.criteria for one in (then, spec)) else "fields"
     said = [
         *_said("rules", _of_rules(ctx, answer, compiled, bearing)),
-        *_said("checks", _of_checks(_tests(then), _tests(spec))),
+        *_said(tested, _of_checks(_tests(then), _tests(spec))),
     ]
     edited_from = basis.body.cover.revision if submitting or basis.id != found.answer.id else 0
     return Changes(" ".join(said), basis.body.evaluation, spec if said else then, compiled, then, edited_from)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from difflib import SequenceMatcher
 from itertools import islice
 
 from bot.commands.access.grants import holding, term
@@ -232,11 +233,39 @@ def _fields(old: Node, new: Node) -> list[Fact]:
     return [
         (
             f"{name.replace('_', ' ').capitalize()} of {new.key}",
-            f"Old: {_value(getattr(old, name))}\nNew: {_value(getattr(new, name))}",
+            old_and_new(getattr(old, name), getattr(new, name)),
         )
         for name in edited(old, new)
         if name not in _BOOKKEEPING
     ]
+
+
+def old_and_new(old: object, new: object) -> str:
+    """Of a task type's definition only what differs, so that a changed limit is not lost in the rest."""
+    whole = f"Old: {_value(old)}\nNew: {_value(new)}"
+    if not (isinstance(old, Spec) and isinstance(new, Spec)):
+        return whole
+    before, after, lines = _lines(old), _lines(new), list[str]()
+    for how, start, end, a, b in SequenceMatcher(None, before, after, False).get_opcodes():
+        if how != "equal":
+            was, now = ("Old", "New") if how == "replace" else ("Removed", "Added")
+            lines += [f"{was}: {one}" for one in before[start:end]]
+            lines += [f"{now}: {one}" for one in after[a:b]]
+    return "\n".join(lines) or whole
+
+
+def _lines(spec: Spec) -> list[str]:
+    """Each column names its table, and each paragraph of the template is a line."""
+    lines, field = [], ""
+    for line in _value(spec).split("\n"):
+        if line.startswith("Field "):
+            field = line.partition(":")[0]
+        if line.startswith(("Layout: ", "Worded: ")):
+            head, _, words = line.partition(", which says: " if line.startswith("Layout") else ": ")
+            lines += [head, *(f"“{one}”" for one in words.split(" / ") if one)]
+        else:
+            lines.append(line.replace("  Column ", f"{field}, column ", 1))
+    return lines
 
 
 def _value(value: object) -> str:

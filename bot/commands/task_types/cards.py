@@ -11,6 +11,7 @@ from tree.deliverables.expression_words import read_out
 from tree.deliverables.spec import NAMING
 
 _SLOTS = {"project": "project number", "task": "task type", "YYYY": "year", "YY": "year"}
+_TAG = re.compile(rf"\{{\{{ *([\w.]+).*?\}}\}}|{NAMED.pattern}|\{{%.*?%\}}")
 
 
 def in_words(expression: str, plan: Plan) -> str:
@@ -20,7 +21,7 @@ def in_words(expression: str, plan: Plan) -> str:
 def _about(one: Value, plan: Plan) -> str:
     parts = [
         f"worked out as {in_words(one.formula, plan)}" if one.formula else kind_in_words(one),
-        one.unit and f"in {one.unit}",
+        f"in {one.unit}" if one.unit and (one.formula or kind_in_words(one) != "percent") else "",
         one.min and f"at least {one.min}",
         one.max and f"at most {one.max}",
         "optional" if one.optional else "",
@@ -28,6 +29,12 @@ def _about(one: Value, plan: Plan) -> str:
     ]
     text = ", ".join(filter(None, parts))
     return text[0].upper() + text[1:]
+
+
+def as_worded(text: str, plan: Plan) -> str:
+    """A template's words or new ones, with each field's label in brackets in place of its tag or key."""
+    labels = {name: one.label for name, one in plan.by_name().items()}
+    return _TAG.sub(lambda tag: f"[{labels.get(name, name)}]" if (name := tag[1] or tag[2]) else "", text)
 
 
 def _paper(built: Built, content: Content) -> list[Fact]:
@@ -44,9 +51,11 @@ def _paper(built: Built, content: Content) -> list[Fact]:
         whole = " and ".join(f"“{text[:120]}”" for text in dict.fromkeys(named))
         facts.append(("Signers", f"Each signer's name, as I know it, replaces the whole of {whole}."))
     for place in [one for one in plan.places if one.field == FIXED][:10]:
-        old = f"“{place.text[:120]}”" if place.text else "A passage"
+        old = f"“{as_worded(place.text, plan)[:120]}”" if place.text else "A passage"
         facts.append(
-            ("Reworded", f"{old} is now “{place.instead[:300]}”") if place.instead else ("Left out", old)
+            ("Reworded", f"{old} is now “{as_worded(place.instead, plan)[:300]}”")
+            if place.instead
+            else ("Left out", old)
         )
     if content.example:
         pictures = [counted(tagged.pictures_dropped, "picture")] if tagged.pictures_dropped else []
@@ -61,10 +70,10 @@ def _paper(built: Built, content: Content) -> list[Fact]:
 def _by_verdict(built: Built) -> list[Fact]:
     if not built.plan.checks:
         return []
-    facts, labels = [], {one.key: one.label for one in built.plan.fields}
+    facts = []
     for one in built.plan.claims:
         other = "fail" if one.holds_on == "pass" else "pass"
-        words = NAMED.sub(lambda key: f"[{labels.get(key[1], key[1])}]", one.otherwise.strip())
+        words = as_worded(one.otherwise.strip(), built.plan)
         instead = f"“{words[:300]}”" if words else "left out"
         facts.append((f"Only on a {one.holds_on}", f"“{one.text[:300]}”\nOn a {other}: {instead}"))
     for words in dict.fromkeys(one.instead for one in built.plan.places if built.plan.is_verdict(one.field)):
