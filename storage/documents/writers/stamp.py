@@ -170,6 +170,11 @@ def _slots(texts: Sequence[str], pattern: Sequence[str]) -> Iterator[tuple[int, 
         end = min((index for near, index in same.items() if near > at), default=len(texts))
         if _TOKEN.sub("", shape).strip():
             fitting = [n for n in range(start, end) if _expression(shape).fullmatch(texts[n])]
+            until = min((near for near in same if near > at), default=len(pattern))
+            if len(fitting) == pattern[at:until].count(
+                shape
+            ):  # as in the first page's header and the others'
+                fitting = fitting[:1]
         elif at - 1 in same and start < end:
             # A value that stands alone, as in a cell, is known only by the label before it.
             after = list(texts[start + 1 : start + 2]) == list(pattern[at + 1 : at + 2])

@@ -107,6 +107,14 @@ def margins(document):
     block(footer, "Partner", "\t")
 
 
+def like_headers(document):
+    section = document.sections[0]
+    section.different_first_page_header_footer = True
+    for header in (section.header, section.first_page_header):
+        header.paragraphs[0].text = "{{ doc.status }}\tIssue {{ doc.revision }}"
+    tabs(document)
+
+
 def text_box(document):
     block(inner := document.add_paragraph(), "Manager")
     shape = (
@@ -126,7 +134,17 @@ def reviewer_lines(document):
     paragraph.add_run("\n{{ seal }}")
 
 
-TEMPLATES = cells, separate_paragraphs, tabs, pictures_and_links, one_loop, margins, text_box, reviewer_lines
+TEMPLATES = (
+    cells,
+    separate_paragraphs,
+    tabs,
+    pictures_and_links,
+    one_loop,
+    margins,
+    like_headers,
+    text_box,
+    reviewer_lines,
+)
 
 
 def letters(build, edit=lambda data: data, note=""):
