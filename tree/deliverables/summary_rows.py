@@ -33,15 +33,18 @@ def summary_rows(columns: Sequence[Field], rows: Sequence[Row], limits: Collecti
             continue
         in_series = "#" in shapes[at] and shapes.count(shapes[at]) > 1
         stands_out = shapes.count(shapes[at]) == 1 and len(set(shapes)) == 2 and len(rows) > 2
-        suspect = stands_out or any(map(_HAS_SUMMARY.search, label)) or (bool(label) and not any(label))
+        suspect = any(map(_HAS_SUMMARY.search, label)) or (bool(label) and not any(label))
         if any(map(_SUMMARY.fullmatch, label)):
             found.add(at)
-        elif suspect or (label and not in_series):
+        elif suspect or stands_out or (label and not in_series):
             others = numbers[start:at] if at else numbers[1:]  # a subtotal, or a total on top
             ways = [_ways(own[key], key, others, limits) for key in own]
             adds_up = all("sum" in way or (not at and way == {"mean"}) for way in ways)
             at_edge = stands_out and all(ways) and at in (0, len(rows) - 1)
-            if adds_up or at_edge or (suspect and any(way & {"sum", "mean"} for way in ways)):
+            # Among like readings, one column of several is often a mean by chance.
+            means = sum("mean" in way for way in ways)
+            telling = any(way & {"sum", "unlikely"} for way in ways) or means * 2 > len(ways)
+            if adds_up or at_edge or (stands_out and telling) or (suspect and (telling or means)):
                 found.add(at)
         if at in found:
             start = at + 1

@@ -20,6 +20,7 @@ from tests.support.world import HARBOR, TECH, in_days
 from tree.deliverables.carried_values import carried, questions
 from tree.deliverables.evaluation import evaluate, questioned
 from tree.deliverables.spec import Field
+from tree.deliverables.summary_rows import summary_rows
 from tree.deliverables.values import as_typed, take
 from tree.times import DAY, date_of
 
@@ -280,3 +281,13 @@ def test_a_column_is_carried_like_a_field():
     assert start == {"t": [{"place": "Bar", "n": "50 cfu/L"}]} and not take(now, start).whole
     assert '"Tim" is left out' in str(list(questions(then, now, before, start)))
     assert carried(then, then, before) == before and not list(questions(then, then, before, {}))
+
+
+@pytest.mark.parametrize(("velocity", "expected"), [("0.44", set()), ("0.50", {2}), ("0.99", {2})])
+def test_one_column_that_is_a_mean_by_chance_makes_no_summary_row(velocity, expected):
+    columns = [Field("hood", "Hood", "text"), Field("v", "V", "number"), Field("n", "N", "number")]
+    rows = [("H1", "0.52", "58"), ("H2", "0.47", "61"), ("last hood", velocity, "60")]
+    assert (
+        summary_rows(columns, [dict(zip(("hood", "v", "n"), row, strict=True)) for row in rows], ())
+        == expected
+    )
