@@ -350,8 +350,9 @@ class Answering:
         doubts = thread_warnings(fields, evaluation.fields, self.history.lines, drafts, read, today)
         whole, searched = file_texts(steps, journal.files, filed)
         files = searched | whole
-        said = [by_people(line.text) for line in self.history.lines if line.kind in ("message", "review")]
-        reported = reported_before(fields, evaluation.fields, self.history.lines, drafts, files.values())
+        messages = [line for line in self.history.lines if line.kind in ("message", "review")]
+        said = [by_people(line.text) for line in messages]
+        reported = reported_before(fields, evaluation.fields, messages, drafts)
         doubts += unused_numbers(
             plan.spec, evaluation, self.brief.compiled, said, reported, list(files.values())
         )
@@ -369,10 +370,8 @@ class Answering:
         of_queries, unchanged = queried_rows(
             plan.spec, evaluation, self.brief.compiled, queried, sheets_of, names, units
         )
-        doubts += [
-            *of_queries,
-            *copied(plan.spec, evaluation, said, files, doubts, queried, unchanged),
-        ]
+        of_copying = copied(plan.spec, evaluation, said, files, doubts, queried, unchanged)
+        doubts += [*of_queries, *(line for line in of_copying if line not in doubts)]
         doubts += units.lines(doubts)
         doubts += earlier_limits(plan.org, plan.node, plan.task, evaluation, plan.at)
         caveats = [*passed_over(evaluation), *doubts]

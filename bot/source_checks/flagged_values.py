@@ -11,7 +11,6 @@ from bot.messages import listed
 from bot.prompt.builder import Line
 from bot.source_checks.value_sources import (
     Sighting,
-    figures,
     numbers_in,
     reworded,
     supplied_numbers,
@@ -42,6 +41,13 @@ class Draft(NamedTuple):
     numbered: bool = False  # it became a document
 
 
+class Report(NamedTuple):
+    """What another report of the thread accounts for."""
+
+    values: Counter[Decimal | date]
+    messages: int  # how many of people's messages came before it
+
+
 def drafts_before(tx: Transaction, request: Request) -> list[Draft]:
     found = []
     for turn in requests.thread(tx, request.channel, request.thread):
@@ -66,32 +72,19 @@ def carried_over(drafts: Sequence[Draft], task: str, spec: Spec, values: Values)
 
 
 def reported_before(
-    fields: Sequence[Field],
-    values: Values,
-    lines: Sequence[Line],
-    drafts: Sequence[Draft],
-    files: Iterable[str],
-) -> set[Decimal | date]:
-    """The values that the thread's other reports account for, so that this one did not leave them out.
+    fields: Sequence[Field], values: Values, said: Sequence[Line], drafts: Sequence[Draft]
+) -> list[Report]:
+    """The thread's other reports, whose values this one did not leave out.
 
     A document with the same dates and most of the same numbers is no other report, but what this one corrects.
-    A value that was written more often than it was reported, or written again since, may be a new reading.
     """
-    if not (documents := [draft for draft in drafts if draft.numbered]):
-        return set()
-    messages = [line for line in lines if line.kind != "answer"]
-    written = Counter(
-        number for text in (*files, *(one.text for one in messages)) for number in figures(text)
-    )
-    ours, found = _held(fields, values), set()
-    for draft in documents:
+    ours, found = _held(fields, values), []
+    for draft in (draft for draft in drafts if draft.numbered):
         supplied = supplied_numbers(typed_for(draft.spec, draft.values).spec.fields, draft.values)
         theirs = Counter(value_of(one, value) for one, value in supplied)
         gone = theirs.keys() - ours
         if any(isinstance(one, date) for one in gone) or len(gone) * 2 > len(theirs):
-            since = numbers_in(line.text for line in messages if line.at > draft.at)
-            gone -= {one.number for one in since}
-            found |= {one for one in gone if isinstance(one, date) or written[abs(one)] <= theirs[one]}
+            found.append(Report(theirs, sum(line.at <= draft.at for line in said)))
     return found
 
 

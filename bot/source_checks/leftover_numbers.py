@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from bot.source_checks.reading_sizes import ALIKE, ANY, CLOSE, FAR, distance, has_arbitrary_zero
 from bot.source_checks.slots import PLAIN_WORDS, Slot, label_columns
 from bot.source_checks.value_sources import figures
 from bot.source_checks.written_numbers import NEW_ROW, Written
@@ -15,9 +16,9 @@ from tree.unit_marks import is_own
 from tree.unit_scales import power_between
 from tree.units import measure_of
 
-# How many times smaller or larger than a field's values and limits a reading of it may be.
-CLOSE, ALIKE, FAR, ANY = Decimal("1.5"), Decimal(3), Decimal(10), Decimal("inf")
 NEAR_WORDS = 2
+LIMIT_NAMES = {"min", "minimum", "max", "maximum", "limit", "required", "allowed"}  # before or after it
+LIMIT_LEADS = {"limits", "spec", "need", "needs", "require", "requires", "must"}  # only before it
 _LITERAL = re.compile(r"(?<![\w.])-?[0-9]+(?:\.[0-9]+)?")
 
 
@@ -32,6 +33,7 @@ class Reading(NamedTuple):
     is_repeat: bool  # of a value of the field, and not written as a reading of its own
     is_plain: bool  # it is plainly written for those rows and this field
     in_other_unit: bool  # that code cannot convert
+    is_far: bool  # in size
 
 
 class Accounts:
@@ -56,6 +58,8 @@ class Accounts:
         self.used: dict[tuple[int, int], list[Written]] = defaultdict(list)
         self.places: dict[object, set[int]] = defaultdict(set)
         self.items: dict[tuple[int, int], set[int]] = defaultdict(set)  # the fields that each gave a value
+        self.written = written
+        self.in_line = Counter((one.text, one.line) for one in written)
         self.first: dict[Decimal, Written] = {}
         for one in reversed(written):
             self.first |= dict.fromkeys(one.ways, one)
@@ -136,15 +140,15 @@ class Accounts:
     def readings(self, one: Written) -> Iterator[Reading]:
         """What it would be in each checked field that it could be a reading of."""
         for rank, (at, is_sure) in enumerate(self._fields_for(one)):
-            slot, (distance, number) = self.slots[at], self._distance(one, at)
+            slot, (away, number) = self.slots[at], self._distance(one, at)
             rows = self._rows(at, one.rows) if self._is_labelled(one) else ()
-            is_plain = not rank and (is_sure or (bool(rows) and distance <= CLOSE and not one.column))
+            is_plain = not rank and (is_sure or (bool(rows) and away <= CLOSE and not one.column))
             is_new = bool(slot.table and not rows and (NEW_ROW in one.rows or one.column))
             is_talk = one.is_alone and not (rows or is_new or one.beyond or (is_sure and slot.table))
             is_repeat = is_talk and any(at == it for it, _ in self.cells.get(number, ()))
             flags = is_new, number in self.limits[at], is_repeat, is_plain, self._power(one, at) is None
             if slot.is_checked:
-                yield Reading(slot, number, rows if slot.table else (0,), *flags)
+                yield Reading(slot, number, rows if slot.table else (0,), *flags, away > FAR)
 
     def _fields_for(self, one: Written) -> list[tuple[int, bool]]:
         """Those that its unit, name, place and size allow, likeliest first, and whether more than size says so."""
@@ -153,8 +157,8 @@ class Accounts:
         is_count = one.after in self.plurals and not (one.unit or one.rows)  # "3 cores"
         if is_count or (one.text < self.files and not (placed or named or one.rows)):
             return []
-        if any(one.before[-1] in self.slots[at].words for at in named):
-            return [(at, True) for at in named]
+        if just_named := [at for at in named if one.next_to in self.slots[at].words]:
+            return [(at, True) for at in just_named]
         if placed and not one.is_alone:
             return [(at, True) for at in placed]
         times = {at: self._distance(one, at)[0] for at in among}
@@ -185,11 +189,25 @@ class Accounts:
 
     def _reach(self, one: Written, at: int, is_named: bool) -> Decimal:
         """The more plainly it is given as a reading, the less its size matters."""
-        has_unit, is_near = self._has_unit(one, at), len(one.before) <= NEAR_WORDS + is_named
+        has_unit = self._has_unit(one, at)
+        if has_unit and (is_named or not self._is_listed_by_name(one)):
+            return ANY
         if is_named or (one.rows and not one.nth and not one.column):
-            return ANY if not one.before or (not one.after and (has_unit or is_near)) else FAR
+            is_near = len(one.before) <= NEAR_WORDS + is_named
+            return ANY if not one.before or (is_near and not one.after) else FAR
+        if has_unit:
+            is_colder = self._is_arbitrary(at) and max(one.ways) < self.spans[at][0]
+            return ALIKE if one.after or is_colder else FAR
         is_bare = not re.search(r"[^\W\d]", one.line[:100])
-        return FAR if is_bare or ((has_unit or one.is_awaited) and not one.after) else ALIKE
+        return FAR if is_bare or (one.is_awaited and not one.after) else ALIKE
+
+    def _is_listed_by_name(self, one: Written) -> bool:
+        """Whether a word beside it names it among a line's numbers, as in "125 mm embedment, 18 mm hole"."""
+        has_name = len(one.before) == 1 or (bool(one.after) and not one.before)
+        return has_name and not (one.rows or one.is_awaited) and self.in_line[one.text, one.line] > 1
+
+    def _is_arbitrary(self, at: int) -> bool:
+        return has_arbitrary_zero(self.units[at], self.slots[at].words)
 
     def _power(self, one: Written, at: int) -> int | None:
         if not one.unit or self._has_unit(one, at):
@@ -197,15 +215,18 @@ class Accounts:
         return power_between(one.unit, min(self.units[at]))
 
     def _distance(self, one: Written, at: int) -> tuple[Decimal, Decimal]:
-        """How many times outside the field's values and limits it lies, and the number in the field's unit."""
-        low, high = self.spans[at]
+        """How far outside the field's values and limits it lies, and the number in the field's unit."""
+        is_arbitrary = self._is_arbitrary(at)
+        numbers = (way.scaleb(self._power(one, at) or 0) for way in one.ways)
+        return min((distance(number, *self.spans[at], is_arbitrary), number) for number in numbers)
 
-        def times(size: Decimal) -> Decimal:
-            if low <= size <= high:
-                return Decimal(1)
-            return (low / size if size else FAR) if size < low else size / (high or 1)
-
-        return min((times(abs(n)), n) for n in (way.scaleb(self._power(one, at) or 0) for way in one.ways))
+    def copied_limits(self) -> Iterator[tuple[Slot, str]]:
+        """The cells that equal their field's limit, where that number was only ever written as a limit."""
+        for slot, limits in zip(self.slots, self.limits, strict=True):
+            for number, cell in dict(zip(slot.numbers, filter(None, slot.cells), strict=True)).items():
+                mentions = [one for one in self.written if number in one.ways] if number in limits else []
+                if mentions and all(_is_called_a_limit(one, slot) for one in mentions):
+                    yield slot, cell
 
     def has(self, slot: Slot, label: str, number: Decimal) -> bool:
         cells = self.cells.get(number, ())
@@ -220,12 +241,16 @@ class Accounts:
         return last > one.text or min((use.item, use.nth) for use in uses) > (first.item, first.nth)
 
 
+def _is_called_a_limit(one: Written, slot: Slot) -> bool:
+    """The "min" of "0.40 min" says so, unless the field may be a time. A word of the field's name does not."""
+    unit = "" if measure_of(slot.unit) == "time" or not slot.unit else one.unit
+    before = set(one.before[-NEAR_WORDS - 1 :])
+    return bool((before & LIMIT_LEADS | {*before, unit, one.after} & LIMIT_NAMES) - slot.words)
+
+
 def _span(numbers: Sequence[Decimal]) -> tuple[Decimal, Decimal]:
-    """The least and the greatest size. With no number to go by, any size is alike."""
-    if not numbers:
-        return Decimal(0), ANY
-    sizes = [abs(number) for number in numbers]
-    return Decimal(0) if min(numbers) < 0 < max(numbers) else min(sizes), max(sizes)
+    """The least and the greatest. With no number to go by, any size is alike."""
+    return min(numbers, default=-ANY), max(numbers, default=ANY)
 
 
 def _limits(spec: Spec, found: Evaluation, slot: Slot) -> set[Decimal]:

@@ -9,13 +9,15 @@ from typing import Any
 
 from bot.messages import listed
 from bot.source_checks.copied_values import QUOTES_SHOWN, first_named
+from bot.source_checks.flagged_values import Report
 from bot.source_checks.leftover_numbers import Accounts, Reading
+from bot.source_checks.reading_sizes import ALIKE, distance
 from bot.source_checks.slots import Slot, slots_of
 from bot.source_checks.value_sources import conversions, dates_written, without_summaries
 from bot.source_checks.written_numbers import Labels, Written, either, lines_in, written_in
 from tree.compiler import Compiled
 from tree.deliverables.cells import dates_in
-from tree.deliverables.evaluation import LEFT_OUT, Evaluation, evaluate
+from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, Evaluation, evaluate
 from tree.deliverables.spec import MAX_ROWS, Spec
 from tree.deliverables.spec_types import typed_for
 from tree.deliverables.unused_numbers import MISPLACED, NO_EFFECT, REPLACED, lacking_at
@@ -31,7 +33,7 @@ NUMBERS_SHOWN = 8
 JUST = Decimal("0.000001")  # >10 fails a limit of 10
 NOTHING_USED = "Names a row, and code cannot tell whether Claude acted on it: "
 
-Reported = Collection[Decimal | date]  # the values of the thread's other reports
+_SPACED = re.compile(r"(?<![\w.,])([1-9][0-9]{0,2})[ \xa0\u2009\u202f]([0-9]{3})(?![.,]?[0-9])")
 
 
 class _TooMany(Exception):
@@ -90,7 +92,7 @@ def unused_numbers(
     found: Evaluation,
     rules: Compiled,
     said: Sequence[str],
-    reported: Reported = (),
+    reported: Sequence[Report] = (),
     files: Sequence[str] = (),
 ) -> list[str]:
     """Lines for the card. Those that begin with one of `HOLDING` hold Accept. It is slow work."""
@@ -99,9 +101,11 @@ def unused_numbers(
     slots, trials = list(slots_of(spec, found)), Trials(spec, found, rules)
     tables = [one for one in typed_for(spec, found.fields).spec.fields if one.columns]
     texts = _unconverted([without_summaries(text, tables, found.fields) for text in (*files, *said)], slots)
+    texts = _with_thousands_joined(texts, slots)
     labels = Labels(slots, texts)
     accounts = Accounts(spec, found, slots, list(written_in(texts, slots, labels)), len(files))
-    left = [one for one in accounts.left if not any(number in reported for number in one.ways)]
+    left = _unreported(accounts.left, reported, len(files))
+    limits = [f"{UNSOURCED}{slot.field.label} = {cell}." for slot, cell in accounts.copied_limits()]
     held: dict[str, str] = {}
     quiet: dict[str, None] = {}
     shown: set[int] = set()
@@ -115,18 +119,41 @@ def unused_numbers(
                 held |= {key: line for key, line in warned.items() if key not in held}
             else:
                 quiet |= {one.figure: None for one, readings in item if _is_worth_naming(one, readings)}
-        held |= _unused_dates([*said, *files], slots, trials, reported)
+        held |= _unused_dates([*said, *files], slots, trials, _reported_dates(reported, said))
     except _TooMany:
-        return [*first_named(held), f"{LEFT_OUT}more values than code could try."]
+        return [*limits, *first_named(held), f"{LEFT_OUT}more values than code could try."]
     used = {one.text for uses in accounts.used.values() for one in uses}
     later = range(max(len(files), min(used, default=len(texts)) + 1), len(texts))
     unread = [at for at in later if at not in used | shown and labels.within(labels.marked(texts[at]))]
     quotes = [_quoted(" / ".join(said[at - len(files)].splitlines())) for at in reversed(unread)]
     return [
+        *limits,
         *first_named(dict(sorted(held.items(), key=lambda one: not one[1].startswith(LEFT_OUT)))),
         *([f"{NO_EFFECT}{listed(list(quiet), NUMBERS_SHOWN)}."] if quiet else []),
         *([f"{NOTHING_USED}{listed(quotes, QUOTES_SHOWN)}."] if quotes else []),
     ]
+
+
+def _unreported(left: list[Written], reported: Sequence[Report], files: int) -> list[Written]:
+    """Each value of another report accounts for one number that was written before it."""
+    taken = set()
+    for report in reported:
+        spare = report.values.copy()
+        for one in sorted(left, key=lambda one: one.text < files):
+            ways = [number for number in one.ways if spare[number] > 0]
+            if ways and one.text < files + report.messages:
+                spare[ways[0]] -= 1
+                taken.add(one)
+    return [one for one in left if one not in taken]
+
+
+def _reported_dates(reported: Sequence[Report], said: Sequence[str]) -> set[Decimal | date]:
+    """Those of other reports, unless they were written again since."""
+    found: set[Decimal | date] = set()
+    for report in reported:
+        since = {one.number for text in said[report.messages :] for one in dates_written(text)}
+        found |= {one for one in report.values if isinstance(one, date)} - since
+    return found
 
 
 def _is_worth_naming(one: Written, readings: Sequence[Reading]) -> bool:
@@ -139,6 +166,7 @@ def _warning(
     one: Written, readings: list[Reading], accounts: Accounts, trials: Trials
 ) -> tuple[str, str] | None:
     """The first that this number earns by itself, with a key that is the same for a repeat."""
+    unlikely = None
     for it in readings:
         slot, cells = it.slot, {it.slot.field.key: _value(one, it)}
         where = f"{it.number:f}, in {_quoted(one.line, one.figure)}."
@@ -161,8 +189,10 @@ def _warning(
             if changes:
                 return key, f"{LEFT_OUT}{lead} would make the verdict {verdict.upper()}.{place}"
             if label and it.is_plain and not (one.beyond or accounts.has(slot, label, it.number)):
-                return key, f"{MISPLACED}{where}{place}"
-    return None
+                if not it.is_far:
+                    return key, f"{MISPLACED}{where}{place}"
+                unlikely = key, f"{MISPLACED}{where}{place}"  # a field of its own size may say more
+    return unlikely
 
 
 def _together(item: Sequence[tuple[Written, list[Reading]]], trials: Trials) -> dict[str, str]:
@@ -182,7 +212,9 @@ def _value(one: Written, reading: Reading) -> str:
     return f"{number:f} {reading.slot.field.written_in}".strip()
 
 
-def _unused_dates(texts: list[str], slots: list[Slot], trials: Trials, reported: Reported) -> dict[str, str]:
+def _unused_dates(
+    texts: list[str], slots: list[Slot], trials: Trials, reported: Collection[Decimal | date]
+) -> dict[str, str]:
     """Warnings about the written dates that the document lacks. One with no year is near the checked ones."""
     dated = [slot for slot in slots if slot.field.type == "date" and slot.is_checked]
     checked = [day for slot in dated for cell in slot.cells for day in dates_in(cell)]
@@ -207,6 +239,21 @@ def _unconverted(texts: list[str], slots: Sequence[Slot]) -> list[str]:
     held = {(number, usual_spelling(slot.field.unit)) for slot in numeric for number in slot.numbers}
     right = {one.written for text in texts for one in conversions(text) if (one.number, *one.units) in held}
     return [re.sub(rf"(?<![0-9.])(?:{either(right)})", "…", text) for text in texts]
+
+
+def _with_thousands_joined(texts: list[str], slots: Sequence[Slot]) -> list[str]:
+    """Reads 3 950 as one number, if some field's values are like 3950 and none are like 950."""
+    columns = [slot.numbers for slot in slots if slot.field.type == "number"]
+    spans = [(min(numbers), max(numbers)) for numbers in columns if any(numbers)]
+
+    def fits(figure: str) -> bool:
+        return any(distance(Decimal(figure), *span, False) <= ALIKE for span in spans)
+
+    def joined(found: re.Match[str]) -> str:
+        is_one = fits(found[1] + found[2]) and (found[2] == "000" or not fits(found[2]))
+        return found[1] + found[2] if is_one else found[0]
+
+    return [_SPACED.sub(joined, text) for text in texts]
 
 
 def _quoted(line: str, figure: str = "") -> str:

@@ -30,6 +30,7 @@ class Written:
     unit: str
     beyond: int  # 1 for "over 90" or "90+", -1 for "<77", or else 0
     before: list[str]  # the words since the last number, label or stop
+    next_to: str  # the last of them, unless a comma follows it
     after: str  # the word that follows it and its unit
     figure: str
     line: str
@@ -160,8 +161,9 @@ def _numbers(column: str, text: str, line: str, names: set[str], measures: set[s
         after = "".join(re.findall(r"^ ?([^\W\d_]+)", fold(found.string[end : end + 30])))
         beyond = _beyond(fold(bound or bound_after(found)))
         is_a_list = "." in figure and len(ways) == figure.count(",") + 1  # 1.5,2.5
+        next_to = "".join(words_of(gap.rpartition(",")[2])[-1:])
         for each in zip(ways) if is_a_list else [tuple(ways)]:
-            yield Written(each, unit, beyond, words_of(gap), after, figure, line, column)
+            yield Written(each, unit, beyond, words_of(gap), next_to, after, figure, line, column)
 
 
 def _is_unit(word: str, measures: Collection[str]) -> bool:

@@ -1,14 +1,17 @@
 """A written number that the document lacks holds Accept if it would change the verdict, in any wording."""
 
 import random
+from collections import Counter
+from decimal import Decimal
 
 import pytest
 
 from bot.source_checks import unused_numbers as module
+from bot.source_checks.flagged_values import Report
 from bot.source_checks.unused_numbers import NOTHING_USED, unused_numbers
-from tests.bot.source_checks.threads import RULES, TRADES
+from tests.bot.source_checks.threads import RULES, TRADES, Trade
 from tests.support.specs import spec
-from tree.deliverables.evaluation import LEFT_OUT, evaluate
+from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, evaluate
 from tree.deliverables.unused_numbers import HOLDING, MISPLACED, NO_EFFECT, REPLACED
 
 THREADS = 250
@@ -37,6 +40,7 @@ def test_how_many_of_40_threads_are_held(kind, count):
         ("$ ¶ slump was really 4.5", "", [f"{NO_EFFECT}4.5."]),
         ("$ ¶ C2の強度は3950です", "", [f"{LEFT_OUT}3950"]),
         ("$ ¶ C2 ٣٩٥٠", "", [f"{LEFT_OUT}3950"]),
+        ("$ ¶ the second was 3 950", "", [f"{LEFT_OUT}3950"]),
         ("$ ¶ slump 5 1/2", "", [f"{LEFT_OUT}5.5"]),
         ("slump 4\n6. C1 4210\n7. C2 4150\n8. C3 4400", "", []),
         ("$ ¶ make that 3.9 ksi", "", [f"{LEFT_OUT}3900"]),
@@ -53,6 +57,65 @@ def test_how_many_of_40_threads_are_held(kind, count):
 def test_what_the_card_says(thread, values, expected):
     found = lines("concrete", thread, values)
     assert bool(found) == bool(expected) and all(part in found[0] for part in expected), found
+
+
+@pytest.mark.parametrize(
+    ("unit", "test", "values", "later", "is_held"),
+    [
+        *(
+            ("°C", "x <= -18", "-21 -19.5", later, True)
+            for later in ("actually -2", "-4 °C now", "up to -1 °C", "0 now", "actually 20", "300 °C now")
+        ),
+        ("°C", "x <= -18", "-21 -19.5", "on order, PO 77120", False),
+        ("°C", "x <= -70", "-80 -78", "actually -5", True),
+        ("°C", "x <= 1", "0.5 0.8", "actually 9", True),
+        ("°C", "x >= 121", "122 123", "actually 20", True),
+        ("°C", "x >= 121", "122 123", "in bay 4", False),
+        ("pH", "x >= 6.5", "7.1 7.4", "actually 1.5", True),
+        ("dBm", "x <= -60", "-71 -75", "actually -8", True),
+        ("Pa", "x <= -5", "-12 -15", "actually -0.5", True),
+        ("mm", "abs(x) <= 2", "-1 1.5", "actually -5", True),
+        ("cfu", "x <= 0", "0 0", "actually 40", True),
+        ("m/s", "x >= 0.4", "0.52 0.47", "actually 0", True),
+        ("m/s", "x >= 0.4", "0.52 0.47", "actually -0.05", True),
+        ("m/s", "x >= 0.4", "0.52 0.47", "0.01 m/s now", True),
+        ("m/s", "x >= 0.4", "0.52 0.47", "in room 12", False),
+    ],
+)
+def test_no_ratio_hides_a_reading_where_it_has_no_meaning(unit, test, values, later, is_held):
+    rows = "F1|{}; F2|{}".format(*values.split())
+    trade = Trade(f"item, {{key: x, unit: {unit}}}", test, rows.replace("|", " "), rows, [], [])
+    made, found, said = trade.case(f"$ ¶ last one is {later}", "")
+    assert holds(unused_numbers(made, found, RULES, said)) == is_held
+
+
+def hoods(thread, values="H1|0.52|58; H2|0.47|61", reported=()):
+    columns = "hood, {key: velocity, unit: m/s}, {key: noise, unit: dB}"
+    trade = Trade(columns, "velocity >= 0.4 and noise <= 65", "H1 0.52 58\nH2 0.47 61", values, [], [])
+    made, found, said = trade.case(thread, "")
+    return unused_numbers(made, found, RULES, said, reported)
+
+
+@pytest.mark.parametrize(
+    "later", ["velocity ok but noise 67", "same velocity, 67 on the meter", "velocity ok, 67"]
+)
+def test_a_hold_names_the_field_that_would_fail(later):
+    [line] = hoods(f"$ ¶ H2 {later}")
+    assert "verdict would be FAIL" in line and line.endswith("in row “H2” under “noise”.")
+
+
+def test_another_report_accounts_only_for_what_was_written_before_it():
+    first = [Report(Counter(map(Decimal, ("0.57", "68"))), 1)]
+    assert "68, in “H7 0.57 68”" in hoods("H9 0.57 68 ¶ $\nH7 0.57 68", reported=first)[0]
+    assert not hoods("H9 0.57 68 ¶ H1 0.52 68", "H1|0.52|68", first)
+
+
+@pytest.mark.parametrize("limit", ["need 0.40 min", "0.40 min", "0.40 m/s minimum", "the limit is 0.4"])
+def test_a_limit_is_no_source_for_a_reading(limit):
+    values = "H1|0.52|58; H2|0.40|61"
+    assert f"{UNSOURCED}Velocity = 0.40." in hoods(f"{limit}. H1 0.52 58, H2 no flow 61", values)
+    assert not hoods(f"{limit}. H1 0.52 58, H2 0.40 61", values)
+    assert not hoods("H1 0.52 58, H2 61 0.40 needs a retest", values)
 
 
 COLUMNS = "[point, {key: top, type: number}, {key: base, type: number}]"
