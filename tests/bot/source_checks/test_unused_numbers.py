@@ -108,6 +108,7 @@ def test_another_report_accounts_only_for_what_was_written_before_it():
     first = [Report(Counter(map(Decimal, ("0.57", "68"))), 1)]
     assert "68, in “H7 0.57 68”" in hoods("H9 0.57 68 ¶ $\nH7 0.57 68", reported=first)[0]
     assert not hoods("H9 0.57 68 ¶ H1 0.52 68", "H1|0.52|68", first)
+    assert "68, in “H7 0.57 68”" in hoods("see the form ¶ $\nH7 0.57 68", reported=first)[0]
 
 
 @pytest.mark.parametrize("limit", ["need 0.40 min", "0.40 min", "0.40 m/s minimum", "the limit is 0.4"])
