@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 NAMED_ROWS = 8
 SECTION_COLUMN = "_section"
+WITH_PLACES, LEFT_OUT = "_rows", "_left_out"  # after a table's name
 
 
 class Note(NamedTuple):
@@ -19,6 +20,8 @@ class Note(NamedTuple):
     figures: Sequence[
         str
     ] = ()  # it is about rows, and matters only to a count or a query that uses one of these
+    rows: Sequence[int] = ()  # by their numbers on the sheet. It is no doubt if a query filters them all out
+    cells: Sequence[str] = ()  # that could not be read. It is no doubt if a query names each, as written
 
 
 class Sums(NamedTuple):

@@ -4,12 +4,21 @@ The tables' rows are numbered, and FROM is run again with and without WHERE. `su
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from storage.documents.spreadsheets import quoted
+from storage.documents.spreadsheets import WITH_PLACES, quoted
 from storage.documents.spreadsheets.lineage import Node, nodes_in
-from storage.documents.spreadsheets.selects import Column, Select, columns_in, conjuncts, own_nodes, replaced
+from storage.documents.spreadsheets.selects import (
+    Column,
+    Select,
+    all_of,
+    columns_in,
+    conjuncts,
+    own_nodes,
+    replaced,
+)
 
 EXAMPLES = 3
 MOST_UNDATED = 0.25  # of the rows. More than that is a date that is often left empty, such as "Paid on"
@@ -57,10 +66,6 @@ def joins_in(source: Node) -> list[Node]:
     return [one for one in own_nodes(source) if one.get("type") == "JOIN"]
 
 
-def _all(conditions: Iterable[str]) -> str:
-    return " AND ".join(f"({one})" for one in conditions) or "true"
-
-
 def _named(column: Column) -> str:
     return ".".join(map(quoted, column))
 
@@ -101,8 +106,20 @@ class Account:
         self.start, self.whole, self.loose = select.start, select.source, select.source
         if joins_in(source) and self.tables:
             self._number(source)
-        self.loose += f" WHERE {_all(map(select.text, self.links))}"
-        self.matched = _all(f"_n{at} IS NOT NULL" for at in range(len(self.tables)))
+        self.loose += f" WHERE {all_of(map(select.text, self.links))}"
+        self.matched = all_of(f"_n{at} IS NOT NULL" for at in range(len(self.tables)))
+
+    def within(self, parts: list[Node], source: str, guards: Iterable[str]) -> "Account":
+        """The account of any other condition, as if its parts were the WHERE of the rows that reach it."""
+        other, select = copy(self), self.select
+        kept = all_of(one for one in guards if select.is_of_rows(one, source))
+        other.filters, other.start, other.loose = parts, select.start, f"{source} WHERE {kept}"
+        return other
+
+    def met_blanks(self) -> int:
+        """The rows for which the filters are neither true nor false."""
+        whole = all_of(map(self.select.text, self.filters))
+        return self.select.count(f"{self.start} SELECT 1 FROM {self.loose} AND ({whole}) IS NULL")
 
     def _is_one_figure(self, table: Table, titles: Mapping[str, str]) -> bool:
         """Whether it is a step of one row, such as a total, that is put beside every other row."""
@@ -145,13 +162,13 @@ class Account:
         select = self.select
         if self.joins or any(map(_excludes, own_nodes(self.filters))):
             return False
-        return not select.type_of(_all(map(select.text, self.filters)), select.source)
+        return not select.type_of(all_of(map(select.text, self.filters)), select.source)
 
     def fates(self) -> list[Fates]:
         return [self._fates(at, one) for at, one in enumerate(self.tables)]
 
     def _fates(self, at: int, table: Table) -> Fates:
-        select, where = self.select, _all(map(self.select.text, self.filters))
+        select, where = self.select, all_of(map(self.select.text, self.filters))
         if self.whole == select.source:
             rows = (
                 f"SELECT NULL::TEXT AS _key, true AS _wanted, (({where}) IS TRUE)::INT AS _times, 1 AS _tried, "
@@ -159,7 +176,7 @@ class Account:
             )
         else:
             texts = map(select.text, [*self.on, *self.filters])
-            own = _all(text for text in texts if select.type_of(text, table.text))
+            own = all_of(text for text in texts if select.type_of(text, table.text))
             rows = (
                 f"SELECT _key, _wanted, coalesce(_t, 0) AS _times, coalesce(_r, 0) AS _tried, "
                 "coalesce(_p, 0) AS _partners, coalesce(_b, false) AS _blank "
@@ -219,9 +236,9 @@ class Account:
         """The rows that this filter drops, and that a spreadsheet would keep."""
         tests = [f"({self.select.text(one)}) IS NULL", *map(self._as_in_a_sheet, self.filters)]
         tests += [self.matched] if only_matched else []
-        return self.select.count(f"{self.start} SELECT 1 FROM {self.loose} AND {_all(tests)}")
+        return self.select.count(f"{self.start} SELECT 1 FROM {self.loose} AND {all_of(tests)}")
 
-    def undated(self, one: Node) -> int:
+    def undated(self, one: Node, most: float = MOST_UNDATED) -> int:
         """The rows that a filter on one date drops since they have none, if few enough to be oversights."""
         if not self._type_tested(one).startswith(("DATE", "TIMESTAMP")):
             return 0
@@ -230,9 +247,9 @@ class Account:
         tests = [f"({self.select.text(one)}) IS NULL", *map(self.select.text, others)]
         [(blank, rows, dropped)] = self.select.db.execute(
             f"{self.start} SELECT count(*) FILTER ({column} IS NULL), count(*), "
-            f"count(*) FILTER ({_all(tests)}) FROM {self.loose}"
+            f"count(*) FILTER ({all_of(tests)}) FROM {self.loose}"
         ).fetchall()
-        return int(dropped) if blank <= rows * MOST_UNDATED else 0
+        return int(dropped) if blank <= rows * most else 0
 
     def misspelt(self, one: Node) -> int:
         """The rows that a filter on one text would judge otherwise if it went by letters and digits as people do."""
@@ -250,7 +267,7 @@ class Account:
 
         differs = f"({self.select.text(one)}) <> ({self.select.text(replaced(one, plain))})"
         others = (self.select.text(other) for other in self.filters if other is not one)
-        return self.select.count(f"{self.start} SELECT 1 FROM {self.loose} AND {_all([differs, *others])}")
+        return self.select.count(f"{self.start} SELECT 1 FROM {self.loose} AND {all_of([differs, *others])}")
 
     def _type_tested(self, condition: Node) -> str:
         """That of the one column that a filter tests, if it tests no other."""
@@ -259,11 +276,11 @@ class Account:
             return ""
         return self.select.type_of(_named(*columns), self.select.source)
 
-    def groups_dropped_for_blanks(self) -> int:
-        """The same, for the groups that HAVING drops."""
-        select, parts = self.select, self.select.conditions("having")
-        tests = [f"({_all(map(select.text, parts))}) IS NULL", *map(self._as_in_a_sheet, parts)]
-        changes: Node = {"having": select.parsed(_all(tests)), "qualify": None, "modifiers": []}
+    def groups_dropped_for_blanks(self, parts: list[Node], guards: Iterable[str] = ()) -> int:
+        """The same, for the groups that fail a condition on their totals."""
+        select = self.select
+        tests = [f"({all_of(map(select.text, parts))}) IS NULL", *map(self._as_in_a_sheet, parts), *guards]
+        changes: Node = {"having": select.parsed(all_of(tests)), "qualify": None, "modifiers": []}
         return select.count(select.sql(**select.node | changes))
 
     def _as_in_a_sheet(self, condition: Node) -> str:
@@ -278,6 +295,21 @@ class Account:
 
         as_zero, differs = replaced(condition, or_zero), any(map(_excludes, own_nodes(condition)))
         return f"coalesce(({select.text(condition)})::BOOLEAN, ({select.text(as_zero)})::BOOLEAN, {differs})"
+
+
+def rows_never_read(select: Select, rows: list[int]) -> list[int]:
+    """Which of these rows of its one table, by their numbers on the sheet, a SELECT's WHERE leaves out."""
+    table = select.node["from_table"]
+    name = table["table_name"].lower().removesuffix(WITH_PLACES) + WITH_PLACES
+    where = all_of(map(select.text, select.conditions("where_clause")))
+    alias = quoted(table["alias"] or table["table_name"])
+    if table["column_name_alias"] or not select.is_of_rows(where, f"{quoted(name)} AS {alias}"):
+        return []
+    found = select.db.execute(
+        f"{select.start} SELECT _row FROM {quoted(name)} AS {alias} "
+        f"WHERE _row IN ({', '.join(map(str, rows))}) AND ({where}) IS NOT TRUE"
+    )
+    return [row for (row,) in found.fetchall()]
 
 
 def _excludes(node: Node) -> bool:

@@ -1,7 +1,7 @@
 """Tables and results in words, for Claude and for `query` alike."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from storage import file_limits
@@ -13,8 +13,10 @@ PREVIEW_CHARS = 80
 MORE_TABLES = (
     "NAME_rows is a table with more columns: _row (its number on the sheet), _mark (hidden or struck out) and "
     "_section (the section title above it). NAME_left_out lists every row that was left out. "
-    "An empty cell is NULL, which makes a+b NULL and fails <>: use coalesce(b, 0) where it means 0."
+    "A blank is NULL: it makes a+b NULL, fails every test (<> too) and so falls to ELSE, and avg skips it. "
+    "Use coalesce(b, 0) where it means 0."
 )
+_OF_BLANKS = "A blank fails every test, and sum, avg and count(column) skip it."
 
 
 def row_line(cells: Sequence[Cell]) -> str:
@@ -54,7 +56,20 @@ def described(source: Source, whole: bool = True) -> str:
     head += f": {_rows(table.rows)}."
     if not whole:
         return head
-    return "\n".join([head, columns_line(source), *note_lines(table.notes)])
+    blanks = [f"Blank cells: {_listed(table.blanks)}."] if table.blanks else []
+    return "\n".join([head, columns_line(source), *blanks, *note_lines(table.notes)])
+
+
+def _listed(blanks: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} in “{name}”" for name, count in blanks.items())
+
+
+def _blanks_used(result: Rows) -> Iterator[tuple[Source, Note]]:
+    """Whatever a query does with a column, its blanks are told of."""
+    for source in result.read:
+        every = source.table.blanks
+        if used := {one: every[one] for one in every if result.named is None or one.lower() in result.named}:
+            yield source, Note(f"Blank cells, of {_rows(source.table.rows)}: {_listed(used)}. {_OF_BLANKS}")
 
 
 def columns_line(source: Source) -> str:
@@ -72,7 +87,7 @@ def note_lines(notes: Iterable[Note]) -> list[str]:
 def notes_of(result: Rows, sources: Sequence[Source]) -> list[Note]:
     """The notes on what a query used, each naming its table if there could be doubt, and on what it did not."""
     notes = [*result.account, *result.losses]
-    for source, note in result.notes:
+    for source, note in (*_blanks_used(result), *result.notes):
         place = [source.path.rpartition("/")[2]] if len({one.path for one in result.read}) > 1 else []
         if sum(one.path == source.path for one in sources) > 1:
             place.append(source.names[-1])

@@ -1,13 +1,13 @@
 """Finds arithmetic or a cast that loses a row's values, since whatever SQL works out from a blank is blank."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import duckdb
 
 from storage.documents.spreadsheets import Note
 from storage.documents.spreadsheets.lineage import Node
-from storage.documents.spreadsheets.selects import Select, own_nodes
+from storage.documents.spreadsheets.selects import Select, columns_in, own_nodes
 
 _SIGNS = ("+", "-", "*", "/", "//", "%")
 _COALESCE = Note(
@@ -38,7 +38,7 @@ def _operands(node: Node) -> list[Node]:
     if node.get("function_name") == "nullif":
         return _operands(node["arguments"][0]["expression"])
     parts = list(own_nodes(node))
-    is_read = any(one.get("class") in ("COLUMN_REF", "SUBQUERY") for one in parts)
+    is_read = columns_in(node) or any(one.get("class") == "SUBQUERY" for one in parts)
     return [node] if is_read and not any(one.get("class") == "WINDOW" for one in parts) else []
 
 
@@ -62,6 +62,9 @@ class Blanks:
             if other != one
         ]
         return list(self._arithmetic(one, [f"({self.select.text(one)}) IS NULL"], others))
+
+    def in_condition(self, one: Node, guards: Sequence[str]) -> list[Note]:
+        return list(self._arithmetic(one, [f"({guard})" for guard in guards], self.filters))
 
     def _arithmetic(self, tree: Any, guards: list[str], filters: list[Node]) -> Iterator[Note]:
         """`guards` hold for the rows in which this part of the query is used."""

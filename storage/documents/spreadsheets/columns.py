@@ -14,6 +14,8 @@ from storage.documents.spreadsheets.units import SIDES, negative_side, side_note
 
 MAX_PLACES = 18
 SAMPLE = 300
+MAX_NAMED = 50  # unread cells that a query may name one by one
+FAR_SMALLER = 30  # times, than every other number of its column
 
 # Whole columns are matched at once, one cell to a line, since a call for each cell would be most of the work.
 _CLEAN_NUMBERS = re.compile(r"(?:(?:-?+(?:0|[1-9][0-9]{0,14}+)(?:\.[0-9]{1,18}+)?+)?+\n)*+")
@@ -213,7 +215,8 @@ class Column:
             ways = amounts[example].by_mark
             other = ways["," if mark == "." else "."]
             said = f"has {example}, read as {ways[mark]}. Could it mean {other}?"
-            notes.append(Note(said, doubt=mark == "," or not {"$", "£"} & set(units)))
+            is_settled = mark == "." and ({"$", "£"} & set(units) or _are_thousands(amounts, set(either)))
+            notes.append(Note(said, doubt=not is_settled))
         else:
             notes += ([_DECIMAL_COMMAS] if mark == "," and self.marks else []) + self._two_ways(mark)
         plain = {text: one.by_mark.get(mark) or min(one.by_mark.values()) for text, one in amounts.items()}
@@ -271,9 +274,18 @@ class Column:
                 rows = [row for row, text in zip(self._rows, self.texts, strict=True) if text in some]
                 examples = ", ".join(f"“{text[:60]}”" for text in sorted(some)[:3])
                 said = f"is not {kind} in {rows_named(rows)}, and counts as empty there: {examples}."
-                notes.append(Note(said, doubt))
+                notes.append(Note(said, doubt, cells=tuple(sorted(some)) if len(some) <= MAX_NAMED else ()))
         convert: Callable[[str], str] = {**plain, **dict.fromkeys(unread | {""}, "")}.__getitem__
         return list(map(convert, self.texts)), bool(odd)
+
+
+def _are_thousands(amounts: Mapping[str, Amount], either: set[str]) -> bool:
+    """Whether each such as 30,000 would, as 30, be far smaller than all of the column's plain numbers."""
+    sizes = (abs(Decimal(min(one.by_mark.values()))) for text, one in amounts.items() if text not in either)
+    sure = [size for size in sizes if size]
+    if len(sure) < 2 or not all("," in text for text in either):
+        return False
+    return FAR_SMALLER * max(abs(Decimal(amounts[text].by_mark[","])) for text in either) < min(sure)
 
 
 def _digits(cells: Sequence[Any], has_gaps: bool) -> list[str]:

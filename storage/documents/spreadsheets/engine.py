@@ -13,14 +13,21 @@ from typing import IO, Any
 import duckdb
 
 from storage import file_limits
-from storage.documents.spreadsheets import labels, quoted, surprises, whole_days
+from storage.documents.spreadsheets import (
+    LEFT_OUT,
+    WITH_PLACES,
+    labels,
+    quoted,
+    stacking,
+    surprises,
+    whole_days,
+)
 from storage.documents.spreadsheets.lineage import UNKNOWN, Node, Traced, nodes_in, traced
 from storage.documents.spreadsheets.selects import columns_used
 from tree.errors import Refused
 from tree.unit_scales import FRACTION
 
 OWN_COLUMNS = {"_row": "BIGINT", "_mark": "VARCHAR", "_section": "VARCHAR"}
-WITH_PLACES, LEFT_OUT = "_rows", "_left_out"  # after a table's name
 MOST_PERCENT = 10  # as a fraction
 
 # Each thread takes address space, which is what the worker's memory limit counts.
@@ -120,6 +127,9 @@ def run(
     results, made = [], b""
     deadline = time.monotonic() + file_limits.WORKER_SECONDS / 2
     titles = {name: one["title"] for one in tables for name in _views(one)}
+    doubted: dict[str, list[int]] = {
+        name: [] if name.endswith(LEFT_OUT) else one["doubted"] for one in tables for name in _views(one)
+    }
     with duckdb.connect(config=SETTINGS) as db:
         try:
             trees = [parsed(db, sql) for sql in statements]
@@ -135,6 +145,7 @@ def run(
             db.execute(
                 "SET enable_external_access = false; SET TimeZone = 'UTC'; SET lock_configuration = true"
             )
+            stacking.check(db, trees[0])
             for sql, tree, some, (_, columns) in zip(statements, trees, used, named, strict=True):
                 whole_days.check(db, list(nodes_in(tree)), [tables[at] for at in some])
                 heads, rows, count = _result(
@@ -144,7 +155,11 @@ def run(
                 if make:
                     made = _made(heads, rows, count, _percents(heads, rows, units), *make)
                 shown = [[_plain(cell) for cell in row] for row in rows[:most]]
-                said = surprises.examined(db, tree, titles, deadline) if len(statements) == 1 else ([], [])
+                said = (
+                    surprises.examined(db, tree, titles, doubted, deadline)
+                    if len(statements) == 1
+                    else ([], [], {})
+                )
                 results.append([heads, shown, count, sorted(some), columns, *said, units])
         except duckdb.OutOfMemoryException:
             raise Refused("The query needs too much memory.", "Filter or group before you join.") from None

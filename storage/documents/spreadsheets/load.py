@@ -101,8 +101,9 @@ def _table(sheet: Cells, start: int, heading: Heading, found: Body) -> tuple[Tab
     above = [at for at in range(start, min(heading.rows, default=heading.start)) if filled(sheet.rows[at])]
     gone = dict.fromkeys(above, "above the heading") | found.left_out
     left_out = [(at + 1, why, _gone(sheet, found, at)) for at, why in gone.items()]
+    blanks = {name: count for name in names.values() if (count := typed[name].values.count(""))}
     return Table(
-        sheet.name, sheet.hidden, len(rows), types, notes, left_out, len(parquet), units, labels
+        sheet.name, sheet.hidden, len(rows), types, notes, left_out, len(parquet), units, labels, blanks
     ), parquet
 
 
@@ -265,9 +266,8 @@ def _doubtful_rows(sheet: Cells, found: Body, names: dict[int, str]) -> Iterator
                 if any(number_of(sheet.rows[at][column]) is not None for at in rows)
                 for ending in ("", " as written")
             ]
-            yield Note(
-                f"Counted as data, but perhaps {what}, {_examples(sheet, rows)}.", True, figures=figures
-            )
+            said = f"Counted as data, but perhaps {what}, {_examples(sheet, rows)}."
+            yield Note(said, True, figures=figures, rows=[at + 1 for at in rows])
 
 
 def _unnamed_notes(

@@ -13,8 +13,7 @@ from typing import Any
 
 import duckdb
 
-from storage.documents.spreadsheets import engine, quoted
-from storage.documents.spreadsheets.engine import WITH_PLACES
+from storage.documents.spreadsheets import WITH_PLACES, engine, quoted
 from storage.documents.spreadsheets.lineage import Node, nodes_in
 from tree.deliverables.verdict_words import is_verdict
 from tree.errors import Refused

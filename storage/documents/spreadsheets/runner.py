@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from storage import file_limits
 from storage.documents import isolation, parsers
-from storage.documents.spreadsheets import SECTION_COLUMN, Note, quoted, unused
+from storage.documents.spreadsheets import SECTION_COLUMN, WITH_PLACES, Note, quoted, unused
 from storage.file_paths import check_new
 from tree.errors import Refused
 
@@ -39,6 +39,7 @@ class Table(NamedTuple):
     size: int  # of its packed rows
     units: dict[str, str]  # of the columns whose cells or heading give one
     labels: dict[str, list[str]]  # the columns that may be labels, each with any two spellings of one number
+    blanks: dict[str, int]  # how many, in each column that has any
 
 
 class Source(NamedTuple):
@@ -60,6 +61,7 @@ class Rows(NamedTuple):
     units: Units
     account: list[Note]  # of the rows that it read
     losses: list[Note]  # what is surprising in that
+    named: list[str] | None  # the columns that it used, in lower case, or None for all
 
 
 class SourceRow(NamedTuple):
@@ -158,6 +160,7 @@ class Spreadsheets:
             {"names": one.names, "start": one.start, "size": one.table.size, "columns": one.table.columns}
             | {"left_out": one.table.left_out if wants_left_out else None, "units": one.table.units}
             | {"labels": one.table.labels, "title": self._title(one)}
+            | {"doubted": [row for note in one.table.notes for row in note.rows]}
             for one in self.sources
         ]
 
@@ -192,12 +195,13 @@ class Spreadsheets:
         named: list[str] | None,
         account: list[list[Any]],
         losses: list[list[Any]],
+        unread: dict[str, list[int]],
         units: Units,
     ) -> Rows:
         read = [self.sources[at] for at in used]
         uses_sections = SECTION_COLUMN in columns or SECTION_COLUMN in sql.lower()  # a * alone may not
         notes = [
-            (source, note)
+            (source, note._replace(doubt=False) if _is_dealt_with(note, source, sql, unread) else note)
             for source in read
             for note in source.table.notes
             if not note.column or named is None or note.column.lower() in named
@@ -206,8 +210,18 @@ class Spreadsheets:
             if not note.unless or (named is not None and note.unless.lower() not in named)
         ]
         cells = [[Decimal(cell[0]) if isinstance(cell, list) else cell for cell in row] for row in rows]
-        said = ([Note(*one) for one in some] for some in (account, losses))
-        return Rows(columns, cells, total, read, notes, units, *said)
+        lines, doubts = ([Note(*one) for one in some] for some in (account, losses))
+        return Rows(columns, cells, total, read, notes, units, lines, doubts, named)
+
+
+def _is_dealt_with(note: Note, source: Source, sql: str, unread: dict[str, list[int]]) -> bool:
+    """Whether the query has filtered out every row that a doubt is about, or named every cell."""
+    if note.rows:
+        names = (name.lower() + ending for name in source.names for ending in ("", WITH_PLACES))
+        return {row for name in names for row in unread.get(name, ())}.issuperset(note.rows)
+    literals = ["'" + cell.replace("'", "''") + "'" for cell in note.cells]
+    is_read = f"{note.column} as written".lower() in sql.lower()
+    return is_read and bool(literals) and all(one in sql for one in literals)
 
 
 def _traced(heads: list[str], rows: list[list[Any]]) -> list[TracedRow]:

@@ -1,7 +1,7 @@
 """Takes a parsed query apart into its SELECTs, and turns their parts back into SQL that can be run alone."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -29,11 +29,14 @@ _ADDING = frozenset(
 
 Column = tuple[str, ...]  # its name, after any table's
 
+# The parser takes these words for columns.
+_NOW = {("current_date",), ("current_time",), ("current_timestamp",), ("localtime",), ("localtimestamp",)}
+
 
 def selects(
     tree: Any, ctes: list[Node], added: list[set[Column]]
 ) -> Iterator[tuple[Node, list[Node], list[set[Column]]]]:
-    """Each SELECT or totalled UNION, with the CTEs that it sees, and the columns of each aggregate of its rows."""
+    """Each SELECT, UNION or the like, with the CTEs that it sees, and the columns of each aggregate of its rows."""
     if isinstance(tree, dict) and "cte_map" in tree:
         is_select = tree["type"] == "SELECT_NODE"
         if is_select:
@@ -42,7 +45,7 @@ def selects(
         for entry in tree["cte_map"]["map"]:
             yield from selects(entry, ctes, passed)
             ctes = [*ctes, entry]
-        if is_select or (added and tree.get("setop_type", "").startswith("UNION") and not tree["setop_all"]):
+        if is_select or "setop_type" in tree:
             yield tree, ctes, added
         for key, part in tree.items():
             if key != "cte_map":
@@ -82,7 +85,8 @@ def own_nodes(tree: Any) -> Iterator[Node]:
 
 
 def columns_in(tree: Any) -> set[Column]:
-    return {tuple(map(str.lower, one["column_names"])) for one in own_nodes(tree) if "column_names" in one}
+    named = {tuple(map(str.lower, one["column_names"])) for one in own_nodes(tree) if "column_names" in one}
+    return named - _NOW
 
 
 def columns_used(query: Node) -> list[str] | None:
@@ -127,6 +131,10 @@ def conjuncts(condition: Node | None) -> list[Node]:
     if condition and condition["type"] == "CONJUNCTION_AND":
         return [one for child in condition["children"] for one in conjuncts(child)]
     return [condition] if condition else []
+
+
+def all_of(conditions: Iterable[str]) -> str:
+    return " AND ".join(f"({one})" for one in conditions) or "true"
 
 
 def replaced(tree: Any, swap: Callable[[Node], Node | None]) -> Any:
@@ -186,17 +194,25 @@ class Select:
             return ""
         return str(described.fetchall()[0][1])
 
+    def is_of_rows(self, condition: str, source: str) -> bool:
+        """Whether each row of the source can be tested, as it cannot by a total or another table's column."""
+        return bool(self.type_of("1", f"{source} WHERE {condition}"))
+
     def conditions(self, clause: str) -> list[Node]:
-        """The parts of WHERE or HAVING that must all hold, with the result's names for columns written out."""
+        """The parts of WHERE or HAVING that must all hold."""
+        return conjuncts(self.written_out(self.node[clause]))
+
+    def written_out(self, tree: Any) -> Any:
+        """A copy, with what the result's names for columns stand for in their place."""
         named: dict[Column, Node] = {
             (one["alias"].lower(),): one | {"alias": ""} for one in self.node["select_list"]
         }
 
-        def written_out(node: Node) -> Node | None:
+        def meaning(node: Node) -> Node | None:
             meant = named.get(tuple(map(str.lower, node.get("column_names", ()))))
             return meant if meant and not self.type_of(self.text(node), self.source) else None
 
-        return conjuncts(replaced(self.node[clause], written_out))
+        return replaced(tree, meaning)
 
     def count(self, rows: str, test: str = "true") -> int:
         return int(self.db.execute(f"SELECT count(*) FROM ({rows}) WHERE {test}").fetchall()[0][0])

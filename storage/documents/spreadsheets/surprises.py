@@ -6,11 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import duckdb
 
-from storage.documents.spreadsheets import Note
-from storage.documents.spreadsheets.account import EXAMPLES, Account, Fates, Some, joins_in
+from storage.documents.spreadsheets import Note, coarsening
+from storage.documents.spreadsheets.account import (
+    EXAMPLES,
+    MOST_UNDATED,
+    Account,
+    Fates,
+    Some,
+    joins_in,
+    rows_never_read,
+)
 from storage.documents.spreadsheets.blanks import Blanks, can_go_blank, rows_counted
+from storage.documents.spreadsheets.conditions import Place, beside_keys, expressions, is_condition, is_test
 from storage.documents.spreadsheets.lineage import Node, nodes_in
-from storage.documents.spreadsheets.selects import Select, columns_in, own_nodes, selects
+from storage.documents.spreadsheets.selects import Column, Select, columns_in, conjuncts, own_nodes, selects
 from storage.documents.spreadsheets.total_labels import NAMED_TOTAL
 
 _UNEXAMINED = Note(
@@ -19,19 +28,28 @@ _UNEXAMINED = Note(
 _KEEP = Note(
     "To keep blanks, use coalesce or IS DISTINCT FROM, or add OR column IS NULL. For a list, use NOT EXISTS."
 )
+_NAME_BLANKS = Note("To give blanks a place of their own, start a CASE with WHEN column IS NULL.")
 _MOVE = Note("To keep every row of an outer join, move the other table's filter from WHERE to ON.")
 _FOR_BLANKS = "only because a cell, or an entry of its list, is blank"
 
 
 def examined(
-    db: duckdb.DuckDBPyConnection, query: Node, titles: Mapping[str, str], deadline: float
-) -> tuple[list[Note], list[Note]]:
-    """The account, and the doubts with their remedies. It stops at the deadline, so that it costs no result."""
+    db: duckdb.DuckDBPyConnection,
+    query: Node,
+    titles: Mapping[str, str],
+    doubted: Mapping[str, list[int]],
+    deadline: float,
+) -> tuple[list[Note], list[Note], dict[str, list[int]]]:
+    """The account, the doubts with their remedies, and the `doubted` rows that the query never reads, by table.
+
+    It stops at the deadline, so that it costs no result.
+    """
+    unread: dict[str, list[int]] = {}
     account: list[Note] = []
     losses: list[Note] = []
-    risky = [one for one in selects(query, [], []) if _can_lose_rows(one[0])]
+    risky = [one for one in selects(query, [], []) if _can_lose_rows(one[0], one[2])]
     if not risky:
-        return account, losses
+        return account, losses, unread
     done = threading.Event()
 
     def stop() -> None:
@@ -43,7 +61,10 @@ def examined(
     try:
         for parts in risky:
             try:
-                _examine(Select(db, *parts), titles, account, losses)
+                select = Select(db, *parts)
+                _examine(select, titles, account, losses)
+                if (name := _only_reading(select, query, titles)) and doubted[name]:
+                    unread[name] = rows_never_read(select, doubted[name])
             except duckdb.Error as error:
                 losses.append(_UNEXAMINED)
                 if isinstance(error, duckdb.InterruptException):
@@ -51,17 +72,28 @@ def examined(
     finally:
         done.set()
         watch.join()
-    return account, losses
+    return account, losses, unread
 
 
-def _can_lose_rows(select: Node) -> bool:
+def _only_reading(select: Select, query: Node, titles: Mapping[str, str]) -> str:
+    """The name of the one table that a SELECT filters, if the query reads it nowhere else."""
+    name = select.node.get("from_table", {}).get("table_name", "").lower()
+    if name not in titles or not select.node["where_clause"]:
+        return ""
+    read = [titles.get(one["table_name"].lower()) for one in nodes_in(query) if one.get("table_name")]
+    is_step = any(one["key"].lower() == name for one in select.ctes)
+    return name if read.count(titles[name]) == 1 and not is_step else ""
+
+
+def _can_lose_rows(select: Node, added: list[set[Column]]) -> bool:
     if select["type"] != "SELECT_NODE":
-        return True
+        return bool(added) and select["setop_type"].startswith("UNION") and not select["setop_all"]
     if not any(one.get("table_name") for one in nodes_in(select)):
         return False
     is_narrowed = select["where_clause"] or select["having"] or joins_in(select["from_table"])
     nodes = own_nodes(list(select.values()))
-    return bool(is_narrowed) or any(can_go_blank(one) or _merges(one) or _stacks(one) for one in nodes)
+    risks = can_go_blank, _merges, _stacks, is_test, coarsening.coarsens
+    return bool(is_narrowed) or any(is_risky(one) for one in nodes for is_risky in risks)
 
 
 def _merges(node: Node) -> bool:
@@ -103,11 +135,69 @@ def _examine(select: Select, titles: Mapping[str, str], lines: list[Note], losse
     if fates:
         for one, said in zip(account.filters, in_filters, strict=True):
             losses += () if said else _of_filter(account, fates, one)
-    if (having := select.node["having"]) and not in_result and (count := account.groups_dropped_for_blanks()):
+    having, parts = select.node["having"], select.conditions("having")
+    if having and not in_result and (count := account.groups_dropped_for_blanks(parts)):
         text = (
             f"The filter {select.shown(having)} left out {rows_counted(count)} only because a total is blank."
         )
         losses += [Note(text, doubt=True), _KEEP]
+    _examine_conditions(account, blanks, lines, losses)
+
+
+def _examine_conditions(account: Account, blanks: Blanks, lines: list[Note], losses: list[Note]) -> None:
+    """Those outside WHERE and HAVING. The same blanks often fail several, and are told of once."""
+    select = account.select
+    found = list(expressions(select))
+    asked = [(conjuncts(one), select.source, place) for one, place in found if is_condition(one, place)]
+    for join in account.joins:
+        source, rest = beside_keys(select, join)
+        asked += [(rest, source, Place(tuple(map(select.text, account.filters))))] if rest else []
+    told: set[tuple[frozenset[Column], int, bool]] = set()
+    for parts, source, place in asked:
+        for count, said in _of_condition(account, blanks, parts, source, place):
+            if (key := (frozenset(columns_in(parts)), count, said[0].doubt)) not in told:
+                told.add(key)
+                (losses if said[0].doubt else lines).extend(said)
+    losses += coarsening.notes(select, found)
+
+
+def _of_condition(
+    whole: Account, blanks: Blanks, parts: list[Node], source: str, place: Place
+) -> Iterator[tuple[int, list[Note]]]:
+    """What to say of a condition, each time with the count of rows that it is about."""
+    select = whole.select
+    test = select.parsed(" AND ".join(f"({select.text(one)})" for one in parts))
+    named = f"The condition {select.shown(test)}"
+    if not select.is_of_rows(select.text(test), source):
+        guards = [*place.guards[len(whole.filters) :], *place.matters]
+        guards += map(select.text, select.conditions("having"))
+        if not blanks.in_condition(test, place.guards) and (
+            count := whole.groups_dropped_for_blanks(parts, guards)
+        ):
+            said = f"{named} fails for {rows_counted(count)} only because a total is blank."
+            yield count, [Note(said, doubt=True), _KEEP]
+        return
+    account = whole.within(parts, source, [*place.guards, *place.matters])
+    for one in parts if place.is_added else ():
+        if count := account.misspelt(one):
+            yield count, _misjudged(f"The condition {select.shown(one)}", count)
+    if not (count := account.met_blanks()):
+        return
+    yield count, [Note(f"{named} met a blank in {rows_counted(count)}, and is not true there.")]
+    if source == select.source and blanks.in_condition(test, place.guards):
+        return
+    for one in parts:
+        if count := account.dropped_for_blanks(one, only_matched=False):
+            said = f"The condition {select.shown(one)} fails for {rows_counted(count)} {_FOR_BLANKS}."
+            yield count, [Note(said, doubt=True), _KEEP]
+        elif count := account.undated(one, 1 if place.is_band else MOST_UNDATED):
+            said = f"A condition on dates leaves out {rows_counted(count)} with no date, or puts them under ELSE."
+            yield count, [Note(said, doubt=True), _NAME_BLANKS]
+
+
+def _misjudged(named: str, count: int) -> list[Note]:
+    said = f"{named} may misjudge {rows_counted(count)} written with other capitals, spaces or zeros."
+    return [Note(said, doubt=True), Note("See the spellings with GROUP BY. Put a code in quotes.")]
 
 
 def _of_values(select: Select) -> Iterator[Note]:
@@ -128,11 +218,7 @@ def _of_values(select: Select) -> Iterator[Note]:
 def _of_filter(account: Account, fates: Sequence[Fates], one: Node) -> Iterator[Note]:
     named = f"The filter {account.select.shown(one)}"
     if count := account.misspelt(one):
-        yield Note(
-            f"{named} may misjudge {rows_counted(count)} written with other capitals, spaces or zeros.",
-            doubt=True,
-        )
-        yield Note("See the spellings with GROUP BY. Put a code in quotes.")
+        yield from _misjudged(named, count)
     if not any(each.blank.rows or each.several.rows for each in fates) or _adds_only_itself(
         account.select, one
     ):

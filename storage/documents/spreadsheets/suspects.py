@@ -16,7 +16,7 @@ def suspects(
 ) -> set[int]:
     """The rows that are worth a look: short ones, those after them, and those with a telling word."""
     width = len(rows[0])
-    most = width - max(usual, 2)
+    most = width - max(usual, 1)
     found = {at for at, row in enumerate(zip(*columns, strict=True)) if row.count("") > most}
     found |= {at + 1 for at in found}
     named = rows[heading.rows[-1]] if heading.rows else [""] * width
@@ -28,6 +28,9 @@ def suspects(
         wanted = {text for text in holding if is_telling(text) or NO_ITEM.fullmatch(text.lower())}
         if column == 0 and _BLANK_LINE.search(f"\n{lower}\n"):
             wanted |= {text for text in texts if text.isspace()}
+        if usual < 2:  # no row is short, so a title is known only by being words among numbers
+            is_figures = column in heading.values
+            wanted |= {text for text in texts if text.isspace() or (is_figures and text[:1].isalpha())}
         if named[column] != "" and lower.count(str(named[column]).lower()) > 1:
             wanted.add(str(named[column]))
         if wanted:

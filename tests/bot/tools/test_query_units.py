@@ -29,7 +29,7 @@ def tables():
     head, _, rows = load.packed(SHEET, "delimited").partition(b"\n")
     return rows, [
         Table(*json.loads(head)[0])._asdict()
-        | {"names": ["data"], "start": 0, "left_out": None, "title": "a.csv"}
+        | {"names": ["data"], "start": 0, "left_out": None, "title": "a.csv", "doubted": []}
     ]
 
 
