@@ -102,8 +102,14 @@ def _only_runs_the_firm(roles: set[Role]) -> bool:
 
 
 def _may_be_sent(org: Org, request: Request, place: Node | None) -> bool:
-    """A pause stops every call to Claude, and a restricted project's words go only under its own account."""
-    if place and not access.knows(org, org.actor(request.asker), place, time.time()):
+    """A pause stops every call to Claude, and a restricted project's words go only under its own account.
+
+    To know its key is not enough to use that account, or its budget: that takes a role on it.
+    """
+    actor, now = org.actor(request.asker), time.time()
+    if place and not access.knows(org, actor, place, now):
+        return False
+    if place and place.restricted and not access.decide(org, actor, "rules", place, now):
         return False
     found = [one.node for one in in_request(org, request, place)]
     if any(above.paused for node in (place or org.root, *found) for above in org.path(node)):

@@ -15,6 +15,7 @@ from tests.fakes.claude import Use
 from tests.support import insiders, templates
 from tests.support.platforms import either, idle, serve, teams  # noqa: F401
 from tests.support.world import (
+    AUDITOR,
     BACKROOM,
     CEDAR,
     CHECKER,
@@ -275,3 +276,11 @@ async def test_a_switch_can_be_turned_off_in_words(office):
     card = await say(office, LEAD, HARBOR, "R-01 should no longer be enforced")
     assert "Enforced" in card.shown and not office.cli.ok("proposals")["proposals"]
     await press(office, LEAD, card, "Confirm", "P-1")
+
+
+@pytest.mark.parametrize(("outsider", "budget"), [(AUDITOR, "100"), (OWNER, "0.01")])
+async def test_naming_a_restricted_project_from_outside_puts_nothing_in_it(office, outsider, budget):
+    office.cli.ok("--as", "insider", "budget", "set", "26GT399", budget)
+    told = await say(office, outsider, None, "download 26GT399-DR-001")
+    assert "Falcon" not in told.shown and "budget" not in told.shown and not office.claude.requests
+    assert not office.cli.sql("SELECT 1 FROM requests WHERE node = '26GT399'")
