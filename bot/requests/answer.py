@@ -44,6 +44,7 @@ from bot.source_checks.flagged_values import (
     thread_warnings,
 )
 from bot.source_checks.queried_rows import queried_rows
+from bot.source_checks.typed_readings import typed_readings
 from bot.source_checks.unit_doubts import UnitDoubts
 from bot.source_checks.unused_numbers import unused_numbers
 from bot.source_checks.value_sources import file_texts, numbers_from
@@ -369,6 +370,10 @@ class Answering:
         units.read_tables(runs.values(), sheets_of)
         of_queries, unchanged = queried_rows(
             plan.spec, evaluation, self.brief.compiled, queried, sheets_of, names, units
+        )
+        results = [(step.query, step.passages[0].text) for step in steps if step.query and step.passages]
+        of_queries += typed_readings(
+            plan.spec, evaluation, self.brief.compiled, results, sheets_of, names, queried
         )
         of_copying = copied(plan.spec, evaluation, said, files, doubts, queried, unchanged)
         doubts += [*of_queries, *(line for line in of_copying if line not in doubts)]

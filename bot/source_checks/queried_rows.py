@@ -59,8 +59,8 @@ def queried_rows(
             lost = [f"{LEFT_OUT}any row of {files} that the query dropped."] if checked else []
         else:
             unchanged |= {(table.key, *one) for one in _unchanged(trace, checked)}
-            used = f"It used {' and '.join(_counts(trace))}."
-            lost = _Losses(spec, found, rules, table, checked, trace).warnings() if checked else []
+            used = f"It used {' and '.join(counts(trace))}."
+            lost = Losses(spec, found, rules, table, checked, trace).warnings() if checked else []
             lost += stripped(trace, checked, are_checked=True)
             if units:
                 units.traces[table.key] = trace
@@ -91,7 +91,7 @@ def _unchanged(trace: "Trace", checked: Sequence[Field]) -> Iterator[tuple[str, 
         yield from ((one.key, text) for text, is_copy in copies.items() if is_copy)
 
 
-def _counts(trace: "Trace") -> Iterator[str]:
+def counts(trace: "Trace") -> Iterator[str]:
     used = {(cells.table, cells.row) for row in trace.given for cells in row.sources}
     giving = {cells.table for row in (*trace.given, *trace.possible) for cells in row.sources}
     for at, one in ((at, trace.read[at]) for at in sorted(giving or trace.read)):
@@ -107,7 +107,9 @@ class _Suspect(NamedTuple):
     how: str
 
 
-class _Losses:
+class Losses:
+    """Tries the source rows that a query left out of a table."""
+
     def __init__(
         self,
         spec: Spec,
@@ -145,7 +147,10 @@ class _Losses:
         self.try_rows(distinct[:MAX_TRIED])
         if distinct and not self.named:
             self.try_whole(every)
-        if distinct[MAX_TRIED:] or not self.trace.is_whole:
+        return self.lines(has_untried=len(distinct) > MAX_TRIED)
+
+    def lines(self, has_untried: bool) -> list[str]:
+        if has_untried or not self.trace.is_whole:
             return [*first_named(self.named), f"{LEFT_OUT}more rows than code could try."]
         return first_named(self.named)
 

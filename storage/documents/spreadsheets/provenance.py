@@ -33,6 +33,7 @@ def run(data: bytes, tables: list[dict[str, Any]], sql: str, checked: list[str],
         db.execute("SET enable_external_access = false")
         try:
             tree = engine.parsed(db, sql)
+            _name_columns(db, tree)
             origins = {name: _Origin(tree, tables, name) for name in checked}
             feeding = {column for one in origins.values() for column in one.columns}
             feeding |= {column.removesuffix(" as written") for column in feeding}
@@ -44,6 +45,25 @@ def run(data: bytes, tables: list[dict[str, Any]], sql: str, checked: list[str],
         raise Refused("The query cannot be traced.")
     about = {name: [sorted(one.columns), one.is_total, one.is_trimmed] for name, one in origins.items()}
     return json.dumps([about, own[3], given[:3], possible[:3]]).encode()
+
+
+def _name_columns(db: duckdb.DuckDBPyConnection, tree: Node) -> None:
+    """Gives a formula with no alias, such as max(aw), the name that it has in the result."""
+    while "select_list" not in tree and tree.get("children"):
+        tree = tree["children"][0]
+    for one in tree.get("select_list", ()):
+        if not one["alias"] and one["class"] != "COLUMN_REF" and not _has_star(one):
+            alone = engine.parsed(db, "SELECT 1") | {"select_list": [one]}
+            one["alias"] = _sql_of(db, alone).removeprefix("SELECT ")
+
+
+def _has_star(node: Node) -> bool:
+    return any(one.get("class") == "STAR" for one in nodes_in(node))
+
+
+def _sql_of(db: duckdb.DuckDBPyConnection, tree: Node) -> str:
+    whole = json.dumps({"error": False, "statements": [{"node": tree, "named_param_map": []}]})
+    return str(db.execute("SELECT json_deserialize_sql(?::JSON)", [whole]).fetchall()[0][0])
 
 
 def _columns_in(node: Any) -> set[str]:
@@ -122,8 +142,7 @@ class _Rewriter:
                 node.update(
                     self.expression("try_strptime()") | {key: node[key] for key in ("arguments", "alias")}
                 )
-        whole = json.dumps({"error": False, "statements": [{"node": tree, "named_param_map": []}]})
-        return str(self.db.execute("SELECT json_deserialize_sql(?::JSON)", [whole]).fetchall()[0][0])
+        return _sql_of(self.db, tree)
 
     def expression(self, text: str, **parts: Node) -> Node:
         """Parses SQL in which each of `parts` stands as a column's name."""

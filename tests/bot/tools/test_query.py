@@ -191,3 +191,17 @@ async def test_a_join_s_lost_rows_and_both_its_files_are_on_the_card(office):
     assert all(
         "1 of 2 rows of box.csv matched nothing" in one for one in (why, str(office.claude.requests[-1]))
     )
+
+
+async def test_rows_that_were_typed_from_a_query_are_tried_too(office):
+    gauge = b"Lift,No,Place,Dry\nA-1,4,13+50,112.3\nA-1,5,14+50,114.7\nA1,6,15+50,90.2\n"
+    query = {"paths": ["attached/g.csv"], "sql": "select * from data where lift = 'A-1'"}
+    rows = [
+        {"test": "4", "location": "13+50", "dry_density": "112.3"},
+        {"test": "5", "location": "14+50", "dry_density": "114.7"},
+    ]
+    office.claude.script(Use("files_query", query), deliver(tests=rows))
+    files = [office.slack.file("g.csv", gauge)]
+    sent = await office.slack.mention(TECH, HARBOR, "density-report for lift A-1", files=files)
+    [shown] = await cards(office, HARBOR, sent.ts)
+    assert "90.2, in row 4 of attached/g.csv" in shown.shown
