@@ -12,7 +12,7 @@ from bot.source_checks.copied_values import QUOTES_SHOWN, first_named
 from bot.source_checks.flagged_values import Report
 from bot.source_checks.leftover_numbers import Accounts, Reading
 from bot.source_checks.reading_sizes import ALIKE, distance
-from bot.source_checks.slots import Slot, slots_of
+from bot.source_checks.slots import PLAIN_WORDS, Slot, slots_of
 from bot.source_checks.value_sources import conversions, dates_written, without_summaries
 from bot.source_checks.written_numbers import Labels, Written, either, lines_in, written_in
 from tree.compiler import Compiled
@@ -34,6 +34,10 @@ JUST = Decimal("0.000001")  # >10 fails a limit of 10
 NOTHING_USED = "Names a row, and code cannot tell whether Claude acted on it: "
 
 _SPACED = re.compile(r"(?<![\w.,])([1-9][0-9]{0,2})[ \xa0\u2009\u202f]([0-9]{3})(?![.,]?[0-9])")
+_FILE_NAME = re.compile(
+    r"^\(attached: .*\)$|(?<![\w.-])[\w.-]+\.(?i:csv|xlsx?|pdf|docx?|txt|jpe?g|png)\b", re.MULTILINE
+)
+_WHOLE_NUMBER = re.compile(r"(?<![^\W_])([^\W\d_]*)(?<![0-9][.,])([0-9]+)(?![.,]?[0-9])")
 
 
 class _TooMany(Exception):
@@ -101,7 +105,7 @@ def unused_numbers(
     slots, trials = list(slots_of(spec, found)), Trials(spec, found, rules)
     tables = [one for one in typed_for(spec, found.fields).spec.fields if one.columns]
     texts = _unconverted([without_summaries(text, tables, found.fields) for text in (*files, *said)], slots)
-    texts = _with_thousands_joined(texts, slots)
+    texts = _with_thousands_joined(_without_ids_in_file_names(texts, slots), slots)
     labels = Labels(slots, texts)
     accounts = Accounts(spec, found, slots, list(written_in(texts, slots, labels)), len(files))
     left = _unreported(accounts.left, reported, len(files))
@@ -239,6 +243,23 @@ def _unconverted(texts: list[str], slots: Sequence[Slot]) -> list[str]:
     held = {(number, usual_spelling(slot.field.unit)) for slot in numeric for number in slot.numbers}
     right = {one.written for text in texts for one in conversions(text) if (one.number, *one.units) in held}
     return [re.sub(rf"(?<![0-9.])(?:{either(right)})", "…", text) for text in texts]
+
+
+def _without_ids_in_file_names(texts: list[str], slots: Sequence[Slot]) -> list[str]:
+    """Takes out the 2 of aw2.csv, and the 59 of "aw 59.csv" if the document is about lot 59. Rows' labels stay."""
+    names = {word for slot in slots if slot.field.type == "number" for word in slot.words}
+    short = (
+        slot.cells[0]
+        for slot in slots
+        if slot.field.type == "text" and not slot.table and len(slot.cells[0].split()) <= PLAIN_WORDS
+    )
+    ids = set(re.findall("[0-9]+", " ".join(short)))
+
+    def unless_id(found: re.Match[str]) -> str:
+        is_id = found[1].lower() in names if found[1] else found[2] in ids
+        return f"{found[1]}…" if is_id else found[0]
+
+    return [_FILE_NAME.sub(lambda name: _WHOLE_NUMBER.sub(unless_id, name[0]), text) for text in texts]
 
 
 def _with_thousands_joined(texts: list[str], slots: Sequence[Slot]) -> list[str]:

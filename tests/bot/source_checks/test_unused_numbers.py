@@ -181,3 +181,20 @@ def test_the_work_is_bounded_for_a_full_table_and_a_long_thread(monkeypatch):
     talk = [f"then {60 + at / 100}" for at in range(500)]
     assert "more values than code could try" in unused_numbers(SPECS[0], found, RULES, [first, *talk])[-1]
     assert 0 < len(calls) < 10
+
+
+@pytest.mark.parametrize(
+    ("more", "is_held"),
+    [
+        ("(attached: aw59.csv)", False),
+        ("(attached: aw 59 final.csv)", False),
+        ("see aw_59.xlsx and aw2.csv", False),
+        ("(attached: aw 0.71.jpg)", True),
+        ("(attached: aw 2.jpg)", True),
+        ("aw59", True),
+    ],
+)
+def test_a_lot_or_a_version_in_a_file_s_name_is_no_reading(more, is_held):
+    made = spec("fields: [lot, aw]\nchecks: [{name: Dry, test: aw <= 0.65}]")
+    found = evaluate(made, {"lot": "59", "aw": "0.61"}, RULES)
+    assert holds(unused_numbers(made, found, RULES, [f"lot 59, aw 0.61\n{more}"])) == is_held
