@@ -13,7 +13,8 @@ def passages_of(results: Results, own: str = "", zone: str = UTC) -> list[Passag
     passages = []
     for hit in results.hits:
         project = "" if hit.project == own else hit.project
-        note = f"Dated {day_of(hit.modified, zone)}. {hit.caution}".strip() if hit.modified else hit.caution
+        saved = f"Last saved {day_of(hit.modified, zone)}." if hit.modified else ""
+        note = f"{saved} {hit.caution}".strip()
         for at, text in enumerate(hit.passages):
             about = hit.sha256, hit.where, "" if at or not note else f"[{note}]", hit.seen
             passages.append(Passage(project, hit.path, hit.page, text, *about))
@@ -25,6 +26,8 @@ def remarks(results: Results, zone: str, own: str = "") -> str:
     answers = [accepted.NAMED + hit.path for hit in results.hits if hit.kind == "accepted"]
     names = [label(hit, zone, own) for hit in results.hits if not hit.passages]
     lines = [*answers, summary(results, zone), *names, *(f"Not searched: {why}" for why in gaps(results))]
+    if not results.hits:
+        lines.append("Search matches words, not meanings. Try others that the document might use.")
     return "\n".join(f"[{line}]" for line in lines)
 
 
