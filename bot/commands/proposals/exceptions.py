@@ -1,5 +1,6 @@
 """Exceptions: asking for one, ending one early, and seeing which rules have many."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from typing import Annotated
@@ -126,9 +127,12 @@ class ExceptionEnd(Command):
     ]
 
     def exemption(self, ctx: Context) -> Exemption:
-        found = ctx.org.exemptions.get(self.id) or ctx.org.exemptions.get(self.id.upper())
+        padded = re.sub(r"^X-(?=[0-9]$)", "X-0", self.id.upper())  # X-1 is X-01
+        found = next(filter(None, map(ctx.org.exemptions.get, (self.id, self.id.upper(), padded))), None)
         if found is None or found.over(ctx.now) or not _visible(ctx, found):
-            raise Refused(f"There is no live exception {self.id} that you can see.")
+            raise Refused(
+                f"There is no live exception {self.id} that you can see.", "`exceptions` lists them."
+            )
         return found
 
     def needs(self, ctx: Context) -> Needs:

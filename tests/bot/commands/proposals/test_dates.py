@@ -426,3 +426,8 @@ def test_in_a_firm_file_too_the_exception_that_ends_later_holds(cli, tmp_path):
     (tmp_path / "firm.yaml").write_text(json.dumps(firm))
     cli.ok("apply", tmp_path / "firm.yaml")
     assert list(cli.rules("P1")) == ["R-01"]
+
+
+def test_an_exception_is_found_without_its_leading_zero(acme):
+    acme.land("tech", "quality", "exception", "request", "R-07", "26GT302", "Why.", "--until", in_days(5))
+    assert "X-01 has ended" in acme("--as", "geo-lead", "exception", "end", "x-1").out
