@@ -23,7 +23,7 @@ from bot.commands.base import Command, Needs, NodeKey, Shown, Word, help_text
 from bot.commands.context import Context
 from bot.commands.rules.wording import approval, rule_data, wording
 from bot.messages import Fact, Message, Reply, counted, dollars, said, section
-from storage import answers, deliverables, requests, reviews
+from storage import answers, deliverables, id_gaps, requests, reviews
 from storage.answers import Answer, FileRead, Record
 from storage.requests import Request
 from tree.errors import Refused
@@ -35,6 +35,9 @@ from tree.times import minute_of
 
 EVENTS_SHOWN = 20
 PREVIEW_LENGTH = 80
+AFTER_RESTORE = (
+    "Loadpath has been restored from a backup. An answer that the backup lacked must be asked for again."
+)
 HAPPENED: dict[Kind, str] = {
     "drafted": "Drafted",
     "revised": "Revised",
@@ -58,7 +61,11 @@ class OnAnswer(Command):
     def answer(self, ctx: Context) -> tuple[Answer, Node]:
         answer = answers.get(ctx.tx, ctx.org.key, self.id)
         if answer is None or not (ctx.sees(ctx.org.nodes[answer.node]) or _asked_the_firm(ctx, answer)):
-            raise Refused("You have no role on that answer's project, or there is no such answer.")
+            restored = id_gaps.end_of(ctx.tx, ctx.org.key, "P")  # said of a hidden answer too
+            raise Refused(
+                "You have no role on that answer's project, or there is no such answer.",
+                AFTER_RESTORE if restored else "",
+            )
         if answer.record.drew_on and not ctx.reads_sources(answer.id):
             raise Refused(
                 "That answer draws on another project that you may not read.",

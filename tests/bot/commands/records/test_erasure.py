@@ -162,6 +162,7 @@ async def test_no_stored_byte_holds_the_text_afterwards(office, home, tmp_path, 
     monkeypatch.setenv("LOADPATH_HOME", str(copy := tmp_path / "copy"))
     monkeypatch.delenv("LOADPATH_DATABASE_URL", raising=False)
     cli.ok("restore", tmp_path / "before.db")
+    assert "restored from a backup" in cli.refused("--as", "geo-lead", "accept", "A-000000000000")
     cli.ok("--as", "owner", "retention", "set", "26GT301", 30, "--yes")
     with closing(database_of(copy)) as database, database.transaction() as tx:
         sweep(gate.context(tx, Caller.system("acme"), time.time() + 31 * DAY))
