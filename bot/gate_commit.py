@@ -17,11 +17,12 @@ from bot.commands.folders.scan_and_read import Scan
 from bot.commands.identities import SYSTEM
 from bot.commands.nodes.lifecycle import keeping_folders, tell_of_moves
 from bot.commands.proposals.queue import reconsider
-from bot.commands.records.audit_log import restrictions_changed
+from bot.commands.records.audit_log import TYPED, restrictions_changed
 from bot.commands.records.holds import OnRecords
 from bot.commands.records.retention import keep_periods
-from bot.commands.restricted_text import elsewhere, restricted_source, typed_in
+from bot.commands.restricted_text import elsewhere, restricted_source
 from bot.commands.routines.ownership import offer_to_resume, stop_barred
+from bot.commands.where_typed import restricted_place, typed_in
 from storage import audit, orgs
 from tree.nodes import Node
 from tree.plain_names import keeping_plain_names
@@ -122,13 +123,20 @@ def _log(
         details["operator"] = ctx.caller.operator
     if refusal:
         words["refusal"] = refusal
-    if elsewhere(ctx, unchecked, filter(None, [ctx.org.nodes.get(ctx.subject)])):
+    published = command.writes and command.outside and "refused" not in outcome
+    wall = restricted_place(ctx) if words and not published else None
+    keeper = wall.key if wall else ctx.subject  # whose readers see the words, and whose erasure takes them
+    if elsewhere(ctx, unchecked, filter(None, [ctx.org.nodes.get(keeper)])):
         words = {}  # this log's readers may have no role on that project
     proposal = None if "refused" in outcome else log_arguments.proposal_of(ctx, audit.subject_of(details))
     if proposal:
         details["rules"] = list(
             dict.fromkeys([*details.get("rules", ()), *log_arguments.rules_touched(proposal.change)])
         )
+    if words and keeper != ctx.subject:
+        typed = {"command": command.words, "args": {}}
+        audit.append(ctx.tx, ctx.stored.key, ctx.now, ctx.name, TYPED, keeper, typed, words)
+        words = {}
     audit.append(ctx.tx, ctx.stored.key, ctx.now, ctx.name, command.words, ctx.subject, details, words)
     if "refused" not in outcome:
         for key, own in log_arguments.nodes_touched(ctx, proposal).items():

@@ -177,8 +177,9 @@ def _left_out(
 def _take_options(command: type[Command], tokens: list[Token], args: dict[str, Any]) -> list[Token]:
     options = {name: a for name, a in command.arguments().items() if a.option and not a.hidden}
     if command.writes and any(a.kind == "prose" for a in command.arguments().values()):
-        # The gate tells of these when they are needed.
-        options |= {name: command.arguments()[name] for name in ("outside", "one_project")}
+        options["one_project"] = command.arguments()["one_project"]
+    if command.writes:  # the gate tells of these two when they are needed
+        options["outside"] = command.arguments()["outside"]
     rest, waiting = [], list(tokens)
     stream = _taken_from(waiting)
     for token in stream:

@@ -4,36 +4,38 @@ import json
 from collections.abc import Iterable
 
 from bot.chat.named_projects import NamesRestricted, named_in
+from bot.commands import log_arguments
 from bot.commands.base import Command
 from bot.commands.confirmation import Unconfirmed
 from bot.commands.context import Context
 from bot.commands.deliverables.field_forms import Filling
 from bot.commands.deliverables.task_menu import StartTask
 from bot.commands.proposals.case import Case
+from bot.commands.where_typed import restricted_place
 from bot.messages import BUTTON_CHARACTERS, listed
-from storage import channel_history, proposals
+from storage import proposals
 from tree.nodes import Node
 from tree.people import Action
 
 REWORD = "Reword it, and send it from outside {key}."
 
 
-def typed_in(ctx: Context) -> Node | None:
-    """The thread's or the channel's node. While a channel is unbound, it is the last that it had."""
-    channel = ctx.caller.channel
-    if ctx.here or not channel:
-        return ctx.here
-    return ctx.org.nodes.get(channel_history.load(ctx.tx, ctx.org.key, {channel}).at(channel, ctx.now))
-
-
 def restricted_source(command: Command, ctx: Context) -> Node | None:
     """The restricted project that the command's free text was typed in, unless its author has let it out."""
     if not command.writes or command.outside or not ctx.caller.channel:
         return None
-    if not any(a.kind == "prose" and getattr(command, a.name) for a in command.arguments().values()):
+    if not (free_text(command) or _has_new_word(command, ctx)):
         return None
-    source = typed_in(ctx)
-    return source if source and source.restricted and ctx.knows(source) else None
+    source = restricted_place(ctx)
+    return source if source and ctx.knows(source) else None
+
+
+def _has_new_word(command: Command, ctx: Context) -> bool:
+    """Whether an argument is a word of the caller's own, such as a new key, and no number or stored name."""
+    return any(
+        command.arguments()[name].kind == "word" and any(map(str.isalpha, text))
+        for name, text in log_arguments.arguments(command, ctx).words.items()
+    )
 
 
 def free_text(command: Command) -> str:

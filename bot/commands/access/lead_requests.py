@@ -22,6 +22,7 @@ from bot.commands.base import (
 )
 from bot.commands.context import Context
 from bot.commands.name_search import CHANNEL, only_node_named
+from bot.commands.where_typed import restricted_place
 from bot.messages import Button, Message, Reply, listed, said
 from storage import lead_requests
 from storage.ids import new_id
@@ -32,6 +33,7 @@ from tree.grant_limits import LEAD_GRANTS, has_rank
 from tree.nodes import Node
 from tree.people import Action, Actor, Grant, Role
 from tree.readers import NOTHING, About
+from tree.times import minute_of
 
 MAX_OPEN_PER_PERSON = 20
 # The commands that let others read with no end, and the rights that one must hold with no end to run each.
@@ -196,10 +198,10 @@ class RequestAccess(Command):
             with suppress(Refused):
                 sent = self.send(ctx, node).id
         is_channel = not self.node or CHANNEL.fullmatch(self.node)
-        remember(
-            ctx,
-            Asked("a channel's project" if is_channel else f"“{self.node[:80]}”", self.role, ctx.now, sent),
-        )
+        typed = "a channel's project" if is_channel else f"“{self.node[:80]}”"
+        if not is_channel and restricted_place(ctx):  # erasing that project would miss this copy
+            typed = f"the project that you named at {minute_of(ctx.now, ctx.org.timezone)}"
+        remember(ctx, Asked(typed, self.role, ctx.now, sent))
         return said(
             "If there is such a project and you may ask to join it, I have asked its leads. "
             "I cannot tell you whether a request went out, so if you hear nothing, ask a lead or an owner yourself."

@@ -25,6 +25,7 @@ from tree.times import Instant, end_of, minute_of, start_of
 Day = Annotated[date | None, Takes("date"), Option]
 _HEAD = re.compile(r"(?:([0-9]{1,18}):)?([0-9a-f]{64})")
 SHOWN_LENGTH = 200
+TYPED = "typed"  # in a restricted project's log: the words of a command that was aimed elsewhere
 _ACCESS_ARGUMENTS = ("person", "role", "node", "until", "hours")
 _ACCESS_DETAILS = (
     "role_ends",
@@ -50,6 +51,7 @@ _EVENTS = (
         "read",
         "download",
         "evidence",
+        TYPED,
         queries.BREAK_GLASS_USE,
         *queries.UNARCHIVING,
     ),
@@ -268,6 +270,8 @@ def _what(entry: dict[str, Any]) -> str:
         during = " ".join([details["command"], *args.values()])
         outcome = ", which was not carried out" if details.get("not_done") else ""
         return f"used break-glass to see {place}, during “{during}”{outcome}"
+    if entry["action"] == TYPED:
+        return f"typed in the channel of {place}, for “{details['command']}” elsewhere"
     if entry["action"] == ERASED and "cause" in details:
         cause = _CAUSES[details["cause"]]
         if "within" in details:

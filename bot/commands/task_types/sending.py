@@ -13,6 +13,7 @@ from bot.commands.proposals.change_facts import proposed_task
 from bot.commands.proposals.create import Proposing, propose
 from bot.commands.proposals.node_changes import node_change
 from bot.commands.proposals.queue import ShowProposal
+from bot.commands.restricted_text import confirm_if_shown_outside
 from bot.commands.slow import Slow, SlowCommand
 from bot.commands.task_types.drafting import DraftId, line_of, own_draft
 from bot.commands.task_types.samples import blank
@@ -107,6 +108,8 @@ class TaskSend(OnDraft, Proposing, SlowCommand[str]):
 
     def start(self, ctx: Context) -> Slow[str]:
         draft, _, spec = self.current(ctx)
+        line = line_of(ctx, ctx.org.nodes[draft.node])
+        confirm_if_shown_outside(self, ctx, {draft.node}, {line.key}, "Begin it again outside {key}.")
         pinned = {"draft": draft.id, "version": draft.version}
         return Slow(self.model_copy(update=pinned), lambda _: _words_in(spec))
 
