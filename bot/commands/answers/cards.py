@@ -25,6 +25,7 @@ from tree.times import Instant, day_of
 
 EDITED = "A message that this rests on was edited or deleted afterwards."
 NO_CHAT = "The command line could not read its thread, so replies and edits there were not looked at."
+NEW_CONVERSATION = "This begins a new conversation. Send again any message or file that it needs."
 REVISED = "This is a revision. It replaces the earlier answer, which was sent back."
 UNAFFECTED = "The verdict is not affected."
 MAX_ITEMS = 12
@@ -158,9 +159,12 @@ def document_card(org: Org, found: DeliverableView) -> Message:
     answer = found.answer
     naming = (_form("Choose reviewer…", "review", answer.id),) if found.deliverable.waiting else ()
     markdown = f"**{escaped(found.title)}**\n\n{answer.text}"
+    card = queue_card(org, found)
+    to_asker = NEW_CONVERSATION if NEW_CONVERSATION in answer.record.caveats else ""
     return replace(
-        queue_card(org, found),
+        card,
         title="",
+        text="\n".join(filter(None, (card.text, to_asker))),
         markdown=markdown,
         buttons=(*_choices(found), *naming),
         links=(*answer.record.links, *_links(found)),
@@ -220,7 +224,7 @@ def queue_card(org: Org, found: DeliverableView) -> Message:
     )
     warnings = [
         *(_troubles(deliverable) if found.review.state != "superseded" else ()),
-        *_caveats(org, answer),
+        *(one for one in _caveats(org, answer) if NEW_CONVERSATION not in one),  # that is for the asker
         *_document_warnings(org, found),
     ]
     submitted = evaluation is None and found.filings
