@@ -15,6 +15,8 @@ _MARKS = re.compile(r"\[(?=Quoted: |Not read: )")
 _UNREAD = re.compile(r"(?<!\\)\[Not read: ([^\[\]\n]+)\]")
 _SENT = re.compile(r"^((?:> )+\[Quoted: .*, sent )(\d{4}-\d\d-\d\d \d\d:\d\d) UTC\]$", re.MULTILINE)
 PREVIEW = "a preview card"
+SUBJECT = "the subject of this post"
+_SUBJECT = re.compile(rf"^{re.escape(_QUOTE + SUBJECT)}\]((?:\n> .*)*)", re.MULTILINE)
 _NO_PERSONS = re.compile(
     rf"^((?:> )+)\[Quoted: (?:{PREVIEW}|a message from (?:an unknown author|.* \(a bot\))(?:, sent .*)?)\]"
     r"(?:\n\1.*)*",
@@ -76,8 +78,13 @@ def joined(words: str, quotes: Iterable[str]) -> str:
 
 
 def own_words(text: str) -> str:
-    """The text without its quotes. Only this can be a command, and only a change to it is an edit."""
+    """The text without its quotes. Only this can be a command."""
     return text.partition(_QUOTE)[0].rstrip()
+
+
+def subject_of(text: str) -> str:
+    found = _SUBJECT.search(text)
+    return unquoted(found[1]) if found else ""
 
 
 def unread(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """A request's row: stored before the platform is acknowledged, and the only record of its progress."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import bindparam, func, or_, select, text, update
@@ -10,7 +10,7 @@ from storage import audit, key_values
 from storage.database import Transaction
 from storage.ids import new_id
 from storage.prepared import Prepared
-from storage.quotes import own_words
+from storage.quotes import own_words, subject_of
 from storage.tables import answers, attachment_names, deliverables, notices, requests
 from storage.tables import memos as memo_rows
 from storage.upsert import insert_if_new
@@ -32,6 +32,17 @@ class Attachment(NamedTuple):
     name: str
     address: str = ""  # where the platform keeps it, if it said
     kind: str = ""  # set if the platform must turn it into a file first, as with a canvas
+    editable: bool = False  # what it holds can change after it is sent
+
+
+def heading_id(message: str) -> str:
+    """The id of a message's `heading` among an answer's sources."""
+    return f"{message} subject and files"
+
+
+def heading(text: str, files: Iterable[Attachment]) -> str:
+    """A message's subject and which files it has. In Teams an edit can change these and leave its words alone."""
+    return json.dumps([subject_of(text), sorted({file.id for file in files})])
 
 
 class Request(NamedTuple):
@@ -243,10 +254,27 @@ def pinned(turns: list[Turn]) -> Request | None:
     return next((turn.request for turn in turns if turn.request.node), None)
 
 
-def mark_edited(tx: Transaction, workspace: str, channel: str, message: str, now_reads: str) -> list[Request]:
+def last_attached(tx: Transaction, channel: str, id: str) -> Attachment | None:
+    """The file with this id, as the channel's latest question to have it gave it."""
+    has_it = requests.c.files.contains(json.dumps(id), autoescape=True)
+    query = select(requests.c.files).where(requests.c.channel == channel, has_it)
+    files = tx.execute(query.order_by(requests.c.at.desc()).limit(1)).scalar() or "[]"
+    return next((Attachment(*file) for file in json.loads(files) if file[0] == id), None)
+
+
+def mark_edited(
+    tx: Transaction,
+    workspace: str,
+    channel: str,
+    message: str,
+    now_reads: str,
+    files: Sequence[Attachment] = (),
+    whole: bool = False,
+) -> list[Request]:
     """Records an edit, and returns the requests that read the old words. A link's preview changes none.
 
     The row keeps the words that were answered, since the log holds their digest. The new ones go beside it.
+    `files` are added to its own, unless the message was seen `whole`, with its subject and all its files.
     """
     place = (requests.c.workspace == workspace, requests.c.channel == channel, requests.c.message == message)
     row = tx.execute(select(requests).where(*place)).first()
@@ -256,8 +284,13 @@ def mark_edited(tx: Transaction, workspace: str, channel: str, message: str, now
         key_values.drop(tx, EDITED + row.id)
     else:
         key_values.put(tx, EDITED + row.id, now_reads)
+    had = [Attachment(*file) for file in json.loads(row.files or "[]")]
+    has = list({file.id: file for file in (files if whole else (*had, *files))}.values())
+    if has != had:
+        _SET.run(tx, {"request": row.id, "files": json.dumps(has) if has else ""})
+    same_heading = heading(row.text, had) == heading(now_reads if whole else row.text, has)
     # An edit back to the first words is a change for those that were asked in between.
-    if not row.edited and own_words(row.text) == own_words(now_reads):
+    if not row.edited and same_heading and own_words(row.text) == own_words(now_reads):
         return []
     later = (turn.request for turn in thread(tx, channel, row.thread) if turn.request.at >= row.at)
     return [change(tx, request, edited=True) for request in later if not request.edited]

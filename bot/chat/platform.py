@@ -21,6 +21,7 @@ MENTION = re.compile(
     r"@((?:group:|channel:)?(?:(?:slack|teams):(?a:19:[\w\-]+@thread\.\w+|[\w\-]+)|demo:[\w\-]+))"
 )
 TOO_LARGE = "too large"
+EXPIRED = "its link has expired"
 JUST_READ_THREADS, JUST_READ_SECONDS = 1_000, 2
 
 Announce = Callable[[Request], Awaitable[None]]  # tells the asker privately that the answer is on its way

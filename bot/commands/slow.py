@@ -1,6 +1,6 @@
 """Slow commands, whose work may not hold a transaction open: `start`, the work in a thread, and `finish`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -16,7 +16,7 @@ from storage.folders.for_node import SecretOf, folder_of
 from storage.folders.project import ProjectFolder
 from storage.folders.restricted.paths import walls_of
 from storage.quotes import own_words
-from storage.requests import Attachment
+from storage.requests import Attachment, heading
 from storage.restricted_documents import RestrictedDocuments
 from tree.errors import Refused
 from tree.nodes import Node
@@ -39,12 +39,14 @@ class Remark(NamedTuple):
     speaker: str
     words: str  # without what it quotes
     shown: str  # all of it on one line, with its files' names
+    heading: str
+    files: tuple[Attachment, ...]
     name: str = ""  # the speaker's, as the platform gives it
 
     @classmethod
-    def of(cls, id: str, at: float, speaker: str, text: str, files: Iterable[Attachment]) -> "Remark":
+    def of(cls, id: str, at: float, speaker: str, text: str, files: Sequence[Attachment]) -> "Remark":
         shown = " ".join([*text.split(), *(f"(attached: {file.name})" for file in files)])
-        return cls(id, at, speaker, own_words(text), shown)
+        return cls(id, at, speaker, own_words(text), shown, heading(text, files), tuple(files))
 
 
 class Heard(NamedTuple):
@@ -52,8 +54,14 @@ class Heard(NamedTuple):
     whole: bool
 
 
+class LinkExpired(Refused):
+    """The platform gave a file's address for a short time only, which is over."""
+
+
 class SlowContext:
     """What slow work can use. Every call may block. This one has no chat, as on the command line."""
+
+    has_chat = False
 
     def __init__(
         self, database: Database, replay: Replay | None = None, ask_each: AskEach | None = None

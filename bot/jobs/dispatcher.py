@@ -24,7 +24,7 @@ from bot.messages import Message, Reply
 from bot.runtime.runtime import Runtime
 from storage import orgs
 from storage.database import Transaction, Unavailable
-from storage.requests import Request
+from storage.requests import Attachment, Request
 from tree.org import Org
 from tree.readers import NOTHING
 
@@ -120,9 +120,21 @@ class Dispatcher:
                 await self.runtime.commands.tell(caller, reply)
         return bool(found)
 
-    async def edited(self, workspace: str, channel: str, message: str, text: str) -> None:
-        """Notes that a message now says `text`, given in the form that `receive` would have had it."""
-        edit = MessageEdited(channel=channel, message=message, text=command_text.without_secret(text))
+    async def edited(
+        self,
+        workspace: str,
+        channel: str,
+        message: str,
+        text: str,
+        files: tuple[Attachment, ...] = (),
+        whole: bool = False,
+    ) -> None:
+        """Notes that a message now says `text`, given in the form that `receive` would have had it.
+
+        `whole` says that its subject was seen, and that it has no other `files`.
+        """
+        text = command_text.without_secret(text)
+        edit = MessageEdited(channel=channel, message=message, text=text, files=files, whole=whole)
         await self.runtime.commands.run(edit, Caller.system(workspace=workspace))
 
     async def deleted(self, workspace: str, channel: str, message: str) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bot.chat.named_projects import pointed_at, projects_bound_to
 from bot.chat.platform import Said
+from bot.commands.answers.cards import NEW_CONVERSATION
 from bot.tool_calls.posted_files import posted_before
 from bot.tools.policy_scope import PolicyScope
 from bot.tools.query import QueryTables
@@ -16,7 +17,7 @@ from storage.attachment_names import ATTACHED
 from storage.database import Transaction
 from storage.file_paths import shown
 from storage.quotes import own_words
-from storage.requests import PAUSE_SECONDS, Request, Turn
+from storage.requests import PAUSE_SECONDS, Request, Turn, heading, heading_id
 from tree.access import as_open
 from tree.org import Org
 from tree.times import Instant
@@ -42,7 +43,9 @@ def changed_since(
     The platform reports changes to questions. Plain talk is compared with the digests that the answer keeps.
     """
     questions = {turn.request.message for turn in earlier}
+    questions |= {heading_id(id) for id in questions}
     words = {one.id: own_words(one.text) for one in said}
+    words |= {heading_id(one.id): heading(one.text, one.files) for one in said}
 
     def talk_changed(request: Request) -> bool:
         answer = None if request.direct else answers.get(tx, org.key, request.id)
@@ -156,9 +159,7 @@ def other_conversations(tx: Transaction, org: Org, request: Request, earlier: li
             BEFORE_MESSAGE,
             "A new conversation begins here. If a question refers to an earlier message or file of this "
             "chat, ask for it again.",
-            ""
-            if earlier
-            else "This begins a new conversation. Send again any message or file that it needs.",
+            "" if earlier else NEW_CONVERSATION,
         )
     for at in times:
         if at > began:

@@ -23,7 +23,7 @@ from storage.attachment_names import ATTACHED, Sent
 from storage.database import Transaction
 from storage.quotes import in_zone, own_words, unread
 from storage.records import erased
-from storage.requests import Attachment, Request, Turn
+from storage.requests import Attachment, Request, Turn, heading, heading_id
 from storage.writer import AsyncDatabase
 from tree.org import Org
 from tree.times import Instant, minute_of
@@ -41,7 +41,9 @@ class History(NamedTuple):
     lines: list[Line]
     caveats: list[str]
     attachments: dict[str, Attachment]  # by path, oldest first
-    sources: list[tuple[str, str]]  # the id and own words of each message that the platform holds
+    sources: list[
+        tuple[str, str]
+    ]  # by id, the own words of each message that the platform holds, and any heading
     speakers: set[str]
     versions: dict[str, Versions]  # of each attachment, by its path
     sent_at: dict[str, Instant]  # when each was last attached
@@ -98,6 +100,12 @@ async def history(
     sources = [(one.id, own_words(one.text)) for one in said]
     if request.spoken:
         sources.append((request.message, request.words))
+    if request.channel.startswith(
+        "teams:"
+    ):  # in Slack only a link's preview adds a file, and nothing has a subject
+        sources += [(heading_id(one.id), heading(one.text, one.files)) for one in said]
+        if request.spoken:
+            sources.append((heading_id(request.message), heading(request.text, request.attachments)))
     speakers = {line.speaker for line in lines}
     roles = {who: roles_of(org, who, org.nodes[request.node], time.time()) for who in speakers if who}
     lines = [line._replace(role=roles.get(line.speaker, "")) for line in lines]

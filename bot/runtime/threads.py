@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from bot.chat.platform import TOO_LARGE, ChatError, Chats
+from bot.chat.platform import EXPIRED, TOO_LARGE, ChatError, Chats
 from bot.command_text import without_secret
 from bot.commands.replay import AskEach, Replay
-from bot.commands.slow import Heard, Remark, SlowContext
+from bot.commands.slow import Heard, LinkExpired, Remark, SlowContext
 from storage.database import Database
 from storage.requests import Attachment
 from tree.errors import Refused
@@ -25,6 +25,8 @@ NOT_PERMITTED = ("no access", "no consent", "missing_scope")  # how the codes of
 
 class ThreadPool(SlowContext):
     """Its threads are its own, so that a share that hangs cannot hold up reads of the database."""
+
+    has_chat = True
 
     def __init__(
         self, database: Database, chats: Chats, replay: Replay | None, ask_each: AskEach | None = None
@@ -54,7 +56,8 @@ class ThreadPool(SlowContext):
                     f"{cause}: ask an admin to check my permission to read files, with `loadpath doctor`.",
                     "Until then, paste its text.",
                 ) from None
-            raise Refused(f"{cause}.", "Attach it again.") from None
+            refusal = LinkExpired if error.code == EXPIRED else Refused
+            raise refusal(f"{cause}.", "Attach it again.") from None
 
     def said(self, channel: str, thread: str) -> Heard | None:
         try:

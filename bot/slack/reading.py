@@ -143,10 +143,13 @@ def _file_itself(file: Json, name: str) -> Content:
     if file.get("filetype") == "email":
         return _email(file, name)
     if file.get("filetype") in ("quip", "canvas"):
-        return Content("", files=(Attachment(file["id"], f"{name}.md", address_of(file), CANVAS),))
+        return Content(
+            "", files=(Attachment(file["id"], f"{name}.md", address_of(file), CANVAS, editable=True),)
+        )
     if (file.get("transcription") or {}).get("status") in ("complete", "processing"):
         return _clip(file, name)
-    return Content("", files=(Attachment(file["id"], name, address_of(file)),))
+    editable = bool(file.get("editable")) or file.get("mode") == "snippet"
+    return Content("", files=(Attachment(file["id"], name, address_of(file), editable=editable),))
 
 
 def _clip(file: Json, name: str) -> Content:

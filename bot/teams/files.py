@@ -7,7 +7,7 @@ import aiohttp
 from yarl import URL
 
 from bot.chat.downloads import REDIRECTS, read_at_most
-from bot.chat.platform import ChatError
+from bot.chat.platform import EXPIRED, ChatError
 from bot.teams.activity import Activity
 from bot.teams.addresses import Addresses, Place
 from bot.teams.graph import NO_CONSENT, Graph, channel_path, segment
@@ -29,7 +29,8 @@ def attached(activity: Activity) -> tuple[Attachment, ...]:
         if each.content_type == FILE_INFO and isinstance(each.content, dict):
             if stored := each.content.get("uniqueId"):  # the same for a file and the one that replaces it
                 id = f"{activity.channel} {stored}"
-            found.append(Attachment(id, each.name or "a file", str(each.content.get("downloadUrl") or "")))
+            address = str(each.content.get("downloadUrl") or "")
+            found.append(Attachment(id, each.name or "a file", address, editable=True))
         elif each.content_type.startswith("image/") and _PASTED.search(each.content_url or ""):
             found.append(Attachment(id, each.name or f"image-{len(found) + 1}.png", each.content_url or ""))
     return tuple(found)
@@ -81,16 +82,17 @@ class Files:
             for _ in range(MAX_REDIRECTS + 1):
                 async with self.web.session.get(url, headers=headers, allow_redirects=False) as response:
                     if response.status not in REDIRECTS:
-                        return await _content(response, most, bool(headers))
+                        denied = NO_CONSENT if headers else "no access" if scope else EXPIRED
+                        return await _content(response, most, denied)
                     url, headers = self.checked(urljoin(url, response.headers.get("Location", ""))), {}
         except (aiohttp.ClientError, TimeoutError) as error:
             raise ChatError("no connection", retryable=True) from error
         raise ChatError("too many redirects", retryable=False)
 
 
-async def _content(response: aiohttp.ClientResponse, most: int, with_token: bool) -> bytes:
+async def _content(response: aiohttp.ClientResponse, most: int, denied: str) -> bytes:
     if response.status in (401, 403):
-        raise ChatError(NO_CONSENT if with_token else "its link has expired", retryable=False)
+        raise ChatError(denied, retryable=False)
     if response.status != 200:
         raise ChatError(f"HTTP {response.status}", retryable=response.status == 429 or response.status >= 500)
     return await read_at_most(response, most)

@@ -14,7 +14,7 @@ from bot.teams import text
 from bot.teams.activity import Activity, is_bot
 from bot.teams.cards import THUMBNAIL, read_card
 from bot.teams.files import FILE_INFO, attached
-from storage.quotes import PREVIEW, message_from, not_read, unmarked
+from storage.quotes import PREVIEW, SUBJECT, message_from, not_read, unmarked
 from storage.requests import Attachment
 
 _PASTED = re.compile(r"""<img\b[^<>]*?\bsrc="[^"]*/hostedContents/([\w=%\-]+)/\$value""")
@@ -58,12 +58,14 @@ def from_graph(message: Json, app: str, channel: str = "", thread: str = "") -> 
     for each in message.get("attachments") or ():
         kind, name = each.get("contentType") or "", each.get("name")
         if kind == "reference":
-            file = Attachment(f"{channel} {each.get('id')}", name or "a file", each.get("contentUrl") or "")
+            file = Attachment(
+                f"{channel} {each.get('id')}", name or "a file", each.get("contentUrl") or "", editable=True
+            )
             parts.append(Content("", files=(file,)))
         else:
             parts.append(_enclosed(kind, each.get("content"), name, words.text))
     if subject := message.get("subject"):
-        parts.append(quoted("the subject of this post", unmarked(subject)))
+        parts.append(quoted(SUBJECT, unmarked(subject)))
     return markup.together([*parts, Content("", files=tuple(pasted))])
 
 

@@ -28,7 +28,8 @@ class Inbox:
     async def receive(self, activity: Activity) -> None:
         async with self._turn(activity):
             at = activity.timestamp.timestamp() if activity.timestamp else time.time()
-            content = await self._completed(activity, await self._read(activity), at)
+            content = await self._read(activity)
+            content = await self._completed(activity, content, at) or content
             request = Request.new(
                 workspace=self.chat.workspace,
                 channel=activity.channel,
@@ -45,9 +46,17 @@ class Inbox:
 
     async def edited(self, activity: Activity) -> None:
         async with self._turn(activity):
-            text = (await self._completed(activity, await self._read(activity), time.time())).text
-            text = text if activity.team else without_new(text)
-            await self.dispatcher.edited(self.chat.workspace, activity.channel, activity.id, text)
+            delivered = await self._read(activity)
+            whole = await self._completed(activity, delivered, time.time())
+            if whole:
+                text, files = whole.text, whole.files
+            elif activity.team:  # a pasted picture has another id here than in Graph, and would seem new
+                text, files = delivered.text, ()
+            else:
+                text, files = without_new(delivered.text), delivered.files
+            await self.dispatcher.edited(
+                self.chat.workspace, activity.channel, activity.id, text, files, bool(whole)
+            )
         if await self._adds_mention(activity):
             await self.receive(activity)
 
@@ -93,10 +102,10 @@ class Inbox:
                     return f"@{(await self.chat.people.member(place, party.id)).account}"
         return ""
 
-    async def _completed(self, activity: Activity, content: Content, at: float) -> Content:
-        """Adds a channel message's subject and files from Graph, since the activity has no sign of them."""
+    async def _completed(self, activity: Activity, content: Content, at: float) -> Content | None:
+        """Adds a channel message's subject and files, which only Graph shows. None if Graph does not show it."""
         if not activity.team:
-            return content
+            return None
         thread = activity.thread or activity.id
         try:
             async with asyncio.timeout(LOOKUP_SECONDS):
@@ -104,7 +113,7 @@ class Inbox:
                 message = await self.chat.graph.message(place, thread, activity.id)
         except (ChatError, TimeoutError):
             await self.chat.addresses.amend(activity.channel, blind=True)
-            return content
+            return None
         if self.chat.addresses.place(activity.channel).blind:
             await self.chat.addresses.amend(activity.channel, blind=False, seeing_since=at)
         shown = reading.from_graph(message, self.chat.web.cloud.app, place.id, thread)

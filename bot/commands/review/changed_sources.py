@@ -4,13 +4,15 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from bot.commands.context import Context
-from bot.commands.slow import Heard
+from bot.commands.review.changed_attachments import Read, attachments_read, has_changed
+from bot.commands.slow import Heard, Remark
 from storage import answers, audit, deliverables, requests
 from storage.answers import Answer
 from storage.attachment_names import ATTACHED
 from storage.deliverables import Deliverable
 from storage.file_paths import shown
 from storage.folders.for_node import SecretOf, folder_of
+from storage.requests import heading_id
 from tree.errors import Refused
 from tree.nodes import Node
 from tree.org import Org
@@ -20,8 +22,13 @@ class Sources(NamedTuple):
     """What Claude read, as it was then."""
 
     salt: str
-    messages: dict[str, str]  # digests, by id
+    digests: dict[str, str]  # of the messages' words and headings, by id
     files: dict[tuple[str, str], str]  # hashes, by the key of another project, if any, and the path there
+    attachments: dict[str, Read]  # those that can change, by id
+
+    @property
+    def messages(self) -> set[str]:
+        return self.digests.keys() - {heading_id(id) for id in self.digests}
 
     def edited(self, heard: Heard | None) -> frozenset[str]:
         """The ids of the messages that were edited or deleted.
@@ -30,9 +37,13 @@ class Sources(NamedTuple):
         """
         if heard is None:
             return frozenset()
-        now = {one.id: audit.digest(self.salt, one.words) for one in heard.remarks}
-        return frozenset(
-            id for id, then in self.messages.items() if (now[id] != then if id in now else heard.whole)
+        now = {one.id: one for one in heard.remarks}
+        return frozenset(id for id in self.messages if (self._differs(now[id]) if id in now else heard.whole))
+
+    def _differs(self, now: Remark) -> bool:
+        parts = (now.id, now.words), (heading_id(now.id), now.heading)
+        return any(
+            self.digests[id] != audit.digest(self.salt, text) for id, text in parts if id in self.digests
         )
 
     def changed_files(self, org: Org, node: Node, secret_of: SecretOf) -> tuple[str, ...]:
@@ -47,10 +58,7 @@ class Sources(NamedTuple):
                 warnings.append(f"{name}, which Claude read, is gone or cannot be read now.")
                 continue
             if now != then:
-                warnings.append(
-                    f"{name} has changed since Claude read it (SHA-256 now {now[:12]}), "
-                    "so compare the values with it again."
-                )
+                warnings.append(has_changed(name, now))
         return tuple(warnings)
 
 
@@ -67,10 +75,15 @@ def sources_of(ctx: Context, deliverable: Deliverable) -> Sources:
     """Each source as Claude last read it. A revision that reads nothing still rests on the earlier ones' sources."""
     lineage = list(deliverables.lineage(ctx.tx, deliverable))
     files: dict[tuple[str, str], str] = {}
-    for answer in filter(None, (answers.get(ctx.tx, one.org, one.id) for one in reversed(lineage))):
-        files |= files_read(answer)
+    attached: dict[str, Read] = {}
+    for revision in reversed(lineage):
+        if revision.body.sources:
+            attached = {id: one._replace(earlier=True) for id, one in attached.items()}
+        if answer := answers.get(ctx.tx, revision.org, revision.id):
+            files |= files_read(answer)
+            attached |= attachments_read(ctx, answer)
     read = next((one for one in lineage if one.body.sources), None)
     request = read and requests.get(ctx.tx, read.id)
-    return (
-        Sources(request.salt, dict(read.body.sources), files) if read and request else Sources("", {}, files)
-    )
+    if read and request:
+        return Sources(request.salt, dict(read.body.sources), files, attached)
+    return Sources("", {}, files, attached)

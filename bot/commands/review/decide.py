@@ -160,7 +160,8 @@ class Accept(Reviewing, Filling, SlowCommand[Seen]):
         changed = changed_rules(ctx, answer)
         warnings = (*edited, *seen.warnings, *changed)
         quotes = as_they_stand(ctx, request, seen.edited, seen.gone) if request else ()
-        unread = (NO_CHAT,) if seen.no_chat else ()
+        seen.attached.remember(ctx)
+        unread = _not_looked_at(seen)
         on_card = warned(changed) if warnings == changed else ""
         if warnings and (held := self.hold(ctx, warnings, (*quotes, *unread), on_card)):
             return held
@@ -177,11 +178,12 @@ class Accept(Reviewing, Filling, SlowCommand[Seen]):
         if result.edited:
             found = found._replace(request=requests.change(ctx.tx, found.request, edited=True))
         warnings, quotes = warnings_of(ctx, found, result)
-        unread = (NO_CHAT,) if result.no_chat else ()
+        result.attached.remember(ctx)
+        unread = _not_looked_at(result)
         if held := self.hold(ctx, warnings, (*quotes, *unread), seen_on_card(warnings)):
             return held
         if later := piece_of(ctx, self.id).chain.left[1:]:
-            return self.endorse(ctx, found, later[0].name, (*warnings, *unread))
+            return self.endorse(ctx, found, later[0].name, warnings, unread)
         tell_of_acceptance(ctx, answer)
         finalize(ctx, found, result.copies, result.no_pdf)
         self.sign(ctx, answer, (*warnings, *unread))
@@ -190,11 +192,16 @@ class Accept(Reviewing, Filling, SlowCommand[Seen]):
         return replace(accepted, follow_ups=(FollowUp("file", answer.id),))
 
     def endorse(
-        self, ctx: Context, found: DeliverableView, following: str, warnings: tuple[str, ...]
+        self,
+        ctx: Context,
+        found: DeliverableView,
+        following: str,
+        warnings: tuple[str, ...],
+        unread: tuple[str, ...],
     ) -> Reply:
         """Signs a step that is not the last, and sends the document on."""
         ctx.details |= {"file": found.filings["draft"].sha256, "next_step": following}
-        self.sign(ctx, found.answer, warnings, "endorsed")
+        self.sign(ctx, found.answer, (*warnings, *unread), "endorsed")
         deliverables.change(ctx.tx, found.deliverable, reminders=0)
         piece = piece_of(ctx, self.id)
         people = send(
@@ -205,7 +212,7 @@ class Accept(Reviewing, Filling, SlowCommand[Seen]):
             text += f" It has gone to {names_of(ctx, people)}, to sign as {following}."
         if stuck := piece.chain.unstaffed():
             text += f" {shortage(piece, stuck)} A lead has been told."
-        text += f" {NO_CHAT}" if NO_CHAT in warnings else ""
+        text = " ".join((text, *unread))
         buttons = (AskReview.form_button("Choose who signs next…", id=self.id),) if people[1:] else ()
         data = {"answer": self.id, "step": self.step, "next_step": following, "reviewers": people}
         return Reply(Message(text=text, buttons=buttons), data)
@@ -341,6 +348,11 @@ class Accept(Reviewing, Filling, SlowCommand[Seen]):
 
     def memo(self, ctx: Context, kept: str) -> str:
         return f"{key_values.TYPED}{ctx.org.key} {self.id} {ctx.name} {kept}"
+
+
+def _not_looked_at(seen: Seen) -> tuple[str, ...]:
+    """What is said and recorded with the signature, but does not hold it."""
+    return (*((NO_CHAT,) if seen.no_chat else ()), *seen.attached.notes)
 
 
 def finalize(ctx: Context, found: DeliverableView, copies: dict[str, Copy], no_pdf: str) -> None:

@@ -18,6 +18,7 @@ from bot.commands.deliverables.accepted_copies import (
 from bot.commands.deliverables.checked_cells import changed_checked_values
 from bot.commands.deliverables.file_edits import lines_of
 from bot.commands.deliverables.revisions import laid_out, steps_for
+from bot.commands.review.changed_attachments import Looked, attachments_read, look_again
 from bot.commands.review.changed_sources import Sources, files_read, sources_of
 from bot.commands.review.later_messages import UNREAD, anchor_of, later_than
 from bot.commands.slow import Heard, Remark, SlowContext
@@ -61,6 +62,7 @@ class Inspection(NamedTuple):
     heard: Heard | None
     no_chat: bool  # it has a thread, which cannot be read from here
     no_pdf: str  # why the conversion failed, if it did
+    attached: Looked
 
 
 class SecondLook(NamedTuple):
@@ -70,6 +72,7 @@ class SecondLook(NamedTuple):
     gone: frozenset[str] = frozenset()
     warnings: tuple[str, ...] = ()
     no_chat: bool = False  # it rests on messages that cannot be read from here
+    attached: Looked = Looked()
 
 
 def second_look_at(ctx: Context, answer: Answer) -> Callable[[SlowContext], SecondLook] | None:
@@ -77,14 +80,16 @@ def second_look_at(ctx: Context, answer: Answer) -> Callable[[SlowContext], Seco
     org, request = ctx.org, requests.get(ctx.tx, answer.id)
     if not request or not (answer.record.sources or answer.record.files):
         return None
-    sources = Sources(request.salt, dict(answer.record.sources), files_read(answer))
+    sources = Sources(
+        request.salt, dict(answer.record.sources), files_read(answer), attachments_read(ctx, answer)
+    )
     # The platform reports changes to these, so they need no warning if the thread is out of reach.
     to_bot = {turn.request.message for turn in requests.thread(ctx.tx, request.channel, request.thread)}
 
     def look(slow_ctx: SlowContext) -> SecondLook:
         heard = slow_ctx.said(request.channel, request.thread) if sources.messages else None
         remarks = heard.remarks if heard else ()
-        edited, missing = sources.edited(heard), sources.messages.keys() - {one.id for one in remarks}
+        edited, missing = sources.edited(heard), sources.messages - {one.id for one in remarks}
         gone = edited & missing
         if request.direct:  # what is typed in the main box is not in the platform's thread
             gone -= to_bot
@@ -93,7 +98,8 @@ def second_look_at(ctx: Context, answer: Answer) -> Callable[[SlowContext], Seco
         if unchecked and heard:
             warnings += (UNREAD,)
         reread = tuple(one for one in remarks if one.id in edited)
-        return SecondLook(reread, gone, warnings, unchecked and not heard)
+        attached = look_again(slow_ctx, sources.attachments.values(), heard)
+        return SecondLook(reread, gone, (*warnings, *attached.warnings), unchecked and not heard, attached)
 
     return look
 
@@ -159,10 +165,12 @@ def inspection_of(
             copies, no_pdf = with_pdf(accepted_copies(slow_ctx, differs, " ".join(filter(None, notes))))
         heard = slow_ctx.said(anchor.channel, anchor.thread) if anchor else None
         changed = sources.changed_files(org, org.nodes[found.answer.node], slow_ctx.secret_of)
+        attached = look_again(slow_ctx, sources.attachments.values(), heard)
+        changed += attached.warnings
         of_file = (*changed_by_hand(slow_ctx), *uncompared, *reworded, *changed, *steps_added())
         of_file += failing_today(earlier, values, changes.spec, changes.rules) if values else ()
         no_chat = bool(anchor and not heard)
-        return Inspection(copies, sources.edited(heard), warning, of_file, heard, no_chat, no_pdf)
+        return Inspection(copies, sources.edited(heard), warning, of_file, heard, no_chat, no_pdf, attached)
 
     return inspect
 

@@ -20,6 +20,7 @@ from bot.commands.context import Context
 from bot.commands.slow import Slow, SlowCommand
 from bot.messages import Message, Reply, counted, said
 from storage import answers, deliverables, key_values, requests, reviews
+from storage.requests import Attachment
 from tree.times import DAY, Instant
 
 REMIND_AFTER_DAYS = (1, 3, 7)
@@ -118,10 +119,12 @@ class MessageEdited(SystemCommand):
     channel: Annotated[str, help_text("The channel that holds the message.")]
     message: Annotated[str, help_text("The message's id.")]
     text: Annotated[str, help_text("What it says now.", exclude=True)]
+    files: Annotated[tuple[Attachment, ...], help_text("The files seen on it now.", exclude=True)] = ()
+    whole: Annotated[bool, help_text("Its subject and all its files were seen.", exclude=True)] = False
 
     def apply(self, ctx: Context) -> Reply:
         for request in requests.mark_edited(
-            ctx.tx, ctx.caller.workspace, self.channel, self.message, self.text
+            ctx.tx, ctx.caller.workspace, self.channel, self.message, self.text, self.files, self.whole
         ):
             ctx.details.setdefault("requests", []).append(request.id)
             answer = answers.get(ctx.tx, ctx.org.key, request.id)
