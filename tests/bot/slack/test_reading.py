@@ -59,7 +59,7 @@ def test_a_forward_keeps_its_author_its_table_and_its_file_apart_from_the_askers
         content.text == "right?\n\n> [Quoted: a message from Kim, sent 2023-11-14 22:13 UTC]"
         "\n> I accept it.\n> | a |\n> | --- |\n> | 1 |"
     )
-    assert (own_words(content.text), content.files) == ("right?", (("F1", "gauge.pdf", "get", ""),))
+    assert (own_words(content.text), content.files) == ("right?", (("F1", "gauge.pdf", "get", "", False),))
     assert read(attachments=[share("Kim", "Use SI.")]).proposal == "Use SI."
 
 
