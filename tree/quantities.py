@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
+from tree.number_words import WORDS, words_value
 from tree.rule_dates import MONTH
 from tree.rules import Setting
 from tree.signs import DASHES, sign_of
@@ -37,20 +38,13 @@ _UNIT = re.compile(
     rf"[ \u00a0\u202f-]?({'|'.join(map(re.escape, sorted(_SPELLINGS, key=len, reverse=True)))})(?!\w)",
     re.IGNORECASE,
 )
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
-_WORDS = {word: n for n, word in enumerate(_SMALL.split())}
-_WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
-_WORD = "|".join(_WORDS)
+_WORD = "|".join(WORDS)
 _DIGITS = (
     r"(?:\d{1,3}[ -])?\d{1,2}/[1-9]\d?(?!\d)|(?:\d{1,3} ?)?[¼½¾⅛⅜⅝⅞]"
     r"|\d{1,3}(?:[, \u00a0\u202f]\d{3}(?!\d)){1,9}(?:\.\d{1,15})?|\d{1,30}(?:[.,]\d{1,15})?|\.\d{1,15}"
 )
 # Looking ahead for a first character spares trying every form of a number at every letter of a text.
-_MAY_START = rf"(?=[\d.¼½¾⅛⅜⅝⅞]|\b[{''.join(sorted({word[0] for word in _WORDS}))}])"
+_MAY_START = rf"(?=[\d.¼½¾⅛⅜⅝⅞]|\b[{''.join(sorted({word[0] for word in WORDS}))}])"
 _NUMBER = re.compile(
     rf"(?<![\w.]){_MAY_START}(?:({_DIGITS})|((?:{_WORD})(?:[ -](?:{_WORD}))?)\b)", re.IGNORECASE
 )
@@ -142,12 +136,12 @@ def quantities(text: str, key: str = "") -> Iterator[Quantity]:
         signed = not joined and sign_of(text, *match.span()).negative
         if not (unit or signed) and (joined or _names_something(masked, match, key_words)):
             name_ends = match.end()
-        elif match[1] or unit or _words_value(match[2]) > 2:  # "one" and "two" are mostly just words
+        elif match[1] or unit or words_value(match[2]) > 2:  # "one" and "two" are mostly just words
             yield _quantity(text, match, kind, unit, end)
 
 
 def _quantity(text: str, number: re.Match[str], kind: str, unit: str, end: int) -> Quantity:
-    value = _value(number[1]) if number[1] else Decimal(_words_value(number[2]))
+    value = _value(number[1]) if number[1] else words_value(number[2])
     negative, start, below, in_doubt = sign_of(text, *number.span())
     in_doubt = in_doubt and kind in ("", "degrees", "temperature")  # "Compaction - 98 %" is plain
     value = -value if negative else value
@@ -196,11 +190,6 @@ def _value(digits: str) -> Decimal:
         *whole, over, under = re.split(r"[ /-]", digits)
         return sum(map(Decimal, whole), Decimal(over) / Decimal(under))
     return Decimal(re.sub(r"(?<!^0)[, \u00a0\u202f](?=\d{3}(?!\d))|\s", "", digits).replace(",", "."))
-
-
-def _words_value(words: str) -> int:
-    first, *rest = (_WORDS.get(word, 0) for word in re.split(r"[ -]", words.lower()))
-    return first * 100 if rest == [100] else first + sum(rest)
 
 
 def setting_quantity(setting: Setting) -> Quantity | None:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple
 
-from bot.source_checks.named_sources import misquoted, named_in, never_read
+from bot.source_checks.named_sources import misquoted, named_in, never_read, scans_named
 from bot.source_checks.quotations import quotations
 from bot.tools import catalogue
 from bot.tools.search_results import Citation
@@ -54,6 +54,8 @@ async def checked_sources(
         found = quotations(written.text, written.citations, given, said)
         flagged = {one.text for one in found if one.standing == "unconfirmed"}
         found += [one for one in misquoted(named, given, said) if one.text not in flagged]
+        listed = {(one.name, one.page) for one in found if one.standing == "seen"}
+        found += [one for one in scans_named(named, given) if (one.name, one.page) not in listed]
         found += _also_queried(found, written.steps)
         unread = never_read(named, given, [*written.files, *earlier], [*rules, *outside, *made])
         return Sources(tuple(found), tuple(unread))

@@ -89,17 +89,33 @@ def never_read(
     return [f"Claude gives {listed(list(dict.fromkeys(unread)))} as a source, but did not read it."]
 
 
+def _pages_of(named: Sequence[Named], given: Sequence[Passage]) -> list[Passage]:
+    return [
+        each
+        for one in named
+        for each in given
+        if one.means(each.path) and (each.page in one.pages or not one.pages)
+    ]
+
+
+def scans_named(named: Sequence[Named], given: Sequence[Passage]) -> list[Quotation]:
+    """The pages given as sources whose words code cannot vouch for."""
+    scans = (one for one in _pages_of(named, given) if one.seen)
+    return list(
+        dict.fromkeys(
+            Quotation(one.name, one.page, "seen", sha256=one.sha256, where=one.where) for one in scans
+        )
+    )
+
+
 def misquoted(named: Sequence[Named], given: Sequence[Passage], said: Sequence[str]) -> Iterator[Quotation]:
-    """Words in quotation marks that are not on the pages which their sentence names."""
+    """Words in quotation marks that are not on the pages which their sentence names.
+
+    A scan of which Claude had only the words from a search is held to those. One that it saw cannot be.
+    """
     for sentence in dict.fromkeys(one.sentence for one in named):
-        pages = [
-            each
-            for one in named
-            if one.sentence == sentence
-            for each in given
-            if one.means(each.path) and (each.page in one.pages or not one.pages)
-        ]
-        if not pages or any(each.seen for each in pages):
+        pages = _pages_of([one for one in named if one.sentence == sentence], given)
+        if not pages or any(each.seen and not each.text for each in pages):
             continue
         for words, _ in quoted_in(sentence):
             if not _FILE.search(words) and not is_in(words, [*(each.text for each in pages), *said]):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.commands.answers.sources import sources_line
-from bot.source_checks.named_sources import misquoted, named_in, never_read
+from bot.source_checks.named_sources import misquoted, named_in, never_read, scans_named
 from bot.source_checks.quotations import is_in, quotations
 from bot.tools.search_results import REMARKS, Citation, placed, search_results
 from storage.answers import FileRead
@@ -133,6 +133,64 @@ def test_a_number_is_checked_by_its_whole_value_and_not_by_a_chance_sum(page, cl
     page, claim = f"The limit is {page}.", f"The limit is {claim}."
     found = standings(Citation(claim, LOAN.path, "Page 3", page), given=[replace(LOAN, text=page)])
     assert found[-1] == wanted
+
+
+@pytest.mark.parametrize(
+    ("page", "claim", "is_checked"),
+    [
+        ("Give six months notice.", "It takes three months notice.", False),
+        ("Give six months notice.", "It takes 6 months.", True),
+        ("Give 6 months notice.", "It takes Six months.", True),
+        ("Give six months notice.", "It takes 3 months.", False),
+        ("3. Give six (6) clear months notice, and three keys.", "It takes three months.", False),
+        ("Return three keys. Give six calendar months notice.", "It takes 3 months.", False),
+        ("One of them gives six months notice, for £900 a month.", "It takes one month.", False),
+        ("Give a month's notice.", "It takes one month.", True),
+        ("Give 3 to 6 months notice.", "It takes three months at least.", True),
+        ("Give 3–6 months notice.", "It takes three months at least.", True),
+        ("Notice (months): 3. The term is 6 months.", "It takes three months.", True),
+        ("It lasts 12 months, with 14 days notice.", "It lasts one year, with two weeks notice.", True),
+        ("8. Interest is 4%.", "They charge eight per cent.", False),
+        ("Interest is 4%.", "They charge four per cent.", True),
+        ("The fee is £250.", "They charge five hundred pounds.", False),
+        ("The fee is £250.", "They charge two hundred and fifty pounds.", True),
+        ("The fee is two hundred and fifty pounds.", "They charge £200.", False),
+        ("From 200 to 300.", "It is between two hundred and three hundred.", True),
+        ("From 1,000 to 2,000.", "It is between one thousand and two thousand.", True),
+        ("It is £1,250,021.", "It is one million two hundred and fifty thousand and twenty-one.", True),
+        ("It is £2.5m, at 4.25%.", "It is two and a half million, at four point two five per cent.", True),
+        ("It is £500,000.", "It is half a million.", True),
+        ("Allow twenty-\neight days.", "It takes 28 days.", True),
+        ("They may keep one dog.", "It allows two dogs.", False),
+        ("They may keep one dog.", "It allows 1 dog.", True),
+        ("It needs three of the directors.", "Ask two of the directors.", False),
+        ("The fee is 250, for 3 of the flats.", "The fee is one of the things worth a second look.", True),
+        ("Clause 4 applies.", "This one applies, for two reasons, and no one often minds.", True),
+        ("Pay by the 21st.", "Pay by the twenty-first.", True),
+    ],
+)
+def test_a_number_in_words_is_checked_as_its_figures_are(page, claim, is_checked):
+    found = standings(Citation(claim, LOAN.path, "Page 3", page), given=[replace(LOAN, text=page)])
+    assert (found == ["checked"]) == is_checked
+
+
+def test_a_number_in_the_question_does_not_outweigh_the_page():
+    citation = Citation("Yes, it has thirty days.", LOAN.path, "Page 3", TERM)
+    assert standings(citation, said=["Is it thirty days?"]) == ["checked", "unmatched"]
+
+
+@pytest.mark.parametrize(
+    ("words", "had_picture", "wanted"),
+    [
+        ("No asbestos was found", False, ["unconfirmed", "seen"]),
+        ("chrysotile was found", False, ["seen"]),
+        ("No asbestos was found", True, ["seen"]),
+    ],
+)
+def test_a_quotation_of_a_scan_must_be_in_what_claude_had_of_it(words, had_picture, wanted):
+    given = [replace(SCAN, text="Some chrysotile was found."), *([SCAN] if had_picture else [])]
+    named = list(named_in(f'scan.pdf p. 1 says "{words}".'))
+    assert [one.standing for one in (*misquoted(named, given, []), *scans_named(named, given))] == wanted
 
 
 def test_line_numbers_and_marks_of_formatting_do_not_break_a_quotation():
