@@ -109,6 +109,10 @@ def mixed_marks(cells: Collection[str]) -> set[str]:
     return set(filter(_POINT_OR_THOUSANDS.match, cells))
 
 
+def has_decimal_comma(text: str) -> bool:
+    return bool(_DECIMAL_COMMA.match(text))
+
+
 def dates_in(text: str) -> list[date]:
     """Every day that the text could mean."""
     bare = _ORDINAL.sub("", _MIDNIGHT.sub("", _WEEKDAY.sub("", fold(text))))

@@ -1,18 +1,28 @@
 """Reads the values that Claude or a person supplied into their fields' types."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
-from tree.deliverables.cells import NOT_APPLICABLE, YES_NO, Ambiguous, date_in, mixed_marks, number_in
+from tree.deliverables.cells import (
+    NOT_APPLICABLE,
+    YES_NO,
+    Ambiguous,
+    date_in,
+    has_decimal_comma,
+    mixed_marks,
+    number_in,
+)
 from tree.deliverables.pasted_tables import as_text, printable, rows_in
 from tree.deliverables.spec import MAX_ROWS, MAX_SECTION, MAX_TEXT, Field
 from tree.errors import Refused
 from tree.keys import fold
 
 CURRENCY_SIGNS = "$€£"
+_THOUSANDS = re.compile(r"[-+$£ ]{0,3}[1-9][0-9]{0,2},[0-9]{3}")
 Row = dict[str, str]
 Fields = dict[str, str | list[Row]]
 
@@ -112,6 +122,7 @@ def _typed(one: Field, text: str) -> str:
     if len(text) > most:
         raise Refused(f"is over {most:,} characters")
     if one.type == "number":
+        text = text.replace(",", "") if _is_thousands(one, text) else text
         number, written = number_in(text, one.unit or one.written_in or _currency_of(one))
         return f"{number:f} {one.written_in}" if written and one.written_in else f"{number:f}"
     if one.type == "date":
@@ -128,6 +139,13 @@ def _typed(one: Field, text: str) -> str:
     if one.type in ("section", "photo"):
         return text
     return "\n".join(" ".join(line.split()) for line in text.split("\n") if line.strip())
+
+
+def _is_thousands(one: Field, text: str) -> bool:
+    """Whether it is as £7,500 is, in a field of pounds or dollars that has no third decimal place."""
+    is_money = _currency_of(one) in ("£", "$") or (one.format == "money" and one.unit in ("GBP", "USD"))
+    is_finer = re.search(r"\.[0#]{3}", one.format)
+    return is_money and not is_finer and bool(_THOUSANDS.fullmatch(text))
 
 
 def _currency_of(one: Field) -> str:
@@ -156,14 +174,16 @@ def _table(intake: Intake, one: Field, raw: Any) -> list[Row] | str:
 
 def _mixed_marks(table: Field, rows: list[dict[str, Any]]) -> list[str]:
     cells = [
-        (f"{column.label} in row {number}", str(row.get(column.key, ""))[:MAX_TEXT].strip())
+        (f"{column.label} in row {number}", str(row.get(column.key, ""))[:MAX_TEXT].strip(), column)
         for number, row in enumerate(rows, 1)
         for column in table.columns
         if column.type == "number"
     ]
-    unclear = mixed_marks({text for _, text in cells})
+    unclear = mixed_marks({text for _, text, _ in cells})
+    if any(has_decimal_comma(text) for _, text, _ in cells):
+        unclear |= {text for _, text, column in cells if _is_thousands(column, text)}
     return [
         f"{where} is {text}, but other values have a decimal comma: use one decimal mark, and none for thousands."
-        for where, text in cells
+        for where, text, _ in cells
         if text in unclear
     ]
