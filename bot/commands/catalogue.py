@@ -98,7 +98,7 @@ TOPICS = {
         "policy remove": "proposals.tool_policy:PolicyRemove",
         "task propose": "proposals.node_changes:TaskPropose",
         "task define": "proposals.node_changes:TaskDefine",
-        "task review": "proposals.review_steps:TaskReview",
+        "task review": "task_types.review_steps:TaskReview",
         "letterhead": "proposals.letterhead:Letterhead",
         "task load": "proposals.node_changes:TaskLoad",
         "node propose": "proposals.node_changes:NodePropose",

@@ -1,7 +1,6 @@
 """Builds a task type from a plan, and proves its template. All of it blocks."""
 
 import re
-from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,6 +14,12 @@ from bot.commands.deliverables.revisions import laid_out
 from bot.commands.task_types.figures import sample_figures
 from bot.commands.task_types.plans import spec_of, with_units
 from bot.commands.task_types.samples import blank
+from bot.commands.task_types.signer_fields import (
+    retagged,
+    signer_fields,
+    template_from,
+    without_signer_fields,
+)
 from bot.commands.task_types.verdicts import check_verdicts
 from bot.json_object import Json
 from bot.messages import Fact
@@ -39,7 +44,6 @@ from tree.times import Instant, day_of
 
 ATTEMPTS = 3
 BLANK_WORDS = 40  # a letterhead's page may hold an address, and a letter holds more
-TEMPLATE_CHARACTERS = 2_500
 Kind = Literal["example", "letterhead", "template", "form", "none"]
 _ADDRESS = re.compile(r"^.*?![A-Z]+[0-9]+")
 _GREETING = re.compile(r"\b(?:dear|sincerely|faithfully|regards)\b", re.IGNORECASE)
@@ -118,9 +122,9 @@ class Builder:
         raise Refused(f"Claude's draft failed my tests {ATTEMPTS} times. {shorten(faults, 900)}")
 
     def built(self, plan: Plan) -> Built:
-        from storage.documents.writers.word import template_of, try_out
+        from storage.documents.writers.word import try_out
 
-        base = self.content.base
+        base, plan = self.content.base, without_signer_fields(plan)
         is_worded = self.kind == "letterhead" or (self.kind == "none" and not (base and base.xlsx))
         spec = spec_of(plan, base, is_worded, self.cell_signs(plan))
         plan = with_units(plan, spec)
@@ -131,10 +135,12 @@ class Builder:
             name = re.sub(r"\W+", "-", plan.name).strip("-").lower() + (
                 ".xlsx" if self.kind == "form" else ".docx"
             )
-            words = shorten(" / ".join(tagged.words), TEMPLATE_CHARACTERS, placeholder=" …")
-            template = replace(template_of(name, b64decode(tagged.base64)), words=words)
+            template = template_from(name, tagged)
             docx, xlsx = (None, template) if self.kind == "form" else (template, None)
             spec = replace(spec, docx=docx, xlsx=xlsx, layout="", wording=())
+        if base and not self.content.example:
+            old = signer_fields((one for one in base.fields if one.key not in plan.by_name()), plan.review)
+            spec = replace(spec, docx=retagged(spec.docx, plan, old), xlsx=retagged(spec.xlsx, plan, old))
         check_verdicts(plan, spec, self.wording(plan, tagged))
         if own := spec.docx or spec.xlsx:
             try_out(spec, own, in_bot=True)

@@ -11,9 +11,10 @@ from bot.commands.base import Needs, NodeKey, Option, Prose, Word, help_text
 from bot.commands.context import Context, RefusedWithButtons
 from bot.commands.replay import NoKey
 from bot.commands.slow import Slow, SlowCommand, SlowContext
-from bot.commands.task_types import cards, simple
+from bot.commands.task_types import cards, first_words, simple
 from bot.commands.task_types.building import Builder, Built
 from bot.commands.task_types.plans import plan_of
+from bot.commands.task_types.signer_fields import following_steps
 from bot.json_object import Json
 from bot.messages import Button, Field, File, Form, Message, Reply
 from bot.prompt import builder as prompt_builder
@@ -209,9 +210,11 @@ def _has_date_rule(builder: Builder) -> bool:
 
 def _by_form(builder: Builder, plan: Plan) -> Built:
     has_placeholders = any(PLACEHOLDER.search(one.text) for one in builder.lines)
-    is_claudes = any(not PLACEHOLDER.fullmatch(one.text) for one in plan.places)
+    is_claudes = not simple.is_by_placeholders(plan)
     if builder.kind in ("example", "form") and not is_claudes and (has_placeholders or not plan.places):
-        plan = simple.with_placeholders(plan, builder.lines, _has_date_rule(builder), builder.kind == "form")
+        earlier = Plan.model_validate_json(builder.content.plan).review if builder.content.plan else []
+        is_form = builder.kind == "form"
+        plan = simple.with_placeholders(plan, builder.lines, _has_date_rule(builder), is_form, earlier)
     elif builder.kind == "letterhead" and not plan.keep_pictures:
         plan = builder.with_every_picture(plan)
     return builder.built(plan)
@@ -222,9 +225,12 @@ def _without_claude(builder: Builder, draft: Draft, last: Plan | None, has_new_f
     content = builder.content
     try:
         if has_new_file and builder.kind in ("example", "form"):
-            plan = (
-                last.model_copy(update={"places": [], "claims": []}) if last else Plan(name=_name_in(content))
-            )
+            if last:
+                remark = first_words.not_read(content.said[-1] if content.said else "")
+                plan = last.model_copy(update={"places": [], "claims": [], "remark": remark})
+            else:
+                plan = first_words.plan_from("\n".join(content.said), "Form" if content.is_form else "Letter")
+                plan.naming = _naming_for(builder, plan.name)
             return Outcome(draft, content, _by_form(builder, plan), by_form=True)
         problem = "There is no Claude key here, so press Change… and fill in the form."
     except Refused as refusal:
@@ -232,10 +238,9 @@ def _without_claude(builder: Builder, draft: Draft, last: Plan | None, has_new_f
     return Outcome(draft, content, problem=problem, by_form=True)
 
 
-def _name_in(content: Content) -> str:
-    words = content.said[0].rpartition(":")[2].strip(" .") if content.said else ""
-    plain = "Form" if content.is_form else "Letter"
-    return words[0].upper() + words[1:] if 0 < len(words.split()) <= 4 else plain
+def _naming_for(builder: Builder, name: str) -> str:
+    taken = [one.deliverable.naming for one in builder.org.task_types(builder.line) if one.deliverable]
+    return simple.naming_by_initials(name, taken)
 
 
 def _with_upload(form: Form) -> Form:
@@ -341,7 +346,7 @@ class TaskForm(Drafting):
 
     words = "task form"
     form_title, form_submit = "Task type", "Draft it"
-    form_fields = ("name!", "fields", "signers", "instructions")
+    form_fields = ("name!", "fields", "signers", "code", "instructions")
 
     name: Annotated[Prose, help_text("Such as Engagement letter.")] = ""
     fields: Annotated[
@@ -355,6 +360,14 @@ class TaskForm(Drafting):
         Prose,
         Option,
         help_text("Such as: Manager, then Partner by lead. If left out, one reviewer.", title="Who signs"),
+    ] = ""
+    code: Annotated[
+        Word,
+        Option,
+        help_text(
+            "Such as EL, for 26GT301-EL-001. If left out, a new type has its initials.",
+            title="Code in document numbers",
+        ),
     ] = ""
     instructions: Annotated[Prose, Option, help_text("What Claude should write for this kind of task.")] = ""
     line: Annotated[NodeKey, Option, help_text("The line that gets it. If left out, this channel's.")] = ""
@@ -386,11 +399,21 @@ class TaskForm(Drafting):
             form = replace(self.form(**typed), source=self.again("Fill in the form…"))
             return ctx.ask_for(form, "Give the task type's name, and its `--fields`.")
         builder = Builder(ctx.org, line_of(ctx, self.place(ctx)), content, ctx.now)
+        steps, naming = simple.signers_in(self.signers), old.naming
+        if self.code:
+            naming = simple.naming_with(self.code, naming)
+        elif not draft.key and naming in ("", _naming_for(builder, old.name)):
+            naming = _naming_for(builder, self.name)
+        is_placed_again = (
+            (content.example and simple.is_by_placeholders(old)) or self.file or ctx.caller.attachments
+        )
         changes = {
+            "naming": naming,
+            "places": old.places if is_placed_again else following_steps(old, steps),
             "name": self.name,
             "instructions": self.instructions,
             "fields": simple.fields_in(self.fields, old.fields, _has_date_rule(builder)),
-            "review": simple.signers_in(self.signers),
+            "review": steps,
             "remark": "",
         }
         return self.worked(ctx, draft, content, self.file, old.model_copy(update=changes))

@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from textwrap import shorten
 
-from bot.commands.proposals.review_steps import steps_in
+from bot.commands.task_types.review_steps import steps_in
+from bot.commands.task_types.signer_fields import place_for, without_signer_fields, would_stay_blank
 from storage.documents.examples.plan import (
     BUILT_IN,
     FIXED,
@@ -20,8 +21,9 @@ from storage.documents.examples.plan import (
     PlannedStep,
     Value,
 )
+from tree.deliverables.numbering import name_of
 from tree.deliverables.percentages import is_percent
-from tree.deliverables.spec import FieldType
+from tree.deliverables.spec import NAMING, FieldType
 from tree.deliverables.spec_faults import RESERVED
 from tree.errors import BadUsage, Refused
 from tree.keys import fold
@@ -177,26 +179,53 @@ def _is_plain_number(one: Value) -> bool:
     return one.type == "number" and is_plain and not one.formula
 
 
-def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool, is_form: bool) -> Plan:
+def _without_sign(place: Place) -> str:
+    return place.text.removesuffix("%").rstrip()
+
+
+def is_by_placeholders(plan: Plan) -> bool:
+    return all(PLACEHOLDER.fullmatch(_without_sign(one)) for one in plan.places)
+
+
+def naming_with(code: str, naming: str = "") -> str:
+    """Keeps the folder of that naming."""
+    if not re.fullmatch(r"[^\W_][\w-]{0,11}", code):
+        raise BadUsage("A code is up to 12 letters and digits.", "Such as EL, for an engagement letter.")
+    folder, slash, _ = (naming or NAMING).rpartition("/")
+    return f"{folder}{slash}{{project}}-{code}-{{NNN}}"
+
+
+def naming_by_initials(name: str, taken: Collection[str]) -> str:
+    """It is empty for a name of one word, or if another task type has that naming."""
+    initials = "".join(word[0] for word in re.findall(r"[^\W_]+", re.sub(r"['’]", "", name))).upper()[:4]
+    naming = naming_with(initials) if initials[1:] and initials.isalnum() else ""
+    return "" if name_of(naming) in map(name_of, taken) else naming
+
+
+def with_placeholders(
+    plan: Plan, lines: Sequence[Line], has_date_rule: bool, is_form: bool, earlier: Sequence[PlannedStep] = ()
+) -> Plan:
     """Places each `[Field name]`, and adds the fields that the plan lacks. `[Fee: money in $]` gives a kind.
 
     Brackets whose field was taken out of the plan stay as the letter's own words, and so does `[sic]`.
     In a workbook, `[Items > Hours]` is a column of a table.
+    The placeholder of an `earlier` step that is gone is refused, and does not become a field by itself.
     """
+    plan = without_signer_fields(plan)
     verdicts = {"verdict": VERDICT} if plan.checks else {}
     known = {*plan.by_name(), *BUILT_IN, *verdicts}
     gone = (one for one in plan.places if one.field not in known and not SIGNATURE.fullmatch(one.field))
-    wording = {"[sic]", *(one.text.removesuffix("%").rstrip() for one in gone)}
+    wording = {"[sic]", *map(_without_sign, gone)}
     fields, places, own = [one.model_copy(deep=True) for one in plan.fields], [], _OWN | verdicts
-    for at, step in enumerate([one.name for one in plan.review] or ["Reviewer"], 1):
-        own |= {fold(step + end): f"signature.{at}.name" for end in ("", " name", " signature")}
-        own[fold(f"{step} date")] = f"signature.{at}.date"
     for line in (one for one in lines if not (is_form and one.text.startswith("="))):
         for found in PLACEHOLDER.finditer(line.text):
             label, _, kind = (
                 part.strip() for part in (found[1] or found[2].replace("_", " ")).partition(":")
             )
             name = next((one.key for one in fields if fold(one.label) == fold(label)), own.get(fold(label)))
+            name = name or place_for(label, plan.review)
+            if not name and place_for(label, earlier):
+                raise would_stay_blank(label)
             if not name and found[0] in wording:
                 places.append(Place(field=FIXED, first=line.number, text=found[0], instead=found[0]))
                 continue
@@ -242,6 +271,7 @@ def with_placeholders(plan: Plan, lines: Sequence[Line], has_date_rule: bool, is
         )
     pictures = [line.number for line in lines if line.pictures]
     kept = ", ".join(dict.fromkeys(one.text for one in places if one.field == FIXED))
-    remark = f"Every document will say {shorten(kept, 300)}, brackets included." if kept else plan.remark
+    bracketed = f"Every document will say {shorten(kept, 300)}, brackets included." if kept else ""
+    remark = f"{plan.remark} {bracketed}".strip()
     changes = {"fields": fields, "places": places, "keep_pictures": pictures, "remark": remark}
     return plan.model_copy(update=changes)

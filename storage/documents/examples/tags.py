@@ -47,6 +47,7 @@ _MARKS = re.compile(r"[^\w\t\n]+")
 _SEPARATOR = re.compile(r" *[,;/|·–—-] *")
 _CAPITALS = "|upper"
 _EACH_SIGNATURE = "for one in doc.signatures"
+_OTHER_SIGNATURE = "{{ one.step }}: {{ one.name }}, {{ one.date }}"
 
 
 def inert(text: str) -> str:
@@ -111,7 +112,9 @@ class Tagging:
         prune(self.package)
         rename_hidden_names(self.package, private)
         fixed, words, always = described(self.package, self.plan)
-        if not self.is_template:
+        if self.is_template:
+            self.narrow_other_signatures()
+        else:
             self.add_other_signatures()
         left = {one for _, one in self.package.paragraphs()}
         expected = [
@@ -362,13 +365,24 @@ class Tagging:
             raise Refused(f"Paragraph {number} is in no table, so {table} cannot repeat there.")
         return rows[0]
 
-    def add_other_signatures(self) -> None:
-        """Ends with a line for each signer who has no place, which covers a step that is added later too."""
+    def has_no_place(self) -> str:
+        """The test that a signature is of no step whose name the plan places. It is empty if there is none."""
         signed = filter(None, (SIGNATURE.fullmatch(place.field) for place in self.plan.places))
         placed = {int(one[1]) for one in signed if one[2] == "name"}
         tests = [f'one.step != "{one.name}"' for at, one in enumerate(self.plan.review, 1) if at in placed]
-        lines = ["{{ one.step }}: {{ one.name }}, {{ one.date }}"]
-        lines = [f"{{%p if {' and '.join(tests)} %}}", *lines, "{%p endif %}"] if tests else lines
+        return " and ".join(tests)
+
+    def narrow_other_signatures(self) -> None:
+        """Leaves the signers who now have a place out of a template's last lines."""
+        if test := self.has_no_place():
+            for line in (one for one in self.paragraphs if text_of(one) == _OTHER_SIGNATURE):
+                line.addprevious(element("p", element("r", text_element(f"{{%p if {test} %}}"))))
+                line.addnext(element("p", element("r", text_element("{%p endif %}"))))
+
+    def add_other_signatures(self) -> None:
+        """Ends with a line for each signer who has no place, which covers a step that is added later too."""
+        test = self.has_no_place()
+        lines = [f"{{%p if {test} %}}", _OTHER_SIGNATURE, "{%p endif %}"] if test else [_OTHER_SIGNATURE]
         body = self.package.document.element.body
         longest = max(find(body, "w:p/w:r/w:t"), key=lambda text: len(text.text or ""), default=None)
         look = [] if longest is None else find(longest, "../w:rPr")

@@ -9,7 +9,7 @@ import pytest
 
 from bot import gate
 from bot.commands.context import Caller
-from bot.commands.proposals.review_steps import steps_in
+from bot.commands.task_types.review_steps import steps_in
 from bot.commands.upkeep import Upkeep
 from storage.database import Database
 from storage.documents.writers import pdf

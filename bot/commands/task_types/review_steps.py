@@ -2,19 +2,22 @@
 
 import re
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from bot.commands.base import Prose, help_text
 from bot.commands.context import Context
 from bot.commands.proposals.create import propose
 from bot.commands.proposals.node_changes import OnTaskType
 from bot.commands.slow import Slow, SlowCommand
+from bot.commands.task_types.plans import plan_of
+from bot.commands.task_types.signer_fields import retagged, signer_fields, without_signer_fields
 from bot.messages import Reply
 from storage.documents.writers.signature_slots import check_slots
 from tree.deliverables.percentages import settled
 from tree.deliverables.spec import Spec
 from tree.deliverables.spec_faults import faults
 from tree.errors import BadUsage, Refused
+from tree.nodes import Node
 from tree.review_steps import Step
 
 EXAMPLE = "Manager by reviewer, then Partner by lead if fee > 10000"
@@ -47,7 +50,32 @@ def _checked(spec: Spec) -> Spec:
     return spec
 
 
-class TaskReview(OnTaskType, SlowCommand[Spec]):
+def _with_signers_places(task: Node, spec: Spec) -> Spec:
+    """A field that is named for one of the steps becomes that step's place."""
+    from storage.documents.writers.word import try_out
+
+    plan = plan_of(replace(task, deliverable=spec))
+    if not (named := signer_fields(plan.fields, plan.review)):
+        return spec
+    plan = without_signer_fields(plan)
+    spec = replace(spec, fields=tuple(one for one in spec.fields if one.key not in named))
+    if found := [text for _, text in faults(spec)] if spec.fields else ["It would have no other field."]:
+        raise Refused(
+            f"A signer's name and date are not typed, so {', '.join(named)} cannot stay a field. {found[0]}",
+            "Give the step another name, or change the field with `task change`.",
+        )
+    spec = replace(spec, docx=retagged(spec.docx, plan, named), xlsx=retagged(spec.xlsx, plan, named))
+    if template := spec.docx or spec.xlsx:
+        try_out(spec, template, in_bot=True)
+    return spec
+
+
+class Steps(NamedTuple):
+    asked: Spec
+    proposed: Spec
+
+
+class TaskReview(OnTaskType, SlowCommand[Steps]):
     """Proposes who signs a task type's documents, in order. Each step takes a different person."""
 
     words = "task review"
@@ -61,11 +89,11 @@ class TaskReview(OnTaskType, SlowCommand[Spec]):
             raise Refused(f"There is no task type {self.key} that makes a document.", "`tasks` lists them.")
         return replace(task.deliverable, review=steps_in(self.steps))
 
-    def start(self, ctx: Context) -> Slow[Spec]:
-        spec = self.changed(ctx)
-        return Slow(self, lambda _: _checked(spec))
+    def start(self, ctx: Context) -> Slow[Steps]:
+        task, spec = self.task_type(ctx), self.changed(ctx)
+        return Slow(self, lambda _: Steps(spec, _with_signers_places(task, _checked(spec))))
 
-    def finish(self, ctx: Context, result: Spec) -> Reply | Slow[Spec]:
-        if result != self.changed(ctx):  # the task type changed meanwhile
+    def finish(self, ctx: Context, result: Steps) -> Reply | Slow[Steps]:
+        if result.asked != self.changed(ctx):  # the task type changed meanwhile
             return self.start(ctx)
-        return propose(ctx, self.edit(ctx, deliverable=result), self.reason)
+        return propose(ctx, self.edit(ctx, deliverable=result.proposed), self.reason)
