@@ -47,7 +47,7 @@ class Styles:
         self._counters = Counters()
         self._levels: dict[str, tuple[str, dict[int, Level], dict[str, int]]] = {}
         self._restarts: dict[tuple[str, int], int] = {}
-        self._list_settings: dict[tuple[str, int], Element | None] = {}  # by list and depth
+        self._list_levels: dict[tuple[str, int], Element] = {}  # by list and depth
 
     @cached_property
     def _roots(self) -> list[Element]:
@@ -130,7 +130,7 @@ class Styles:
         number, depth = self._place_in_list(settings)
         if number != "0":
             listing = next(at for at, one in enumerate(givers) if value(one, "numPr", "numId"))
-            givers.insert(listing + 1, self._list_settings.get((number, depth)))
+            givers.insert(listing + 1, child(self._list_levels.get((number, depth)), "pPr"))
         left = first = 0.0
         for one in reversed([child(giver, "ind") for giver in givers]):
             if length := attribute(one, "left") or attribute(one, "start"):
@@ -161,6 +161,10 @@ class Styles:
         for one, giver in zip(chain, givers[1:], strict=True):
             depths += [str(by_style.get(attribute(one, "styleId"), "")), value(giver, "ilvl")]
         return number, int(next(filter(None, depths), 0))
+
+    def level(self, settings: Element | None) -> Element | None:
+        """Returns the definition of the list's level that the paragraph is at."""
+        return self._list_levels.get(self._place_in_list(settings))
 
     def number(self, settings: Element | None) -> str:
         """Counts the paragraph that has these properties, and gives its label."""
@@ -206,7 +210,7 @@ class Styles:
             if start := value(override, "startOverride"):
                 self._restarts[number, depth] = starts[depth] = int(start)
         levels = {depth: _level(one, starts.get(depth)) for depth, one in elements.items()}
-        self._list_settings |= {(number, depth): child(one, "pPr") for depth, one in elements.items()}
+        self._list_levels |= {(number, depth): one for depth, one in elements.items()}
         by_style = {value(one, "pStyle"): depth for depth, one in elements.items()}
         return attribute(abstract, "abstractNumId"), levels, by_style
 

@@ -50,19 +50,22 @@ def _convert(document: bytes) -> bytes:
     import dxpdf
     import pypdfium2
 
-    made = bytes(dxpdf.convert(_without_controls(document)))
+    made = bytes(dxpdf.convert(_prepared(document)))
     shown = signs_in("".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(made)))
     if missing := signs_in("".join(_texts(document))) - shown:
         raise Refused(f"it would have left out some of the text, such as “{''.join(missing)[:20]}”.")
     return made
 
 
-def _without_controls(document: bytes) -> bytes:
-    """The document with each content control replaced by its content, which the converter would drop."""
+def _prepared(document: bytes) -> bytes:
+    """The document as it shows, without what the converter gets wrong: it drops content controls, and miscounts."""
     import docx
     from docx.oxml.ns import qn
 
+    from storage.documents.writers.pdf_lists import settle_numbers
+
     opened: Any = docx.Document(io.BytesIO(document))
+    settle_numbers(opened, document)
     for part in (one for one in opened.part.package.iter_parts() if hasattr(one, "element")):
         for control in list(part.element.iter(qn("w:sdt"))):
             for inner in control.findall(f"{qn('w:sdtContent')}/*"):
