@@ -104,9 +104,9 @@ def _with_signatures(data: bytes, cover: Cover, signatures: tuple[Signature, ...
     """The Word file with each signature in its place. It is empty if one of those cannot be found."""
     cover = replace(cover, status=DRAFT, reviewer="", accepted="")
     draft, full = layout(cover, {}), layout(replace(cover, signatures=signatures), {})
-    names = json.dumps([one.name for one in signatures])
+    signers = json.dumps({one.step: one.name for one in signatures})
     job = "storage.documents.writers.stamp_word:signed"
-    return isolation.call(job, draft + full + data, len(draft), len(full), names)
+    return isolation.call(job, draft + full + data, len(draft), len(full), signers)
 
 
 def sign_off(spec: Spec, cover: Cover, signed: Mapping[str, str], note: str = "") -> str:
@@ -135,7 +135,7 @@ def edits(
     for at, index in _slots(texts, pattern):
         shape = pattern[at]
         tokens = [ord(token) - _FIRST_TOKEN for token in _TOKEN.findall(shape)]
-        if unsigned and _TOKEN.sub("", shape).strip() and not any(stamp.values[n] for n in tokens):
+        if unsigned and without_tokens(shape).strip() and not any(stamp.values[n] for n in tokens):
             if texts[index] not in unsigned:
                 blank = next(filter(_expression(shape).fullmatch, unsigned), "")
                 found.append(Edit(index, 0, len(texts[index]), blank, laid_out=True))
@@ -168,7 +168,7 @@ def _slots(texts: Sequence[str], pattern: Sequence[str]) -> Iterator[tuple[int, 
             continue
         start = max((index for near, index in same.items() if near < at), default=-1) + 1
         end = min((index for near, index in same.items() if near > at), default=len(texts))
-        if _TOKEN.sub("", shape).strip():
+        if without_tokens(shape).strip():
             fitting = [n for n in range(start, end) if _expression(shape).fullmatch(texts[n])]
             until = min((near for near in same if near > at), default=len(pattern))
             if len(fitting) == pattern[at:until].count(
@@ -184,6 +184,10 @@ def _slots(texts: Sequence[str], pattern: Sequence[str]) -> Iterator[tuple[int, 
         if len(fitting) == 1 and not texts[fitting[0]].startswith(SIGN_OFFS):
             same[at] = fitting[0]
             yield at, fitting[0]
+
+
+def without_tokens(shape: str) -> str:
+    return _TOKEN.sub("", shape)
 
 
 def _expression(shape: str) -> re.Pattern[str]:

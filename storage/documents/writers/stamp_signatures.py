@@ -1,8 +1,52 @@
-"""Finds where a template's places for signatures stand in a file that a person has edited."""
+"""Bookmarks a draft's places for signatures, and finds them again in a file that a person has edited."""
 
-from collections.abc import Sequence
-from difflib import SequenceMatcher
-from itertools import pairwise
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from typing import Any
+
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+
+from storage.documents.writers.word_runs import text_of
+
+_PREFIX = "_Signs_"  # Word hides a bookmark that begins with an underscore
+_SIGNED = re.compile(r"\bdoc\.(?:signatures|reviewer)\b")
+_START, _ID, _NAME = qn("w:bookmarkStart"), qn("w:id"), qn("w:name")
+
+
+def bookmark_places(document: Any) -> None:
+    """Bookmarks each paragraph of a template that signing fills.
+
+    The name comes from the paragraph's tags, so that in another template it cannot mean another signer.
+    """
+    roots = [part.element for part in document.part.package.iter_parts() if hasattr(part, "element")]
+    id = max((int(one.get(_ID)) for root in roots for one in root.iter(_START)), default=0)
+    seen = Counter[str]()
+    for paragraph in (one for root in roots for one in root.iter(qn("w:p"))):
+        if _SIGNED.search(tags := text_of(paragraph)):
+            seen[tags] += 1
+            id += 1
+            name = f"{_PREFIX}{sha256(tags.encode()).hexdigest()[:12]}_{seen[tags]}"
+            at = int(paragraph.find(qn("w:pPr")) is not None)
+            paragraph.insert(at, OxmlElement("w:bookmarkEnd", {_ID: str(id)}))
+            paragraph.insert(at, OxmlElement("w:bookmarkStart", {_ID: str(id), _NAME: name}))
+
+
+def place_of(paragraph: Any) -> str:
+    """The name of the paragraph's place. Empty if it is none, or two have been joined in it."""
+    own = (one for one in paragraph.iter(_START) if next(one.iterancestors(qn("w:p"))) is paragraph)
+    # LibreOffice saves an empty paragraph's bookmark twice.
+    names = {name for one in own if (name := one.get(_NAME, "")).startswith(_PREFIX)}
+    return names.pop() if len(names) == 1 else ""
+
+
+def outline(paragraphs: Iterable[Any], steps: Sequence[str]) -> list[str]:
+    """The places and the steps' titles in their order, which says whose each place seems to be."""
+    titles = {step.casefold() for step in steps}
+    found = (place_of(one) or text_of(one).strip(" \t:").casefold() for one in paragraphs)
+    return [one for one in found if one in titles or one.startswith(_PREFIX)]
 
 
 def filled_by_signing(draft: Sequence[str], signed: Sequence[str]) -> dict[int, str] | None:
@@ -14,18 +58,3 @@ def filled_by_signing(draft: Sequence[str], signed: Sequence[str]) -> dict[int, 
 def _is_within(old: str, new: str) -> bool:
     letters = iter(new)
     return all(letter in letters for letter in old)
-
-
-def unchanged(draft: Sequence[str], texts: Sequence[str]) -> dict[int, int]:
-    """Where each paragraph of the draft stands in the file, if it is as it was.
-
-    An empty one is known only by its position between two that have words.
-    """
-    old, new = ([at for at, text in enumerate(some) if text.strip()] for some in (draft, texts))
-    matcher = SequenceMatcher(None, [draft[at] for at in old], [texts[at] for at in new], False)
-    same = [(old[a + n], new[b + n]) for a, b, size in matcher.get_matching_blocks() for n in range(size)]
-    found = dict(same)
-    for (a, b), (next_a, next_b) in pairwise([(-1, -1), *same, (len(draft), len(texts))]):
-        if next_a - a == next_b - b:
-            found |= {a + n: b + n for n in range(1, next_a - a) if draft[a + n] == texts[b + n]}
-    return found

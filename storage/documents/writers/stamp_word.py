@@ -13,9 +13,11 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml.ns import qn
 
 from storage.documents.writers.content import DRAFT
-from storage.documents.writers.stamp import SIGN_OFFS, STATUS_TOKEN, Edit, Stamp, edits
-from storage.documents.writers.stamp_signatures import filled_by_signing, unchanged
+from storage.documents.writers.stamp import SIGN_OFFS, STATUS_TOKEN, Edit, Stamp, edits, without_tokens
+from storage.documents.writers.stamp_signatures import filled_by_signing, outline, place_of
 from storage.documents.writers.word_runs import copied, form_of, insert, like, replace, text_of, units_of
+
+_TRIMMED = " \t"  # LibreOffice drops these from the ends of a cell
 
 
 def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
@@ -46,6 +48,11 @@ def stamped(files: bytes, split: int, packed: str, size: int = 0) -> bytes:
 
 def _stamp(paragraphs: list[Any], shapes: list[Any], stamp: Stamp, unsigned: list[str]) -> bool:
     """Returns whether the paragraphs now say all that the stamp's line would."""
+    labels = [without_tokens(text) for text in map(text_of, shapes) if without_tokens(text) != text]
+    trimmed = {label.strip(_TRIMMED): label for label in labels if label.strip()}
+    for paragraph in paragraphs:
+        if (text := text_of(paragraph)) in trimmed and text not in labels:
+            _restore_spaces(paragraph, trimmed[text])
     texts = list(map(text_of, paragraphs))
     found, whole = edits(texts, list(map(text_of, shapes)), stamp, unsigned)
     for edit in found:
@@ -53,6 +60,15 @@ def _stamp(paragraphs: list[Any], shapes: list[Any], stamp: Stamp, unsigned: lis
             for paragraph in _with_twin(paragraphs[edit.paragraph]):
                 _apply(paragraph, edit, shapes)
     return whole
+
+
+def _restore_spaces(paragraph: Any, text: str) -> None:
+    """Gives the paragraph the spaces at the ends of `text`, from which it differs in no other way."""
+    for one in _with_twin(paragraph):
+        if (now := text_of(one)) != text:
+            replace(one, len(now.rstrip(_TRIMMED)), len(now), text[len(text.rstrip(_TRIMMED)) :])
+            if words := text.lstrip(_TRIMMED):
+                replace(one, 0, len(now) - len(now.lstrip(_TRIMMED)), text.removesuffix(words))
 
 
 def _apply(paragraph: Any, edit: Edit, shapes: list[Any]) -> None:
@@ -70,34 +86,36 @@ def _apply(paragraph: Any, edit: Edit, shapes: list[Any]) -> None:
         replace(paragraph, edit.start, edit.end, edit.text)
 
 
-def signed(files: bytes, split: int, size: int, names: str) -> bytes:
+def signed(files: bytes, split: int, size: int, packed: str) -> bytes:
     """Fills the places for signatures in the last of three files. It is empty unless every signer has one.
 
     Before it come the draft that it was edited from, and from `split` on that draft with its signatures.
     """
     parts = files[:split], files[split : split + size], files[split + size :]
     draft, full, document = (docx.Document(io.BytesIO(part)) for part in parts)
-    before: list[str] = []
-    filled: dict[int, str] = {}
-    models: dict[int, tuple[Any, Any]] = {}
+    signers: dict[str, str] = json.loads(packed)  # by step
+    models: list[tuple[Any, Any]] = []
     for roots in zip(_roots(draft), _roots(full), strict=True):
         old, new = map(_within, roots)
         if (found := filled_by_signing(list(map(text_of, old)), list(map(text_of, new)))) is None:
             return b""
-        filled |= {len(before) + at: text for at, text in found.items()}
-        models |= {len(before) + at: (old[at], new[at]) for at in found}
-        before += map(text_of, old)
+        models += [(old[at], new[at]) for at in found]
+    had, has = ("\n".join(text_of(pair[side]) for pair in models) for side in (0, 1))
+    was, now = (outline(_within(one.element.body), list(signers)) for one in (draft, document))
+    if was != now or any(has.count(name) <= had.count(name) for name in signers.values()):
+        return b""
     for one in document.element.body.findall(qn("w:p")):
         if text_of(one).startswith(SIGN_OFFS) and _is_only_text(one):  # it was added on submitting
             one.getparent().remove(one)
-    paragraphs = _paragraphs(document)
-    places = unchanged(before, [text_of(one) for one in paragraphs]) | _in_same_tables(draft, document)
-    had, has = ("\n".join(texts[at] for at in filled) for texts in (before, filled))
-    if filled.keys() - places.keys() or any(has.count(one) <= had.count(one) for one in json.loads(names)):
-        return b""
-    for at, (unsigned, model) in models.items():
-        for paragraph in _with_twin(paragraphs[places[at]]):
-            _sign(paragraph, unsigned, model, _part_of(full, model), _part_of(document, paragraph))
+    places = [(name, one) for one in _paragraphs(document) if (name := place_of(one))]
+    for unsigned, model in models:
+        own, text = [one for name, one in places if name == place_of(unsigned)], text_of(unsigned)
+        if {text_of(one).strip(_TRIMMED) for one in own} != {text.strip(_TRIMMED)}:
+            return b""
+        for place in own:
+            _restore_spaces(place, text)
+            for paragraph in _with_twin(place):
+                _sign(paragraph, unsigned, model, _part_of(full, model), _part_of(document, paragraph))
     document.save(saved := io.BytesIO())
     return saved.getvalue()
 
@@ -112,23 +130,6 @@ def _sign(paragraph: Any, unsigned: Any, model: Any, source: Any, target: Any) -
             first, last = (sum(one.is_text for one in old[:at]) for at in (start, end))
             replace(paragraph, first, last, "")
             insert(paragraph, first, old, start, copied(new[a:b], source, target))
-
-
-def _in_same_tables(draft: Any, document: Any) -> dict[int, int]:
-    """Where the paragraphs of each unchanged table stand, whatever was written before or after it."""
-    old, new = _tables(draft), _tables(document)
-    single = (texts for texts in old if any(texts) and len(old[texts]) == len(new.get(texts, ())) == 1)
-    return {a: b for texts in single for a, b in zip(old[texts][0], new[texts][0], strict=True)}
-
-
-def _tables(document: Any) -> dict[tuple[str, ...], list[list[int]]]:
-    """The numbers of each table's paragraphs, by their texts."""
-    numbers = {one: at for at, one in enumerate(_paragraphs(document))}
-    found: dict[tuple[str, ...], list[list[int]]] = {}
-    for table in document.element.body.iter(qn("w:tbl")):
-        inside = _within(table)
-        found.setdefault(tuple(map(text_of, inside)), []).append([numbers[one] for one in inside])
-    return found
 
 
 def differences(files: bytes, split: int) -> bytes:

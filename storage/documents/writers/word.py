@@ -31,6 +31,7 @@ from storage.documents.writers.content import (
 from storage.documents.writers.pictures import key_of
 from storage.documents.writers.prose import plain
 from storage.documents.writers.signature_slots import check_slots
+from storage.documents.writers.stamp_signatures import bookmark_places
 from storage.documents.writers.template_conditions import (
     FILTERS,
     Conditions,
@@ -92,6 +93,8 @@ def fill(template: Template, values: dict[str, Any], needed: Sequence[str] = ())
     values = _with_inserts(with_formats(with_unrounded(values, values[UNROUNDED]), values[SHOWN]))
     environment = _Environment(values, document, loading=bool(needed))
     try:
+        if values["doc"]["status"] == DRAFT:
+            bookmark_places(document.get_docx())
         document.render(values, environment, autoescape=True)
         recolour_runs(document.docx.element, document.docx.styles.element)
         expand(document.docx, environment.inserts)

@@ -223,3 +223,34 @@ def test_what_a_person_adds_beside_a_mark_stays():
 
     lines = text(letters(cells, edited(add))[1])
     assert lines[0] == f"{ACCEPTED}▣" and "Max Obi\nManager\n4 May▣" in lines
+
+
+def grid(document):
+    """The second column is empty in a draft, as that of a step which is not always needed."""
+    lines = slot("Manager", "name"), slot("Partner", "name"), "Manager", slot("Partner", "step")
+    lines += f"Signed {slot('Manager', 'date')}", slot("Partner", "date"), "Checked by {{ doc.reviewer }}"
+    for cell, line in zip(document.add_table(4, 2)._cells, lines, strict=False):
+        cell.text = line
+
+
+def test_a_block_is_signed_though_an_editor_trimmed_its_cells_and_lines_were_added():
+    def resave(document):
+        for one in document.element.xpath("//w:tc//w:t"):
+            one.text = (one.text or "").strip()
+        for one in document.element.xpath("//w:bookmarkStart"):  # as LibreOffice saves them
+            one.addnext(deepcopy(one))
+        document.tables[0].cell(0, 1).add_paragraph("Added")
+
+    direct, submitted = map(text, letters(grid, edited(resave)))
+    submitted.remove("Added")
+    assert submitted == direct and "Signed 4 May" in direct
+
+
+@pytest.mark.parametrize(("row", "words"), [(0, "Somebody Else"), (1, "Partner")])
+def test_nobody_signs_beside_another_name_or_title(row, words):
+    def reword(document):
+        document.tables[0].cell(row, 0).paragraphs[0].runs[-1].text = words
+
+    lines = text(letters(grid, edited(reword))[1])
+    [record] = [line for line in lines if line.startswith("Review record")]
+    assert "Signed 4 May" not in lines and "Max Obi" in record
