@@ -237,11 +237,7 @@ def queue_card(org: Org, found: DeliverableView) -> Message:
         *([cover.other_editors] if cover.other_editors[1] else []),
         *([(f"Revision {cover.revision} made by", made_by)] if cover.made_by else []),
         *found.returns,
-        *([("Changed", _some(cover.changes))] if cover.changes else []),
-        *(
-            (f"Changed since {org.name_of(one.actor)} signed revision {number}", _some(changes) or "Erased")
-            for one, number, changes in found.unseen
-        ),
+        *_change_facts(org, cover, found.unseen),
         *((filing.label, _filed(filing)) for filing in found.filings.values()),
         *step_facts(org, deliverable.body.steps, found.review),
         *ruling_facts(deliverable.body.rulings),
@@ -407,6 +403,19 @@ def _troubles(deliverable: Deliverable) -> list[str]:
         "A check is stopped until a lead settles this, so there is no verdict and no document.": evaluation.stopped,
     }
     return [f"{heading}\n{_some(items)}" for heading, items in kinds.items() if items]
+
+
+def _change_facts(org: Org, cover: Cover, unseen: tuple[Unseen, ...]) -> list[Fact]:
+    """What this revision changed, and what changed since each person signed. No list is given twice."""
+    signers: dict[tuple[int, tuple[str, ...]], list[str]] = {}
+    for one, number, changes in unseen:
+        signers.setdefault((number, changes), []).append(org.name_of(one.actor))
+    since = [
+        (f"Changed since {' and '.join(names)} signed revision {number}", _some(changes) or "Erased")
+        for (number, changes), names in signers.items()
+    ]
+    own = _some(cover.changes)
+    return [("Changed", own), *since] if own and all(own != text for _, text in since) else since
 
 
 def _some(items: tuple[str, ...]) -> str:

@@ -70,5 +70,7 @@ def _changes(tx: Transaction, span: Sequence[Deliverable]) -> tuple[str, ...]:
         before = by_picture(then, old.values, dict(span[-1].body.pictures), pictures)
         after = by_picture(now, new.values, pictures, pictures)
         return tuple(differences_across(then, now, before, after)) or ("No value changed",)
+    if len(span) == 2:
+        return span[0].body.cover.changes
     covers = (one.body.cover for one in reversed(span[:-1]))
     return tuple(f"Revision {cover.revision}: {change}" for cover in covers for change in cover.changes)

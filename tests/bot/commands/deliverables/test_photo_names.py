@@ -85,7 +85,8 @@ async def test_a_deletion_moves_no_name_for_claude_or_the_form_and_erasure_reach
     card = (await cards(office, HARBOR, root.ts, 3))[-1]
     await office.settled()
     assert colours((await attached(office, HARBOR, root.ts))[-1]) == {FIRST: "red", THIRD: "blue"}
-    assert card.shown.count("Pic in row 1 (Roof): another picture") == 2 and "Changed since" in card.shown
+    assert card.shown.count("Pic in row 1 (Roof): another picture") == 1 and "Changed since" in card.shown
+    assert card.shown.count("Changed") == 1  # the two lists are the same, picture included
 
     cli.ok("--as", "owner", "erase", "--answer", id, "--yes")
     left = [cli.sql(f"SELECT * FROM {table}") for table in ("attachment_names", "deliverables")]

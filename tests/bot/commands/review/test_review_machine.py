@@ -190,9 +190,10 @@ class Office(RuleBasedStateMachine):
             label: text for label, text in self.card(revision).facts if label.startswith("Changed since")
         }
         last = {who for one in document for who in one.ever_signed if self.chained}
-        assert len(shown) == len(last)
+        names = {label: label.split()[2:-3:2] for label in shown}  # Changed since A and B signed revision 1
+        assert sorted(who for some in names.values() for who in some) == sorted(last)
         for who in last:
-            [(label, changes)] = [pair for pair in shown.items() if f" {who} signed" in pair[0]]
+            [(label, changes)] = [pair for pair in shown.items() if who in names[pair[0]]]
             one = document[int(label.rpartition(" ")[2]) - 1]
             assert who in one.ever_signed
             if not (one.submitted or revision.submitted):
