@@ -199,6 +199,14 @@ def unit_and_scale(code: str, value: float) -> tuple[str, int]:
     return "percent" if is_only_a_sign else section.unit, section.thousands
 
 
+def places_shown(code: str, value: float) -> int | None:
+    """The decimal places that a format rounds this number to, if it does. 15% has two."""
+    section = _section(code, value)[0]
+    if not section.places_are_fixed or section.is_time or section.is_fraction or section.thousands:
+        return None
+    return section.places + 2 * section.percents
+
+
 def with_display(plain: str, shown: str) -> str:
     """Adds what the cell shows, unless that reads back as the same number."""
     same = plain.endswith("%") == ("%" in shown) and _reads_as(

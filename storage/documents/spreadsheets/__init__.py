@@ -44,6 +44,8 @@ class Cells:
     hidden_columns: set[int] = field(default_factory=set)
     sums: dict[int, Sums] = field(default_factory=dict)  # by row
     units: dict[int, dict[int, str]] = field(default_factory=dict)  # that formats show, by column and row
+    # By column and row, the decimal places shown of each number that holds more.
+    places: dict[int, dict[int, int]] = field(default_factory=dict)
     column_notes: dict[int, list[Note]] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     columns: list[list[object]] = field(default_factory=list)  # the same values as `rows`

@@ -28,6 +28,7 @@ from storage.documents.spreadsheets.total_labels import (
     is_telling,
     may_be_a_name,
 )
+from tree.rule_dates import MONTH
 
 TOTAL, SUMMARY = "totals", "averages or the like"
 SECTION, NOTE, REPEAT = "section titles", "notes", "the heading again"
@@ -38,6 +39,7 @@ LAST_ROWS = 10  # where averages are looked for
 LONG_TABLE_ROWS, LONG_TABLE_COLUMNS = 20_000, 3  # past so many rows, only so many columns are added up
 
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{3}){1,5}(?:\.[0-9]+)?")
+_A_MONTH = re.compile(rf"{MONTH}\.?(?:[ -][0-9]{{2,4}})?", re.IGNORECASE)
 _PROSE = re.compile(
     r"[*†#(]|(?:notes?|source|prepared|printed|generated|page|end of)\b|\S+(?: \S+){4}", re.IGNORECASE
 )
@@ -292,8 +294,13 @@ class _Sorter:
         is_wide = sum(map(bool, self.heading.names)) > 2
         is_first_cell = len(some) == 1 and not any(self.heading.names[: min(some)])
         if is_first_cell and (is_wide or stands_apart) and at < last and self.heading.values:
-            return SECTION
+            return "" if self._is_one_of_the_months(at, min(some)) else SECTION
         return ""
+
+    def _is_one_of_the_months(self, at: int, column: int) -> bool:
+        """Whether the next row names another month in the same column, so that this one just has no figures."""
+        own, following = (shown(row[column]).strip() for row in (self.rows[at], self.rows[at + 1]))
+        return own != following and all(map(_A_MONTH.fullmatch, (own, following)))
 
     def _kind_of_total(self, at: int, labels: list[str], last: int) -> str:
         has_gaps = len(filled(self.rows[at])) < self.usual

@@ -9,12 +9,12 @@ from storage import file_limits
 from storage.documents.parsers import choose_parser, symbols, text, text_marks, workbook
 from storage.documents.parsers.archive import Archive
 from storage.documents.parsers.grid import letters
-from storage.documents.parsers.number_formats import unit_and_scale, unit_in
+from storage.documents.parsers.number_formats import places_shown, unit_and_scale, unit_in
 from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.sheets import UNCALCULATED, Layout, Range, Style
 from storage.documents.spreadsheets import Cells, Note, Sums, rows_named
 from storage.documents.spreadsheets.by_column import ByColumn
-from storage.documents.spreadsheets.units import is_money, negative_side, side_of
+from storage.documents.spreadsheets.units import negative_side, side_of
 from tree.errors import Refused
 
 _ROWS_AT_ONCE = 500
@@ -119,16 +119,14 @@ def _squared(cells: Cells) -> Cells:
 
 def _telling(styles: Sequence[Style]) -> set[Style]:
     """The styles that change what a value means. Finding the cells of the others would double the time."""
-    shown = {style: [unit_and_scale(style.code, value) for value in (1, -1)] for style in styles}
-    units = {unit for both in shown.values() for unit, _ in both}
-    several = len({unit for unit in units if unit not in ("", "%")}) > 1
     return {
         style
         for style in styles
         if style.look.struck
         or style.look.font
         or _PADDED.fullmatch(style.code)
-        or any(scale or (unit and (several or not is_money(unit))) for unit, scale in shown[style])
+        or any(any(unit_and_scale(style.code, value)) for value in (1, -1))
+        or places_shown(style.code, 1) is not None
     }
 
 
@@ -146,12 +144,27 @@ def _apply_texts(cells: Cells, layout: Layout) -> None:
         elif isinstance(value, str):
             cells.rows[at][column] = _as_read(value, written)
         elif isinstance(value, int | float):  # an ODS gives what a cell shows, and not its format
+            _keep_places(cells, at, column, value, _places_in(shown, value))
             if re.fullmatch(r"0[0-9]+", shown) and int(shown) == value:
                 cells.rows[at][column] = shown
             elif (unit := unit_in(shown)) and any(map(str.isdigit, shown)):
                 cells.units.setdefault(column, {})[at] = unit
     if unsure or UNCALCULATED in layout.notes:
         cells.notes.append(Note(UNCALCULATED, doubt=True))
+
+
+def _places_in(shown: str, value: float) -> int | None:
+    """The decimal places to which a number was rounded to be shown so. 1,234 may have three or none."""
+    groups, percent = re.findall(r"[0-9]+", shown), 2 * ("%" in shown)
+    for places in (len(groups[-1]) if groups[1:] else 0, 0) if groups else ():
+        if abs(abs(value) * 10 ** (places + percent) - float("".join(groups))) <= 0.5:
+            return places + percent
+    return None
+
+
+def _keep_places(cells: Cells, at: int, column: int, value: float, places: int | None) -> None:
+    if places is not None and (shown := round(value, places)) != value and shown != float(f"{value:.15g}"):
+        cells.places.setdefault(column, {})[at] = places
 
 
 def _as_read(value: str, written: str) -> str:
@@ -199,6 +212,7 @@ def _apply_styles(cells: Cells, layout: Layout) -> None:
                 unit = _SCALE.sub("", unit).strip()
             if unit:
                 cells.units.setdefault(column, {})[at] = unit
+            _keep_places(cells, at, column, value, places_shown(style.code, value))
             if _PADDED.fullmatch(style.code) and value == int(value):
                 cells.rows[at][column] = str(int(value)).zfill(len(style.code))
     for column in scaled:

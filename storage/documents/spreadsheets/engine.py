@@ -6,7 +6,7 @@ import re
 import tempfile
 import time
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import IO, Any
 
@@ -46,6 +46,7 @@ _ONLY_SELECT = (
     "Only one SELECT can be run.",
     "Nothing can be changed. A PIVOT must list its values, with IN (…).",
 )
+_SIGNS = {"percent": "%"} | {sign: sign for sign in "£$€¥₹"}  # by the units that a made workbook shows
 _NEEDS_QUOTES = ('"', "\x1f", "\n", "\r")
 _ROWS_AT_ONCE = 500  # few enough for their cells to stay in the processor's cache
 
@@ -130,6 +131,7 @@ def run(
     doubted: dict[str, list[int]] = {
         name: [] if name.endswith(LEFT_OUT) else one["doubted"] for one in tables for name in _views(one)
     }
+    places = {one["title"]: {name.lower(): count for name, count in one["places"].items()} for one in tables}
     with duckdb.connect(config=SETTINGS) as db:
         try:
             trees = [parsed(db, sql) for sql in statements]
@@ -153,10 +155,10 @@ def run(
                 )
                 units = _units(tree, tables, heads)
                 if make:
-                    made = _made(heads, rows, count, _percents(heads, rows, units), *make)
+                    made = _made(heads, rows, count, units, *make)
                 shown = [[_plain(cell) for cell in row] for row in rows[:most]]
                 said = (
-                    surprises.examined(db, tree, titles, doubted, deadline)
+                    surprises.examined(db, tree, titles, doubted, places, deadline)
                     if len(statements) == 1
                     else ([], [], {})
                 )
@@ -269,9 +271,19 @@ def _value(cell: Any) -> Any:
     if isinstance(cell, float):
         number = Decimal(f"{cell:.15g}")
         return number if number.is_finite() else f"{cell} (not a number: divided by zero?)"
+    if isinstance(cell, timedelta):
+        return _duration(cell)
     if isinstance(cell, list):
         return ", ".join(str(_value(one)) for one in cell)
     return cell if cell is None or isinstance(cell, str | int | Decimal | date) else str(cell)
+
+
+def _duration(length: timedelta) -> str:
+    """As a sheet shows it, such as 26:00:00 or -16:00:00, unless it is whole days."""
+    if length and not length % timedelta(days=1):
+        return f"{length.days} {'day' if abs(length.days) == 1 else 'days'}"
+    hours, rest = divmod(abs(length), timedelta(hours=1))
+    return f"{'-' if length < timedelta() else ''}{hours}{str(rest).removeprefix('0')}"
 
 
 def _plain(cell: Any) -> Any:
@@ -299,7 +311,12 @@ def _percents(
 
 
 def _made(
-    heads: list[str], rows: list[list[Any]], count: int, percents: list[int], name: str, style: str
+    heads: list[str],
+    rows: list[list[Any]],
+    count: int,
+    units: dict[str, list[tuple[str, float]]],
+    name: str,
+    style: str,
 ) -> bytes:
     from storage.documents.writers import chart, workbook
 
@@ -308,6 +325,13 @@ def _made(
             f"The result has {count:,} rows, and a file takes {len(rows):,}.", "Filter or group them."
         )
     title, _, ending = name.rpartition(".")
+    percents = _percents(heads, rows, units)
+    signs = {
+        at: sign
+        for at, head in enumerate(heads)
+        for unit, sign in _SIGNS.items()
+        if units.get(head) == [(unit, 1.0)]
+    }
     if ending == "png":
         heads = [f"{head} (%)" if at in percents else head for at, head in enumerate(heads)]
         rows = [
@@ -318,5 +342,5 @@ def _made(
     return (
         workbook.as_csv(heads, rows)
         if ending == "csv"
-        else workbook.as_xlsx([workbook.Sheet(title, heads, rows, percents)])
+        else workbook.as_xlsx([workbook.Sheet(title, heads, rows, percents, signs)])
     )

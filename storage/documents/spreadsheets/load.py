@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from statistics import mode
 from typing import Any
 
 from storage import file_limits
@@ -102,8 +103,25 @@ def _table(sheet: Cells, start: int, heading: Heading, found: Body) -> tuple[Tab
     gone = dict.fromkeys(above, "above the heading") | found.left_out
     left_out = [(at + 1, why, _gone(sheet, found, at)) for at, why in gone.items()]
     blanks = {name: count for name in names.values() if (count := typed[name].values.count(""))}
+    places = {}
+    for at, finer in sheet.places.items():
+        shown = [finer[row] for row in rows if row in finer]
+        if shown and at in names and types[name := names[at]].startswith(_NUMBERS):
+            places[name] = mode(shown)
+            said = f"“{name}” holds more decimals than the sheet shows ({places[name]}) in {len(shown):,} of its cells."
+            notes.append(Note(said, column=name))
     return Table(
-        sheet.name, sheet.hidden, len(rows), types, notes, left_out, len(parquet), units, labels, blanks
+        sheet.name,
+        sheet.hidden,
+        len(rows),
+        types,
+        notes,
+        left_out,
+        len(parquet),
+        units,
+        labels,
+        blanks,
+        places,
     ), parquet
 
 

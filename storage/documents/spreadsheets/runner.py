@@ -40,6 +40,7 @@ class Table(NamedTuple):
     units: dict[str, str]  # of the columns whose cells or heading give one
     labels: dict[str, list[str]]  # the columns that may be labels, each with any two spellings of one number
     blanks: dict[str, int]  # how many, in each column that has any
+    places: dict[str, int]  # the decimals shown, of the columns whose cells hold more
 
 
 class Source(NamedTuple):
@@ -159,7 +160,7 @@ class Spreadsheets:
         return [
             {"names": one.names, "start": one.start, "size": one.table.size, "columns": one.table.columns}
             | {"left_out": one.table.left_out if wants_left_out else None, "units": one.table.units}
-            | {"labels": one.table.labels, "title": self._title(one)}
+            | {"labels": one.table.labels, "title": self._title(one), "places": one.table.places}
             | {"doubted": [row for note in one.table.notes for row in note.rows]}
             for one in self.sources
         ]

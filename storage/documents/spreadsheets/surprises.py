@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import duckdb
 
-from storage.documents.spreadsheets import Note, coarsening
+from storage.documents.spreadsheets import Note, as_shown, coarsening
 from storage.documents.spreadsheets.account import (
     EXAMPLES,
     MOST_UNDATED,
@@ -38,6 +38,7 @@ def examined(
     query: Node,
     titles: Mapping[str, str],
     doubted: Mapping[str, list[int]],
+    places: as_shown.Places,
     deadline: float,
 ) -> tuple[list[Note], list[Note], dict[str, list[int]]]:
     """The account, the doubts with their remedies, and the `doubted` rows that the query never reads, by table.
@@ -62,7 +63,7 @@ def examined(
         for parts in risky:
             try:
                 select = Select(db, *parts)
-                _examine(select, titles, account, losses)
+                _examine(select, titles, places, account, losses)
                 if (name := _only_reading(select, query, titles)) and doubted[name]:
                     unread[name] = rows_never_read(select, doubted[name])
             except duckdb.Error as error:
@@ -104,7 +105,9 @@ def _stacks(node: Node) -> bool:
     return node.get("type") == "PIVOT" and bool(node["unpivot_names"])
 
 
-def _examine(select: Select, titles: Mapping[str, str], lines: list[Note], losses: list[Note]) -> None:
+def _examine(
+    select: Select, titles: Mapping[str, str], places: as_shown.Places, lines: list[Note], losses: list[Note]
+) -> None:
     if select.node["type"] != "SELECT_NODE":
         kept, every = (
             select.count(select.sql(**select.node | {"setop_all": one, "modifiers": []}))
@@ -142,6 +145,7 @@ def _examine(select: Select, titles: Mapping[str, str], lines: list[Note], losse
         )
         losses += [Note(text, doubt=True), _KEEP]
     _examine_conditions(account, blanks, lines, losses)
+    losses += as_shown.notes(account, places)
 
 
 def _examine_conditions(account: Account, blanks: Blanks, lines: list[Note], losses: list[Note]) -> None:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ Cell = str | int | Decimal | float | bool | date | None
 MAX_CELL_CHARS = 32_767  # Excel's
 EXCEL_DIGITS = 15
 _WIDTH_SAMPLE = 500
+_MONEY = {"0": "#,##0", "#,##0.0": "#,##0.00", "": "#,##0.00####"}  # in place of a plain number's format
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
 
@@ -27,6 +28,7 @@ class Sheet(NamedTuple):
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     percents: Sequence[int] = ()  # the columns whose numbers are fractions, to be shown as 15%
+    signs: Mapping[int, str] = {}  # by column: a currency sign, or % for numbers that are no fractions
 
 
 def as_xlsx(sheets: Sequence[Sheet]) -> bytes:
@@ -51,6 +53,8 @@ def _write(book: Any, page: Any, sheet: Sheet) -> None:
     for column, name in enumerate(sheet.columns):
         cells = [row[column] for row in sheet.rows]
         code = _number_format(cells, column in sheet.percents)
+        if code is not None and (sign := sheet.signs.get(column)):
+            code = f'{code or "General"}"%"' if sign == "%" else f'"{sign}"{_MONEY.get(code, code)}'
         number = book.add_format({"num_format": code or "General"})
         head = {
             "bold": True,
