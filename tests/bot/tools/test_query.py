@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from bot.tools.query_rows import in_recording
 from tests.fakes.claude import Cite, Use
+from tests.storage.documents.test_table_formats import RENTS
 from tests.support.deliverable_firm import attached, cards, deliver
 from tests.support.deliverables import firm_file as firm_file
 from tests.support.deliverables import office as office
@@ -205,3 +206,13 @@ async def test_rows_that_were_typed_from_a_query_are_tried_too(office):
     sent = await office.slack.mention(TECH, HARBOR, "density-report for lift A-1", files=files)
     [shown] = await cards(office, HARBOR, sent.ts)
     assert "90.2, in row 4 of attached/g.csv" in shown.shown
+
+
+async def test_claude_and_the_card_are_told_of_decimals_that_decide_unseen(office):
+    query = {"paths": ["attached/rent.xlsx"], "sql": "select count(*) from data where Balance > 0"}
+    office.claude.script(Use("files_query", query), Cite(("Three owe rent.", "[3]")))
+    sent = await office.slack.mention(TECH, HARBOR, "Arrears?", files=[office.slack.file("rent.xlsx", RENTS)])
+    [card] = await cards(office, HARBOR, sent.ts)
+    said = "more decimals than they show, and that decides “Balance > 0” for 2 rows"
+    assert said in card.shown and "more decimals than they show" in str(office.claude.requests[-1])
+    assert "Sources, checked" in card.shown
