@@ -63,7 +63,7 @@ async def added(runtime, direct, tool):
     await runtime.db.write(lambda tx: requests.add(tx, request))
     ours, theirs = [], []
     for _ in range(CALLS):
-        executor = ToolExecutor(runtime, request, Journal(), read_channel=None, drawn=None)
+        executor = ToolExecutor(runtime, request, Journal(), read_channel=None, drawn=None, attachments={})
         _, text = await timed(
             executor.use("connectors_call", {"tool": f"crm.{tool}", "arguments": arguments}), ours
         )
