@@ -11,6 +11,7 @@ MAX_VALUE_BYTES = 40
 
 _SLOT = re.compile(r"\{(\w+)\}")
 _COUNTER = re.compile(r"N{1,6}")
+_RUN = re.compile(r"[0-9]+|[^\W0-9_]+")
 _LITERAL = re.compile(r"[\w(][\w .,()&+\-]*(?<![ .])")
 
 
@@ -43,14 +44,14 @@ def stem(pattern: str, values: Mapping[str, str], number: int) -> str:
 
 def name_of(pattern: str) -> str:
     """The part of a pattern that makes a document's number, whichever folder it is filed in."""
-    return pattern.rpartition("/")[2].casefold()
+    return re.sub(r"[ ._-]+", "-", pattern.rpartition("/")[2].casefold())
 
 
 def highest(pattern: str, values: Mapping[str, str], paths: Iterable[str]) -> int:
     """The highest number among files that follow the convention, whoever made them and wherever they lie.
 
     A name with no word of its own, as in Reports/{NNN}, would fit photos too. It counts only under a folder
-    whose name holds its own folder's.
+    whose name holds its own folder's. One with such a word, or the project's key, counts with any separators.
     """
     home, _, last = pattern.rpartition("/")
     parts = _SLOT.split(last)
@@ -64,8 +65,34 @@ def highest(pattern: str, values: Mapping[str, str], paths: Iterable[str]) -> in
             all(word in folder.casefold() for word in words) if words else folder == stem(home, values, 0)
         )
 
-    names = (name for folder, _, name in (path.rpartition("/") for path in paths) if counts(folder))
-    return max((int(match[1]) for name in names if (match := numbered.match(name))), default=0)
+    names = [name for folder, _, name in (path.rpartition("/") for path in paths) if counts(folder)]
+    matches = [numbered.match(name) for name in names]
+    if anywhere or "project" in parts[1::2]:
+        loose = re.compile(_loose_shape(parts, values))
+        matches += [loose.match(_hyphenated(name)) for name in names]
+    return max((int(match[1]) for match in matches if match), default=0)
+
+
+def _hyphenated(text: str) -> str:
+    """In lower case, with one hyphen after each run of letters or of digits, and no other separator."""
+    return "".join(f"{run}-" for run in _RUN.findall(text.casefold()))
+
+
+def _loose_shape(parts: list[str], values: Mapping[str, str]) -> str:
+    """Matches hyphenated names. A date or a year in the number's place is no number."""
+    shape = ""
+    for at, part in enumerate(parts):
+        if at % 2 == 0:
+            shape += _hyphenated(part) if part or at == 0 else "?"  # two slots may run together
+        elif _COUNTER.fullmatch(part):
+            year = "(?:19|20)[0-9]{2}-"
+            dated = rf"[0-9]{{2}}-[0-9]{{2}}-{year}|{year}" + ("[0-9]{2}-" if len(part) == 4 else "")
+            shape += rf"(?!{dated})([0-9]{{{len(part)},{max(len(part), 4)}}})(?![0-9])-"
+        elif part in ("project", "task"):
+            shape += _hyphenated(_safe(values[part]))
+        else:
+            shape += f"{_shape(part, values)}-"
+    return shape
 
 
 def _shape(slot: str, values: Mapping[str, str]) -> str:
