@@ -1,5 +1,6 @@
 """What people typed into a document's form, and the warning of a revision that is made without it."""
 
+import re
 from collections import Counter
 from itertools import zip_longest
 from typing import NamedTuple
@@ -45,15 +46,22 @@ def typed_in(tx: Transaction, latest: Deliverable) -> tuple[Typed, ...]:
     return tuple(found)
 
 
+def _stands_in(text: str, now: str) -> bool:
+    """A word or two may be there by chance, so they count only as a sentence of their own."""
+    if len(text.split()) >= 4:
+        return text in now
+    if text == now or not any(map(str.isalpha, text)):
+        return text == now
+    return bool(re.search(rf"(?:^|[.!?;]\s+|\n){re.escape(text.rstrip('.'))}(?:[.;](?!\S)|\n|$)", now))
+
+
 def typed_and_dropped(edits: tuple[Typed, ...], spec: Spec, values: Fields, revision: int) -> list[str]:
     """A warning for each edit that `values` undo. Words are kept if they stand inside a longer text."""
     cells, warnings = cells_of(values), []
     labels = {one.key: one.label for top in spec.fields for one in (top, *top.columns)}
 
     def count(key: str, text: str) -> int:
-        if len(text.split()) < 4:  # a word or two may be there by chance
-            return cells[key, text]
-        return sum(times for (name, now), times in cells.items() if name == key and text in now)
+        return sum(times for (name, now), times in cells.items() if name == key and _stands_in(text, now))
 
     for edit in edits:
         undone = [("Added", *cell) for cell, times in edit.added.items() if count(*cell) < times]
