@@ -56,6 +56,7 @@ class Line(NamedTuple):
     id: str = ""  # of a channel's message, by which Claude can ask for its replies
     files: tuple[str, ...] = ()  # the paths of its attachments
     opened: tuple[FileRead, ...] = ()  # of a gap: the files that it lists, to be checked for changes
+    lead: str = ""  # of a review of a document: what was done, and to which revision
 
 
 class Brief(NamedTuple):
@@ -179,4 +180,4 @@ def line_text(line: Line, zone: str) -> str:
     attributes = {"from": line.speaker, "at": minute_of(line.at, zone)} if line.speaker else {}
     attributes |= {name: value for name, value in (("role", line.role), ("id", line.id)) if value}
     text = f'About your answer that begins "{line.about}":\n{line.text}' if line.about else line.text
-    return tagged(line.kind, text, attributes)
+    return tagged(line.kind, f"{line.lead}:\n{text}" if line.lead else text, attributes)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bot.chat.mention_names import name_of, with_names
 from bot.chat.platform import MENTION, Chat, ChatError, Said, Transcript, remembered
 from bot.command_text import without_secret
+from bot.commands.answers.reasons import reason_lines
 from bot.messages import counted, listed
 from bot.prompt.builder import HANDED_IN, Line
 from bot.prompt.setting import roles_of
@@ -70,15 +71,18 @@ async def history(
     unseen_by_bot = [] if request.unposted else chat.caveats(request)
     gaps += [Gap(request.at, BEFORE_MESSAGE, text, text) for text in unseen_by_bot]
     attachments = await _by_path(db, request, said)
+    reasons: list[Line] = []
     if any(turn.handed_in for turn in earlier):
         earlier = await db.read(partial(with_values, org=org.key, turns=earlier))
+        reasons = await db.read(lambda tx: reason_lines(tx, org, request, earlier, turns, time.time()))
     by_id = {turn.request.id: turn for turn in (*turns, *earlier)}
     paths = {file.id: path for path, file in attachments.items()}
     versions: dict[str, Versions] = {}
     if any(one.files for one in said):
         versions = await db.read(lambda tx: versions_of(tx, request, earlier, said, paths))
     placed, of_files = with_last_copies(said, request, earlier, paths)
-    lines = _weave(placed, earlier, [*gaps, *of_files, *sent_again(placed, request, paths)], by_id, paths)
+    gaps_and_files = [*gaps, *of_files, *sent_again(placed, request, paths)]
+    lines = _weave(placed, earlier, reasons, gaps_and_files, by_id, paths)
     lines, dropped = _fit([*lines, _line(request, by_id, paths)])
     caveats = [*dict.fromkeys(gap.caveat for gap in gaps if gap.caveat), *_unread(lines)]
     if unplaced:
@@ -224,9 +228,14 @@ def _tally(what: str, count: int) -> str:
 
 
 def _weave(
-    said: list[Said], earlier: list[Turn], gaps: list[Gap], by_id: dict[str, Turn], paths: dict[str, str]
+    said: list[Said],
+    earlier: list[Turn],
+    reasons: list[Line],
+    gaps: list[Gap],
+    by_id: dict[str, Turn],
+    paths: dict[str, str],
 ) -> list[Line]:
-    """Puts messages, answers and gaps in order.
+    """Puts messages, answers, reviewers' reasons and gaps in order.
 
     An answer is placed by its question's time, not its own, so that later turns never reorder it.
     """
@@ -237,6 +246,7 @@ def _weave(
         if turn.answer and thread_changes.is_shown(turn):
             text = f"{HANDED_IN}\n{turn.answer}" if turn.handed_in else turn.answer
             placed.append((turn.request.at, 2, Line("answer", text)))
+    placed += [(line.at, 0, line) for line in reasons]
     placed += [(gap.at, gap.place, Line("gap", gap.text, opened=gap.opened)) for gap in gaps]
     lines: list[Line] = []
     for _, _, line in sorted(placed, key=lambda entry: entry[:2]):

@@ -21,6 +21,7 @@ from bot.commands.deliverables.revisions import laid_out, steps_for
 from bot.commands.review.changed_attachments import Looked, attachments_read, look_again
 from bot.commands.review.changed_sources import Sources, files_read, sources_of
 from bot.commands.review.later_messages import UNREAD, anchor_of, later_than
+from bot.commands.review.unread_reasons import unread_reasons
 from bot.commands.slow import Heard, Remark, SlowContext
 from bot.messages import Button
 from storage import blobs, deliverables, requests
@@ -63,6 +64,7 @@ class Inspection(NamedTuple):
     no_chat: bool  # it has a thread, which cannot be read from here
     no_pdf: str  # why the conversion failed, if it did
     attached: Looked
+    unused: tuple[str, ...]  # lines about numbers that it lacks, from reasons that Claude never read
 
 
 class SecondLook(NamedTuple):
@@ -126,6 +128,7 @@ def inspection_of(
     began_as = blobs.get(ctx.tx, org.key, origin.sha256) if origin else b""
     sources, anchor = sources_of(ctx, found.deliverable), anchor_of(ctx, found.deliverable)
     earlier = to_try_again(ctx.tx, deliverables.get(ctx.tx, org.key, found.deliverable.body.previous))
+    reasons = unread_reasons(ctx, found)
 
     def accepted_copies(slow_ctx: SlowContext, differs: bool, note: str) -> dict[str, Copy]:
         if differs or not values:  # the reviewer read this file, so it is signed as it stands
@@ -170,7 +173,8 @@ def inspection_of(
         of_file = (*changed_by_hand(slow_ctx), *uncompared, *reworded, *changed, *steps_added())
         of_file += failing_today(earlier, values, changes.spec, changes.rules) if values else ()
         no_chat = bool(anchor and not heard)
-        return Inspection(copies, sources.edited(heard), warning, of_file, heard, no_chat, no_pdf, attached)
+        edited, unused = sources.edited(heard), reasons.held(spec, values, changes.rules)
+        return Inspection(copies, edited, warning, of_file, heard, no_chat, no_pdf, attached, unused)
 
     return inspect
 
@@ -196,7 +200,7 @@ def warnings_of(
     tried_under = (found.claudes or found.answer).record.verified
     is_stale = seen.warning or tried_under != found.answer.record.verified
     for mark, warning in (HELD_FOR | ({NO_EFFECT: NOT_TRIED_AGAIN} if is_stale else {})).items():
-        if lines := [one for one in found.answer.record.caveats if mark in one]:
+        if lines := [one for one in (*found.answer.record.caveats, *seen.unused) if mark in one]:
             warnings += (warning,)
             quotes += lines
     return warnings, (*quotes, *later.quotes)
