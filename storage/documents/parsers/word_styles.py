@@ -166,6 +166,16 @@ class Styles:
         """Returns the definition of the list's level that the paragraph is at."""
         return self._list_levels.get(self._place_in_list(settings))
 
+    def counted_in(self, settings: Element | None) -> tuple[str, int, int] | None:
+        """Returns the count that a list's item moves, its depth, and how many top levels start it again."""
+        number, depth = self._place_in_list(settings)
+        if number == "0":
+            return None
+        list, levels, _ = self._levels[number]
+        if depth not in levels or levels[depth].style == "bullet":
+            return None
+        return list, depth, levels[depth].restarts_after
+
     def number(self, settings: Element | None) -> str:
         """Counts the paragraph that has these properties, and gives its label."""
         number, depth = self._place_in_list(settings)

@@ -48,8 +48,8 @@ class Parts:
         self.document = document
         self.styles = {(style.name or "").lower(): style for style in document.styles}
         self.made_styles: set[str] = set()
-        self.made_headings: set[Any] = set()
         self._own_lists: dict[bool, int] = {}
+        self._copies: dict[str, int] = {}  # by style
         used = "./w:tbl{}/w:tblPr/w:tblStyle/@w:val"
         body = document.element.body
         self._table_styles = body.xpath(used.format("[w:tr/w:trPr/w:tblHeader]")) or body.xpath(
@@ -93,26 +93,56 @@ class Parts:
         """The template's style for such a list, if it has one that brings its own marks."""
         name = f"list {'number' if numbered else 'bullet'} {depth}".removesuffix(" 1")
         style = self.styles.get(name)
-        return style if style is not None and self._definition(style) is not None else None
+        return style if style is not None and self._level(style) is not None else None
 
     def new_list(self, style: Any, depth: int, start: int | None) -> tuple[int, int]:
         """Begins a list, numbered from `start` or with bullets. Returns Word's id of it, and the level."""
-        definition: int | None
         if style is None:
             definition, level = self._own_list(start is not None), min(depth, 9) - 1
         else:
-            definition = self._definition(style)
-            level = int(next(iter(style.element.xpath("w:pPr/w:numPr/w:ilvl/@w:val")), 0))
+            definition, level = self._list_like(style), 0
         made = self._numbering().add_num(definition)
         if start is not None:
             made.add_lvlOverride(level).add_startOverride(start)
         return made.numId, level
 
-    def _definition(self, style: Any) -> int | None:
+    def _level(self, style: Any) -> Any:
+        """The `w:lvl` that gives the style its marks, if there is one."""
         for id in style.element.xpath("w:pPr/w:numPr/w:numId/@w:val"):
-            for found in self._numbering().xpath(f"w:num[@w:numId={int(id)}]/w:abstractNumId/@w:val"):
-                return int(found)
+            numbering = self._numbering()
+            used = f"w:num[@w:numId={int(id)}]"
+            shared = f"w:abstractNum[@w:abstractNumId=../{used}/w:abstractNumId/@w:val]"
+            linked = f"w:abstractNum[w:styleLink/@w:val=../{shared}/w:numStyleLink/@w:val]"
+            holders = (f"{used}/w:lvlOverride", linked, shared)
+            levels = [one for holder in holders for one in numbering.xpath(f"{holder}/w:lvl")]
+            named = (
+                one.get(qn("w:ilvl"))
+                for one in levels
+                if any(name.get(qn("w:val")) == style.style_id for name in one.findall(qn("w:pStyle")))
+            )
+            depth = next(named, next(iter(style.element.xpath("w:pPr/w:numPr/w:ilvl/@w:val")), "0"))
+            return next((one for one in levels if one.get(qn("w:ilvl")) == depth), None)
         return None
+
+    def _list_like(self, style: Any) -> int:
+        """A definition that looks like the style's. Lists that shared one would share their count."""
+        if style.style_id not in self._copies:
+            level = deepcopy(self._level(style))
+            level.set(qn("w:ilvl"), "0")
+            for tie in [*level.iterchildren(qn("w:pStyle"), qn("w:lvlRestart"))]:
+                level.remove(tie)
+            for label in level.iterchildren(qn("w:lvlText")):
+                pattern, numbers = re.subn("%[1-9]", "%1", label.get(qn("w:val"), ""))
+                label.set(qn("w:val"), "%1." if numbers > 1 else pattern)  # "2.1" would pass for a clause
+            self._copies[style.style_id] = self._define(level)
+        return self._copies[style.style_id]
+
+    def _define(self, *levels: Any) -> int:
+        numbering = self._numbering()
+        id = max(map(int, numbering.xpath("w:abstractNum/@w:abstractNumId")), default=0) + 1
+        earlier = len(numbering.xpath("w:numPicBullet | w:abstractNum"))
+        numbering.insert(earlier, element("abstractNum", *levels, abstractNumId=id))
+        return id
 
     def _numbering(self) -> Any:
         part = self.document.part
@@ -126,8 +156,6 @@ class Parts:
 
     def _own_list(self, numbered: bool) -> int:
         if numbered not in self._own_lists:
-            numbering = self._numbering()
-            id = max(map(int, numbering.xpath("w:abstractNum/@w:abstractNumId")), default=0) + 1
             levels = (
                 element(
                     "lvl",
@@ -139,9 +167,7 @@ class Parts:
                 )
                 for level in range(9)
             )
-            earlier = len(numbering.xpath("w:numPicBullet | w:abstractNum"))
-            numbering.insert(earlier, element("abstractNum", *levels, abstractNumId=id))
-            self._own_lists[numbered] = id
+            self._own_lists[numbered] = self._define(*levels)
         return self._own_lists[numbered]
 
     def room(self, paragraph: Any = None) -> Emu:

@@ -11,6 +11,7 @@ from docx.shared import Pt, Twips
 from docx.text.paragraph import Paragraph
 
 from storage.documents.writers.prose import Block, blocks_of
+from storage.documents.writers.word_clauses import Clauses
 from storage.documents.writers.word_parts import GAP, INDENT, Parts, element, write
 from storage.documents.writers.word_pictures import Picture, place
 
@@ -33,16 +34,17 @@ def expand(document: Any, inserts: Sequence[Insert]) -> None:
         table.getparent().remove(table)
     if not inserts:
         return
-    parts = Parts(document)
+    parts, clauses = Parts(document), Clauses(document)
     for text in [one for one in document.element.body.iter(qn("w:t")) if "\ufdd0" in (one.text or "")]:
         while found := _MARK.search(text.text):
             run = text.getparent()
             text = _split(text, found.start(), found.end())
             host = Paragraph(next(run.iterancestors(qn("w:p"))), document._body)
             if isinstance(insert := inserts[int(found[1])], str):
-                _Section(parts, host, run).write(blocks_of(mark_free(insert)))
+                _Section(parts, clauses, host, run).write(blocks_of(mark_free(insert)))
             else:
                 place(parts, host, run, insert)
+    clauses.keep()
 
 
 def _split(text: Any, start: int, end: int) -> Any:
@@ -68,7 +70,8 @@ def _is_blank(elements: Sequence[Any]) -> bool:
 class _Section:
     """One section, written from where its tag stood. Words before and after the tag stay with its text."""
 
-    def __init__(self, parts: Parts, host: Paragraph, run: Any) -> None:
+    def __init__(self, parts: Parts, clauses: Clauses, host: Paragraph, run: Any) -> None:
+        self.clauses = clauses
         self.parts, self.host, self.run, self.look = parts, host, run, run.rPr
         self.lists: dict[
             int, tuple[int | None, tuple[int, int]]
@@ -94,8 +97,9 @@ class _Section:
             made[-1].get_or_add_pPr().append(ending)
         for one in reversed(made):
             host.addnext(one)
+            self.clauses.added.update(one.iter(qn("w:p")))
         if _is_blank([host]) and not host.xpath(".//w:br | .//w:bookmarkStart | w:pPr/w:pageBreakBefore"):
-            host.getparent().remove(host)
+            self.clauses.emptied.add(host)
         elif not self.parts.is_spaced(self.host):
             self.host.paragraph_format.space_after = GAP
 
@@ -121,7 +125,7 @@ class _Section:
         levels = {style.style_id: name for name, style in self.parts.styles.items()}
         for one in reversed(self.host._p.xpath("preceding::w:p[w:pPr/w:pStyle]")):
             found = re.fullmatch(r"heading ([1-9])", levels.get(one.style, ""))
-            if found and one not in self.parts.made_headings:
+            if found and one not in self.clauses.added and one not in self.clauses.emptied:
                 return int(found[1])
         only_first = "heading 1" in self.parts.styles and "heading 2" not in self.parts.styles
         return 0 if only_first else 1
@@ -152,7 +156,6 @@ class _Section:
     def heading(self, block: Block, level: int) -> Paragraph:
         style = self.parts.heading_style(level)
         made, look = self.parts.paragraph(style), None
-        self.parts.made_headings.add(made._p)
         if style.style_id in self.parts.made_styles and self.look is not None:
             look = element("rPr", *map(deepcopy, self.look.findall(qn("w:rFonts"))))
         write(made, block.spans, look)
