@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from bot.source_checks.cited_dates import wrong_months
 from bot.source_checks.cited_numbers import strays, values_in
 from bot.tags import defused
 from bot.tools.search_results import REMARKS, Citation, label
@@ -95,15 +96,17 @@ def _miscopied(
     given: Sequence[Passage],
     said: Sequence[str],
 ) -> Iterator[Quotation]:
-    """Numbers in a sentence with a citation that are not on its page. A query's rows count as worked out."""
-    known = values_in([*said, *(one.name for one in given), *(one.text for one in given if not one.page)])
+    """Numbers and months in a sentence with a citation that are not on its page. A query's rows count as worked out."""
+    others = [*said, *(one.name for one in given), *(one.text for one in given if not one.page)]
+    known = values_in(others)
     for sentence in _SENTENCE.finditer(text):
         inside = range(sentence.start() + 3, sentence.end() - 3)
         near = [(one, quotation) for one, quotation in cited if _touches(text, one.claim, inside)]
         if near and all(quotation.standing == "checked" for _, quotation in near):
             page = "\n".join(dict.fromkeys(_MARKS.sub(" ", pages[one]) for one, _ in near))
             words = "\n".join(quotation.text for _, quotation in near)
-            for number, looks_copied in strays(sentence[0], words, page, known):
+            months = wrong_months(sentence[0], words, page, others)
+            for number, looks_copied in (*strays(sentence[0], words, page, known), *months):
                 yield replace(
                     near[0][1], standing="unconfirmed" if looks_copied else "unmatched", text=number
                 )
