@@ -66,6 +66,18 @@ def joins_in(source: Node) -> list[Node]:
     return [one for one in own_nodes(source) if one.get("type") == "JOIN"]
 
 
+def shared_columns(select: Select, join: Node) -> list[str]:
+    if join["ref_type"] != "NATURAL":
+        return list(join["using_columns"])
+    sides = (select.source_text(join[side]) for side in ("left", "right"))
+    left, right = (select.db.sql(f"{select.start} SELECT * FROM {one}").columns for one in sides)
+    return [name for name in left if name.lower() in map(str.lower, right)]
+
+
+def tests_absence(condition: Node) -> bool:
+    return any(node.get("type") in _FOR_ABSENCE for node in own_nodes(condition))
+
+
 def _named(column: Column) -> str:
     return ".".join(map(quoted, column))
 
@@ -175,7 +187,11 @@ class Account:
                 f"1 AS _partners, ({where}) IS NULL AS _blank FROM {self.whole}"
             )
         else:
-            texts = map(select.text, [*self.on, *self.filters])
+            # After an outer join, IS NULL asks for the other table's rows with no match. It picks none of these.
+            picks = (
+                one for one in self.filters if not (table.is_optional and one["type"] == "OPERATOR_IS_NULL")
+            )
+            texts = map(select.text, [*self.on, *picks])
             own = all_of(text for text in texts if select.type_of(text, table.text))
             rows = (
                 f"SELECT _key, _wanted, coalesce(_t, 0) AS _times, coalesce(_r, 0) AS _tried, "
@@ -210,17 +226,11 @@ class Account:
         """The values by which a row is joined, as one text."""
         select = self.select
         links = [one for one in [*self.on, *self.links] if not select.type_of(select.text(one), table.text)]
-        columns = columns_in(links) | {(name.lower(),) for join in self.joins for name in self._shared(join)}
+        columns = columns_in(links) | {
+            (name.lower(),) for join in self.joins for name in shared_columns(select, join)
+        }
         keys = [one for one in map(_named, sorted(columns)) if select.type_of(one, table.text)]
         return " || ', ' || ".join(f"coalesce({one}::VARCHAR, '(empty)')" for one in keys) or "NULL::TEXT"
-
-    def _shared(self, join: Node) -> list[str]:
-        if join["ref_type"] != "NATURAL":
-            return list(join["using_columns"])
-        select = self.select
-        sides = (select.source_text(join[side]) for side in ("left", "right"))
-        left, right = (select.db.sql(f"{select.start} SELECT * FROM {one}").columns for one in sides)
-        return [name for name in left if name.lower() in map(str.lower, right)]
 
     def needs_a_match(self) -> bool:
         """Whether WHERE tests a table that an outer join could do without, other than for its absence."""
@@ -228,8 +238,7 @@ class Account:
         return any(
             optional.intersection(map(self.owner, columns_in(one)))
             for one in self.filters
-            if len(columns_in(one)) > 1
-            or not any(node.get("type") in _FOR_ABSENCE for node in own_nodes(one))
+            if len(columns_in(one)) > 1 or not tests_absence(one)
         )
 
     def dropped_for_blanks(self, one: Node, only_matched: bool) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import duckdb
 
-from storage.documents.spreadsheets import Note, as_shown, coarsening
+from storage.documents.spreadsheets import Note, as_shown, coarsening, near_keys
 from storage.documents.spreadsheets.account import (
     EXAMPLES,
     MOST_UNDATED,
@@ -88,12 +88,13 @@ def _only_reading(select: Select, query: Node, titles: Mapping[str, str]) -> str
 
 def _can_lose_rows(select: Node, added: list[set[Column]]) -> bool:
     if select["type"] != "SELECT_NODE":
-        return bool(added) and select["setop_type"].startswith("UNION") and not select["setop_all"]
+        is_merged = select["setop_type"].startswith("UNION") and not select["setop_all"]
+        return (bool(added) and is_merged) or select["setop_type"] in near_keys.COMPARING
     if not any(one.get("table_name") for one in nodes_in(select)):
         return False
     is_narrowed = select["where_clause"] or select["having"] or joins_in(select["from_table"])
     nodes = own_nodes(list(select.values()))
-    risks = can_go_blank, _merges, _stacks, is_test, coarsening.coarsens
+    risks = can_go_blank, _merges, _stacks, is_test, coarsening.coarsens, near_keys.looks_up
     return bool(is_narrowed) or any(is_risky(one) for one in nodes for is_risky in risks)
 
 
@@ -108,6 +109,9 @@ def _stacks(node: Node) -> bool:
 def _examine(
     select: Select, titles: Mapping[str, str], places: as_shown.Places, lines: list[Note], losses: list[Note]
 ) -> None:
+    if select.node.get("setop_type") in near_keys.COMPARING:
+        losses += near_keys.notes(select)
+        return
     if select.node["type"] != "SELECT_NODE":
         kept, every = (
             select.count(select.sql(**select.node | {"setop_all": one, "modifiers": []}))
@@ -146,6 +150,7 @@ def _examine(
         losses += [Note(text, doubt=True), _KEEP]
     _examine_conditions(account, blanks, lines, losses)
     losses += as_shown.notes(account, places)
+    losses += near_keys.notes(select)
 
 
 def _examine_conditions(account: Account, blanks: Blanks, lines: list[Note], losses: list[Note]) -> None:
