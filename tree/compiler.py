@@ -50,7 +50,19 @@ class Compiled(NamedTuple):
         return [rule for layer in self.layers for rule in layer.rules]
 
 
+class Settled(NamedTuple):
+    layers: list[tuple[Node, list[Rule]]]  # each home with the rules that it keeps, in no order
+    set_aside: tuple[SetAside, ...]
+    exemptions: tuple[Exemption, ...]
+
+
 def compile_rules(org: Org, node: Node, now: Instant, task: Node | None = None) -> Compiled:
+    kept, set_aside, exemptions = settled_rules(org, node, now, task)
+    return Compiled(tuple(layer_of(home, rules) for home, rules in kept), set_aside, exemptions)
+
+
+def settled_rules(org: Org, node: Node, now: Instant, task: Node | None = None) -> Settled:
+    """Which rules hold at a node, for callers that do not need the prompt's text."""
     homes = layers(org, node, [task] if task else [])
     reaching = rules_of(org, homes, now)
     names = {placed.rule.name for placed in reaching}
@@ -61,7 +73,7 @@ def compile_rules(org: Org, node: Node, now: Instant, task: Node | None = None) 
     by_home: dict[str, list[Rule]] = {home.key: [] for home in homes}
     for placed in kept:
         by_home[placed.home.key].append(placed.rule)
-    return Compiled(tuple(layer_of(home, by_home[home.key]) for home in homes), tuple(set_aside), tuple(live))
+    return Settled([(home, by_home[home.key]) for home in homes], tuple(set_aside), tuple(live))
 
 
 class _Memory(NamedTuple):

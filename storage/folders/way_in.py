@@ -26,6 +26,9 @@ def require_own(backend: Backend, walls: Walls, line: Node, project: Node, entri
 def require_in_place(backend: Backend, walls: Walls, line: Node, project: Node) -> None:
     """Refuses a path that now leads to another folder than the project's, whatever above it has changed."""
 
+    if not (project.folder_id or project.found_id or walls.recorded_ids):
+        return  # no id is recorded, so there is nothing to ask the storage
+
     def is_own() -> bool:
         if not is_in_place(backend, project):
             return False

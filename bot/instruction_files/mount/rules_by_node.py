@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bot.instruction_files.mounted_text import Section
-from tree.compiler import compile_rules
+from tree.compiler import settled_rules
 from tree.nodes import Node
 from tree.org import Org, in_order
 from tree.outside_apps import data_leave
@@ -61,10 +61,11 @@ class Effective:
         return InForce([*above.sections, (node, own)], above.ids | {rule.id for rule in own}, [])
 
     def _compiled(self, node: Node) -> InForce:
-        compiled = compile_rules(self.org, node, self.now)
-        met = (*compiled.rules, *(loser.rule for loser in compiled.set_aside))
+        settled = settled_rules(self.org, node, self.now)
+        kept = [rule for _, rules in settled.layers for rule in rules]
+        met = (*kept, *(loser.rule for loser in settled.set_aside))
         return InForce(
-            [(layer.home, layer.rules) for layer in compiled.layers if layer.rules],
-            frozenset(rule.id for rule in compiled.rules),
+            [(home, in_order(rules)) for home, rules in settled.layers if rules],
+            frozenset(rule.id for rule in kept),
             [rule for rule in met if rule.setting or rule.overrides],
         )

@@ -134,10 +134,7 @@ class Walls:
             self._secret_names.add(words, key)
             if client := _words(self.projects[key].client):  # as in Rook - Hostile Takeover, with no year
                 self._secret_names.add(client + _without_numbers(" ".join(words)), key)
-
-    @property
-    def has_ids(self) -> bool:
-        return any(not sign.startswith(MARK) for sign in self._signs)
+        self.has_ids = any(not sign.startswith(MARK) for sign in self._signs)
 
     def id_signs(self, line: Node, entry: Entry) -> list[str]:
         """The signs that a folder bears by its id.
