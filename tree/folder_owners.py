@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from tree.errors import Refused
 from tree.folder_layouts import layout_of
@@ -15,7 +16,12 @@ Address = tuple[str, ...]
 def address(root: str, path: str = "") -> Address:
     """The names that lead to a folder, folded, since most shares take two spellings for one name."""
     whole = posixpath.normpath(f"{root.removeprefix('file://')}/{path}")
-    return tuple(fold(name).rstrip(". ") for name in whole.split("/") if name)
+    return tuple(map(_compared, filter(None, whole.split("/"))))
+
+
+@lru_cache(maxsize=1024)  # the names above the jobs' own come up again for every job
+def _compared(name: str) -> str:
+    return fold(name).rstrip(". ")
 
 
 def holds(outer: Address, inner: Address) -> bool:

@@ -11,6 +11,7 @@ from tree.keys import KEY
 _SEPARATORS = " _.,-–—"
 _GAP = f"[{re.escape(_SEPARATORS)}]"
 _YEAR = "(?:19|20)[0-9]{2}"
+_BARE_YEAR = re.compile(_YEAR)
 _REMEDY = "Write one such as {YY}GT{NNN}_{Name}, from {YY}, {YYYY}, a run of N, letters and {Name}."
 
 
@@ -34,15 +35,15 @@ class KeyPattern:
         shape = rf"{key}(?![^\W_])(?P<name>.*)" if before else rf"(?P<name>.*?)(?<![^\W_]){key}[)\]]?"
         self._shape = re.compile(shape, re.IGNORECASE)
         self._first_group = 1 if before else 2
+        self._key = "".join("{}" if _is_number(part) else part for part in self._parts)
 
     def match(self, folder: str) -> Job | None:
         folder = " ".join(unicodedata.normalize("NFC", folder).split())
         found = self._shape.fullmatch(folder)
         # Under {NNNN}, a bare 2026 is far more likely a year than a job.
-        if not found or re.fullmatch(_YEAR, folder):
+        if not found or _BARE_YEAR.fullmatch(folder):
             return None
-        numbers = iter(found.groups()[self._first_group - 1 :])
-        key = "".join(next(numbers) if _is_number(part) else part for part in self._parts)
+        key = self._key.format(*found.groups()[self._first_group - 1 :])
         return Job(key, found["name"].lstrip(_SEPARATORS).rstrip(" _,-–—([")[:200])
 
 

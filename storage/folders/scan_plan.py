@@ -152,7 +152,7 @@ class _Draft:
     def keeps_number(self, project: Node, paths: dict[str, str]) -> bool:
         """Whether its folder was renamed with no new number, in a way that only its id can follow."""
         path = paths.get(project.folder_id, "")
-        if not (number := self.number_at(path)) or path == project.folder:
+        if path == project.folder or not (number := self.number_at(path)):
             return False
         if number == fold(project.key):
             return path in self.paths_in_use
@@ -162,6 +162,8 @@ class _Draft:
         """The projects whose own folder has taken another number, or no longer waits under one."""
         for project in self.projects():
             path = paths.get(project.folder_id, "")
+            if path == project.folder and not project.renamed_to:
+                continue
             is_renumbered = path != project.folder and self.number_at(path) not in ("", fold(project.key))
             noted = replace(project, renamed_to=path if is_renumbered else "")
             is_disowned = (place_of(self.line, path), "") in project.watch.opened
@@ -265,8 +267,10 @@ class _Draft:
                 reason = f"It is the folder of {rival}, moved here from another line. Move it back there."
             self.skip([path], reason, rival)
             return False
+        if self.layout.numbered:
+            return True
         here = address(self.line.storage_root, path)
-        if not self.layout.numbered and any(holds(here, root) for root in self.other_roots):
+        if any(holds(here, root) for root in self.other_roots):
             self.skip([path], "It holds another line's job folders.", "")
             return False
         return True
