@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
@@ -205,6 +206,18 @@ def places_shown(code: str, value: float) -> int | None:
     if not section.places_are_fixed or section.is_time or section.is_fraction or section.thousands:
         return None
     return section.places + 2 * section.percents
+
+
+def by_section(code: str, numbers: dict[int, float]) -> list[dict[int, float]]:
+    """Splits numbers, with their keys, into groups that each take one part of the format."""
+    sections = _for_numbers(code)
+    if sections[0].condition is None and len(sections) == 1:
+        return [numbers]
+    groups: defaultdict[object, dict[int, float]] = defaultdict(dict)
+    by_sign = sections[0].condition is None
+    for key, value in numbers.items():
+        groups[(value < 0, value == 0) if by_sign else id(_section(code, value)[0])][key] = value
+    return list(groups.values())
 
 
 def with_display(plain: str, shown: str) -> str:

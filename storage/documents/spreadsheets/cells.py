@@ -1,6 +1,7 @@
 """Gets a file's cells from the CSV and workbook readers, with what a sum must know of how they look."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import chain, islice
@@ -9,7 +10,7 @@ from storage import file_limits
 from storage.documents.parsers import choose_parser, symbols, text, text_marks, workbook
 from storage.documents.parsers.archive import Archive
 from storage.documents.parsers.grid import letters
-from storage.documents.parsers.number_formats import places_shown, unit_and_scale, unit_in
+from storage.documents.parsers.number_formats import by_section, places_shown, unit_and_scale, unit_in
 from storage.documents.parsers.picture_pages import Pictures
 from storage.documents.parsers.sheets import UNCALCULATED, Layout, Range, Style
 from storage.documents.spreadsheets import Cells, Note, Sums, rows_named
@@ -18,6 +19,7 @@ from storage.documents.spreadsheets.units import negative_side, side_of
 from tree.errors import Refused
 
 _ROWS_AT_ONCE = 500
+_EXACT_POWERS = 22  # the highest power of ten that a float holds exactly
 _PADDED = re.compile(r"00+")
 _SCALE = re.compile(r"(?<![^\W\d])(?:[kKmM]|[mb]n|MM|B)(?!\w)")
 
@@ -144,7 +146,7 @@ def _apply_texts(cells: Cells, layout: Layout) -> None:
         elif isinstance(value, str):
             cells.rows[at][column] = _as_read(value, written)
         elif isinstance(value, int | float):  # an ODS gives what a cell shows, and not its format
-            _keep_places(cells, at, column, value, _places_in(shown, value))
+            _keep_places(cells, column, {at: value}, _places_in(shown, value))
             if re.fullmatch(r"0[0-9]+", shown) and int(shown) == value:
                 cells.rows[at][column] = shown
             elif (unit := unit_in(shown)) and any(map(str.isdigit, shown)):
@@ -162,9 +164,23 @@ def _places_in(shown: str, value: float) -> int | None:
     return None
 
 
-def _keep_places(cells: Cells, at: int, column: int, value: float, places: int | None) -> None:
-    if places is not None and (shown := round(value, places)) != value and shown != float(f"{value:.15g}"):
-        cells.places.setdefault(column, {})[at] = places
+def _keep_places(cells: Cells, column: int, numbers: dict[int, float], places: int | None) -> None:
+    """Notes which of these numbers, by row, hold more decimals than they show."""
+    if places is None:
+        return
+    # Exact rounding is slow, so it is kept for those that plain arithmetic leaves in doubt.
+    scale = 10.0 ** min(places, _EXACT_POWERS)
+    finer = [
+        at
+        for at, value in numbers.items()
+        if (whole := ((moved := value * scale) + 0.5) // 1) / scale != value
+        and (
+            (places <= _EXACT_POWERS and abs(moved - whole) > abs(moved) * 1e-13)
+            or round(value, places) not in (value, float(f"{value:.15g}"))
+        )
+    ]
+    if finer:
+        cells.places.setdefault(column, {}).update(dict.fromkeys(finer, places))
 
 
 def _as_read(value: str, written: str) -> str:
@@ -197,29 +213,42 @@ def _apply_sides(cells: Cells) -> None:
 
 def _apply_styles(cells: Cells, layout: Layout) -> None:
     cells.marks = dict.fromkeys(layout.hidden_rows, "hidden")
-    scaled: set[int] = set()
+    rows, height, width = cells.rows, len(cells.rows), len(cells.rows[0])
+    numbers: defaultdict[tuple[int, str], dict[int, float]] = defaultdict(dict)  # by column and format
     for (at, column), style in layout.styles.items():
-        if at >= len(cells.rows) or column >= len(cells.rows[at]) or (value := cells.rows[at][column]) == "":
+        if at >= height or column >= width or (value := rows[at][column]) == "":
             continue
         if style.look.struck:
             cells.marks[at] = "struck out"
-        if isinstance(value, str) and style.look.font and (at, column) not in layout.texts:
-            cells.rows[at][column] = symbols.shown(value, style.look.font)
-        elif isinstance(value, int | float):
-            unit, scale = unit_and_scale(style.code, value)
-            if scale:
-                scaled.add(column)
-                unit = _SCALE.sub("", unit).strip()
-            if unit:
-                cells.units.setdefault(column, {})[at] = unit
-            _keep_places(cells, at, column, value, places_shown(style.code, value))
-            if _PADDED.fullmatch(style.code) and value == int(value):
-                cells.rows[at][column] = str(int(value)).zfill(len(style.code))
+        if isinstance(value, (float, int)):
+            numbers[column, style.code][at] = value
+        elif isinstance(value, str) and style.look.font and (at, column) not in layout.texts:
+            rows[at][column] = symbols.shown(value, style.look.font)
+    scaled = {
+        column
+        for (column, code), some in numbers.items()
+        for alike in by_section(code, some)
+        if _apply_format(cells, column, code, alike)
+    }
     for column in scaled:
         said = "is shown in thousands or millions in the workbook. The table has the full numbers."
         cells.column_notes.setdefault(column, []).append(Note(said))
     for column in layout.hidden_columns:
         cells.column_notes.setdefault(column, []).append(Note("is hidden in the workbook."))
+
+
+def _apply_format(cells: Cells, column: int, code: str, numbers: dict[int, float]) -> bool:
+    """For numbers, by row, that one part of a format shows. Returns whether it divides them by thousands."""
+    first = next(iter(numbers.values()))
+    unit, scale = unit_and_scale(code, first)
+    if unit := _SCALE.sub("", unit).strip() if scale else unit:
+        cells.units.setdefault(column, {}).update(dict.fromkeys(numbers, unit))
+    _keep_places(cells, column, numbers, places_shown(code, first))
+    if _PADDED.fullmatch(code):
+        for at, value in numbers.items():
+            if value == int(value):
+                cells.rows[at][column] = str(int(value)).zfill(len(code))
+    return bool(scale)
 
 
 def _fill_merges(cells: Cells, merges: Sequence[Range]) -> None:

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise, repeat
 from statistics import mode
 from typing import Any
 
@@ -22,7 +22,7 @@ from storage.documents.spreadsheets.labels import twins_in
 from storage.documents.spreadsheets.numbers import number_of
 from storage.documents.spreadsheets.runner import Table
 from storage.documents.spreadsheets.sections import sections_of
-from storage.documents.spreadsheets.units import column_unit, format_notes, units_listed
+from storage.documents.spreadsheets.units import column_unit, format_notes, units_beside, units_listed
 from tree.errors import Refused
 
 MAX_TABLES_ON_A_SHEET = 20
@@ -104,7 +104,7 @@ def _table(sheet: Cells, start: int, heading: Heading, found: Body) -> tuple[Tab
     left_out = [(at + 1, why, _gone(sheet, found, at)) for at, why in gone.items()]
     blanks = {name: count for name in names.values() if (count := typed[name].values.count(""))}
     places = {}
-    for at, finer in sheet.places.items():
+    for at, finer in sorted(sheet.places.items()):
         shown = [finer[row] for row in rows if row in finer]
         if shown and at in names and types[name := names[at]].startswith(_NUMBERS):
             places[name] = mode(shown)
@@ -161,11 +161,11 @@ def _typed(
         own = [*sheet.column_notes.get(at, ()), *typed.notes]
         in_cells = {typed.unit}
         if at in sheet.units and typed.type != "VARCHAR":
-            units = [sheet.units[at].get(row, "") for row in rows]
-            own += format_notes(units, typed.values)
-            beside = zip(units, typed.values, strict=True)
-            in_cells = {unit or typed.unit for unit, value in beside if value.strip("0.-")}
-            if len({unit for unit, value in zip(units, typed.values, strict=True) if value}) > 1:
+            units = list(map(sheet.units[at].get, rows, repeat("")))
+            beside = units_beside(units, typed.values)
+            own += format_notes(beside)
+            in_cells = {unit or typed.unit for unit, _ in beside}
+            if len(set(compress(units, typed.values))) > 1:
                 found[shown := unused(f"{name} unit", taken)] = Typed("VARCHAR", units, [])
                 own.append(Note(f"has what each cell's format shows beside it in “{shown}”."))
         if typed.type.startswith(_NUMBERS):

@@ -36,9 +36,13 @@ def side_note(sides: Collection[str], negative: str) -> Note:
     return Note(f"{said}.", brief=f"{negative} counts as negative")
 
 
-def format_notes(units: Sequence[str], values: Sequence[str]) -> list[Note]:
-    """Says what the formats of a column show. `units` has that for each of its `values`."""
-    shown = {(unit, value[0] == "-") for unit, value in zip(units, values, strict=True) if value.strip("0.-")}
+def units_beside(units: Sequence[str], values: Sequence[str]) -> set[tuple[str, bool]]:
+    """Each unit that stands beside a value other than zero, with whether that value is negative."""
+    return {(unit, value[0] == "-") for unit, value in zip(units, values, strict=True) if value.strip("0.-")}
+
+
+def format_notes(shown: Collection[tuple[str, bool]]) -> list[Note]:
+    """Says what the formats of a column show, given its `units_beside`."""
     notes = []
     sides = {side_of(unit) for unit, _ in shown}
     if sides & SIDES:

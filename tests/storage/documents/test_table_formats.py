@@ -6,7 +6,7 @@ from zipfile import ZipFile
 import pytest
 
 from storage.documents.spreadsheets.as_text import notes_of
-from storage.documents.spreadsheets.cells import _places_in
+from storage.documents.spreadsheets.cells import _places_in, sheets_of
 from tests.storage.documents.test_tables import asked, book, isolated, opened  # noqa: F401
 
 
@@ -78,3 +78,17 @@ def test_a_length_of_time_is_written_as_a_sheet_shows_it(opened):  # noqa: F811
 def test_a_month_with_no_reading_is_no_section_title(opened):  # noqa: F811
     sheets = opened("Month,Units,Cost\nJan,900,200\nFeb,850,190\nMar,,\nApr,500,120\n")
     assert asked(sheets, "select Month, Units from data")[0][2] == ["Mar", None]
+
+
+@pytest.mark.parametrize(
+    ("code", "values", "places", "units"),
+    [
+        ("0.00", [1.25, 1.255, 0.1 + 0.2, 1e308, 1.00000000000001, -0.002], {1: 2, 4: 2, 5: 2}, {}),
+        ('0.00" kg";0.0" t";"nil"', [1.25, -1.25, 0, 2], {1: 1}, {0: "kg", 1: "t", 2: "nil", 3: "kg"}),
+        ('[>5]0.0" m";0.00" cm"', [1.25, 6.25, 2.125], {1: 1, 2: 2}, {0: "cm", 1: "m", 2: "cm"}),
+    ],
+)
+def test_each_number_of_a_column_goes_by_its_own_part_of_the_format(code, values, places, units):
+    data = book(lambda made, sheet: sheet.write_column(0, 0, values, made.add_format({"num_format": code})))
+    [cells] = sheets_of(data, "workbook")
+    assert (cells.places[0], cells.units.get(0, {})) == (places, units)
