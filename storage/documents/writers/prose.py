@@ -14,17 +14,23 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 # Control characters, which no value holds. Each stands for a sign that is kept from the parser.
-_HIDDEN = str.maketrans("\x01\x02\x03\x04\x05", "*#+-_")
+_HIDDEN = str.maketrans("\x01\x02\x03\x04\x05\x06", "*#+-_>")
 _KEPT_SIGNS = (
-    (re.compile(r"\\\*|(?<=[^\W_])\*(?=[^\W_])|(?<=[0-9)])\*(?=[0-9(.])"), "\x01"),
+    (re.compile(r"\\\*|(?<=[^\W_])\*(?=[^\W_])|(?<=[0-9)])\*(?=[0-9(]|\.[0-9])"), "\x01"),
     (re.compile(r"(?m)^#(?= [0-9]+(?![0-9.)]))"), "\x02"),
     (re.compile(r"(?m)^\+(?= )"), "\x03"),
     (re.compile(r"(?m)^-(?= *$)"), "\x04"),
     (re.compile(r"(?<![\w.:!?])_(?!\w)|(?<=[/\\])_"), "\x05"),
+    (re.compile(r">(?!\))"), "\x06"),
 )
-_RULES = ("heading", "list", "hr", "newline", "emphasis", "backticks", "link", "fence")
+# Only a sentence begins a quotation. Before a figure or a limit, as in "> LOD" or "> Class 2", the sign is meant.
+_MARKED_LINES = re.compile(r"(?m)^\x06.*(?:\n\x06.*)*")
+_SENTENCE = re.compile(r"""\x06 [*_"'“‘…. ]*([^\W\d_]+)\b[^\s0-9]* (?![0-9]|[B-HJ-Z][0-9]*\b)\S+ \S+""")
+_QUOTE_SIGN = re.compile(r"(?m)^\x06(?! *(?:[=£$€]|-?\.?[0-9]+(?![0-9]*[.)] )))")
+_BREAK = re.compile(r"(?i)<br */?>")
+_RULES = ("heading", "list", "hr", "newline", "emphasis", "backticks", "link", "fence", "blockquote")
 _ESCAPED = re.compile(r"\\(?=[$#])")
-_PLAIN = re.compile(r"[^\W\d_][^*_`|\[\n\\]*")
+_PLAIN = re.compile(r"[^\W\d_][^*_`|\[\n\\<]*")
 
 
 class Span(NamedTuple):
@@ -39,7 +45,7 @@ Spans = tuple[Span, ...]
 class Block(NamedTuple):
     kind: Literal["paragraph", "heading", "item", "table", "rule"]
     spans: Spans = ()
-    level: int = 0  # of a heading from 1, or the depth in lists
+    level: int = 0  # of a heading from 1, or the depth in lists and quotations
     number: int | None = None  # of an item in a numbered list
     rows: tuple[tuple[Spans, ...], ...] = ()  # the first holds the headings
     aligned: tuple[str, ...] = ()  # each column's "left", "center", "right" or ""
@@ -60,12 +66,19 @@ def blocks_of(text: str) -> list[Block]:
     source = _ESCAPED.sub("", re.sub(r"(?m)^( *)• ", r"\1- ", text))
     for sign, stand_in in _KEPT_SIGNS:
         source = sign.sub(stand_in, source)
+    source = _MARKED_LINES.sub(_quotation, source)
     found = list(_blocks(_parser(True).parse(source)))
     if _lost_words(text, found):  # such as the cells of a row that is longer than its headings
         found = list(_blocks(_parser(False).parse(source)))
     if _lost_words(text, found):
         return [Block("paragraph", (Span(part),)) for part in re.split(r"\n\s*\n", text)]
     return found
+
+
+def _quotation(lines: re.Match[str]) -> str:
+    """Gives the parser back the signs of lines that are a quotation."""
+    sentence = _SENTENCE.match(lines[0])
+    return _QUOTE_SIGN.sub(">", lines[0]) if sentence and sentence[1].istitle() else lines[0]
 
 
 def text_of(spans: Spans) -> str:
@@ -84,12 +97,12 @@ def plain(text: str) -> str:
 
 def _lost_words(text: str, blocks: list[Block]) -> bool:
     cells = (cell for block in blocks for row in (*block.rows, (block.spans,)) for cell in row)
-    wanted = re.sub(r"(?m)^[ \t]*(?:[0-9]{1,9}[.)] |```.*)", "", text)
+    wanted = re.sub(r"(?m)^[ \t]*(?:[0-9]{1,9}[.)] |```.*)", "", _BREAK.sub(" ", text))
     return sum(map(str.isalnum, "".join(map(text_of, cells)))) < sum(map(str.isalnum, wanted))
 
 
 def _blocks(tokens: list["Token"]) -> Iterator[Block]:
-    lists: list[list[int]] = []  # for each open list, the numbers typed so far
+    lists: list[list[int]] = []  # for each open list or quotation, the numbers typed so far
     opened, rows, aligned = Block("paragraph"), list[list[Spans]](), list[str]()
     for token in tokens:
         if opened.kind == "item" and token.type not in ("paragraph_open", "inline"):
@@ -97,7 +110,10 @@ def _blocks(tokens: list["Token"]) -> Iterator[Block]:
             opened = Block("paragraph", level=len(lists))
         if token.type.endswith("list_open"):
             lists.append([])
-        elif token.type.endswith("list_close"):
+        elif token.type == "blockquote_open":
+            lists.append([])
+            opened = Block("paragraph", level=len(lists))
+        elif token.type.endswith(("list_close", "blockquote_close")):
             lists.pop()
             opened = Block("paragraph", level=len(lists))
         elif token.type == "list_item_open":
@@ -141,5 +157,8 @@ def _spans(inline: "Token") -> Iterator[Span]:
         elif token.type == "link_close" and address != label:
             text = f" ({address})"
         label += text
+        text = text.translate(_HIDDEN)
+        if token.type == "text":
+            text = _BREAK.sub("\n", text)
         if text:
-            yield Span(text.translate(_HIDDEN), bool(depth["strong"]), bool(depth["em"]))
+            yield Span(text, bool(depth["strong"]), bool(depth["em"]))

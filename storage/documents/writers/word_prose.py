@@ -78,7 +78,7 @@ class _Section:
         ] = {}  # by depth: the last number, and its list
 
     def write(self, blocks: list[Block]) -> None:
-        if blocks and blocks[0].kind == "paragraph":
+        if blocks and blocks[0].kind == "paragraph" and not blocks[0].level:
             write(first := self.parts.paragraph(), blocks[0].spans, self.look)
             for run in list(first._p):
                 self.run.addnext(run)

@@ -147,6 +147,11 @@ def test_a_section_takes_the_templates_own_styles():
     "text",
     [
         "> 95 %",
+        "> LOD in all three samples.",
+        "> Class 2 in all samples.",
+        "> M20 bolts are used.",
+        "> limit of detection",
+        "5*.5*2",
         "5*3*2",
         "# 4 bars",
         "+ 5 mm",
@@ -159,6 +164,21 @@ def test_a_section_takes_the_templates_own_styles():
 )
 def test_signs_that_carry_meaning_are_no_markup(text):
     assert plain(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("to *BS 5837:2012*.", "to BS 5837:2012."),
+        ("> The owner has a duty\n> of care.", "The owner has a duty\nof care."),
+        ("> **Note:** Compaction must be\n> 95 %", "Note: Compaction must be\n> 95 %"),
+        ("| a |\n|---|\n| Sound<br>Ivy |", "a\nSound\nIvy"),
+        ("Sound<BR />Ivy", "Sound\nIvy"),
+        ("`<br>`", "<br>"),
+    ],
+)
+def test_markup_is_not_printed(text, shown):
+    assert plain(text) == shown
 
 
 def test_a_row_that_is_longer_than_its_headings_loses_nothing():
