@@ -1,13 +1,12 @@
 """The fault run of `make bench`, in small. It takes two minutes, so only `.ci/run` asks for it."""
 
-import os
-
 import pytest
 
 from tests.replicas.platforms import PLATFORMS
 from tests.replicas.storm import Plan, Storm
+from tests.support.effort import only_in_ci
 
-pytestmark = pytest.mark.skipif(not os.environ.get("CI"), reason="set CI=true to run it")
+pytestmark = only_in_ci
 
 
 async def check(plan, folder):

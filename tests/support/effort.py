@@ -2,9 +2,11 @@
 
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 THOROUGH = bool(os.environ.get("CI"))
+only_in_ci = pytest.mark.skipif(not THOROUGH, reason="set CI=true to run it")
 
 
 def examples(count):

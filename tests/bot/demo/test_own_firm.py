@@ -8,6 +8,7 @@ from playwright.async_api import expect
 from bot.demo.firm import Stage
 from tests.support.browser import in_the_browser
 from tests.support.demo_page import started, visiting
+from tests.support.effort import only_in_ci
 
 
 def write(folder, **firm):
@@ -15,6 +16,7 @@ def write(folder, **firm):
     return path
 
 
+@only_in_ci
 @in_the_browser
 async def test_a_large_firm_with_real_ids_or_none(browser, tmp_path):
     projects = [{"key": f"P{number:05}", "name": f"Job {number}"} for number in range(10_000)]

@@ -9,11 +9,13 @@ from tests.fakes.claude import Fail, Say
 from tests.support.browser import in_the_browser
 from tests.support.deliverable_firm import words_in
 from tests.support.demo_page import PHONE, started, visiting
+from tests.support.effort import only_in_ci
 
 HOSTILE = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
 LINKS = "See Trial balance.xlsx, https://lab.example/14 and https://lab.example/15."
 
 
+@only_in_ci
 @in_the_browser
 async def test_the_tour(visitor):
     page = visitor.page
@@ -86,6 +88,7 @@ async def downloaded(visitor, name):
     return words_in(str(await (await download.value).path()))
 
 
+@only_in_ci
 @in_the_browser
 async def test_asking_returning_and_browsing_need_no_pointer(visitor):
     page, keys = visitor.page, visitor.page.keyboard
@@ -129,6 +132,7 @@ async def test_asking_returning_and_browsing_need_no_pointer(visitor):
     await expect(visitor.box).to_have_value("Not sent yet")
 
 
+@only_in_ci
 @in_the_browser
 async def test_a_phone_fits_a_request_reaches_the_lead_and_homes_forms_work(browser, demo, visitor):
     await check_a_phone(browser, demo)

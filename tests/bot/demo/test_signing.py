@@ -10,6 +10,7 @@ from playwright.async_api import expect
 from tests.support import examples
 from tests.support.browser import in_the_browser
 from tests.support.deliverable_firm import FIELDS, words_in
+from tests.support.effort import only_in_ci
 
 
 async def call(demo, name, person, **body):
@@ -51,6 +52,7 @@ async def test_from_a_letter_to_a_letter_with_two_signatures_with_no_key(demo):
     assert "Daniel Reyes, Manager\nLena Fischer, Partner" in words
 
 
+@only_in_ci
 @in_the_browser
 async def test_an_uploaded_fee_letter_goes_through_every_step(demo, visitor):
     await visitor.button("Direct message").click()
