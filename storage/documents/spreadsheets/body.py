@@ -14,7 +14,7 @@ from statistics import fmean, median, median_high
 from typing import Any
 
 from storage.documents.parsers.workbook import shown
-from storage.documents.spreadsheets import Cells, Sums, hidden_sums, pivots
+from storage.documents.spreadsheets import Cells, Sums, closing, hidden_sums, pivots
 from storage.documents.spreadsheets.beside import Part, data_beside, parts_of
 from storage.documents.spreadsheets.heading import Heading, Row, filled
 from storage.documents.spreadsheets.numbers import NO_VALUE, is_day, is_value, number_of
@@ -54,6 +54,7 @@ class Body:
     named_total: list[int] = field(default_factory=list)  # kept, such as Total Energies
     beside: dict[int, set[int]] = field(default_factory=dict)  # by row left out, the columns that are kept
     no_items: list[int] = field(default_factory=list)  # kept, such as a balance, or a budget below the total
+    closing: list[int] = field(default_factory=list)  # kept, such as VAT between a subtotal and its total
     partly_totals: list[int] = field(default_factory=list)  # with figures that may be totals or data
     groups: dict[int, str] = field(default_factory=dict)  # by row, the names of the subtotals that it is in
 
@@ -62,7 +63,7 @@ class _Sorter:
     def __init__(self, sheet: Cells, heading: Heading) -> None:
         rows, self.sums = sheet.rows, sheet.sums
         self.rows, self.columns, self.heading, self.mark = rows, sheet.columns, heading, sheet.decimal_mark
-        self.body, self.starts = Body(len(rows)), [heading.start]
+        self.sheet, self.body, self.starts = sheet, Body(len(rows)), [heading.start]
         sample = [row for row in rows[heading.start :: len(rows) // 300 + 1] if filled(row)] or [rows[-1]]
         self.usual = median_high(len(filled(row)) for row in sample)
         self.usual_labels = median_high(len(self._labels(row)) for row in sample)
@@ -101,7 +102,19 @@ class _Sorter:
             body.like_totals = sorted({*body.like_totals, *hidden} - body.left_out.keys())
         found = {*body.no_items, *self._loose_end(last)}
         body.no_items = sorted(found - body.left_out.keys() - set(body.like_totals))
+        body.closing = self._closing_lines()
         return body
+
+    def _closing_lines(self) -> list[int]:
+        body = self.body
+        totals = {at for at, why in body.left_out.items() if why == TOTAL and at not in body.beside}
+        totals.update(body.like_totals)
+        if not totals:
+            return []
+        ends = {*totals, *body.no_items}
+        breaks = body.left_out.keys() - totals
+        found = closing.closing_lines(self.sheet, self.heading, totals, ends, body.blank, breaks)
+        return sorted(found - body.left_out.keys())
 
     def _find_first_title(self, last: int) -> None:
         """In two columns a title must stand apart. The first cannot, so later ones or its column bear it out."""
