@@ -11,7 +11,7 @@ from storage.documents.spreadsheets.runner import Cell, Rows, Source
 MAX_NOTES = 30
 PREVIEW_CHARS = 80
 MORE_TABLES = (
-    "NAME_rows is a table with more columns: _row (its number on the sheet), _mark (hidden or struck out) and "
+    "NAME_rows is a table with more columns: _row (its number on the sheet), _mark (hidden, struck out or closing) and "
     "_section (the section title above it). NAME_left_out lists every row that was left out. "
     "A blank is NULL: it makes a+b NULL, fails every test (<> too) and so falls to ELSE, and avg skips it. "
     "Use coalesce(b, 0) where it means 0."

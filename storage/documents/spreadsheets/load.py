@@ -12,7 +12,7 @@ from typing import Any
 
 from storage import file_limits
 from storage.documents.parsers.grid import letters
-from storage.documents.spreadsheets import NAMED_ROWS, Cells, Note, body, doubts, rows_named, unused
+from storage.documents.spreadsheets import NAMED_ROWS, Cells, Note, body, closing, doubts, rows_named, unused
 from storage.documents.spreadsheets.body import Body, sort_rows
 from storage.documents.spreadsheets.cells import sheets_of
 from storage.documents.spreadsheets.columns import Column, Typed
@@ -96,7 +96,7 @@ def _table(sheet: Cells, start: int, heading: Heading, found: Body) -> tuple[Tab
             said = f"“{name}” has both {' and '.join(twins)}, which count as different unless calculated with"
             notes.append(Note(f"{said}.", column=name, brief=said))
     stored = types | dict.fromkeys(labels, "VARCHAR")
-    values = [*(one.values for one in typed.values()), _marks(sheet, rows), sections]
+    values = [*(one.values for one in typed.values()), _marks(sheet, found, rows), sections]
     parquet = as_parquet([*stored.values(), *OWN_COLUMNS.values()], values, rows)
     units = {name: one.unit for name, one in typed.items() if one.unit}
     above = [at for at in range(start, min(heading.rows, default=heading.start)) if filled(sheet.rows[at])]
@@ -207,8 +207,9 @@ def _mixed_by_row(typed: dict[str, Typed]) -> Iterator[Note]:
             yield from (Note(said, True, amount, unless=name) for amount in amounts)
 
 
-def _marks(sheet: Cells, rows: list[int]) -> list[str]:
-    return [sheet.marks.get(at, "") for at in rows] if sheet.marks else [""] * len(rows)
+def _marks(sheet: Cells, found: Body, rows: list[int]) -> list[str]:
+    marks = sheet.marks | {at: f"{sheet.marks.get(at, '')} {closing.MARK}".strip() for at in found.closing}
+    return [marks.get(at, "") for at in rows] if marks else [""] * len(rows)
 
 
 def _examples(sheet: Cells, rows: list[int]) -> str:
@@ -276,6 +277,7 @@ def _body_notes(sheet: Cells, found: Body, keep: list[bool]) -> Iterator[Note]:
 
 
 def _doubtful_rows(sheet: Cells, found: Body, names: dict[int, str]) -> Iterator[Note]:
+    yield from closing.notes(sheet, found.closing, {*found.like_totals, *found.no_items}, names)
     for rows, what in (found.like_totals, "a total"), (found.no_items, "no item of the list"):
         if rows:
             figures = [
