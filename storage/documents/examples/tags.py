@@ -35,6 +35,13 @@ _OWN = {
     "doc.date": "Date",
     "doc.number": "Document number",
     "doc.author": "Preparer",
+    "doc.status": "Status",
+    "doc.title": "Title",
+    "doc.revision": "Revision",
+    "doc.firm": "Firm",
+    "doc.editors": "Editors",
+    "doc.reviewer": "Reviewer",
+    "doc.accepted": "Day of signing",
     "project.name": "Project",
     "project.key": "Project number",
     "verdict": "Verdict",
@@ -43,6 +50,8 @@ _OWN = {
     "one.name": "Signer",
     "one.date": "Day of signing",
 }
+# A letterhead has the status once for each of its looks, and prints one.
+_STATUS = re.compile(r"\{% if doc\.status == .*\{\{ doc\.status \}\}\{% endif %\}")
 _MARKS = re.compile(r"[^\w\t\n]+")
 _SEPARATOR = re.compile(r" *[,;/|·–—-] *")
 _CAPITALS = "|upper"
@@ -54,15 +63,16 @@ def inert(text: str) -> str:
     return text.replace("{", "{" + JOINER)
 
 
-def described(package: Package, plan: Plan) -> tuple[list[str], list[str], list[str]]:
-    """A template's `fixed`, `words` and `always`, as `Tagged` has them."""
+def described(package: Package, plan: Plan, unprinted: str = "") -> tuple[list[str], list[str], list[str]]:
+    """A template's `fixed`, `words` and `always`, as `Tagged` has them. One line may be `unprinted`."""
     labels = _OWN | {re.sub(r"^\w+\.", "row.", name): one.label for name, one in plan.by_name().items()}
     texts = [text_of(one) for _, one in package.paragraphs()]
 
     def label(tag: re.Match[str]) -> str:
         return f"[{labels.get(tag[1].partition('|')[0], tag[1])}]" if tag[1] else ""
 
-    read = [read_out(SLOT.sub(r"[\1's \2]", text)) for text in texts]
+    printed = (_STATUS.sub("{{ doc.status }}", text) for text in texts if text != unprinted)
+    read = [read_out(SLOT.sub(r"[\1's \2]", text)) for text in printed]
     words, always = ([text for one in read if (text := _TAG.sub(label, one[at]).strip())] for at in (0, 1))
     return [_TAG.sub("\n", text) for text in texts], words, always
 
@@ -111,7 +121,8 @@ class Tagging:
             self.repeat_rows(table.key)
         prune(self.package)
         rename_hidden_names(self.package, private)
-        fixed, words, always = described(self.package, self.plan)
+        unprinted = _OTHER_SIGNATURE if self.places_every_signer() else ""
+        fixed, words, always = described(self.package, self.plan, unprinted)
         if self.is_template:
             self.narrow_other_signatures()
         else:
@@ -371,6 +382,11 @@ class Tagging:
         placed = {int(one[1]) for one in signed if one[2] == "name"}
         tests = [f'one.step != "{one.name}"' for at, one in enumerate(self.plan.review, 1) if at in placed]
         return " and ".join(tests)
+
+    def places_every_signer(self) -> bool:
+        """Whether each step has a place, from the plan or already, so that the last lines print nobody."""
+        tests = " ".join([self.has_no_place(), *self.texts])
+        return all(f'one.step != "{one.name}"' in tests for one in self.plan.review)
 
     def narrow_other_signatures(self) -> None:
         """Leaves the signers who now have a place out of a template's last lines."""
