@@ -36,9 +36,9 @@ class UnreadReasons(NamedTuple):
 
 
 def unread_reasons(ctx: Context, found: DeliverableView) -> UnreadReasons:
-    """Those about earlier revisions, since Claude last read the thread and since the last acceptance."""
+    """Those about this revision or an earlier one, since Claude last read the thread and since the last acceptance."""
     unread = UnreadReasons([], [])
-    if not found.deliverable.body.previous:
+    if not (found.deliverable.body.previous or found.review.recall):
         return unread
     claudes = found.claudes or (None if found.answer.record.by_hand else found.answer)
     made = deliverables.get(ctx.tx, ctx.org.key, claudes.id) if claudes else None
@@ -47,7 +47,7 @@ def unread_reasons(ctx: Context, found: DeliverableView) -> UnreadReasons:
     accepted = max((one.entry for one in life if one.kind == "signed"), default=0)
     for event in filter(is_reason, life):
         is_read = asked and event.at <= asked.at
-        if is_read or event.entry < accepted or event.answer == found.answer.id:
+        if is_read or event.entry < accepted:
             continue
         if about := deliverables.get(ctx.tx, ctx.org.key, event.answer):
             unread.said.append(event.words)

@@ -53,6 +53,16 @@ def test_a_revision_by_hand_is_held_if_it_lacks_a_failing_number_of_the_reason(s
     assert bool(done.status) == held
 
 
+@pytest.mark.parametrize(("reason", "held"), [(REASON, True), ("The wording was unclear.", False)])
+def test_recalled_work_is_held_if_it_lacks_a_failing_number_of_the_reason(scanned, reason, held):
+    passing = [FIELDS["tests"][0] | {"dry_density": "114.9"}, FIELDS["tests"][1]]
+    id = scanned.ok(*FILL, json.dumps(FIELDS | {"tests": passing}))["answer"]
+    scanned.ok(*ACCEPT, id)
+    scanned.ok("--as", "geo-lead", "rule", "recall", "R-07", "v1", reason)
+    done = scanned(*ACCEPT, id)
+    assert bool(done.status) == ("104.7, in" in done.out + done.err) == held
+
+
 @pytest.mark.parametrize(
     ("typed", "now", "kept"),
     [
