@@ -46,6 +46,7 @@ ATTEMPTS = 3
 BLANK_WORDS = 40  # a letterhead's page may hold an address, and a letter holds more
 Kind = Literal["example", "letterhead", "template", "form", "none"]
 _ADDRESS = re.compile(r"^.*?![A-Z]+[0-9]+")
+_ONE_CLAUSE = "If a clause's number differs, give each clause a section of its own."
 _GREETING = re.compile(r"\b(?:dear|sincerely|faithfully|regards)\b", re.IGNORECASE)
 
 
@@ -150,6 +151,7 @@ class Builder:
             self.check_leftovers(plan, tagged, private)
             if proved := self.kind == "example" and not any(map(PLACEHOLDER.search, tagged.taken.values())):
                 self.prove(plan, spec, evaluation, tagged)
+                proved = not tagged.renumbered
         on_paper = on_letterhead(spec, self.org, self.line)
         sample = laid_out(on_paper, evaluation, self.cover(plan, spec, evaluation), {}, None)
         other: Verdict = "pass" if evaluation.verdict == "fail" else "fail"
@@ -276,7 +278,7 @@ class Builder:
         )
 
     def prove(self, plan: Plan, spec: Spec, evaluation: Evaluation, tagged: Tagged) -> None:
-        """Fills the template with the example's values, and refuses it unless that gives the example's text."""
+        """Fills the template with the example's values, and refuses it unless that gives its text and numbers."""
         taken = tagged.taken.get
         if (day := taken("doc.date")) and not proof.could_write(plan, day):
             raise Refused(f'The example is dated "{day}", which "{plan.date_format}" does not write.')
@@ -305,13 +307,11 @@ class Builder:
             NAMED.sub(lambda named: str(read[named[1]]) if named[1] in added else named[0], text)
             for text in tagged.expected
         ]
-        texts, mark = (
-            [one.text for one in isolated.lines_of(filled)],
-            f"Verdict: {evaluation.verdict.upper()}",
-        )
+        texts, mark = isolated.numbered(filled), f"Verdict: {evaluation.verdict.upper()}"
         texts = [one for one in texts if one != mark or mark in expected]  # code heads a failed one with it
         if found := proof.differences(expected, texts):
-            raise Refused(" ".join(found))
+            has_sections = any(one.type == "section" for one in plan.fields)
+            raise Refused(" ".join(found), _ONE_CLAUSE if has_sections else "")
 
 
 def _is_distinct(name: str) -> bool:

@@ -69,6 +69,11 @@ def lines_of(data: bytes) -> list[Line]:
     return [Line(*one) for one in _call("lines", data)]
 
 
+def numbered(data: bytes) -> list[str]:
+    """Each paragraph's text, after the number that it shows."""
+    return list(_call("numbered", data))
+
+
 def lines_in(base64: str) -> list[Line]:
     return lines_of(b64decode(base64)) if base64 else []
 

@@ -8,6 +8,7 @@ from docx.oxml.ns import qn
 
 from storage.documents.examples import pictures
 from storage.documents.examples.cleaning import clean
+from storage.documents.examples.numbers import Numbers
 from storage.documents.examples.package import Package, find, pictures_in, text_of
 from storage.documents.examples.plan import Line, Plan, Tagged
 from storage.documents.examples.tags import Tagging, described
@@ -47,6 +48,12 @@ def lines(data: bytes) -> bytes:
                 Line(len(found) + 1, _where(story, one, tables), text_of(one), len(pictures_in(one)))
             )
     return json.dumps(found).encode()
+
+
+def numbered(data: bytes) -> bytes:
+    package = Package(data)
+    numbers = Numbers(package)
+    return json.dumps([numbers.shown(one, text_of(one)) for _, one in package.paragraphs()]).encode()
 
 
 def pictures_shown(data: bytes) -> bytes:

@@ -118,3 +118,4 @@ class Tagged(NamedTuple):
     always: list[str]  # those words, without any that depend on the verdict
     pictures_kept: int = 0
     pictures_dropped: int = 0
+    renumbered: bool = False  # the plan takes out a clause, which moves those after it

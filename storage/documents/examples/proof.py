@@ -11,7 +11,8 @@ from tree.deliverables.formats import OWN_DATES, Format, locale_for, pattern_for
 
 MAX_FAULTS = 12
 _USUAL_DATES = ("long", "iso", "d MMMM yyyy", "MMMM d, yyyy", "dd/MM/yyyy", "M/d/yyyy", "dd.MM.yyyy")
-_LIST_MARK = re.compile(r"(?m)^\s*(?:[0-9]{1,3}[.)]|[-+•>])\s+")
+_BULLET = re.compile(r"(?m)^\s*[-+•>]\s+")
+_ITEM_NUMBER = re.compile(r"(?m)^\s*([0-9]{1,3})[.)]\s+")
 _MARKUP = str.maketrans("", "", "\u2060*_#|`\\")
 _NAME = re.compile(r"[^\W\d_]{4,}")
 _RUN_TOGETHER = re.compile(r"[a-z][.@_/\\][a-z]")  # a web address, a mailbox or a file's name
@@ -26,11 +27,12 @@ _GENERAL = (
 
 
 def _words(paragraphs: Iterable[str]) -> list[str]:
-    return _LIST_MARK.sub("", "\n".join(paragraphs)).translate(_MARKUP).split()
+    text = _ITEM_NUMBER.sub(r"\1. ", _BULLET.sub("", "\n".join(paragraphs)))
+    return text.translate(_MARKUP).split()
 
 
 def differences(expected: Sequence[str], filled: Sequence[str]) -> list[str]:
-    """Where the filled template says something else than the example. Spacing and list marks do not count."""
+    """Where the filled template says something else than the example. Spacing and bullets do not count."""
     old, new = _words(expected), _words(filled)
     if "".join(old) == "".join(new):
         return []

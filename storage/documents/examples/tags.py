@@ -12,6 +12,7 @@ from docx.shared import Emu
 
 from storage.documents.examples.claims import around, read_out, span_of
 from storage.documents.examples.cleaning import prune, rename_hidden_names
+from storage.documents.examples.numbers import Numbers
 from storage.documents.examples.package import (
     Package,
     drop_picture,
@@ -55,6 +56,7 @@ _STATUS = re.compile(r"\{% if doc\.status == .*\{\{ doc\.status \}\}\{% endif %\
 _MARKS = re.compile(r"[^\w\t\n]+")
 _SEPARATOR = re.compile(r" *[,;/|·–—-] *")
 _CAPITALS = "|upper"
+_HEADING = "## "
 _EACH_SIGNATURE = "for one in doc.signatures"
 _OTHER_SIGNATURE = "{{ one.step }}: {{ one.name }}, {{ one.date }}"
 
@@ -86,6 +88,7 @@ class Tagging:
         self.kinds, self.paragraphs = zip(*package.paragraphs(), strict=True)
         self.texts = [text_of(one) for one in self.paragraphs]
         self.expected = list(self.texts)
+        self.counted = Numbers(package)
         self.numbers = {one: at for at, one in enumerate(self.paragraphs)}
         self.taken: dict[str, str] = {}
         self.spans: dict[int, list[tuple[int, int, Place]]] = defaultdict(list)
@@ -109,6 +112,9 @@ class Tagging:
                 faults.append(f"The claim in paragraph {claim.first}: {refusal}")
         if faults:
             raise Refused(" ".join(faults[:20]))
+        cut = {self.paragraphs[at] for at in self.whole if self.texts[at] and not self.expected[at]}
+        counted = Numbers(self.package, cut) if cut else self.counted
+        renumbered = not counted.labels.items() <= self.counted.labels.items()
         for at in self.spans:
             self.tie_punctuation(at)
         self.drop_pictures()
@@ -129,12 +135,12 @@ class Tagging:
             self.add_other_signatures()
         left = {one for _, one in self.package.paragraphs()}
         expected = [
-            text
+            counted.shown(one, text)
             for text, kind, one in zip(self.expected, self.kinds, self.paragraphs, strict=True)
             if one in left or not kind.endswith("notes")  # a note goes with the words that it was on
         ]
         data, kept = b64encode(self.package.saved()).decode(), self.pictures()
-        return Tagged(data, expected, self.taken, fixed, words, always, kept, before - kept)
+        return Tagged(data, expected, self.taken, fixed, words, always, kept, before - kept, renumbered)
 
     def pictures(self) -> int:
         return sum(len(pictures_in(one)) for _, one in self.package.paragraphs())
@@ -306,7 +312,25 @@ class Tagging:
         """Those paragraphs as a field's value."""
         if place.field not in self.fields or self.fields[place.field].type != "section":
             return "\n".join(filter(None, (self.texts[at].strip() for at in numbers)))
-        return "\n\n".join(filter(None, map(_markdown, self.blocks(place))))
+        blocks = self.blocks(place)
+        level = self.counted.levels.get(self.clause_in(blocks))
+        return "\n\n".join(filter(None, (_markdown(one, self.start_of(one, level)) for one in blocks)))
+
+    def clause_in(self, blocks: list[Any]) -> Any:
+        """The numbered clause that a section's text begins with, if it does. A list of its own is none."""
+        written = [one for one in blocks if one.tag == qn("w:p") and self.texts[self.numbers[one]].strip()]
+        first = next((one for one in written if _mark(one) != _HEADING), next(iter(written), None))
+        if first in self.counted.levels and (not _mark(first) or self.counted.goes_on_outside(first, blocks)):
+            return first
+        return None
+
+    def start_of(self, block: Any, clause_level: tuple[str, int] | None) -> str:
+        """What begins it in a section's Markdown. The template numbers the clauses, and the text all else."""
+        if block not in self.counted.levels:
+            return _mark(block)
+        if self.counted.levels[block] == clause_level:
+            return ""
+        return _HEADING if _mark(block) == _HEADING else f"{self.counted.labels[block]} "
 
     def tag_words(self, at: int) -> None:
         spans = sorted(self.spans.get(at, ()), key=lambda span: -span[0])
@@ -334,7 +358,9 @@ class Tagging:
         host = (
             next((one for one in written if not _mark(one)), written[0]) if kind == "section" else written[-1]
         )
-        if kind == "section" and _mark(host):
+        if kind == "section" and (clause := self.clause_in(blocks)) is not None:
+            host = clause
+        elif kind == "section" and _mark(host):
             remove(host, "w:pPr/w:numPr | w:pPr/w:pStyle | w:pPr/w:ind")
         if kind == "lines":
             remove(host, "w:pPr/w:jc[@w:val='both']")
@@ -368,6 +394,11 @@ class Tagging:
             raise Refused(f"The first and the last row of {table} must be in one table.")
         for later in list(row.itersiblings())[: row.getparent().index(last) - row.getparent().index(row)]:
             row.getparent().remove(later)
+        has_prose = any(
+            self.fields[one.field].type == "section" for one in places if one.field in self.fields
+        )
+        if not has_prose and not find(row, "w:trPr/w:cantSplit"):  # Word cuts off a whole row at a page's end
+            row.get_or_add_trPr().insert(0, element("cantSplit"))
         row.addprevious(_row(f"{{%tr for row in {table} %}}"))
         row.addnext(_row("{%tr endfor %}"))
 
@@ -418,14 +449,14 @@ def _mark(paragraph: Any) -> str:
     """What begins such a paragraph in Markdown."""
     style = "".join(find(paragraph, "w:pPr/w:pStyle/@w:val")).lower()
     if style.startswith("heading"):
-        return "## "
+        return _HEADING
     return "- " if style.startswith("list") or find(paragraph, "w:pPr/w:numPr") else ""
 
 
-def _markdown(block: Any) -> str:
+def _markdown(block: Any, start: str) -> str:
     if block.tag == qn("w:p"):
         text = text_of(block).strip()
-        return text and _mark(block) + text
+        return text and start + text
     rows = [
         [" ".join(" ".join(map(text_of, find(cell, ".//w:p"))).split()) for cell in find(row, "w:tc")]
         for row in find(block, "w:tr")

@@ -20,6 +20,7 @@ class Clauses:
         self.document = document
         self.added: set[Any] = set()  # the paragraphs that sections brought
         self.emptied: set[Any] = set()  # those that held a section's tag, and now hold nothing
+        self.sections: list[list[Any]] = []  # the paragraphs and tables of each
 
     @cached_property
     def styles(self) -> Styles:
@@ -51,6 +52,22 @@ class Clauses:
             last[listed] = depth
         for paragraph in self.emptied:
             paragraph.getparent().remove(paragraph)
+        self.drop_typed_numbers()
+
+    def drop_typed_numbers(self) -> None:
+        """Shows a number once, where a section's clauses all begin with theirs. One alone could be a quantity."""
+        paragraphs = self.document.element.body.iter(qn("w:p"))
+        labels = {one: self.styles.number(one.pPr) for one in paragraphs if self.styles.counted_in(one.pPr)}
+        for section in self.sections:
+            starts = [
+                (text, f"{labels[one].strip()} ")
+                for one in section
+                if one in labels
+                for text in one.xpath("(.//w:t[normalize-space()])[1]")
+            ]
+            if len(starts) > 1 and all(text.text.startswith(label) for text, label in starts):
+                for text, label in starts:
+                    text.text = text.text.removeprefix(label)
 
     def unnumber(self, paragraph: Any) -> None:
         """Takes its number away, and keeps its words in line with the clauses' words."""

@@ -10,7 +10,7 @@ from docx.oxml.ns import qn
 from docx.shared import Pt, Twips
 from docx.text.paragraph import Paragraph
 
-from storage.documents.writers.prose import Block, blocks_of
+from storage.documents.writers.prose import Block, blocks_of, text_of
 from storage.documents.writers.word_clauses import Clauses
 from storage.documents.writers.word_parts import GAP, INDENT, Parts, element, write
 from storage.documents.writers.word_pictures import Picture, place
@@ -18,6 +18,7 @@ from storage.documents.writers.word_pictures import Picture, place
 SMALL_TABLE = 8  # rows
 # Noncharacters, which `mark_free` takes out of every value.
 _MARK = re.compile("\ufdd0([0-9]+)\ufdd1")
+_LETTERED = re.compile(r"(?:\(?(?:[a-z]|[ivx]{2,4})\)|\([0-9A-Z]{1,2}\)|[a-z]\.|[0-9]+(?:\.[0-9]+){2,})\s")
 Insert = str | Picture  # a section's Markdown, or a picture
 
 
@@ -95,6 +96,7 @@ class _Section:
         made[-1].extend(after)
         for ending in host.xpath("w:pPr/w:sectPr"):
             made[-1].get_or_add_pPr().append(ending)
+        self.clauses.sections.append([host, *made])
         for one in reversed(made):
             host.addnext(one)
             self.clauses.added.update(one.iter(qn("w:p")))
@@ -141,6 +143,8 @@ class _Section:
     def paragraph(self, block: Block, apart: bool) -> Paragraph:
         made = self.like_host()
         write(made, block.spans, self.look)
+        if _LETTERED.match(text_of(block.spans)) and self.clauses.styles.counted_in(made._p.pPr):
+            self.clauses.unnumber(made._p)  # "(a)" is part of the clause above it
         if block.level:
             made.paragraph_format.left_indent = Twips(INDENT * block.level)
         if apart:
