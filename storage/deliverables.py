@@ -39,6 +39,7 @@ class Body:
     sent_in: str = ""  # the request with which a submitted file came
     pictures: tuple[tuple[str, str], ...] = ()  # each photo's path, and the SHA-256 of what the file shows
     rulings: tuple[Ruling, ...] = ()  # why it takes or skips each step that has a test
+    blanks: tuple[str, ...] = ()  # warnings of computed values that it prints blank
 
 
 class Deliverable(NamedTuple):

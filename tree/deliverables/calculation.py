@@ -98,6 +98,7 @@ class Sheet:
         self.faults: list[str] = []
         self.stopped: dict[str, None] = {}
         self.verified: set[Rule] = set()
+        self.blank: dict[str, list[int]] = {}  # by computed field, the rows in which it lacks an input
         self._behind: dict[str, _Use] = {}  # by computed field
         self._halted: set[str] = set()
         self._unknown: set[tuple[str, int]] = set()  # computed texts that lack an input, by row
@@ -183,6 +184,7 @@ class Sheet:
         except _Stopped:
             self._halted.add(name)
         except Blank:
+            self.blank.setdefault(name, []).append(row)
             if self.kinds[name] == "text":  # a flag that could not be worked out is not a flag that is off
                 self._unknown.add((name, row))
         except Refused as refusal:

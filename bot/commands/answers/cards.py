@@ -55,7 +55,7 @@ class DeliverableView(NamedTuple):
     @property
     def warnings(self) -> tuple[str, ...]:
         """Those that a reviewer must have seen."""
-        return *self.lost, *self.deliverable.warnings, *self.correction
+        return *self.lost, *self.deliverable.body.blanks, *self.deliverable.warnings, *self.correction
 
     def cover(self, org: Org) -> Cover:
         """One stored by an earlier release does not say who made the revision, but its answer does."""
@@ -139,7 +139,7 @@ def warnings_of(tx: Transaction, org: Org, answer: Answer, review: Review) -> li
 
 
 def _document_warnings(org: Org, found: DeliverableView) -> list[str]:
-    lines = review_warnings(org, found.review, found.deliverable.warnings)
+    lines = review_warnings(org, found.review, (*found.deliverable.body.blanks, *found.deliverable.warnings))
     lost = [warning for warning in found.lost if not any(warning in line for line in lines)]
     return [*lost, *lines, *found.correction]
 

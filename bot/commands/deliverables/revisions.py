@@ -11,7 +11,8 @@ from bot.commands.answers.outdated import changes_under, refresh_warnings
 from bot.commands.answers.review_events import add_event, refresh_cards
 from bot.commands.answers.review_routing import piece_of, send, signer_named
 from bot.commands.context import Context
-from bot.commands.deliverables.file_edits import Edits, edits_of
+from bot.commands.deliverables.blank_results import printed_blanks
+from bot.commands.deliverables.file_edits import Edits, edits_of, lines_of
 from bot.commands.deliverables.photos import PhotoSources, changed_in_folder, digests, gathered, not_replaced
 from bot.commands.deliverables.typed_edits import Typed, typed_and_dropped, typed_in
 from bot.commands.slow import SlowContext
@@ -184,6 +185,12 @@ def produce(slow_ctx: SlowContext, order: RevisionPlan) -> RenderedRevision:
         data = laid_out(spec, evaluation, body.cover, {}, photos)
     except Refused as refusal:
         return _unmade(order, str(refusal))
+
+    def reads(values: Evaluation) -> object:
+        return lines_of(slow_ctx, f"draft.{spec.extension}", laid_out(spec, values, body.cover, {}, photos))
+
+    rules = compile_rules(order.org, order.node, order.at, order.task)
+    body = replace(body, blanks=tuple(printed_blanks(spec, evaluation, rules, reads)))
     dropped = (*order.edits.unsettled, *order.edits.dropped(slow_ctx, order.org, order.node, data))
     dropped += tuple(typed_and_dropped(order.typed, order.spec, evaluation.fields, body.cover.revision))
     still = [path for path, _ in pictures if path in in_last]
