@@ -10,9 +10,10 @@ from storage.query_runs import QueryRun
 MAX_WARNINGS = 5
 MAX_SHOWN = 10
 MAX_LINE = 400
-# Doubts are stored as words. First come rows that are lost or shifted, then figures that are known to be
-# miscounted, then the rest, and last the mere guesses.
+# Doubts are stored as words. First comes what was not examined, then rows that are lost or shifted, then figures
+# that are known to be miscounted, then the rest, and last the mere guesses.
 _WEIGHTS = (
+    (4, re.compile(r"could not be examined")),
     (3, re.compile(r"Rows may be missing|so the join|shifted the rest|another table starts|no saved result")),
     (
         2,

@@ -43,6 +43,7 @@ class Table:
     title: str
     is_optional: bool  # an outer join goes on without it
     is_summed: bool  # a step that has totalled its rows already
+    is_dated_list: bool  # an ASOF join picks from it, so most of its rows are meant to go unused
 
 
 class Fates(NamedTuple):
@@ -105,13 +106,26 @@ class Account:
         self.select, self.filters = select, select.conditions("where_clause")
         source, ctes = select.node["from_table"], select.ctes
         self.joins = joins_in(_without_filters(source))
+        dated = [join["right"] for join in self.joins if join["ref_type"] == "ASOF"]
         every = [
             Table(
-                node, select.source_text(node), _title(node, ctes, titles), optional, _is_summed(node, ctes)
+                node,
+                select.source_text(node),
+                title,
+                optional,
+                _is_summed(node, ctes),
+                any(node is one for one in dated),
             )
             for node, optional in _leaves(source)
+            if (title := _title(node, ctes, titles))
         ]
-        self.tables = [one for one in every if one.title and not self._is_one_figure(one, titles)]
+        # A lateral step has no rows of its own to number: it is run again for each row before it.
+        self.laterals = [
+            one for one in every[1:] if one.node["type"] == "SUBQUERY" and not select.type_of("1", one.text)
+        ]
+        self.tables = [
+            one for one in every if one not in self.laterals and not self._is_one_figure(one, titles)
+        ]
         self.on = [one for join in self.joins for one in conjuncts(join["condition"])]
         has_comma = any(join["ref_type"] == "CROSS" for join in self.joins)
         self.links = [one for one in self.filters if has_comma and self._is_link(one)]
@@ -119,7 +133,7 @@ class Account:
         if joins_in(source) and self.tables:
             self._number(source)
         self.loose += f" WHERE {all_of(map(select.text, self.links))}"
-        self.matched = all_of(f"_n{at} IS NOT NULL" for at in range(len(self.tables)))
+        self.matched = all_of(f"_n{at} IS NOT NULL" for at in range(len(self.tables) + len(self.laterals)))
 
     def within(self, parts: list[Node], source: str, guards: Iterable[str]) -> "Account":
         """The account of any other condition, as if its parts were the WHERE of the rows that reach it."""
@@ -153,8 +167,10 @@ class Account:
         return found[0] if len(found) == 1 else None
 
     def _number(self, source: Node) -> None:
+        sides = [*self.tables, *self.laterals]
+
         def numbered(node: Node) -> Node | None:
-            at = next((at for at, one in enumerate(self.tables) if one.node is node), None)
+            at = next((at for at, one in enumerate(sides) if one.node is node), None)
             return None if at is None else self.select.parsed_source(self._numbered(at))
 
         steps = ", ".join(
@@ -166,8 +182,9 @@ class Account:
         self.loose = self.select.source_text(replaced(_without_filters(source), numbered))
 
     def _numbered(self, at: int) -> str:
-        node = self.tables[at].node
-        return f"_table{at} AS {quoted(node['alias'] or node.get('table_name') or f'_step{at}')}"
+        table = [*self.tables, *self.laterals][at]
+        rows = f"_table{at}" if at < len(self.tables) else f"(SELECT *, 1 AS _n{at} FROM {table.text})"
+        return f"{rows} AS {quoted(table.node['alias'] or table.node.get('table_name') or f'_step{at}')}"
 
     def is_correlated(self) -> bool:
         """Whether it is a subquery that only picks a table's rows by the row of the query around it."""
@@ -229,7 +246,10 @@ class Account:
         columns = columns_in(links) | {
             (name.lower(),) for join in self.joins for name in shared_columns(select, join)
         }
-        keys = [one for one in map(_named, sorted(columns)) if select.type_of(one, table.text)]
+        for step in self.laterals:
+            columns |= columns_in([one.get("where_clause") for one in nodes_in(step.node)])
+        own = {one[-1]: _named(one) for one in sorted(columns) if select.type_of(_named(one), table.text)}
+        keys = own.values()
         return " || ', ' || ".join(f"coalesce({one}::VARCHAR, '(empty)')" for one in keys) or "NULL::TEXT"
 
     def needs_a_match(self) -> bool:

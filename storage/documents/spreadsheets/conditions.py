@@ -58,7 +58,8 @@ def beside_keys(select: Select, join: Node) -> tuple[str, list[Node]]:
     if not keys or not rest:
         return "", []
     matched = select.parsed(" AND ".join(f"({select.text(one)})" for one in keys))
-    return select.source_text(join | {"join_type": "INNER", "condition": matched}), rest
+    pairs = join | {"join_type": "INNER", "ref_type": "REGULAR", "condition": matched}
+    return select.source_text(pairs), rest
 
 
 def _within(select: Select, tree: Any, place: Place) -> Iterator[tuple[Node, Place]]:

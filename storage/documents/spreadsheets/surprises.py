@@ -23,8 +23,10 @@ from storage.documents.spreadsheets.selects import Column, Select, columns_in, c
 from storage.documents.spreadsheets.total_labels import NAMED_TOTAL
 
 _UNEXAMINED = Note(
-    "A join, a filter or arithmetic could not be examined, so it may have dropped or repeated rows."
+    "A join, a filter or arithmetic could not be examined, so it may have dropped or repeated rows.",
+    doubt=True,
 )
+_COUNT = Note("To see that no row is lost, use a LEFT JOIN or simpler steps, and compare the counts of rows.")
 _KEEP = Note(
     "To keep blanks, use coalesce or IS DISTINCT FROM, or add OR column IS NULL. For a list, use NOT EXISTS."
 )
@@ -67,7 +69,7 @@ def examined(
                 if (name := _only_reading(select, query, titles)) and doubted[name]:
                     unread[name] = rows_never_read(select, doubted[name])
             except duckdb.Error as error:
-                losses.append(_UNEXAMINED)
+                losses[:0] = _UNEXAMINED, _COUNT  # first, since only so many doubts are kept
                 if isinstance(error, duckdb.InterruptException):
                     break
     finally:
@@ -127,12 +129,12 @@ def _examine(
     in_filters = [blanks.in_filter(one) for one in blanks.filters]
     losses += [note for some in in_filters for note in some]
     joins = joins_in(select.node["from_table"])
-    if any(join["ref_type"] not in ("REGULAR", "NATURAL", "CROSS") for join in joins):
-        losses.append(_UNEXAMINED)
+    if any(join["ref_type"] not in ("REGULAR", "NATURAL", "CROSS", "ASOF") for join in joins):
+        losses[:0] = _UNEXAMINED, _COUNT
         return
     account = Account(select, titles)
     fates = account.fates() if joins or (account.filters and not account.is_correlated()) else []
-    if len(fates) > 1:
+    if len(fates) > 1 or account.laterals:
         lines.append(
             Note(f"Join: {'; '.join(_some(one, one.unmatched, 'matched nothing') for one in fates)}.")
         )
@@ -161,6 +163,9 @@ def _examine_conditions(account: Account, blanks: Blanks, lines: list[Note], los
     for join in account.joins:
         source, rest = beside_keys(select, join)
         asked += [(rest, source, Place(tuple(map(select.text, account.filters))))] if rest else []
+    if account.filters and account.is_correlated():
+        own = [one for one in account.filters if select.is_of_rows(select.text(one), select.source)]
+        asked += [(own, select.source, Place(()))] if own else []
     told: set[tuple[frozenset[Column], int, bool]] = set()
     for parts, source, place in asked:
         for count, said in _of_condition(account, blanks, parts, source, place):
@@ -251,17 +256,20 @@ def _of_joins(account: Account, fates: Sequence[Fates]) -> Iterator[Note]:
     taken = [set(map(account.owner, one)) for one in account.select.added]
     alone = [at for at in range(len(fates)) if {at} in taken]
     main = next((at for at, one in enumerate(fates) if not _is_list(one, fates)), 0)
-    has_optional = any(one.table.is_optional for one in fates)
+    has_optional = any(one.is_optional for one in (*account.tables, *account.laterals))
+    # Such a join looks something up for each row of its first table, whichever columns are totalled.
+    looks_up = bool(account.laterals) or any(one.is_dated_list for one in account.tables)
     is_to_itself = len(fates) > 1 and len({one.table.title for one in fates}) == 1
     for at, one in enumerate(fates):
         is_looked_up = one.repeated.rows and one.is_keyed and at != main
         is_totalled = (at in alone or (one.table.is_optional and one.table.is_summed)) and not is_looked_up
         is_subject = at == main and not alone and not one.table.is_optional
+        is_needed = (is_totalled or is_subject) and not is_to_itself and not one.table.is_dated_list
         is_meant_whole = has_optional and not one.table.is_optional
         if one.undone.rows and (is_meant_whole or is_totalled or not alone):
             lost = _some(one, one.lost, "matched nothing")
             yield from (Note(f"{lost}, so the join left them out: WHERE needs a match.", doubt=True), _MOVE)
-        elif one.lost.rows and (is_totalled or is_subject) and not is_to_itself:
+        elif one.lost.rows and (is_needed or (looks_up and at == 0 and not one.table.is_optional)):
             yield Note(f"{_some(one, one.lost, 'matched nothing')}, so the join left them out.", doubt=True)
         if (
             one.emptied.rows

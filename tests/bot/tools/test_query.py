@@ -110,6 +110,14 @@ async def test_the_card_names_the_rows_that_were_left_out(office):
     assert "In rent.csv: row 4 left out as totals" in (await office.reply(HARBOR, sent.ts)).shown
 
 
+async def test_the_card_says_when_a_join_could_not_be_examined(office):
+    file = office.slack.file("rent.csv", b"Flat,Rent\nA,500\nB,620\n")
+    query = {"paths": ["attached/rent.csv"], "sql": "select sum(a.rent) from data a positional join data b"}
+    office.claude.script(Use("files_query", query), "It is 1,120.")
+    sent = await office.slack.mention(TECH, HARBOR, "What is the rent?", files=[file])
+    assert "could not be examined" in (await office.reply(HARBOR, sent.ts)).shown
+
+
 async def test_a_search_names_a_tables_columns_and_a_bare_name_leads_to_the_attachment(office, share):
     (share.harbor / "costs.csv").write_bytes(b"Account,Amount\nRent,0.10\nFuel,0.20\n")
     office.claude.script(

@@ -65,7 +65,38 @@ def test_a_sum_of_repeated_rows_is_warned_of(said, sql, doubts):
 
 
 def test_a_join_that_cannot_be_examined_says_so(said, monkeypatch):
-    assert "could not be examined" in said("from data asof join data2 on amount >= rate")[0]
+    first, doubts = said("from data positional join data2")
+    assert "could not be examined" in first and doubts == [first]
     monkeypatch.setattr(file_limits, "WORKER_SECONDS", 0)
     endless = "from data join (select code from data2, range(100000000000)) using (code) limit 0"
-    assert "could not be examined" in said(endless)[0]
+    first, doubts = said(endless)
+    assert "could not be examined" in first and doubts == [first]
+
+
+DATED = "data a asof {} join data2 b on a.code = b.code and a.amount >= rate"
+LATEST = "lateral (from data2 b where b.code = a.code and rate <= a.amount order by rate desc limit 1)"
+TWO = "2 of 4 rows of a.csv matched nothing (“25, A”, “5000, E”), so the join left them out"
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubts"),
+    [
+        (f"select a.code, sum(amount * rate) from {DATED.format('')} group by 1", [f"{TWO}."]),
+        (f"select sum(rate) from {DATED.format('')}", [f"{TWO}."]),
+        (f"select sum(amount * rate) from {DATED.format('')} where amount in (47, 110)", []),
+        (f"select sum(amount * coalesce(rate, 1)) from {DATED.format('left')}", []),
+        ("from data asof join data2 on amount >= rate", []),
+        (f"select sum(amount * rate) from data a join {LATEST} p on true", [f"{TWO}."]),
+        (f"select sum(rate) from data a, {LATEST}", [f"{TWO}."]),
+        (f"from data a left join {LATEST} p on true", []),
+        (f"from data a left join {LATEST} p on true where rate > 0", [f"{TWO}: WHERE needs a match."]),
+    ],
+)
+def test_the_rows_that_a_dated_look_up_drops_are_counted(said, sql, doubts):
+    counts, found = said(sql, RATES.replace("A,2", "A,30\nA,40"))
+    assert found == doubts and "rows of a.csv matched nothing" in counts
+
+
+def test_a_look_ups_own_filter_is_examined(said):
+    sql = "select (select max(rate) from data2 b where b.code = a.code and rate < 5) from data a"
+    assert "only because a cell" in said(sql, RATES + "E,\n")[1][0]
