@@ -43,6 +43,7 @@ class Cells:
     marks: dict[int, str] = field(default_factory=dict)  # by row: hidden, or struck out
     hidden_columns: set[int] = field(default_factory=set)
     sums: dict[int, Sums] = field(default_factory=dict)  # by row
+    partial_sums: set[tuple[int, int]] = field(default_factory=set)  # the row and column of each SUMIF
     units: dict[int, dict[int, str]] = field(default_factory=dict)  # that formats show, by column and row
     # By column and row, the decimal places shown of each number that holds more.
     places: dict[int, dict[int, int]] = field(default_factory=dict)

@@ -76,7 +76,7 @@ def _workbook(data: bytes) -> Iterator[Cells]:
             cells = Cells(sheet.name, sheet.rows, sheet.hidden, notes=[Note(one, True) for one in notes])
             layout = layouts.get(sheet.name, Layout())
             cells.sums = {at: Sums(some, layout.formulas[at]) for at, some in layout.sums.items()}
-            cells.hidden_columns = layout.hidden_columns
+            cells.hidden_columns, cells.partial_sums = layout.hidden_columns, layout.partial_sums
             _apply_texts(_squared(cells), layout)
             _apply_styles(cells, layout)
             _apply_sides(cells)

@@ -12,7 +12,17 @@ from typing import Any
 
 from storage import file_limits
 from storage.documents.parsers.grid import letters
-from storage.documents.spreadsheets import NAMED_ROWS, Cells, Note, body, closing, doubts, rows_named, unused
+from storage.documents.spreadsheets import (
+    NAMED_ROWS,
+    Cells,
+    Note,
+    body,
+    closing,
+    doubts,
+    own_totals,
+    rows_named,
+    unused,
+)
 from storage.documents.spreadsheets.body import Body, sort_rows
 from storage.documents.spreadsheets.cells import sheets_of
 from storage.documents.spreadsheets.columns import Column, Typed
@@ -79,6 +89,10 @@ def _table(sheet: Cells, start: int, heading: Heading, found: Body) -> tuple[Tab
     notes += _doubtful_rows(sheet, found, names)
     typed = _typed(sheet, heading, read, names, rows, notes)
     notes += _mixed_by_row(typed)
+    amounts = {
+        at: (name, typed[name].values) for at, name in names.items() if typed[name].type.startswith(_NUMBERS)
+    }
+    notes += own_totals.notes(sheet, found, rows, amounts)
     notes += doubts.pasted_twice(sheet.rows, rows)
     notes += _unnamed_notes(sheet, heading, read, rows)
     sections, on_sections = sections_of(sheet, heading, found, rows)

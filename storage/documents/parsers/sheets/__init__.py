@@ -66,6 +66,7 @@ class Layout:
     hidden_rows: set[int] = field(default_factory=set)
     sums: dict[int, set[int]] = field(default_factory=dict)  # by row, the columns that a formula adds up
     formulas: dict[int, set[int]] = field(default_factory=dict)  # in those rows, the columns with any formula
+    partial_sums: set[Place] = field(default_factory=set)  # those that pick their rows, as SUMIF does
     hidden_columns: set[int] = field(default_factory=set)
     merges: list[Range] | None = None  # none where they come with the values
     has_tables: bool = False  # their styles, which are not read, may colour cells

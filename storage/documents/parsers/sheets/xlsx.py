@@ -320,7 +320,9 @@ def _find_sums(cells: bytes, layout: Layout) -> None:
             start, end = cells.rfind(b"<row", 0, found.start()), cells.find(b"</row>", found.end())
             names = _HAS_FORMULA.findall(cells, start, end)
             layout.formulas[at] = {column_of(name.decode()) for name in names}
-        layout.sums.setdefault(at, set()).add(column_of(found[1].decode()))
+        layout.sums.setdefault(at, set()).add(column := column_of(found[1].decode()))
+        if b"SUMIF" in found[0]:
+            layout.partial_sums.add((at, column))
 
     if b"</f>" not in cells:
         return
