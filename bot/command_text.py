@@ -155,10 +155,11 @@ def _reads_as_a_sentence(command: Command, tokens: list[parser.Token], ctx: Cont
 
 
 def _parse(tokens: list[parser.Token], ctx: Context) -> Command:
+    command = parser.lookup(tokens, IN_CHAT) or Command
     return parser.parse(
         tokens,
         IN_CHAT,
-        lambda word: ctx.here is None or ctx.find(word) is not None,
+        lambda word: ctx.here is None or command.takes_node(word, ctx),
         lambda: date_of(ctx.now, ctx.org.timezone),
     )
 

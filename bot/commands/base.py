@@ -158,6 +158,11 @@ class Command(BaseModel):
         arguments = self.arguments().values()
         return [getattr(self, a.name).removeprefix("@") for a in arguments if a.kind == "who"]
 
+    @classmethod
+    def takes_node(cls, word: str, ctx: "Context") -> bool:
+        """Whether the first word of some free text is the optional node before it."""
+        return ctx.find(word) is not None
+
     def may_be_name(self, text: str, ctx: "Context") -> bool:
         """Whether to look for a node with this name. A key always comes first."""
         return ctx.find(text) is None

@@ -37,10 +37,14 @@ def _readable_below(ctx: Context, top: Node) -> list[str]:
     return [key for key in keys if key in below]
 
 
-def _place(ctx: Context, key: str) -> Node:
+def _is_above_readable(ctx: Context, node: Node) -> bool:
     """Somebody with roles only on projects may still name the line or the org that those are in."""
+    return node.kind != "project" and bool(_readable_below(ctx, node))
+
+
+def _place(ctx: Context, key: str) -> Node:
     node = ctx.org.find(key) if key else ctx.here or ctx.org.root
-    if node and node.kind != "project" and _readable_below(ctx, node):
+    if node and _is_above_readable(ctx, node):
         return node
     return ctx.with_answers(key or ("" if ctx.here else ctx.org.key))
 
@@ -68,6 +72,11 @@ class Search(LoggedRead):
     kind: Annotated[Literal["", Kind], Option, help_text("Only this kind of file, or accepted answers.")] = ""
     since: Annotated[Day, help_text("Only files last changed on this day or later.")] = None
     before: Annotated[Day, help_text("Only files last changed before this day.")] = None
+
+    @classmethod
+    def takes_node(cls, word: str, ctx: Context) -> bool:
+        node = ctx.org.find(word)
+        return super().takes_node(word, ctx) or bool(node and _is_above_readable(ctx, node))
 
     def is_intended(self, ctx: Context) -> bool:
         return bool(self.node) and not _A_SENTENCE.search(self.terms)

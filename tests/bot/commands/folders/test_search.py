@@ -11,7 +11,7 @@ from storage.search import erasure
 from storage.search.store import index_of
 from tests.fakes.claude import Cite, Use
 from tests.support.stored_bytes import places_of
-from tests.support.world import HARBOR, LEAD, TECH, database_of
+from tests.support.world import HARBOR, INSIDER, LEAD, TECH, database_of
 
 LEDGER = b"Account,Amount\n" + b"Rent,5\n" * 200
 
@@ -70,6 +70,14 @@ async def test_claude_searches_the_folder_and_attachments_and_people_search_in_c
     assert "loan.txt" in answer.shown and "did not read" not in answer.shown
     reply = await office.command(TECH, HARBOR, "search covenant")
     assert "The covenants of 26GT301" in (await office.click(TECH, reply, "Read loan.txt, p. 1")).shown
+
+
+async def test_a_line_is_searched_from_a_projects_channel_with_roles_only_on_its_projects(office):
+    for key in ("26GT301", "26GT302"):
+        await office.command(LEAD, HARBOR, f"grant insider viewer {key}")
+    shown = (await office.command(INSIDER, HARBOR, "search geo covenant")).shown
+    assert "Search of geo" in shown and "covenants of 26GT302" in shown and "26GT399" not in shown
+    assert "Search of 26GT301" in (await office.command(INSIDER, HARBOR, "search env covenant")).shown
 
 
 async def test_accepted_answers_are_found_until_they_are_erased_and_then_no_byte_is_left(office, share, home):
