@@ -84,6 +84,7 @@ class Accounts:
     def _holders(self, one: Written) -> list[tuple[int, int]]:
         cells = [] if one.beyond else [cell for number in one.ways for cell in self.cells.get(number, ())]
         named = [at for at in range(len(self.slots)) if not self.slots[at].words.isdisjoint(one.before)]
+        cells = [cell for cell in cells if one.under is None or self.slots[cell[0]] is one.under]
         return [
             (at, row)
             for at, row in cells
@@ -129,7 +130,7 @@ class Accounts:
 
     def _spends(self, one: Written, spare: Counter[tuple[str, Decimal]]) -> bool:
         """Whether a short text or a computed value accounts for it."""
-        is_free = not (one.rows or self._named(one, range(len(self.slots))))
+        is_free = not (one.rows or one.under or self._named(one, range(len(self.slots))))
         for where in (*one.last_rows, *one.before[-1:], *(["*"] if is_free else [])):
             for key in ((where, abs(number)) for number in one.ways):
                 if spare[key] > 0 and spare["*", key[1]] > 0:
@@ -153,6 +154,8 @@ class Accounts:
     def _fields_for(self, one: Written) -> list[tuple[int, bool]]:
         """Those that its unit, name, place and size allow, likeliest first, and whether more than size says so."""
         among = [at for at in range(len(self.slots)) if self._may_measure(one, at)]
+        if headed := [at for at in among if self.slots[at] is one.under]:
+            return [(headed[0], True)]
         named, placed = self._named(one, among), self._placed(one, among)
         is_count = one.after in self.plurals and not (one.unit or one.rows)  # "3 cores"
         if is_count or (one.text < self.files and not (placed or named or one.rows)):

@@ -9,18 +9,20 @@ from typing import Any
 
 from bot.messages import listed
 from bot.source_checks.copied_values import QUOTES_SHOWN, first_named
+from bot.source_checks.dropped_rows import worded_columns, words_beside, words_in_cells
 from bot.source_checks.flagged_values import Report
 from bot.source_checks.leftover_numbers import Accounts, Reading
+from bot.source_checks.named_columns import named_rows
 from bot.source_checks.reading_sizes import ALIKE, distance
 from bot.source_checks.slots import PLAIN_WORDS, Slot, slots_of
 from bot.source_checks.value_sources import conversions, dates_written, without_summaries
-from bot.source_checks.written_numbers import Labels, Written, either, lines_in, written_in
+from bot.source_checks.written_numbers import Labels, Written, either, lines_in, row_item, written_in
 from tree.compiler import Compiled
 from tree.deliverables.cells import dates_in
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED, Evaluation, evaluate
 from tree.deliverables.spec import MAX_ROWS, Spec
 from tree.deliverables.spec_types import typed_for
-from tree.deliverables.unused_numbers import MISPLACED, NO_EFFECT, REPLACED, lacking_at
+from tree.deliverables.unused_numbers import MISPLACED, NO_EFFECT, PARTLY_TRIED, REPLACED, lacking_at
 from tree.deliverables.values import number_of
 from tree.units import usual_spelling
 
@@ -112,17 +114,22 @@ def unused_numbers(
     limits = [f"{UNSOURCED}{slot.field.label} = {cell}." for slot, cell in accounts.copied_limits()]
     held: dict[str, str] = {}
     quiet: dict[str, None] = {}
+    partly: dict[str, None] = {}
     shown: set[int] = set()
     try:
         for _, numbers in groupby(left, key=lambda one: one.item):
             item = [(one, list(accounts.readings(one))) for one in numbers]
             trials.spend(LOOKING * sum(bool(readings) for _, readings in item))
             lines = (_warning(one, readings, accounts, trials) for one, readings in item)
-            if warned := dict(filter(None, lines)) or _together(item, trials):
+            warned = dict(filter(None, lines)) or _together(item, trials)
+            worded, is_whole = ({}, True) if warned else _with_words(item, slots, labels, trials)
+            if warned := warned or worded:
                 shown.add(item[0][0].text)
                 held |= {key: line for key, line in warned.items() if key not in held}
             else:
-                quiet |= {one.figure: None for one, readings in item if _is_worth_naming(one, readings)}
+                figures = (one.figure for one, readings in item if _is_worth_naming(one, readings))
+                (quiet if is_whole else partly).update(dict.fromkeys(figures))
+        held |= {} if reported else _rows_of_words(texts, slots, labels, trials)
         held |= _unused_dates([*said, *files], slots, trials, _reported_dates(reported, said))
     except _TooMany:
         return [*limits, *first_named(held), f"{LEFT_OUT}more values than code could try."]
@@ -134,6 +141,7 @@ def unused_numbers(
         *limits,
         *first_named(dict(sorted(held.items(), key=lambda one: not one[1].startswith(LEFT_OUT)))),
         *([f"{NO_EFFECT}{listed(list(quiet), NUMBERS_SHOWN)}."] if quiet else []),
+        *([f"{PARTLY_TRIED}{listed(list(partly), NUMBERS_SHOWN)}."] if partly else []),
         *([f"{NOTHING_USED}{listed(quotes, QUOTES_SHOWN)}."] if quotes else []),
     ]
 
@@ -209,6 +217,52 @@ def _together(item: Sequence[tuple[Written, list[Reading]]], trials: Trials) -> 
         if is_a_row and (fails := trials.outcome(first.slot.table, next(iter(first.rows), None), cells)[1]):
             return {name: f"{LEFT_OUT}{name}, in {_quoted(one.line, one.figure)}. As a row, that {fails}"}
     return {}
+
+
+def _with_words(
+    item: Sequence[tuple[Written, list[Reading]]], slots: list[Slot], labels: Labels, trials: Trials
+) -> tuple[dict[str, str], bool]:
+    """Tries an item that is no row of the document with its words too, and says whether it had them all."""
+    loose = [(one, it) for one, its in item for it in its[:1] if it.slot.table and not it.rows]
+    if not loose:
+        return {}, True
+    one, first = loose[0]
+    table, name = first.slot.table, f"{first.number:f}"
+    columns = worded_columns(slots, table)
+    words = words_in_cells(one.row, columns) if one.row else words_beside(one, columns, slots, labels)
+    numbers = {it.slot.field.key: _value(each, it) for each, it in loose if it.slot.table == table}
+    checked = [slot for slot in slots if slot.table == table and slot.is_checked]
+    needed = {slot.field.key for slot in (checked if first.is_new_row else columns)}
+    rows: Any = trials.found.fields[table]
+    is_known = not one.row and any(  # they are the words of the row that was last named
+        words.items() <= row.items() and not set(filter(None, one.last_rows)).isdisjoint(row.values())
+        for row in rows
+    )
+    verdict, fails = trials.outcome(table, None, numbers | words) if words and not is_known else ("", "")
+    if verdict == "stopped" and one.row:
+        fails = "has a value that code could not try."
+    if fails:
+        return {
+            one.line: f"{LEFT_OUT}{name}, in {_quoted(one.line, one.figure)}. As a row, that {fails}"
+        }, True
+    return {}, needed <= {*numbers, *words} and verdict != "stopped"
+
+
+def _rows_of_words(texts: list[str], slots: list[Slot], labels: Labels, trials: Trials) -> dict[str, str]:
+    """Warnings about rows under named headings that have no reading, and a label that the document lacks."""
+    held = {}
+    for label in labels.columns:
+        columns = worded_columns(slots, label.table)
+        for line, row in (one for text in texts if columns for one in named_rows(text, slots).items()):
+            readings = (cell.text for cell in row if cell.slot and cell.slot.field.type == "number")
+            is_named = any(cell.slot is label and cell.text for cell in row)
+            if not is_named or any(row_item(row, labels)[0]) or re.search("[0-9]", "".join(readings)):
+                continue
+            if (words := words_in_cells(row, columns)) and (
+                fails := trials.outcome(label.table, None, words)[1]
+            ):
+                held[line] = f"{LEFT_OUT}{_quoted(line)}. As a row, that {fails}"
+    return held
 
 
 def _value(one: Written, reading: Reading) -> str:

@@ -70,6 +70,8 @@ _LABELS = re.compile(
     r"^[0-9]+: |\[Page [0-9]+ of [^\]\n]*\]|\b[A-Z]+[0-9]+:[A-Z]+[0-9]+=|\b[RD]-[0-9]+ v[0-9]+", re.MULTILINE
 )
 _LEAD = re.compile(r"([^\W\d]+)( ?[(\[][^()\[\]\n]{1,20}[)\]])?[\"']?[ :=|]{0,3}\Z")
+_CODE_START = re.compile(r"(?:(?<![0-9])[A-Za-z]+|(?<=[0-9])[A-Z]{2,}|\b[A-Z]+-|#)\Z")
+_CODE_END = re.compile(r"[A-Z]{2,}[0-9]{2,}")
 _FILED = re.compile(r"_r[0-9]+_(?:draft|accepted)\b[^/]*$")
 
 
@@ -81,6 +83,7 @@ class Sighting(NamedTuple):
     after: tuple[str, bool] = ("", False)  # the word that follows it, and whether that stands as a unit
     heading: str = ""  # its column's, or the word before it with any brackets
     in_row: tuple[str, ...] = ()  # the units that its row gives in cells of their own
+    code: tuple[str, str] = ("", "")  # what comes before and after it in a code such as B32
 
 
 def _plain(text: str) -> str:
@@ -102,18 +105,28 @@ def numbers_in(texts: Iterable[str]) -> set[Sighting]:
                 unit_after(one.string, one.end()),
                 heading or _lead(one),
                 in_row,
+                _code_around(one),
             )
             for heading, in_row, cells in headed_cells(text)
             for one in _FIGURE.finditer(_plain(_WHEN.sub(" ", with_plain_inches(_LABELS.sub(" ", cells)))))
         }
-        for (bound, sign, figure, exponent, after), trailing, follows, heading, in_row in distinct:
+        for (bound, sign, figure, exponent, after), trailing, follows, heading, in_row, code in distinct:
             own = tuple(units_named(after))
             written = f"{bound}{sign}{figure}{exponent}{trailing or (after if own else '')}"
             unclear = bool(bound or trailing or _EITHER.fullmatch(figure))
             for number in ways_to_read(figure):
                 value = Decimal(f"{'-' if sign else ''}{number}{exponent}")
-                found.add(Sighting(value, written, unclear, own or named, follows, heading, in_row))
+                found.add(Sighting(value, written, unclear, own or named, follows, heading, in_row, code))
     return found
+
+
+def _code_around(number: re.Match[str]) -> tuple[str, str]:
+    """The letters that make whole digits part of a code: B32, RCD-32, #32 or 26GT301."""
+    if not number[0].isdigit():
+        return "", ""
+    start = _CODE_START.search(number.string[max(0, number.start() - 20) : number.start()])
+    end = _CODE_END.match(number.string, number.end())
+    return start[0] if start else "", end[0] if end else ""
 
 
 def _lead(number: re.Match[str]) -> str:
@@ -264,13 +277,16 @@ def _reused(
 
 
 def reworded(fields: Iterable[Field], values: dict[str, Any], seen: Collection[Sighting]) -> list[str]:
-    """The values whose source `fill` would have asked about: written as >10, as 1,250, or in another unit."""
+    """The values whose source `fill` would have asked about: written as >10, 1,250 or B32, or in another unit."""
+    rows = (row for value in values.values() if isinstance(value, list) for row in value)
+    labels = {fold(cell) for row in rows for cell in row.values()}
     sightings: dict[Decimal | date, list[Sighting]] = {}
     for sighting in sorted(seen, key=lambda one: one[1:]):
         sightings.setdefault(sighting.number, []).append(sighting)
     found = []
     for one, value in dict.fromkeys(supplied_numbers(fields, values)):
-        ways = [_unlike(one, sighting) for sighting in _about(one, sightings.get(value_of(one, value), ()))]
+        about = _about(one, sightings.get(value_of(one, value), ()))
+        ways = [_in_code(one, sighting, labels) or _unlike(one, sighting) for sighting in about]
         if ways and all(ways):
             found.append(f'{one.heading} {value} from "{ways[0]}"')
     return found
@@ -283,6 +299,16 @@ def _about(one: Field, sightings: Sequence[Sighting]) -> Sequence[Sighting]:
     if not any(_in_other_unit(one, it) for it in named):
         return sightings
     return [*named, *(it for it in sightings if is_own(it.after[0] or unit_over(it.heading)[0], unit))]
+
+
+def _in_code(one: Field, sighting: Sighting, labels: Collection[str]) -> str:
+    """The code that it is part of. It is in none after the field's name or a row's label, or with the unit."""
+    (start, end), unit = sighting.code, one.unit or one.written_in
+    names = {*re.findall(r"[^\W_]+", fold(f"{one.key} {one.label} {unit}")), *labels}
+    has_unit = bool(unit and sighting.after[0]) and is_own(sighting.after[0], unit)
+    if not (start or end) or fold(start.rstrip("-")) in names - {""} or has_unit:
+        return ""
+    return f"{start}{sighting.number}{end}"
 
 
 def _unlike(one: Field, sighting: Sighting) -> str:

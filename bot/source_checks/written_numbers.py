@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import count
 
 from bot.source_checks.inches import with_plain_figures
+from bot.source_checks.named_columns import Cell, named_rows, sheet_cells
 from bot.source_checks.slots import Slot, label_columns, words_of
 from bot.source_checks.value_sources import LESS, bare_figures, bound_after, ways_to_read
 from tree.keys import fold
@@ -18,7 +19,6 @@ NEXT_ROWS = 3  # "core 5" is a label if the table goes up to core 2
 _FIRST_MARK = 0xF0000  # a label is replaced by a character for private use
 _MARK = re.compile("[\U000f0000-\U000fffff]")
 _RUN = re.compile(rf"{_MARK.pattern}\)(?:[ ,&/+-]*(?:[^\W\d]{{1,3}} +)?{_MARK.pattern}\))*")
-_CELL = re.compile(r"(?:^[0-9]+: | \| )([A-Z]{1,3})(?:[0-9]*:[A-Z]+[0-9]*)?=")
 _ID_START = re.compile(r"(?:[A-Za-z]+|\b[A-Z]+-|#)$")
 _LIST_MARK = re.compile(r"^1?[0-9][.)] (?=.*[0-9])")
 _CLAUSE_END = re.compile(rf";|[.!?] |(?<!{_MARK.pattern}\)), (?![-−<>]?\.?[0-9])|, (?=[^\W\d])")
@@ -34,7 +34,9 @@ class Written:
     after: str  # the word that follows it and its unit
     figure: str
     line: str
-    column: str  # its letter, in a file's table
+    column: str  # its letter in a file's table, or its place under headings that name fields
+    under: Slot | None = None  # the numeric field that its column's heading names
+    row: Sequence[Cell] = ()  # all its row's cells, under such headings
     text: int = 0
     item: int = 0  # a label or a clause begins a new one
     nth: int = 0  # of its item's numbers
@@ -48,9 +50,7 @@ class Written:
 def lines_in(text: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
     """Each line as people see it, with its cells by their letters. A plain line is one cell with no letter."""
     for line in dict.fromkeys(text.split("\n")):
-        before, *parts = _CELL.split(line)
-        cells = [] if before else list(zip(parts[::2], parts[1::2], strict=True))
-        cells = cells or [("", re.sub(r"^[0-9]+: ", "", line).strip())]
+        cells = sheet_cells(line) or [("", re.sub(r"^[0-9]+: ", "", line).strip())]
         yield " | ".join(cell for _, cell in cells), cells
 
 
@@ -59,6 +59,7 @@ class Labels:
 
     def __init__(self, slots: list[Slot], texts: Sequence[str]) -> None:
         columns = label_columns(slots).values()
+        self.columns = list(columns)
         self.names = [NEW_ROW, *dict.fromkeys(cell for slot in columns for cell in slot.cells if cell)]
         self.by_name = {fold(name): at for at, name in enumerate(self.names)}
         ends = [one for name in self.names if (one := re.fullmatch(r"(\D*)([0-9]{1,9})", name))]
@@ -110,10 +111,13 @@ def written_in(texts: Sequence[str], slots: list[Slot], labels: Labels) -> Itera
     measures, items = {measure_of(slot.unit) for slot in slots} - {""}, count()
     for at, text in enumerate(texts):
         commas_part = bool(re.search(r"[^\s0-9],[0-9]", labels.marked(text)))  # as in "Shower,57,14"
+        named = named_rows(text, slots)
         for line, cells in lines_in(text):
+            row = named.get(line, [])
+            under = {it.column: it.slot for it in row if it.slot and it.slot.field.type == "number"}
             last: tuple[str, ...] = ()
             is_awaited = False
-            for rows, parts in _items(cells, labels, commas_part):
+            for rows, parts in [row_item(row, labels)] if row else _items(cells, labels, commas_part):
                 numbers = [one for part in parts for one in _numbers(*part, line, names, measures)]
                 if not numbers:
                     last, is_awaited = rows or last, is_awaited or bool(rows)
@@ -127,8 +131,23 @@ def written_in(texts: Sequence[str], slots: list[Slot], labels: Labels) -> Itera
                     one.is_alone = not one.column and len(numbers) == 1
                     one.is_awaited = is_awaited and not nth
                     one.place = (at, one.column) if one.column else (shape, numbers[-1].after, nth)
+                    one.under, one.row = under.get(one.column), row
                     yield one
                 is_awaited = False
+
+
+def row_item(row: Sequence[Cell], labels: Labels) -> tuple[tuple[str, ...], list[tuple[str, str]]]:
+    """A row under named headings is one item. Its label is in the labels' column, or else in an unnamed one."""
+    own = [cell for cell in row if cell.slot in labels.columns]
+    if not own and row[0].slot is None and fold(row[0].text) in labels.by_name:
+        own = [row[0]]
+    parts = [(cell.column, labels.marked(cell.text)) for cell in row if cell not in own]
+    if own and (at := labels.by_name.get(fold(own[0].text))):
+        return (labels.names[at],), parts
+    if own and own[0].text.isdecimal() and len(own[0].text) < 10:
+        return (labels.names[labels.by_number.get(int(own[0].text), 0)],), parts
+    texts = (cell.text for cell in own or row if own or cell.slot is None)
+    return labels.within("".join(map(labels.marked, texts)))[:1], parts
 
 
 def _items(

@@ -11,6 +11,7 @@ REPLACED = "A reading that would fail was replaced: "
 MISPLACED = "Written for a row that has another value: "
 HOLDING = (LEFT_OUT, REPLACED, MISPLACED)
 NO_EFFECT = "Written and not used. Tried one at a time, none added a failure: "
+PARTLY_TRIED = "Written and not used. Tried without the rest of their row, so check that no row is missing: "
 
 _LACKING = "The document lacks it"
 _PLACE = re.compile(rf"{_LACKING}(?: in row “(.*?)”)?(?: under “(.*?)”)?\.$")

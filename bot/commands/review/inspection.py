@@ -32,7 +32,7 @@ from storage.folders.for_node import SecretOf, folder_of
 from tree.deliverables.evaluation import LEFT_OUT, UNSOURCED
 from tree.deliverables.paper import task_of
 from tree.deliverables.spec import Spec
-from tree.deliverables.unused_numbers import MISPLACED, NO_EFFECT, REPLACED
+from tree.deliverables.unused_numbers import MISPLACED, NO_EFFECT, PARTLY_TRIED, REPLACED
 from tree.deliverables.values import Fields
 from tree.errors import Refused
 from tree.org import Org
@@ -199,9 +199,10 @@ def warnings_of(
     quotes: list[str] = []  # not logged: erasing a message would miss that copy
     tried_under = (found.claudes or found.answer).record.verified
     is_stale = seen.warning or tried_under != found.answer.record.verified
-    for mark, warning in (HELD_FOR | ({NO_EFFECT: NOT_TRIED_AGAIN} if is_stale else {})).items():
+    stale = dict.fromkeys((NO_EFFECT, PARTLY_TRIED) if is_stale else (), NOT_TRIED_AGAIN)
+    for mark, warning in (HELD_FOR | stale).items():
         if lines := [one for one in (*found.answer.record.caveats, *seen.unused) if mark in one]:
-            warnings += (warning,)
+            warnings += () if mark in stale and warning in warnings else (warning,)
             quotes += lines
     return warnings, (*quotes, *later.quotes)
 
