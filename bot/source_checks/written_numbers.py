@@ -117,7 +117,7 @@ def written_in(texts: Sequence[str], slots: list[Slot], labels: Labels) -> Itera
             under = {it.column: it.slot for it in row if it.slot and it.slot.field.type == "number"}
             last: tuple[str, ...] = ()
             is_awaited = False
-            for rows, parts in [row_item(row, labels)] if row else _items(cells, labels, commas_part):
+            for rows, parts in [row_item(row, labels)] if under else _items(cells, labels, commas_part):
                 numbers = [one for part in parts for one in _numbers(*part, line, names, measures)]
                 if not numbers:
                     last, is_awaited = rows or last, is_awaited or bool(rows)

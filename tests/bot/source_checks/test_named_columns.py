@@ -89,3 +89,13 @@ def test_digits_in_a_code_are_no_source(words, is_source):
     made, found, said = case(f"Mixer 180 MΩ {words}", "Mixer|180|32|correct")
     warned = list(warnings(made.fields, found.fields, said, set()))
     assert (f"{UNSOURCED}Trip = 32." not in copied(made, found, said, {}, warned)) == is_source
+
+
+def test_a_table_whose_headings_name_no_reading_keeps_the_names_in_its_rows():
+    text = "Circuit | Test | Figure\nMixer | trip | 380\nMixer | insulation | 31"
+    assert any("As Trip, it would fail" in one for one in lines(text, "Mixer|380|31|correct"))
+
+
+def test_a_dropped_row_has_its_words_though_no_heading_names_a_reading():
+    text = HEADED.format("Lights,90,26,reversed").replace("Insulation,Trip", "IR,RCD")
+    assert all(lines(text, mark=mark)[0].startswith(HOLDING) for mark in (",", "="))
