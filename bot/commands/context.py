@@ -93,7 +93,7 @@ class Context:
         """Returns a context for describing a change: its new nodes exist, but nobody has gained a right by it."""
         new = (node for node in after.nodes.since(self.org.nodes)[0] if node.key not in self.org.nodes)
         ahead = Context(self.tx, self.org.put(*new), self.caller, self.now, self.catalogue)
-        ahead._base, ahead._after = self, replace(after, grants=self.org.grants)
+        ahead._base, ahead._after = self._base or self, replace(after, grants=self.org.grants)
         ahead.shown = self.shown
         return ahead
 

@@ -2,12 +2,17 @@
 
 import asyncio
 import time
+from contextlib import closing
 
 import pytest
 
+from bot import gate
+from bot.commands.context import Caller
+from storage import outbox
 from tests.bot.commands.proposals.test_authors import propose_from
 from tests.fakes.claude import Use
-from tests.support.world import FIRM, HARBOR, TECH, in_days
+from tests.support.world import FIRM, HARBOR, TECH, database_of, in_days
+from tree.readers import check_envelope
 from tree.rule_numbers import half_edited
 from tree.rules import Rule, Setting
 from tree.times import DAY
@@ -231,3 +236,17 @@ def test_going_by_the_text_never_keeps_a_unit_that_the_text_has_left(acme):
     assert "which unit" in acme.refused(*propose, "Film must reach 12 thou.")
     id = acme.ok(*propose, "Film must reach 12 mils.")["proposal"]
     assert "(dft.min=12 mils)" in acme("proposal", id).out
+
+
+def test_the_card_of_a_new_task_type_with_a_unit_clash_may_be_sent(acme):
+    task = "{fields: [{key: a, unit: psi}], checks: [{name: C, test: 'a > setting(\"load.min\")'}]}"
+    rule = acme.ok("rule", "propose", "geo", "Bear 30 MPa.", "--sets", "load.min=30 MPa", "--new-key")
+    acme.ok("--as", "owner", "approve", rule["proposal"], "--unchecked")
+    id = acme.ok("task", "define", "geo", "cube", task)["proposal"]
+    assert "Units of geo/cube" in acme("proposal", id).out
+    with closing(database_of(acme.home)) as database, database.transaction() as tx:
+        org = gate.context(tx, Caller(org="acme"), time.time()).org
+        cards = outbox.about(tx, "acme", id)
+    assert cards
+    for card in cards:
+        check_envelope(org, card.envelope, None, time.time())
