@@ -12,6 +12,7 @@ from docx.shared import Emu
 
 from storage.documents.examples.claims import around, read_out, span_of
 from storage.documents.examples.cleaning import prune, rename_hidden_names
+from storage.documents.examples.closing import keep_closing
 from storage.documents.examples.numbers import Numbers
 from storage.documents.examples.package import (
     Package,
@@ -55,6 +56,11 @@ _OWN = {
 _STATUS = re.compile(r"\{% if doc\.status == .*\{\{ doc\.status \}\}\{% endif %\}")
 _MARKS = re.compile(r"[^\w\t\n]+")
 _SEPARATOR = re.compile(r" *[,;/|·–—-] *")
+# Only these words go with a signer unasked. Any others may be the letter's own.
+_LINK = re.compile(r"[ ,(–—-]*(?:on|at|as|dated|date:|signed(?: on)?) +", re.IGNORECASE)
+_LABEL = re.compile(
+    r" *(?:(?:counter)?signed|approved|checked|reviewed|authori[sz]ed)(?: by:?|:) +", re.IGNORECASE
+)
 _CAPITALS = "|upper"
 _HEADING = "## "
 _EACH_SIGNATURE = "for one in doc.signatures"
@@ -118,6 +124,9 @@ class Tagging:
         for at in self.spans:
             self.tie_punctuation(at)
         self.drop_pictures()
+        if not self.is_template:
+            signed = (one.first for one in self.plan.places if SIGNATURE.fullmatch(one.field))
+            keep_closing(self.package.document.element.body, [self.paragraphs[at - 1] for at in signed])
         for at in range(len(self.paragraphs)):
             self.tag_words(at)
         for place in self.plan.places:
@@ -274,11 +283,15 @@ class Tagging:
             steps = [self.step_of(place) for _, _, place in spans]
             edges = [line.start(), *(edge for span in spans for edge in span[:2]), line.end()]
             gaps = list(zip(edges[::2], edges[1::2], strict=True))
+            links = self.links(at, gaps, steps)
             is_alone = len(set(steps)) == 1 and all(
-                start >= end or _MARKS.fullmatch(self.texts[at], start, end) for start, end in gaps
+                start >= end or start in links or _MARKS.fullmatch(self.texts[at], start, end)
+                for start, end in gaps
             )
             for (start, end), before, after in zip(gaps, ["", *steps], [*steps, ""], strict=True):
-                if is_alone:
+                if start in links:
+                    found: re.Match[str] | None = links[start]
+                elif is_alone:
                     found = _MARKS.match(self.texts[at], start, end)
                 else:  # the one after a signer's words, or else the one before them
                     marks = _SEPARATOR.finditer(self.texts[at], start, end)
@@ -287,6 +300,23 @@ class Tagging:
                 if found and (step := (after if found.end() == end else "") or before):
                     place = Place(field=f"signature.{step}.words", first=at + 1, text=found[0])
                     self.spans[at].append((*found.span(), place))
+
+    def links(self, at: int, gaps: list[tuple[int, int]], steps: list[str]) -> dict[int, re.Match[str]]:
+        """By where they start, the gaps in a line whose words mean nothing without their signer.
+
+        Those are a word such as "on" between two of a signer's places, and the label that begins the line of
+        one who may be skipped.
+        """
+        if self.claims.get(at) or not any(steps):
+            return {}
+        found = [
+            _LINK.fullmatch(self.texts[at], *gap)
+            for gap, (before, after) in zip(gaps[1:-1], pairwise(steps), strict=True)
+            if before and before == after
+        ]
+        if len(set(steps)) == 1 and self.plan.review[int(steps[0]) - 1].when:
+            found.append(_LABEL.fullmatch(self.texts[at], *gaps[0]))
+        return {one.start(): one for one in found if one}
 
     def step_of(self, place: Place) -> str:
         """The number of the review step whose signer it is for, if any."""
