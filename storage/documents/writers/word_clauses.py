@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from docx.oxml.ns import qn
-from docx.shared import Pt
+from docx.shared import Pt, Twips
 
 from storage.documents.parsers.archive import Archive
 from storage.documents.parsers.word_styles import Styles
+from storage.documents.writers.word_parts import INDENT
 
 
 class Clauses:
@@ -21,6 +22,7 @@ class Clauses:
         self.added: set[Any] = set()  # the paragraphs that sections brought
         self.emptied: set[Any] = set()  # those that held a section's tag, and now hold nothing
         self.sections: list[list[Any]] = []  # the paragraphs and tables of each
+        self.items: dict[Any, int] = {}  # the paragraphs of their lists, with the depth of each
 
     @cached_property
     def styles(self) -> Styles:
@@ -32,6 +34,7 @@ class Clauses:
         """Lets added paragraphs count in the template's lists, and emptied ones go, only where no clause moves."""
         if not self.added:
             return
+        self.indent_lists()
         last: dict[str, int] = {}  # by list, the depth of the template's last clause
         since: dict[str, list[tuple[Any, int]]] = defaultdict(list)  # and what sections changed after it
         for paragraph in self.document.element.body.iter(qn("w:p")):
@@ -53,6 +56,15 @@ class Clauses:
         for paragraph in self.emptied:
             paragraph.getparent().remove(paragraph)
         self.drop_typed_numbers()
+
+    def indent_lists(self) -> None:
+        """Begins a section's lists under the words of its clause, where they cannot pass for clauses."""
+        for host, *made in self.sections:
+            left, _ = self.styles.indent(host.pPr)
+            for one in made:
+                if left > 0 and one in self.items:
+                    one.pPr.ind_left = Twips(round(left * 20) + INDENT * self.items[one])
+                    one.pPr.first_line_indent = Twips(-INDENT)
 
     def drop_typed_numbers(self) -> None:
         """Shows a number once, where a section's clauses all begin with theirs. One alone could be a quantity."""

@@ -174,6 +174,7 @@ class _Section:
             place = self.parts.new_list(style, depth, number)
         self.lists[depth] = number, place
         made = self.parts.paragraph(self.host.style if style is None else style)
+        self.clauses.items[made._p] = depth
         listed = made._p.get_or_add_pPr().get_or_add_numPr()
         listed.get_or_add_numId().val, listed.get_or_add_ilvl().val = place
         if style is None:

@@ -80,3 +80,15 @@ def test_a_repeated_row_is_not_split_across_pages():
     given = Plan(name="Bill", fields=[items], places=[{"field": "items.item", "first": 2, "text": "survey"}])
     sample = builder_for(saved(document.save)).built(given).sample
     assert docx.Document(io.BytesIO(sample)).element.xpath("//w:tr/w:trPr/w:cantSplit")
+
+
+def test_a_sections_list_is_indented_under_its_clause():
+    document = numbered(["1. Services", f"1.1 {mark(0)}"])
+    document.paragraphs[-1].paragraph_format.left_indent = docx.shared.Pt(30)
+    expand(document, ["Then:\n\n1. serve\n   - both\n2. wait"])
+    looks = [one.paragraph_format for one in document.paragraphs[-3:]]
+    assert [(one.left_indent.pt, one.first_line_indent.pt) for one in looks] == [
+        (48, -18),
+        (66, -18),
+        (48, -18),
+    ]
