@@ -40,7 +40,9 @@ invent one. Leave empty whatever does not apply.
 
 Formulas and `checks` have + - * /, comparisons, and, or, not, sum(table.column), \
 sum(table.qty * table.rate), min, max, mean, count, \
-given(field), and setting("key") for one of `settings`. `each` names a table whose every row is checked. A \
+given(field), `a if test else b`, and setting("key") for one of `settings`. A formula that uses a blank \
+field is blank, so for an optional one write `fee - (paid if given(paid) else 0)`. \
+`each` names a table whose every row is checked. A \
 failed check prints a verdict of FAIL on the document, so add one only for a limit that the lead or the file \
 states. `review`: who signs, in order, each a reviewer or a lead, and `when` only if it depends on a value. \
 One step at least has no `when`. Leave it empty for one reviewer.
